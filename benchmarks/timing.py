@@ -1,0 +1,72 @@
+"""Side-by-side timing. Peers live in their own environments, named by PEER_PYTHON and PEER_RSCRIPT."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+PEER_PYTHON = os.environ.get("PEER_PYTHON")
+PEER_RSCRIPT = os.environ.get("PEER_RSCRIPT")
+DAGKIT = str(Path(sys.executable).with_name("dagkit"))
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    megabytes: float
+    answer: object = None
+
+
+def best_of(work, times=3):
+    """The shortest wall time of several calls, in this process."""
+    seconds = []
+    for _ in range(times):
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds)
+
+
+def command(*argv):
+    """Wall time and peak memory of a whole process. The answer is what it printed."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen([str(word) for word in argv], stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            raise RuntimeError(f"{argv[0]} failed:\n{errors.read()[-2000:]}")
+        return Run(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def script(program, code, *arguments):
+    """Run Python or R code that times its own work, in a fresh process; None when the program is not set.
+
+    The code's last line of output is JSON: {"seconds": ..., "answer": ...}.
+    """
+    if not program:
+        return None
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.write(code)
+        file.flush()
+        run = command(program, file.name, *arguments)
+    said = json.loads(run.answer.strip().splitlines()[-1])
+    return Run(said["seconds"], run.megabytes, said.get("answer"))
+
+
+def row(case, ours, peer_name="", peer=None, agree=None):
+    """Print one line of a comparison. `agree` says whether the answers match, where they should."""
+    line = f"{case:<58}{ours.seconds:9.3f} s{ours.megabytes:7.0f} MB"
+    if peer:
+        line += f"  {peer_name:<12}{peer.seconds:9.3f} s{peer.seconds / ours.seconds:8.1f}x"
+        line += {True: "  same answer", False: "  ANSWERS DIFFER", None: ""}[agree]
+    elif peer_name:
+        line += f"  {peer_name:<12}not installed"
+    print(line, flush=True)

@@ -1,0 +1,1 @@
+"""A plan and a sample in, an analysis out."""

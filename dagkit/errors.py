@@ -1,0 +1,33 @@
+"""The two ways to say no. An error's text is what the command prints."""
+
+from typing import Any, Self
+
+from dagkit.findings import Finding
+
+
+class DagkitError(Exception):
+    """A user's mistake or an answer of no, with the findings that explain it."""
+
+    exit_status = 2
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__(*findings)
+        self.findings = findings
+
+    @classmethod
+    def of(cls, code: str, message: str, help: str | None = None, **evidence: Any) -> Self:
+        """An error with a single finding; `evidence` fills that finding's other fields."""
+        return cls(Finding(code, "error", message, help, **evidence))
+
+    def __str__(self) -> str:
+        return "\n\n".join(str(finding) for finding in self.findings)
+
+
+class InputError(DagkitError):
+    """The input or the call could not be understood."""
+
+
+class Refusal(DagkitError):
+    """The input was understood, and the graph or the data cannot support an answer."""
+
+    exit_status = 1

@@ -1,0 +1,1 @@
+"""The immutable graph, the question asked of it, and d-separation."""

@@ -1,0 +1,92 @@
+"""A causal graph: named nodes, arrows, and hidden common causes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+Edge = tuple[str, str]
+Neighbours = Mapping[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Everything keeps the order in which the user wrote it, so that answers are repeatable."""
+
+    nodes: tuple[str, ...] = ()
+    arrows: tuple[Edge, ...] = ()  # (cause, effect)
+    links: tuple[Edge, ...] = ()  # a <-> b, with the two names sorted
+
+    @classmethod
+    def of(cls, arrows: Iterable[Edge] = (), links: Iterable[Edge] = (), nodes: Iterable[str] = ()) -> Self:
+        """A graph without repeats, in which an edge declares its ends. Cycles are the caller's to check."""
+        directed = tuple(dict.fromkeys(arrows))
+        hidden = tuple(dict.fromkeys((min(link), max(link)) for link in links))
+        ends = (node for edge in directed + hidden for node in edge)
+        return cls(tuple(dict.fromkeys([*nodes, *ends])), directed, hidden)
+
+    @cached_property
+    def parents(self) -> Neighbours:
+        return self._neighbours((effect, cause) for cause, effect in self.arrows)
+
+    @cached_property
+    def children(self) -> Neighbours:
+        return self._neighbours(self.arrows)
+
+    @cached_property
+    def spouses(self) -> Neighbours:
+        """For each node, those that share a hidden common cause with it."""
+        return self._neighbours(pair for a, b in self.links for pair in ((a, b), (b, a)))
+
+    @cached_property
+    def order(self) -> tuple[str, ...]:
+        """Causes before effects. A node on or below a cycle is missing."""
+        waiting = {node: len(parents) for node, parents in self.parents.items()}
+        ready = [node for node in self.nodes if not waiting[node]]
+        for node in ready:
+            for child in self.children[node]:
+                waiting[child] -= 1
+                if not waiting[child]:
+                    ready.append(child)
+        return tuple(ready)
+
+    def cycle(self) -> tuple[str, ...] | None:
+        """One loop, with its first node repeated at the end, or None when there is none."""
+        stuck = set(self.nodes).difference(self.order)
+        if not stuck:
+            return None
+        # Every stuck node has a stuck parent, so walking upward must come round.
+        node = next(node for node in self.nodes if node in stuck)
+        seen: dict[str, int] = {}
+        while node not in seen:
+            seen[node] = len(seen)
+            node = next(parent for parent in self.parents[node] if parent in stuck)
+        return (node, *reversed(list(seen)[seen[node] :]))
+
+    def ancestors(self, nodes: Iterable[str]) -> frozenset[str]:
+        """The nodes and all that causes them."""
+        return _closure(nodes, self.parents)
+
+    def descendants(self, nodes: Iterable[str]) -> frozenset[str]:
+        """The nodes and all that they cause."""
+        return _closure(nodes, self.children)
+
+    def __contains__(self, node: object) -> bool:
+        return node in self.children
+
+    def _neighbours(self, pairs: Iterable[Edge]) -> Neighbours:
+        found: dict[str, list[str]] = {node: [] for node in self.nodes}
+        for node, other in pairs:
+            found[node].append(other)
+        return {node: tuple(others) for node, others in found.items()}
+
+
+def _closure(start: Iterable[str], step: Neighbours) -> frozenset[str]:
+    reached = set(start)
+    stack = list(reached)
+    while stack:
+        for node in step[stack.pop()]:
+            if node not in reached:
+                reached.add(node)
+                stack.append(node)
+    return frozenset(reached)

@@ -1,0 +1,45 @@
+"""The ways to identify an effect, as values that estimators can be handed."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """Compare like with like. An empty `nodes` means that nothing needs adjusting for."""
+
+    nodes: tuple[str, ...]
+    precision: tuple[str, ...] = ()  # members that can be dropped, in any combination, without bias
+
+
+@dataclass(frozen=True)
+class Instrument:
+    name: str
+    given: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Instruments:
+    """Instruments that are valid together, with the controls that the graph requires."""
+
+    names: tuple[str, ...]
+    given: tuple[str, ...] = ()
+    balanced: tuple[
+        str, ...
+    ] = ()  # observed non-descendants of the treatment that must be independent of them
+
+
+@dataclass(frozen=True)
+class FrontDoor:
+    mediators: tuple[str, ...]
+    given: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Direct:
+    """The direct effect: hold the mediators fixed, and adjust for `given`."""
+
+    mediators: tuple[str, ...]
+    given: tuple[str, ...] = ()
+
+
+Strategy = Adjustment | Instruments | FrontDoor | Direct

@@ -1,0 +1,51 @@
+"""Progress on a terminal, for work that turns out to take a while."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from dagkit.findings import printable
+
+QUIET_SECONDS = 1.5
+
+_doing: ContextVar[list[str] | None] = ContextVar("doing", default=None)
+
+
+@contextmanager
+def working(task: str) -> Iterator[Callable[[str], None]]:
+    """Name the work in hand, and get a function that says how far it has come. Tasks nest.
+
+    Nothing shows unless standard error is a terminal and the outermost task is slow.
+    """
+    outer = _doing.get()
+    tasks = [] if outer is None else outer
+    token = _doing.set(tasks)
+    depth = len(tasks)
+    tasks.append(task)
+    done = threading.Event()
+    shown = threading.Thread(target=_show, args=(tasks, done), daemon=True)
+    if outer is None and sys.stderr is not None and sys.stderr.isatty():
+        shown.start()
+    try:
+        yield lambda state: tasks.__setitem__(depth, f"{task}: {state}")
+    finally:
+        done.set()
+        if shown.is_alive():
+            shown.join()
+        tasks.pop()
+        _doing.reset(token)
+
+
+def _show(tasks: list[str], done: threading.Event) -> None:
+    start = time.monotonic()
+    if done.wait(QUIET_SECONDS):
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("") as status:
+        while not done.wait(0.1):
+            status.update(Text(printable(f"{tasks[-1]} ({time.monotonic() - start:.0f} s)")))

@@ -1,0 +1,61 @@
+"""What a view says, apart from where it is shown. The terminal and the report both print these.
+
+All text is plain. Names stand in `backticks`, and each printer escapes the rest in its own way.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from dagkit.findings import Finding
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    header: tuple[str, ...]  # empty for a list of terms and their meanings
+    rows: tuple[tuple[str, ...], ...]
+    right: tuple[int, ...] = ()  # columns of numbers
+    marked: int | None = None  # the row to stress
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A picture, drawn only where it can be shown."""
+
+    name: str  # as in `analysis.plot(name)`
+    draw: Callable[[], "Figure"]
+    caption: str
+
+
+Part = Text | Bullets | Table | Chart | Finding
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str | None
+    parts: tuple[Part, ...]
+
+
+def number(value: float, like: float | None = None) -> str:
+    """A figure with two decimals, or as many more as show three digits of `like` (by default, of itself)."""
+    if abs(value) == float("inf"):
+        return "∞" if value > 0 else "-∞"
+    size = abs(value if like is None else like)
+    decimals = 0 if 10_000 <= size < float("inf") else 2
+    while 0 < size < 10 ** (2 - decimals) and decimals < 12:
+        decimals += 1
+    return f"{value:z,.{decimals}f}"
