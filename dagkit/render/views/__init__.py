@@ -1,0 +1,34 @@
+"""What to say about each kind of result."""
+
+from typing import TYPE_CHECKING, Protocol
+
+from dagkit.render.document import Chart, Section
+
+if TYPE_CHECKING:
+    from dagkit.analysis.results import Analysis
+
+
+class View(Protocol):
+    def summary(self, analysis: "Analysis") -> tuple[Section, ...]:
+        """One screen. Its first text is the answer in a sentence."""
+
+    def charts(self, analysis: "Analysis") -> tuple[Chart, ...]:
+        """The pictures, the main one first."""
+
+    def details(self, analysis: "Analysis") -> tuple[Section, ...]:
+        """The further sections of the report."""
+
+
+def view_of(analysis: "Analysis") -> View:
+    # Imported here so that a run pays only for its own design.
+    if analysis.design == "campaign":
+        from dagkit.render.views import campaign
+
+        return campaign
+    if analysis.design == "customers":
+        from dagkit.render.views import customers
+
+        return customers
+    from dagkit.render.views import rows
+
+    return rows
