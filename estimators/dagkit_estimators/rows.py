@@ -6,6 +6,8 @@ small summaries that come back. A block may be empty, and may lack some levels o
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import accumulate, pairwise
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
@@ -27,12 +29,25 @@ class Variable:
     levels: tuple[str, ...] | None = None
 
 
+def add(left: Any, right: Any) -> Any:
+    """The usual way to merge summaries: numbers and arrays are added, tuples and lists item by item."""
+    if isinstance(left, tuple | list):
+        return type(left)(add(one, other) for one, other in zip(left, right, strict=True))
+    return left + right
+
+
 class Rows(Protocol):
+    def fold(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
+        """One summary of all blocks. Summaries may be merged in any grouping, wherever they are made."""
+
     def map(self, summarise: Callable[[Block], T]) -> list[T]:
         """One summary for each block, in row order."""
 
     def transform(self, change: Callable[[Block], Block]) -> "Rows":
         """New rows, block for block: more columns, or fewer rows. The result is kept for reuse."""
+
+    def attach(self, columns: Block) -> "Rows":
+        """The reverse of `collect`: these rows with whole columns added, each block taking its stretch."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +60,38 @@ class MemoryRows:
         starts = range(0, max(count, 1), size)
         return cls(tuple({name: values[at : at + size] for name, values in columns.items()} for at in starts))
 
+    def fold(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
+        return reduce(merge, map(summarise, self.blocks))
+
     def map(self, summarise: Callable[[Block], T]) -> list[T]:
         return [summarise(block) for block in self.blocks]
 
     def transform(self, change: Callable[[Block], Block]) -> "MemoryRows":
         return MemoryRows(tuple(self.map(change)))
+
+    def attach(self, columns: Block) -> "MemoryRows":
+        edges = pairwise(accumulate(self.map(size), initial=0))
+        stretches = ({name: values[start:end] for name, values in columns.items()} for start, end in edges)
+        return MemoryRows(tuple({**old, **new} for old, new in zip(self.blocks, stretches, strict=True)))
+
+
+def size(block: Block) -> int:
+    return len(next(iter(block.values())))
+
+
+def stack(block: Block, names: Sequence[str]) -> Array:
+    """The named columns side by side, as floats."""
+    return np.array([block[name] for name in names], dtype=float).reshape(len(names), size(block)).T
+
+
+def keep(rows: Rows, wanted: Callable[[Block], Array]) -> Rows:
+    """The rows where `wanted` is true."""
+
+    def select(block: Block) -> Block:
+        at = np.flatnonzero(wanted(block))
+        return {name: values[at] for name, values in block.items()}
+
+    return rows.transform(select)
 
 
 def collect(rows: Rows, names: Sequence[str]) -> dict[str, Array]:

@@ -1,0 +1,122 @@
+"""A response's mean as a function of a design: linear, logit or Poisson, fitted as folds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from dagkit_estimators.design import Design
+from dagkit_estimators.least_squares import least_squares
+from dagkit_estimators.matrix import invert
+from dagkit_estimators.rows import Array, Block, Rows, size
+
+Family = Literal["linear", "logit", "poisson"]
+
+_MAX_PASSES = 100
+# Limits on the Newton decrement, which is the squared length of a step in standard errors.
+_CONVERGED = 1e-12
+_SETTLED = 1e-4
+
+
+@dataclass(frozen=True)
+class Response:
+    """A column to model: in every row, or `within` those where another column has a given value."""
+
+    name: str
+    family: Family = "linear"
+    within: tuple[str, float] | None = None
+
+    def used(self, block: Block) -> Array:
+        """One for each row that the model is fitted to, and zero for the others."""
+        if self.within is None:
+            return np.ones(size(block))
+        return np.asarray(block[self.within[0]] == self.within[1], dtype=float)
+
+    def curve(self, predictor: Array) -> tuple[Array, Array]:
+        """The mean at each value of the linear predictor, and its slope there."""
+        if self.family == "linear":
+            return predictor, np.ones(len(predictor))
+        if self.family == "poisson":
+            mean = np.exp(np.minimum(predictor, 200))
+            return mean, mean
+        odds = np.exp(np.clip(predictor, -200, 200))
+        against = 1 / (1 + odds)
+        return odds * against, odds * against * against
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    response: Response
+    design: Design
+    coefficients: Array = field(repr=False)
+    bread: Array = field(repr=False)  # the inverse of the information matrix
+    drift: Array | None = field(default=None, repr=False)  # the way the coefficients run off, if they do
+
+    @property
+    def rank(self) -> int:
+        return int(np.count_nonzero(np.diag(self.bread)))
+
+    def predict(self, block: Block) -> Array:
+        return self.response.curve(self.design.matrix(block) @ self.coefficients)[0]
+
+    def separated(self, block: Block) -> Array:
+        """The rows that the design predicts perfectly: each Newton step moves them one unit further."""
+        if self.drift is None:
+            return np.zeros(size(block), dtype=bool)
+        return np.asarray(np.abs(self.design.matrix(block) @ self.drift) > 0.5)
+
+
+def fit(rows: Rows, design: Design, response: Response, start: Fit | None = None, rough: bool = False) -> Fit:
+    """Unpenalised maximum likelihood. A `rough` fit stops within a small part of a standard error."""
+    if response.family == "linear":
+        line = least_squares(rows, design, [response.name], response.used if response.within else None)
+        return Fit(
+            response, design, line.coefficients[:, 0] + line.moments.mean[0] * _intercept(design), line.bread
+        )
+    count, total = rows.fold(lambda b: (response.used(b).sum(), response.used(b) @ b[response.name]))
+    if start:
+        coefficients = design.adopt(start.design, start.coefficients)
+    else:
+        rest = count - total + 0.5 if response.family == "logit" else count
+        coefficients = np.log((total + 0.5) / rest) * _intercept(design)
+
+    # Newton's method, halving any step that lowers the likelihood.
+    best, last, step = -np.inf, np.inf, np.zeros(design.width)
+    for _ in range(_MAX_PASSES):
+        likelihood, gradient, information = rows.fold(_derivatives(design, response, coefficients))
+        if likelihood < best - 1e-10 * abs(best):
+            step = step / 2
+            coefficients = coefficients - step
+            continue
+        bread = invert(information)
+        step = bread @ gradient
+        best, coefficients, decrement = likelihood, coefficients + step, float(gradient @ step)
+        # Near a maximum the decrement falls quadratically. Under separation it falls by a factor of e.
+        if last / 10 < decrement < max(_SETTLED, 1e-8 * count):
+            return Fit(response, design, coefficients, bread, step)
+        if decrement < _CONVERGED or (rough and decrement < min(0.1, last / 100)):
+            return Fit(response, design, coefficients, bread)
+        last = decrement
+    return Fit(response, design, coefficients, bread, step)
+
+
+def _intercept(design: Design) -> Array:
+    """The coefficients that predict one for every row."""
+    return np.eye(1, design.width)[0]
+
+
+def _derivatives(
+    design: Design, response: Response, coefficients: Array
+) -> Callable[[Block], tuple[float, Array, Array]]:
+    def summarise(block: Block) -> tuple[float, Array, Array]:
+        matrix, observed, used = design.matrix(block), block[response.name], response.used(block)
+        predictor = matrix @ coefficients
+        mean, slope = response.curve(predictor)
+        cumulant = mean
+        if response.family == "logit":
+            cumulant = np.maximum(predictor, 0) - np.log(np.maximum(mean, 1 - mean))
+        likelihood = float(used @ (observed * predictor - cumulant))
+        return likelihood, matrix.totals(used * (observed - mean)), matrix.gram(used * slope)
+
+    return summarise

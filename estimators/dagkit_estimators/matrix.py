@@ -1,0 +1,78 @@
+"""A block's design matrix, and the normal equations that it leads to."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from dagkit_estimators.rows import Array
+
+# A column that keeps less than this share of its sum of squares, given the earlier ones, adds nothing.
+ALIASED = 1e-10
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Dense columns, then the indicators of many-level categories as a sparse array."""
+
+    dense: Array
+    sparse: Any = None
+
+    def __matmul__(self, coefficients: Array) -> Array:
+        split = self.dense.shape[1]
+        product: Array = self.dense @ coefficients[:split]
+        return product if self.sparse is None else product + self.sparse @ coefficients[split:]
+
+    def totals(self, values: Array) -> Array:
+        """X'v, for one column of values or several."""
+        totals: Array = self.dense.T @ values
+        return totals if self.sparse is None else np.concatenate([totals, self.sparse.T @ values])
+
+    def gram(self, weights: Array | None = None) -> Array:
+        """X'WX."""
+        weighted = self.dense if weights is None else self.dense * weights[:, None]
+        gram: Array = self.dense.T @ weighted
+        if self.sparse is None:
+            return gram
+        side = self.sparse.T @ weighted
+        corner = self.sparse.T @ (self.sparse if weights is None else self.sparse.multiply(weights[:, None]))
+        return np.block([[gram, side.T], [side, corner.toarray()]])
+
+    def quadratic(self, middle: Array) -> Array:
+        """x'Mx for each row x, with M symmetric."""
+        split = self.dense.shape[1]
+        forms: Array = np.einsum("ji,ji->i", middle[:split, :split] @ self.dense.T, self.dense.T)
+        if self.sparse is not None and len(forms):
+            forms += 2 * np.einsum("ij,ij->i", self.sparse @ middle[split:, :split], self.dense)
+            at = split + self.sparse.indices.reshape(len(forms), -1)
+            held = self.sparse.data.reshape(at.shape)
+            forms += np.einsum("ij,ijk,ik->i", held, middle[at[:, :, None], at[:, None, :]], held)
+        return forms
+
+
+def invert(gram: Array) -> Array:
+    """The inverse of X'WX, with zero rows and columns for each column that earlier ones explain."""
+    size = np.sqrt(np.diag(gram))
+    kept = np.flatnonzero(size > 0)
+    unit = gram[np.ix_(kept, kept)] / np.outer(size[kept], size[kept])
+    lower, failed = lapack.dpotrf(unit, lower=True)
+    if failed or np.diag(lower).min(initial=1) ** 2 < ALIASED:
+        lower = _skipping_cholesky(unit)
+        independent = np.flatnonzero(np.diag(lower))
+        kept, lower = kept[independent], lower[np.ix_(independent, independent)]
+    inverse = np.zeros_like(gram)
+    if len(kept):
+        half = lapack.dtrtri(lower, lower=True)[0] / size[kept]
+        inverse[np.ix_(kept, kept)] = half.T @ half
+    return inverse
+
+
+def _skipping_cholesky(unit: Array) -> Array:
+    # Column order decides what is skipped. LAPACK's pivoting would leave that to rounding error.
+    lower = np.zeros_like(unit)
+    for at in range(len(unit)):
+        rest = unit[at:, at] - lower[at:, :at] @ lower[at, :at]
+        if rest[0] >= ALIASED:
+            lower[at:, at] = rest / np.sqrt(rest[0])
+    return lower

@@ -1,0 +1,42 @@
+"""Means and scatter that merge across blocks without losing digits to a large mean."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dagkit_estimators.rows import Array
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The weight, means and centred cross-products of some columns.
+
+    Reference: Chan, Golub and LeVeque (1983), the pairwise update.
+    """
+
+    weight: float
+    mean: Array
+    scatter: Array
+
+    @classmethod
+    def of(cls, columns: Array, weights: Array | None = None) -> Self:
+        """From an array with one column for each quantity."""
+        weight = len(columns) if weights is None else float(weights.sum())
+        mean = (columns.sum(axis=0) if weights is None else weights @ columns) / (weight or 1)
+        centred = columns - mean
+        return cls(weight, mean, centred.T @ (centred if weights is None else centred * weights[:, None]))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not (self.weight and other.weight):
+            return self if self.weight else other
+        weight = self.weight + other.weight
+        gap = other.mean - self.mean
+        between = np.outer(gap, gap) * (self.weight * other.weight / weight)
+        return Moments(
+            weight, self.mean + gap * (other.weight / weight), self.scatter + other.scatter + between
+        )
+
+    @property
+    def sd(self) -> Array:
+        return np.asarray(np.sqrt(np.diag(self.scatter) / max(self.weight - 1, 1)))
