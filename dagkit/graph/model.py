@@ -1,11 +1,29 @@
-"""A graph together with the question asked of it."""
+"""A graph together with the question asked of it. Every change gives a new model, and checks it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from math import isfinite
+from typing import Any, Literal, Self
 
+from dagkit.errors import InputError
 from dagkit.findings import Span
-from dagkit.graph.graph import Graph
+from dagkit.graph.equation import Equation
+from dagkit.graph.graph import Edge, Graph
+from dagkit.graph.names import fault, one_line, plain, spell, suggest
+from dagkit.options import names as as_names
+
+Names = str | Iterable[str]
+
+# The statements that list nodes, and the field that holds each.
+ROLES = {
+    "treatment": "treatments",
+    "outcome": "outcomes",
+    "unobserved": "unobserved",
+    "adjust": "adjust",
+    "selected": "selected",
+}
+_LONGEST_LOOP_SHOWN = 40
 
 
 @dataclass(frozen=True)
@@ -21,10 +39,64 @@ class Attributes:
     varies: bool = False  # a hidden cause that changes over time within a unit
     history: tuple[str, ...] = ()  # the features of past purchases that this treatment follows
 
+    @staticmethod
+    def checked(key: str, value: Any) -> dict[str, Any]:
+        """The field behind a key of the file syntax, with its value in the right type. None is the default."""
+        if key not in ATTRIBUTES:
+            advice = suggest(key, ATTRIBUTES, "the attributes are")
+            raise InputError.of("bad-attribute", f"there is no attribute `{key}`", advice)
+        name = "columns" if key == "column" else key
+        try:
+            return {name: getattr(_NONE, name) if value is None else _value(key, value)}
+        except (ValueError, TypeError):
+            shown = value if isinstance(value, str) else ", ".join(as_names(value))
+            message = f"`{key}` cannot be `{shown[:60]}`"
+            raise InputError.of("bad-attribute", message, f"give {ATTRIBUTES[key]}") from None
+
+
+_NONE = Attributes()
+ATTRIBUTES = {
+    "label": 'one text, such as `label="Loyalty email"`',
+    "column": "a column or a list of them, such as `column=[age, age_squared]`",
+    "type": "`number` or `category`",
+    "treated": "the one value that means treated",
+    "cost": "a number, 0 or more",
+    "pos": 'two numbers, such as `pos="1.5,2"`',
+    "varies": "`true` or `false`",
+    "history": 'a text or a list of them, such as `history=["any 4", "count 26"]`',
+}
+YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def _value(key: str, value: Any) -> Any:
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    texts = [one_line(plain(str(item))) for item in (value if several else [value])]
+    found: Any
+    if key in ("pos", "history"):
+        texts = [part.strip() for text in texts for part in text.split(",")]
+    if key == "pos":
+        x, y = map(float, texts)
+        found, valid = (x + 0.0, y + 0.0), isfinite(x) and isfinite(y)
+    elif key in ("column", "history"):
+        found, valid = tuple(dict.fromkeys(texts)), not any(map(fault, texts))
+    else:
+        (text,) = texts
+        if key == "cost":
+            found, valid = float(text), 0 <= float(text) < float("inf")
+        elif key == "varies":
+            found, valid = YES_NO.get(text.lower()), text.lower() in YES_NO
+        elif key == "type":
+            found, valid = text.lower(), text.lower() in ("number", "category")
+        else:
+            found, valid = text, True
+    if not valid:
+        raise ValueError(key)
+    return found
+
 
 @dataclass(frozen=True)
 class Model:
-    graph: Graph
+    graph: Graph = field(default_factory=Graph)
     treatments: tuple[str, ...] = ()
     outcomes: tuple[str, ...] = ()
     unobserved: tuple[str, ...] = ()
@@ -35,12 +107,211 @@ class Model:
     time: str | None = None
     spillover: tuple[str, ...] = ()
     attributes: Mapping[str, Attributes] = field(default_factory=dict, hash=False)
+    equations: Mapping[str, Equation] = field(default_factory=dict, hash=False)
     # Where a name was written, by (statement, name); the statement "node" is its first mention.
+    # "=spend" is the equation of spend, and "->spend" the arrows into it, by cause.
     spans: Mapping[tuple[str, str], Span] = field(default_factory=dict, compare=False, repr=False)
     source: str | None = field(default=None, compare=False, repr=False)  # the file it was read from
+    # Statements that an argument has replaced, so that no finding points at the file's version.
+    overridden: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
 
     def about(self, node: str) -> Attributes:
-        return self.attributes.get(node) or Attributes()
+        return self.attributes.get(node, _NONE)
 
     def span(self, node: str, statement: str = "node") -> Span | None:
-        return self.spans.get((statement, node))
+        return None if statement in self.overridden else self.spans.get((statement, node))
+
+    def listed(self, statement: str) -> tuple[str, ...]:
+        """The nodes of a statement such as `treatment:`."""
+        return getattr(self, ROLES[statement]) or ()
+
+    def known(self, names: Names) -> tuple[str, ...]:
+        """The names as nodes of the graph. A string is one name."""
+        found = tuple(dict.fromkeys(map(plain, as_names(names))))
+        for name in found:
+            if name not in self.graph:
+                raise self._unknown(name, None)
+        return found
+
+    def asking(
+        self,
+        *,
+        treatment: Names | None = None,
+        outcome: Names | None = None,
+        adjust: Names | None = None,
+        selected: Names | None = None,
+        unobserved: Names | None = None,
+    ) -> Self:
+        """The same graph with another question. None keeps what the model says; `adjust=()` is no controls."""
+        given = zip(ROLES, (treatment, outcome, unobserved, adjust, selected), strict=True)
+        asked = {statement: self.known(names) for statement, names in given if names is not None}
+        if not asked:
+            return self
+        changes: dict[str, Any] = {ROLES[statement]: names for statement, names in asked.items()}
+        model = replace(self, overridden=self.overridden.union(asked), **changes)
+        model._check_question()
+        return model
+
+    def with_nodes(self, *names: str) -> Self:
+        return self._with_graph(
+            self.graph.arrows, self.graph.links, [*self.graph.nodes, *map(new_name, names)]
+        )
+
+    def with_arrows(self, *arrows: Edge) -> Self:
+        """Each arrow is a pair (cause, effect), and adds the nodes that are new."""
+        return self._with_graph([*self.graph.arrows, *_pairs(arrows)], self.graph.links, self.graph.nodes)
+
+    def with_links(self, *links: Edge) -> Self:
+        """Each pair gains a hidden common cause, `a <-> b`."""
+        return self._with_graph(self.graph.arrows, [*self.graph.links, *_pairs(links)], self.graph.nodes)
+
+    def without_arrows(self, *arrows: Edge) -> Self:
+        kept = self._except(self.graph.arrows, _pairs(arrows), "->")
+        return self._with_graph(kept, self.graph.links, self.graph.nodes)
+
+    def without_links(self, *links: Edge) -> Self:
+        kept = self._except(self.graph.links, [(min(pair), max(pair)) for pair in _pairs(links)], "<->")
+        return self._with_graph(self.graph.arrows, kept, self.graph.nodes)
+
+    def without_nodes(self, *names: str) -> Self:
+        """The nodes go, with their arrows, roles, attributes and equations."""
+        gone = set(self.known(names))
+        return self._mapped({node: node for node in self.graph.nodes if node not in gone})
+
+    def renamed(self, old: str, new: str) -> Self:
+        """The node under another name. Its column changes with it, unless `column` is set."""
+        (old,), new = self.known([old]), new_name(new)
+        if new != old and new in self.graph:
+            raise InputError.of("bad-name", f"the graph already has a node `{new}`", "choose another name")
+        return self._mapped({node: new if node == old else node for node in self.graph.nodes})
+
+    def with_attributes(self, node: str, /, **values: Any) -> Self:
+        """As `node [key=value, ...]` in a file. None removes an attribute."""
+        (node,) = self.known([node])
+        about = self.about(node)
+        for key, value in values.items():
+            about = replace(about, **Attributes.checked(key, value))
+        attributes = {**self.attributes, node: about}
+        return replace(self, attributes={name: kept for name, kept in attributes.items() if kept != _NONE})
+
+    def without_equations(self, *nodes: str) -> Self:
+        gone = self.known(nodes)
+        return replace(self, equations={n: kept for n, kept in self.equations.items() if n not in gone})
+
+    def checked(self) -> Self:
+        """The model itself, unless it has a loop or names what is not in its graph."""
+        self._check_loops()
+        self._check_question()
+        for node, equation in self.equations.items():
+            if node not in self.graph:
+                raise self._unknown(node, self.span(node, "equation"))
+            parents = set(self.graph.parents[node])
+            for name in equation.nodes:
+                if name not in parents:
+                    raise self._not_a_parent(name, node)
+        return self
+
+    def _with_graph(self, arrows: Iterable[Edge], links: Iterable[Edge], nodes: Iterable[str]) -> Self:
+        return replace(self, graph=Graph.of(arrows, links, nodes)).checked()
+
+    def _except(self, edges: tuple[Edge, ...], gone: list[Edge], sign: str) -> list[Edge]:
+        kept = dict.fromkeys(edges)
+        for edge in dict.fromkeys(gone):
+            self.known(edge)
+            if edge not in kept:
+                raise InputError.of(
+                    "unknown-name", f"the graph has no `{f' {sign} '.join(map(spell, edge))}`"
+                )
+            del kept[edge]
+        return list(kept)
+
+    def _mapped(self, names: Mapping[str, str]) -> Self:
+        """The model over the nodes in `names`, each under the name it has there."""
+
+        def edges(old: tuple[Edge, ...]) -> list[Edge]:
+            return [(names[a], names[b]) for a, b in old if a in names and b in names]
+
+        roles: dict[str, Any] = {
+            name: tuple(names[node] for node in getattr(self, name) if node in names)
+            for name in ROLES.values()
+            if getattr(self, name)
+        }
+        return replace(
+            self,
+            attributes={names[n]: about for n, about in self.attributes.items() if n in names},
+            equations={names[n]: kept.renamed(names) for n, kept in self.equations.items() if n in names},
+            **roles,
+        )._with_graph(edges(self.graph.arrows), edges(self.graph.links), names.values())
+
+    def _check_loops(self) -> None:
+        for a, b in self.graph.links:
+            if a == b:
+                message = f"`{a}` cannot share a hidden cause with itself"
+                raise InputError.of("cycle", message, "join two different nodes", span=self.span(a, "<->"))
+        loop = self.graph.cycle()
+        if loop is None:
+            return
+        shown = [spell(node) for node in loop]
+        if len(shown) > _LONGEST_LOOP_SHOWN:
+            shown = [*shown[:10], f"({len(shown) - 20:,} more)", *shown[-10:]]
+        path = " -> ".join(shown)
+        spans = [self.span(cause, f"->{effect}") for cause, effect in pairwise(loop[-_LONGEST_LOOP_SHOWN:])]
+        # The arrow written last is the one that closed the loop. One added from Python has no place.
+        placed = [span for span in spans if span] if all(spans) else []
+        raise InputError.of(
+            "cycle",
+            f"the arrows form a loop: {path}",
+            "remove or reverse an arrow; for feedback, give each period its own node, as in "
+            "`ads_1 -> sales_1 -> ads_2`",
+            nodes=loop[:-1],
+            path=path,
+            trail=loop,
+            span=max(placed, key=lambda span: (span.line, span.column), default=None),
+            label="closes the loop" if placed else None,
+        )
+
+    def _check_question(self) -> None:
+        for statement in ROLES:
+            for name in self.listed(statement):
+                if name not in self.graph:
+                    raise self._unknown(name, self.span(name, statement))
+        treatments = set(self.treatments)
+        for name in self.outcomes:
+            if name in treatments:
+                message = f"`{name}` is both the treatment and the outcome"
+                span = self.span(name, "outcome")
+                raise InputError.of("bad-question", message, "name two nodes", nodes=(name,), span=span)
+
+    def _unknown(self, name: str, span: Span | None) -> InputError:
+        advice = suggest(name, self.graph.nodes, "its nodes are")
+        if name.lower() in ROLES and span == self.span(name, "equation") is not None:
+            advice = f"a statement takes a colon: `{name.lower()}: ...`"
+        return InputError.of(
+            "unknown-name", f"`{name}` is not in the graph", advice, nodes=(name,), span=span
+        )
+
+    def _not_a_parent(self, name: str, node: str) -> InputError:
+        advice = suggest(name, self.graph.parents[node], "its parents are")
+        if name in self.graph and name != node:
+            advice = f"change or remove the equation, or have `{spell(name)} -> {spell(node)}` in the graph"
+        message = f"the equation of `{node}` names `{name}`, which is not one of its parents"
+        return InputError.of("bad-equation", message, advice, nodes=(node,), span=self.span(name, f"={node}"))
+
+
+def new_name(name: object) -> str:
+    """Any Python value as a node's name."""
+    text = plain(str(name))
+    if problem := fault(text):
+        raise InputError.of("bad-name", problem)
+    return text
+
+
+def _pairs(edges: Iterable[Any]) -> list[Edge]:
+    pairs = []
+    for edge in edges:
+        ends = list(edge) if isinstance(edge, Iterable) and not isinstance(edge, str) else []
+        if len(ends) != 2 or any(isinstance(end, tuple | list) for end in ends):
+            advice = 'give each as a pair of names, such as `("email", "spend")`'
+            raise InputError.of("bad-option", f"`{edge}` is not an arrow", advice)
+        pairs.append((new_name(ends[0]), new_name(ends[1])))
+    return pairs

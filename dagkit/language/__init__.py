@@ -1,0 +1,1 @@
+"""Graphs as text: every format in and out."""

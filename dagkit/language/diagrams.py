@@ -1,0 +1,103 @@
+"""Mermaid and TikZ, for documents. Nodes get generated ids, so that a name is only ever text."""
+
+from collections import defaultdict
+
+from dagkit.graph.model import Model
+
+_MERMAID_STYLES = {
+    "treatment": "fill:#cfe5f5,stroke:#0072b2,stroke-width:2px,color:#000",
+    "outcome": "fill:#fbe3c0,stroke:#d55e00,stroke-width:2px,color:#000",
+    "unobserved": "fill:#fff,stroke:#666,stroke-dasharray:4 3,color:#444",
+    "adjust": "stroke:#000,stroke-width:2px",
+    "selected": "fill:#ddd,stroke:#000,color:#000",
+}
+_TIKZ_STYLES = {
+    "treatment": "draw, very thick, fill=blue!12",
+    "outcome": "draw, very thick, fill=orange!20",
+    "unobserved": "draw, dashed",
+    "adjust": "draw, sharp corners",
+    "selected": "draw, double, sharp corners",
+}
+_LATEX = str.maketrans(
+    {
+        **{sign: f"\\{sign}" for sign in "#$%&_{}"},
+        **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+        **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
+    }
+)
+_COLUMN_CM, _ROW_CM, _PAGE_CM = 3.2, 1.5, 12.0
+
+
+def _ids(model: Model) -> dict[str, str]:
+    return {node: f"n{index}" for index, node in enumerate(model.graph.nodes, 1)}
+
+
+def write_mermaid(model: Model) -> str:
+    ids = _ids(model)
+    boxed = {*model.listed("adjust"), *model.selected}
+    lines = []
+    for node, name in ids.items():
+        label = model.about(node).label or node
+        text = "".join(c if c.isalnum() or c in " ,?'" or not c.isascii() else f"#{ord(c)};" for c in label)
+        text = text.replace("#95;", "_") if label.isidentifier() and label == label.strip("_") else text
+        lines.append(f'{name}["{text}"]' if node in boxed else f'{name}(["{text}"])')
+    lines += [f"{ids[a]} --> {ids[b]}" for a, b in model.graph.arrows]
+    lines += [f"{ids[a]} <-.-> {ids[b]}" for a, b in model.graph.links]
+    for role, style in _MERMAID_STYLES.items():
+        if nodes := model.listed(role):
+            lines += [f"classDef {role} {style}", f"class {','.join(ids[node] for node in nodes)} {role}"]
+    return "flowchart LR\n" + "".join(f"  {line}\n" for line in lines)
+
+
+def write_tikz(model: Model) -> str:
+    """A `tikzpicture` that needs no TikZ library."""
+    ids, places = _ids(model), _places(model)
+    roles = {role: set(model.listed(role)) for role in _TIKZ_STYLES}
+    options = [">=stealth", "every node/.style={rounded corners=6pt, inner sep=4pt}"]
+    options += [f"{role}/.style={{{style}}}" for role, style in _TIKZ_STYLES.items() if roles[role]]
+    lines = []
+    for node, (x, y) in places.items():
+        styles = ", ".join(role for role, nodes in roles.items() if node in nodes)
+        text = (model.about(node).label or node).translate(_LATEX)
+        styles = f"[{styles}]" if styles else ""
+        lines.append(rf"\node{styles} ({ids[node]}) at ({x:z.2f}, {-y:z.2f}) {{{text}}};")
+    for a, b in model.graph.arrows:
+        bend = "[bend left=25]" if len(ids) <= 100 and _crosses(a, b, places) else ""
+        lines.append(rf"\draw[->] ({ids[a]}) to{bend} ({ids[b]});")
+    lines += [rf"\draw[<->, dashed] ({ids[a]}) to[bend right=40] ({ids[b]});" for a, b in model.graph.links]
+    body = "".join(f"  {line}\n" for line in lines)
+    return "\\begin{tikzpicture}[\n  " + ",\n  ".join(options) + f"]\n{body}\\end{{tikzpicture}}\n"
+
+
+def _places(model: Model) -> dict[str, tuple[float, float]]:
+    """Centimetres, y downward: the user's positions if every node has one, or else causes left of effects."""
+    graph = model.graph
+    given = {node: pos for node in graph.nodes if (pos := model.about(node).pos)}
+    if given and len(given) == len(graph.nodes):
+        xs, ys = zip(*given.values(), strict=True)
+        left, top = min(xs), min(ys)
+        size = max(max(xs) - left, max(ys) - top) or 1.0
+        page = min(_PAGE_CM, 2.5 * len(given))
+        return {node: ((x - left) / size * page, (y - top) / size * page) for node, (x, y) in given.items()}
+    depth: dict[str, int] = {}
+    for node in graph.order:
+        depth[node] = max((depth[parent] + 1 for parent in graph.parents[node]), default=0)
+    columns = defaultdict(list)
+    for node in graph.nodes:
+        columns[depth[node]].append(node)
+    return {
+        node: (level * _COLUMN_CM, (row - (len(column) - 1) / 2) * _ROW_CM)
+        for level, column in sorted(columns.items())
+        for row, node in enumerate(column)
+    }
+
+
+def _crosses(a: str, b: str, places: dict[str, tuple[float, float]]) -> bool:
+    """Whether a straight arrow would run through another node."""
+    start, end = complex(*places[a]), complex(*places[b])
+    if start == end:
+        return False
+    along = (
+        (complex(*place) - start) / (end - start) for node, place in places.items() if node not in (a, b)
+    )
+    return any(0 < z.real < 1 and abs(z.imag) * abs(end - start) < 0.5 for z in along)

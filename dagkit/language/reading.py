@@ -1,0 +1,89 @@
+"""Any graph file or text in, a model out. The content says which format it is."""
+
+import os
+import re
+from dataclasses import replace
+
+from dagkit.errors import InputError
+from dagkit.files import StrPath
+from dagkit.graph.model import Model
+from dagkit.language.braces import SKIPPED, BracesParser
+from dagkit.language.dag import DagittyMark, DagParser
+from dagkit.language.tokens import MOST_CHARACTERS, tidy, too_large
+
+_NAME = r'(?:"[^"\n]*+"|[\w.]++)?'
+_OPENINGS = {
+    "braces": rf"(?is){SKIPPED}(?:strict\s++)?(?:dag|pdag|mag|pag|digraph|graph)\b\s*+{_NAME}\s*+\{{",
+    "bif": rf"(?s){SKIPPED}(?:network|variable)\s[^{{\n#=\[]*+\s*+\{{",
+    "graphml": r"\s*+<(?:\?xml|graphml|!)",
+    "legacy": r"\s*+[^\s#:=\[,;<>]++(?: [^\s#:=\[,;<>]++)*? (?:1|[EOAU]++)(?: @\S++)? *+(?:\n|\Z)",
+}
+
+
+def format_of(text: str) -> str:
+    """`dag`, `braces` (dagitty text or DOT), `legacy` (dagitty's first format), `bif` or `graphml`."""
+    for name, opening in _OPENINGS.items():
+        # Looking for a plain sign first saves compiling the pattern.
+        likely = {"graphml": "<graphml" in text, "legacy": not re.search("->|<-|→", text)}.get(
+            name, "{" in text
+        )
+        if likely and re.match(opening, text):
+            return name
+    return "dag"
+
+
+def parse(text: str, *, file: str = "<text>") -> Model:
+    """The model that a text describes: .dag, dagitty, DOT, BIF or GraphML. `file` names it in messages."""
+    if not isinstance(text, str):
+        message = f"a graph's text is a string, not a {type(text).__name__}"
+        raise InputError.of("bad-option", message, "to read a file, use `dagkit.read(path)`")
+    text = tidy(text, file)
+    match format_of(text):
+        case "braces":
+            return BracesParser(text, file).parse()
+        case "legacy":
+            from dagkit.language.legacy import parse_legacy
+
+            return parse_legacy(text, file)
+        case "bif":
+            from dagkit.language.bif import parse_bif
+
+            return parse_bif(text, file)
+        case "graphml":
+            from dagkit.language.networks import parse_graphml
+
+            return parse_graphml(text, file)
+    try:
+        return DagParser(text, file).parse()
+    except DagittyMark as mistake:
+        try:
+            return BracesParser(text, file).parse_without_header()
+        except InputError as error:
+            raise (error if error.findings[0].code != "syntax" else InputError(*mistake.findings)) from None
+
+
+def read(path: StrPath) -> Model:
+    """The model in a graph file."""
+    file = os.fspath(path)
+    return replace(parse(read_text(file), file=file), source=file)
+
+
+def read_text(path: StrPath) -> str:
+    """A graph file's text, as saved in UTF-8, UTF-16 or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    try:
+        with open(path, "rb") as stream:
+            content = stream.read(MOST_CHARACTERS + 1)
+    except (OSError, ValueError) as error:
+        advice = "for a graph given as text, use `dagkit.parse`" if "->" in str(path) else None
+        reason = getattr(error, "strerror", None) or error
+        raise InputError.of("bad-file", f"cannot read `{str(path)[:200]}`: {reason}", advice) from None
+    if len(content) > MOST_CHARACTERS:
+        raise too_large(str(path))
+    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    if text is None or "\0" in str(text):
+        raise InputError.of(
+            "bad-file", f"`{path}` is not a text file", "save the graph as plain text, in UTF-8"
+        )
+    return str(text)

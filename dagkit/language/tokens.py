@@ -1,0 +1,117 @@
+"""Text cut into words, for every syntax that dagkit reads.
+
+One regular expression does the cutting, and a word is known by its number. Where it stood is worked out
+only when a message needs it, so that clean input pays nothing for positions.
+"""
+
+import re
+from bisect import bisect_right
+from dataclasses import replace
+from functools import cached_property
+
+from dagkit.errors import InputError
+from dagkit.findings import Span
+from dagkit.graph.names import plain
+
+MOST_CHARACTERS = 8_000_000
+DEEPEST = 50  # brackets within brackets
+
+END = ""
+OPENING_QUOTES = "\"'“”„‘’"
+SPACE = r"[^\S\n]|[\ufeff\u200b]"
+# Anything but spaces, ASCII punctuation and the marks in `_SAME`. Whether it makes a name is judged later.
+LETTER = r"[^\s\x00-/:-@\[-^`{-\x7f\ufeff\u200b“”„‘’→⟶⇒➔➜←⟵⇐↔⟷⇔–—−，：；≤≥≠×]"
+ARROW = r"<[-–—−]{1,2}>|[-–—−]{1,2}>|<[-–—−]{1,2}(?!@)"
+# A quote that is never closed is still one word, so that the scan stays linear.
+CURLY = r"""[“”„][^“”"\n]*+[“”"]?|[‘’][^‘’'\n]*+[‘’']?|'[^'\n]*+'?"""
+
+_DASHES = [dash * count for dash in "-–—−" for count in (1, 2)]
+# What word processors and other keyboards make of the signs.
+_SAME = {
+    **dict.fromkeys([*"→⟶⇒➔➜", *(f"{dash}>" for dash in _DASHES)], "->"),
+    **dict.fromkeys([*"←⟵⇐", *(f"<{dash}" for dash in _DASHES)], "<-"),
+    **dict.fromkeys([*"↔⟷⇔", *(f"<{dash}>" for dash in _DASHES)], "<->"),
+    **dict.fromkeys("–—−", "-"),
+    **{"，": ",", "：": ":", "；": ";", "≤": "<=", "≥": ">=", "≠": "!=", "×": "*", "**": "^"},
+}
+
+
+def tidy(text: str, file: str) -> str:
+    """The text with one kind of line end, space and accent, and no byte-order mark."""
+    if len(text) > MOST_CHARACTERS:
+        raise too_large(file)
+    return plain(text.lstrip("\ufeff")).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def too_large(file: str) -> InputError:
+    message = f"`{file}` is larger than the limit for a graph, {MOST_CHARACTERS // 1_000_000} MB"
+    return InputError.of("too-large", message, "check that this is the graph and not the table")
+
+
+class Tokens:
+    """`pattern` skips what means nothing and captures one word, which is empty at the end of the text."""
+
+    def __init__(self, text: str, pattern: str, file: str) -> None:
+        self.text = text
+        self.file = file
+        self._pattern = re.compile(pattern, re.DOTALL)
+        found = self._pattern.findall(text)
+        # The spare ends let a parser look ahead without counting.
+        self.words: list[str] = [*map(_SAME.get, found, found), END, END]
+
+    @cached_property
+    def places(self) -> list[tuple[int, int]]:
+        """Where each word starts and ends in the text."""
+        end = (len(self.text), len(self.text))
+        return [*(match.span(1) for match in self._pattern.finditer(self.text)), end, end]
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text)), len(self.text) + 1]
+
+    def span(self, first: int, last: int | None = None) -> Span:
+        start, end = self.places[first][0], self.places[first if last is None else last][1]
+        if self.words[first] == END:
+            start = end = len(self.text.rstrip())
+        line = bisect_right(self._line_starts, start)
+        left, right = self._line_starts[line - 1], self._line_starts[line] - 1
+        return Span(self.file, line, start - left + 1, min(end, right) - start, self.text[left:right])
+
+    def source(self, first: int, last: int) -> str:
+        return self.text[self.places[first][0] : self.places[last][1]]
+
+    def touching(self, at: int) -> bool:
+        """Whether no space parts the word from the one before it."""
+        return at > 0 and self.places[at - 1][1] == self.places[at][0]
+
+    def error(
+        self, at: int, message: str, help: str | None = None, *, code: str = "syntax", last: int | None = None
+    ) -> InputError:
+        return InputError.of(code, message, help, span=self.span(at, last))
+
+    def expected(self, at: int, what: str, help: str | None = None) -> InputError:
+        word = self.words[at]
+        found = {END: "the end of the file", "\n": "the end of the line"}.get(word, f"`{word[:40]}`")
+        if word.strip() and not word[:40].isprintable():
+            found = f"the invisible character U+{next(ord(c) for c in word if not c.isprintable()):04X}"
+        return self.error(at, f"expected {what}, found {found}", help)
+
+    def placed(self, error: InputError, first: int, last: int | None = None) -> InputError:
+        """An error about a value, now pointing at where the value was written."""
+        return InputError(replace(error.findings[0], span=self.span(first, last)))
+
+    def check_depth(self, at: int, depth: int) -> None:
+        if depth > DEEPEST:
+            raise self.error(at, f"this is nested more than {DEEPEST} deep, the limit", code="too-large")
+
+    def unquoted(self, at: int, escapes: str = r'\\(["\\])') -> str:
+        """What stands between the quotes of a word. `escapes` captures what a backslash protects."""
+        word = self.words[at]
+        inside = word[1:-1]
+        if word[0] == '"':
+            closed = word[-1] == '"' and (len(inside) - len(inside.rstrip("\\"))) % 2 == 0
+        else:
+            closed = word[-1] in ('“”"' if word[0] in "“”„" else "'" if word[0] == "'" else "‘’'")
+        if len(word) < 2 or not closed:
+            raise self.error(at, "this quote is never closed", 'end the text with `"` on the same line')
+        return re.sub(escapes, r"\1", inside) if word[0] == '"' and "\\" in inside else inside

@@ -1,0 +1,132 @@
+"""A model as text, in each format that dagkit writes."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+
+from dagkit.errors import InputError
+from dagkit.graph.model import ROLES, Attributes, Model
+from dagkit.graph.names import is_word, quote, spell, spell_list, suggest
+from dagkit.language.diagrams import write_mermaid, write_tikz
+from dagkit.language.draft import COLUMNS
+from dagkit.language.properties import graph_properties, node_properties, number, stated
+
+_WIDTH = 100
+
+
+def write_dag(model: Model) -> str:
+    graph = model.graph
+    question = [
+        f"{statement}: {_wrapped(model.listed(statement))}".rstrip()
+        for statement in ROLES
+        if model.listed(statement) or (statement == "adjust" and model.adjust is not None)
+    ]
+    question += [f"{key}: {spell(getattr(model, key))}" for key in COLUMNS if getattr(model, key)]
+    question += [f"spillover: {_wrapped(model.spillover)}"] * bool(model.spillover)
+
+    edges = [*_arrow_lines(model), *(f"{spell(a)} <-> {spell(b)}" for a, b in graph.links)]
+    # Nodes are read back in the order of their first mention, so list them when the edges give another.
+    mentioned = tuple(dict.fromkeys(node for edge in graph.arrows + graph.links for node in edge))
+    if mentioned != graph.nodes[: len(mentioned)]:
+        edges.insert(0, _wrapped(graph.nodes))
+    elif len(mentioned) < len(graph.nodes):
+        edges.append(_wrapped(graph.nodes[len(mentioned) :]))
+
+    attributes = [f"{spell(node)} [{spell_attributes(about)}]" for node, about in model.attributes.items()]
+    equations = [f"{spell(node)} = {equation}" for node, equation in model.equations.items()]
+    return "\n".join("\n".join(part) + "\n" for part in (question, edges, attributes, equations) if part)
+
+
+def _arrow_lines(model: Model) -> Iterator[str]:
+    for cause, arrows in groupby(model.graph.arrows, key=lambda arrow: arrow[0]):
+        yield f"{spell(cause)} -> {_wrapped(effect for _, effect in arrows)}"
+
+
+def _wrapped(names: Iterable[str]) -> str:
+    """A list over as many lines as it needs. A line that ends in a comma goes on."""
+    lines: list[list[str]] = [[]]
+    used = 0
+    for name in names:
+        if used and used + len(name) > _WIDTH - 20:
+            lines.append([])
+            used = 0
+        lines[-1].append(name)
+        used += len(name) + 2
+    return ",\n    ".join(map(spell_list, lines))
+
+
+def spell_attributes(about: Attributes) -> str:
+    """What stands between the brackets in a .dag file."""
+    parts = []
+    for key, values in stated(about):
+        texts = [text if is_word(text) and key != "label" else quote(text) for text in values]
+        parts.append(f"{key}={texts[0]}" if len(texts) == 1 else f"{key}=[{', '.join(texts)}]")
+    return ", ".join(parts)
+
+
+def write_dagitty(model: Model) -> str:
+    def quoted(text: str) -> str:
+        # dagitty has no escape for a backslash, so one before a quote cannot be told from an escaped quote.
+        if '\\"' in text + '"':
+            message = f"dagitty text cannot hold `{text}`: a backslash ends it or stands before a quote"
+            raise InputError.of("bad-name", message, "change that text, or write another format")
+        return '"' + text.replace('"', '\\"') + '"'
+
+    def bare(name: str) -> bool:
+        return bool(re.fullmatch(r"[0-9A-Za-z_.]+", name)) and name.lower() not in ("graph", "node")
+
+    names = {node: node if bare(node) else quoted(node) for node in model.graph.nodes}
+    lines = [f"{key}={quoted(value)}" for key, value in graph_properties(model).items()]
+    for node, properties in node_properties(model).items():
+        parts = [f"{key}={quoted(v)}" if isinstance(v, str) else key for key, v in properties.items()]
+        lines.append(f"{names[node]} [{','.join(parts)}]" if parts else names[node])
+    lines += [f"{names[a]} -> {names[b]}" for a, b in model.graph.arrows]
+    lines += [f"{names[a]} <-> {names[b]}" for a, b in model.graph.links]
+    return "\n".join(["dag {", *lines, "}\n"])
+
+
+def write_dot(model: Model) -> str:
+    def quoted(text: str) -> str:
+        # Always in quotes, so that `<b>` is never HTML and `a:b` never a port. Graphviz also reads entities.
+        return quote(re.sub(r"&(?=#?\w+;)", "&amp;", text))
+
+    lines = ["rankdir=LR", *(f"{key}={quoted(value)}" for key, value in graph_properties(model).items())]
+    for node, properties in node_properties(model).items():
+        if pos := model.about(node).pos:
+            properties["pos"] = f"{number(pos[0])},{number(-pos[1])}!"
+        parts = [f"{key}={quoted(v) if isinstance(v, str) else 'true'}" for key, v in properties.items()]
+        parts += ["style=dashed"] * ("latent" in properties) + ["shape=box"] * ("adjusted" in properties)
+        parts += ["penwidth=2"] * ("exposure" in properties or "outcome" in properties)
+        lines.append(f"{quoted(node)} [{', '.join(parts)}]" if parts else quoted(node))
+    lines += [f"{quoted(a)} -> {quoted(b)}" for a, b in model.graph.arrows]
+    lines += [f"{quoted(a)} -> {quoted(b)} [dir=both, style=dashed]" for a, b in model.graph.links]
+    return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def _write_graphml(model: Model) -> str:
+    from dagkit.language.networks import write_graphml
+
+    return write_graphml(model)
+
+
+FORMATS: dict[str, Callable[[Model], str]] = {
+    "dag": write_dag,
+    "dagitty": write_dagitty,
+    "dot": write_dot,
+    "mermaid": write_mermaid,
+    "tikz": write_tikz,
+    "graphml": _write_graphml,
+}
+ENDINGS = {
+    **{f".{name}": name for name in FORMATS},
+    **{".gv": "dot", ".mmd": "mermaid", ".tex": "tikz"},
+}
+
+
+def convert(model: Model, to: str) -> str:
+    """The model as text in one of `FORMATS`."""
+    if str(to).lower() not in FORMATS:
+        raise InputError.of(
+            "bad-option", f"there is no format `{to}`", suggest(str(to), FORMATS, "choose from")
+        )
+    return FORMATS[to.lower()](model)

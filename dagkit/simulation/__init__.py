@@ -1,0 +1,1 @@
+"""Tables drawn from a graph, and the true effects behind them."""
