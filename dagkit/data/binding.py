@@ -1,0 +1,197 @@
+"""Binding the columns of a table to the nodes of a graph."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from dagkit_estimators.rows import Block, MemoryRows, Rows, Variable
+
+from dagkit.data import gaps
+from dagkit.data.coding import Coder, Part, Recode, Values, as_category
+from dagkit.data.options import ReadOptions
+from dagkit.data.readings import Reading, short
+from dagkit.data.sample import CLUSTER, ROW, Coding, Sample
+from dagkit.data.source import Partitioned
+from dagkit.data.table import Request, Table, open_table
+from dagkit.errors import InputError, Refusal
+from dagkit.findings import ticked
+from dagkit.graph.model import Model
+from dagkit.graph.names import spell
+
+# The most columns of a design matrix: one for each number, and one for each further level of a category.
+MOST_TERMS = 2_000
+# In a table shorter than this, even a real category can have a label for every other row.
+_FEWEST_FOR_KEYS = 20
+
+
+def bind(
+    model: Model,
+    data: Any,
+    nodes: Iterable[str],
+    *,
+    optional: Iterable[str] = (),
+    options: ReadOptions | None = None,
+) -> Sample:
+    """The complete rows of these nodes' columns, coded for the estimators.
+
+    An `optional` node is left out when it has gaps that would cost rows. Only these nodes' columns
+    are loaded, but every observed node must have one, unless the rows were selected on it.
+    """
+    optional = tuple(optional)
+    nodes = tuple(dict.fromkeys([*nodes, *optional]))
+    expected = [name for node in _observed(model, nodes) for name in _columns(model, node)]
+    table = open_table(data, [*expected, *filter(None, [model.cluster])], options)
+    keys, requests = _requests(model, table, nodes)
+    typed = table.typed(requests)
+
+    names = {key: request.name for key, request in requests.items()}
+    for key, reading in typed.readings.items():
+        if key != CLUSTER and reading.kind == "category" and len(reading.labels) > MOST_TERMS:
+            raise _identifier(names[key], reading, f"more than {MOST_TERMS:,} different labels", table)
+    spare = {node: keys[node] for node in optional if node not in (*model.treatments, *model.outcomes)}
+    kept = gaps.complete(typed, names, spare, table)
+    found = kept.parts.map(partial(_values, kept.keys))
+    values = {key: Values.merged([part[key] for part in found]) for key in kept.keys}
+    _check_width(
+        {key: typed.readings[key] for key in kept.keys if key != CLUSTER}, values, names, kept.used, table
+    )
+
+    recodes = {}
+    for key in kept.keys:
+        reading, node = typed.readings[key], requests[key].node
+        if node is None:
+            every = reading.levels.to_pylist()
+            recodes[key] = as_category(every, (every[int(code)] for code in values[key].few))
+        else:
+            coder = Coder(
+                node, names[key], _part(model, node), model.about(node), table.options.reference, table.where
+            )
+            recodes[key] = coder.recode(reading, values[key])
+
+    def variable(key: str) -> Variable:
+        coding = recodes[key].coding
+        return Variable(key, coding.levels if coding.kind == "category" else None)
+
+    used = [node for node in nodes if node not in kept.left_out]
+    codings: dict[str, Coding] = {node: recodes[node].coding for node in used if keys[node] == (node,)}
+    notes = [recode.finding for recode in recodes.values() if recode.finding]
+    return Sample(
+        rows=_in_blocks(table, kept.parts.transform(partial(_recode, recodes))),
+        variables={node: tuple(map(variable, keys[node])) for node in used},
+        codings=codings,
+        read=typed.count,
+        used=kept.used,
+        gaps=kept.gaps,
+        left_out=kept.left_out,
+        clusters=len(values[CLUSTER].few) if model.cluster else None,
+        findings=(*table.findings, *kept.findings, *notes),
+    )
+
+
+def _observed(model: Model, nodes: Sequence[str]) -> list[str]:
+    hidden = set(model.unobserved)
+    return list(dict.fromkeys([*nodes, *(node for node in model.graph.nodes if node not in hidden)]))
+
+
+def _columns(model: Model, node: str) -> tuple[str, ...]:
+    return model.about(node).columns or (node,)
+
+
+def _part(model: Model, node: str) -> Part:
+    return "treatment" if node in model.treatments else "outcome" if node in model.outcomes else "other"
+
+
+def _requests(
+    model: Model, table: Table, nodes: Sequence[str]
+) -> tuple[dict[str, tuple[str, ...]], dict[str, Request]]:
+    """Each node's keys in a block, and the column to load under each key."""
+    keys: dict[str, tuple[str, ...]] = dict.fromkeys(nodes, ())
+    requests: dict[str, Request] = {}
+    owners: dict[int, str] = {}
+    missing = []
+    for node in _observed(model, nodes):
+        columns = _columns(model, node)
+        if _part(model, node) != "other" and len(columns) > 1:
+            message = f"the {_part(model, node)} `{node}` has {len(columns)} columns, and needs exactly one"
+            raise InputError.of("duplicate-column", message, nodes=(node,), span=model.span(node))
+        if node in model.selected and _part(model, node) == "other" and not any(map(table.has, columns)):
+            continue
+        for name in columns:
+            advice = f'if it has another name, write `{spell(node)} [column="..."]`'
+            if _part(model, node) == "other":
+                advice += f"; if it was not measured, write `unobserved: {spell(node)}`"
+            try:
+                at = table.place(name, model.span(node), advice)
+            except InputError as error:
+                missing += [replace(finding, nodes=(node,)) for finding in error.findings]
+                if len(missing) == 5:  # more would scroll the first off the screen
+                    raise InputError(*missing) from None
+                continue
+            if node in keys and owners.setdefault(at, node) != node:
+                message = f"`{owners[at]}` and `{node}` both stand for column `{table.names[at]}`"
+                raise InputError.of(
+                    "duplicate-column", message, "give each node its own column", nodes=(node,)
+                )
+            if node not in keys:
+                continue
+            key = node if len(columns) == 1 else f"{node}: {name}" if name in model.graph else name
+            keys[node] += (key,)
+            requests[key] = Request(name, model.about(node).type or "auto", node, MOST_TERMS + 1)
+    if missing:
+        raise InputError(*missing)
+    if model.cluster:
+        name = _columns(model, model.cluster)[0]
+        table.place(name, model.span(model.cluster, "cluster"))
+        requests[CLUSTER] = Request(name, "category")
+    return keys, requests
+
+
+def _check_width(
+    readings: Mapping[str, Reading],
+    values: Mapping[str, Values],
+    names: Mapping[str, str],
+    rows: int,
+    table: Table,
+) -> None:
+    levels = {key: len(values[key].few) for key, reading in readings.items() if reading.kind == "category"}
+    for key, count in levels.items():
+        if rows >= _FEWEST_FOR_KEYS and count > rows / 2:
+            raise _identifier(
+                names[key], readings[key], f"{count:,} different labels in {rows:,} rows", table
+            )
+    if (width := len(readings) + sum(max(count - 2, 0) for count in levels.values())) > MOST_TERMS:
+        widest = sorted(levels, key=lambda key: -levels[key])[:3]
+        advice = (
+            f"group the labels of {ticked(names[key] for key in widest)}" if widest else "use fewer columns"
+        )
+        message = f"the columns and their labels make {width:,} terms, and the limit is {MOST_TERMS:,}"
+        raise Refusal.of("too-large", message, advice)
+
+
+def _identifier(name: str, reading: Reading, how_many: str, table: Table) -> InputError:
+    cell = reading.tally.sort_by("row")[:1].to_pylist()[0]
+    example = f"`{short(cell['label'])}` in {table.where(cell['row'])}"
+    return InputError.of(
+        "identifier-column",
+        f"column `{name}` has {how_many}, such as {example}: it looks like an identifier",
+        f"take it out of the graph, or group its labels; if it ties rows together, write `cluster: {spell(name)}`",
+    )
+
+
+def _values(keys: Sequence[str], block: Block) -> dict[str, Values]:
+    return {key: Values.of(block[key]) for key in keys}
+
+
+def _recode(recodes: Mapping[str, Recode], block: Block) -> Block:
+    coded = {key: recode(block[key]).view() for key, recode in recodes.items()}
+    for values in coded.values():
+        values.flags.writeable = False  # it may be the user's own memory
+    return coded | {ROW: np.asarray(block[ROW], np.int64)}
+
+
+def _in_blocks(table: Table, parts: Rows) -> Rows:
+    if isinstance(table.source, Partitioned):
+        return table.source.settle(parts)
+    return MemoryRows.of(parts.map(dict)[0])

@@ -1,0 +1,140 @@
+"""Columns as Arrow arrays of three sorts: numbers, times and text."""
+
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from dagkit_estimators.rows import Array
+
+from dagkit.errors import InputError
+
+Column = Any  # an Arrow array, whole or in chunks
+
+# What programs write for "no value". Nobody calls a plan or a region by these.
+GAPS = ("", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "\\N", "#N/A", "#NV", "#NULL!")
+# A gap among numbers, dates or yes/no answers, and a label anywhere else. In lower case.
+MAYBE_GAPS = (
+    *("na", "n/a", "n.a.", "n.a", "#n/a", "nan", "none", "null", "(null)", "(blank)", "missing", "k.a."),
+    *(".", "-", "--", "–", "—", "?"),
+)
+
+
+def plain(column: Column, name: str) -> Column:
+    """The column as numbers, timestamps or strings, whatever type it was stored in."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+        decoded = [plain(chunk.dictionary, name).take(chunk.indices) for chunk in chunks]
+        return pa.chunked_array(decoded) if decoded else pa.nulls(0, pa.string())
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_string(kind):
+        return column
+    if pa.types.is_decimal(kind):
+        return column.cast(pa.float64())
+    if pa.types.is_duration(kind):
+        seconds = column.cast(pa.duration("us"), safe=False).cast(pa.int64()).cast(pa.float64(), safe=False)
+        return pc.divide(seconds, 86_400e6)
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        local = pc.local_timestamp(column) if getattr(kind, "tz", None) else column
+        return local.cast(pa.timestamp("us"), safe=False)
+    try:
+        return column.cast(pa.large_string())
+    except pa.ArrowException as error:
+        message = f"column `{name}` holds values of type {kind}, not numbers, dates or labels"
+        raise InputError.of("bad-cell", message, "give each row one plain value") from error
+
+
+def from_values(values: list[Any]) -> Column:
+    """A column of Python values, as a sheet or a JSON file holds them: numbers if all are, else text."""
+    kinds = set(map(type, values))
+    blanks = kinds & {str, type(None)}
+    if kinds - blanks <= {int, float} and not (str in kinds and any(type(v) is str and v for v in values)):
+        try:
+            return pa.array([None if value == "" else value for value in values] if blanks else values)
+        except (pa.ArrowException, OverflowError):
+            pass  # whole numbers too long for 64 bits: identifiers
+    return pa.array([_spelt(value) for value in values], pa.large_string())
+
+
+def from_series(series: Any) -> Column:
+    """A pandas column, without a copy where the layout allows."""
+    if series.dtype.kind in "fiu" and isinstance(series.dtype, np.dtype):
+        return pa.array(series.to_numpy(series.dtype.newbyteorder("=")))
+    if series.dtype.name.startswith("period"):
+        series = series.dt.to_timestamp()
+    if series.dtype.name == "category" and series.cat.categories.dtype.name.startswith("interval"):
+        series = series.cat.rename_categories(str)
+    try:
+        return pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # values of several types
+        return from_values(series.astype(object).where(series.notna(), None).tolist())
+
+
+def _spelt(value: Any) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, float):
+        text = str(value).removesuffix(".0")
+        # A stored 1.234 is certain, so it must not look like text that might mean 1234.
+        return text + "0" if text[-4:-3] == "." and text[-3:].isdigit() else text
+    if isinstance(value, date | datetime):
+        return value.isoformat()
+    return str(value).encode(errors="replace").decode()
+
+
+def is_text(column: Column) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def is_time(column: Column) -> bool:
+    return bool(pa.types.is_timestamp(column.type))
+
+
+def as_text(column: Column) -> Column:
+    if is_time(column):
+        return pc.replace_substring_regex(column.cast(pa.large_string()), r"( 00:00:00)?\.0+$", "")
+    return column.cast(pa.large_string())
+
+
+def trimmed(text: Column) -> Column:
+    """Text in one Unicode form, without the spaces around it."""
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        text = pc.replace_substring_regex(text, "[\u200b\u200e\u200f\u2060\ufeff]", "")
+        text = pc.replace_substring_regex(text, "[\u00a0\u2009\u202f]", " ")
+        text = pc.utf8_normalize(text, "NFC")
+    return pc.utf8_trim_whitespace(text)
+
+
+def floats(column: Column) -> Array:
+    """Numbers with NaN for a gap. A time counts in days from 1970."""
+    if is_time(column):
+        return floats(column.cast(pa.int64())) / 86_400e6
+    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
+def mask(answers: Column) -> Array:
+    return np.asarray(pc.fill_null(answers, False).to_numpy(zero_copy_only=False), bool)
+
+
+def matches(text: Column, pattern: str) -> Array:
+    """Which cells are, whole, of this pattern."""
+    return mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def among(text: Column, words: tuple[str, ...]) -> Array:
+    return mask(pc.is_in(text, pa.array(words, text.type)))
+
+
+def distinct(text: Column) -> tuple[Column, Array]:
+    """The different cells in order of appearance, and which of them each row holds."""
+    encoded = pc.fill_null(text, "").dictionary_encode()
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    return encoded.dictionary, encoded.indices.to_numpy()
+
+
+def may_be_text(column: Column) -> bool:
+    """Whether a column as it was stored is one of strings."""
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    return kind in (pa.string(), pa.large_string(), pa.string_view())

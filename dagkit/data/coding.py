@@ -1,0 +1,176 @@
+"""How the values of a node's column become the numbers that estimators see."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from dagkit_estimators.rows import Array
+
+from dagkit.data import labels
+from dagkit.data.cells import MAYBE_GAPS
+from dagkit.data.readings import Reading, bad_cell, short
+from dagkit.data.sample import Coding
+from dagkit.errors import InputError, Refusal
+from dagkit.findings import Finding, listing, ticked
+from dagkit.graph.model import Attributes
+from dagkit.graph.names import spell
+
+Part = Literal["treatment", "outcome", "other"]
+
+
+@dataclass(frozen=True)
+class Values:
+    """What a column holds in the rows that are used. Merges over parts of the table."""
+
+    few: tuple[float, ...]  # every level's code; of numbers, up to three different ones
+    counts: bool = False  # whole numbers from zero up
+
+    @classmethod
+    def of(cls, values: Array) -> "Values":
+        if values.dtype.kind == "i":
+            return cls(tuple(np.flatnonzero(np.bincount(values)).tolist()))
+        if not values.size:
+            return cls((), True)
+        low, high = float(values.min()), float(values.max())
+        between = (values > low) & (values < high)
+        few = {low, high, float(values[between.argmax()])}
+        whole = (
+            low >= 0 and low.is_integer() and high.is_integer() and bool((values == np.rint(values)).all())
+        )
+        return cls(tuple(sorted(few)), whole)
+
+    @classmethod
+    def merged(cls, parts: Sequence["Values"]) -> "Values":
+        return cls(
+            tuple(sorted({value for part in parts for value in part.few})), all(p.counts for p in parts)
+        )
+
+
+@dataclass(frozen=True)
+class Recode:
+    coding: Coding
+    lookup: Array | None = None  # what each of the reading's codes becomes
+    one: float | None = None  # the number that becomes 1, while all others become 0
+    finding: Finding | None = None
+
+    def __call__(self, values: Array) -> Array:
+        if self.lookup is not None:
+            return np.asarray(self.lookup[values])
+        return values if self.one is None else (values == self.one).astype(float)
+
+
+@dataclass(frozen=True)
+class Coder:
+    node: str
+    column: str
+    part: Part
+    attributes: Attributes
+    reference: object  # the label that the user wants the others compared with
+    where: Callable[[int], str]
+
+    def recode(self, reading: Reading, values: Values) -> Recode:
+        if self.part == "treatment" and len(values.few) < 2:
+            only = reading.levels[int(values.few[0])].as_py() if reading.levels else _word(values.few[0])
+            message = f"the treatment `{self.node}` is `{short(only)}` in every row used"
+            advice = "an effect needs both treated and untreated rows"
+            raise Refusal.of("no-variation", message, advice, nodes=(self.node,))
+        return self._labels(reading, values) if reading.kind == "category" else self._numbers(values)
+
+    def _numbers(self, values: Values) -> Recode:
+        words = [_word(value) for value in values.few]
+        chosen = self.attributes.treated is not None
+        if len(words) == 2 and (
+            chosen or words == ["0", "1"] or (self.part == "treatment" and self.attributes.type != "number")
+        ):
+            no, yes = self._pair(words, words[0])
+            one = None if (no, yes) == ("0", "1") else values.few[words.index(yes)]
+            said = chosen or self.reference is not None or one is None
+            return Recode(Coding("binary", (no, yes)), one=one, finding=None if said else self._note(no, yes))
+        if chosen and len(words) > 2:
+            message = (
+                f"`{self.node}` has `treated={self.attributes.treated}`, but more than two different numbers"
+            )
+            advice = (
+                f"to compare that value with all the others, write `{spell(self.node)} [type=category]` too"
+            )
+            raise InputError.of("unclear-treatment", message, advice, nodes=(self.node,))
+        return Recode(Coding("count" if values.counts else "number"))
+
+    def _labels(self, reading: Reading, values: Values) -> Recode:
+        every: list[str] = reading.levels.to_pylist()
+        words = [every[int(code)] for code in values.few]
+        if self.part != "other" and len(words) > 2 and self.attributes.type != "category":
+            self._refuse_stray(reading, words)
+        if self.attributes.treated is not None and len(words) > 2:
+            yes = self._named(words, self.attributes.treated, "treated=")
+            no = listing((word for word in words if word != yes), last="or")
+            lookup = np.array([word == yes for word in every], float)
+            return Recode(Coding("binary", (no, yes)), lookup, finding=self._note(no, yes))
+        if len(words) == 2:
+            no, yes = self._pair(words, labels.untreated(words))
+            return Recode(Coding("binary", (no, yes)), np.array([word == yes for word in every], float))
+        if self.part == "outcome":
+            if len(words) == 1 and (said := labels.answer(words[0])) is not None:
+                return Recode(Coding("count"), np.full(len(every), float(said)))
+            message = f"the outcome `{self.node}` holds labels, not numbers: {ticked(map(short, words))}"
+            advice = f'name the one that counts as yes: `{spell(self.node)} [treated="{short(words[-1])}"]`'
+            raise InputError.of("bad-cell", message, advice, nodes=(self.node,))
+        if self.part == "treatment":
+            given = self.reference
+            first = labels.untreated(words) if given is None else self._named(words, given, "--reference ")
+            words.sort(key=lambda word: word != first)
+        return as_category(every, words)
+
+    def _pair(self, words: list[str], plain_no: str | None) -> tuple[str, str]:
+        """The two labels as (no, yes)."""
+        if self.attributes.treated is not None:
+            no = words[1 - words.index(self._named(words, self.attributes.treated, "treated="))]
+        elif self.part == "treatment" and self.reference is not None:
+            no = self._named(words, self.reference, "--reference ")
+        elif plain_no is not None or self.part == "other":
+            no = plain_no or words[0]
+        else:
+            meaning = "treated" if self.part == "treatment" else "yes"
+            raise InputError.of(
+                "unclear-treatment",
+                f"column `{self.column}` holds {ticked(map(short, words))}, and either could mean {meaning}",
+                f'say which does in the graph: `{spell(self.node)} [treated="{short(words[1])}"]`',
+                nodes=(self.node,),
+            )
+        return no, words[1 - words.index(no)]
+
+    def _named(self, words: list[str], given: object, option: str) -> str:
+        found = [word for word in words if word == str(given)] or [w for w in words if labels.same(w, given)]
+        if len(found) == 1:
+            return found[0]
+        message = f"`{option}{given}` names no value of column `{self.column}`"
+        advice = f"its values are {ticked(map(short, words))}"
+        raise InputError.of("unclear-treatment", message, advice, nodes=(self.node,))
+
+    def _refuse_stray(self, reading: Reading, words: list[str]) -> None:
+        """A slip in a yes/no column must not become a third arm."""
+        if {True, False} <= {labels.answer(word) for word in words}:
+            strays = [cell for cell in reading.tally.to_pylist() if labels.answer(cell["label"]) is None]
+            cell = min(strays, key=lambda cell: (cell["label"].lower() in MAYBE_GAPS, cell["row"]))
+            advice = (
+                f"correct the cell or empty it; for a third label, write `{spell(self.node)} [type=category]`"
+            )
+            raise bad_cell(
+                self.column, cell["label"], self.where(cell["row"]), "which is not yes or no", advice
+            )
+
+    def _note(self, no: str, yes: str) -> Finding:
+        message = f"in `{self.node}`, `{yes}` counts as {'treated' if self.part == 'treatment' else 'yes'}, and `{no}` does not"
+        advice = f"to change that, write `{spell(self.node)} [treated=...]` with the value"
+        return Finding("treated-value", "note", message, advice, (self.node,))
+
+
+def as_category(every: Sequence[str], used: Iterable[str]) -> Recode:
+    levels = tuple(used)
+    code = {level: at for at, level in enumerate(levels)}
+    return Recode(Coding("category", levels), np.array([code.get(word, -1) for word in every], np.int32))
+
+
+def _word(value: float) -> str:
+    return repr(value + 0.0).removesuffix(".0")

@@ -1,0 +1,103 @@
+"""Dates as people write them. A time keeps the clock it was written in: a zone is dropped."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from dagkit_estimators.rows import Array
+
+from dagkit.data.cells import Column, floats, mask
+
+_MONTHS = (
+    "jan january januar janv janvier ene enero",
+    "feb february februar févr février febrero",
+    "mar march mär märz mrz mars marzo",
+    "apr april avr avril abr abril",
+    "may mai mayo",
+    "jun june juni juin junio",
+    "jul july juli juil juillet julio",
+    "aug august août ago agosto",
+    "sep sept september septembre septiembre",
+    "oct october okt oktober octobre octubre",
+    "nov november novembre noviembre",
+    "dec december dez dezember déc décembre dic diciembre",
+)
+_MONTH = {word: number for number, words in enumerate(_MONTHS, 1) for word in words.split()}
+
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_CLOCK = (
+    r"(?:(?:t|,? +| at )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+    r" ?(?:z|utc|gmt)?(?:[-+]\d\d(?::?\d\d)?)?)?"
+)
+_NAME = rf"(?P<name>{'|'.join(_MONTH)})\.?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_YEAR, _ANY_YEAR = r"(?P<year>[12]\d{3})", r"(?P<year>[12]\d{3}|\d\d)"
+_SHAPES = (
+    rf"{_YEAR}[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?{_CLOCK}",
+    rf"{_WEEKDAY}(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<other>\d\d?)[-/.] ?{_ANY_YEAR}{_CLOCK}",
+    rf"{_WEEKDAY}{_DAY}[-/ ]?{_NAME},?[-/ ]?{_ANY_YEAR}{_CLOCK}",
+    rf"{_WEEKDAY}{_NAME}[-/ ]+{_DAY},?[-/ ]{_ANY_YEAR}{_CLOCK}",
+    rf"{_YEAR}[-/ ]{_NAME}(?:[-/ ]{_DAY})?",
+    rf"{_YEAR}[-/m](?P<month>\d\d?)",
+    rf"(?P<month>\d\d?)[-/]{_YEAR}",
+    rf"{_NAME}[-/ ]?{_YEAR}",
+    rf"{_YEAR}[- ]?q(?P<quarter>[1-4])",
+    rf"q(?P<quarter>[1-4])[-/ ]{_YEAR}",
+    rf"{_YEAR}-?w(?P<week>\d\d?)",
+    rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)",
+)
+_FIELDS = ("year", "month", "day", "first", "other", "quarter", "week", "hour", "minute", "second")
+
+
+@dataclass(frozen=True)
+class Dates:
+    """Trimmed cells as days from 1970 under each order of day and month; NaN where they are no date."""
+
+    days: dict[str, Array]
+    dotted: Array  # 03.04.2024, which puts the day first wherever it is used
+
+    @classmethod
+    def of(cls, text: Column) -> "Dates":
+        text = pc.utf8_lower(text)
+        fields = {name: np.full(len(text), np.nan) for name in (*_FIELDS, "pm")}
+        dotted = np.zeros(len(text), bool)
+        waiting = np.flatnonzero(mask(pc.match_substring_regex(text, r"\d\d")))
+        for shape in _SHAPES:
+            if not waiting.size:
+                break
+            parts = pc.extract_regex(text.take(waiting), f"^{shape}$")
+            found = mask(parts.is_valid())
+            rows, waiting, parts = waiting[found], waiting[~found], parts.filter(found)
+            for field, part in zip(parts.type, parts.flatten(), strict=True):
+                part = pc.if_else(pc.equal(part, ""), None, part)
+                if field.name == "name":
+                    numbers = pa.array(_MONTH.values()).take(pc.index_in(part, pa.array(_MONTH, part.type)))
+                    fields["month"][rows] = floats(numbers)
+                elif field.name == "half":
+                    fields["pm"][rows] = floats(pc.equal(part, "pm"))
+                elif field.name == "mark":
+                    dotted[rows] = mask(pc.equal(part, "."))
+                else:
+                    fields[field.name][rows] = floats(part)
+        first, other = fields["first"], fields["other"]
+        return cls(
+            {"day-first": _days(fields, first, other), "month-first": _days(fields, other, first)}, dotted
+        )
+
+
+def _days(fields: dict[str, Array], day: Array, month: Array) -> Array:
+    year = fields["year"]
+    year = np.where(year < 69, year + 2000, np.where(year < 100, year + 1900, year))
+    month = np.nan_to_num(np.fmax(np.fmax(month, fields["month"]), 3 * fields["quarter"] - 2), nan=1)
+    day = np.nan_to_num(np.fmax(day, fields["day"]), nan=1)
+    months = ((np.nan_to_num(year, nan=1970) - 1970) * 12 + month - 1).astype(np.int64).astype("M8[M]")
+    start, end = (months.astype("M8[D]").astype(np.int64), (months + 1).astype("M8[D]").astype(np.int64))
+    week = fields["week"]
+    monday = start + 3 - (start + 6) % 7  # of the week that holds 4 January
+    days = np.where(np.isnan(week), start + day - 1, monday + 7 * (week - 1))
+    hour, minute, second = (np.nan_to_num(fields[name]) for name in ("hour", "minute", "second"))
+    hour = np.where(np.isnan(fields["pm"]), hour, hour % 12 + 12 * fields["pm"])
+    real = ~np.isnan(year) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
+    real &= (hour <= 24) & (minute < 60) & (second < 61) & ~(week < 1) & ~(week > 53)
+    return np.where(real, days + (hour * 3600 + minute * 60 + second) / 86_400, np.nan)

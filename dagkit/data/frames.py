@@ -1,0 +1,48 @@
+"""pandas, Polars and Arrow tables that are already in memory."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dagkit.data.cells import Column, from_series
+from dagkit.data.source import Source
+from dagkit.data.survey import Want
+
+
+def from_pandas(frame: Any) -> Source:
+    """A named index counts as a column, unless a column has its name."""
+    names = [str(name) for name in frame.columns]
+    index = frame.index
+    levels = [at for at, name in enumerate(index.names) if name is not None and str(name) not in names]
+    width = len(names)
+
+    def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
+        return {
+            at: from_series(
+                frame.iloc[:, at] if at < width else index.get_level_values(levels[at - width]).to_series()
+            )
+            for at in wanted
+        }
+
+    def where(row: int) -> str:
+        label = index[row : row + 1].tolist()[0]
+        return f"row {row}" if str(label) == str(row) else f"row {row} (index {label})"
+
+    return Source("the table", (*names, *(str(index.names[at]) for at in levels)), read, where)
+
+
+def from_polars(frame: Any) -> Source:
+    """Of a lazy frame, only the columns that are needed are computed."""
+    names = tuple(frame.collect_schema().names())
+
+    def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
+        import polars as pl
+
+        chosen = frame.lazy().select(pl.nth(list(wanted))).collect()
+        return dict(zip(wanted, chosen.to_arrow().columns, strict=True))
+
+    return Source("the table", names, read, "row {}".format)
+
+
+def from_arrow(table: Any) -> Source:
+    names = tuple(table.column_names)
+    return Source("the table", names, lambda wanted: {at: table.column(at) for at in wanted}, "row {}".format)

@@ -1,0 +1,76 @@
+"""Numbers as people write them: `€1,234.50`, `1.234,50`, `(12)`, `12%`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from dagkit_estimators.rows import Array
+
+from dagkit.data.cells import Column, floats, mask, matches
+
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|kr\\.?|zł|Kč"
+_CURRENCY = rf"(?:US|CA|AU|NZ|HK|[ACRS])?\p{{Sc}}|{_CODES}"
+_PARTS = (
+    rf"^'?(?P<open>\()?(?P<sign>[-+−–])? ?(?P<before>{_CURRENCY})? ?(?P<inner>[-+−–(])? ?"
+    r"(?P<digits>[.,]?\d(?:[\d.,'’ ]*[\d.,])?(?:[eE][-+]?\d+)?)"
+    rf"(?P<shut>\))? ?(?P<after>%|{_CURRENCY})?(?P<close>[-−)])?$"
+)
+_EXPONENT = r"(?:[eE][-+]?\d+)?"
+_SPACED = r"[1-9]\d{0,2}(?:[ '’]\d{3})+"
+_INDIAN = r"[1-9]\d?(?:,\d\d)+,\d{3}"
+_WRITTEN = {
+    "point": rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d{{3}})+|{_SPACED}|{_INDIAN})(?:\.\d*)?|\.\d+){_EXPONENT}",
+    "comma": rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+|{_SPACED})(?:,\d+)?|,\d+){_EXPONENT}",
+}
+_INFINITY = r"(?i)[-+]?(?:inf|infinity|∞)"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Trimmed cells, taken apart."""
+
+    digits: Column
+    factor: Array  # the sign, and a hundredth for a percentage
+    unit: Column  # a currency, `%` or nothing
+    fits: dict[str, Array]  # decimal mark -> the cells that are numbers with it
+    infinite: Array
+
+    @classmethod
+    def of(cls, text: Column) -> "Numbers":
+        parts = pc.extract_regex(text, _PARTS)
+
+        def joined(*names: str) -> Column:
+            pieces = [pc.struct_field(parts, name).cast(pa.string()) for name in names]
+            return pc.binary_join_element_wise(*pieces, "")
+
+        signs, unit, digits = (
+            joined("open", "sign", "inner", "shut", "close"),
+            joined("before", "after"),
+            joined("digits"),
+        )
+        negative = matches(signs, r"[-−–]|\(\)")
+        sound = negative | matches(signs, r"\+?")
+        factor = np.where(negative, -1.0, 1.0) * np.where(mask(pc.ends_with(unit, "%")), 100.0, 1.0)
+        fits = {mark: sound & matches(digits, pattern) for mark, pattern in _WRITTEN.items()}
+        return cls(digits, factor, unit, fits, matches(text, _INFINITY))
+
+    @property
+    def either(self) -> Array:
+        """The cells that are one number with a decimal point, and another with a decimal comma."""
+        return np.asarray(self.fits["point"] & self.fits["comma"] & matches(self.digits, ".*[.,].*"))
+
+    def values(self, decimal: str) -> Array:
+        """NaN where a cell is no number."""
+        digits = pc.if_else(self.fits[decimal], self.digits, None)
+        digits = pc.replace_substring_regex(digits, "[, '’]" if decimal == "point" else "[. '’]", "")
+        values = floats(pc.replace_substring(digits, ",", ".")) / self.factor
+        return np.where(self.infinite, np.inf, values)
+
+
+def decimal_shown(text: Column) -> set[str]:
+    """The decimal marks that some of these cells can only be read with."""
+    fits = Numbers.of(text).fits
+    return {
+        mark for mark, other in (("point", "comma"), ("comma", "point")) if (fits[mark] > fits[other]).any()
+    }

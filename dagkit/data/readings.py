@@ -1,0 +1,170 @@
+"""How to read a column, decided once for the whole table from its survey."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from dagkit_estimators.rows import Array
+
+from dagkit.data import cells, labels
+from dagkit.data.cells import Column
+from dagkit.data.dates import Dates
+from dagkit.data.numbers import Numbers
+from dagkit.data.options import ReadOptions
+from dagkit.data.survey import UNIT, Cell, Survey, Want
+from dagkit.errors import InputError
+from dagkit.graph.names import spell
+
+# More different values than this, such as 12 kg, 13 kg and so on, are measurements and not labels.
+_MOST_BANDS = 20
+
+
+@dataclass(frozen=True)
+class Reading:
+    kind: Literal["number", "time", "category"]
+    style: str = ""  # the decimal mark, or the order of day and month; empty where the column is not text
+    labels: Column = None  # every spelling in the column
+    codes: Array | None = None  # for each spelling, its level; -1 marks a gap
+    levels: Column = None
+    tally: Column = None  # for each spelling, its count and first row
+
+    def convert(self, column: Column) -> Array:
+        """Floats with NaN for a gap (a time in days from 1970), or codes into `levels` with -1."""
+        if self.kind != "category" and not cells.is_text(column) and not (self.kind == "time" and self.style):
+            return cells.floats(column)
+        text, which = cells.distinct(cells.as_text(column))
+        text = cells.trimmed(text)
+        if self.codes is not None:
+            at = pc.fill_null(pc.index_in(text, self.labels), -1).to_numpy()
+            values = np.append(self.codes, -1).astype(np.int32)[at]
+        elif self.kind == "time":
+            values = Dates.of(text).days[self.style or "day-first"]
+        else:
+            values = Numbers.of(text).values(self.style or "point")
+        return np.asarray(values[which])
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Chooses the reading of one column, or says which cell stands in the way."""
+
+    name: str
+    survey: Survey
+    options: ReadOptions
+    where: Callable[[int], str]
+    shown: frozenset[str]  # the decimal marks and date orders that the rest of the table shows
+    node: str | None = None
+
+    def reading(self, want: Want) -> Reading:
+        counts = self.survey.counts
+        if want == "category":
+            return self._category()
+        if counts["stored date"]:
+            return Reading("time")
+        if counts["date"] and counts["date"] >= (counts["number"] if want == "time" else counts["text"] / 2):
+            return self._time()
+        if want == "time" and counts["not number"]:
+            raise self._bad(
+                self.survey.first["not number"], "which is not a date", "write dates like 2024-01-31"
+            )
+        words = counts["different not number"]
+        if counts["not number"] and self._is_yes_no():
+            return self._category()
+        if (
+            want != "auto"
+            or counts["stored number"]
+            or counts["number"] >= counts["text"] / 2
+            or counts["different number"] > max(words, _MOST_BANDS)
+            or counts["different measure"] > max(words / 2, _MOST_BANDS)
+        ) and (counts["text"] or want != "auto" or not self.survey.labels):
+            return self._number()
+        return self._category()
+
+    def _is_yes_no(self) -> bool:
+        if self.survey.counts["different text"] > 100 * len(self.survey.labels):
+            return False
+        words = self.survey.tally()["label"].to_pylist()
+        return all(labels.answer(word) is not None or word.lower() in cells.MAYBE_GAPS for word in words)
+
+    def _number(self) -> Reading:
+        counts, first = self.survey.counts, self.survey.first
+        if counts["not number"]:
+            others = counts["not number"] - 1
+            more = f" (nor are {others:,} more of its cells)" if others > 1 else " (nor is one more)" * others
+            advice = "correct the cell or empty it"
+            if self.node:
+                advice += f"; if the column holds labels, write `{spell(self.node)} [type=category]`"
+            raise self._bad(first["not number"], f"which is not a number{more}", advice)
+        if counts["infinite"]:
+            raise self._bad(first["infinite"], "which is not a finite number", "correct the cell or empty it")
+        units = sorted((trait for trait in first if trait.startswith(UNIT)), key=lambda trait: -counts[trait])
+        if UNIT + "%" not in units:  # a bare amount among amounts of one currency is in that currency
+            units = [unit for unit in units if unit != UNIT]
+        if len(units) > 1:
+            raise self._clash(units[1], units[0], "write the whole column in one unit")
+        if not counts["text"]:
+            return Reading("number")
+        return Reading("number", self._style(("point", "comma"), "either mark", "decimal"))
+
+    def _time(self) -> Reading:
+        if self.survey.counts["not date"]:
+            raise self._bad(
+                self.survey.first["not date"], "which is not a date", "correct the cell or empty it"
+            )
+        return Reading("time", self._style(("day-first", "month-first"), "either order", "dates"))
+
+    def _style(self, styles: tuple[str, str], open_trait: str, option: str) -> str:
+        """The one of two ways of writing that the column is in."""
+        counts, first = self.survey.counts, self.survey.first
+        given: str | None = getattr(self.options, option)
+        seen = sorted((style for style in styles if counts[style]), key=lambda style: -counts[style])
+        if len(seen) > 1:
+            raise self._clash(seen[1], seen[0], "write the whole column in one way")
+        if seen and given and given != seen[0] and counts[open_trait]:
+            raise self._bad(
+                first[seen[0]], f"which does not fit `--{option} {given}`", "leave the option out"
+            )
+        if seen or given or not counts[open_trait]:
+            return seen[0] if seen else given or styles[0]
+        if len(elsewhere := self.shown.intersection(styles)) == 1:
+            return next(iter(elsewhere))
+        cell = first[open_trait]
+        doubt = (
+            "which mark is the decimal one"
+            if option == "decimal"
+            else "whether the day or the month is first"
+        )
+        raise InputError.of(
+            "ambiguous-column",
+            f"column `{self.name}` has `{cell.text}` in {self.where(cell.row)}, and no cell shows {doubt}",
+            f'give `--{option} {styles[0]}` or `--{option} {styles[1]}` (in Python, `{option}="{styles[0]}"`)',
+        )
+
+    def _category(self) -> Reading:
+        tally = self.survey.tally()
+        spelt = tally["label"].combine_chunks()
+        if not labels.are_words(len(spelt)):
+            return Reading("category", "", spelt, np.arange(len(spelt)), spelt, tally)
+        meant = labels.spellings(dict(zip(spelt.to_pylist(), tally["count"].to_pylist(), strict=True)))
+        levels = labels.in_order(list({level for level in meant.values() if level is not None}))
+        code: dict[str | None, int] = {level: at for at, level in enumerate(levels)}
+        codes = np.array([code.get(level, -1) for level in meant.values()], np.int32)
+        return Reading("category", "", spelt, codes, pa.array(levels, pa.large_string()), tally)
+
+    def _bad(self, cell: Cell, why: str, advice: str) -> InputError:
+        return bad_cell(self.name, cell.text, self.where(cell.row), why, advice)
+
+    def _clash(self, odd: str, usual: str, advice: str) -> InputError:
+        other = self.survey.first[usual]
+        return self._bad(self.survey.first[odd], f"but `{other.text}` in {self.where(other.row)}", advice)
+
+
+def bad_cell(name: str, text: str, place: str, why: str, advice: str) -> InputError:
+    return InputError.of("bad-cell", f"column `{name}` has `{short(text)}` in {place}, {why}", advice)
+
+
+def short(text: str) -> str:
+    return text if len(text) <= 60 else text[:57] + "..."

@@ -1,0 +1,61 @@
+"""What every kind of table offers: its header, and some of its columns."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from dagkit_estimators.rows import Rows
+
+from dagkit.data.cells import Column
+from dagkit.data.labels import folded
+from dagkit.data.survey import Want
+
+# How far down a file the header may stand.
+HEADER_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table that fits in memory."""
+
+    title: str  # how a message calls it
+    names: tuple[str, ...]
+    read: Callable[[Mapping[int, Want]], dict[int, Column]]  # columns, by their place in the header
+    where: Callable[[int], str]  # a row's position from 0 -> the row as the user sees it
+    typed_by_hand: bool = False  # an empty row is then spacing, not a row of gaps
+    shown: frozenset[str] = frozenset()  # the decimal marks that its first rows show
+
+
+@dataclass(frozen=True)
+class Partitioned:
+    """A table that stays in its partitions."""
+
+    title: str
+    names: tuple[str, ...]
+    read: Callable[[Mapping[str, int]], Rows]  # a block of Arrow columns, and ROW, for each partition
+    where: Callable[[int], str]
+    settle: Callable[[Rows], Rows]  # cuts finished partitions into blocks, and keeps them
+    shown: frozenset[str] = frozenset()
+
+
+def heading(name: str) -> str:
+    """What a header has to share with a name to be taken for it."""
+    visible = "".join(char for char in name if unicodedata.category(char) != "Cf")
+    return folded(unicodedata.normalize("NFKC", visible))
+
+
+def named(row: Iterable[object], expected: Iterable[str]) -> int:
+    """How many of the expected names the row holds."""
+    return len({heading(str(cell)) for cell in row} & {heading(name) for name in expected})
+
+
+def header_row(rows: Sequence[Sequence[object]], expected: Sequence[str]) -> int:
+    """The first row with the most of the graph's names; failing that, the first of the fullest."""
+    wanted = {heading(name) for name in expected}
+
+    def merit(at: int) -> tuple[int, int]:
+        filled = [text for cell in rows[at] if (text := str(cell).strip())]
+        found = len(wanted.intersection(map(heading, filled)))
+        return found, 0 if found > 1 else len(filled)
+
+    return max(range(min(len(rows), HEADER_ROWS)), key=merit, default=0)

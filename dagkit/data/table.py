@@ -1,0 +1,190 @@
+"""A user's table: finding a column by its name, and loading columns with their types."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from dagkit_estimators.rows import Array, Block, MemoryRows, Rows, collect
+
+from dagkit.data import cells, labels, tidy
+from dagkit.data.formats import open_source
+from dagkit.data.options import ReadOptions
+from dagkit.data.readings import Judge, Reading, short
+from dagkit.data.sample import ROW
+from dagkit.data.source import Partitioned, Source, heading
+from dagkit.data.survey import Survey, Want, survey
+from dagkit.errors import InputError, Refusal
+from dagkit.findings import Finding, Span, did_you_mean, listing, ticked
+from dagkit.progress import working
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The most cells that `load` brings together from a partitioned table: about 800 MB.
+MOST_COLLECTED = 100_000_000
+# A row of totals says so in its first cells, whether or not the graph names those columns.
+_MARGIN = 2
+
+
+@dataclass(frozen=True)
+class Request:
+    """A column to load."""
+
+    name: str
+    want: Want = "auto"
+    node: str | None = None  # whose attributes could change how it is read
+    most: int | None = None  # labels past this many need not be listed
+
+
+@dataclass(frozen=True)
+class Typed:
+    """Columns as floats or codes, gaps kept, in one block for each part of the table."""
+
+    parts: Rows
+    readings: Mapping[str, Reading]
+    count: int
+
+
+@dataclass(frozen=True)
+class Table:
+    source: Source | Partitioned
+    options: ReadOptions
+    findings: list[Finding] = field(default_factory=list)  # what loading has noticed so far
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.source.names
+
+    def where(self, row: int) -> str:
+        """A row of the table as the user sees it, from its label in the index that `load` gives."""
+        return self.source.where(int(row))
+
+    def has(self, name: str) -> bool:
+        return heading(name) in self._headings
+
+    def find(self, name: str) -> str | None:
+        """The header that stands for this name, whatever its case and spaces; None if there is none."""
+        return self.names[self.place(name)] if self.has(name) else None
+
+    def place(self, name: str, span: Span | None = None, advice: str | None = None) -> int:
+        """Which column has this name, or an error that suggests the nearest."""
+        near = self._headings.get(heading(name), [])
+        found = [at for at in near if self.names[at].strip() == name] or near
+        if len(found) == 1:
+            return found[0]
+        if found:
+            which = listing(f"`{self.names[at]}` (column {at + 1})" for at in found)
+            message = f"{self.source.title} has {len(found)} columns for `{name}`: {which}"
+            raise InputError.of("duplicate-column", message, "rename or delete all but one", span=span)
+        headers = [short(header.strip()) for header in self.names if header.strip()]
+        hint = did_you_mean(name, headers) or f"its columns are {ticked(headers) or 'without names'}"
+        if advice:
+            hint += f" {advice[0].upper()}{advice[1:]}" if hint.endswith("?") else f"; {advice}"
+        message = f"{self.source.title} has no column `{name}`"
+        raise InputError.of("missing-column", message, hint, nodes=(name,), span=span)
+
+    def load(self, columns: Mapping[str, Want]) -> "pd.DataFrame":
+        """The columns under the names asked for, gaps kept, indexed by position in the table.
+
+        A number is float64, with yes and no as 1 and 0. A category is a Categorical of text.
+        A time is datetime64, or float64 where periods are numbered.
+        """
+        import pandas as pd
+
+        typed = self.typed({name: Request(name, want) for name, want in columns.items()})
+        if isinstance(self.source, Partitioned) and typed.count * len(columns) > MOST_COLLECTED:
+            message = f"this method needs its columns on one machine, and they have {typed.count:,} rows"
+            advice = f"sum or sample the table down to {MOST_COLLECTED // len(columns):,} rows first"
+            raise Refusal.of("too-large", message, advice)
+        values = collect(typed.parts, [ROW, *columns])
+        for name, reading in typed.readings.items():
+            if reading.kind == "time" and columns[name] != "number":
+                # Days as floats are exact to a microsecond or so.
+                values[name] = (np.round(values[name] * 86_400e3) * 1e3).astype("M8[us]")
+            elif reading.kind == "category":
+                values[name] = _categorical(values[name], reading, columns[name])
+        return pd.DataFrame(values, index=values.pop(ROW), copy=False)
+
+    def typed(self, requests: Mapping[str, Request]) -> Typed:
+        with working("Reading the table"):
+            places = {key: self.place(request.name) for key, request in requests.items()}
+            raw = self._raw(places, requests)
+            looks = raw.map(partial(_survey, requests))
+            if not (count := sum(rows for rows, _ in looks)):
+                raise InputError.of("empty-table", f"{self.source.title} has a header and no rows")
+            surveys = {key: Survey.merged(look[key] for _, look in looks) for key in requests}
+            shown = self.source.shown.union(*(found.first for found in surveys.values()))
+            readings = {
+                key: Judge(
+                    self.names[places[key]].strip(),
+                    surveys[key],
+                    self.options,
+                    self.where,
+                    shown,
+                    request.node,
+                ).reading(request.want)
+                for key, request in requests.items()
+            }
+            parts = raw.transform(partial(_convert, readings))
+            numeric = [key for key, reading in readings.items() if reading.kind == "number"]
+            extents = parts.map(lambda block: [tidy.extent(block[key], block[ROW]) for key in numeric])
+            for key, *found in zip(numeric, *extents, strict=True):
+                if total := tidy.unlabelled_total(found):
+                    raise tidy.total_error(requests[key].name, total[1], self.where(total[0]))
+            return Typed(parts, readings, count)
+
+    def _raw(self, places: Mapping[str, int], requests: Mapping[str, Request]) -> Rows:
+        if isinstance(self.source, Partitioned):
+            return self.source.read(places)
+        wanted: dict[int, Want] = {}
+        for key, at in places.items():
+            wanted[at] = "category" if wanted.get(at) == "category" else requests[key].want
+        margin: dict[int, Want] = dict.fromkeys(range(min(_MARGIN, len(self.names))), "auto")
+        columns = self.source.read(margin | wanted)
+        columns = {
+            at: cells.plain(column, self.names[at])
+            for at, column in columns.items()
+            if at in wanted or cells.may_be_text(column)
+        }
+        keep, notes = tidy.records(self.source, columns, set(wanted))
+        self.findings.extend(note for note in notes if note not in self.findings)
+        block = {key: columns[at] if keep.all() else columns[at].filter(keep) for key, at in places.items()}
+        return MemoryRows((block | {ROW: np.flatnonzero(keep)},))
+
+    @cached_property
+    def _headings(self) -> dict[str, list[int]]:
+        places = defaultdict(list)
+        for at, name in enumerate(self.names):
+            places[heading(name)].append(at)
+        return dict(places)
+
+
+def open_table(data: Any, expected: Iterable[str] = (), options: ReadOptions | None = None) -> Table:
+    """Open a frame, a file, a folder of Parquet files or `-`. The expected names help to find the header."""
+    options = options or ReadOptions()
+    if isinstance(data, Table):
+        return data
+    with working("Opening the table"):
+        return Table(open_source(data, tuple(expected), options), options)
+
+
+def _survey(requests: Mapping[str, Request], block: Block) -> tuple[int, dict[str, Survey]]:
+    rows = block[ROW]
+    return len(rows), {key: survey(block[key], rows, ask.want, ask.most) for key, ask in requests.items()}
+
+
+def _convert(readings: Mapping[str, Reading], block: Block) -> Block:
+    return {key: reading.convert(block[key]) for key, reading in readings.items()} | {ROW: block[ROW]}
+
+
+def _categorical(codes: Array, reading: Reading, want: Want) -> Any:
+    import pandas as pd
+
+    if want != "category" and len(reading.levels) <= 2:
+        answers = [labels.answer(level) for level in reading.levels.to_pylist()]
+        if None not in answers:
+            return np.array([*answers, np.nan], float)[codes]
+    return pd.Categorical.from_codes(codes, pd.Index(reading.levels.to_pandas()), validate=False)

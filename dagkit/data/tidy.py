@@ -1,0 +1,135 @@
+"""Rows of a table that are not records: spacing, a repeated header, totals."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow.compute as pc
+from dagkit_estimators.rows import Array
+
+from dagkit.data import cells
+from dagkit.data.cells import Column
+from dagkit.data.numbers import Numbers
+from dagkit.data.source import Source
+from dagkit.errors import InputError
+from dagkit.findings import Finding, listing
+
+_SUM = r"totals?|totaal|totale|sum|summe|gesamt|gesamtsumme|insgesamt|somme|suma|合計|合计|итого"
+_SURE = r"grand totals?|sub[- ]?totals?|zwischensumme|gesamtergebnis|total général|total general"
+_SUMMARY = r"all|overall|average|avg|mean|median|count|mittelwert|durchschnitt"
+_LABEL = rf"(?i)\W*(?:{_SURE}|{_SUMMARY}|(?:.* )?(?:{_SUM})|(?:{_SUM})\W.*)\W*"
+# A summary stands within this many rows of the end.
+_FOOT = 5
+# A number that equals the sum of fewer others than this may do so by chance.
+_FEWEST_TERMS = 8
+
+
+def records(source: Source, columns: Mapping[int, Column], needed: set[int]) -> tuple[Array, list[Finding]]:
+    """Which rows are records, and a note on those that were totals."""
+    count = len(next(iter(columns.values())))
+    keep = np.ones(count, bool)
+    if source.typed_by_hand:
+        keep &= ~_all(columns, dict.fromkeys(columns, ""))
+        keep &= ~_all({at: columns[at] for at in needed}, {at: source.names[at].strip() for at in needed})
+    found: dict[int, tuple[str, str]] = {}
+    for at, column in columns.items():
+        if cells.is_text(column):
+            for row in _totals(column, keep, [columns[other] for other in needed if other != at]):
+                found.setdefault(int(row), (source.names[at].strip(), column[int(row)].as_py().strip()))
+    if not found:
+        return keep, []
+    rows = sorted(found)
+    keep[rows] = False
+    name, text = found[rows[0]]
+    place = f"column `{name}`" if name else "a column with no name"
+    more = f", and so were {len(rows) - 1:,} more such rows" if len(rows) > 2 else ""
+    places = listing(source.where(row) for row in (rows[:1] if more else rows))
+    message = f"left out as totals: {places}, with `{text}` in {place}{more}"
+    return keep, [Finding("totals-row", "note", message)]
+
+
+def _all(columns: Mapping[int, Column], texts: Mapping[int, str]) -> Array:
+    """The rows in which every column holds its text."""
+    rows = np.arange(len(next(iter(columns.values()))))
+    same = np.zeros(rows.size, bool)
+    for at, column in sorted(columns.items(), key=lambda item: cells.is_text(item[1])):
+        part = column if rows.size == same.size else column.take(rows)
+        if cells.is_text(part):
+            rows = rows[cells.mask(pc.equal(pc.utf8_trim_whitespace(pc.fill_null(part, "")), texts[at]))]
+        else:
+            rows = rows[cells.mask(part.is_null())] if not texts[at] else rows[:0]
+    same[rows] = True
+    return same
+
+
+def _totals(column: Column, keep: Array, others: list[Column]) -> Array:
+    """The rows that this column calls totals. A plan may be called `Total`, so the word is not enough."""
+    rows = np.flatnonzero(cells.matches(column, _LABEL) & keep)
+    if not rows.size:
+        return rows
+    text = column.take(rows)
+    _, which = cells.distinct(text)
+    kept = np.flatnonzero(keep)
+    alone = np.bincount(which)[which] == 1
+    at_edge = (rows >= kept[-_FOOT:][0]) | (rows == kept[0])
+    bare = cells.matches(text, rf"(?i)\W*(?:{_SUM})(?: ?\(.*| \d.*)?\W*")
+    summary = cells.matches(text, rf"(?i)\W*(?:{_SUMMARY})\W*")
+    total = cells.matches(text, rf"(?i)\W*(?:{_SURE})\W*") | (alone & at_edge & bare)
+    # `Average` may be a rating that one customer gave. Among keys or numbers it cannot be.
+    if (alone & at_edge & summary).any() and _holds_keys(column):
+        total |= alone & at_edge & summary
+    if (doubtful := rows[~total & ~summary]).size:
+        rest = np.setdiff1d(kept, rows[total | ~summary], assume_unique=True)
+        if rest.size > doubtful.size and any(_adds_up(other, doubtful, rest) for other in others):
+            total |= ~summary
+    return np.asarray(rows[total])
+
+
+def _holds_keys(column: Column) -> bool:
+    different, _ = cells.distinct(column)
+    return bool(len(different) > 0.9 * len(column) or cells.matches(column, r"[\d.,]*").mean() > 0.5)
+
+
+def _adds_up(column: Column, totals: Array, rest: Array) -> bool:
+    if cells.is_text(column):
+        numbers = Numbers.of(cells.trimmed(column))
+        readings = [numbers.values("point"), numbers.values("comma")]
+    else:
+        readings = [cells.floats(column)]
+    return any(
+        np.nansum(np.abs(values[rest]) > 0) >= 1.5 * totals.size
+        and 0 < np.nansum(values[rest]) < np.inf
+        and np.isclose(np.nansum(values[totals]), np.nansum(values[rest]), rtol=1e-5, atol=0)
+        for values in readings
+    )
+
+
+def extent(values: Array, rows: Array) -> tuple[float, float, int, float, int]:
+    """The largest value, the sum, the count above zero, the least value, and the row of the largest."""
+    if np.isnan(total := values.sum()):
+        filled = ~np.isnan(values)
+        values, rows = values[filled], rows[filled]
+        total = values.sum()
+    if not values.size:
+        return -np.inf, 0.0, 0, np.inf, -1
+    top = int(values.argmax())
+    return (
+        float(values[top]),
+        float(total),
+        int(np.count_nonzero(values)),
+        float(values.min()),
+        int(rows[top]),
+    )
+
+
+def unlabelled_total(extents: list[tuple[float, float, int, float, int]]) -> tuple[int, float] | None:
+    """The row and value of a cell that is the sum of the rest of its column."""
+    largest, _, _, _, row = max(extents)
+    total, terms = sum(part[1] for part in extents), sum(part[2] for part in extents) - 1
+    if terms < _FEWEST_TERMS or min(part[3] for part in extents) < 0:
+        return None
+    return (row, largest) if abs(total - 2 * largest) <= 1e-6 * largest else None
+
+
+def total_error(name: str, value: float, place: str) -> InputError:
+    message = f"column `{name}` has `{value:.12g}` in {place}, which is the sum of all its other rows"
+    return InputError.of("totals-row", message, "delete the row of totals")
