@@ -1,0 +1,1 @@
+"""Counterfactuals for campaigns: from untreated units, or from an untreated past."""

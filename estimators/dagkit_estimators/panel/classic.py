@@ -1,0 +1,72 @@
+"""Synthetic control on predictors, with their importance chosen to follow the outcome."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from dagkit_estimators.panel.simplex import Floats, Indices, simplex
+from dagkit_estimators.panel.synthetic import Fit, Fitter, Method, Scale, Scaled
+
+_LEAST = np.log(1e-6)  # importance of a predictor, against the greatest possible
+_TIE_BREAK = 1e-6  # of blends that match the predictors equally well, take the one that follows the outcome
+_STARTS = 10
+
+
+def classic(scale: Scale, predictors: Floats, outcomes: tuple[bool, ...]) -> Method:
+    """Match the mean of each predictor over its own window, as far as that lies before launch.
+
+    `predictors` is predictors × periods × units, with NaN outside each window. Those marked in `outcomes`
+    are stretches of the outcome itself, and take its scale.
+
+    Reference: Abadie and Gardeazabal (2003); Abadie, Diamond and Hainmueller (2010).
+    """
+
+    def prepare(values: Floats, before: Indices, after: Indices) -> Fitter:
+        scaled = Scaled(values, before, scale)
+        past, known = scaled.values[before], ~np.isnan(predictors[:, before])
+        cells = np.where(np.array(outcomes)[:, None, None], past, predictors[:, before])
+        # An earlier false launch can come before a predictor's window.
+        usable = known.any(axis=1).all(axis=1)
+        means = np.where(known, cells, 0).sum(axis=1)[usable] / known.sum(axis=1)[usable]
+
+        def fit(treated: Indices, donors: Indices) -> Fit:
+            misses = past[:, donors] - scaled.target(past, treated)[:, None]
+            if not usable.any():
+                return scaled.restore(treated, donors, simplex(misses))
+            target = np.average(means[:, treated], axis=1, weights=scaled.sizes[treated])
+            spread = np.column_stack([means[:, donors], target]).std(axis=1, ddof=1)
+            gaps = (means[:, donors] - target[:, None]) / np.where(spread > 0, spread, 1)[:, None]
+            importance = np.zeros(len(predictors))
+            weights, importance[usable] = _search(gaps, misses)
+            return scaled.restore(treated, donors, weights, emphasis=importance)
+
+        return fit
+
+    return prepare
+
+
+def _search(gaps: Floats, misses: Floats) -> tuple[Floats, Floats]:
+    """The donors' weights and the predictors' importance. The problem is not convex, so start many times."""
+    misses = misses / (np.sqrt(np.mean(misses**2) * len(misses)) or 1)
+
+    def system(importance: Floats) -> Floats:
+        return np.vstack([np.sqrt(importance)[:, None] * gaps, _TIE_BREAK * misses])
+
+    def loss(logs: Floats) -> tuple[float, Floats]:
+        importance = np.exp(logs)
+        rows = system(importance)
+        weights = simplex(rows)
+        used, miss = weights > 0, misses @ weights
+        error = float(miss @ miss) + 1e-30
+        # The gradient, by differentiating the inner problem's optimality conditions on the donors in use.
+        conditions = np.ones((used.sum() + 1,) * 2)
+        conditions[:-1, :-1], conditions[-1, -1] = rows[:, used].T @ rows[:, used], 0
+        adjoint = np.linalg.lstsq(conditions, np.append(2 * miss @ misses[:, used], 0))[0][:-1]
+        return np.log(error), -importance * (gaps[:, used] @ adjoint) * (gaps @ weights) / error
+
+    count = len(gaps)
+    trials = np.vstack([np.zeros(count), np.random.default_rng(0).uniform(_LEAST, 0, (10 * _STARTS, count))])
+    errors = [np.sum((misses @ simplex(system(np.exp(logs)))) ** 2) for logs in trials]
+    settings = {"jac": True, "bounds": [(_LEAST, 0)] * count, "options": {"maxfun": 40, "ftol": 1e-6}}
+    found = [minimize(loss, logs, **settings) for logs in trials[np.argsort(errors)[:_STARTS]]]
+    importance = np.exp(min(found, key=lambda result: result.fun).x)
+    return simplex(system(importance)), importance / importance.sum()

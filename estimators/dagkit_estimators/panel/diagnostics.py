@@ -1,0 +1,67 @@
+"""Whether a synthetic control deserves belief."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from dagkit_estimators.panel.trial import Trial, root_mean_square
+
+_LEFT_OUT = 10
+
+
+@dataclass(frozen=True)
+class Quality:
+    """The fit before launch."""
+
+    rmspe: float
+    relative: float  # as a share of the outcome's size
+    typical: float  # the median gap, as such a share: a short dip does not move it
+    placebos: float  # that share for the middle placebo
+    persistence: float  # the misfit over its noise from one period to the next: 1 when it is all noise
+    unexplained: float  # the squared misfit, as a share of the outcome's variance
+
+    @property
+    def verdict(self) -> Literal["good", "weak", "poor"]:
+        """Noise only widens the interval. A fit is poor when it runs apart from the series, and far apart."""
+        matters = self.typical > 0.05 or self.unexplained > 0.5
+        hopeless = self.typical > 0.15 and self.unexplained > 0.5
+        if self.persistence > 2 and (hopeless or (matters and self.typical > 5 * self.placebos)):
+            return "poor"
+        return "weak" if self.persistence > 1.5 and matters and self.typical > 3 * self.placebos else "good"
+
+
+def quality(trial: Trial) -> Quality:
+    noise = root_mean_square(np.diff(trial.before)) / 2**0.5
+    rounding = 1e-9 * _size(trial)
+    others = [_typical(placebo) for placebo in trial.neighbours]
+    return Quality(
+        trial.rmspe,
+        trial.rmspe / _size(trial),
+        _typical(trial),
+        float(np.median(others)) if others else np.inf,
+        trial.rmspe / max(noise, rounding),
+        (trial.rmspe / max(float(trial.fit.observed[: trial.start].std()), rounding)) ** 2,
+    )
+
+
+def _size(trial: Trial) -> float:
+    return root_mean_square(trial.fit.observed[: trial.start]) or 1.0
+
+
+def _typical(trial: Trial) -> float:
+    return float(np.median(np.abs(trial.before))) / _size(trial)
+
+
+def ratio(trial: Trial) -> float:
+    """The classic placebo statistic: the misfit after launch over the misfit before."""
+    return root_mean_square(trial.after) / max(trial.rmspe, 1e-12 * _size(trial))
+
+
+def leave_one_out(trial: Trial) -> dict[int, float]:
+    """The effect without each of the heaviest donors."""
+    weights = trial.fit.weights
+    heaviest = [at for at in np.argsort(-weights, kind="stable")[:_LEFT_OUT] if weights[at] > 0]
+    if len(weights) < 2:
+        return {}
+    return {int(trial.donors[at]): trial.without(trial.donors[at]).effect for at in heaviest}

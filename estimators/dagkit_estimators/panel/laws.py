@@ -1,0 +1,114 @@
+"""What is known of an effect. Each kind gives its interval and its p-value from the same distribution."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import gammaln, stdtr, stdtrit
+
+from dagkit_estimators.panel.simplex import Floats
+
+ALPHA = 0.05
+POWER = 0.8
+
+
+class Law(Protocol):
+    @property
+    def centre(self) -> float: ...
+    @property
+    def se(self) -> float | None: ...
+    @property
+    def interval(self) -> tuple[float, float]: ...
+    @property
+    def p_value(self) -> float: ...
+
+
+@dataclass(frozen=True)
+class Student:
+    centre: float
+    se: float
+    df: float
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        reach = float(stdtrit(self.df, 1 - ALPHA / 2)) * self.se
+        return self.centre - reach, self.centre + reach
+
+    @property
+    def p_value(self) -> float:
+        if not self.se:
+            return float(self.centre == 0)
+        return float(2 * stdtr(self.df, -abs(self.centre) / self.se))
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """An estimate whose error is as likely to take any rank among the placebos' errors."""
+
+    centre: float
+    errors: Floats
+    se: None = None
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        beyond = int(ALPHA * (len(self.errors) + 1) + 1e-9)
+        reach = float(np.sort(np.abs(self.errors))[-beyond]) if beyond else np.inf
+        return self.centre - reach, self.centre + reach
+
+    @property
+    def p_value(self) -> float:
+        return float(1 + np.sum(np.abs(self.errors) >= abs(self.centre))) / (len(self.errors) + 1)
+
+
+@dataclass(frozen=True)
+class Stated:
+    """The figures themselves, where they come from inverting a test or transforming another law."""
+
+    centre: float
+    interval: tuple[float, float]
+    p_value: float
+    se: float | None = None
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """Mixtures of Student's t with shared weights. `centres` and `scales` are components × quantities."""
+
+    weights: Floats
+    centres: Floats
+    scales: Floats
+    df: float
+
+    @property
+    def mean(self) -> Floats:
+        return self.weights @ self.centres
+
+    @property
+    def variance(self) -> Floats:
+        return self.weights @ (self.scales**2 * self.df / (self.df - 2) + (self.centres - self.mean) ** 2)
+
+    def below(self, values: Floats) -> Floats:
+        return np.asarray(self.weights @ stdtr(self.df, (values - self.centres) / self.scales))
+
+    def quantile(self, share: float) -> Floats:
+        """By Newton's method, kept between the components' own quantiles."""
+        own = self.centres + self.scales * stdtrit(self.df, share)
+        low, high, values = own.min(axis=0), own.max(axis=0), self.weights @ own
+        peak = np.exp(gammaln((self.df + 1) / 2) - gammaln(self.df / 2)) / np.sqrt(self.df * np.pi)
+        for _ in range(60):
+            excess = self.below(values) - share
+            if np.abs(excess).max() < 1e-7:
+                break
+            low, high = np.where(excess < 0, values, low), np.where(excess < 0, high, values)
+            squares = ((values - self.centres) / self.scales) ** 2
+            density = self.weights @ (peak * (1 + squares / self.df) ** (-(self.df + 1) / 2) / self.scales)
+            step = values - excess / np.maximum(density, 1e-300)
+            values = np.where((low <= step) & (step <= high), step, (low + high) / 2)
+        return values
+
+
+def detectable(law: Law) -> float:
+    """The smallest effect that the interval would tell from zero four times in five."""
+    df = law.df if isinstance(law, Student) else np.inf
+    low, high = law.interval
+    return float((high - low) / 2 * (1 + stdtrit(df, POWER) / stdtrit(df, 1 - ALPHA / 2)))

@@ -1,0 +1,137 @@
+"""Synthetic control and synthetic difference in differences.
+
+A method is prepared once for a table and a choice of periods, and then fits any units on any donors.
+Placebos, back-tests and cross-fitting all rerun that same fit on other units or other periods.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from dagkit_estimators.panel.simplex import Floats, Indices, simplex
+
+Scale = Literal["mean", "z", "none"]
+
+
+@dataclass(frozen=True)
+class Fit:
+    weights: Floats  # one for each donor
+    observed: Floats  # the treated units' sum, in every period
+    counterfactual: Floats
+    emphasis: Floats | None = None  # on each period before launch (sdid), or on each predictor (classic)
+
+    @property
+    def gaps(self) -> Floats:
+        return self.observed - self.counterfactual
+
+
+Fitter = Callable[[Indices, Indices], Fit]  # (treated units, donors)
+Method = Callable[[Floats, Indices, Indices], Fitter]  # (periods × units, periods to fit, periods to predict)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Outcomes by period and unit, with the method that builds their counterfactuals."""
+
+    values: Floats
+    method: Method
+    _fitters: dict[tuple[int, int], Fitter] = field(default_factory=dict, repr=False)
+
+    def fit(self, treated: Indices, donors: Indices, start: int, stop: int) -> Fit:
+        """Fit on the periods before `start`, in order to predict those from there up to `stop`."""
+        if (start, stop) not in self._fitters:
+            self._fitters[start, stop] = self.method(self.values, np.arange(start), np.arange(start, stop))
+        return self._fitters[start, stop](treated, donors)
+
+
+class Scaled:
+    """Every series on one scale, taken from the periods before launch, and the way back."""
+
+    def __init__(self, values: Floats, before: Indices, scale: Scale) -> None:
+        self.raw, self.before, self.scale = values, before, scale
+        past = values[before]
+        self.centres = past.mean(axis=0) if scale == "z" else np.zeros(values.shape[1])
+        self.sizes = self._size(past)
+        self.values = (values - self.centres) / self.sizes
+
+    def _size(self, past: Floats) -> Floats:
+        if self.scale == "none":
+            return np.full(past.shape[1], 1.0)
+        sizes = past.mean(axis=0) if self.scale == "mean" else past.std(axis=0)
+        # A unit can be flat or empty in the early stretch that a back-test uses.
+        return np.where(sizes > 0, sizes, 1.0)
+
+    def size(self, treated: Indices) -> float:
+        """What the treated units' sum is divided by. Unscaled, the target is their average."""
+        if self.scale == "z" and len(treated) > 1:
+            return float(self._size(self.raw[:, treated][self.before].sum(axis=1, keepdims=True))[0])
+        return float(self.sizes[treated].sum())
+
+    def target(self, columns: Floats, treated: Indices) -> Floats:
+        """The treated units as one series, from any linear image of the scaled table."""
+        return columns[:, treated] @ (self.sizes[treated] / self.size(treated))
+
+    def restore(
+        self,
+        treated: Indices,
+        donors: Indices,
+        weights: Floats,
+        shift: float = 0,
+        emphasis: Floats | None = None,
+    ) -> Fit:
+        used = weights > 0
+        blend = self.values[:, donors[used]] @ weights[used] + shift
+        counterfactual = self.centres[treated].sum() + self.size(treated) * blend
+        return Fit(weights, self.raw[:, treated].sum(axis=1), counterfactual, emphasis)
+
+
+def synthetic_control(scale: Scale) -> Method:
+    """The blend of donors that follows the treated units most closely before launch.
+
+    Reference: Abadie, Diamond and Hainmueller (2010), with every period before launch as a predictor.
+    """
+
+    def prepare(values: Floats, before: Indices, after: Indices) -> Fitter:
+        scaled = Scaled(values, before, scale)
+        past = _shortened(scaled.values[before])
+
+        def fit(treated: Indices, donors: Indices) -> Fit:
+            weights = simplex(past[:, donors] - scaled.target(past, treated)[:, None])
+            return scaled.restore(treated, donors, weights)
+
+        return fit
+
+    return prepare
+
+
+def difference_in_differences(scale: Scale) -> Method:
+    """Synthetic difference in differences: weights on donors and on periods, each with an intercept.
+
+    Reference: Arkhangelsky, Athey, Hirshberg, Imbens and Wager (2021).
+    """
+
+    def prepare(values: Floats, before: Indices, after: Indices) -> Fitter:
+        scaled = Scaled(values, before, scale)
+        past, later = scaled.values[before], scaled.values[after].mean(axis=0)
+        centred, steps = _shortened(past - past.mean(axis=0)), np.diff(past, axis=0)
+
+        def fit(treated: Indices, donors: Indices) -> Fit:
+            ridge = np.sqrt(len(treated) * len(after)) * steps[:, donors].var(ddof=1) * len(before)
+            weights = simplex(centred[:, donors] - scaled.target(centred, treated)[:, None], ridge)
+            changes = past[:, donors].T - later[donors, None]
+            periods = simplex(changes - changes.mean(axis=0))
+            shift = periods @ (scaled.target(past, treated) - past[:, donors] @ weights)
+            return scaled.restore(treated, donors, weights, float(shift), periods)
+
+        return fit
+
+    return prepare
+
+
+def _shortened(columns: Floats) -> Floats:
+    """Columns with the same inner products and no more rows than columns: one QR serves every placebo."""
+    if len(columns) > columns.shape[1]:
+        columns = np.linalg.qr(columns, mode="r")
+    return np.asfortranarray(columns)
