@@ -9,7 +9,7 @@ import numpy as np
 from dagkit_estimators.rows import Block, MemoryRows, Rows, Variable
 
 from dagkit.data import gaps
-from dagkit.data.coding import Coder, Part, Recode, Values, as_category
+from dagkit.data.coding import Coder, Part, Recode, Values, renumbered
 from dagkit.data.options import ReadOptions
 from dagkit.data.readings import Reading, short
 from dagkit.data.sample import CLUSTER, ROW, Coding, Sample
@@ -62,8 +62,7 @@ def bind(
     for key in kept.keys:
         reading, node = typed.readings[key], requests[key].node
         if node is None:
-            every = reading.levels.to_pylist()
-            recodes[key] = as_category(every, (every[int(code)] for code in values[key].few))
+            recodes[key] = renumbered(len(reading.levels), values[key].few)
         else:
             coder = Coder(
                 node, names[key], _part(model, node), model.about(node), table.options.reference, table.where
@@ -78,7 +77,7 @@ def bind(
     codings: dict[str, Coding] = {node: recodes[node].coding for node in used if keys[node] == (node,)}
     notes = [recode.finding for recode in recodes.values() if recode.finding]
     return Sample(
-        rows=_in_blocks(table, kept.parts.transform(partial(_recode, recodes))),
+        rows=_in_blocks(table, kept.parts.transform(partial(_recode, recodes)), kept.used * len(recodes)),
         variables={node: tuple(map(variable, keys[node])) for node in used},
         codings=codings,
         read=typed.count,
@@ -176,7 +175,8 @@ def _identifier(name: str, reading: Reading, how_many: str, table: Table) -> Inp
     return InputError.of(
         "identifier-column",
         f"column `{name}` has {how_many}, such as {example}: it looks like an identifier",
-        f"take it out of the graph, or group its labels; if it ties rows together, write `cluster: {spell(name)}`",
+        "take it out of the graph, or group its labels; "
+        f"if it ties rows together, write `cluster: {spell(name)}`",
     )
 
 
@@ -191,7 +191,7 @@ def _recode(recodes: Mapping[str, Recode], block: Block) -> Block:
     return coded | {ROW: np.asarray(block[ROW], np.int64)}
 
 
-def _in_blocks(table: Table, parts: Rows) -> Rows:
+def _in_blocks(table: Table, parts: Rows, size: int) -> Rows:
     if isinstance(table.source, Partitioned):
-        return table.source.settle(parts)
+        return table.source.settle(parts, size)
     return MemoryRows.of(parts.map(dict)[0])

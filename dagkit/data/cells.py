@@ -1,5 +1,6 @@
 """Columns as Arrow arrays of three sorts: numbers, times and text."""
 
+from collections.abc import Iterable
 from datetime import date, datetime
 from typing import Any
 
@@ -54,7 +55,7 @@ def from_values(values: list[Any]) -> Column:
             return pa.array([None if value == "" else value for value in values] if blanks else values)
         except (pa.ArrowException, OverflowError):
             pass  # whole numbers too long for 64 bits: identifiers
-    return pa.array([_spelt(value) for value in values], pa.large_string())
+    return strings(map(_spelt, values))
 
 
 def from_series(series: Any) -> Column:
@@ -103,7 +104,7 @@ def trimmed(text: Column) -> Column:
         text = pc.replace_substring_regex(text, "[\u200b\u200e\u200f\u2060\ufeff]", "")
         text = pc.replace_substring_regex(text, "[\u00a0\u2009\u202f]", " ")
         text = pc.utf8_normalize(text, "NFC")
-    return pc.utf8_trim_whitespace(text)
+    return pc.utf8_trim_whitespace(pc.ascii_rtrim(text, "\0"))
 
 
 def floats(column: Column) -> Array:
@@ -138,3 +139,7 @@ def may_be_text(column: Column) -> bool:
     """Whether a column as it was stored is one of strings."""
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def strings(texts: Iterable[str | None]) -> Column:
+    return pa.array(texts, pa.large_string())

@@ -120,7 +120,8 @@ class Coder:
             given = self.reference
             first = labels.untreated(words) if given is None else self._named(words, given, "--reference ")
             words.sort(key=lambda word: word != first)
-        return as_category(every, words)
+        code = {word: at for at, word in enumerate(every)}
+        return renumbered(len(every), [code[word] for word in words], words)
 
     def _pair(self, words: list[str], plain_no: str | None) -> tuple[str, str]:
         """The two labels as (no, yes)."""
@@ -161,15 +162,17 @@ class Coder:
             )
 
     def _note(self, no: str, yes: str) -> Finding:
-        message = f"in `{self.node}`, `{yes}` counts as {'treated' if self.part == 'treatment' else 'yes'}, and `{no}` does not"
+        meaning = "treated" if self.part == "treatment" else "yes"
+        message = f"in `{self.node}`, `{yes}` counts as {meaning}, and `{no}` does not"
         advice = f"to change that, write `{spell(self.node)} [treated=...]` with the value"
         return Finding("treated-value", "note", message, advice, (self.node,))
 
 
-def as_category(every: Sequence[str], used: Iterable[str]) -> Recode:
-    levels = tuple(used)
-    code = {level: at for at, level in enumerate(levels)}
-    return Recode(Coding("category", levels), np.array([code.get(word, -1) for word in every], np.int32))
+def renumbered(count: int, codes: Sequence[float], levels: Iterable[str] = ()) -> Recode:
+    """Of `count` codes these are used, and become 0, 1, 2 and so on."""
+    lookup = np.full(count, -1, np.int32)
+    lookup[np.array(codes, int)] = np.arange(len(codes))
+    return Recode(Coding("category", tuple(levels)), lookup)
 
 
 def _word(value: float) -> str:

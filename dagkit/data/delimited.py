@@ -1,22 +1,179 @@
-"""CSV and its kin."""
+"""CSV and its kin, from UTF-8 bytes.
+
+Arrow reads a table whose rows all have the header's width. Any other is gone through row by row,
+to pass over what is harmless and to name the row that is not.
+"""
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.csv
 
+from dagkit.data import cells
 from dagkit.data.cells import Column
-from dagkit.data.source import Source
+from dagkit.data.numbers import decimal_shown
+from dagkit.data.readings import short
+from dagkit.data.source import HEADER_ROWS, Source, header_row
 from dagkit.data.survey import Want
+from dagkit.errors import InputError
+
+_DIALECT_BYTES = 32_768
+_FIRST_ROWS = 200
+_BLOCK_BYTES = 4 << 20
+_WHOLE = re.compile(r"-?[0-9]{1,18}")
+_DECIMAL = re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?")
+_NO_NUMBER = ["", "NA", "NaN", "nan", "NULL"]
+# A line that is no row: a comment, the fence around pasted text, a count of rows, an end-of-file mark.
+_ASIDE = re.compile(r"#.*|```.*|\(\d+ rows?( affected)?\)|\x1a")
+
+
+@dataclass(frozen=True)
+class _Text:
+    content: bytes
+    title: str
+    separator: str
+    quote: str
+    escape: str | None
+
+    def rows(self, *, strict: bool = False) -> Iterator[tuple[list[str], int]]:
+        """Each row, with the byte at which the next begins."""
+        end = count = 0
+
+        def lines() -> Iterator[str]:
+            nonlocal end
+            for line in io.TextIOWrapper(io.BytesIO(self.content), "utf-8", newline=""):
+                end += len(line.encode())
+                yield line
+
+        reader = csv.reader(
+            lines(),
+            delimiter=self.separator,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            skipinitialspace=True,
+            strict=strict,
+        )
+        start = 0
+        try:
+            for row in reader:
+                count += 1
+                yield row, end
+                start = end
+        except csv.Error as error:
+            line = self.content[start : start + 400].splitlines()[0].decode(errors="ignore")
+            message = f"row {count + 1} of {self.title} has a quotation mark out of place: `{short(line)}`"
+            if "field limit" in str(error):
+                message = f"row {count + 1} of {self.title} has a cell that does not end: `{short(line)}`"
+            advice = "close the quotation, and double any quotation mark inside a cell"
+            raise InputError.of("bad-row", message, advice) from error
 
 
 def from_delimited(content: bytes, title: str, expected: Sequence[str]) -> Source:
-    names = tuple(next(csv.reader(io.StringIO(content[:65536].decode(errors="ignore")))))
+    text = _Text(content, title, *_dialect(content))
+    top = list(islice(text.rows(), HEADER_ROWS + _FIRST_ROWS))
+    at = header_row([row for row, _ in top], expected)
+    header, body = top[at]
+    first = [row for row, _ in top[at + 1 :] if len(row) == len(header)]
+    # Dates and codes such as 1.2.3 are no numbers under either mark, so every column can be heard.
+    marked = [cell.strip() for row in first for cell in row[:_FIRST_ROWS] if "." in cell or "," in cell]
+    shown = frozenset(decimal_shown(pa.array(marked, pa.string())))
 
     def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
-        table = pyarrow.csv.read_csv(pa.BufferReader(content))
-        return {at: table.column(at) for at in wanted}
+        as_text = dict.fromkeys(wanted, pa.string())
+        guessed = {
+            place: _guess([row[place] for row in first], want, shown) for place, want in wanted.items()
+        }
+        quoted = content.find(text.quote.encode(), body) >= 0
+        # Arrow would keep the marks of a quotation that follows a space.
+        if body < len(content) and not (quoted and f"{text.separator} {text.quote}".encode() in content):
+            for types in (guessed, as_text) if guessed != as_text else (as_text,):
+                try:
+                    table = _read_even(text, body, len(header), types, quoted)
+                except pa.ArrowInvalid:
+                    continue
+                if quoted and table.num_rows < _line_count(content, body):
+                    # Cells span lines. A quotation mark left open would have swallowed rows.
+                    for _ in text.rows(strict=True):
+                        pass
+                return dict(zip(wanted, table.columns, strict=True))
+        return _read_uneven(text, at, header, list(wanted))
 
-    return Source(title, names, read, lambda row: f"row {row + 2}", True)
+    return Source(title, tuple(header), read, lambda row: f"row {row + at + 2}", True, shown)
+
+
+def _dialect(content: bytes) -> tuple[str, str, str | None]:
+    from clevercsv import Detector
+
+    lines = content[:_DIALECT_BYTES].splitlines()
+    sample = b"\n".join(lines[: min(HEADER_ROWS + 20, max(len(lines) - 1, 2))]).decode(errors="ignore")
+    found = Detector().detect(sample, delimiters=",;\t|")
+    separator, quote, escape = (found.delimiter, found.quotechar, found.escapechar) if found else ("", "", "")
+    return separator or ",", "'" if quote == "'" else '"', "\\" if escape == "\\" else None
+
+
+def _guess(first: list[str], want: Want, shown: frozenset[str]) -> pa.DataType:
+    """Numbers are parsed at once only where the parser cannot take one for another."""
+    filled = [cell for cell in first if cell not in _NO_NUMBER]
+    if want == "category" or not filled:
+        return pa.string()
+    if all(map(_WHOLE.fullmatch, filled)):
+        return pa.float64() if shown == {"point"} else pa.int64()
+    return pa.float64() if shown == {"point"} and all(map(_DECIMAL.fullmatch, filled)) else pa.string()
+
+
+def _line_count(content: bytes, start: int) -> int:
+    ends = max(content.count(b"\n", start), content.count(b"\r", start))
+    return ends + (not content.endswith((b"\n", b"\r")))
+
+
+def _read_even(text: _Text, body: int, width: int, types: Mapping[int, pa.DataType], quoted: bool) -> Column:
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(pa.py_buffer(text.content)[body:]),
+        pyarrow.csv.ReadOptions(column_names=[str(place) for place in range(width)], block_size=_BLOCK_BYTES),
+        pyarrow.csv.ParseOptions(
+            delimiter=text.separator,
+            quote_char=text.quote,
+            escape_char=text.escape or False,
+            newlines_in_values=quoted,
+            ignore_empty_lines=False,  # so that a row's position gives its number in the file
+        ),
+        pyarrow.csv.ConvertOptions(
+            include_columns=[str(place) for place in types],
+            column_types={str(place): kind for place, kind in types.items()},
+            null_values=_NO_NUMBER,
+        ),
+    )
+
+
+def _read_uneven(text: _Text, at: int, header: list[str], places: list[int]) -> dict[int, Column]:
+    width = max((place + 1 for place, name in enumerate(header) if name.strip()), default=1)
+    columns: list[list[str]] = [[] for _ in places]
+    usual = None  # the length of rows, which may differ from the header's by separators at the end
+    for number, (row, _) in enumerate(islice(text.rows(strict=True), at + 1, None), at + 2):
+        if len(row) != usual:
+            line = text.separator.join(row)
+            if not any(map(str.strip, row)) or (len(row) < width and _ASIDE.fullmatch(line.strip())):
+                row = [""] * len(header)
+            elif usual is None and len(row) >= width:
+                usual = len(row)
+            elif not width <= len(row) <= len(header) or any(map(str.strip, row[width:])):
+                raise _ragged(text, number, row, usual or width)
+        if len(row) > len(header) and any(map(str.strip, row[len(header) :])):
+            raise _ragged(text, number, row, len(header))
+        for column, place in zip(columns, places, strict=True):
+            column.append(row[place] if place < len(row) else "")
+    return {place: cells.strings(column) for place, column in zip(places, columns, strict=True)}
+
+
+def _ragged(text: _Text, number: int, row: list[str], width: int) -> InputError:
+    count = f"{len(row)} cell{'s' * (len(row) != 1)}"
+    message = f"row {number} of {text.title} has {count}, not {width}: `{short(text.separator.join(row))}`"
+    advice = "complete the row or delete it"
+    if len(row) > width:
+        advice = "put quotation marks around a cell that holds the separator, and give every column a name"
+    return InputError.of("bad-row", message, advice)

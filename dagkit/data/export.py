@@ -22,7 +22,7 @@ _FORMULA = re.compile(r"\s*(?:[=@＝＠＋－]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?%?
 
 
 def write_table(frame: "pd.DataFrame", path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
-    """Write the frame, without its index, in the format that the ending names. `-` is CSV on standard output."""
+    """Write the frame, without its index, in the format of the ending. `-` is CSV on standard output."""
     if path == "-":
         _inert(frame).to_csv(sys.stdout, index=False, lineterminator="\n")
         return

@@ -1,17 +1,188 @@
-"""Which reader a table goes to."""
+"""Which reader a table goes to. A file is known by its first bytes, whatever its name."""
 
+import bz2
+import codecs
+import gzip
+import io
+import lzma
 import os
-from collections.abc import Sequence
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from dagkit.data import frames
+import pyarrow as pa
+
+from dagkit.data import frames, stored
+from dagkit.data.cells import Column
+from dagkit.data.cluster import require_dask
 from dagkit.data.delimited import from_delimited
 from dagkit.data.options import ReadOptions
+from dagkit.data.readings import short
 from dagkit.data.source import Partitioned, Source
+from dagkit.data.survey import Want
+from dagkit.errors import InputError
+from dagkit.findings import did_you_mean, ticked
+
+# The most that a file may unpack to. Parquet files have no limit, as only some columns are read.
+MOST_BYTES = 4 << 30
+
+_PACKED: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh91AY": bz2.open,
+    b"\xfd7zXZ\0": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
+}
+_ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_FORMATS = "CSV, TSV, Excel, Parquet, Stata or JSON Lines"
+# How the readers say that a file is damaged.
+_DAMAGE = (OSError, EOFError, ValueError, RecursionError, pa.ArrowException)
+_DAMAGE_IN_ARCHIVE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
 
 
 def open_source(data: Any, expected: Sequence[str], options: ReadOptions) -> Source | Partitioned:
     if isinstance(data, str | os.PathLike):
-        return from_delimited(Path(data).read_bytes(), f"`{data}`", expected)
-    return frames.from_pandas(data)
+        return _from_path(os.fspath(data), expected, options)
+    # Subclasses count, and no library is imported only to ask.
+    kinds = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(data).__mro__}
+    if ("pandas", "DataFrame") in kinds:
+        return frames.from_pandas(data)
+    if kinds & {("polars", "DataFrame"), ("polars", "LazyFrame")}:
+        return frames.from_polars(data)
+    if ("dask", "DataFrame") in kinds:
+        from dagkit.data.partitions import from_dask
+
+        return from_dask(data)
+    if isinstance(data, pa.Table):
+        return frames.from_arrow(data)
+    message = f"the data cannot be of type `{type(data).__name__}`"
+    raise InputError.of("bad-file", message, "give a pandas, Polars or Dask frame, or the path of a file")
+
+
+def _from_path(path: str, expected: Sequence[str], options: ReadOptions) -> Source | Partitioned:
+    title = "standard input" if path == "-" else f"`{path if len(path) < 300 else short(path)}`"
+    path = os.path.expanduser(path)
+    with _reading(title):
+        if path == "-":
+            if sys.stdin is None or sys.stdin.isatty():
+                raise InputError.of("empty-table", "standard input is empty", "pipe a table into the command")
+            source = _from_bytes(_whole(sys.stdin.buffer, title), title, "", expected, options)
+        elif os.path.isdir(path):
+            require_dask("a folder of Parquet files")
+            from dagkit.data.partitions import from_folder
+
+            return from_folder(path, title)
+        elif not os.path.exists(path):
+            folder, name = os.path.split(path)
+            near = did_you_mean(name, os.listdir(folder or ".")) if os.path.isdir(folder or ".") else None
+            raise InputError.of("bad-file", f"there is no file {title}", near)
+        else:
+            source = _from_file(Path(path), title, expected, options)
+
+    def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
+        with _reading(title):
+            return source.read(wanted)
+
+    return replace(source, read=read)
+
+
+def _from_file(path: Path, title: str, expected: Sequence[str], options: ReadOptions) -> Source:
+    if not path.is_file():  # a pipe, which can be read only once
+        with path.open("rb") as stream:
+            return _from_bytes(_whole(stream, title), title, path.name, expected, options)
+    with path.open("rb") as stream:
+        if stream.read(4) == _PARQUET and path.suffix.lower() != ".csv":
+            return stored.from_parquet(str(path), title)
+    _check_size(path.stat().st_size, title)
+    return _from_bytes(path.read_bytes(), title, path.name, expected, options)
+
+
+def _from_bytes(
+    content: bytes, title: str, name: str, expected: Sequence[str], options: ReadOptions
+) -> Source:
+    for mark, unpack in _PACKED.items():
+        # The fourth byte of a bzip2 file is its block size.
+        if content.startswith(mark) or (b"BZh9" + content[4:7] == mark and content.startswith(b"BZh")):
+            content = _whole(unpack(io.BytesIO(content)), title)
+            break
+    if content.startswith(_ZIP):
+        content = _unzipped(content, title)
+    if content.startswith((_ZIP, _OLD_EXCEL)):
+        return stored.from_workbook(io.BytesIO(content), title, expected, options.sheet)
+    if options.sheet is not None:
+        raise InputError.of("bad-option", f"{title} is not a workbook, so it has no sheet `{options.sheet}`")
+    if content.startswith(_PARQUET) and content.endswith(_PARQUET):
+        return stored.from_parquet(pa.BufferReader(content), title)
+    if content.startswith(b"<stata_dta>") or ".dta" in Path(name.lower()).suffixes:
+        return stored.from_stata(content, title)
+    content = _in_utf8(content, title)
+    start = content[:1000].lstrip()
+    if not start and not content.strip():
+        raise InputError.of("empty-table", f"{title} is empty")
+    listed = start.startswith(b"[") and start[1:].lstrip().startswith(b"{")
+    if listed or start.startswith(b'{"') or {".json", ".jsonl", ".ndjson"} & {*Path(name.lower()).suffixes}:
+        return stored.from_json(content, title)
+    return from_delimited(content, title, expected)
+
+
+def _in_utf8(content: bytes, title: str) -> bytes:
+    from bs4.dammit import UnicodeDammit
+
+    # It goes by a byte-order mark, else takes the first encoding that fits: it never guesses from the words.
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+    if (
+        text.unicode_markup is None
+        or text.contains_replacement_characters
+        or "\0" in text.unicode_markup[:99]
+    ):
+        advice = f"save it as {_FORMATS}; text in UTF-8, UTF-16 or Windows-1252"
+        raise InputError.of("bad-file", f"{title} is not a table that dagkit can read", advice)
+    if text.original_encoding == "utf-8":
+        return content.removeprefix(codecs.BOM_UTF8)
+    return text.unicode_markup.encode()
+
+
+def _unzipped(content: bytes, title: str) -> bytes:
+    """The one file in an archive. A workbook is an archive too, and stays as it is."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        _check_size(sum(member.file_size for member in archive.infolist()), title)
+        names = archive.namelist()
+        if {"[Content_Types].xml", "mimetype"} & set(names):
+            return content
+        names = [n for n in names if not n.endswith("/") and not Path(n).name.startswith(".")]
+        if len(names) != 1:
+            message = f"{title} holds {ticked(names) or 'no files'}"
+            raise InputError.of("bad-file", message, "unpack it, and give the one table")
+        return archive.read(names[0])
+
+
+def _whole(stream: IO[bytes], title: str) -> bytes:
+    content = io.BytesIO()
+    while piece := stream.read(1 << 24):
+        content.write(piece)
+        _check_size(content.tell(), title)
+    return content.getvalue()
+
+
+def _check_size(size: int, title: str) -> None:
+    if size > MOST_BYTES:
+        message = f"{title} holds more than {MOST_BYTES >> 30} GB"
+        raise InputError.of("too-large", message, "save it as Parquet, in one file or a folder of them")
+
+
+@contextmanager
+def _reading(title: str) -> Iterator[None]:
+    from python_calamine import CalamineError
+
+    try:
+        yield
+    except (*_DAMAGE, *_DAMAGE_IN_ARCHIVE, CalamineError) as error:
+        reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0][:200]
+        advice = (
+            None if getattr(error, "errno", None) else "the file may be damaged or cut short; save it again"
+        )
+        raise InputError.of("bad-file", f"cannot read {title}: {reason}", advice) from error

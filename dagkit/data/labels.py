@@ -1,6 +1,7 @@
 """What labels mean: which say yes, which say no, and which are one label spelt two ways."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 from dagkit.data.cells import MAYBE_GAPS
@@ -81,7 +82,7 @@ def _meaning(label: str) -> str:
     # In a single letter or a code, such as a customer's key, case can be what tells two apart.
     if len(label) < 2 or any(char.isdigit() for char in label):
         return label
-    return " ".join(label.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
 def in_order(labels: Sequence[str]) -> list[str]:

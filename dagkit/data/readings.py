@@ -140,7 +140,7 @@ class Judge:
         raise InputError.of(
             "ambiguous-column",
             f"column `{self.name}` has `{cell.text}` in {self.where(cell.row)}, and no cell shows {doubt}",
-            f'give `--{option} {styles[0]}` or `--{option} {styles[1]}` (in Python, `{option}="{styles[0]}"`)',
+            f"give `--{option} {styles[0]}` or `--{option} {styles[1]}` (in Python, `{option}=`)",
         )
 
     def _category(self) -> Reading:

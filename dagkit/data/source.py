@@ -34,7 +34,7 @@ class Partitioned:
     names: tuple[str, ...]
     read: Callable[[Mapping[str, int]], Rows]  # a block of Arrow columns, and ROW, for each partition
     where: Callable[[int], str]
-    settle: Callable[[Rows], Rows]  # cuts finished partitions into blocks, and keeps them
+    settle: Callable[[Rows, int], Rows]  # cuts finished partitions of so many cells into blocks
     shown: frozenset[str] = frozenset()
 
 
