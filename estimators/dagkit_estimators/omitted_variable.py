@@ -1,0 +1,78 @@
+"""How far a confounder that was left out could move an estimate.
+
+A confounder's strength is two shares: of the treatment's variation that the controls leave
+unexplained, and of the outcome's that the controls and the treatment leave unexplained. These
+partial R² fix the size of its bias in a regression, whatever its units or distribution.
+
+References: Cinelli and Hazlett (2020); VanderWeele and Ding (2017) for the E-value.
+"""
+
+import math
+
+import numpy as np
+
+from dagkit_estimators.rows import Array
+
+
+def bias(scale: float, treatment: Array | float, outcome: Array | float) -> Array:
+    """The bias from a confounder with these shares. `scale` is the outcome's residual spread over the treatment's."""
+    return np.asarray(scale * np.sqrt(np.multiply(outcome, treatment) / np.subtract(1, treatment)))
+
+
+def robustness_value(effect: float, scale: float, margin: float = 0.0) -> float:
+    """The smallest share, of both, that could bring the effect within `margin` of zero.
+
+    With no margin the estimate itself is erased. With the interval's half-width as the margin,
+    the interval reaches zero; the confounder then changes that width too.
+    """
+    if abs(effect) <= margin:
+        return 0.0
+    if not scale:
+        return 1.0
+    size, limit = abs(effect) / scale, margin / scale
+    if size * limit > 1:
+        # Explaining more of the outcome would narrow the interval by more than it moves it.
+        return (size**2 - limit**2) / (1 + size**2)
+    return 2 / (1 + math.sqrt(1 + 4 / (size - limit) ** 2))
+
+
+def benchmark(treatment: float, outcome: float, times: float) -> tuple[float, float] | None:
+    """The largest shares of a confounder `times` as strong as a control that has these partial R².
+
+    None when no variable can be so strong, because too little of the treatment is left to explain.
+    """
+    if treatment >= 1 or times * treatment / (1 - treatment) >= 1:
+        return None
+    # Holding the treatment fixed ties the confounder to the control, though they start unrelated.
+    tied = times * treatment**2 / ((1 - times * treatment) * (1 - treatment))
+    reach = (math.sqrt(times) + math.sqrt(tied)) ** 2 / (1 - tied)
+    share = 1.0 if outcome >= 1 else min(1.0, reach * outcome / (1 - outcome))
+    return times * treatment / (1 - treatment), share
+
+
+def times_to_erase(effect: float, scale: float, treatment: float, outcome: float) -> float | None:
+    """How many times as strong as that control a confounder must be to erase the effect; None if none can."""
+    if not (0 < treatment < 1 and outcome > 0 and scale > 0):
+        return None
+    low, high = 0.0, (1 - treatment) / treatment
+    for _ in range(60):
+        middle = (low + high) / 2
+        shares = benchmark(treatment, outcome, middle)
+        if shares is None or bias(scale, *shares) >= abs(effect):
+            high = middle
+        else:
+            low = middle
+    return high
+
+
+def e_value(ratio: float) -> float:
+    """The risk ratio that a confounder needs with both treatment and outcome to explain this one away."""
+    if ratio <= 0 or math.isinf(ratio):
+        return math.inf
+    ratio = max(ratio, 1 / ratio)
+    return ratio + math.sqrt(ratio * (ratio - 1))
+
+
+def approximate_ratio(effect: float, outcome_sd: float) -> float:
+    """The risk ratio that stands for an effect on a number (Chinn 2000; VanderWeele 2017)."""
+    return math.exp(max(-300.0, min(300.0, 0.91 * effect / outcome_sd)))
