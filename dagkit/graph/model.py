@@ -41,7 +41,7 @@ class Attributes:
 
     @staticmethod
     def checked(key: str, value: Any) -> dict[str, Any]:
-        """The field behind a key of the file syntax, with its value in the right type. None is the default."""
+        """The field behind a key of the file syntax, with its value in the right type. None unsets."""
         if key not in ATTRIBUTES:
             advice = suggest(key, ATTRIBUTES, "the attributes are")
             raise InputError.of("bad-attribute", f"there is no attribute `{key}`", advice)
@@ -142,7 +142,7 @@ class Model:
         selected: Names | None = None,
         unobserved: Names | None = None,
     ) -> Self:
-        """The same graph with another question. None keeps what the model says; `adjust=()` is no controls."""
+        """The same graph with another question. None changes nothing; `adjust=()` is no controls."""
         given = zip(ROLES, (treatment, outcome, unobserved, adjust, selected), strict=True)
         asked = {statement: self.known(names) for statement, names in given if names is not None}
         if not asked:

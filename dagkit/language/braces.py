@@ -84,13 +84,13 @@ class BracesParser:
             if closing == END and at and not re.search("[\n;]", self.tokens.source(at - 1, at)):
                 # With no header to vouch for it, `ad spend -> sales` is not taken for two statements.
                 raise self.tokens.expected(at, "the end of the line")
-            if words[at + 1] == "->" and word in known and words[at + 2] in known and not for_edges:
-                if words[at + 3] not in _SPECIAL:  # nearly every line of a large file
-                    a, b = known[word], known[words[at + 2]]
-                    draft.join((a,), "->", (b,), at + 1)
-                    members[a] = members[b] = None
-                    self.at += 3
-                    continue
+            plain_arrow = words[at + 1] == "->" and words[at + 3] not in _SPECIAL and not for_edges
+            if plain_arrow and word in known and words[at + 2] in known:  # nearly every line of a large file
+                a, b = known[word], known[words[at + 2]]
+                draft.join((a,), "->", (b,), at + 1)
+                members[a] = members[b] = None
+                self.at += 3
+                continue
             if word == END:
                 raise self.tokens.expected(at, "`}`")
             if words[at + 1][:1] == "=":
@@ -202,12 +202,13 @@ class BracesParser:
         at, word = self.at, self.words[self.at]
         self.at += 1
         if not word or word[0] not in OPENING_QUOTES:
-            if self.words[self.at][:1] == "-" and self.words[self.at] not in _SIGNS:
-                if self.tokens.touching(self.at):
-                    last = self.at + (self.words[self.at] == "-")
-                    whole = self.tokens.source(at, last)[:80]
-                    advice = f"write `{quote(whole)}`"
-                    raise self.tokens.error(at, f"`{whole}` is not one word", advice, last=last)
+            after = self.words[self.at]
+            if after[:1] == "-" and after not in _SIGNS and self.tokens.touching(self.at):
+                last = self.at + (after == "-")
+                whole = self.tokens.source(at, last)[:80]
+                raise self.tokens.error(
+                    at, f"`{whole}` is not one word", f"write `{quote(whole)}`", last=last
+                )
             if not (word.isidentifier() or is_word(word.replace(".", "_")) or re.fullmatch(r"-[\d.]+", word)):
                 raise self.tokens.expected(at, what)
             return word

@@ -71,7 +71,8 @@ def _draft(network: Any) -> Draft:
                 take_node_property(draft, name, str(key), value)
     for cause, effect, data in network.edges(data=True):
         if cause in names:
-            draft.join([names[cause]], "<->" if data.get("dir") == "both" else "->", [names[effect]], 0)
+            hidden = data.get("dir") == "both" or data.get("type") == "bidirected"  # as in DOT, or pgmpy
+            draft.join([names[cause]], "<->" if hidden else "->", [names[effect]], 0)
         else:
             a, b = network[cause]
             draft.join([names[a]], "<->", [names[b]], 0)
@@ -105,18 +106,11 @@ def to_pgmpy(model: Model) -> Any:
 
 
 def from_pgmpy(dag: Any) -> Model:
-    """The structure and roles of a pgmpy DAG or Bayesian network."""
+    """The structure and roles of a pgmpy DAG, ADMG or Bayesian network."""
     kinds = {kind.__name__ for kind in type(dag).__mro__}
-    for kind in sorted(kinds & {"PDAG", "MAG", "PAG", "AncestralBase"}, key=len):
-        raise Draft().undirected(0, f"this is a {kind}, which")
-    if "ADMG" in kinds:
-        network = nx.MultiDiGraph()
-        network.add_nodes_from(dag.nodes(data=True))
-        for a, b, data in dag.edges(data=True):
-            network.add_edge(a, b, dir="both" if data.get("type") == "bidirected" else "forward")
-    else:
-        network = dag
-    draft = _draft(network)
+    if kinds & {"PDAG", "AncestralBase"}:
+        raise Draft().undirected(0, f"this is a {type(dag).__name__}, which")
+    draft = _draft(dag)
     for statement, role in _PGMPY_ROLES.items():
         for node, data in dag.nodes(data=True):
             if role in data.get("roles", ()) and new_name(node) in draft.nodes:

@@ -57,13 +57,13 @@ class Tokens:
         self._pattern = re.compile(pattern, re.DOTALL)
         found = self._pattern.findall(text)
         # The spare ends let a parser look ahead without counting.
-        self.words: list[str] = [*map(_SAME.get, found, found), END, END]
+        self.words: list[str] = [*map(_SAME.get, found, found), END, END, END]
 
     @cached_property
     def places(self) -> list[tuple[int, int]]:
         """Where each word starts and ends in the text."""
         end = (len(self.text), len(self.text))
-        return [*(match.span(1) for match in self._pattern.finditer(self.text)), end, end]
+        return [*(match.span(1) for match in self._pattern.finditer(self.text)), end, end, end]
 
     @cached_property
     def _line_starts(self) -> list[int]:

@@ -17,32 +17,36 @@ _WIDTH = 100
 def write_dag(model: Model) -> str:
     graph = model.graph
     question = [
-        f"{statement}: {_wrapped(model.listed(statement))}".rstrip()
+        f"{statement}: {wrapped(model.listed(statement))}".rstrip()
         for statement in ROLES
         if model.listed(statement) or (statement == "adjust" and model.adjust is not None)
     ]
     question += [f"{key}: {spell(getattr(model, key))}" for key in COLUMNS if getattr(model, key)]
-    question += [f"spillover: {_wrapped(model.spillover)}"] * bool(model.spillover)
+    question += [f"spillover: {wrapped(model.spillover)}"] * bool(model.spillover)
 
-    edges = [*_arrow_lines(model), *(f"{spell(a)} <-> {spell(b)}" for a, b in graph.links)]
+    steps = [*_arrow_steps(model), *(([a], "<->", [b]) for a, b in graph.links)]
+    edges = [f"{wrapped(left)} {sign} {wrapped(right)}" for left, sign, right in steps]
     # Nodes are read back in the order of their first mention, so list them when the edges give another.
-    mentioned = tuple(dict.fromkeys(node for edge in graph.arrows + graph.links for node in edge))
+    mentioned = tuple(dict.fromkeys(node for left, _, right in steps for node in left + right))
     if mentioned != graph.nodes[: len(mentioned)]:
-        edges.insert(0, _wrapped(graph.nodes))
+        edges.insert(0, wrapped(graph.nodes))
     elif len(mentioned) < len(graph.nodes):
-        edges.append(_wrapped(graph.nodes[len(mentioned) :]))
+        edges.append(wrapped(graph.nodes[len(mentioned) :]))
 
     attributes = [f"{spell(node)} [{spell_attributes(about)}]" for node, about in model.attributes.items()]
     equations = [f"{spell(node)} = {equation}" for node, equation in model.equations.items()]
     return "\n".join("\n".join(part) + "\n" for part in (question, edges, attributes, equations) if part)
 
 
-def _arrow_lines(model: Model) -> Iterator[str]:
-    for cause, arrows in groupby(model.graph.arrows, key=lambda arrow: arrow[0]):
-        yield f"{spell(cause)} -> {_wrapped(effect for _, effect in arrows)}"
+def _arrow_steps(model: Model) -> Iterator[tuple[list[str], str, list[str]]]:
+    """The arrows in their order, with runs of them gathered into `a, b -> c, d`."""
+    runs = groupby(model.graph.arrows, key=lambda arrow: arrow[0])
+    fans = [(cause, [effect for _, effect in arrows]) for cause, arrows in runs]
+    for effects, alike in groupby(fans, key=lambda fan: fan[1]):
+        yield [cause for cause, _ in alike], "->", effects
 
 
-def _wrapped(names: Iterable[str]) -> str:
+def wrapped(names: Iterable[str]) -> str:
     """A list over as many lines as it needs. A line that ends in a comma goes on."""
     lines: list[list[str]] = [[]]
     used = 0

@@ -1,0 +1,137 @@
+"""A .dag text as statements that can be rewritten one at a time, while the rest stays as it was typed."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from dagkit.errors import InputError
+from dagkit.language.dag import ARROWS, DagParser, Statement
+from dagkit.language.reading import parse
+from dagkit.language.tokens import END, tidy
+from dagkit.language.writing import wrapped, write_dag
+
+
+class Hop(NamedTuple):
+    """One arrow of a chain, with the lists on either side."""
+
+    left: list[str]
+    sign: str
+    right: list[str]
+
+
+def as_dag(text: str) -> str:
+    """The text itself when it is in the .dag syntax, and otherwise the same model in that syntax."""
+    return Script(text).text()
+
+
+class Script:
+    """Changes are gathered, and `text()` makes them all at once. They must not overlap."""
+
+    def __init__(self, text: str) -> None:
+        self._line_end = "\r\n" if "\r\n" in text else "\n"
+        source = tidy(text, "<text>")
+        self.parser = DagParser(source, "<text>")
+        try:
+            self.model = self.parser.parse()
+        except InputError:  # another format, or a mistake that `parse` words again
+            self.parser = DagParser(write_dag(parse(source)), "<text>")
+            self.model = self.parser.parse()
+        self.tokens = self.parser.tokens
+        self.words = self.parser.words
+        self._changes: list[tuple[int, int, str]] = []
+
+    def text(self) -> str:
+        source, pieces, done = self.tokens.text, [], 0
+        for start, end, new in sorted(self._changes, key=lambda change: change[:2]):
+            pieces += [source[done:start], new]
+            done = max(done, end)
+        return ("".join(pieces) + source[done:]).replace("\n", self._line_end)
+
+    def statements(self, *kinds: str) -> list[Statement]:
+        return [statement for statement in self.parser.statements if statement.kind in kinds]
+
+    def keyword(self, keyword: str) -> list[Statement]:
+        return [s for s in self.statements("keyword") if self.words[s.first].lower() == keyword]
+
+    def named(self, statement: Statement) -> list[tuple[str, int]]:
+        """The names that a statement lists, each with its word. For an equation, the node it is for."""
+        first, end = statement.first, statement.end
+        if statement.kind == "keyword":
+            first += 2
+        elif statement.kind != "chain":
+            end = self.words.index("[" if statement.kind == "attributes" else "=", first)
+        places = (at for at in range(first, end) if self.words[at] not in ("\n", ",", *ARROWS))
+        return [(self.parser.name(at), at) for at in places]
+
+    def hops(self, statement: Statement) -> list[Hop]:
+        signs = [word for word in self.words[statement.first : statement.end] if word in ARROWS]
+        lists: list[list[str]] = [[]]
+        for name, at in self.named(statement):
+            lists[-1].append(name)
+            if self.words[at + 1] in ARROWS:
+                lists.append([])
+        return [Hop(*hop) for hop in zip(lists, signs, lists[1:], strict=False)]
+
+    def replace(self, first: int, end: int, new: str) -> None:
+        """Put new text for the words from `first` up to `end`. Comments among them come before it."""
+        places, source = self.tokens.places, self.tokens.text
+        gaps = (source[places[at - 1][1] : places[at][0]].strip() for at in range(first + 1, end))
+        comments = "".join(f"{gap[gap.index('#') :]}\n" for gap in gaps if "#" in gap)
+        self._changes.append((places[first][0], places[end - 1][1], comments + new))
+
+    def insert(self, after: int, new: str) -> None:
+        place = self.tokens.places[after][1]
+        self._changes.append((place, place, new))
+
+    def rewrite(self, statement: Statement, lines: Sequence[str]) -> None:
+        """Put other statements, or none, in the place of one."""
+        first, end = statement.first, statement.end
+        self.replace(first, end, "\n".join(lines))
+        if lines:
+            return
+        start, stop, comments = self._changes.pop()
+        # Take along what would be left dangling: the `;`, the gap before a comment, or the emptied line.
+        alone = first == 0 or self.words[first - 1] == "\n"
+        dangling = re.compile(r"[^\S\n]*+;?[^\S\n]*+\n?" if alone else r"[^\S\n]*+;?[^\S\n]*+")
+        rest = dangling.match(self.tokens.text, stop)
+        self._changes.append((start, rest.end() if rest else stop, comments))
+
+    def comment_out(self, statement: Statement) -> None:
+        first, end = statement.first, statement.end
+        lines = "# " + self.tokens.source(first, end - 1).replace("\n", "\n# ")
+        start, stop = self.tokens.places[first][0], self.tokens.places[end - 1][1]
+        if self.words[end] == ";":
+            lines, stop = lines + "\n", self.tokens.places[end][1]
+        self._changes.append((start, stop, lines))
+
+    def add(self, lines: Sequence[str], beside: Sequence[Statement]) -> None:
+        """New lines, below the last statement of their kind, or else as a paragraph at the end."""
+        source, new = self.tokens.text, "\n".join(lines)
+        if not lines:
+            return
+        if beside:
+            # Not beside a `;`: the line may go on with a statement that spans several.
+            ends = (s.end for s in self.parser.statements if s.end >= beside[-1].end)
+            end = next((end for end in ends if self.words[end] != ";"), self.words.index(END))
+            place = self.tokens.places[end][0]
+            self._changes.append((place, place, f"\n{new}"))
+        else:
+            gap = "\n" * (2 - min(2, len(source) - len(source.rstrip("\n")))) if source.strip() else ""
+            self._changes.append((len(source), len(source), f"{gap}{new}\n"))
+
+    def add_at_top(self, line: str) -> None:
+        place = self.tokens.places[self.parser.statements[0].first][0] if self.parser.statements else 0
+        self._changes.append((place, place, f"{line}\n\n"))
+
+
+def chains(hops: Iterable[Hop]) -> list[str]:
+    """The hops as statements, joined into chains where one ends on the list that starts the next."""
+    lines: list[str] = []
+    end = None
+    for left, sign, right in hops:
+        if left and right:
+            if left != end:
+                lines.append(wrapped(left))
+            lines[-1] += f" {sign} {wrapped(right)}"
+            end = right
+    return lines

@@ -1,0 +1,113 @@
+"""Equations for the nodes that have none, so that any graph can be simulated.
+
+Every arrow gets a positive weight, so that biasing paths add up and show. The weight comes from the two
+names and never from the seed: another seed is another sample of the same world, with the same truth.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from dagkit.errors import InputError
+from dagkit.findings import Finding, ticked
+from dagkit.graph.equation import Equation, spell_operand
+from dagkit.graph.model import Model
+from dagkit.graph.names import quote, spell
+from dagkit.language.dag import parse_equation
+from dagkit.simulation.draws import Numbers, uniforms
+from dagkit.simulation.evaluation import Column, is_draw
+from dagkit.simulation.world import World
+
+MOST_NODES = 5_000
+_TRIAL_ROWS = 4_000
+# The spread of the log odds. A treatment's leaves both arms at most values; a filter's is sharper.
+_TREATMENT_SPREAD = 1.2
+_FILTER_SPREAD = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """An equation for every node, causes first, and a trial run that shows what each node is like."""
+
+    equations: Mapping[str, Equation]
+    trial: Mapping[str, Column]
+
+
+@lru_cache(maxsize=4)
+def system_of(model: Model) -> System:
+    if len(model.graph.nodes) > MOST_NODES:
+        message = (
+            f"a simulation takes at most {MOST_NODES:,} nodes, and the graph has {len(model.graph.nodes):,}"
+        )
+        raise InputError.of("too-large", message)
+    world = World(model, _TRIAL_ROWS, ("trial",))
+    equations: dict[str, Equation] = {}
+    trial: dict[str, Column] = {}
+    for node in model.graph.order:
+        equations[node] = model.equations.get(node) or parse_equation(_default(model, node, trial))
+        trial[node] = world.column(node, equations[node], trial)
+    return System(equations, trial)
+
+
+def _default(model: Model, node: str, trial: Mapping[str, Column]) -> str:
+    about = model.about(node)
+    named = about.treated if about.treated and about.treated.strip() else None
+    asked = node in model.treatments and about.type != "number"
+    if asked or named or node in model.selected or (about.type == "category" and node in model.outcomes):
+        index = _index(model, node, trial, _FILTER_SPREAD if node in model.selected else _TREATMENT_SPREAD)
+        if named is None or named == "1":
+            return f"bernoulli(logistic({index or 0}))"
+        return f"categorical({'rest' if named.lower() == 'other' else 'other'}=1, {spell(named)}=exp({index or 0}))"
+    if about.type == "category":
+        index = _index(model, node, trial, _TREATMENT_SPREAD) or "0"
+        return f"categorical(a=exp(-({index})), b=1, c=exp({index}))"
+    index = _index(model, node, trial, None)
+    return f"{index} + normal(0, 1)" if index else "normal(0, 1)"
+
+
+def _index(model: Model, node: str, trial: Mapping[str, Column], spread: float | None) -> str:
+    """A weighted sum of the parents, centred, in which each counts by its own spread."""
+    terms: list[tuple[float, str, Numbers]] = []
+    for parent in model.graph.parents[node]:
+        column, name = trial[parent], spell_operand(parent)
+        weight = (0.7 + 0.6 * float(uniforms(1, "weight", parent, node)[0])) / (_spread(column) or 1.0)
+        if not column.labels:
+            terms.append((weight, name, column.values))
+        for code, label in enumerate(column.labels[1:], 1):
+            terms.append((weight * code, f"({name} == {quote(label)})", (column.values == code) * 1.0))
+    if not terms:
+        return ""
+    scale = (
+        spread / (float(np.std(sum(weight * values for weight, _, values in terms))) or 1.0) if spread else 1
+    )
+    weights = [float(f"{weight * scale:.2g}") for weight, _, _ in terms]
+    text = " + ".join(f"{weight:g}*{name}" for weight, (_, name, _) in zip(weights, terms, strict=True))
+    centre = round(
+        sum(weight * float(term[2].mean()) for weight, term in zip(weights, terms, strict=True)), 1
+    )
+    return f"{text} {'-' if centre > 0 else '+'} {abs(centre)}" if centre else text
+
+
+def _spread(column: Column) -> float:
+    # A yes/no parent counts as if it were even, so that a rare one gets no huge weight.
+    return 0.5 if column.yes_no else float(column.values.std()) * (np.ptp(column.values) > 0)
+
+
+def idle_edges(model: Model) -> tuple[Finding, ...]:
+    """Notes on what the graph draws and the user's equations leave without effect."""
+    findings = []
+    for node, equation in model.equations.items():
+        used, span = set(equation.nodes), model.span(node, "equation")
+        if unused := [parent for parent in model.graph.parents[node] if parent not in used]:
+            message = (
+                f"the equation of `{node}` leaves out {ticked(unused)}, which the graph draws as a cause"
+            )
+            advice = "in the simulated rows that arrow does nothing; add a term for it to see its effect"
+            findings.append(Finding("idle-arrow", "note", message, advice, (node, *unused), span=span))
+        if model.graph.spouses[node] and not any(map(is_draw, equation.steps)):
+            message = f"the equation of `{node}` has no random draw for its `<->` to act on"
+            advice = "add one, such as `+ normal(0, 1)`"
+            findings.append(Finding("idle-arrow", "note", message, advice, (node,), span=span))
+    return tuple(findings)

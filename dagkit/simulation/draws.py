@@ -1,0 +1,86 @@
+"""Random draws, each made from one uniform number by the inverse of its distribution.
+
+So an intervention meets the same luck as the world it is compared with, a hidden common cause can tilt
+any kind of draw, and the numbers rest only on the PCG64 stream, which numpy keeps the same everywhere.
+"""
+
+from collections.abc import Callable, Sequence
+from hashlib import blake2b
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+Numbers = NDArray[np.float64]
+
+_EDGE = 2.0**-53
+_LARGE_COUNT = 1e7  # from here on, the corrected normal curve is within one of the Poisson quantile
+
+
+def uniforms(rows: int, *key: object) -> Numbers:
+    """The stream that belongs to this key. Keys hold names, so a new node leaves the others' draws alone."""
+    seed = int.from_bytes(blake2b(repr(key).encode(), digest_size=16).digest())
+    return inside((np.random.PCG64(seed).random_raw(rows) >> np.uint64(11)) * _EDGE)
+
+
+def inside(luck: Numbers) -> Numbers:
+    return np.clip(luck, _EDGE, 1 - _EDGE)
+
+
+def poisson(luck: Numbers, mean: Numbers) -> Numbers:
+    mean = np.broadcast_to(mean, luck.shape)
+    z = special.ndtri(luck)
+    count: Numbers = np.maximum(np.round(mean + np.sqrt(mean) * z + (z * z - 1) / 6), 0)
+    # From that first guess, step to the least count whose cumulative chance reaches the luck.
+    for step in (1, -1):
+        at = np.flatnonzero(mean < _LARGE_COUNT)
+        while len(at):
+            if step == 1:
+                at = at[special.pdtr(count[at], mean[at]) < luck[at]]
+            else:
+                at = at[(count[at] > 0) & (special.pdtr(count[at] - 1, mean[at]) >= luck[at])]
+            count[at] += step
+    return count
+
+
+def categorical(luck: Numbers, *weights: Numbers) -> Numbers:
+    bar = luck * sum(weights)
+    passed, reached = np.zeros(len(luck)), np.zeros(len(luck))
+    for weight in weights[:-1]:
+        reached = reached + weight
+        passed += bar > reached
+    return passed
+
+
+# Each rises with the luck, so that a hidden common cause moves both of its nodes the same way.
+QUANTILES: dict[str, Callable[..., Numbers]] = {
+    "normal": lambda luck, mean, sd: mean + sd * special.ndtri(luck),
+    "uniform": lambda luck, low, high: low + (high - low) * luck,
+    "bernoulli": lambda luck, chance: (luck > 1 - chance).astype(float),
+    "poisson": poisson,
+    "gamma": lambda luck, shape, scale: scale * special.gammaincinv(shape, luck),
+    "lognormal": lambda luck, mean, sd: np.exp(mean + sd * special.ndtri(luck)),
+    "categorical": categorical,
+}
+
+
+def unfit(draw: str, given: Sequence[Numbers]) -> str | None:
+    """What the draw needs, when some row does not give it that."""
+    first, last = given[0], given[-1]
+    if not all(np.isfinite(value).all() for value in given):
+        return "finite numbers"
+    match draw:
+        case "normal" | "lognormal":
+            fits, need = last >= 0, "a standard deviation of 0 or more"
+        case "uniform":
+            fits, need = first <= last, "its low end first"
+        case "bernoulli":
+            fits, need = (first >= 0) & (first <= 1), "a chance from 0 to 1, such as `logistic(...)` gives"
+        case "poisson":
+            fits, need = first >= 0, "a mean of 0 or more, such as `exp(...)` gives"
+        case "gamma":
+            fits, need = (first > 0) & (last > 0), "a shape and a scale above 0"
+        case _:
+            signs = all(np.all(weight >= 0) for weight in given)
+            fits, need = signs & (np.asarray(sum(given)) > 0), "weights of 0 or more, not all 0"
+    return None if np.all(fits) else need

@@ -1,0 +1,122 @@
+"""A table drawn from a graph."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import special
+
+from dagkit.errors import InputError, Refusal
+from dagkit.findings import ticked
+from dagkit.graph.model import Model
+from dagkit.graph.names import suggest
+from dagkit.options import Option
+from dagkit.simulation.defaults import System, system_of
+from dagkit.simulation.draws import uniforms
+from dagkit.simulation.evaluation import Column
+from dagkit.simulation.world import World
+
+MOST_CELLS = 200_000_000
+_RAREST_SELECTION = 0.001
+_BATCH_CELLS = 2_000_000
+_CLUSTER_SIZE = 10
+
+
+def simulate(
+    model: Model, n: int, seed: int = 0, *, hidden: bool = False, do: Mapping[str, Any] | None = None
+) -> Any:
+    """A DataFrame of `n` independent rows that pass the filter of `selected:`.
+
+    `hidden` keeps the unobserved nodes. `do` sets nodes to values, with the luck of the same seed.
+    """
+    n = Option("", int, low=1).check("n", n)
+    seed = Option("", int).check("seed", seed)
+    if not model.graph.nodes:
+        raise InputError.of("bad-question", "the graph has no nodes to simulate", "write one: `ads -> sales`")
+    if n * len(model.graph.nodes) > MOST_CELLS:
+        message = f"{n:,} rows of {len(model.graph.nodes):,} nodes pass the limit of {MOST_CELLS:,} values"
+        raise InputError.of("too-large", message, "draw several tables, each with its own seed")
+    if not isinstance(do, Mapping | None):
+        raise InputError.of("bad-option", f"`do` cannot be `{do}`", 'give nodes and values: `{"email": 1}`')
+    system = system_of(model)
+    settings = {model.known([node])[0]: value for node, value in (do or {}).items()}
+
+    def draw(rows: int, batch: int) -> dict[str, Column]:
+        fixed = {node: constant(system, node, value, rows) for node, value in settings.items()}
+        return World(model, rows, (seed, batch)).run(system.equations, fixed)
+
+    if not model.selected:
+        return _frame(model, draw(n, 0), seed, hidden)
+
+    size = max(min(4 * n, _BATCH_CELLS // len(model.graph.nodes)), 2_000)
+    parts: dict[str, list[Any]] = {node: [] for node in model.graph.nodes}
+    kept = batch = 0
+    while kept < n:
+        columns = draw(size, batch)
+        passing = np.logical_and.reduce(
+            [_passes(columns[node], system.trial[node]) for node in model.selected]
+        )
+        for node, column in columns.items():
+            parts[node].append(column.values[passing])
+        kept, batch = kept + int(passing.sum()), batch + 1
+        if kept + 20 < _RAREST_SELECTION * size * batch:
+            message = (
+                f"fewer than 1 row in {1 / _RAREST_SELECTION:,.0f} is selected on {ticked(model.selected)}"
+            )
+            raise Refusal.of("bad-equation", message, "change the equation so that more rows pass")
+    whole = {
+        node: Column(np.concatenate(part)[:n], system.trial[node].labels) for node, part in parts.items()
+    }
+    return _frame(model, whole, seed, hidden)
+
+
+def constant(system: System, node: str, value: Any, rows: int) -> Column:
+    """The node set to one value in every row."""
+    labels = system.trial[node].labels
+    if labels and str(value) in labels:
+        return Column(np.full(rows, float(labels.index(str(value)))), labels)
+    if not labels and isinstance(value, Real | np.bool_) and np.isfinite(float(value)):
+        return Column(np.full(rows, float(value)))
+    advice = suggest(str(value), labels, "its labels are") if labels else "give a number"
+    raise InputError.of("bad-option", f"`{node}` cannot be set to `{value}`", advice)
+
+
+def _passes(column: Column, trial: Column) -> NDArray[np.bool_]:
+    """The rows that a filter keeps: the yeses, the last label, or the upper half of a number."""
+    if trial.labels or trial.yes_no:
+        return np.equal(column.values, max(len(trial.labels) - 1, 1))
+    middle = np.median(trial.values)
+    return column.values > middle if middle < trial.values.max() else column.values >= middle
+
+
+def _frame(model: Model, columns: Mapping[str, Column], seed: int, hidden: bool) -> Any:
+    left_out = set() if hidden else set(model.unobserved)
+    rows = len(next(iter(columns.values())).values)
+    table: dict[str, Any] = {}
+    for node in model.graph.nodes:
+        if node in left_out:
+            continue
+        column, names = columns[node], model.about(node).columns or (node,)
+        if shared := [name for name in names if name in table]:
+            message = f"two nodes share the column `{shared[0]}`, so a simulated table cannot hold both"
+            raise InputError.of("bad-attribute", message, "give each node its own `column`")
+        if len(names) == 1 or column.labels:
+            table |= dict.fromkeys(names, _typed(column))
+        else:
+            # Several columns stand behind the node, and it is their mean.
+            noise = special.ndtri([uniforms(rows, seed, "column", node, name) for name in names])
+            table |= dict(zip(names, column.values + noise - noise.mean(axis=0), strict=True))
+    if model.cluster and model.cluster not in table and model.cluster not in model.graph:
+        table[model.cluster] = np.arange(rows) // _CLUSTER_SIZE + 1
+    return pd.DataFrame(table, index=pd.RangeIndex(rows))
+
+
+def _typed(column: Column) -> Any:
+    values = column.values
+    if column.labels:
+        return pd.Categorical.from_codes(values.astype(np.int64), column.labels)
+    whole = np.array_equal(values, np.round(values)) and np.abs(values).max() < 2**53
+    return values.astype(np.int64) if whole else values

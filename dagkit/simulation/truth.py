@@ -1,0 +1,136 @@
+"""The true effect: run the same rows twice, with the treatment set each way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dagkit.data.labels import same, untreated
+from dagkit.errors import InputError
+from dagkit.findings import ticked
+from dagkit.graph.equation import Equation
+from dagkit.graph.model import Model
+from dagkit.graph.names import spell
+from dagkit.options import Option
+from dagkit.simulation.defaults import system_of
+from dagkit.simulation.draws import Numbers
+from dagkit.simulation.evaluation import Column, is_draw
+from dagkit.simulation.sampling import constant
+from dagkit.simulation.world import World
+
+_MOST_ROWS = 400_000
+_MOST_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Effects on the whole population, before any filter of `selected:`."""
+
+    ate: float
+    att: float | None  # None for a treatment that is an amount
+    error: float  # the standard error of `ate`, from averaging over a finite number of rows
+    contrast: str  # what is compared with what, in words
+
+
+def true_effect(model: Model, estimand: str = "ate", *, treated: Any = None, control: Any = None) -> float:
+    """The mean effect of the treatment on the outcome, for everyone ("ate") or for the treated ("att")."""
+    estimand = Option("", str, choices=("ate", "att")).check("estimand", str(estimand).lower())
+    found = truth_of(model, treated=treated, control=control)
+    if estimand == "ate":
+        return found.ate
+    if found.att is None:
+        message = f"no rows count as treated by `{model.treatments[0]}`, so there is no ATT"
+        raise InputError.of("bad-option", message, 'ask for `estimand="ate"`')
+    return found.att
+
+
+def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: int | None = None) -> Truth:
+    """Yes against no, one label against another, or one unit more than each row had."""
+    if len(model.treatments) != 1 or len(model.outcomes) != 1:
+        advice = "name them with `treatment:` and `outcome:`"
+        raise InputError.of("bad-question", "a true effect needs one treatment and one outcome", advice)
+    (treatment,), (outcome,) = model.treatments, model.outcomes
+    system = system_of(model)
+    needed = model.graph.ancestors([treatment, outcome])
+    equations = {node: equation for node, equation in system.equations.items() if node in needed}
+    if outcome not in model.graph.ancestors([treatment]):
+        equations[outcome] = _expected(equations[outcome])
+    rows = rows or max(min(_MOST_ROWS, _MOST_CELLS // len(needed)), 4_000)
+    world = World(model, rows, ("truth",))
+    natural = world.run(equations, {})
+    moved = model.graph.descendants([treatment])
+    unmoved = {node: column for node, column in natural.items() if node not in moved}
+
+    def outcome_when(setting: Column) -> Numbers:
+        return _scored(model, outcome, world.run(equations, {**unmoved, treatment: setting})[outcome])
+
+    had = natural[treatment]
+    treated, control = _arms(model, had, treated, control)
+    if treated is None:
+        effects = outcome_when(Column(had.values + 1)) - _scored(model, outcome, natural[outcome])
+        got, contrast = effects[:0], "one unit more"
+    else:
+        high, low = (constant(system, treatment, value, rows) for value in (treated, control))
+        effects = outcome_when(high) - outcome_when(low)
+        got, contrast = effects[had.values == high.values], f"{treated} against {control}"
+    error = float(effects.std() / np.sqrt(rows))
+    return Truth(_mean(effects), _mean(got) if len(got) else None, error, contrast)
+
+
+def _arms(model: Model, had: Column, treated: Any, control: Any) -> tuple[Any, Any]:
+    """The two values to compare, chosen as `estimate` chooses them in a table; (None, None) for an amount."""
+    (treatment,) = model.treatments
+    levels: list[Any] = [0, 1] if had.yes_no else list(had.labels) or np.unique(had.values)[:3].tolist()
+    if had.labels or (len(levels) == 2 and model.about(treatment).type != "number"):
+        if treated is None:
+            treated = _named(model, treatment, levels)
+        if control is None:
+            others = [level for level in levels if level != treated]
+            control = (untreated(others) if had.labels else None) or others[0]
+        if treated is None and len(levels) == 2:
+            treated = next(level for level in levels if level != control)
+        if treated is None:
+            message = f"`{treatment}` has the labels {ticked(had.labels)}, so it has no single effect"
+            advice = f"say which to compare with `{control}`: `{spell(treatment)} [treated=...]`"
+            raise InputError.of("bad-question", message, advice)
+    elif (treated is None) != (control is None):
+        raise InputError.of("bad-option", f"`{treatment}` is an amount", "give both `treated` and `control`")
+    return treated, control
+
+
+def _named(model: Model, node: str, levels: Sequence[Any]) -> Any:
+    """The level that the node's `treated=` names, if it has one."""
+    named = model.about(node).treated
+    found = next((level for level in levels if same(str(level), named)), None)
+    if named is not None and found is None:
+        message = f"`treated={named}` is not a value that the equation of `{node}` gives"
+        raise InputError.of("bad-equation", message, f"it gives {ticked(map(str, levels))}")
+    return None if named is None else found
+
+
+def _expected(equation: Equation) -> Equation:
+    """A yes/no or a count stands for its mean, which has the same average with less noise."""
+    last = equation.steps[-1]
+    return (
+        Equation(equation.steps[:-1]) if is_draw(last) and last.text in ("bernoulli", "poisson") else equation
+    )
+
+
+def _scored(model: Model, outcome: str, column: Column) -> Numbers:
+    """The outcome as numbers. Of labels, the one that means yes counts 1."""
+    if not column.labels:
+        return column.values
+    yes, no = _named(model, outcome, column.labels), untreated(column.labels)
+    if yes is not None:
+        return (column.values == column.labels.index(yes)).astype(float)
+    if no is not None and len(column.labels) == 2:
+        return (column.values != column.labels.index(no)).astype(float)
+    message = f"the outcome `{outcome}` has the labels {ticked(column.labels)}, so it has no mean"
+    advice = f"name the one that counts as yes: `{spell(outcome)} [treated={spell(column.labels[-1])}]`"
+    raise InputError.of("bad-question", message, advice)
+
+
+def _mean(effects: Numbers) -> float:
+    # Rounding clears the float dust from an effect that is the same in every row.
+    return float(f"{effects.mean():.10g}") + 0.0
