@@ -50,6 +50,11 @@ class Graph:
                     ready.append(child)
         return tuple(ready)
 
+    @cached_property
+    def rank(self) -> Mapping[str, int]:
+        """Each node's place in `order`."""
+        return {node: index for index, node in enumerate(self.order)}
+
     def cycle(self) -> tuple[str, ...] | None:
         """One loop, with its first node repeated at the end, or None when there is none."""
         stuck = set(self.nodes).difference(self.order)
@@ -70,6 +75,25 @@ class Graph:
     def descendants(self, nodes: Iterable[str]) -> frozenset[str]:
         """The nodes and all that they cause."""
         return _closure(nodes, self.children)
+
+    def sorted(self, nodes: Iterable[str]) -> tuple[str, ...]:
+        """The nodes in the order in which the user wrote them."""
+        return tuple(sorted(nodes, key=self._position.__getitem__))
+
+    def cut(self, arrows: Iterable[Edge]) -> "Graph":
+        """The same nodes and links, without these arrows."""
+        gone = set(arrows)
+        if not gone:
+            return self
+        return Graph(self.nodes, tuple(arrow for arrow in self.arrows if arrow not in gone), self.links)
+
+    def cut_from(self, nodes: Iterable[str]) -> "Graph":
+        """Without the arrows that leave these nodes, so that only their back-door paths remain."""
+        return self.cut((node, child) for node in nodes for child in self.children[node])
+
+    @cached_property
+    def _position(self) -> Mapping[str, int]:
+        return {node: index for index, node in enumerate(self.nodes)}
 
     def __contains__(self, node: object) -> bool:
         return node in self.children

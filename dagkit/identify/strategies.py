@@ -23,9 +23,8 @@ class Instruments:
 
     names: tuple[str, ...]
     given: tuple[str, ...] = ()
-    balanced: tuple[
-        str, ...
-    ] = ()  # observed non-descendants of the treatment that must be independent of them
+    # Observed non-descendants of the treatment that must be independent of them, given `given`.
+    balanced: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,8 @@ class Direct:
 
     mediators: tuple[str, ...]
     given: tuple[str, ...] = ()
+    # Whether `given` also serves for the total effect and for the mediators, so that total = direct + indirect.
+    splits: bool = False
 
 
 Strategy = Adjustment | Instruments | FrontDoor | Direct

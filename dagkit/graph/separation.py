@@ -1,0 +1,118 @@
+"""d-separation: whether association can flow between nodes.
+
+Association flows along a path unless something closes it. A node that passes the flow on (`a -> m -> b`,
+`a <- m -> b`) closes the path when it is held fixed. A collider (`a -> m <- b`) does the opposite: it closes
+the path until it, or something it causes, is held fixed. Every criterion in dagkit is the one walk below,
+with its own choice of which nodes are blocked and which colliders are opened.
+
+A filter on the rows opens colliders as a control does, but blocks nothing: rows with `age` over 30 still
+differ in age.
+
+Reference: Shachter (1998), Bayes-ball; van der Zander, Liśkiewicz and Textor (2019).
+"""
+
+from collections.abc import Collection, Container, Iterable
+from dataclasses import dataclass
+
+from dagkit.graph.graph import Graph
+from dagkit.graph.paths import Path
+
+# How the walk first came to a node: how many edges it took, the last of them, the node before, and whether
+# that node was itself met at an arrowhead.
+Arrival = tuple[int, str, str, bool]
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Where a walk came, at an arrowhead (`-> node`) or at a tail (`<- node`). Sources count as both."""
+
+    heads: dict[str, Arrival]
+    tails: dict[str, Arrival]
+
+    def __contains__(self, node: object) -> bool:
+        return node in self.heads or node in self.tails
+
+    def nodes(self) -> set[str]:
+        return self.heads.keys() | self.tails.keys()
+
+    def distance(self, node: str) -> int:
+        return min(side[node][0] for side in (self.heads, self.tails) if node in side)
+
+    def path(self, node: str, *, head: bool | None = None) -> Path:
+        """The shortest open route to the node; with `head`, the shortest that arrives that way.
+
+        The shortest of all repeats no node, provided that whatever causes an opened node is opened too.
+        """
+        if head is None:
+            head = node in self.heads and self.heads[node][0] == self.distance(node)
+        nodes, edges = [node], []
+        while True:
+            length, edge, node, head = (self.heads if head else self.tails)[node]
+            if not length:
+                return Path(tuple(nodes[::-1]), tuple(edges[::-1]))
+            nodes.append(node)
+            edges.append(edge)
+
+    def exits(self, blocked: Collection[str], opened: Collection[str]) -> tuple[set[str], set[str]]:
+        """The nodes that the walk could leave by a tail (`node ->`), and by an arrowhead (`node <-`)."""
+        return self.nodes().difference(blocked), self.tails.keys() - blocked | self.heads.keys() & opened
+
+    def path_to_any(self, nodes: Iterable[str]) -> Path | None:
+        reached = [node for node in nodes if node in self]
+        return self.path(min(reached, key=self.distance)) if reached else None
+
+
+def walk(
+    graph: Graph,
+    sources: Iterable[str],
+    blocked: Container[str] = (),
+    opened: Container[str] = (),
+    within: Container[str] | None = None,
+) -> Reach:
+    """Follow every open route from the sources, never back into one, in time linear in the graph.
+
+    A collider lets the walk through when it is `opened`; any other node, unless it is `blocked`.
+    `within`, a set that holds all its own ancestors, confines the walk.
+    """
+    parents, children, spouses = graph.parents, graph.children, graph.spouses
+    inside = parents if within is None else within
+    heads: dict[str, Arrival] = {source: (0, "", source, False) for source in sources}
+    tails = dict(heads)
+    queue = [(source, False, 1) for source in heads]
+    for node, head, length in queue:
+        passes = node not in blocked or length == 1
+        if passes:
+            arrival = (length, "->", node, head)
+            for other in children[node]:
+                if other not in heads and other in inside:
+                    heads[other] = arrival
+                    queue.append((other, True, length + 1))
+        if node in opened if head else passes:
+            arrival = (length, "<-", node, head)
+            for other in parents[node]:
+                if other not in tails:
+                    tails[other] = arrival
+                    queue.append((other, False, length + 1))
+            for other in spouses[node]:
+                if other not in heads and other in inside:
+                    heads[other] = (length, "<->", node, head)
+                    queue.append((other, True, length + 1))
+    return Reach(heads, tails)
+
+
+def connected(
+    graph: Graph, sources: Iterable[str], given: Collection[str] = (), filters: Iterable[str] = ()
+) -> Reach:
+    """All that is d-connected to the sources, among rows filtered on `filters` and alike in `given`."""
+    return walk(graph, sources, frozenset(given), graph.ancestors([*given, *filters]))
+
+
+def open_path(
+    graph: Graph,
+    sources: Iterable[str],
+    targets: Iterable[str],
+    given: Collection[str] = (),
+    filters: Iterable[str] = (),
+) -> Path | None:
+    """The shortest open path from a source to a target, or None when they are d-separated."""
+    return connected(graph, sources, given, filters).path_to_any(targets)

@@ -1,0 +1,224 @@
+"""Instruments: nodes that move the treatment and reach the outcome only through it.
+
+An instrument and its controls are observed and not caused by the treatment. Given the controls, it is
+d-connected to the treatment, and d-separated from the outcome once the effect itself is cut out.
+
+Reference: van der Zander, Textor and Liśkiewicz (2015), Efficiently finding conditional instruments.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from dagkit.findings import ticked
+from dagkit.graph.paths import Path
+from dagkit.graph.separation import connected, open_path, walk
+from dagkit.graph.separators import Nodes, Separators
+from dagkit.identify.question import Question
+from dagkit.identify.strategies import Instrument, Instruments
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """The condition that a candidate fails, and the path that shows it."""
+
+    name: str
+    condition: Literal["relevance", "independence", "exclusion", "observed"]
+    reason: str
+    path: Path | None = None
+
+    def __str__(self) -> str:
+        return self.reason + (f": {self.path}" if self.path else "")
+
+
+def find_instruments(question: Question) -> tuple[Instrument, ...]:
+    """Every instrument whose controls lie among its own or the outcome's ancestors, with a minimal set of them.
+
+    Deciding the other candidates is NP-hard, and there is an instrument of this kind whenever there is any.
+    """
+    if not _may_have_instruments(question):
+        return ()
+    found = dict(_Search(question).run())
+    return tuple(
+        Instrument(name, question.graph.sorted(found[name])) for name in question.graph.sorted(found)
+    )
+
+
+def together(question: Question, names: Sequence[str]) -> Instruments | None:
+    """The instruments with one minimal set of controls that serves them all, or None when there is none."""
+    if not (names and _may_have_instruments(question) and question.earlier.issuperset(names)):
+        return None
+    given = _separators(question, names).minimal()
+    if given is None:
+        return None
+    graph = question.graph
+    relevant = connected(graph, question.treatments, given, question.filters)
+    if not all(name in relevant for name in names):
+        return None
+    tied = connected(graph, names, given, question.filters).nodes()
+    balanced = question.earlier.difference(tied, given, question.filters)
+    return Instruments(tuple(names), graph.sorted(given), graph.sorted(balanced))
+
+
+def choose_instruments(question: Question, found: Sequence[Instrument]) -> Instruments | None:
+    """Those that point straight at the treatment when they are valid together, else the nearest one."""
+    if not found:
+        return None
+    graph, causes = question.graph, question.graph.ancestors(question.treatments)
+    parents = set(graph.parents[question.treatments[0]])
+    if joint := together(question, [each.name for each in found if each.name in parents]):
+        return joint
+    near = walk(graph, question.treatments, opened=graph.parents)
+    best = min(found, key=lambda each: (each.name not in causes, near.distance(each.name), len(each.given)))
+    return together(question, [best.name])
+
+
+def instrument_sets(question: Question, found: Sequence[Instrument]) -> Iterator[Instruments]:
+    """Groups that are valid together, each grown as far as it goes, until every instrument is in one."""
+    names = [each.name for each in found]
+    if whole := together(question, names):
+        yield whole
+        return
+    placed: set[str] = set()
+    for first in names:
+        if first not in placed and (group := together(question, [first])):
+            for name in names:
+                if name != first:
+                    group = together(question, question.graph.sorted([*group.names, name])) or group
+            placed.update(group.names)
+            yield group
+
+
+def rejection(question: Question, name: str, given: Collection[str] | None = None) -> Rejection | None:
+    """Why the node is no instrument with these controls (None: with the best there are), or None if it is one."""
+    q = question
+    treatment, outcome = ticked(q.treatments), ticked(q.outcomes)
+    if len(q.treatments) > 1:
+        return Rejection(name, "relevance", "instruments are defined for one treatment at a time")
+    for node in (name, *(given or ()), *q.filters):
+        subject = "it" if node == name else f"the {'filter on' if node in q.filters else 'control'} `{node}`"
+        if node not in q.covariates and (node == name or node in (given or ())):
+            what = "not measured" if node in q.hidden else "part of the question"
+            return Rejection(name, "observed", f"{subject} is {what}")
+        if node in q.from_treatment:
+            path = Path.directed(q.from_treatment.back(node)[::-1])
+            return Rejection(name, "independence", f"{subject} comes after {treatment}", path)
+    if given is None:
+        separators = _separators(q, [name])
+        given = separators.candidates if separators.nearest is None else separators.minimal() or ()
+    elif name in given:
+        return Rejection(name, "relevance", "it is among its own controls")
+    if leak := open_path(q.biasing, [name], q.outcomes, given, q.filters):
+        if leak.causal:
+            return Rejection(name, "exclusion", f"it affects {outcome} other than through {treatment}", leak)
+        if leak.edges[0] == "->":
+            return Rejection(name, "exclusion", f"it reaches {outcome} through an opened collider", leak)
+        return Rejection(name, "independence", f"it is tied to {outcome} by a back door", leak)
+    if open_path(q.graph, [name], q.treatments, given, q.filters):
+        return None
+    if closed := open_path(q.graph, [name], q.treatments, (), q.filters):
+        closers = ticked(closed.closed_by(given, q.graph.parents))
+        return Rejection(name, "relevance", f"holding {closers} fixed cuts it off from {treatment}", closed)
+    return Rejection(name, "relevance", f"no open path joins it to {treatment}")
+
+
+def _may_have_instruments(question: Question) -> bool:
+    one_total_effect = len(question.treatments) == 1 and question.effect == "total"
+    return one_total_effect and not question.filtered_after_treatment
+
+
+def _separators(question: Question, names: Sequence[str]) -> Separators:
+    q = question
+    return Separators(q.biasing, tuple(names), q.outcomes, q.earlier, filters=q.filters)
+
+
+class _Search:
+    """Tries every candidate against the separator nearest the outcome, which blocks least of its relevance.
+
+    Most candidates share that separator, so the walks are made once for each distinct one.
+    """
+
+    def __init__(self, question: Question) -> None:
+        self.question = question
+        self.graph = question.biasing
+        self.base = _separators(question, [])
+        self.walls: dict[int, tuple[Nodes, Nodes]] = {}
+        self.relevant: dict[Nodes, set[str]] = {}
+        self.controls: dict[tuple[Nodes, str], Nodes] = {}
+
+    def run(self) -> Iterator[tuple[str, Nodes]]:
+        q = self.question
+        tied = connected(self.graph, q.outcomes, (), q.filters)
+        for name, key in self._keys():
+            if name not in tied:
+                if name in self._relevant(frozenset()):
+                    yield name, frozenset()
+            elif name not in self._wall(0)[0]:
+                reached, wall = self._wall(key)
+                if name not in reached and name in self._relevant(wall):
+                    yield name, self._controls(name, wall)
+
+    @cached_property
+    def _frontier(self) -> tuple[str, ...]:
+        """The nodes that the walk from the outcome could add, were they a candidate's ancestors."""
+        q = self.question
+        widest = self.graph.ancestors(q.earlier) | self.base.ancestors
+        return tuple(walk(self.graph, q.outcomes, q.earlier, widest, widest).nodes() - self.base.ancestors)
+
+    def _keys(self) -> Iterator[tuple[str, int]]:
+        """Each candidate, causes first, with its ancestors in the frontier as bits. 0 if the walk enters none."""
+        q = self.question
+        bits = {node: 1 << index for index, node in enumerate(self._frontier)}
+        entered = walk(self.graph, q.outcomes, q.earlier | bits.keys(), self.base.ancestors, self._inside(-1))
+        doors = sum(bit for node, bit in bits.items() if node in entered)
+        above: dict[str, int] = {}
+        for node in q.graph.order:
+            key = bits.get(node, 0)
+            if bits and node not in self.base.ancestors:
+                for parent in self.graph.parents[node]:
+                    key |= above[parent]
+            above[node] = key
+            if node in q.earlier and not bits.get(node, 0) & doors:
+                yield node, key if key & doors else 0
+
+    def _inside(self, key: int) -> Nodes:
+        return self.base.ancestors.union(node for i, node in enumerate(self._frontier) if key >> i & 1)
+
+    def _wall(self, key: int) -> tuple[Nodes, Nodes]:
+        """What the walk from the outcome reaches, and the controls at which it stops."""
+        if key not in self.walls:
+            q, inside = self.question, self._inside(key)
+            reached = frozenset(walk(self.graph, q.outcomes, q.earlier, inside, inside).nodes())
+            self.walls[key] = reached, reached & q.earlier
+        return self.walls[key]
+
+    def _relevant(self, wall: Nodes) -> set[str]:
+        if wall not in self.relevant:
+            q = self.question
+            # Without a path to show, opening the held nodes alone is enough: the walk turns back at them.
+            reach = walk(self.graph, q.treatments, wall, wall.union(q.filters), self._before)
+            self.relevant[wall] = reach.nodes()
+        return self.relevant[wall]
+
+    @cached_property
+    def _before(self) -> Nodes:
+        return frozenset(self.graph.nodes).difference(self.question.from_treatment.previous)
+
+    def _controls(self, name: str, wall: Nodes) -> Nodes:
+        """The part of the wall that the candidate runs into."""
+        known = self.controls
+        if (wall, name) in known:
+            return known[wall, name]
+        parents = self.graph.parents[name]
+        outside = name not in self.base.ancestors
+        if outside and not self.graph.spouses[name] and all(p in wall or (wall, p) in known for p in parents):
+            met = frozenset().union(*({p} if p in wall else known[wall, p] for p in parents))
+        else:
+            separators = replace(self.base, sources=(name,)) if outside else self.base
+            reached = separators.reach([name], wall).nodes()
+            met = wall & reached
+            if not outside:
+                known.update(((wall, node), met) for node in reached - wall)
+        known[wall, name] = met
+        return met

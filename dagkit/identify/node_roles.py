@@ -1,0 +1,93 @@
+"""What each node is to the question, with the path that makes it so."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+from dagkit.graph.paths import Path
+from dagkit.graph.separation import open_path
+from dagkit.identify.routes import Routes, downward, onward
+from dagkit.identify.strategies import Instrument
+
+
+@dataclass(frozen=True, eq=False)
+class Role:
+    """A role equals its name, so `"mediator" in roles[node]` reads as it should."""
+
+    name: str
+    # Tracing every path at once would take quadratic time on a long chain.
+    trace: Callable[[], Path | None] = field(default=lambda: None, repr=False)
+
+    @cached_property
+    def route(self) -> Path | None:
+        return self.trace()
+
+    @property
+    def path(self) -> str | None:
+        return None if self.route is None else str(self.route)
+
+    def __eq__(self, other: object) -> bool:
+        return self.name == (other.name if isinstance(other, Role) else other)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"Role({self.name!r}, path={self.path!r})"
+
+
+def find_roles(routes: Routes, instruments: Iterable[Instrument]) -> dict[str, tuple[Role, ...]]:
+    """Each node's roles, the weightiest first."""
+    q = routes.question
+    controls = {each.name: each.given for each in instruments}
+    roles = {}
+    for node in q.graph.nodes:
+        found = list(_main_roles(routes, node))
+        if node in controls:
+            relevance = partial(open_path, q.graph, [node], q.treatments, controls[node], q.filters)
+            found.append(Role("instrument", relevance))
+        if not found or found == ["collider"]:
+            found += _lesser_role(routes, node, collider=bool(found))
+        if node in q.hidden:
+            found.append(Role("unobserved"))
+        if node in q.filters:
+            found.append(Role("selected"))
+        roles[node] = tuple(found)
+    return roles
+
+
+def _main_roles(routes: Routes, node: str) -> Iterator[Role]:
+    q = routes.question
+    if node in q.treatments:
+        yield Role("treatment")
+    if node in q.outcomes:
+        yield Role("outcome", partial(routes.causal, node)) if node in q.steps else Role("outcome")
+    if node in q.mediators:
+        yield Role("mediator", partial(routes.causal, node))
+    if node in routes.confounders:
+        yield Role("confounder", partial(routes.back_door, node))
+    if node in routes.colliders:
+        yield Role("collider", partial(routes.colliders.get, node))
+
+
+def _lesser_role(routes: Routes, node: str, *, collider: bool) -> list[Role]:
+    q = routes.question
+    if node in q.to_outcome and node not in routes.to_treatment:
+        return [Role("cause of outcome", partial(onward, q.to_outcome, node))]
+    if collider:
+        return []
+    for name, tree, trace in (
+        ("descendant of outcome", routes.from_outcome, routes.after),
+        ("descendant of mediator", routes.from_mediator, routes.after),
+        ("descendant of treatment", q.from_treatment, downward),
+        ("cause of confounder", q.to_outcome, onward),
+        ("cause of treatment", routes.to_treatment, onward),
+        ("descendant of collider", routes.from_collider, downward),
+        ("proxy of confounder", routes.from_confounder, downward),
+    ):
+        if node in tree:
+            return [Role(name, partial(trace, tree, node))]
+    return [Role("irrelevant")]

@@ -1,0 +1,99 @@
+"""The question put to a graph, and the sets of nodes that every criterion starts from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from dagkit.errors import InputError
+from dagkit.findings import ticked
+from dagkit.graph.graph import Graph
+from dagkit.graph.model import Model
+from dagkit.graph.paths import Tree
+from dagkit.identify.options import Effect
+
+
+@dataclass(frozen=True)
+class Question:
+    graph: Graph
+    treatments: tuple[str, ...]
+    outcomes: tuple[str, ...]
+    hidden: frozenset[str] = frozenset()
+    filters: tuple[str, ...] = ()  # the nodes on which the rows were selected
+    effect: Effect = "total"
+
+    @classmethod
+    def of(cls, model: Model, effect: Effect = "total") -> Self:
+        for statement, nodes in (("treatment", model.treatments), ("outcome", model.outcomes)):
+            if not nodes:
+                raise InputError.of(
+                    "no-question",
+                    f"the graph names no {statement}",
+                    f"add a line `{statement}: NAME`, or give `--{statement} NAME`",
+                )
+            for node in nodes:
+                if node in model.unobserved:
+                    raise InputError.of(
+                        "no-question",
+                        f"the {statement} `{node}` is declared unobserved",
+                        "an effect can be measured only between observed nodes",
+                        nodes=(node,),
+                        span=model.span(node, "unobserved"),
+                    )
+        if both := [node for node in model.treatments if node in model.outcomes]:
+            raise InputError.of("no-question", f"{ticked(both)} cannot be both treatment and outcome")
+        hidden = frozenset(model.unobserved)
+        return cls(model.graph, model.treatments, model.outcomes, hidden, model.selected, effect)
+
+    @cached_property
+    def covariates(self) -> frozenset[str]:
+        """The observed nodes other than the treatments and outcomes."""
+        return frozenset(self.graph.nodes).difference(self.hidden, self.treatments, self.outcomes)
+
+    @cached_property
+    def from_treatment(self) -> Tree:
+        return Tree(self.treatments, self.graph.children)
+
+    @cached_property
+    def to_outcome(self) -> Tree:
+        """The outcomes, and what causes them other than through a treatment."""
+        return Tree(self.outcomes, self.graph.parents, avoided=set(self.treatments))
+
+    @cached_property
+    def steps(self) -> frozenset[str]:
+        """The nodes after the treatment on its causal paths: the mediators, and the outcomes it reaches."""
+        return frozenset(self.from_treatment.previous.keys() & self.to_outcome.previous.keys())
+
+    @cached_property
+    def mediators(self) -> frozenset[str]:
+        return self.steps.difference(self.outcomes)
+
+    @cached_property
+    def earlier(self) -> frozenset[str]:
+        """The covariates that no treatment affects."""
+        return self.covariates.difference(self.from_treatment.previous)
+
+    @cached_property
+    def forbidden(self) -> frozenset[str]:
+        """Nodes on which neither a control nor a filter may be placed.
+
+        For the total effect these are the steps of its causal paths and whatever they cause (Shpitser,
+        VanderWeele and Robins 2010). For the direct effect, the outcome and whatever it causes (Pearl 2009).
+        """
+        return self.graph.descendants(self.steps if self.effect == "total" else self.outcomes)
+
+    @cached_property
+    def biasing(self) -> Graph:
+        """The graph without the effect in question. What still joins treatment and outcome there is bias."""
+        carriers = self.steps if self.effect == "total" else self.outcomes
+        children = self.graph.children
+        return self.graph.cut(
+            (x, child) for x in self.treatments for child in children[x] if child in carriers
+        )
+
+    @property
+    def filtered_after_treatment(self) -> bool:
+        return any(node in self.from_treatment for node in self.filters)
+
+    def __str__(self) -> str:
+        effect = "effect" if self.effect == "total" else "direct effect"
+        return f"the {effect} of {ticked(self.treatments)} on {ticked(self.outcomes)}"

@@ -1,0 +1,280 @@
+"""The findings on an analyst's own controls and filters, and on a question that has no answer."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import islice
+
+from dagkit.findings import Finding, Severity, Span, ticked
+from dagkit.graph.model import Model
+from dagkit.graph.names import spell_list
+from dagkit.graph.paths import Path, Tree
+from dagkit.graph.separation import open_path
+from dagkit.identify.adjustment import AdjustmentSets
+from dagkit.identify.assumptions import Hidden, without, worth_measuring
+from dagkit.identify.question import Question
+from dagkit.identify.routes import Routes, downward
+
+_MOST_FAULTS = 10
+_MOST_SPELT = 12
+
+# What is wrong with a forbidden node: the finding's code, the claim, and the words before the path.
+_FORBIDDEN = {
+    "mediator": ("adjusts-mediator", "carries part of {effect}", "lies on"),
+    "descendant of mediator": ("adjusts-mediator", "reflects a mediator, and so part of {effect}", "ends"),
+    "collider": ("adjusts-collider", "is a collider: holding it fixed distorts {effect}", "opens"),
+    "descendant of outcome": (
+        "adjusts-outcome",
+        "comes after the outcome, and so holds part of {effect}",
+        "ends",
+    ),
+}
+
+
+def _shown(
+    code: str,
+    severity: Severity,
+    message: str,
+    help: str | None,
+    nodes: Collection[str],
+    path: Path,
+    span: Span | None = None,
+    verb: str = "",
+) -> Finding:
+    label = f"{verb} {path}" if verb else None
+    return Finding(code, severity, message, help, tuple(nodes), str(path), span, label, path.nodes)
+
+
+def judge_controls(model: Model, routes: Routes, otherwise: str) -> Iterator[Finding]:
+    """The errors in `adjust:`, each with the smallest valid change, or with `otherwise` where no set is valid."""
+    q, chosen = routes.question, model.adjust or ()
+    sets = AdjustmentSets(q)
+    if model.adjust is None or sets.valid(chosen):
+        return
+    fix = sets.repair(chosen)
+    barred = [node for node in chosen if node not in sets.usable]
+    for node in barred[:_MOST_FAULTS]:
+        advice = f"drop `{node}`; {otherwise}" if fix is None else _change(q, chosen, fix)
+        yield _barred(model, routes, node, advice)
+    if not q.forbidden.isdisjoint(q.filters) or (barred and fix is None):
+        return
+    kept = [node for node in chosen if node in sets.usable]
+    advice = otherwise if fix is None else _change(q, chosen, fix)
+    for path in _open_paths(sets, kept):
+        # A path that a barred control closes has the same cause as that control's own error.
+        if q.covariates.isdisjoint(set(barred).intersection(path.nodes).difference(path.colliders)):
+            yield _open(model, q, kept, path, advice)
+
+
+def _barred(model: Model, routes: Routes, node: str, advice: str) -> Finding:
+    q, span = routes.question, model.span(node, "adjust")
+    if node in q.covariates:
+        role, path = routes.forbidding(node)
+        code, claim, verb = _FORBIDDEN[role]
+        return _shown(code, "error", f"`{node}` {claim.format(effect=q)}", advice, [node], path, span, verb)
+    if node in q.hidden:
+        code, claim = "adjusts-unobserved", "is unobserved, so there is no column to adjust for"
+    elif node in q.treatments:
+        code, claim = "adjusts-treatment", "is the treatment: holding it fixed leaves nothing to compare"
+    else:
+        code, claim = "adjusts-outcome", "is the outcome: holding it fixed leaves nothing to explain"
+    return Finding(code, "error", f"`{node}` {claim}", advice, (node,), span=span)
+
+
+def _open_paths(sets: AdjustmentSets, kept: list[str]) -> Iterator[Path]:
+    """The shortest open path, and one of the other kind if there is one: through a collider, or through none."""
+    if first := sets.open_path(kept):
+        yield first
+        q = sets.question
+        if not first.colliders:
+            # With the plain back doors closed as far as they can be, only what the controls opened is left.
+            second = sets.open_path(sets.separators.candidates.union(kept))
+            opened = q.graph.ancestors([*kept, *q.filters])
+            if second and second.colliders and not second.closed_by(kept, opened):
+                yield second
+
+
+def _open(model: Model, q: Question, kept: list[str], path: Path, advice: str) -> Finding:
+    held = Tree([*q.filters, *kept], q.graph.parents)
+    openers = {held.back(collider)[-1]: collider for collider in path.colliders}
+    for node, collider in openers.items():
+        if node not in q.filters:
+            what = "is a collider" if node == collider else f"follows from the collider `{collider}`"
+            message = f"`{node}` {what}: holding it fixed opens a path that distorts {q}"
+            span = model.span(node, "adjust")
+            return _shown("adjusts-collider", "error", message, advice, [node], path, span, "opens")
+    if openers:
+        return _filter_opens(model, q, path, advice)
+    inner = path.nodes[1:-1]
+    culprits = [node for node in inner if node in q.hidden] or inner
+    span = model.span(kept[0], "adjust") if kept else None
+    controls = f"adjusting for {ticked(model.adjust)}" if model.adjust else "adjusting for nothing"
+    if path.causal:
+        message = f"{controls} leaves an indirect path open, through {ticked(inner)}"
+        return _shown("open-mediator", "error", message, advice, inner, path, span, "leaves open")
+    through = f", through {ticked(culprits)}" if culprits else ""
+    message = f"{controls} leaves a back door open{through}"
+    if filtered := [node for node in inner if node in q.filters]:
+        message += f"; a filter does not close it, as the kept rows may still differ in {ticked(filtered)}"
+    return _shown("open-backdoor", "error", message, advice, culprits, path, span, "leaves open")
+
+
+def _change(q: Question, chosen: Collection[str], fix: frozenset[str]) -> str:
+    dropped = [node for node in chosen if node not in fix]
+    added = q.graph.sorted(fix.difference(chosen))
+    steps = ", ".join(
+        f"{verb} {ticked(nodes)}" for verb, nodes in (("drop", dropped), ("add", added)) if nodes
+    )
+    if not fix:
+        return f"{steps}: no controls are needed"
+    return f"{steps}: write `adjust: {spell_list(q.graph.sorted(fix))}`" if len(fix) <= _MOST_SPELT else steps
+
+
+def wasted_controls(model: Model, q: Question, nodes: list[str]) -> Finding:
+    message = f"adjusting for {ticked(nodes)} removes no bias: it explains the treatment and not the outcome"
+    advice = f"drop `{nodes[0]}`, which widens the interval and magnifies any bias that the graph misses"
+    return Finding(
+        "adjusts-instrument", "note", message, advice, tuple(nodes), span=model.span(nodes[0], "adjust")
+    )
+
+
+def judge_limits(model: Model, routes: Routes, sets: AdjustmentSets) -> Iterator[Finding]:
+    """Why no valid set keeps to the nodes that must be included and those that may be used."""
+    q = routes.question
+    if barred := q.graph.sorted(sets.include - sets.usable):
+        yield from (
+            _barred(model, routes, node, f"do not include `{node}`") for node in barred[:_MOST_FAULTS]
+        )
+        return
+    given = sets.separators.candidates
+    path, fix = sets.open_path(given), AdjustmentSets(q).repair(given)
+    assert path is not None and fix is not None
+    changes = (("allow", fix - given), ("do not include", sets.include - fix))
+    advice = " and ".join(f"{verb} {ticked(q.graph.sorted(nodes))}" for verb, nodes in changes if nodes)
+    message = f"valid sets exist for {q}, but none within these limits"
+    yield _shown("no-set-within-limits", "error", message, advice, path.nodes[1:-1], path, verb="stays open:")
+
+
+def judge_filters(model: Model, routes: Routes) -> Iterator[Finding]:
+    """The filters that no choice of controls can undo, because they act on the effect itself."""
+    q = routes.question
+    for node in islice((node for node in q.filters if node in q.forbidden), _MOST_FAULTS):
+        role, path = routes.forbidding(node)
+        what = "the outcome" if role == "outcome" else f"a {role.replace(' of ', ' of the ')}"
+        message = f"the rows were selected on `{node}`, {what}, which distorts {q}"
+        advice = f"no control can undo this: use all the rows, whatever their `{node}`"
+        verb = "opens" if role == "collider" else "cuts into"
+        yield _shown(
+            "selection-bias", "error", message, advice, [node], path, model.span(node, "selected"), verb
+        )
+
+
+def filter_blocks_answer(model: Model, q: Question) -> Finding:
+    """For an effect that all the rows would identify, and the selected ones do not."""
+    sets = AdjustmentSets(q)
+    path = sets.open_path(sets.separators.candidates)
+    advice = f"use all the rows, whatever their {ticked(q.filters)}"
+    if remedy := _measuring(model, q):
+        advice += f"; or {remedy}"
+    unfiltered = q.graph.ancestors(sets.separators.candidates)
+    if path and any(node not in unfiltered for node in path.colliders):
+        return _filter_opens(model, q, path, advice)
+    node = next((node for node in q.filters if node in q.from_treatment), q.filters[0])
+    message = f"among rows selected on `{node}`, no method that dagkit knows identifies {q}"
+    evidence = downward(q.from_treatment, node) if node in q.from_treatment else path
+    assert evidence is not None
+    return _shown("selection-bias", "error", message, advice, [node], evidence, model.span(node, "selected"))
+
+
+def _filter_opens(model: Model, q: Question, path: Path, advice: str) -> Finding:
+    held = Tree(q.filters, q.graph.parents)
+    node = next(held.back(collider)[-1] for collider in path.colliders if collider in held)
+    message = f"the rows were selected on `{node}`, which opens a path that distorts {q}"
+    return _shown(
+        "selection-bias", "error", message, advice, [node], path, model.span(node, "selected"), "opens"
+    )
+
+
+def filter_narrows_answer(model: Model, q: Question, given: Collection[str]) -> Iterator[Finding]:
+    """A note for harmless filters that are tied to the outcome, so that the effect may differ elsewhere."""
+    if q.filters and (path := open_path(q.biasing, q.filters, q.outcomes, q.treatments, given)):
+        node = path.nodes[0]
+        message = f"the effect is that among rows selected on `{node}`; it may differ in the others"
+        yield _shown("selected-rows", "note", message, None, [node], path, model.span(node, "selected"))
+
+
+def no_causal_path(model: Model, routes: Routes) -> Iterator[Finding]:
+    q = routes.question
+    if q.steps:
+        return
+    treatment, outcome = ticked(q.treatments), ticked(q.outcomes, last="or")
+    message = (
+        f"no arrows lead from {treatment} to {outcome}, so the graph itself says that the effect is zero"
+    )
+    arrow = Path.directed([q.treatments[0], q.outcomes[0]])
+    if backward := [node for node in q.treatments if node in routes.from_outcome]:
+        advice = "the arrows run the other way: are treatment and outcome swapped?"
+        path = downward(routes.from_outcome, backward[0])
+        yield _shown("no-causal-path", "warning", message, advice, q.treatments + q.outcomes, path)
+    else:
+        advice = f"that zero is assumed, not measured; if an effect is possible, add `{arrow}`"
+        yield Finding("no-causal-path", "warning", message, advice, q.treatments + q.outcomes)
+
+
+def not_identified(model: Model, q: Question) -> Finding:
+    sets = AdjustmentSets(q)
+    path = sets.open_path(sets.separators.candidates)
+    assert path is not None
+    hidden = Hidden(tuple(node for node in path.nodes if node in q.hidden), path.links)
+    if q.effect == "total":
+        message = f"no method can identify {q} from this graph"
+    else:
+        message = f"no set of controls identifies {q}"
+    if hidden:
+        message += f": {describe(hidden)} cannot be adjusted for"
+    ways = [_measuring(model, q)]
+    if q.effect == "total" and len(q.treatments) == 1:
+        ways.append(
+            f"find an instrument, a cause of {ticked(q.treatments)} that has no other tie to the outcome"
+        )
+    advice = "; or ".join(filter(None, ways)) or None
+    span = model.span(hidden.nodes[0], "unobserved") if hidden.nodes else None
+    return _shown("not-identified", "error", message, advice, hidden.nodes, path, span, "leaves open")
+
+
+def no_estimator(model: Model, q: Question) -> Finding:
+    message = f"a formula identifies {q}, but dagkit has no estimator for it"
+    ways = ["`dagkit check` prints the formula, to compute by other means", _measuring(model, q)]
+    return Finding("no-estimator", "warning", message, "; or ".join(filter(None, ways)))
+
+
+def describe(hidden: Hidden) -> str:
+    causes = [f"the hidden cause of `{a}` and `{b}`" for a, b in hidden.links]
+    return " and ".join([ticked(hidden.nodes)] * bool(hidden.nodes) + causes)
+
+
+def assuming(model: Model, q: Question, hidden: Hidden) -> str | None:
+    """The options that assume these causes away, if adjustment would then work."""
+    if not hidden or len(hidden.names) > _MOST_SPELT:
+        return None
+    if not AdjustmentSets(Question.of(without(model, hidden), q.effect)).exist:
+        return None
+    from shlex import quote
+
+    return " ".join(f"--assume-no {quote(name)}" for name in hidden.names)
+
+
+def _measuring(model: Model, q: Question) -> str | None:
+    hidden = worth_measuring(q)
+    if not hidden:
+        return None
+    options = assuming(model, q, hidden)
+    return f"measure {describe(hidden)}" + (f" (`{options}` shows the answer without)" if options else "")
+
+
+def softened(finding: Finding, assumes: Collection[str]) -> Finding:
+    """An error as it stands once an assumption has provided an answer."""
+    if finding.severity != "error":
+        return finding
+    return replace(
+        finding, severity="warning", help=f"the answer holds only if there is {' and '.join(assumes)}"
+    )

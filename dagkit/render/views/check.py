@@ -1,0 +1,201 @@
+"""What `check` says of a plan: the verdict, what is wrong, each node's role, and further detail on request."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+from dagkit.findings import listing, ticked
+from dagkit.graph.names import spell_list
+from dagkit.identify import verdicts
+from dagkit.identify.implications import implied_independencies
+from dagkit.identify.options import chosen_details
+from dagkit.identify.plan import MOST_SETS, Plan
+from dagkit.identify.record import first, judged_controls, listed_paths, listed_rejections, listed_threats
+from dagkit.render.document import Bullets, Part, Section, Table, Text
+
+_MOST_ROLES = 20
+_MOST_ROWS = 40
+_MOST_NAMED = 12
+_WEIGHT = {"confounder": 0, "mediator": 1, "collider": 2, "instrument": 3, "irrelevant": 5}
+
+
+def summary(plan: Plan, show: str | Iterable[str] = ()) -> tuple[Section, ...]:
+    """`show` names further sections, from `dagkit.identify.options.DETAILS`, or is "all"."""
+    details = chosen_details(show)
+    sections = [Section(None, (Text(verdict(plan), strong=True), Bullets(tuple(_ways(plan)))))]
+    if plan.assumed:
+        ways = tuple(_ways(plan.assumed)) or ("Still no method applies.",)
+        sections.append(Section(f"Assuming {listing(plan.assumes)}", (Bullets(ways),)))
+    sections += [Section(None, plan.findings), Section("Roles", tuple(_roles(plan)))]
+    sections += [_DETAILS[name](plan.assumed or plan) for name in details]
+    if not details:
+        sections.append(Section(None, (Text("More: `--show all`, or `--show paths,controls,fragility`."),)))
+    return tuple(section for section in sections if section.parts)
+
+
+def verdict(plan: Plan) -> str:
+    """The answer in a sentence."""
+    q = plan.question
+    effect = f"T{str(q)[1:]}"
+    errors = {finding.code for finding in plan.findings if finding.severity == "error"}
+    if not q.steps:
+        return f"{effect} is zero by assumption: the graph has no causal path."
+    if "selection-bias" in errors and not plan.identified:
+        return f"{effect} cannot be estimated from rows selected on {ticked(q.filters)}."
+    if not plan.identified and plan.assumed and plan.assumed.estimable:
+        return f"{effect} can be estimated only by assuming {listing(plan.assumes)}."
+    if not plan.identified:
+        return f"{effect} cannot be estimated from this graph."
+    if errors:
+        return (
+            f"{effect} can be {'estimated' if plan.estimable else 'identified'}, but not with these controls."
+        )
+    if not plan.estimable:
+        return f"{effect} is identified, but dagkit has no estimator for it."
+    return f"{effect} can be estimated."
+
+
+def _ways(plan: Plan) -> Iterator[str]:
+    """The ways that work, and then adjustment if it does not."""
+    if plan.adjustment:
+        yield _adjustment(plan)
+    if used := plan.instruments:
+        several = len(used.names) > 1
+        words = f"Use {_named(used.names)} as {'instruments' if several else 'an instrument'}{_given(used.given)}."
+        others = [each.name for each in plan.all_instruments if each.name not in used.names]
+        yield words + (f" Other instruments: {_named(others)}." if others else "")
+    if door := plan.front_door:
+        yield f"Use the front door through {_named(door.mediators)}{_given(door.given)}."
+    if plan.formula and not plan.adjustment and not plan.front_door and plan.question.steps:
+        yield str(plan.formula)
+    if plan.estimable and not plan.adjustment and (hidden := plan.worth_measuring):
+        options = None if plan.assumed else verdicts.assuming(plan.model, plan.question, hidden)
+        advice = f" `{options}` shows what controls would give." if options else ""
+        yield f"No set of controls is enough without measuring {verdicts.describe(hidden)}.{advice}"
+
+
+def _adjustment(plan: Plan) -> str:
+    assert plan.adjustment is not None
+    nodes, spare = plan.adjustment.nodes, plan.adjustment.precision
+    if plan.keeps_own_controls:
+        return (
+            f"Your controls are valid: {_named(nodes)}." if nodes else "No controls are needed, as you chose."
+        )
+    if not nodes:
+        return "No controls are needed: nothing confounds the plain comparison."
+    if len(spare) == len(nodes):
+        return f"No controls are needed. Adjusting for {_named(nodes)} adds precision."
+    words = f"Adjust for {_named([node for node in nodes if node not in spare])}."
+    if spare:
+        words += f" Add {_named(spare)} for precision."
+    if plan.kind == "cheapest":
+        words += f" The cost is {sum(map(plan.cost, nodes)):,g}."
+    return words
+
+
+def _named(nodes: Sequence[str]) -> str:
+    return listing((f"`{node}`" for node in nodes), most=_MOST_NAMED)
+
+
+def _given(nodes: Sequence[str]) -> str:
+    return f", adjusting for {_named(nodes)}" if nodes else ""
+
+
+def _roles(plan: Plan) -> Iterator[Part]:
+    q = plan.question
+    nodes = [node for node in q.graph.nodes if node not in q.treatments and node not in q.outcomes]
+    nodes.sort(key=lambda node: _WEIGHT.get(plan.roles[node][0].name, 4))
+    rows = []
+    for node in nodes[:_MOST_ROLES]:
+        traced = [role for role in plan.roles[node] if role.path] or [plan.roles[node][0]]
+        marks = [role.name for role in plan.roles[node] if role not in traced]
+        rows.append((node, ", ".join([traced[0].name, *marks]), traced[0].path or ""))
+        rows += [("", role.name, role.path or "") for role in traced[1:]]
+    if rows:
+        yield Table((), tuple(rows))
+    if len(nodes) > _MOST_ROLES:
+        yield Text(f"These are {_MOST_ROLES} of {len(nodes):,} nodes; `--json` has the roles of all.")
+
+
+def _listed(title: str, rows: Iterable[tuple[str, ...]], more: bool, none: str) -> Section:
+    table = Table((), tuple(rows))
+    parts: list[Part] = [table if table.rows else Text(none)]
+    if more:
+        parts.append(Text(f"The list is cut short at {len(table.rows)}; no verdict depends on the cut."))
+    return Section(title, tuple(parts))
+
+
+def _sets(plan: Plan) -> Section:
+    found = [(kind, plan.sets.find(kind)) for kind in ("optimal", "canonical")]
+    rows = [(kind, plan.model.graph.sorted(nodes)) for kind, nodes in found if nodes is not None]
+    named = [("minimal", nodes) for nodes in plan.minimal_sets[:MOST_SETS]]
+    section = _listed(
+        "Adjustment sets",
+        ((kind, spell_list(nodes) or "(no controls)") for kind, nodes in [*rows, *named]),
+        False,
+        "No set of observed controls is valid.",
+    )
+    if len(plan.minimal_sets) <= MOST_SETS:
+        return section
+    note = Text(
+        f"The list is cut short at {MOST_SETS} minimal sets; `dagkit.adjustment_sets` gives them all."
+    )
+    return Section(section.title, (*section.parts, note))
+
+
+def _paths(plan: Plan) -> Section:
+    found, more = first(plan, listed_paths(plan), _MOST_ROWS)
+    rows = (("causal" if each.causal else "biasing", each.state, str(each.path)) for each in found)
+    title = f"Paths{_given(judged_controls(plan)) or ', with no controls'}"
+    return _listed(title, rows, more, "No path joins the treatment and the outcome.")
+
+
+def _controls(plan: Plan) -> Section:
+    found, more = first(plan, plan.controls.values(), _MOST_ROWS)
+    found.sort(key=lambda each: ("good", "neutral", "bad").index(each.verdict))
+    rows = ((each.name, *str(each).split(": ", 1)) for each in found)
+    return _listed("Each node as a control", rows, more, "There is no other observed node.")
+
+
+def _rejected(plan: Plan) -> Section:
+    found, more = first(plan, listed_rejections(plan), _MOST_ROWS)
+    rows = ((each.name, f"fails {each.condition}", str(each)) for each in found)
+    return _listed("Not instruments", rows, more, "No observed node was rejected.")
+
+
+def _formula(plan: Plan) -> Section:
+    if plan.formula:
+        words = f"{plan.formula}{', among the selected rows' if plan.question.filters else ''}"
+    elif plan.question.filters or plan.question.effect == "direct":
+        words = "dagkit gives no formula for this question."
+    else:
+        words = "No formula gives the effect from this graph alone."
+        if plan.instruments:
+            words += (
+                " An instrument needs one more assumption: that the effect is the same for all,"
+                " or that the instrument pushes everyone the same way."
+            )
+    return Section("Formula", (Text(words),))
+
+
+def _fragility(plan: Plan) -> Section:
+    found, more = first(plan, listed_threats(plan), _MOST_ROWS)
+    rows = ((each.missing, f"would give {each.path}") for each in found)
+    return _listed(
+        "Missing edges that would invalidate the set", rows, more, "There is no valid set to test."
+    )
+
+
+def _independencies(plan: Plan) -> Section:
+    found, more = first(plan, implied_independencies(plan.model), _MOST_ROWS)
+    none = "The graph implies none, so no data can contradict it in this way."
+    return _listed("Implied independencies", ((str(each),) for each in found), more, none)
+
+
+_DETAILS: Mapping[str, Callable[[Plan], Section]] = {
+    "sets": _sets,
+    "paths": _paths,
+    "controls": _controls,
+    "rejected": _rejected,
+    "formula": _formula,
+    "fragility": _fragility,
+    "independencies": _independencies,
+}
