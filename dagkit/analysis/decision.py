@@ -21,7 +21,9 @@ class DecisionOptions:
     margin: float | None = option(
         None, float, "Share of revenue that is profit, such as 0.4 for 40%.", low=0, high=1
     )
-    cost: float | None = option(None, float, "What the whole programme cost.", low=0)
+    cost: float | None = option(
+        None, float, "What the whole programme cost; for `clv`, what one contact costs.", low=0
+    )
     currency: str = option("", str, "Symbol or code to print with money, such as € or EUR.")
     worth: float | None = option(
         None, float, "Revenue from one unit of an outcome that is not money; negative for a loss."

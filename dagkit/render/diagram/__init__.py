@@ -1,0 +1,1 @@
+"""The parts of a drawing that the editor shares: how things look, where they stand, how edges run."""

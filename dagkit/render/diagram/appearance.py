@@ -1,0 +1,174 @@
+"""How each node and edge should look for a model and its choice of controls.
+
+Everything causal here is asked of `dagkit.identify`. This module only turns the answers into colours.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+from dagkit.graph.graph import Edge, Graph
+from dagkit.graph.model import Model
+from dagkit.identify.paths import biasing_edges, causal_edges
+from dagkit.identify.plan import Plan, make_plan
+from dagkit.render.palette import BLUE, GREEN, GREY, INK, MUTED, ORANGE, PALE
+
+
+@dataclass(frozen=True)
+class Stroke:
+    meaning: str
+    colour: str
+    width: float
+    dash: Literal["solid", "dashed"] = "solid"
+    mark: Literal["bar", "ring"] | None = None  # at the middle of the edge
+
+
+# In greyscale, causal is dark and medium, biasing is light and heavy, and the marks tell the rest.
+STROKES = {
+    "causal": Stroke("causal path", BLUE, 2.0),
+    "blocked": Stroke("causal path, blocked", BLUE, 1.2, mark="bar"),
+    "biasing": Stroke("open biasing path", ORANGE, 2.8),
+    "opened": Stroke("bias opened by a control", ORANGE, 2.8, mark="ring"),
+    "closed": Stroke("bias closed by a control", GREEN, 1.2, mark="bar"),
+    "plain": Stroke("", MUTED, 1.1),
+}
+
+# The roles that are written on a node, each with its fill.
+FILLS = {
+    "treatment": BLUE,
+    "outcome": INK,
+    "mediator": PALE,
+    "confounder": "#fde9d2",
+    "collider": "#f3e1ee",
+    "instrument": "#d9f0e7",
+}
+
+
+@dataclass(frozen=True)
+class NodeLook:
+    roles: tuple[str, ...] = ()
+    note: str = ""  # the words under its name
+    hidden: bool = False
+    adjusted: bool = False
+    selected: bool = False
+    at_fault: bool = False  # a control or a filter that biases the answer
+
+    @property
+    def boxed(self) -> bool:
+        return self.adjusted or self.selected
+
+    @property
+    def fill(self) -> str:
+        return "white" if self.hidden else next((FILLS[r] for r in self.roles if r in FILLS), "#f3f5f7")
+
+    @property
+    def text(self) -> str:
+        return "white" if self.fill in (BLUE, INK) else INK
+
+    @property
+    def outline(self) -> str:
+        if self.at_fault:
+            return ORANGE
+        if self.boxed or self.hidden:
+            return INK
+        return self.fill if self.text == "white" else GREY
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {key: getattr(self, key) for key in ("boxed", "fill", "text", "outline")}
+
+
+@dataclass(frozen=True)
+class EdgeLook:
+    tail: str
+    head: str
+    link: bool  # a hidden common cause, drawn dashed with two heads
+    states: tuple[str, ...]  # keys of STROKES; two for an arrow that carries both the effect and bias
+
+    @property
+    def strokes(self) -> tuple[Stroke, ...]:
+        return tuple(STROKES[state] for state in self.states)
+
+
+@dataclass(frozen=True)
+class Appearance:
+    nodes: Mapping[str, NodeLook]
+    edges: tuple[EdgeLook, ...]
+
+    def key(self) -> tuple[Stroke, ...]:
+        """The strokes that a legend has to explain."""
+        used = {state for edge in self.edges for state in edge.states}
+        return tuple(stroke for state, stroke in STROKES.items() if state in used and stroke.meaning)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "nodes": {node: look.to_dict() for node, look in self.nodes.items()},
+            "edges": [asdict(edge) for edge in self.edges],
+            "strokes": {state: asdict(stroke) for state, stroke in STROKES.items()},
+        }
+
+
+def appearance(model: Model, *, verdict: bool = True, plan: Plan | None = None) -> Appearance:
+    """The looks for any model, even one with no question yet. Pass its `plan` when that is at hand.
+
+    Without `verdict`, nothing is shown that a learner should work out: no roles and no paths.
+    """
+    graph, asked = model.graph, (*model.treatments, *model.outcomes)
+    judged = verdict and model.treatments and model.outcomes and set(asked).isdisjoint(model.unobserved)
+    plan = (plan or make_plan(model)) if judged else None
+    states = _states(model) if plan else {}
+    at_fault = _at_fault(plan) if plan and (model.adjust or model.selected) else set()
+
+    def look(node: str) -> NodeLook:
+        own = ["treatment"] * (node in model.treatments) + ["outcome"] * (node in model.outcomes)
+        roles = tuple(role.name for role in plan.roles[node]) if plan else tuple(own)
+        shown = [role for role in roles if role in FILLS]
+        # Many a confounder is an instrument given the others, which matters only where adjusting fails.
+        if shown[1:] and "instrument" in shown and plan and plan.adjustment:
+            shown.remove("instrument")
+        return NodeLook(
+            roles,
+            ", ".join(shown[:2]),
+            hidden=node in model.unobserved,
+            adjusted=node in (model.adjust or ()),
+            selected=node in model.selected,
+            at_fault=node in at_fault,
+        )
+
+    edges = [EdgeLook(*edge, link, states.get((edge, link), ("plain",))) for edge, link in _edges(graph)]
+    return Appearance({node: look(node) for node in graph.nodes}, tuple(edges))
+
+
+def _edges(graph: Graph) -> list[tuple[Edge, bool]]:
+    return [(edge, link) for link, edges in ((False, graph.arrows), (True, graph.links)) for edge in edges]
+
+
+def _states(model: Model) -> dict[tuple[Edge, bool], tuple[str, ...]]:
+    controls = set(model.adjust or ()).difference(model.treatments, model.outcomes)
+    causal = causal_edges(model)
+    clear = tuple(arrow for arrow in causal if controls.isdisjoint(arrow))
+    carrying = causal_edges(replace(model, graph=Graph(model.graph.nodes, clear))) if controls else causal
+    before = biasing_edges(model, ())
+    now = biasing_edges(model, controls) if controls else before
+
+    states = {}
+    for edge, link in _edges(model.graph):
+        found = []
+        if not link and edge in causal:
+            found.append("causal" if edge in carrying else "blocked")
+        if edge in now[link]:
+            found.append("biasing" if edge in before[link] else "opened")
+        elif edge in before[link] and not found:
+            found.append("closed")
+        if found:
+            states[edge, link] = tuple(found)
+    return states
+
+
+def _at_fault(plan: Plan) -> set[str]:
+    errors = (
+        f for f in plan.findings if f.severity == "error" and f.code.startswith(("adjusts-", "selection-"))
+    )
+    return {node for finding in errors for node in finding.nodes} & {
+        *(plan.model.adjust or ()),
+        *plan.model.selected,
+    }

@@ -1,0 +1,50 @@
+"""Tests of a graph against data: each claim of independence, and how far the rows depart from it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from dagkit.analysis.independence import TRIVIAL
+from dagkit.findings import listing
+from dagkit.render.plots import style
+from dagkit.render.plots.style import BLUE, INK, ORANGE, PALE, RULE
+
+MOST_CLAIMS = 20
+
+
+def claims(tests: Sequence[Mapping[str, Any]]) -> Figure:
+    """Failures first, then the largest departures. Each test is a `Tested.to_dict()`."""
+    run = sorted((t for t in tests if t["size"] is not None), key=lambda t: (not t["failed"], -t["size"]))
+    shown = run[:MOST_CLAIMS]
+    fig = style.figure(7.2, 1.4 + 0.25 * max(len(shown), 1))
+    failed = sum(test["failed"] for test in run)
+    title = f"The data contradict {failed:,} of {len(run):,}" if failed else f"The data fit all {len(run):,}"
+    title = (
+        f"{title} claims" if len(run) > 1 else f"The data {'contradict' if failed else 'fit'} the one claim"
+    )
+    title += f" (worst {len(shown)} shown)" if len(shown) < len(run) else ""
+    ax = style.axes(
+        fig,
+        title=title if run else "No claim could be tested",
+        x="Correlation, where the graph says there is none",
+        grid="x",
+    )
+    edge = 1.08 * max([3 * TRIVIAL, *(test["size"] for test in shown)])
+    ax.hlines(range(len(shown)), 0, [test["size"] for test in shown], color=RULE, linewidth=2.5, zorder=1.5)
+    for fails, marker, colour, name in ((True, "D", ORANGE, "contradicted"), (False, "o", BLUE, "fits")):
+        if rows := [row for row, test in enumerate(shown) if test["failed"] == fails]:
+            ax.plot(
+                [shown[row]["size"] for row in rows], rows, marker, color=colour, label=name, clip_on=False
+            )
+    ax.axvspan(0, TRIVIAL, color=PALE, linewidth=0, zorder=0, label=f"trivial: under {TRIVIAL}")
+    ax.set_yticks(range(len(shown)), [_claim(test) for test in shown], color=INK)
+    ax.set(xlim=(-0.02 * edge, edge), ylim=(max(len(shown), 1) - 0.4, -0.6))
+    ax.locator_params(axis="x", nbins=5)
+    style.legend(fig)
+    return fig
+
+
+def _claim(test: Mapping[str, Any]) -> str:
+    given = f", given {listing(test['given'], most=3)}" if test["given"] else ""
+    return style.label(f"{style.label(test['x'], 20)} and {style.label(test['y'], 20)}{given}", 52)

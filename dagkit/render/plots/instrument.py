@@ -1,0 +1,75 @@
+"""How far an instrument moves the treatment, and whom it moves."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from dagkit.render.plots import style
+from dagkit.render.plots.style import BLUE, INK, MUTED, RULE, SIZE, SKY
+
+MOST_INSTRUMENTS = 12
+_Z = 1.959964
+
+
+def first_stage(details: Mapping[str, Any], treatment: str, outcome: str) -> Figure:
+    """Each instrument's pull on the treatment and on the outcome, over the shares where there are any."""
+    stages = sorted(details["stages"], key=lambda s: -abs(s["first_stage"]) / (s["first_stage_se"] or 1e-300))
+    shown, shares = stages[:MOST_INSTRUMENTS], details.get("shares")
+    heights = [0.3 + 0.26 * len(shown), *([0.8] if shares else [])]
+    fig = style.figure(7.2, sum(heights) + 0.75 * len(heights))
+    grid = fig.add_gridspec(len(heights), 2, height_ratios=heights, wspace=0.06, hspace=0.12)
+
+    first = style.axes(
+        fig, grid[0, 0], title=f"First stage: effect on {style.label(treatment, 16)}", grid="x"
+    )
+    _pulls(first, shown, "first_stage")
+    first.set_yticks(range(len(shown)), [style.label(s["instrument"], 22) for s in shown], color=INK)
+    reduced = style.axes(
+        fig, grid[0, 1], title=f"Reduced form: effect on {style.label(outcome, 14)}", grid="x"
+    )
+    _pulls(reduced, shown, "reduced_form")
+    if len(shown) < len(stages):
+        first.set_xlabel(f"The strongest {len(shown)} of {len(stages)} instruments")
+    if shares:
+        _shares(style.axes(fig, grid[1, :], title="Whom the instrument moves", grid=None), shares)
+    return fig
+
+
+def _pulls(ax: Axes, stages: Sequence[Mapping[str, Any]], key: str) -> None:
+    values, errors = [s[key] for s in stages], [_Z * s[f"{key}_se"] for s in stages]
+    ax.errorbar(values, range(len(stages)), xerr=errors, fmt="o", color=BLUE, markersize=5, linewidth=1.8)
+    ax.axvline(0, color=INK, linewidth=0.9)
+    ax.update_datalim([(0, 0)])
+    ax.margins(x=0.1)
+    ax.set(ylim=(len(stages) - 0.4, -0.9), yticks=[])
+    ax.locator_params(axis="x", nbins=5)
+    ax.xaxis.set_major_formatter(style.thousands)
+    for row, value in enumerate(values[:1]):
+        words = style.thousands(float(f"{value:.3g}"))
+        ax.annotate(
+            words, (value, row), (0, 6), textcoords="offset points", ha="center", fontsize=SIZE, color=INK
+        )
+
+
+def _shares(ax: Axes, shares: Mapping[str, float]) -> None:
+    groups = (
+        ("always_takers", SKY, "always-takers", "treated either way", 0.0, "left"),
+        ("compliers", BLUE, "compliers", "treated only if nudged", 0.5, "center"),
+        ("never_takers", RULE, "never-takers", "untreated either way", 1.0, "right"),
+    )
+    start = 0.0
+    for key, colour, name, meaning, x, side in groups:
+        share = shares[key]
+        ax.barh(0, share, 0.9, left=start, color=colour, edgecolor="white", linewidth=1.5)
+        if share >= 0.07:
+            ink = "white" if colour == BLUE else INK
+            ax.text(start + share / 2, 0, f"{share:.0%}", ha="center", va="center", fontsize=SIZE, color=ink)
+        # The names keep to the left, the middle and the right, however thin a group is.
+        weight = "bold" if colour == BLUE else "normal"
+        ax.text(x, -0.62, f"{share:.0%} {name}", ha=side, va="top", fontsize=SIZE, color=INK, weight=weight)
+        ax.text(x, -1.08, meaning, ha=side, va="top", fontsize=SIZE - 1, color=MUTED)
+        start += share
+    ax.set(xlim=(0, 1), ylim=(-1.5, 0.45), xticks=[], yticks=[])
+    ax.spines["bottom"].set_visible(False)

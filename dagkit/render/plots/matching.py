@@ -1,0 +1,89 @@
+"""Are like and like really being compared? Balance of each control, and overlap of the score."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from dagkit.render.plots import style
+from dagkit.render.plots.style import BLUE, GREY, INK, MUTED, ORANGE, PALE, RULE, SIZE, SKY
+
+MOST_TERMS = 20
+BALANCED = 0.1
+
+
+def balance(terms: Sequence[Mapping[str, Any]]) -> Figure:
+    """Standardised differences before and after. A long list keeps the terms that are worst afterwards."""
+
+    def size(term: Mapping[str, Any], when: str) -> float:
+        return abs(term[when]) if term[when] is not None and not math.isnan(term[when]) else math.inf
+
+    worst = sorted(terms, key=lambda t: (-round(size(t, "after"), 2), -size(t, "before")))[:MOST_TERMS]
+    shown = sorted(worst, key=lambda term: -size(term, "before"))
+    finite = [size(t, when) for t in shown for when in ("before", "after") if size(t, when) < math.inf]
+    edge = 1.06 * max([0.25, *finite])
+    before, after = ([min(size(term, when), edge) for term in shown] for when in ("before", "after"))
+    rows = range(len(shown))
+
+    fig = style.figure(7.2, 1.4 + 0.25 * len(shown))
+    cut = f" (the worst {len(shown)} of {len(terms):,} terms)" if len(shown) < len(terms) else ""
+    ax = style.axes(
+        fig,
+        title=f"Balance before and after adjusting{cut}",
+        x="Gap between treated and untreated, in standard deviations",
+        grid="x",
+    )
+    ax.hlines(rows, after, before, color=RULE, linewidth=2.5, zorder=1.5)
+    ax.plot(before, rows, "o", color=GREY, mfc="white", mew=1.4, label="before", clip_on=False)
+    for passed, marker, colour, name in (
+        (True, "o", BLUE, "after"),
+        (False, "D", ORANGE, "after, still apart"),
+    ):
+        if kept := [row for row in rows if (after[row] <= BALANCED) == passed]:
+            ax.plot([after[row] for row in kept], kept, marker, color=colour, label=name, clip_on=False)
+    ax.axvspan(0, BALANCED, color=PALE, linewidth=0, zorder=0, label=f"balanced: under {BALANCED}")
+    ax.set_yticks(rows, [style.label(str(term["term"])) for term in shown], color=INK)
+    ax.set(xlim=(-0.02 * edge, edge), ylim=(len(shown) - 0.4, -0.6))
+    style.legend(fig)
+    return fig
+
+
+def overlap(histogram: Mapping[str, Sequence[float]], treatment: str) -> Figure:
+    """The two arms' scores, back to back."""
+    edges, treated, control = histogram["edges"], histogram["treated"], histogram["control"]
+    fig = style.figure(7.2, 2.6)
+    ax = style.axes(
+        fig,
+        title="Overlap of treated and untreated rows",
+        x=f"Chance of {style.label(treatment)}, given the controls",
+        y="Rows",
+    )
+    widths = [high - low for low, high in zip(edges, edges[1:], strict=False)]
+    for counts, sign, colour, name in ((treated, 1, BLUE, "treated"), (control, -1, SKY, "untreated")):
+        filled = [index for index, count in enumerate(counts) if count]
+        ax.bar(
+            [edges[i] + widths[i] / 2 for i in filled],
+            [sign * counts[i] for i in filled],
+            [0.9 * widths[i] for i in filled],
+            color=colour,
+        )
+        ax.annotate(
+            f"{name}\n{round(sum(counts)):,}",
+            (1, 0),
+            (8, 6 * sign),
+            xycoords=ax.get_yaxis_transform(),
+            textcoords="offset points",
+            va="bottom" if sign > 0 else "top",
+            fontsize=SIZE,
+            color=BLUE if sign > 0 else MUTED,
+        )
+    ax.axhline(0, color=INK, linewidth=0.7)
+    tallest = max(*treated, *control)
+    ax.set_xlim(edges[0], edges[-1])
+    ax.set_ylim(-1.08 * max(*control, tallest / 3), 1.08 * max(*treated, tallest / 3))
+    ax.locator_params(axis="y", nbins=6, integer=True)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(lambda value, _: style.thousands(abs(value)))
+    return fig

@@ -1,0 +1,85 @@
+"""What the estimate would be, for every strength of a hidden confounder (Cinelli and Hazlett 2020)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from dagkit.analysis.sensitivity import adjusted_effect
+from dagkit.render.plots import style
+from dagkit.render.plots.style import BLUE, GREY, INK, MUTED, ORANGE, RUST, SIZE
+
+_ERASED = "#fdf0e2"
+
+
+def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: float = 1.0) -> Figure:
+    """`scale` turns the effect into the unit of the other charts."""
+    erasing = found["robustness_value"]
+    benchmark = next((b for b in found["benchmarks"] if b["bounds"]), None)
+    bounds = benchmark["bounds"] if benchmark else []
+    limits = [
+        min(max(2.2 * erasing, 0.02, *(1.25 * bound[key] for bound in bounds)), 0.99)
+        for key in ("treatment_share", "outcome_share")
+    ]
+    # The contours bend hard near the axes, so the grid is finest there.
+    x, y = np.meshgrid(*(limit * np.linspace(0, 1, 60) ** 2 for limit in limits))
+    effect = scale * adjusted_effect(found, x, y)
+
+    fig = style.figure(7.2, 3.7)
+    hidden = found["hidden"]
+    who = style.label(hidden[0], 24) if len(hidden) == 1 else "a hidden confounder"
+    ax = style.axes(
+        fig,
+        title=f"The estimate after allowing for {who}",
+        x=f"Share of the remaining variation in {style.label(treatment, 28)} that it explains",
+        y=f"… and in {style.label(outcome, 28)}",
+        grid=None,
+    )
+    ax.spines["left"].set(visible=True, color=GREY)
+    kept = np.sign(found["effect"] or 1) * effect
+    if kept.min() < 0 < kept.max():
+        ax.contourf(x, y, kept, levels=[kept.min(), 0], colors=[_ERASED])
+        ax.contour(x, y, kept, levels=[0], colors=[ORANGE], linewidths=2.2)
+    # Far in the corner the bias grows without bound, and would take every contour.
+    diagonal = np.diagonal(effect)[: round(60 * min(1, 0.85 / limits[0]) ** 0.5)]
+    levels = MaxNLocator(8).tick_values(diagonal.min(), diagonal.max())
+    levels = [level for level in levels if diagonal.min() < level < diagonal.max() and abs(level) > 1e-12]
+    if levels:
+        lines = ax.contour(x, y, effect, levels=levels, colors=[GREY], linewidths=0.8, linestyles="solid")
+        # Each figure goes where its line crosses the diagonal.
+        at = [int(np.abs(diagonal - level).argmin()) for level in levels]
+        spots = [(x[i, i], y[i, i]) for i in at]
+        ax.clabel(lines, fmt=style.thousands, fontsize=SIZE - 1, colors=MUTED, manual=spots)
+
+    handles = [
+        *ax.plot(
+            0, 0, "o", color=BLUE, clip_on=False, zorder=3, label=f"as estimated: {_short(effect[0, 0])}"
+        ),
+        Patch(facecolor=_ERASED, edgecolor=ORANGE, linewidth=1.5, label="effect erased or reversed"),
+    ]
+    if benchmark:
+        name = style.label(benchmark["node"], 20)
+        handles.append(Line2D([], [], ls="", marker="D", ms=5, color=INK, label=f"1× as strong as {name}"))
+    last = (-1.0, -1.0)
+    for bound in bounds:
+        spot = (bound["treatment_share"], bound["outcome_share"])
+        ax.plot(*spot, "D", color=INK, markersize=5, clip_on=False)
+        if abs(spot[0] - last[0]) > 0.14 * limits[0] or abs(spot[1] - last[1]) > 0.06 * limits[1]:
+            words = f"{bound['times']}×: {_short(scale * bound['effect'])}"
+            colour = RUST if bound["effect"] * found["effect"] <= 0 else INK
+            ax.annotate(words, spot, (7, 2), textcoords="offset points", fontsize=SIZE, color=colour)
+            last = spot
+    ax.set(xlim=(0, limits[0]), ylim=(0, limits[1]))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(PercentFormatter(1))
+    style.legend(fig, handles)
+    return fig
+
+
+def _short(value: float) -> str:
+    return style.thousands(float(f"{value:.3g}"))
