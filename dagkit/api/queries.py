@@ -116,7 +116,7 @@ def formula(model: Model) -> Formula | None:
 
 
 def paths(model: Model, given: Names | None = None) -> Iterator[Connection]:
-    """Every path from treatment to outcome, shortest first, lazily: `.path`, `.causal`, `.open`, `.closed_by`.
+    """Every path to the outcome, shortest first, lazily: `.path`, `.causal`, `.open` and `.closed_by`.
 
     Without `given`, the controls are the model's `adjust:`, or else the optimal set.
     """
@@ -124,7 +124,7 @@ def paths(model: Model, given: Names | None = None) -> Iterator[Connection]:
 
 
 def controls(model: Model) -> dict[str, Control]:
-    """Each observed node as a control: its `.verdict` (good, neutral or bad), `.kind`, `.reason` and `.path`."""
+    """Each observed node as a control: `.verdict` (good, neutral or bad), `.kind`, `.reason` and `.path`."""
     return dict(make_plan(model).controls)
 
 

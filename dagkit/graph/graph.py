@@ -55,6 +55,11 @@ class Graph:
         """Each node's place in `order`."""
         return {node: index for index, node in enumerate(self.order)}
 
+    @property
+    def size(self) -> int:
+        """Nodes and edges together: what one walk may have to visit."""
+        return len(self.nodes) + len(self.arrows) + len(self.links)
+
     def cycle(self) -> tuple[str, ...] | None:
         """One loop, with its first node repeated at the end, or None when there is none."""
         stuck = set(self.nodes).difference(self.order)

@@ -20,7 +20,7 @@ Nodes = frozenset[str]
 
 @dataclass(frozen=True)
 class Separators:
-    """The sets that separate `sources` from `targets`, hold all of `include`, and take the rest from `allowed`.
+    """The sets that separate `sources` from `targets`: all of `include`, and the rest from `allowed`.
 
     Each search gives None when there is no such set.
     """
@@ -67,14 +67,14 @@ class Separators:
         """
         if self.nearest is None:
             return
-        forced = self.met(self.sources, self.candidates) & self.nearest
+        last_resort = self.met(self.sources, self.candidates)  # nothing lies between these and the sources
 
         def branches(found: Nodes, beyond: Nodes, kept: Nodes) -> Iterator[tuple[Nodes, Nodes]]:
-            for member in self.graph.sorted(found - kept):
+            for member in self.graph.sorted(found - kept - last_resort):
                 yield beyond - {member}, kept
                 kept |= {member}
 
-        stack = [iter([(self.candidates, forced)])]
+        stack = [iter([(self.candidates, self.include)])]
         while stack:
             if (branch := next(stack[-1], None)) is None:
                 stack.pop()

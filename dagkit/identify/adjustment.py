@@ -86,7 +86,7 @@ class AdjustmentSets:
         wanted = self.usable.intersection(nodes) | self.include
         graph = self.question.graph
         suspects = graph.sorted(wanted - self.separators.ancestors)
-        effort = max(2, _REPAIR_EFFORT // (len(graph.nodes) + len(graph.arrows) + len(graph.links)))
+        effort = max(2, _REPAIR_EFFORT // graph.size)
         removals = chain.from_iterable(combinations(suspects, size) for size in range(len(suspects)))
         tried = [*islice(removals, effort), suspects]
         best: Nodes | None = None

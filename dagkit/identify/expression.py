@@ -61,11 +61,13 @@ class Product:
                 case [Chance() as only] if only.nodes == (node,) and only in product.top:
                     product = product.divided_by(Product((only,)))
                 case [Sum() as only] if only in product.top:
-                    product = product.divided_by(Product((only,))).times(only.body.summed([node, *only.over]))
+                    product = product.divided_by(Product((only,))).times(only.body.summed([*only.over, node]))
                 case _:
                     left.append(node)
         if not left:
             return product
+        if len(left) < len(over):
+            return product.summed(left[::-1])
         inside = Product(
             tuple(factor for factor in product.top if not factor.free.isdisjoint(left)),
             tuple(factor for factor in product.bottom if not factor.free.isdisjoint(left)),

@@ -69,7 +69,7 @@ def _shielded(q: Question, mediators: Nodes, given: Nodes) -> Nodes:
 
 
 def _sets_given(q: Question, given: Nodes) -> Iterator[Nodes]:
-    """Sets that are valid with these controls: the first found, then those that avoid members of earlier ones."""
+    """Sets that are valid with these controls: one, and then those that avoid members of earlier ones."""
     confounded = connected(q.graph.cut_from(q.treatments), q.treatments, given, q.filters).nodes()
     pools = [q.mediators - q.hidden - confounded]
     seen: set[Nodes] = set()

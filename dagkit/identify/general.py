@@ -1,4 +1,4 @@
-"""The ID algorithm: a formula for the effect whenever the graph alone allows one, and otherwise a proof of none.
+"""The ID algorithm: a formula for the effect whenever the graph alone allows one.
 
 Observed nodes that hidden causes tie together form a district. The effect is a product of one factor for each
 district of the outcome's causes. Each factor is cut out of the larger district around it by turns of two
@@ -46,7 +46,7 @@ def adjustment_formula(question: Question, nodes: tuple[str, ...]) -> Formula:
 
 
 def general_formula(question: Question) -> Formula | None:
-    """The formula for unfiltered rows, or None when no method can identify the effect from the graph alone."""
+    """The formula for unfiltered rows, or None when no method can get the effect from the graph alone."""
     return _Districts(question).formula()
 
 

@@ -33,7 +33,7 @@ class Rejection:
 
 
 def find_instruments(question: Question) -> tuple[Instrument, ...]:
-    """Every instrument whose controls lie among its own or the outcome's ancestors, with a minimal set of them.
+    """Every instrument whose controls can be its own or the outcome's ancestors, with a minimal such set.
 
     Deciding the other candidates is NP-hard, and there is an instrument of this kind whenever there is any.
     """
@@ -91,7 +91,7 @@ def instrument_sets(question: Question, found: Sequence[Instrument]) -> Iterator
 
 
 def rejection(question: Question, name: str, given: Collection[str] | None = None) -> Rejection | None:
-    """Why the node is no instrument with these controls (None: with the best there are), or None if it is one."""
+    """Why the node is no instrument, if it is none, with these controls or else the best there are."""
     q = question
     treatment, outcome = ticked(q.treatments), ticked(q.outcomes)
     if len(q.treatments) > 1:
@@ -167,7 +167,7 @@ class _Search:
         return tuple(walk(self.graph, q.outcomes, q.earlier, widest, widest).nodes() - self.base.ancestors)
 
     def _keys(self) -> Iterator[tuple[str, int]]:
-        """Each candidate, causes first, with its ancestors in the frontier as bits. 0 if the walk enters none."""
+        """Each candidate, causes first, with its frontier ancestors as bits; 0 if the walk enters none."""
         q = self.question
         bits = {node: 1 << index for index, node in enumerate(self._frontier)}
         entered = walk(self.graph, q.outcomes, q.earlier | bits.keys(), self.base.ancestors, self._inside(-1))

@@ -23,7 +23,7 @@ class CheckOptions:
     kind: Kind = option(
         "optimal",
         str,
-        "Which valid set to choose: the most precise, one with nothing to spare, the widest, or the least `cost`.",
+        "Which valid set to choose: the most precise, a minimal one, the widest, or that of least `cost`.",
         choices=("optimal", "minimal", "canonical", "cheapest"),
     )
     include: tuple[str, ...] = option((), tuple, "Nodes that the adjustment set must hold.")

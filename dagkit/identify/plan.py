@@ -1,4 +1,4 @@
-"""The plan: every way in which the graph answers the question, and the reasons. Parts are worked out when read."""
+"""Every way in which the graph answers the question, and why. Each part is worked out when first read."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -101,7 +101,7 @@ class Plan:
 
     @cached_property
     def formula(self) -> Formula | None:
-        """The total effect in terms of the observed distribution. With a filter, only adjustment gives one."""
+        """The total effect in terms of what is observed. With a filter, only adjustment gives one."""
         q = self.question
         if q.effect == "direct":
             return None

@@ -21,8 +21,7 @@ _EFFORT = 200_000
 
 def first(plan: Plan, items: Iterable[T], most: int = MOST_LISTED) -> tuple[list[T], bool]:
     """The start of a costly list, shorter for a larger graph, and whether the list goes on."""
-    graph = plan.model.graph
-    most = min(most, max(3, _EFFORT // (len(graph.nodes) + len(graph.arrows) + len(graph.links))))
+    most = min(most, max(3, _EFFORT // plan.model.graph.size))
     taken = list(islice(items, most + 1))
     return taken[:most], len(taken) > most
 

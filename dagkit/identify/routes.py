@@ -10,6 +10,7 @@ from dagkit.identify.question import Question
 
 # How many ways into a node are paired up in the search for a path on which it is a collider.
 _WAYS_IN = 5
+_SMALL_GRAPH = 300  # nodes and edges, up to which a node may have walks of its own
 
 
 def downward(tree: Tree, node: str) -> Path:
@@ -153,12 +154,22 @@ class Routes:
         ends = {*self.question.treatments, *self.question.outcomes}
         if node in ends or node not in left.heads or node not in right.heads:
             return None
-        rights = list(self._ways_in(right, node, ends))
-        for one in self._ways_in(left, node, ends):
+        lefts, rights = (list(self._ways_in(side, node, ends)) for side in (left, right))
+        for one in lefts:
             used = set(one.nodes[:-1])
             for other in rights:
                 if used.isdisjoint(other.nodes):
                     return one.then(other.reversed())
+        if self.graph.size > _SMALL_GRAPH:
+            return None
+        # The shortest ways cross. Keep each in turn, and look for a way round it.
+        q = self.question
+        for ways, start, end in ((lefts, q.outcomes, q.treatments), (rights, q.treatments, q.outcomes)):
+            for one in ways:
+                around = walk(self.graph, start, {*one.nodes, *end})
+                for other in self._ways_in(around, node, ends.union(one.nodes)):
+                    path = one.then(other.reversed())
+                    return path if ways is lefts else path.reversed()
         return None
 
     def _ways_in(self, side: Reach, node: str, ends: set[str]) -> Iterator[Path]:

@@ -39,7 +39,7 @@ class Direct:
 
     mediators: tuple[str, ...]
     given: tuple[str, ...] = ()
-    # Whether `given` also serves for the total effect and for the mediators, so that total = direct + indirect.
+    # Whether `given` also serves for the total effect and the mediators, so total = direct + indirect.
     splits: bool = False
 
 

@@ -45,7 +45,7 @@ def _shown(
 
 
 def judge_controls(model: Model, routes: Routes, otherwise: str) -> Iterator[Finding]:
-    """The errors in `adjust:`, each with the smallest valid change, or with `otherwise` where no set is valid."""
+    """The errors in `adjust:`, with the smallest valid change, or `otherwise` where no set is valid."""
     q, chosen = routes.question, model.adjust or ()
     sets = AdjustmentSets(q)
     if model.adjust is None or sets.valid(chosen):
@@ -81,7 +81,7 @@ def _barred(model: Model, routes: Routes, node: str, advice: str) -> Finding:
 
 
 def _open_paths(sets: AdjustmentSets, kept: list[str]) -> Iterator[Path]:
-    """The shortest open path, and one of the other kind if there is one: through a collider, or through none."""
+    """The shortest open path and, if that is a plain back door, one that a collider opens as well."""
     if first := sets.open_path(kept):
         yield first
         q = sets.question

@@ -1,4 +1,4 @@
-"""What `check` says of a plan: the verdict, what is wrong, each node's role, and further detail on request."""
+"""What `check` says of a plan: the verdict, what is wrong, each node's role, and more on request."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
@@ -59,7 +59,8 @@ def _ways(plan: Plan) -> Iterator[str]:
         yield _adjustment(plan)
     if used := plan.instruments:
         several = len(used.names) > 1
-        words = f"Use {_named(used.names)} as {'instruments' if several else 'an instrument'}{_given(used.given)}."
+        what = "instruments" if several else "an instrument"
+        words = f"Use {_named(used.names)} as {what}{_given(used.given)}."
         others = [each.name for each in plan.all_instruments if each.name not in used.names]
         yield words + (f" Other instruments: {_named(others)}." if others else "")
     if door := plan.front_door:
