@@ -3,18 +3,21 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from dagkit.analysis.methods.adjustment_options import TermOptions
-from dagkit.data.sample import CLUSTER, Sample
-from dagkit.errors import Refusal
-from dagkit.identify.strategies import Strategy
-from dagkit.options import choose
 from dagkit_estimators.design import Design
 from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.glm import Response
 from dagkit_estimators.rows import Rows
 from dagkit_estimators.selection import select_terms
+
+from dagkit.analysis.comparison import Arms, Comparison
+from dagkit.analysis.methods.adjustment_options import TermOptions
+from dagkit.data.sample import CLUSTER, Sample
+from dagkit.errors import Refusal
+from dagkit.identify.strategies import Adjustment, Strategy
+from dagkit.options import choose
 
 
 @contextmanager
@@ -34,6 +37,7 @@ class Study:
     strategy: Strategy | None = None
     estimand: str | None = None  # "att", "ate", or None for the method's default
     given: Mapping[str, Any] = field(default_factory=dict)
+    _designs: dict[object, Design] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def rows(self) -> Rows:
@@ -54,5 +58,57 @@ class Study:
 
     def design_for(self, nodes: Sequence[str], responses: Sequence[Response]) -> Design:
         """The design of these nodes, shaped for the responses unless the user asked for straight lines."""
-        design = Design.of(self.rows, self.sample.of(nodes))
-        return design if self.textbook else select_terms(self.rows, design, responses, self.cluster)
+        key = (tuple(nodes), tuple(responses))
+        if key not in self._designs:
+            design = Design.of(self.rows, self.sample.of(nodes))
+            self._designs[key] = (
+                design if self.textbook else select_terms(self.rows, design, responses, self.cluster)
+            )
+        return self._designs[key]
+
+    def require_slope(self) -> None:
+        """Refuse what a graded treatment cannot answer."""
+        name = self.treatment
+        if self.sample.codings[name].kind == "category":
+            message = f"the labels of `{name}` have no order, so it has no slope"
+            raise Refusal.of("graded-treatment", message, "compare two labels at a time", nodes=(name,))
+        if self.graded and self.estimand == "att":
+            message = f"`{name}` is graded, so there is no treated arm for an ATT to be about"
+            raise Refusal.of(
+                "graded-treatment", message, "ask for the `ate`, the effect of one more unit", nodes=(name,)
+            )
+
+    @property
+    def adjusted(self) -> tuple[str, ...]:
+        """The adjustment set, less any member that was left out for its gaps."""
+        nodes = self.strategy.nodes if isinstance(self.strategy, Adjustment) else ()
+        return tuple(node for node in nodes if node not in self.sample.left_out)
+
+    @property
+    def graded(self) -> bool:
+        return self.sample.codings[self.treatment].kind != "binary"
+
+    @cached_property
+    def arms(self) -> Arms:
+        """The sizes and mean outcomes of the two arms of a yes/no treatment."""
+        if self.graded:
+            raise Refusal.of(
+                "graded-treatment",
+                f"this method compares a treated arm with a control arm, and `{self.treatment}` has more than two values",
+                f"use `regression` for the effect of one more unit of `{self.treatment}`, or recode it as yes or no",
+                nodes=(self.treatment,),
+            )
+        return Arms.of(self.rows, self.treatment, self.outcome)
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        """The comparable rows of the two arms, with their terms, score and outcome models."""
+        with refusing():
+            return Comparison.of(
+                self.rows,
+                self.arms,
+                self.sample.of(self.adjusted),
+                "ate" if self.estimand == "ate" else "att",
+                self.cluster,
+                textbook=self.textbook,
+            )

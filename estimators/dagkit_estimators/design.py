@@ -151,7 +151,7 @@ def _check_width(variables: Sequence[Variable]) -> None:
         widest = max(widths, key=widths.__getitem__)
         blame = f"; `{widest}` alone has {widths[widest] + 1:,} levels" if widths[widest] > 1 else ""
         raise Unsupported(
-            "too-wide",
+            "too-large",
             f"the model would need {sum(widths.values()):,} columns, and the limit is {MAX_COLUMNS:,}{blame}",
             "group rare levels together, or adjust for a smaller valid set",
             (widest,),

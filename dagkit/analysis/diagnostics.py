@@ -1,0 +1,185 @@
+"""From two arms' means to an estimate, with what says how far to trust it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from dagkit_estimators.balance import Balance, balance
+from dagkit_estimators.overlap import BINS, separating_names
+from dagkit_estimators.rows import Array, Block, Rows
+from dagkit_estimators.variance import interval
+from dagkit_estimators.weighting import WEIGHT, Contrast
+
+from dagkit.analysis.comparison import HANDFUL, WORDS, WORKED_EXAMPLE
+from dagkit.analysis.results import Estimate, plain
+from dagkit.analysis.study import Study
+from dagkit.errors import Refusal
+from dagkit.findings import Finding, ticked
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+BALANCED = 0.1  # the largest standardised difference that passes
+_FEW_ROWS = 30
+_FEW_CLUSTERS = 10
+_FEWEST_EFFECTIVE = 2
+_BEYOND = 0.05  # the share of the target outside the other arm's scores that earns a warning
+_THIN = 0.1  # as does an effective size below this share of the smaller arm
+
+
+def contrast_details(study: Study, contrast: Contrast) -> dict[str, Any]:
+    details: dict[str, Any] = {
+        "treated_mean": float(contrast.means[1]),
+        "control_mean": float(contrast.means[0]),
+        "outcome_sd": float(study.arms.pooled.sd[0]),
+        "dof": contrast.dof,
+    }
+    if study.sample.codings[study.outcome].kind == "binary" and (ratio := contrast.ratio()):
+        details["risk_ratio"] = dict(zip(("effect", "low", "high"), ratio, strict=True))
+    return details
+
+
+def few_clusters(study: Study, dof: float) -> tuple[Finding, ...]:
+    if not study.cluster or dof + 1 >= _FEW_CLUSTERS - 1e-6:
+        return ()
+    message = (
+        f"the estimate rests on the equivalent of {dof + 1:.0f} clusters, so its interval is wide and rough"
+    )
+    return (Finding("few-clusters", "warning", message, "more clusters help; more rows in each do not"),)
+
+
+def adjusted_estimate(
+    study: Study,
+    method: str,
+    contrast: Contrast,
+    rows: Rows,
+    *,
+    weight: Callable[[Block], Array] = lambda block: block[WEIGHT],
+    corrected: bool = False,
+    estimand: str | None = None,
+    details: Mapping[str, Any] | None = None,
+    findings: tuple[Finding, ...] = (),
+    tables: Mapping[str, Callable[[], "pd.DataFrame"]] | None = None,
+) -> Estimate:
+    """The estimate of a method that gave each of the comparison's `rows` a `weight`.
+
+    `corrected` says that an outcome model removes what imbalance the weights leave.
+    """
+    comparison, codings = study.comparison, study.sample.codings
+    binary = {node for node in study.adjusted if node in codings and codings[node].kind == "binary"}
+    estimand = estimand or whom(study)
+    found = balance(rows, comparison.design, study.treatment, weight, binary, estimand.startswith("ATT"))
+    _require_spread(study, found)
+    shared = {
+        "treated": comparison.arms.counts[1],
+        "controls": comparison.arms.counts[0],
+        "not_comparable": dict(zip(WORDS, comparison.left_out, strict=True)),
+        "terms": [str(term) for term in comparison.design.added],
+        "balance": [
+            {"term": str(term), "before": before, "after": after, "variance_ratio": ratio}
+            for term, before, after, ratio in zip(
+                found.terms, found.before, found.after, found.variance_ratios, strict=True
+            )
+        ],
+        "overlap": {
+            "edges": np.arange(BINS + 1) / BINS,
+            **dict(zip(WORDS, comparison.overlap.counts, strict=True)),
+        },
+        "effective_size": dict(zip(WORDS, found.effective_sizes, strict=True)),
+    }
+    warnings = (
+        *_overlap(study, found, method),
+        *_imbalance(found, method, corrected),
+        *few_clusters(study, contrast.dof),
+    )
+    return Estimate(
+        method,
+        estimand,
+        contrast.effect,
+        contrast.se,
+        *interval(contrast.effect, contrast.se, contrast.dof),
+        adjusted=study.adjusted,
+        details=plain({**shared, **contrast_details(study, contrast), **(details or {})}),
+        findings=(*findings, *warnings),
+        tables=tables or {},
+    )
+
+
+def whom(study: Study, unmatched: int = 0) -> str:
+    """The estimand, renamed when part of its target was left out."""
+    comparison = study.comparison
+    partial = unmatched or any(comparison.left_out[arm] for arm in comparison.seeking)
+    return comparison.target.upper() + (" (comparable rows)" if partial else "")
+
+
+def _require_spread(study: Study, found: Balance) -> None:
+    comparison = study.comparison
+    if found.effective_sizes.min() < _FEWEST_EFFECTIVE and sum(comparison.arms.counts) > WORKED_EXAMPLE:
+        names, word = separating_names(comparison.score), WORDS[found.effective_sizes.argmin()]
+        raise Refusal.of(
+            "poor-overlap",
+            f"nearly all the weight falls on one {word} row, because the arms differ so much in {ticked(names)}",
+            "`ipw` with overlap weights gives the effect for the rows that could have gone either way",
+            nodes=tuple(names),
+        )
+
+
+def _overlap(study: Study, found: Balance, method: str) -> Iterator[Finding]:
+    comparison = study.comparison
+    counts = comparison.arms.counts
+    for arm in comparison.seeking:
+        word, other = WORDS[arm], WORDS[1 - arm]
+        if lost := comparison.left_out[arm]:
+            yield Finding(
+                "poor-overlap",
+                "warning",
+                f"{lost:,} of {lost + counts[arm]:,} {word} rows are left out: "
+                f"no {other} row is like them in {ticked(comparison.separators)}",
+                "the estimate is about the remaining rows only",
+                comparison.separators,
+            )
+        beyond, size = comparison.overlap.beyond[arm], found.effective_sizes[1 - arm]
+        if beyond > max(_BEYOND * counts[arm], 5 * counts[arm] / counts[1 - arm]):
+            message = f"{beyond:,} of {counts[arm]:,} {word} rows have a score beyond that of any {other} row"
+        elif size < _THIN * min(counts):
+            message = (
+                f"`{method}` leans on the equivalent of {size:,.0f} of the {counts[1 - arm]:,} {other} rows"
+            )
+        else:
+            continue
+        names = tuple(separating_names(comparison.score))
+        advice = (
+            f"the arms differ most in {ticked(names)}; `ipw` with overlap weights keeps to where they meet"
+        )
+        yield Finding("poor-overlap", "warning", message, advice, names)
+    if min(counts) < _FEW_ROWS:
+        word = WORDS[counts.index(min(counts))]
+        message = f"`{study.treatment}` has only {min(counts)} {word} rows, so the interval is rough"
+        advice = (
+            f"below {HANDFUL} rows in an arm, read the result as an exercise"
+            if min(counts) < HANDFUL
+            else None
+        )
+        yield Finding("few-rows", "warning", message, advice, (study.treatment,))
+
+
+def _imbalance(found: Balance, method: str, corrected: bool) -> Iterator[Finding]:
+    gaps = np.abs(found.after)
+    off = [at for at in np.argsort(-gaps) if gaps[at] > BALANCED]
+    if not off:
+        return
+    # The largest of this many differences would reach about here in a randomised trial of the same size.
+    chance = np.sqrt((1 / found.effective_sizes).sum() * (2 * np.log(len(gaps)) + 4))
+    worst = f"by {'up to ' * (len(off) > 1)}{gaps[off[0]]:.2f} standard deviations"
+    harmless = corrected and gaps[off[0]] < chance
+    yield Finding(
+        "imbalance",
+        "note" if harmless else "warning",
+        f"after `{method}` the arms still differ in {ticked(str(found.terms[at]) for at in off)}, {worst}",
+        "chance can leave that much in so few rows, and regression corrects for it"
+        if harmless
+        else "the estimate relies on the outcome's regression to close that gap; compare it with `aipw`"
+        if corrected
+        else "part of the estimate may be that difference; `aipw` corrects for it",
+        tuple(dict.fromkeys(name for at in off for name in found.terms[at].names)),
+    )

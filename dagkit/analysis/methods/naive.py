@@ -1,0 +1,42 @@
+"""The raw comparison, adjusted for nothing."""
+
+from dataclasses import replace
+
+import numpy as np
+from dagkit_estimators.design import Design
+from dagkit_estimators.rows import Block, size
+from dagkit_estimators.variance import interval
+from dagkit_estimators.weighting import MEMBER, WEIGHT, Weighting
+
+from dagkit.analysis.diagnostics import contrast_details, few_clusters
+from dagkit.analysis.methods.regression import coefficient
+from dagkit.analysis.results import Estimate
+from dagkit.analysis.study import Study, refusing
+
+ESTIMAND = "difference"
+
+
+@refusing()
+def run(study: Study) -> Estimate:
+    if study.graded:
+        slope = coefficient(study, Design.of(study.rows, ()))
+        return replace(slope, method="naive", estimand="slope", adjusted=(), identified=False)
+    arms = study.arms
+    arms.require_enough()
+    rows = study.rows.transform(_unweighted)
+    weighting = Weighting(study.treatment, study.outcome, float(arms.pooled.mean[0]))
+    contrast = weighting.solve(rows).contrast(rows, study.cluster)
+    return Estimate(
+        "naive",
+        ESTIMAND,
+        contrast.effect,
+        contrast.se,
+        *interval(contrast.effect, contrast.se, contrast.dof),
+        identified=False,
+        details={"treated": arms.counts[1], "controls": arms.counts[0], **contrast_details(study, contrast)},
+        findings=few_clusters(study, contrast.dof),
+    )
+
+
+def _unweighted(block: Block) -> Block:
+    return {**block, **dict.fromkeys((WEIGHT, MEMBER), np.ones(size(block)))}

@@ -1,0 +1,108 @@
+"""Regression: standardisation for a yes/no treatment, and the least-squares slope for a graded one."""
+
+import numpy as np
+from dagkit_estimators.design import Design
+from dagkit_estimators.glm import Family, Response
+from dagkit_estimators.least_squares import slopes
+from dagkit_estimators.rows import Block
+from dagkit_estimators.variance import interval
+from dagkit_estimators.weighting import MEMBER, WEIGHT
+
+from dagkit.analysis.diagnostics import adjusted_estimate, few_clusters
+from dagkit.analysis.methods.adjustment_options import OutcomeOptions, RegressionOptions
+from dagkit.analysis.results import Estimate
+from dagkit.analysis.study import Study, refusing
+from dagkit.errors import Refusal
+from dagkit.options import choose
+
+_EVENTS_PER_COEFFICIENT = 10
+
+
+@refusing()
+def run(study: Study) -> Estimate:
+    if study.graded or choose(RegressionOptions, study.given).pooled:
+        _require_least_squares(study)
+        responses = [Response(study.outcome), study.response(study.treatment)]
+        return coefficient(study, study.design_for(study.adjusted, responses))
+
+    comparison, treatment, family = study.comparison, study.treatment, outcome_family(study, _natural(study))
+    att = comparison.target == "att"
+
+    def weigh(block: Block) -> Block:
+        # For the ATT the treated rows stand for themselves; every other mean comes from a model.
+        member = block[treatment] if att else np.ones(len(block[treatment]))
+        return {**block, MEMBER: member, WEIGHT: member * att}
+
+    rows = comparison.rows.transform(weigh)
+    solution = comparison.weighting(family).solve(rows)
+    contrast = solution.contrast(rows, study.cluster, textbook=study.textbook)
+    details = {"outcome_model": family}
+    return adjusted_estimate(
+        study, "regression", contrast, rows, weight=solution.implied_weights, corrected=True, details=details
+    )
+
+
+def coefficient(study: Study, design: Design) -> Estimate:
+    """The treatment's coefficient beside a design.
+
+    Where effects vary it is their mean, weighted by how much the treatment varies (Angrist 1998).
+    """
+    found = slopes(study.rows, design, [study.treatment], study.outcome, study.cluster)
+    effect, se, dof = float(found.coefficients[0]), float(np.sqrt(found.covariance[0, 0])), found.spread.dof
+    details = {
+        "terms": [str(term) for term in design.added],
+        "outcome_model": "linear",
+        "outcome_sd": float(found.fit.moments.sd[-1]),
+        "per_unit": study.graded,
+        "dof": dof,
+    }
+    return Estimate(
+        "regression",
+        "ATE" if study.graded else "ATO",
+        effect,
+        se,
+        *interval(effect, se, dof),
+        adjusted=study.adjusted,
+        details=details,
+        findings=few_clusters(study, dof),
+    )
+
+
+def outcome_family(study: Study, default: Family = "linear") -> Family:
+    """The outcome model that the user asked for, if it suits the outcome."""
+    asked, outcome = choose(OutcomeOptions, study.given).outcome_model, study.outcome
+    if asked == "logit":
+        if study.sample.codings[outcome].kind != "binary":
+            raise _unsuited(outcome, "a logit needs a yes/no outcome")
+        return "logit"
+    if asked == "poisson":
+        if study.rows.fold(lambda block: int((block[outcome] < 0).sum())):
+            raise _unsuited(outcome, "a Poisson model needs an outcome that is never negative")
+        return "poisson"
+    return default if asked == "auto" else "linear"
+
+
+def _natural(study: Study) -> Family:
+    """A logit for a yes/no outcome, where each arm to be fitted has enough of both answers."""
+    if study.textbook or study.sample.codings[study.outcome].kind != "binary":
+        return "linear"
+    comparison = study.comparison
+    fitted = [comparison.arms.moments[1 - arm] for arm in comparison.seeking]
+    events = min(arm.weight * min(arm.mean[0], 1 - arm.mean[0]) for arm in fitted)
+    return "logit" if events + 1e-6 >= _EVENTS_PER_COEFFICIENT * comparison.design.width else "linear"
+
+
+def _unsuited(outcome: str, need: str) -> Refusal:
+    return Refusal.of(
+        "bad-option", f"{need}, and `{outcome}` is not one", "leave `outcome_model` out", nodes=(outcome,)
+    )
+
+
+def _require_least_squares(study: Study) -> None:
+    treatment = study.treatment
+    study.require_slope()
+    if not study.graded:
+        study.arms.require_enough()
+    if outcome_family(study) != "linear":
+        message = f"the coefficient of `{treatment}` comes from least squares alone"
+        raise Refusal.of("bad-option", message, "leave `outcome_model` out", nodes=(treatment,))

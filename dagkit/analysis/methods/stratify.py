@@ -1,0 +1,50 @@
+"""Comparison within bands of the propensity score."""
+
+from functools import partial
+
+from dagkit_estimators.strata import Strata
+
+from dagkit.analysis.diagnostics import adjusted_estimate
+from dagkit.analysis.exhibits import record_table, weight_table
+from dagkit.analysis.methods.adjustment_options import ResidualOptions, StrataOptions
+from dagkit.analysis.results import Estimate, plain
+from dagkit.analysis.study import Study, refusing
+from dagkit.options import choose
+
+
+@refusing()
+def run(study: Study) -> Estimate:
+    comparison, asked = study.comparison, choose(ResidualOptions, study.given).residualise
+    # Five bands leave about a tenth of the bias (Cochran 1968), which a large table shows up.
+    residualise = not study.textbook if asked is None else asked
+    weighting = comparison.weighting("linear" if residualise else None)
+    rows, bands = comparison.weighted(comparison.target), choose(StrataOptions, study.given).strata
+    strata = Strata.of(rows, study.treatment, study.outcome, weighting.origin, bands)
+    rows = rows.transform(strata.weigh)
+    if residualise or study.cluster:
+        contrast = weighting.solve(rows).contrast(rows, study.cluster, textbook=study.textbook)
+    else:
+        contrast = strata.contrast()
+    records = plain(
+        [
+            {
+                "from": strata.edges[band],
+                "to": strata.edges[band + 1],
+                "treated": round(counts[1]),
+                "controls": round(counts[0]),
+                "treated_mean": means[1],
+                "control_mean": means[0],
+                "difference": means[1] - means[0],
+                "share": strata.shares[band],
+            }
+            for band, (counts, means) in enumerate(zip(strata.counts, strata.means, strict=True))
+        ]
+    )
+    tables = {
+        "strata": partial(record_table, records),
+        "weights": partial(weight_table, study.treatment, rows),
+    }
+    details = {"strata": records, "residualised": residualise}
+    return adjusted_estimate(
+        study, "stratify", contrast, rows, corrected=residualise, details=details, tables=tables
+    )

@@ -1,0 +1,209 @@
+"""Candidate shapes for one number: curves, bends and steps, screened from a fine histogram.
+
+A row falls in a cell by its value alone, so nothing here depends on the order of the rows, on how
+they are cut into blocks, or on units. Once residuals are summed by cell, trying a shape costs
+nothing that grows with the table, and a step can be tried between every two cells.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from dagkit_estimators.rows import Array, Block, Rows
+from dagkit_estimators.terms import Hinge, Log, Number, Square, Step, Term
+
+MIN_ROWS = 20  # on each side of a knot, and between two steps
+STEP_PENALTY = 4.0  # for having searched so many places
+_KNOTS = np.array([0.002, 0.01, 0.025, *np.linspace(0.05, 0.95, 19), 0.975, 0.99, 0.998])
+_LOG_OFFSETS = np.array([0.001, 0.02, 0.15, 0.6])
+_PICKS = 6
+_ZOOMS = 3
+# Nudges each share off the round fractions at which rounding error would decide a quantile.
+_NUDGE = 1 - 1e-7 * np.pi
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells that are even near the centre and widen in the tails."""
+
+    name: str
+    centre: float
+    scale: float
+    low: float
+    high: float
+    half: int  # cells on each side of the middle one
+
+    def cells(self, block: Block) -> Array:
+        reach = np.log1p(max(self.high - self.centre, self.centre - self.low) / self.scale)
+        gap = block[self.name] - self.centre
+        place = np.copysign(np.log(1 + np.abs(gap) * (1 / self.scale)), gap)
+        return np.asarray(place * (self.half / reach) + (self.half + 0.5)).astype(np.int16)
+
+    @property
+    def size(self) -> int:
+        return 2 * self.half + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    grid: Grid
+    counts: Array = field(repr=False)
+    lows: Array = field(repr=False)
+    highs: Array = field(repr=False)
+
+    @classmethod
+    def of(cls, grid: Grid, block: Block) -> Self:
+        cells = grid.cells(block).astype(np.intp)
+        lows, highs = np.full(grid.size, np.inf), np.full(grid.size, -np.inf)
+        np.minimum.at(lows, cells, block[grid.name])
+        np.maximum.at(highs, cells, block[grid.name])
+        return cls(grid, np.bincount(cells, minlength=grid.size), lows, highs)
+
+    def __add__(self, other: "Histogram") -> "Histogram":
+        lows, highs = np.minimum(self.lows, other.lows), np.maximum(self.highs, other.highs)
+        return Histogram(self.grid, self.counts + other.counts, lows, highs)
+
+    def zoomed(self) -> Grid | None:
+        """A finer grid, when a long tail has squeezed many different values into one cell."""
+        mixed = np.where(self.highs > self.lows, self.counts, 0)
+        at = int(mixed.argmax())
+        if mixed[at] < max(MIN_ROWS, 0.02 * self.counts.sum()):
+            return None
+        old, width = self.grid, self.highs[at] - self.lows[at]
+        scale = max(width, 1e-12 * (old.high - old.low)) / np.e
+        return Grid(old.name, self.lows[at] + width / 2, scale, old.low, old.high, old.half)
+
+    @cached_property
+    def filled(self) -> Array:
+        return np.flatnonzero(self.counts)
+
+    @cached_property
+    def middles(self) -> Array:
+        return np.asarray((self.lows[self.filled] + self.highs[self.filled]) / 2)
+
+    @cached_property
+    def curves(self) -> list[Term]:
+        """The smooth candidates. Each has its mirror image among them, so a change of sign changes nothing."""
+        name, middles, counts = self.grid.name, self.middles, self.counts[self.filled]
+        below, total = np.cumsum(counts), counts.sum()
+        mean = float(counts @ middles / total)
+        sd = float(np.sqrt(counts @ (middles - mean) ** 2 / total))
+
+        def quantiles(shares: Array) -> Array:
+            return np.unique(np.searchsorted(below, (0.5 + (shares - 0.5) * _NUDGE) * total))
+
+        curves: list[Term] = [Square(name, mean, sd)]
+        for end, shares in ((self.grid.low, _LOG_OFFSETS), (self.grid.high, 1 - _LOG_OFFSETS)):
+            origins = (2 * end - middles[at] for at in quantiles(shares) if 0 < at < len(middles) - 1)
+            curves += [Log(name, float(origin)) for origin in origins if origin != end]
+        for at in quantiles(_KNOTS):
+            curves.append(
+                Hinge(name, float(middles[at]), 1 if total - below[at] <= below[at] - counts[at] else -1)
+            )
+        return curves
+
+    def promising(self, held: Sequence[Term], sums: Array, least: float) -> list[Term]:
+        """The shapes whose score statistic passes `least`, chosen one by one beside this variable's `held` terms.
+
+        `sums` holds, for each cell, the rows in use, their weights and their residuals.
+        """
+        picks = self._greedy(held, sums, least, stepping=True)
+        # A step is often the best single term for a wave, which a few bends together fit better.
+        if any(isinstance(term, Step) for term in picks):
+            picks += self._greedy(held, sums, least, stepping=False)
+        return list(dict.fromkeys(picks))
+
+    def _greedy(self, held: Sequence[Term], sums: Array, least: float, *, stepping: bool) -> list[Term]:
+        rows, weights, residuals = sums[:, self.filled]
+        cells = {self.grid.name: self.middles}
+        root = np.sqrt(weights)
+        below = np.cumsum(rows)[:-1]
+        steps = stepping & (below >= MIN_ROWS) & (rows.sum() - below >= MIN_ROWS)
+        curves = np.array([curve.values(cells) for curve in self.curves])
+        curves = curves[supported := (curves != 0) @ rows >= MIN_ROWS] * root
+        lengths = np.einsum("ij,ij->i", curves, curves)
+        offered = [curve for curve, enough in zip(self.curves, supported, strict=True) if enough]
+        target = np.divide(residuals, root, out=np.zeros_like(root), where=root > 0)
+        step_lengths = _above(weights)
+        step_rests, basis = step_lengths.copy(), np.empty((0, len(root)))
+        line = (self.middles - self.grid.centre) / self.grid.scale
+
+        def hold(values: Array) -> None:
+            """Take a column out of the residuals and of every candidate."""
+            nonlocal basis, curves, target, step_rests
+            own = values * root
+            length = np.linalg.norm(own)
+            own = own - (basis @ own) @ basis
+            if np.linalg.norm(own) > 1e-7 * length:
+                own /= np.linalg.norm(own)
+                basis, target = np.vstack([basis, own]), target - (own @ target) * own
+                curves -= np.outer(curves @ own, own)
+                step_rests -= _above(own * root) ** 2
+
+        hold(np.ones(len(root)))
+        hold(line)
+        picks: list[Term] = []
+        fresh = [term for term in held if not isinstance(term, Number)]
+        while len(picks) < _PICKS:
+            for term in fresh:
+                hold(term.values(cells))
+                if isinstance(term, Step):
+                    steps &= np.abs(below - rows[self.middles < term.cut].sum()) >= MIN_ROWS
+            smooth = gains(curves @ target, np.einsum("ij,ij->i", curves, curves), lengths)
+            sudden = np.where(steps, gains(_above(target * root), step_rests, step_lengths) - STEP_PENALTY, 0)
+            at = first_best(scores := np.concatenate([smooth, sudden]))
+            if scores[at] < least:
+                break
+            cut = None if at < len(offered) else float(self.lows[self.filled[at - len(offered) + 1]])
+            fresh = [offered[at] if cut is None else Step(self.grid.name, cut)]
+            picks += fresh
+        return picks
+
+
+def survey(rows: Rows, numbers: Sequence[tuple[str, float, float]], count: float) -> list[Histogram]:
+    """A histogram of each number, given its name, mean and standard deviation, that has three values or more."""
+    names = [name for name, _, _ in numbers]
+    lows, negated = (
+        rows.fold(
+            lambda block: np.array(
+                [[block[n].min(initial=np.inf), -block[n].max(initial=-np.inf)] for n in names]
+            ),
+            np.minimum,
+        )
+        .reshape(-1, 2)
+        .T
+    )
+    half = int(np.clip(8 * np.sqrt(count), 128, 4096))
+    grids = [
+        Grid(*number, low, -high, half) for number, low, high in zip(numbers, lows, negated, strict=True)
+    ]
+    found: dict[str, Histogram] = {}
+    for _ in range(_ZOOMS):
+        if grids:
+            histograms = _histograms(rows, grids)
+            found |= {histogram.grid.name: histogram for histogram in histograms}
+            grids = [grid for histogram in histograms if (grid := histogram.zoomed())]
+    return [histogram for histogram in found.values() if len(histogram.filled) > 2]
+
+
+def _histograms(rows: Rows, grids: Sequence[Grid]) -> list[Histogram]:
+    return rows.fold(lambda block: [Histogram.of(grid, block) for grid in grids])
+
+
+def gains(products: Array, rests: Array, lengths: Array) -> Array:
+    """The fall in the residual sum of squares from each candidate; none from one with nothing of its own."""
+    own = rests > 1e-8 * lengths
+    return np.asarray(np.divide(products**2, rests, out=np.zeros(rests.shape), where=own & (rests > 0)))
+
+
+def first_best(scores: Array) -> int:
+    """The first of the highest scores. Equivalent terms tie, and rounding error must not choose among them."""
+    return int(np.argmax(scores >= scores.max() - 1e-6 * abs(scores.max())))
+
+
+def _above(values: Array) -> Array:
+    """For each boundary between cells, the sum of the values above it."""
+    return np.cumsum(values[:0:-1])[::-1]
