@@ -11,10 +11,11 @@ from dagkit_estimators.rows import Block, MemoryRows, Rows, Variable
 from dagkit.data import gaps
 from dagkit.data.coding import Coder, Part, Recode, Values, renumbered
 from dagkit.data.options import ReadOptions
-from dagkit.data.readings import Reading, short
+from dagkit.data.readings import Reading, Request, short
 from dagkit.data.sample import CLUSTER, ROW, Coding, Sample
 from dagkit.data.source import Partitioned
-from dagkit.data.table import Request, Table, open_table
+from dagkit.data.survey import Want
+from dagkit.data.table import Table, open_table
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import ticked
 from dagkit.graph.model import Model
@@ -44,6 +45,8 @@ def bind(
     expected = [name for node in _observed(model, nodes) for name in _columns(model, node)]
     table = open_table(data, [*expected, *filter(None, [model.cluster])], options)
     keys, requests = _requests(model, table, nodes)
+    if len(requests) > MOST_TERMS:
+        raise _too_wide(len(requests), "use fewer columns")
     typed = table.typed(requests)
 
     names = {key: request.name for key, request in requests.items()}
@@ -137,7 +140,12 @@ def _requests(
                 continue
             key = node if len(columns) == 1 else f"{node}: {name}" if name in model.graph else name
             keys[node] += (key,)
-            requests[key] = Request(name, model.about(node).type or "auto", node, MOST_TERMS + 1)
+            about, part = model.about(node), _part(model, node)
+            want: Want = about.type or (
+                "category" if at in table.source.categorical and part != "outcome" else "auto"
+            )
+            arms = part != "other" and about.type != "category"
+            requests[key] = Request(name, want, node, MOST_TERMS + 1, arms, about.treated is not None)
     if missing:
         raise InputError(*missing)
     if model.cluster:
@@ -162,11 +170,12 @@ def _check_width(
             )
     if (width := len(readings) + sum(max(count - 2, 0) for count in levels.values())) > MOST_TERMS:
         widest = sorted(levels, key=lambda key: -levels[key])[:3]
-        advice = (
-            f"group the labels of {ticked(names[key] for key in widest)}" if widest else "use fewer columns"
-        )
-        message = f"the columns and their labels make {width:,} terms, and the limit is {MOST_TERMS:,}"
-        raise Refusal.of("too-large", message, advice)
+        raise _too_wide(width, f"group the labels of {ticked(names[key] for key in widest)}")
+
+
+def _too_wide(width: int, advice: str) -> Refusal:
+    message = f"the columns and their labels make {width:,} terms, and the limit is {MOST_TERMS:,}"
+    return Refusal.of("too-large", message, advice)
 
 
 def _identifier(name: str, reading: Reading, how_many: str, table: Table) -> InputError:
@@ -181,7 +190,7 @@ def _identifier(name: str, reading: Reading, how_many: str, table: Table) -> Inp
 
 
 def _values(keys: Sequence[str], block: Block) -> dict[str, Values]:
-    return {key: Values.of(block[key]) for key in keys}
+    return {key: Values.of(block[key], block[ROW]) for key in keys}
 
 
 def _recode(recodes: Mapping[str, Recode], block: Block) -> Block:

@@ -95,6 +95,11 @@ def is_time(column: Column) -> bool:
 def as_text(column: Column) -> Column:
     if is_time(column):
         return pc.replace_substring_regex(column.cast(pa.large_string()), r"( 00:00:00)?\.0+$", "")
+    if pa.types.is_floating(column.type):
+        values = floats(column)
+        gap = np.isnan(values)
+        if (gap | ((np.abs(values) < 2**62) & (values == np.rint(values)))).all():
+            column = pa.array(np.where(gap, 0, values).astype(np.int64), mask=gap)  # a long key, in full
     return column.cast(pa.large_string())
 
 
@@ -135,10 +140,10 @@ def distinct(text: Column) -> tuple[Column, Array]:
     return encoded.dictionary, encoded.indices.to_numpy()
 
 
-def may_be_text(column: Column) -> bool:
-    """Whether a column as it was stored is one of strings."""
+def is_flat(column: Column) -> bool:
+    """Whether a column, as it was stored, holds strings or numbers."""
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
+    return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.int64(), pa.float64())
 
 
 def strings(texts: Iterable[str | None]) -> Column:

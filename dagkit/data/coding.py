@@ -18,32 +18,43 @@ from dagkit.graph.names import spell
 
 Part = Literal["treatment", "outcome", "other"]
 
+# In a table this long, a lone 2 or 99 in a treatment of zeros and ones is a slip or a code for a gap.
+_FEWEST_FOR_STRAYS = 30
+
 
 @dataclass(frozen=True)
 class Values:
     """What a column holds in the rows that are used. Merges over parts of the table."""
 
     few: tuple[float, ...]  # every level's code; of numbers, up to three different ones
-    counts: bool = False  # whole numbers from zero up
+    counts: bool = True  # whole numbers from zero up
+    size: int = 0
+    strays: int = 0  # counts past 1
+    stray: tuple[int, float] | None = None  # the row and value of the first
 
     @classmethod
-    def of(cls, values: Array) -> "Values":
+    def of(cls, values: Array, rows: Array) -> "Values":
         if values.dtype.kind == "i":
             return cls(tuple(np.flatnonzero(np.bincount(values)).tolist()))
         if not values.size:
-            return cls((), True)
+            return cls(())
         low, high = float(values.min()), float(values.max())
         between = (values > low) & (values < high)
-        few = {low, high, float(values[between.argmax()])}
-        whole = (
-            low >= 0 and low.is_integer() and high.is_integer() and bool((values == np.rint(values)).all())
-        )
-        return cls(tuple(sorted(few)), whole)
+        few = tuple(sorted({low, high, float(values[between.argmax()])}))
+        if not (low >= 0 and high.is_integer() and (values == np.rint(values)).all()):
+            return cls(few, False)
+        past = values > 1
+        stray = (int(rows[past.argmax()]), float(values[past.argmax()])) if high > 1 else None
+        return cls(few, True, values.size, int(np.count_nonzero(past)), stray)
 
     @classmethod
     def merged(cls, parts: Sequence["Values"]) -> "Values":
         return cls(
-            tuple(sorted({value for part in parts for value in part.few})), all(p.counts for p in parts)
+            tuple(sorted({value for part in parts for value in part.few})),
+            all(part.counts for part in parts),
+            sum(part.size for part in parts),
+            sum(part.strays for part in parts),
+            next((part.stray for part in parts if part.stray), None),
         )
 
 
@@ -95,6 +106,11 @@ class Coder:
                 f"to compare that value with all the others, write `{spell(self.node)} [type=category]` too"
             )
             raise InputError.of("unclear-treatment", message, advice, nodes=(self.node,))
+        rare = values.size >= _FEWEST_FOR_STRAYS and values.strays <= max(1, values.size / 1000)
+        if self.part == "treatment" and not self.attributes.type and values.counts and values.stray and rare:
+            row, value = values.stray
+            advice = f"correct the cell or empty it; for an amount, write `{spell(self.node)} [type=number]`"
+            raise bad_cell(self.column, _word(value), self.where(row), "among zeros and ones", advice)
         return Recode(Coding("count" if values.counts else "number"))
 
     def _labels(self, reading: Reading, values: Values) -> Recode:
@@ -151,7 +167,12 @@ class Coder:
 
     def _refuse_stray(self, reading: Reading, words: list[str]) -> None:
         """A slip in a yes/no column must not become a third arm."""
-        if {True, False} <= {labels.answer(word) for word in words}:
+        answers = [word for word in words if labels.answer(word) is not None]
+        if (
+            len(answers) < len(words)
+            and labels.are_answers(answers)
+            and len(set(map(labels.answer, answers))) == 2
+        ):
             strays = [cell for cell in reading.tally.to_pylist() if labels.answer(cell["label"]) is None]
             cell = min(strays, key=lambda cell: (cell["label"].lower() in MAYBE_GAPS, cell["row"]))
             advice = (

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from dagkit.data import cells
@@ -25,9 +26,12 @@ from dagkit.errors import InputError
 _DIALECT_BYTES = 32_768
 _FIRST_ROWS = 200
 _BLOCK_BYTES = 4 << 20
-_WHOLE = re.compile(r"-?[0-9]{1,18}")
-_DECIMAL = re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?")
-_NO_NUMBER = ["", "NA", "NaN", "nan", "NULL"]
+_PLAIN = {
+    None: re.compile(r"-?[0-9]{1,18}"),
+    "point": re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"),
+    "comma": re.compile(r"-?[0-9]*,?[0-9]+(?:[eE][-+]?[0-9]+)?"),
+}
+_NO_NUMBER = (*cells.GAPS, "NA", "N/A", "n/a", "None", ".", "-")
 # A line that is no row: a comment, the fence around pasted text, a count of rows, an end-of-file mark.
 _ASIDE = re.compile(r"#.*|```.*|\(\d+ rows?( affected)?\)|\x1a")
 
@@ -73,7 +77,7 @@ class _Text:
             raise InputError.of("bad-row", message, advice) from error
 
 
-def from_delimited(content: bytes, title: str, expected: Sequence[str]) -> Source:
+def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal: str | None) -> Source:
     text = _Text(content, title, *_dialect(content))
     top = list(islice(text.rows(), HEADER_ROWS + _FIRST_ROWS))
     at = header_row([row for row, _ in top], expected)
@@ -83,25 +87,25 @@ def from_delimited(content: bytes, title: str, expected: Sequence[str]) -> Sourc
     marked = [cell.strip() for row in first for cell in row[:_FIRST_ROWS] if "." in cell or "," in cell]
     shown = frozenset(decimal_shown(pa.array(marked, pa.string())))
 
+    # Whole numbers read alike under either mark. Others are parsed at once only when the mark is known.
+    mark = next(iter(shown)) if len(shown) == 1 and decimal in (None, *shown) else None
+    number = pa.float64() if mark else pa.int64()
+
     def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
         as_text = dict.fromkeys(wanted, pa.string())
-        guessed = {
-            place: _guess([row[place] for row in first], want, shown) for place, want in wanted.items()
-        }
-        quoted = content.find(text.quote.encode(), body) >= 0
-        # Arrow would keep the marks of a quotation that follows a space.
-        if body < len(content) and not (quoted and f"{text.separator} {text.quote}".encode() in content):
-            for types in (guessed, as_text) if guessed != as_text else (as_text,):
-                try:
-                    table = _read_even(text, body, len(header), types, quoted)
-                except pa.ArrowInvalid:
-                    continue
-                if quoted and table.num_rows < _line_count(content, body):
-                    # Cells span lines. A quotation mark left open would have swallowed rows.
-                    for _ in text.rows(strict=True):
-                        pass
-                return dict(zip(wanted, table.columns, strict=True))
-        return _read_uneven(text, at, header, list(wanted))
+        numeric = [
+            place
+            for place, want in wanted.items()
+            if want != "category" and _are_plain([row[place] for row in first], mark)
+        ]
+        if numeric and (
+            columns := _read_even(text, body, len(header), as_text | dict.fromkeys(numeric, number), mark)
+        ):
+            return columns
+        columns = _read_even(text, body, len(header), as_text, mark) or _read_uneven(
+            text, at, header, list(wanted)
+        )
+        return columns | {place: _parsed(columns[place], number, mark) for place in numeric}
 
     return Source(title, tuple(header), read, lambda row: f"row {row + at + 2}", True, shown)
 
@@ -116,38 +120,63 @@ def _dialect(content: bytes) -> tuple[str, str, str | None]:
     return separator or ",", "'" if quote == "'" else '"', "\\" if escape == "\\" else None
 
 
-def _guess(first: list[str], want: Want, shown: frozenset[str]) -> pa.DataType:
-    """Numbers are parsed at once only where the parser cannot take one for another."""
+def _are_plain(first: list[str], mark: str | None) -> bool:
     filled = [cell for cell in first if cell not in _NO_NUMBER]
-    if want == "category" or not filled:
-        return pa.string()
-    if all(map(_WHOLE.fullmatch, filled)):
-        return pa.float64() if shown == {"point"} else pa.int64()
-    return pa.float64() if shown == {"point"} and all(map(_DECIMAL.fullmatch, filled)) else pa.string()
+    return bool(filled) and all(map(_PLAIN[mark].fullmatch, filled))
+
+
+def _parsed(column: Column, number: pa.DataType, mark: str | None) -> Column:
+    """The column as numbers if every cell is a plain one; else as it is, for a closer look."""
+    digits = pc.if_else(cells.among(column, _NO_NUMBER), None, column)
+    if mark == "comma":
+        if pc.any(pc.match_substring(digits, ".")).as_py():
+            return column
+        digits = pc.replace_substring(digits, ",", ".")
+    try:
+        return digits.cast(number)
+    except pa.ArrowInvalid:
+        return column
+
+
+def _read_even(
+    text: _Text, body: int, width: int, types: Mapping[int, pa.DataType], mark: str | None
+) -> dict[int, Column] | None:
+    """None unless every row has the header's width and every cell its column's type."""
+    content = text.content
+    quoted = content.find(text.quote.encode(), body) >= 0
+    # Arrow would keep the marks of a quotation that follows a space.
+    if body == len(content) or (quoted and f"{text.separator} {text.quote}".encode() in content):
+        return None
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(content)[body:]),
+            pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), block_size=_BLOCK_BYTES),
+            pyarrow.csv.ParseOptions(
+                delimiter=text.separator,
+                quote_char=text.quote,
+                escape_char=text.escape or False,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,  # so that a row's position gives its number in the file
+            ),
+            pyarrow.csv.ConvertOptions(
+                include_columns=list(map(str, types)),
+                column_types={str(place): kind for place, kind in types.items()},
+                null_values=_NO_NUMBER,
+                decimal_point="," if mark == "comma" else ".",
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if quoted and table.num_rows < _line_count(content, body):
+        # Cells span lines, or a quotation left open has swallowed rows: strict reading tells which.
+        for _ in text.rows(strict=True):
+            pass
+    return dict(zip(types, table.columns, strict=True))
 
 
 def _line_count(content: bytes, start: int) -> int:
-    ends = max(content.count(b"\n", start), content.count(b"\r", start))
+    ends = content.count(b"\n", start) or content.count(b"\r", start)
     return ends + (not content.endswith((b"\n", b"\r")))
-
-
-def _read_even(text: _Text, body: int, width: int, types: Mapping[int, pa.DataType], quoted: bool) -> Column:
-    return pyarrow.csv.read_csv(
-        pa.BufferReader(pa.py_buffer(text.content)[body:]),
-        pyarrow.csv.ReadOptions(column_names=[str(place) for place in range(width)], block_size=_BLOCK_BYTES),
-        pyarrow.csv.ParseOptions(
-            delimiter=text.separator,
-            quote_char=text.quote,
-            escape_char=text.escape or False,
-            newlines_in_values=quoted,
-            ignore_empty_lines=False,  # so that a row's position gives its number in the file
-        ),
-        pyarrow.csv.ConvertOptions(
-            include_columns=[str(place) for place in types],
-            column_types={str(place): kind for place, kind in types.items()},
-            null_values=_NO_NUMBER,
-        ),
-    )
 
 
 def _read_uneven(text: _Text, at: int, header: list[str], places: list[int]) -> dict[int, Column]:
@@ -161,7 +190,11 @@ def _read_uneven(text: _Text, at: int, header: list[str], places: list[int]) -> 
                 row = [""] * len(header)
             elif usual is None and len(row) >= width:
                 usual = len(row)
-            elif not width <= len(row) <= len(header) or any(map(str.strip, row[width:])):
+            elif (
+                not width <= len(row) <= len(header)
+                or (usual or 0) > len(header)
+                or any(map(str.strip, row[width:]))
+            ):
                 raise _ragged(text, number, row, usual or width)
         if len(row) > len(header) and any(map(str.strip, row[len(header) :])):
             raise _ragged(text, number, row, len(header))

@@ -119,14 +119,14 @@ def _from_bytes(
         return stored.from_parquet(pa.BufferReader(content), title)
     if content.startswith(b"<stata_dta>") or ".dta" in Path(name.lower()).suffixes:
         return stored.from_stata(content, title)
-    content = _in_utf8(content, title)
+    content = content and _in_utf8(content, title)
     start = content[:1000].lstrip()
-    if not start and not content.strip():
+    if not content or content.isspace():
         raise InputError.of("empty-table", f"{title} is empty")
     listed = start.startswith(b"[") and start[1:].lstrip().startswith(b"{")
     if listed or start.startswith(b'{"') or {".json", ".jsonl", ".ndjson"} & {*Path(name.lower()).suffixes}:
         return stored.from_json(content, title)
-    return from_delimited(content, title, expected)
+    return from_delimited(content, title, expected, options.decimal)
 
 
 def _in_utf8(content: bytes, title: str) -> bytes:
@@ -137,7 +137,7 @@ def _in_utf8(content: bytes, title: str) -> bytes:
     if (
         text.unicode_markup is None
         or text.contains_replacement_characters
-        or "\0" in text.unicode_markup[:99]
+        or "\0" in text.unicode_markup[:16]
     ):
         advice = f"save it as {_FORMATS}; text in UTF-8, UTF-16 or Windows-1252"
         raise InputError.of("bad-file", f"{title} is not a table that dagkit can read", advice)

@@ -27,7 +27,12 @@ def from_pandas(frame: Any) -> Source:
         label = index[row : row + 1].tolist()[0]
         return f"row {row}" if str(label) == str(row) else f"row {row} (index {label})"
 
-    return Source("the table", (*names, *(str(index.names[at]) for at in levels)), read, where)
+    header = (*names, *(str(index.names[at]) for at in levels))
+    return Source("the table", header, read, where, categorical=categorical(frame))
+
+
+def categorical(frame: Any) -> frozenset[int]:
+    return frozenset(at for at, dtype in enumerate(frame.dtypes) if dtype.name == "category")
 
 
 def from_polars(frame: Any) -> Source:

@@ -29,6 +29,13 @@ def answer(label: str) -> bool | None:
     return True if word in _YES else False if word in _NO else None
 
 
+def are_answers(labels: Sequence[str]) -> bool:
+    """Whether all say yes or no. Cabins called F, J and Y do not."""
+    letters = {label.casefold() for label in labels if len(label) == 1 and label.isalpha()}
+    in_one_tongue = any(letters <= set(pair) for pair in ("yn", "tf", "jn"))
+    return in_one_tongue and all(answer(label) is not None for label in labels)
+
+
 def same(label: str, given: object) -> bool:
     """Whether a label is the one that the user named."""
     word = str(given).strip()
@@ -43,15 +50,12 @@ def untreated(labels: Sequence[str]) -> str | None:
     """The one label that plainly means untreated, if there is one."""
     words = {label: folded(label).removesuffix(" group") for label in labels}
     plain = [label for label, word in words.items() if word in _UNTREATED or word in ("no", "false", "0")]
-    negated = [
-        label
-        for label, word in words.items()
-        if _NEGATION.fullmatch(word) or (word.startswith("un") and word[2:] in words.values())
-    ]
+    opposites = {prefix + word for word in words.values() for prefix in ("un", "non")}
+    negated = [label for label, word in words.items() if _NEGATION.fullmatch(word) or word in opposites]
     if len(found := plain + negated) == 1:
         return found[0]
     if len(labels) == 2 and not found:
-        if {answer(label) for label in labels} == {True, False}:
+        if are_answers(labels) and answer(labels[0]) != answer(labels[1]):
             return next(label for label in labels if not answer(label))
         others = [label for label, word in words.items() if word not in _TREATED and word != "yes"]
         return others[0] if len(others) == 1 else None
@@ -62,7 +66,7 @@ def spellings(counts: Mapping[str, float]) -> dict[str, str | None]:
     """For each label, the commonest spelling of it; None when it marks a gap."""
     real = [label for label in counts if label.lower() not in MAYBE_GAPS]
     meanings: dict[str, object]
-    if {answer(label) for label in real} == {True, False}:
+    if are_answers(real) and len({answer(label) for label in real}) == 2:
         meanings = {label: answer(label) for label in real}
     else:
         meanings = {label: _meaning(label) for label in counts}
@@ -70,6 +74,16 @@ def spellings(counts: Mapping[str, float]) -> dict[str, str | None]:
     for label in sorted(meanings, key=lambda label: (-counts[label], label)):
         commonest.setdefault(meanings[label], label)
     return {label: commonest[meanings[label]] if label in meanings else None for label in counts}
+
+
+def gaps_beside_pair(meant: Mapping[str, str | None], *, directed: bool) -> list[str]:
+    """Labels such as `NA` where the two others are treated and untreated."""
+    marks = [label for label in meant if label.lower() in MAYBE_GAPS]
+    pair = list({level for label, level in meant.items() if level and label not in marks})
+    if len(pair) == 2 and untreated(pair):
+        return marks
+    # With no other word for untreated, `none` or a dash may well be it.
+    return [mark for mark in marks if mark.lower() in ("na", "n/a")] if len(pair) == 2 and directed else []
 
 
 def are_words(count: int) -> bool:

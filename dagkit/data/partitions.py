@@ -15,6 +15,7 @@ from distributed import get_client
 
 from dagkit.data import cells
 from dagkit.data.dask_rows import DaskRows, Layer, compute
+from dagkit.data.frames import categorical
 from dagkit.data.sample import ROW
 from dagkit.data.source import Partitioned
 from dagkit.errors import InputError
@@ -39,7 +40,8 @@ def from_dask(frame: Any) -> Partitioned:
         starts = accumulate(lengths[:-1], initial=0)
         return DaskRows({0: [dask.delayed(_numbered)(*pair) for pair in zip(parts, starts, strict=True)]})
 
-    return Partitioned("the table", tuple(map(str, columns + index)), read, "row {}".format, _settle)
+    header = tuple(map(str, columns + index))
+    return Partitioned("the table", header, read, "row {}".format, _settle, categorical=categorical(frame))
 
 
 def from_folder(path: str, title: str) -> Partitioned:

@@ -23,6 +23,18 @@ _MOST_BANDS = 20
 
 
 @dataclass(frozen=True)
+class Request:
+    """A column to load."""
+
+    name: str
+    want: Want = "auto"
+    node: str | None = None  # whose attributes could change how it is read
+    most: int | None = None  # labels past this many need not be listed
+    arms: bool = False  # a treatment or an outcome, in which `NA` beside two opposite labels is a gap
+    directed: bool = False  # the user has said which label means yes
+
+
+@dataclass(frozen=True)
 class Reading:
     kind: Literal["number", "time", "category"]
     style: str = ""  # the decimal mark, or the order of day and month; empty where the column is not text
@@ -51,53 +63,58 @@ class Reading:
 class Judge:
     """Chooses the reading of one column, or says which cell stands in the way."""
 
-    name: str
+    request: Request
     survey: Survey
     options: ReadOptions
     where: Callable[[int], str]
     shown: frozenset[str]  # the decimal marks and date orders that the rest of the table shows
-    node: str | None = None
 
-    def reading(self, want: Want) -> Reading:
-        counts = self.survey.counts
-        if want == "category":
+    def reading(self) -> Reading:
+        counts, want = self.survey.counts, self.request.want
+        if want == "category" or (counts["not number"] and want != "time" and self._is_yes_no()):
             return self._category()
-        if counts["stored date"]:
+        if counts["stored date"] and not counts["text"]:
             return Reading("time")
         if counts["date"] and counts["date"] >= (counts["number"] if want == "time" else counts["text"] / 2):
             return self._time()
         if want == "time" and counts["not number"]:
             raise self._bad(
-                self.survey.first["not number"], "which is not a date", "write dates like 2024-01-31"
+                self.survey.first["not number"], "which is not a date", "write it like 2024-01-31"
             )
+        return self._category() if want == "auto" and self._holds_labels() else self._number()
+
+    def _holds_labels(self) -> bool:
+        """A few words among numbers are bad cells, and never make the column a category."""
+        counts = self.survey.counts
         words = counts["different not number"]
-        if counts["not number"] and self._is_yes_no():
-            return self._category()
-        if (
-            want != "auto"
-            or counts["stored number"]
+        if not counts["text"]:  # nothing but gaps, or labels such as `NA` that look like them
+            return not counts["stored number"] and any(map(len, self.survey.labels))
+        return not (
+            counts["stored number"]
             or counts["number"] >= counts["text"] / 2
             or counts["different number"] > max(words, _MOST_BANDS)
             or counts["different measure"] > max(words / 2, _MOST_BANDS)
-        ) and (counts["text"] or want != "auto" or not self.survey.labels):
-            return self._number()
-        return self._category()
+        )
+
+    def _repair(self) -> str:
+        advice = "correct the cell or empty it"
+        if self.request.node is None:
+            return advice
+        return f"{advice}; if the column holds labels, write `{spell(self.request.node)} [type=category]`"
 
     def _is_yes_no(self) -> bool:
         if self.survey.counts["different text"] > 100 * len(self.survey.labels):
             return False
         words = self.survey.tally()["label"].to_pylist()
-        return all(labels.answer(word) is not None or word.lower() in cells.MAYBE_GAPS for word in words)
+        answers = [word for word in words if word.lower() not in cells.MAYBE_GAPS]
+        return not self.survey.counts["stored number"] and labels.are_answers(answers)
 
     def _number(self) -> Reading:
         counts, first = self.survey.counts, self.survey.first
         if counts["not number"]:
             others = counts["not number"] - 1
             more = f" (nor are {others:,} more of its cells)" if others > 1 else " (nor is one more)" * others
-            advice = "correct the cell or empty it"
-            if self.node:
-                advice += f"; if the column holds labels, write `{spell(self.node)} [type=category]`"
-            raise self._bad(first["not number"], f"which is not a number{more}", advice)
+            raise self._bad(first["not number"], f"which is not a number{more}", self._repair())
         if counts["infinite"]:
             raise self._bad(first["infinite"], "which is not a finite number", "correct the cell or empty it")
         units = sorted((trait for trait in first if trait.startswith(UNIT)), key=lambda trait: -counts[trait])
@@ -111,9 +128,7 @@ class Judge:
 
     def _time(self) -> Reading:
         if self.survey.counts["not date"]:
-            raise self._bad(
-                self.survey.first["not date"], "which is not a date", "correct the cell or empty it"
-            )
+            raise self._bad(self.survey.first["not date"], "which is not a date", self._repair())
         return Reading("time", self._style(("day-first", "month-first"), "either order", "dates"))
 
     def _style(self, styles: tuple[str, str], open_trait: str, option: str) -> str:
@@ -139,7 +154,8 @@ class Judge:
         )
         raise InputError.of(
             "ambiguous-column",
-            f"column `{self.name}` has `{cell.text}` in {self.where(cell.row)}, and no cell shows {doubt}",
+            f"column `{self.request.name}` has `{cell.text}` in {self.where(cell.row)}, "
+            f"and no cell shows {doubt}",
             f"give `--{option} {styles[0]}` or `--{option} {styles[1]}` (in Python, `{option}=`)",
         )
 
@@ -148,14 +164,17 @@ class Judge:
         spelt = tally["label"].combine_chunks()
         if not labels.are_words(len(spelt)):
             return Reading("category", "", spelt, np.arange(len(spelt)), spelt, tally)
-        meant = labels.spellings(dict(zip(spelt.to_pylist(), tally["count"].to_pylist(), strict=True)))
+        counts = dict(zip(spelt.to_pylist(), tally["count"].to_pylist(), strict=True))
+        meant = labels.spellings(counts)
+        if self.request.arms:
+            meant |= dict.fromkeys(labels.gaps_beside_pair(meant, directed=self.request.directed))
         levels = labels.in_order(list({level for level in meant.values() if level is not None}))
         code: dict[str | None, int] = {level: at for at, level in enumerate(levels)}
         codes = np.array([code.get(level, -1) for level in meant.values()], np.int32)
         return Reading("category", "", spelt, codes, pa.array(levels, pa.large_string()), tally)
 
     def _bad(self, cell: Cell, why: str, advice: str) -> InputError:
-        return bad_cell(self.name, cell.text, self.where(cell.row), why, advice)
+        return bad_cell(self.request.name, cell.text, self.where(cell.row), why, advice)
 
     def _clash(self, odd: str, usual: str, advice: str) -> InputError:
         other = self.survey.first[usual]

@@ -24,6 +24,7 @@ class Source:
     where: Callable[[int], str]  # a row's position from 0 -> the row as the user sees it
     typed_by_hand: bool = False  # an empty row is then spacing, not a row of gaps
     shown: frozenset[str] = frozenset()  # the decimal marks that its first rows show
+    categorical: frozenset[int] = frozenset()  # the columns that the user has made categories
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Partitioned:
     where: Callable[[int], str]
     settle: Callable[[Rows, int], Rows]  # cuts finished partitions of so many cells into blocks
     shown: frozenset[str] = frozenset()
+    categorical: frozenset[int] = frozenset()
 
 
 def heading(name: str) -> str:
@@ -50,12 +52,15 @@ def named(row: Iterable[object], expected: Iterable[str]) -> int:
 
 
 def header_row(rows: Sequence[Sequence[object]], expected: Sequence[str]) -> int:
-    """The first row with the most of the graph's names; failing that, the first of the fullest."""
+    """The first row with the most of the graph's names; among equals, the first that is about full."""
     wanted = {heading(name) for name in expected}
-
-    def merit(at: int) -> tuple[int, int]:
-        filled = [text for cell in rows[at] if (text := str(cell).strip())]
+    counts = []
+    for at, row in enumerate(rows[:HEADER_ROWS]):
+        filled = [text for cell in row if (text := str(cell).strip())]
         found = len(wanted.intersection(map(heading, filled)))
-        return found, 0 if found > 1 else len(filled)
-
-    return max(range(min(len(rows), HEADER_ROWS)), key=merit, default=0)
+        if found == len(wanted) > 1:
+            return at
+        counts.append((found, len(filled)))
+    # A saved index leaves one cell of the header empty.
+    full = max(2, max((filled for _, filled in counts), default=0) - 1)
+    return max(range(len(counts)), key=lambda at: (counts[at][0], min(counts[at][1], full)), default=0)

@@ -25,7 +25,7 @@ def counted(row: int) -> str:
 def from_workbook(stream: BinaryIO, title: str, expected: Sequence[str], choice: object) -> Source:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(stream)
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if choice is None:
         names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
@@ -34,7 +34,7 @@ def from_workbook(stream: BinaryIO, title: str, expected: Sequence[str], choice:
     best: dict[str, tuple[Any, list[list[Any]]]] = {}
     most = 0
     for name in names:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         top = sheet.to_python(skip_empty_area=False, nrows=HEADER_ROWS) if sheet.height else []
         found = max((named(row, expected) for row in top), default=-1)
         if found > most:

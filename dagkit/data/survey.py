@@ -60,14 +60,14 @@ def survey(column: Column, rows: Array, want: Want, most: int | None = None) -> 
     found = Survey()
     if not cells.is_text(column):
         values = cells.floats(column)
-        if not (compact := want == "time" and _is_compact_date(values)) and want != "category":
+        if want != "category" and not (want == "time" and _is_compact_date(values)):
             finite = np.isfinite(values)
             found.counts["stored date" if cells.is_time(column) else "stored number"] = int(finite.sum())
             if not finite.all() and (endless := np.flatnonzero(np.isinf(values))).size:
                 found.counts["infinite"] = endless.size
                 found.first["infinite"] = Cell(int(rows[endless[0]]), str(values[endless[0]]))
             return found
-        column = cells.as_text(column.cast(pa.int64()) if compact and not np.isnan(values).any() else column)
+        column = cells.as_text(column)
 
     text, which = cells.distinct(column)
     text = cells.trimmed(text).cast(pa.large_string())

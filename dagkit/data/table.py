@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from dagkit_estimators.rows import Array, Block, MemoryRows, Rows, collect
 from dagkit.data import cells, labels, tidy
 from dagkit.data.formats import open_source
 from dagkit.data.options import ReadOptions
-from dagkit.data.readings import Judge, Reading, short
+from dagkit.data.readings import Judge, Reading, Request, short
 from dagkit.data.sample import ROW
 from dagkit.data.source import Partitioned, Source, heading
 from dagkit.data.survey import Survey, Want, survey
@@ -27,16 +27,6 @@ if TYPE_CHECKING:
 MOST_COLLECTED = 100_000_000
 # A row of totals says so in its first cells, whether or not the graph names those columns.
 _MARGIN = 2
-
-
-@dataclass(frozen=True)
-class Request:
-    """A column to load."""
-
-    name: str
-    want: Want = "auto"
-    node: str | None = None  # whose attributes could change how it is read
-    most: int | None = None  # labels past this many need not be listed
 
 
 @dataclass(frozen=True)
@@ -119,21 +109,17 @@ class Table:
             shown = self.source.shown.union(*(found.first for found in surveys.values()))
             readings = {
                 key: Judge(
-                    self.names[places[key]].strip(),
+                    replace(request, name=self.names[places[key]].strip()),
                     surveys[key],
                     self.options,
                     self.where,
                     shown,
-                    request.node,
-                ).reading(request.want)
+                ).reading()
                 for key, request in requests.items()
             }
             parts = raw.transform(partial(_convert, readings))
             numeric = [key for key, reading in readings.items() if reading.kind == "number"]
-            extents = parts.map(lambda block: [tidy.extent(block[key], block[ROW]) for key in numeric])
-            for key, *found in zip(numeric, *extents, strict=True):
-                if total := tidy.unlabelled_total(found):
-                    raise tidy.total_error(requests[key].name, total[1], self.where(total[0]))
+            tidy.refuse_bare_totals(parts, {key: requests[key].name for key in numeric}, self.where)
             return Typed(parts, readings, count)
 
     def _raw(self, places: Mapping[str, int], requests: Mapping[str, Request]) -> Rows:
@@ -142,12 +128,12 @@ class Table:
         wanted: dict[int, Want] = {}
         for key, at in places.items():
             wanted[at] = "category" if wanted.get(at) == "category" else requests[key].want
-        margin: dict[int, Want] = dict.fromkeys(range(min(_MARGIN, len(self.names))), "auto")
+        margin: dict[int, Want] = dict.fromkeys(range(min(_MARGIN, len(self.names))), "category")
         columns = self.source.read(margin | wanted)
         columns = {
             at: cells.plain(column, self.names[at])
             for at, column in columns.items()
-            if at in wanted or cells.may_be_text(column)
+            if at in wanted or cells.is_flat(column)
         }
         keep, notes = tidy.records(self.source, columns, set(wanted))
         self.findings.extend(note for note in notes if note not in self.findings)

@@ -1,14 +1,17 @@
 """Rows of a table that are not records: spacing, a repeated header, totals."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
-from dagkit_estimators.rows import Array
+from dagkit_estimators.rows import Array, Block, Rows
 
 from dagkit.data import cells
 from dagkit.data.cells import Column
 from dagkit.data.numbers import Numbers
+from dagkit.data.sample import ROW
 from dagkit.data.source import Source
 from dagkit.errors import InputError
 from dagkit.findings import Finding, listing
@@ -103,33 +106,45 @@ def _adds_up(column: Column, totals: Array, rest: Array) -> bool:
     )
 
 
-def extent(values: Array, rows: Array) -> tuple[float, float, int, float, int]:
-    """The largest value, the sum, the count above zero, the least value, and the row of the largest."""
-    if np.isnan(total := values.sum()):
-        filled = ~np.isnan(values)
+class _Extent(NamedTuple):
+    largest: float
+    row: int  # of the largest
+    least: float
+    total: float
+    terms: int  # the values that are not zero
+
+
+def refuse_bare_totals(parts: Rows, names: Mapping[str, str], where: Callable[[int], str]) -> None:
+    """A row of totals with no label shows itself: at an end of the table, it is the sum of the rest."""
+
+    def look(block: Block) -> tuple[list[int], list[_Extent]]:
+        rows = block[ROW]
+        return [*rows[:1], *rows[-_FOOT:]], [_extent(block[key], rows) for key in names]
+
+    looks = parts.map(look)
+    ends = [row for rows, _ in looks for row in rows]
+    for at, name in enumerate(names.values()):
+        extents = [found[at] for _, found in looks]
+        top = max(extents)
+        if (
+            top.row in (ends[0], *ends[-_FOOT:])
+            and min(part.least for part in extents) >= 0
+            and sum(part.terms for part in extents) > _FEWEST_TERMS
+            and math.isclose(sum(part.total for part in extents), 2 * top.largest, rel_tol=1e-6)
+        ):
+            message = (
+                f"column `{name}` has `{top.largest:.12g}` in {where(top.row)}, the sum of its other rows"
+            )
+            raise InputError.of("totals-row", message, "delete the row of totals")
+
+
+def _extent(values: Array, rows: Array) -> _Extent:
+    filled = ~np.isnan(values)
+    if not filled.all():
         values, rows = values[filled], rows[filled]
-        total = values.sum()
     if not values.size:
-        return -np.inf, 0.0, 0, np.inf, -1
-    top = int(values.argmax())
-    return (
-        float(values[top]),
-        float(total),
-        int(np.count_nonzero(values)),
-        float(values.min()),
-        int(rows[top]),
-    )
-
-
-def unlabelled_total(extents: list[tuple[float, float, int, float, int]]) -> tuple[int, float] | None:
-    """The row and value of a cell that is the sum of the rest of its column."""
-    largest, _, _, _, row = max(extents)
-    total, terms = sum(part[1] for part in extents), sum(part[2] for part in extents) - 1
-    if terms < _FEWEST_TERMS or min(part[3] for part in extents) < 0:
-        return None
-    return (row, largest) if abs(total - 2 * largest) <= 1e-6 * largest else None
-
-
-def total_error(name: str, value: float, place: str) -> InputError:
-    message = f"column `{name}` has `{value:.12g}` in {place}, which is the sum of all its other rows"
-    return InputError.of("totals-row", message, "delete the row of totals")
+        return _Extent(-np.inf, -1, np.inf, 0.0, 0)
+    top, least = values.argmax(), values.min()
+    if least < 0:
+        return _Extent(values[top], int(rows[top]), least, 0.0, 0)
+    return _Extent(values[top], int(rows[top]), least, float(values.sum()), int(np.count_nonzero(values)))
