@@ -27,6 +27,11 @@ _LOG_PRIOR = np.log(np.repeat(np.gradient(_RHOS), len(_RATIOS)) * _RATIO / (1 + 
 _NEGLIGIBLE = 1e-4  # of the greatest posterior weight
 _PERIODS_PER_CONTROL = 7
 _COMPONENTS = 5
+_FALSE_LAUNCHES = 3
+_CLEARLY = 3  # in log likelihood
+_SURPRISE = 3  # standard errors
+_PASSING = 2 / 3  # of such a surprise joins the standard error
+_EVIDENT = 1.5  # standard errors of growth that bring in a trend; at 2, slow growth passed for an effect
 LEAST_HISTORY = 12
 
 
@@ -37,8 +42,9 @@ class Series:
     values: Floats
     controls: Floats
     seasons: Floats
-    log: bool = False
+    log: bool | None = None  # None: when logarithms fit the history clearly better
     trend: bool | None = None  # None: when the history shows one
+    required: int = 0  # the first so many controls always enter as they are
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,7 @@ class Forecast:
     log: bool
     trend: bool
     condensed: bool  # the controls were replaced by their principal components
+    evidence: float  # log likelihood of the history, comparable between the two scales
 
     @property
     def _uplift(self) -> float:
@@ -109,21 +116,34 @@ class Forecast:
 
 def forecast(series: Series, start: int, stop: int) -> Forecast:
     """Fit on the periods before `start`, and predict those from there up to `stop`."""
-    values = np.log(series.values[:start]) if series.log else series.values[:start]
+    if series.log is None:
+        plain = forecast(replace(series, log=False), start, stop)
+        if series.values[:start].min() <= 0 or series.values[start:stop].sum() <= 0:
+            return plain
+        logged = forecast(replace(series, log=True), start, stop)
+        return logged if logged.evidence > plain.evidence + _CLEARLY else plain
+    values, controls = series.values[:start], series.controls[:stop].copy()
+    if series.log:
+        positive = controls.min(axis=0) > 0
+        values, controls[:, positive] = np.log(values), np.log(controls[:, positive])
     centre, spread = values.mean(), values.std() or 1.0
-    controls, condensed = _controls(series.controls[:stop], start)
-    regressors = _independent(np.column_stack([series.seasons[:stop], controls, np.arange(stop)]), start)
+    optional, condensed = _controls(controls[:, series.required :], start)
+    regressors = _independent(
+        np.column_stack([series.seasons[:stop], controls[:, : series.required], optional, np.arange(stop)]),
+        start,
+    )
     table = np.column_stack([regressors[0], np.pad((values - centre) / spread, (0, stop - start))])
     grams, log_determinants, edges = _whitened(table[:start])
 
+    weights, factors, df, evidence = _posterior(grams, log_determinants, start)
+    evidence -= df * (np.log(spread) + (centre if series.log else 0))
     trend = regressors[1] and series.trend is not False
     if trend and series.trend is None:
-        weights, factors, df = _posterior(grams, log_determinants, start)
-        trend = bool(abs(weights @ (factors[:, -1, -2] / factors[:, -1, -1])) * np.sqrt(df) > 2)
+        trend = bool(abs(weights @ (factors[:, -1, -2] / factors[:, -1, -1])) * np.sqrt(df) > _EVIDENT)
     if regressors[1] and not trend:
         table, edges = np.delete(table, -2, axis=1), np.delete(edges, -2, axis=2)
         grams = np.delete(np.delete(grams, -2, axis=1), -2, axis=2)
-    weights, factors, df = _posterior(grams, log_determinants, start)
+        weights, factors, df, _ = _posterior(grams, log_determinants, start)
     kept = np.flatnonzero(weights > _NEGLIGIBLE * weights.max())
     weights, factors = weights[kept] / weights[kept].sum(), factors[kept]
 
@@ -151,39 +171,58 @@ def forecast(series: Series, start: int, stop: int) -> Forecast:
     best = int(np.argmax(weights))
     fitted = values - spread * _innovations(table[:start], factors[best], kept[best])
     return Forecast(
-        np.exp(fitted) if series.log else fitted, points, averages, shares, series.log, trend, condensed
+        np.exp(fitted) if series.log else fitted,
+        points,
+        averages,
+        shares,
+        series.log,
+        trend,
+        condensed,
+        evidence,
     )
 
 
 def least_history(series: Series) -> int:
-    return LEAST_HISTORY + series.seasons.shape[1] + min(series.controls.shape[1], _COMPONENTS)
+    controls = series.required + min(series.controls.shape[1] - series.required, _COMPONENTS)
+    return LEAST_HISTORY + series.seasons.shape[1] + controls
 
 
-def false_launches(series: Series, start: int, stop: int, most: int = 3) -> list[tuple[int, int, Stated]]:
-    """The same analysis of the last stretches before launch, each fitted on earlier data only."""
+@dataclass(frozen=True)
+class Backtested:
+    forecast: Forecast
+    false_launches: dict[tuple[int, int], Stated]  # by first period and the one past the last, latest first
+    widening: float  # already in the forecast
+
+
+def backtested(series: Series, start: int, stop: int) -> Backtested:
+    """The forecast, after the same analysis of the last stretches before launch, each from earlier data only.
+
+    When those miss by more than chance explains, the intervals are widened by as much as they were too narrow.
+    The level follows a dip or a surge on the eve of launch; if that was a surprise it may pass, so it widens
+    the intervals too.
+    """
+    final, inflation = forecast(series, start, stop), 1.0
+    series = replace(series, log=final.log)
     earliest = max(least_history(series), start // 3)
     length = min(stop - start, max((start - earliest) // 2, 1))
-    return [
-        (
-            launch,
-            launch + length,
-            forecast(series, launch, launch + length).effect(series.values[launch:][:length]),
-        )
-        for launch in range(start - length, earliest - 1, -length)[:most]
-    ]
-
-
-def overconfidence(effects: list[Stated]) -> float:
-    """How many times too narrow the back-tests' intervals were; 1 unless chance (1 in 50) cannot explain it."""
-    if not effects:
-        return 1.0
-    if np.sum(ndtri([max(effect.p_value / 2, 1e-300) for effect in effects]) ** 2) < chdtri(
-        len(effects), 0.02
-    ):
-        return 1.0
-    return max(
-        float(np.sqrt(np.mean([(effect.centre / (effect.se or np.inf)) ** 2 for effect in effects]))), 1
-    )
+    earlier = {
+        (launch, launch + length): forecast(series, launch, launch + length)
+        for launch in range(start - length, earliest - 1, -length)[:_FALSE_LAUNCHES]
+    }
+    laws = {window: past.effect(series.values[slice(*window)]) for window, past in earlier.items()}
+    if laws:
+        surprise = sum(ndtri(max(law.p_value / 2, 1e-300)) ** 2 for law in laws.values())
+        if surprise > chdtri(len(laws), ALPHA):
+            inflation = max(
+                float(np.mean([(law.centre / (law.se or np.inf)) ** 2 for law in laws.values()])), 1
+            )
+        last, recent = earlier[start - length, start], series.values[start - length : start]
+        eve = ((np.log(recent) if series.log else recent) - last.points.mean)[length // 2 :].mean()
+        if eve**2 > _SURPRISE**2 * last.averages.variance[-1]:
+            if final.trend and not last.trend:  # the surprise itself passed for growth
+                final = forecast(replace(series, trend=False), start, stop)
+            inflation = max(inflation, 1 + _PASSING**2 * eve**2 / final.averages.variance[-1])
+    return Backtested(final.widened(inflation**0.5), laws, float(inflation**0.5))
 
 
 def _controls(controls: Floats, start: int) -> tuple[Floats, bool]:
@@ -245,15 +284,15 @@ def _whitened(table: Floats) -> tuple[Floats, Floats, Floats]:
     return grams, log_determinants, edges
 
 
-def _posterior(grams: Floats, log_determinants: Floats, start: int) -> tuple[Floats, Floats, int]:
-    """The weight of each point, the Cholesky factors of the Gram matrices, and the degrees of freedom."""
+def _posterior(grams: Floats, log_determinants: Floats, start: int) -> tuple[Floats, Floats, int, float]:
+    """The weight of each point, the Gram matrices' Cholesky factors, the degrees of freedom, the evidence."""
     # A series with no noise at all would otherwise have no factor.
     factors = np.linalg.cholesky(grams + 1e-12 * (grams + 1e-6) * np.eye(grams.shape[1]))
     logs = np.log(np.diagonal(factors, axis1=1, axis2=2))
     df = start - 2 - (grams.shape[1] - 1)
     evidence = _LOG_PRIOR - log_determinants / 2 - logs[:, :-1].sum(axis=1) - df * logs[:, -1]
     weights = np.exp(evidence - evidence.max())
-    return weights / weights.sum(), factors, df
+    return weights / weights.sum(), factors, df, float(evidence.max() + np.log(weights.sum()))
 
 
 def _variances(

@@ -38,12 +38,16 @@ class Panel:
     values: Floats
     method: Method
     _fitters: dict[tuple[int, int], Fitter] = field(default_factory=dict, repr=False)
+    _fits: dict[tuple[bytes, bytes, int, int], Fit] = field(default_factory=dict, repr=False)
 
     def fit(self, treated: Indices, donors: Indices, start: int, stop: int) -> Fit:
         """Fit on the periods before `start`, in order to predict those from there up to `stop`."""
         if (start, stop) not in self._fitters:
             self._fitters[start, stop] = self.method(self.values, np.arange(start), np.arange(start, stop))
-        return self._fitters[start, stop](treated, donors)
+        key = (treated.tobytes(), donors.tobytes(), start, stop)
+        if key not in self._fits:
+            self._fits[key] = self._fitters[start, stop](treated, donors)
+        return self._fits[key]
 
 
 class Scaled:

@@ -62,15 +62,7 @@ class Trial:
 
     def placebo(self, donor: int) -> "Trial":
         """The same launch, as if that donor had been treated."""
-        if donor not in self._placebos:
-            self._placebos[donor] = replace(
-                self, treated=np.array([donor]), donors=self.donors[self.donors != donor]
-            )
-        return self._placebos[donor]
-
-    @cached_property
-    def _placebos(self) -> dict[int, "Trial"]:
-        return {}
+        return replace(self.without(donor), treated=np.array([donor]))
 
     @property
     def placebos(self) -> list["Trial"]:

@@ -1,0 +1,1 @@
+"""Campaigns over time, measured against untreated units or an untreated past."""

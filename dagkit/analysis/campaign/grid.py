@@ -1,0 +1,228 @@
+"""A long or a wide table as a grid of periods by units."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from dagkit_estimators.panel.simplex import Floats
+from numpy.typing import NDArray
+
+from dagkit.analysis.campaign.calendar import Calendar
+from dagkit.data import labels
+from dagkit.data.options import ReadOptions
+from dagkit.data.table import Table, open_table
+from dagkit.errors import InputError
+from dagkit.findings import Finding, ticked
+from dagkit.graph.model import Model
+from dagkit.graph.names import suggest
+
+if TYPE_CHECKING:
+    from dagkit.data.survey import Want
+
+_MOST_CELLS = 50_000_000
+_MOST_LABELS = 50
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Each array is periods × units, with NaN for a gap. A national series has one unit."""
+
+    model: Model
+    calendar: Calendar
+    units: tuple[str, ...]
+    outcome: Floats
+    treatment: Floats | None  # 1 where the campaign ran; None when the table has no column for it
+    present: NDArray[np.bool_]  # where the table has a row
+    rows: int
+    wide: bool
+    table: Table
+    cells: tuple[Any, Any]  # the period and the unit of each row, while the grid is whole
+    kept: NDArray[np.intp]  # the periods of the whole grid that this one still has
+
+    def __getitem__(self, periods: slice | NDArray[np.bool_]) -> Self:
+        return replace(
+            self,
+            calendar=self.calendar[periods],
+            outcome=self.outcome[periods],
+            treatment=None if self.treatment is None else self.treatment[periods],
+            present=self.present[periods],
+            kept=self.kept[periods],
+        )
+
+    @property
+    def national(self) -> bool:
+        return not self.wide and not self.model.unit
+
+    def find(self, name: str, source: str) -> int:
+        """Which unit the user means, whatever its case."""
+        found = [at for at, unit in enumerate(self.units) if unit == name]
+        found = found or [at for at, unit in enumerate(self.units) if labels.same(unit, name)]
+        if len(found) != 1:
+            message = f"{source} names `{name}`, which is not a unit of the table"
+            advice = suggest(name, self.units, "its units are")
+            raise InputError.of("unknown-unit", message, advice, span=self.model.span(name, "spillover"))
+        return found[0]
+
+    def has(self, node: str) -> bool:
+        return all(self.table.has(column) for column in _columns(self.model, node))
+
+    def require(self, node: str) -> None:
+        for column in _columns(self.model, node):
+            self.table.place(column, self.model.span(node), f"or declare `unobserved: {node}`")
+
+    def layers(self, node: str) -> dict[str, Floats]:
+        """A node as numbers: a layer for each of its columns, or for each label of a category but the first."""
+        self.require(node)
+        found = {}
+        for column in _columns(self.model, node):
+            values = self._column(column, self.model.about(node).type or "auto")
+            if values.dtype == "category":
+                if len(values.cat.categories) > _MOST_LABELS:
+                    message = f"`{column}` has {len(values.cat.categories):,} labels, too many for a control"
+                    raise InputError.of("bad-column", message, f"group them into at most {_MOST_LABELS}")
+                for label in sorted(values.cat.categories)[1:]:
+                    found[f"{column} = {label}"] = self._spread((values == label).where(values.notna()))
+            elif values.dtype.kind == "M":
+                found[column] = self._spread((values - values.min()).dt.total_seconds())
+            else:
+                found[column] = self._spread(values)
+        return found
+
+    def _column(self, name: str, want: "Want") -> "pd.Series":
+        """Loaded with the key columns, so that the same rows count as records."""
+        return self.table.load(_keys(self.model, self.table, self.wide) | {name: want})[name]
+
+    def _spread(self, values: "pd.Series") -> Floats:
+        period, unit = self.cells
+        whole = np.full((period.max() + 1, len(self.units)), np.nan)
+        numbers = values.reindex(period.index).to_numpy(float)
+        whole[period.to_numpy(), unit] = numbers[:, None] if self.wide else numbers
+        return whole[self.kept]
+
+
+def read_grid(model: Model, data: Any, options: ReadOptions, *, units_named: bool) -> Grid:
+    if not model.time:
+        message = "a campaign is measured over time, and the graph names no column of dates"
+        raise InputError.of(
+            "no-time", message, "add `time: COLUMN`, and `unit: COLUMN` if there are several units"
+        )
+    outcome, treatment = (_single(model, nodes[0]) for nodes in (model.outcomes, model.treatments))
+    nodes = [column for node in model.graph.nodes for column in _columns(model, node)]
+    table = open_table(data, [model.time, *filter(None, [model.unit]), *nodes], options)
+    table.place(model.time, model.span(model.time, "time"))
+    wide = not table.has(outcome) and (not table.has(model.unit) if model.unit else units_named)
+    named = {table.find(name) for name in (model.time, *nodes)}
+    series = [name for name in table.names if name not in named and _is_header(name)] if wide else []
+    if len(series) < 2:
+        wide = False
+        table.place(outcome, model.span(model.outcomes[0]))
+        if model.unit:
+            table.place(model.unit, model.span(model.unit, "unit"))
+
+    wanted = _keys(model, table, wide) | dict.fromkeys(series, "auto")
+    frame = table.load(wanted | ({treatment: "auto"} if table.has(treatment) else {}))
+    rows = len(frame)
+    if wide:
+        series = _numeric(frame, series, table)
+    keys = [model.time, *([model.unit] if model.unit and not wide else [])]
+    for key in keys:
+        if frame[key].isna().any():
+            message = f"`{key}` is empty in {table.where(frame[key].isna().idxmax())}"
+            raise InputError.of("panel-gap", message, "fill it in, or delete the row")
+
+    times, period = np.unique(frame[model.time].to_numpy(), return_inverse=True)
+    calendar = Calendar.of(times, model.time, options.dates)
+    unit: Any = np.zeros(len(frame), np.intp)
+    names = sorted(series, key=str.strip) if wide else [model.outcomes[0]]
+    if len(keys) > 1:
+        column = frame[model.unit].cat.remove_unused_categories()
+        names = sorted(column.cat.categories)
+        unit = column.cat.reorder_categories(names).cat.codes.to_numpy(np.intp)
+    if len(times) * len(names) > _MOST_CELLS:
+        message = f"{len(names):,} units over {calendar.count(len(times))} are too many for a campaign"
+        raise InputError.of("too-large", message, f"sum them into regions, to under {_MOST_CELLS:,} cells")
+    _reject_repeats(frame.index, period, unit, names if len(keys) > 1 else (), calendar, table)
+
+    cells = (pd.Series(period, frame.index), slice(None) if wide else unit)
+    present = np.zeros((len(times), len(names)), bool)
+    present[period, cells[1]] = True
+    units, empty = tuple(name.strip() for name in names), np.empty(present.shape)
+    grid = Grid(model, calendar, units, empty, None, present, rows, wide, table, cells, np.arange(len(times)))
+    values = frame[names].to_numpy(float)[np.argsort(period)] if wide else grid._spread(frame[outcome])
+    on = grid._spread(_running(frame[treatment], model)) if table.has(treatment) else None
+    return replace(grid, outcome=values, treatment=on)
+
+
+def _columns(model: Model, node: str) -> tuple[str, ...]:
+    return model.about(node).columns or (node,)
+
+
+def _single(model: Model, node: str) -> str:
+    column, *others = _columns(model, node)
+    if others:
+        raise InputError.of("bad-column", f"`{node}` must stand for one column", span=model.span(node))
+    return column
+
+
+def _keys(model: Model, table: Table, wide: bool) -> dict[str, "Want"]:
+    assert model.time
+    keys: dict[str, Want] = {model.time: "time"}
+    if not wide:
+        keys |= {model.unit: "category"} if model.unit else {}
+        keys[_single(model, model.outcomes[0])] = "number"
+    return keys
+
+
+def _is_header(name: str) -> bool:
+    """A saved row index has no name, or the one that pandas gives it."""
+    return bool(name.strip()) and not name.startswith("Unnamed: ")
+
+
+def _numeric(frame: "pd.DataFrame", names: Sequence[str], table: Table) -> list[str]:
+    if words := [name for name in names if frame[name].dtype.kind != "f"]:
+        message = f"every column of numbers is read as a unit, which leaves out {ticked(words)}"
+        table.findings.append(Finding("donor-left-out", "note", message))
+    return [name for name in names if name not in words]
+
+
+def _reject_repeats(
+    rows: "pd.Index",
+    period: NDArray[np.intp],
+    unit: Any,
+    names: Sequence[str],
+    calendar: Calendar,
+    table: Table,
+) -> None:
+    cell = period * max(len(names), 1) + unit
+    counts = np.bincount(cell)
+    if counts.max() > 1:
+        first, second = np.flatnonzero(cell == np.argmax(counts > 1))[:2]
+        who = f"`{names[unit[first]]}`" if names else "the table"
+        message = (
+            f"{who} has more than one row for {calendar.label(period[first])}:"
+            f" {table.where(rows[first])} and {table.where(rows[second])}"
+        )
+        advice = "delete the repeats, or sum them into one row"
+        advice += "" if names else "; if each row is one city, add `unit: COLUMN` to the graph"
+        raise InputError.of("repeated-period", message, advice)
+
+
+def _running(values: "pd.Series", model: Model) -> "pd.Series":
+    """1 where the campaign ran. Any amount but zero counts, so a column of spend will do."""
+    node = model.treatments[0]
+    chosen = model.about(node).treated
+    found: Mapping[Any, str] = {value: str(value) for value in values.dropna().unique()}
+    if chosen is not None:
+        on = [value for value, label in found.items() if labels.same(label, chosen)]
+    elif values.dtype.kind == "f":
+        return (values != 0).where(values.notna())
+    elif (off := labels.untreated(list(found.values()))) is not None:
+        on = [value for value, label in found.items() if label != off]
+    else:
+        message = (
+            f"`{node}` holds {ticked(found.values())}, and nothing says which means that the campaign ran"
+        )
+        raise InputError.of("bad-column", message, f'write `{node} [treated="LABEL"]` in the graph')
+    return values.isin(on).where(values.notna())

@@ -1,0 +1,122 @@
+"""`impact`: the treated units' sum against what its own past and the control series foretold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from dagkit_estimators.panel.impact import Series, backtested, least_history
+
+from dagkit.analysis.campaign import covariates, figures
+from dagkit.analysis.campaign.launches import Campaign
+from dagkit.analysis.campaign.options import ImpactOptions
+from dagkit.analysis.results import Estimate
+from dagkit.errors import Refusal
+from dagkit.findings import Finding, ticked
+from dagkit.identify.campaign import CampaignPlan
+
+_LEAST_DAYS = 21  # three of each weekday
+
+
+@dataclass(frozen=True)
+class Prepared:
+    series: Series
+    controls: covariates.Used
+    seasons: tuple[str, ...]
+
+
+def prepare(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> Prepared:
+    grid, start, outcome = campaign.grid, campaign.start, campaign.grid.model.outcomes[0]
+    calendar, treated = grid.calendar, sorted(campaign.windows)
+    campaign.require_history(_LEAST_DAYS if calendar.period == "day" else 2)
+    values = grid.outcome[:, treated].sum(axis=1)
+    if np.isnan(values).any():
+        period, unit = np.argwhere(np.isnan(grid.outcome[:, treated]))[0]
+        message = f"`{outcome}` has no value for `{grid.units[treated[unit]]}` on {calendar.label(period)}"
+        raise Refusal.of("panel-gap", message, "fill the gaps, or set `--end` earlier")
+    if options.log and values.min() <= 0:
+        at = int(np.argmax(values <= 0))
+        message = f"`{outcome}` is {values[at]:g} on {calendar.label(at)}, which has no logarithm"
+        raise Refusal.of("no-logarithm", message, "leave out `--log`")
+    used = covariates.control_series(campaign, plan)
+    controls = np.hstack([used.values, grid.outcome[:, campaign.untreated]])
+    terms, seasons = calendar.seasons(start, options.season)
+    series = Series(values, controls, terms, options.log, options.trend, used.required)
+    campaign.require_history(max(least_history(series), 2 * (options.season or 0)))
+    if np.ptp(values[:start]) == 0:
+        message = (
+            f"`{outcome}` stays at {values[0]:g} from {calendar.label(0)} to {calendar.label(start - 1)}"
+        )
+        raise Refusal.of(
+            "short-history", f"{message}, so its noise is unknown", "add history in which it varies"
+        )
+    return Prepared(series, used, seasons)
+
+
+def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> Estimate:
+    calendar, start, stop = campaign.grid.calendar, campaign.start, campaign.stop
+    prepared = prepare(campaign, plan, options)
+    values = prepared.series.values
+    tested = backtested(prepared.series, start, stop)
+    forecast, observed = tested.forecast, values[start:]
+    law, positive = forecast.effect(observed), bool(values.min() >= 0)
+
+    series = figures.series(calendar, start, values, np.append(forecast.fitted, forecast.expected))
+    (low, high), (least, most) = forecast.band(), forecast.running_band()
+    limits = {
+        "counterfactual_low": low,
+        "counterfactual_high": high,
+        "gap_low": observed - high,
+        "gap_high": observed - low,
+        "cumulative_low": observed.cumsum() - most,
+        "cumulative_high": observed.cumsum() - least,
+    }
+    series |= {name: figures.since_launch(limit, start) for name, limit in limits.items()}
+    rise = forecast.chance_of_rise(observed)
+    details = {
+        "treated": [] if campaign.grid.national else campaign.names(sorted(campaign.windows)),
+        "period": calendar.period,
+        **figures.span(calendar, start, stop),
+        "history": start,
+        **figures.totals(law, stop - start, float(observed.sum()), positive=positive),
+        "probability": max(rise, 1 - rise),
+        "direction": "rise" if rise > 0.5 else "fall",
+        "seasons": list(prepared.seasons),
+        "trend": forecast.trend,
+        "log": forecast.log,
+        "donors": len(campaign.untreated),
+        "condensed": forecast.condensed,
+        "widening": tested.widening,
+        "false_launches": [
+            figures.span(calendar, *window)
+            | figures.bounded(earlier)
+            | {"lift": figures.lift(earlier.centre, values[slice(*window)].mean()) if positive else None}
+            for window, earlier in reversed(tested.false_launches.items())
+        ],
+        "series": series,
+    }
+    findings = list(prepared.controls.findings)
+    if tested.widening > 1:
+        message = (
+            f"the model missed `{plan.model.outcomes[0]}` before launch by more than it allowed for,"
+            f" so the intervals are {tested.widening:.1f} times as wide"
+        )
+        findings.append(
+            Finding("backtest-missed", "warning", message, "add a control series that shares those moves")
+        )
+    if len(campaign.cohorts) > 1:
+        later = campaign.names([unit for unit, window in campaign.windows.items() if window != (start, stop)])
+        message = f"all treated units count from {calendar.label(start)} to {calendar.label(stop - 1)}"
+        findings.append(
+            Finding("dates-merged", "note", f"{message}, though the dates differ in {ticked(later)}")
+        )
+    return Estimate(
+        "impact",
+        "ATT",
+        law.centre,
+        law.se,
+        *law.interval,
+        adjusted=prepared.controls.nodes,
+        assumes=plan.assumptions(donors=False),
+        details=details,
+        findings=tuple(findings),
+        tables={"series": lambda: figures.frame(calendar, series)},
+    )

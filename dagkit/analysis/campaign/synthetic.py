@@ -1,0 +1,234 @@
+"""`synth` and `sdid`: the treated units against a blend of untreated ones."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from dagkit_estimators.panel import diagnostics
+from dagkit_estimators.panel.inference import INFERENCE, combined
+from dagkit_estimators.panel.laws import ALPHA, Law
+from dagkit_estimators.panel.trial import Trial
+
+from dagkit.analysis.campaign import figures
+from dagkit.analysis.campaign.launches import Campaign
+from dagkit.analysis.campaign.options import SyntheticOptions
+from dagkit.analysis.campaign.pool import Pool, build_pool
+from dagkit.analysis.results import Estimate
+from dagkit.errors import InputError, Refusal
+from dagkit.findings import Finding, ticked
+from dagkit.identify.campaign import CampaignPlan
+from dagkit.progress import working
+
+_SMALLEST_WEIGHT = 5e-5  # below this a weight rounds to nothing
+
+
+def estimate(method: str, campaign: Campaign, plan: CampaignPlan, options: SyntheticOptions) -> Estimate:
+    if options.inference == "conformal" and (
+        method == "sdid" or options.predictors or len(campaign.cohorts) > 1
+    ):
+        message = "conformal inference needs plain `synth`, with no predictors and the same dates for all treated units"
+        raise InputError.of("bad-option", message, "leave out `--inference`")
+    pool, infer = build_pool(method, campaign, plan, options), INFERENCE[options.inference]
+    calendar = campaign.grid.calendar
+    with working("Fitting the synthetic control") as step:
+        trials = [pool.trial(units, window) for window, units in campaign.cohorts.items()]
+        for trial in trials:
+            refuse_poor_fit(pool, trial)
+        laws = [infer(trial) for trial in trials]
+        units = []
+        for unit, window in sorted(campaign.windows.items()):
+            step(campaign.grid.units[unit])
+            units.append(_unit(pool, pool.trial([unit], window), options.inference))
+        step("placebos")
+        # The launch that carries most of the outcome speaks for the rest in the checks.
+        main, main_law = max(zip(trials, laws, strict=True), key=lambda pair: abs(pair[0].baseline))
+        # A search for predictors' importance, or weights on periods too, would take minutes on hundreds of donors.
+        plain = method == "synth" and not pool.predictors
+        placebos = main.placebos if plain or options.inference == "placebo" else main.neighbours
+        checks = _checks(pool, main, placebos)
+
+    lengths = np.array([trial.stop - trial.start for trial in trials])
+    law, total = (
+        combined(trials, laws, weights) for weights in (np.ones(len(trials)), lengths / lengths.max())
+    )
+    observed = float(sum(pool.seen(trial)[trial.start : trial.stop].sum() for trial in trials))
+    emphasis = {}
+    if main.fit.emphasis is not None:
+        key, names = ("importance", pool.predictors) if pool.predictors else ("time_weights", calendar.labels)
+        emphasis[key] = _heaviest(names, main.fit.emphasis, least=0 if pool.predictors else _SMALLEST_WEIGHT)
+    details = {
+        "treated": campaign.names(sorted(campaign.windows)),
+        "period": calendar.period,
+        **figures.span(calendar, campaign.start, campaign.stop),
+        "history": campaign.start,
+        **figures.totals(total, int(lengths.max()), observed, positive=pool.positive),
+        "average": figures.bounded(law, 1 / len(campaign.windows)),
+        "units": units,
+        "scale": pool.scale,
+        "inference": options.inference,
+        "donors": len(main.donors),
+        "checked": [pool.name(column) for column in main.treated],
+        "weights": _weights(pool, main),
+        **emphasis,
+        **checks,
+        "series": _series(pool, trials, laws),
+    }
+    findings = [*pool.findings, *(f for trial in trials for f in _weak_fit(pool, trial))]
+    findings += _doubts(pool, main, main_law, details)
+    tables = {
+        "series": lambda: figures.frame(calendar, details["series"]),
+        "units": lambda: pd.json_normalize(
+            [{k: v for k, v in u.items() if k != "weights"} for u in units], sep="_"
+        ),
+        "weights": lambda: pd.DataFrame(
+            {"donor": [pool.name(donor) for donor in main.donors], "weight": main.fit.weights}
+        ).sort_values("weight", ascending=False, kind="stable", ignore_index=True),
+        "placebos": lambda: _placebo_gaps(pool, [main, *placebos]),
+    }
+    assumes = [f"the donors track `{f.nodes[0]}`" for f in pool.findings if f.code == "confounder-assumed"]
+    return Estimate(
+        method,
+        "ATT",
+        law.centre,
+        law.se,
+        *law.interval,
+        adjusted=pool.adjusted,
+        assumes=(*assumes, *plan.assumptions(donors=True)),
+        details=details,
+        findings=tuple(findings),
+        tables=tables,
+    )
+
+
+def refuse_poor_fit(pool: Pool, trial: Trial) -> None:
+    quality = diagnostics.quality(trial)
+    if quality.verdict != "poor":
+        return
+    advice = (
+        "add donors that are more alike, shorten the history with `--since DATE`, or try `--method impact`"
+    )
+    if pool.scale == "none":
+        advice = "put the units on one scale with `--scale mean`"
+    message = (
+        f"no blend of the donors follows {_misfit(pool, trial, quality)}, so a gap after launch is no effect"
+    )
+    raise Refusal.of("poor-fit", message, advice)
+
+
+def _misfit(pool: Pool, trial: Trial, quality: diagnostics.Quality) -> str:
+    others = f", against {quality.placebos:.1%} for a donor" if math.isfinite(quality.placebos) else ""
+    return (
+        f"{ticked(map(pool.name, trial.treated))} before launch (it misses by {quality.typical:.1%}{others})"
+    )
+
+
+def _weak_fit(pool: Pool, trial: Trial) -> Iterator[Finding]:
+    if (quality := diagnostics.quality(trial)).verdict == "weak":
+        message = f"the blend of donors only loosely follows {_misfit(pool, trial, quality)}"
+        yield Finding("weak-fit", "warning", message, "donors that are more alike would narrow the interval")
+
+
+def _unit(pool: Pool, trial: Trial, inference: str) -> dict[str, Any]:
+    """One treated unit on its own. Where it fits poorly it has no effect to show."""
+    verdict = diagnostics.quality(trial).verdict
+    about = {
+        "unit": pool.name(trial.treated[0]),
+        **figures.span(pool.campaign.grid.calendar, trial.start, trial.stop),
+        "fit": verdict,
+    }
+    if verdict == "poor":
+        return about
+    law, observed = INFERENCE[inference](trial), float(pool.seen(trial)[trial.start : trial.stop].sum())
+    totals = figures.totals(law, trial.stop - trial.start, observed, positive=pool.positive)
+    return about | figures.bounded(law) | totals | {"weights": _weights(pool, trial)}
+
+
+def _weights(pool: Pool, trial: Trial) -> dict[str, float]:
+    return _heaviest([pool.name(donor) for donor in trial.donors], trial.fit.weights, _SMALLEST_WEIGHT)
+
+
+def _heaviest(names: Sequence[str], weights: Any, least: float) -> dict[str, float]:
+    return {
+        names[at]: float(weights[at]) for at in np.argsort(-weights, kind="stable") if weights[at] >= least
+    }
+
+
+def _checks(pool: Pool, trial: Trial, placebos: list[Trial]) -> dict[str, Any]:
+    quality, ratio, calendar = (
+        diagnostics.quality(trial),
+        diagnostics.ratio(trial),
+        pool.campaign.grid.calendar,
+    )
+    return {
+        "fit": asdict(quality) | {"verdict": quality.verdict},
+        "placebo": {
+            "ratio": ratio,
+            "rank": 1 + sum(diagnostics.ratio(other) >= ratio for other in placebos),
+            "units": 1 + len(placebos),
+        },
+        "false_launches": [
+            figures.span(calendar, launch.start, launch.stop)
+            | {"effect": launch.effect, "lift": _share(pool, launch.effect, launch.baseline)}
+            for launch in reversed(trial.false_launches)
+        ],
+        "with_all_donors": trial.effect,
+        "leave_one_out": {
+            pool.name(donor): effect for donor, effect in diagnostics.leave_one_out(trial).items()
+        },
+    }
+
+
+def _share(pool: Pool, effect: float, baseline: float) -> float | None:
+    return effect / baseline if pool.positive and baseline > 0 else None
+
+
+def _doubts(pool: Pool, trial: Trial, law: Law, details: dict[str, Any]) -> Iterator[Finding]:
+    low, high = law.interval
+    shifts = {donor: effect - trial.effect for donor, effect in details["leave_one_out"].items()}
+    if decisive := [donor for donor, shift in shifts.items() if not low <= law.centre + shift <= high]:
+        message = f"without {ticked(decisive, last='or')} the estimate would fall outside its interval"
+        advice = "look for something else that happened there, and name it under `spillover:` to leave it out"
+        yield Finding("one-donor-decides", "warning", message, advice)
+    if details["inference"] == "placebo" and len(trial.donors) + 1 < 1 / ALPHA:
+        message = f"{len(trial.donors)} placebos cannot bound a 95% interval: it takes {round(1 / ALPHA) - 1}"
+        yield Finding("few-placebos", "warning", message, "leave out `--inference`")
+    elif details["inference"] == "placebo" and details["fit"]["unexplained"] < 1e-12:
+        message = "the donors match the history exactly, so the placebos have no misfit to be ranked by"
+        yield Finding("few-placebos", "warning", message, "leave out `--inference`")
+    if poor := [unit["unit"] for unit in details["units"] if unit["fit"] == "poor"]:
+        message = f"the donors follow the treated units' sum, but not {ticked(poor)} alone, so no effect is given there"
+        yield Finding("poor-fit", "note", message)
+
+
+def _series(pool: Pool, trials: Sequence[Trial], laws: Sequence[Law]) -> dict[str, Any]:
+    """All treated units as one series. Once the first has launched, only units on air have a gap."""
+    start = pool.campaign.start
+    gaps = np.zeros(len(pool.observed))
+    for trial, law in zip(trials, laws, strict=True):
+        gaps[:start] += trial.before[:start]
+        # The t-test moves the estimate off the fit's own mean gap, and the picture must add up to it.
+        gaps[trial.start : trial.stop] += trial.after + law.centre - trial.effect
+    observed = np.sum([pool.seen(trial) for trial in trials], axis=0)
+    return figures.series(pool.campaign.grid.calendar, start, observed, observed - gaps)
+
+
+def _placebo_gaps(pool: Pool, trials: Sequence[Trial]) -> "pd.DataFrame":
+    """Each unit's gap in each period, the treated first."""
+    times = pool.campaign.grid.calendar.times
+    parts = [
+        pd.DataFrame(
+            {
+                "unit": " + ".join(map(pool.name, trial.treated)),
+                "time": times[: trial.stop],
+                "gap": trial.fit.gaps[: trial.stop],
+                "launched": np.arange(trial.stop) >= trial.start,
+                "rmspe": trial.rmspe,
+                "ratio": diagnostics.ratio(trial),
+            }
+        )
+        for trial in trials
+    ]
+    return pd.concat(parts, ignore_index=True)

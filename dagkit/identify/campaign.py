@@ -1,0 +1,166 @@
+"""What the graph says of a campaign over time.
+
+A counterfactual is built from other series: untreated units, and the nodes admitted here. A node is admitted
+unless the campaign causes it or it opens a collider path. A hidden confounder cannot be adjusted for, but the
+design stands in for that, so it becomes an assumption to state and no reason to refuse.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dagkit.errors import InputError
+from dagkit.findings import Finding, ticked
+from dagkit.graph.model import Model
+from dagkit.graph.paths import Path, Tree
+from dagkit.graph.separation import connected, open_path
+from dagkit.identify.assumptions import Hidden
+from dagkit.identify.plan import make_plan
+from dagkit.identify.question import Question
+from dagkit.identify.routes import downward
+
+
+@dataclass(frozen=True)
+class CampaignPlan:
+    model: Model
+    controls: tuple[str, ...]  # admitted as control series and predictors
+    confounders: tuple[str, ...]  # those of them that close a back-door path
+    left_out: Mapping[str, str]  # node -> why, with the path
+    tracked: Mapping[str, str]  # hidden confounder -> the back-door path that it leaves open
+    findings: tuple[Finding, ...]
+
+    @property
+    def identified(self) -> bool:
+        return not any(finding.severity == "error" for finding in self.findings)
+
+    def assumptions(self, *, donors: bool) -> tuple[str, ...]:
+        """What must hold, for a counterfactual from untreated units or else from the past."""
+        treatment, outcome = self.model.treatments[0], self.model.outcomes[0]
+        if donors:
+            return (
+                *(
+                    f"the donors track {_spoken(name)} after launch as they did before"
+                    for name in self.tracked
+                ),
+                f"`{treatment}` did not reach the donors",
+                f"nothing else moved `{outcome}` at launch in the treated units alone",
+            )
+        source = "the control series track" if self.controls else "the past accounts for"
+        return (
+            *(f"{source} {_spoken(name)} after launch as before" for name in self.tracked),
+            f"nothing outside the graph moved `{outcome}` at launch",
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "method": "synth" if self.model.unit else "impact",
+            "controls": list(self.controls),
+            "confounders": list(self.confounders),
+            "left_out": dict(self.left_out),
+            "spillover": list(self.model.spillover),
+            "assumes": list(self.assumptions(donors=bool(self.model.unit))),
+        }
+
+
+def campaign_plan(model: Model) -> CampaignPlan:
+    question = Question.of(model)
+    if len(model.treatments) > 1 or len(model.outcomes) > 1:
+        message = "a campaign is measured for one treatment and one outcome at a time"
+        raise InputError.of("no-question", message, "choose them with `--treatment` and `--outcome`")
+    graph = model.graph
+    # The design itself compares within a unit and within a period.
+    design = frozenset(node for node in (model.unit, model.time) if node and node in graph) - question.hidden
+    candidates = question.covariates - design - set(model.selected)
+    left_out = _ruled_out(model, question, candidates)
+
+    causes = graph.ancestors([*model.treatments, *model.outcomes])
+    admitted = [node for node in graph.sorted(candidates & causes) if node not in left_out]
+    hidden, tracked = _hidden_confounders(question, {*admitted, *design})
+    closed = replace(question.biasing, links=tuple(link for link in graph.links if link not in hidden.links))
+
+    def bias(given: Collection[str]) -> Path | None:
+        held = {*given, *design, *hidden.nodes}
+        return open_path(closed, model.treatments, model.outcomes, held, model.selected)
+
+    for node in graph.sorted(candidates - causes - left_out.keys()):
+        if (path := bias([*admitted, node])) and not bias(admitted):
+            left_out[node] = f"it would open {path}"
+        else:
+            admitted.append(node)
+
+    plan = make_plan(model, hidden.names)
+    findings = [
+        f for f in (plan.assumed or plan).findings if f.severity == "error" or f.code == "no-causal-path"
+    ]
+    if model.adjust is not None:
+        if not any(finding.severity == "error" for finding in findings):
+            findings += _caused(model, question)
+        left_out |= {node: "`adjust:` does not name it" for node in admitted if node not in model.adjust}
+        admitted = [node for node in model.adjust if node not in design and node not in model.spillover]
+        left_out = {node: why for node, why in left_out.items() if node not in admitted}
+
+    confounders = set(admitted)
+    for node in graph.order:
+        if node in confounders and not bias(confounders - {node}):
+            confounders.remove(node)
+    reasons = {node: left_out[node] for node in graph.sorted(left_out)}
+    return CampaignPlan(
+        model, graph.sorted(admitted), graph.sorted(confounders), reasons, tracked, tuple(findings)
+    )
+
+
+def _ruled_out(model: Model, question: Question, candidates: frozenset[str]) -> dict[str, str]:
+    """The nodes that are no use as controls, whatever else is admitted."""
+    graph = model.graph
+    from_outcome = Tree(model.outcomes, graph.children)
+    informative = connected(graph.cut_from(model.treatments), model.outcomes, model.treatments).nodes()
+    reasons = {}
+    for node in candidates:
+        if node in question.from_treatment:
+            reasons[node] = f"the campaign causes it: {downward(question.from_treatment, node)}"
+        elif node in from_outcome:
+            reasons[node] = f"the outcome causes it: {downward(from_outcome, node)}"
+        elif node in model.spillover:
+            reasons[node] = "`spillover:` says that the campaign may reach it"
+        elif node not in informative:
+            reasons[node] = f"the graph gives it no bearing of its own on `{model.outcomes[0]}`"
+    return reasons
+
+
+def _hidden_confounders(question: Question, given: set[str]) -> tuple[Hidden, dict[str, str]]:
+    """Hidden causes that between them carry every back-door path that the observed nodes leave open."""
+    graph, nodes, links, paths = question.biasing, list[str](), list[tuple[str, str]](), {}
+    while path := open_path(graph, question.treatments, question.outcomes, {*given, *nodes}):
+        carriers = [n for n in path.nodes if n in question.hidden and n not in path.colliders]
+        if carriers:
+            nodes.append(carriers[-1])
+            paths[nodes[-1]] = str(path)
+        elif path.links:
+            links.append(path.links[0])
+            paths[" <-> ".join(links[-1])] = str(path)
+            graph = replace(graph, links=tuple(link for link in graph.links if link != links[-1]))
+        else:
+            break
+    return Hidden(tuple(nodes), tuple(links)), paths
+
+
+def _caused(model: Model, question: Question) -> list[Finding]:
+    """A side effect of the campaign is harmless as a covariate of rows, but a control series must stay untouched."""
+    return [
+        Finding(
+            "control-caused-by-campaign",
+            "error",
+            f"{ticked(model.treatments)} moves `{node}`, so it cannot show what would have happened without it",
+            f"take `{node}` out of `adjust:`",
+            nodes=(node,),
+            path=str(path := downward(question.from_treatment, node)),
+            span=model.span(node, "adjust"),
+            trail=path.nodes,
+        )
+        for node in model.adjust or ()
+        if node in question.from_treatment
+    ]
+
+
+def _spoken(hidden: str) -> str:
+    return f"the hidden cause behind `{hidden}`" if " <-> " in hidden else f"`{hidden}`"

@@ -1,0 +1,181 @@
+"""The pictures of a campaign: observed against counterfactual, the gaps, the donors and the placebos."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from dagkit.analysis.results import Analysis
+from dagkit.findings import listing
+from dagkit.render.document import Chart
+from dagkit.render.plots import style
+from dagkit.render.plots.style import BLUE, GREY, INK, MUTED, ORANGE, PALE, SKY
+from dagkit.render.views.campaign_words import amount, between
+
+_MOST_DONORS = 12
+_LONGEST_HISTORY = 8  # campaign lengths; more would squeeze the campaign into a sliver
+_FEWEST_SHOWN = 120
+
+
+def campaign_charts(analysis: Analysis) -> tuple[Chart, ...]:
+    found = analysis.headline.details
+    band = " The band is its 95% interval." if analysis.headline.method == "impact" else ""
+    listed = [
+        (
+            "counterfactual",
+            counterfactual,
+            f"What happened, and what would have happened without the campaign.{band}",
+        ),
+        ("gap", gap, "Observed less counterfactual. Before launch it should stay near zero."),
+        ("cumulative", cumulative, "The gap added up since launch, with its 95% interval."),
+    ]
+    if "weights" in found:
+        listed.append(("weights", weights, "The untreated units that make up the counterfactual."))
+        if found["placebo"]["units"] > 1:
+            caption = "Each donor as if it had been treated. Every gap is divided by that unit's misfit before launch."
+            listed.append(("placebos", placebos, caption))
+    return tuple(Chart(name, partial(draw, analysis), caption) for name, draw, caption in listed)
+
+
+def counterfactual(analysis: Analysis) -> Figure:
+    found, outcome = analysis.headline.details, _outcome(analysis)
+    where = f" in {style.label(listing(found['treated'], most=3), 45)}" if found["treated"] else ""
+    fig, ax, series = _timeline(analysis, f"{outcome}{where}, with and without the campaign", height=3.2)
+    _band(ax, series, "counterfactual")
+    ax.plot(
+        series["x"],
+        series["counterfactual"],
+        color=ORANGE,
+        lw=1.3,
+        ls=(0, (3, 1.2)),
+        label="Without the campaign",
+    )
+    ax.plot(series["x"], series["observed"], color=BLUE, lw=1.4, label="Observed")
+    style.legend(fig, ax.get_legend_handles_labels()[0][::-1])
+    return fig
+
+
+def gap(analysis: Analysis) -> Figure:
+    period = analysis.headline.details["period"]
+    fig, ax, series = _timeline(analysis, f"The gap in {_outcome(analysis)}, each {period}")
+    _band(ax, series, "gap")
+    ax.axhline(0, color=MUTED, lw=0.8)
+    ax.plot(series["x"], series["gap"], color=BLUE, lw=1.3)
+    return fig
+
+
+def cumulative(analysis: Analysis) -> Figure:
+    total = analysis.headline.details["increment"]
+    fig = style.figure(7.2, 2.5)
+    ax = style.axes(fig, title=f"Since launch: {amount(total['effect'])} ({between(total, amount)})")
+    series = analysis.headline.table("series").iloc[analysis.headline.details["history"] :]
+    series = series.assign(x=_time_axis(ax, series["time"]))
+    _band(ax, series, "cumulative")
+    ax.axhline(0, color=MUTED, lw=0.8)
+    ax.plot(series["x"], series["cumulative"], color=BLUE, lw=1.6, marker="o", markevery=[-1], ms=4)
+    if np.isfinite([total["low"], total["high"]]).all():
+        ax.plot(
+            [series["x"].iloc[-1]] * 2, [total["low"], total["high"]], color=BLUE, lw=1.2, marker="_", ms=8
+        )
+    return fig
+
+
+def weights(analysis: Analysis) -> Figure:
+    found = analysis.headline.details
+    shares = [(style.label(donor, 28), weight) for donor, weight in found["weights"].items()]
+    if len(shares) > _MOST_DONORS:
+        rest = shares[_MOST_DONORS - 1 :]
+        shares[_MOST_DONORS - 1 :] = [(f"{len(rest)} others", sum(weight for _, weight in rest))]
+    fig = style.figure(7.2, 0.8 + 0.21 * len(shares))
+    ax = style.axes(
+        fig, title=f"Weight falls on {len(found['weights'])} of {found['donors']:,} donors", grid=None
+    )
+    bars = ax.barh(range(len(shares)), [weight for _, weight in shares], color=SKY, height=0.7)
+    ax.bar_label(bars, fmt="{:.1%}", padding=3, fontsize=style.SIZE, color=INK)
+    ax.set_yticks(range(len(shares)), [name for name, _ in shares])
+    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.invert_yaxis()
+    ax.margins(x=0.08, y=0.02)
+    return fig
+
+
+def placebos(analysis: Analysis) -> Figure:
+    found, table = analysis.headline.details, analysis.headline.table("placebos")
+    rank, count = found["placebo"]["rank"], found["placebo"]["units"]
+    fig = style.figure(7.2, 3.0)
+    ax = style.axes(
+        fig, title=f"The gap after launch ranks {rank} of {count}", y="Gap ÷ misfit before launch"
+    )
+    first = table.iloc[: len(table) // count]
+    start = int((~first["launched"]).sum())
+    shown = _first_shown(start, len(first))
+    x = _time_axis(ax, first["time"])[shown:]
+    # A history that is matched exactly has no misfit to divide by.
+    misfit = np.maximum(
+        table["rmspe"], 1e-3 * table["gap"].abs().groupby(table["unit"]).transform("max") + 1e-300
+    )
+    gaps = (table["gap"] / misfit).to_numpy().reshape(count, -1)[:, shown:]
+    lines = [np.column_stack([x, each]) for each in gaps[1:]]
+    faint = max(min(0.5, 15 / count), 0.12)
+    ax.add_collection(
+        LineCollection(
+            lines, colors=GREY, linewidths=0.6, alpha=faint, rasterized=count > 60, label="Placebos"
+        )
+    )
+    ax.plot(x, gaps[0], color=BLUE, lw=1.5, label=style.label(listing(found["checked"], most=3)))
+    reach = 1.15 * max(np.abs(gaps[0]).max(), np.quantile(np.abs(gaps[1:]).max(axis=1), 0.8), 1)
+    ax.set_ylim(-reach, reach)
+    _launch(ax, x, start - shown)
+    style.legend(fig, ax.get_legend_handles_labels()[0][::-1])
+    return fig
+
+
+def _outcome(analysis: Analysis) -> str:
+    outcome = analysis.model.outcomes[0]
+    return style.label(analysis.model.about(outcome).label or outcome, 30)
+
+
+def _first_shown(start: int, stop: int) -> int:
+    return max(start - max(_LONGEST_HISTORY * (stop - start), _FEWEST_SHOWN), 0)
+
+
+def _timeline(analysis: Analysis, title: str, height: float = 2.5) -> tuple[Figure, Axes, Any]:
+    fig = style.figure(7.2, height)
+    ax = style.axes(fig, title=title)
+    series, start = analysis.headline.table("series"), analysis.headline.details["history"]
+    shown = _first_shown(start, len(series))
+    series = series.assign(x=_time_axis(ax, series["time"])).iloc[shown:]
+    _launch(ax, series["x"].to_numpy(), start - shown)
+    return fig, ax, series
+
+
+def _time_axis(ax: Axes, times: Any) -> Any:
+    """Set the axes up for these times, and give their positions."""
+    ax.yaxis.set_major_formatter(style.thousands)
+    ax.margins(x=0.015)
+    if times.dtype.kind != "M":
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_formatter("{x:.12g}")
+        return times.to_numpy()
+    locator = AutoDateLocator(minticks=3, maxticks=9)  # type: ignore[no-untyped-call]
+    ax.xaxis.set_major_locator(locator)
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    ax.xaxis.get_offset_text().set(fontsize=style.SIZE, color=MUTED)
+    return date2num(times.to_numpy())  # type: ignore[no-untyped-call]
+
+
+def _launch(ax: Axes, x: Any, start: int) -> None:
+    edge = (x[start - 1] + x[start]) / 2
+    ax.axvline(edge, color=INK, lw=0.8, ls=":")
+    place = {"xycoords": ("data", "axes fraction"), "xytext": (-4, 0), "textcoords": "offset points"}
+    ax.annotate("Launch", (edge, 1), ha="right", va="top", fontsize=style.SIZE, color=MUTED, **place)  # type: ignore[arg-type]
+
+
+def _band(ax: Axes, series: Any, name: str) -> None:
+    if f"{name}_low" in series:
+        ax.fill_between(series["x"], series[f"{name}_low"], series[f"{name}_high"], color=PALE, lw=0)

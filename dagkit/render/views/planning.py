@@ -1,0 +1,36 @@
+"""What to say before a campaign."""
+
+from dagkit.analysis.campaign.planning import Power, Proposal
+from dagkit.findings import listing
+from dagkit.render.document import Part, Section, Table, Text
+from dagkit.render.views.campaign_words import amount, plural
+
+_MOST_ROWS = 10
+
+
+def summary(power: Power) -> tuple[Section, ...]:
+    best, length = power.proposals[0], plural(power.periods, power.period)
+    extra = f"{amount(best.increment)} in `{power.outcome}`"
+    least = f"a change of {extra}" if best.lift is None else f"a lift of {best.lift:.1%} ({extra})"
+    where = f" in {listing(best.units, most=4)}" if best.units else ""
+    parts: list[Part] = [Text(f"A test of {length}{where} would detect {least} or more.", strong=True)]
+    if power.candidates:
+        header = ("", "Unit", "Smallest lift", f"Extra `{power.outcome}`", "Share of the total")
+        rows = tuple(_row(rank, each) for rank, each in enumerate(power.proposals[:_MOST_ROWS], 1))
+        parts.append(Table(header, rows, right=(0, 2, 3, 4), marked=0))
+    words = (
+        f"To detect is to find, four times in five, a 95% interval that excludes zero. The figure comes from running"
+        f" `{power.method}` on the last {length} of the history, {power.history[0]} to {power.history[1]}."
+    )
+    if power.candidates:
+        words += (
+            f" These are the best {min(len(power.proposals), _MOST_ROWS)} of {power.candidates:,} units, each treated"
+            " alone. The best of many was partly lucky, so allow a margin; several together detect a smaller lift:"
+            " try `--treated A,B,C`."
+        )
+    return (Section(None, (*parts, Text(words), *power.findings)),)
+
+
+def _row(rank: int, proposal: Proposal) -> tuple[str, ...]:
+    lift, share = ("" if value is None else f"{value:.1%}" for value in (proposal.lift, proposal.share))
+    return str(rank), proposal.units[0], lift, amount(proposal.increment), share
