@@ -1,7 +1,7 @@
 """Reading and writing users' files."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -42,3 +42,17 @@ def write(path: StrPath, content: str | bytes, inputs: Iterable[StrPath | None] 
     """Write a file whole or not at all."""
     with replacing(path, inputs) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def unpack(contents: Mapping[Path, bytes]) -> None:
+    """Write files that dagkit ships, and their folders. A file that the user has changed is never replaced."""
+    try:
+        for path, content in contents.items():
+            if path.is_file() and path.read_bytes() != content:
+                message = f"`{path}` exists, and is not the file that would be written"
+                raise InputError.of("bad-file", message, "choose another folder, or remove the file")
+        for path, content in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write(path, content)
+    except OSError as error:
+        raise InputError.of("bad-file", f"cannot write `{error.filename}`: {error.strerror}") from error

@@ -1,0 +1,88 @@
+"""From a model and a table to an analysis: choose the design, and see that every option is heard."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pkgutil import resolve_name
+from typing import Any
+
+from dagkit.analysis.results import Analysis, Design
+from dagkit.analysis.table import ALL_OPTIONS, METHODS, Method, reject_idle
+from dagkit.data.cluster import connected
+from dagkit.data.options import ReadOptions
+from dagkit.errors import InputError, Refusal
+from dagkit.findings import did_you_mean, ticked
+from dagkit.graph.model import Model
+from dagkit.identify.lifetime import about_customers
+from dagkit.options import choose, reject_unknown
+
+
+def analyse(
+    model: Model,
+    data: Any,
+    names: Sequence[str],
+    estimand: str | None,
+    assume_no: Sequence[str],
+    options: Mapping[str, Any],
+) -> Analysis:
+    given = {name: value for name, value in options.items() if value is not None}
+    reject_unknown(options, ALL_OPTIONS)
+    for group in ALL_OPTIONS:
+        choose(group, given)  # a bad value should not wait until the table has been read
+    if estimand is not None and (estimand := str(estimand).lower()) not in ("att", "ate"):
+        raise InputError.of("bad-option", f"`estimand` cannot be `{estimand}`", "give `att` or `ate`")
+    methods = [_method(name) for name in names]
+    design = _design(model, methods, given)
+    candidates = methods or [method for method in METHODS.values() if method.design == design]
+    reject_idle(given, candidates)
+
+    with connected(choose(ReadOptions, given)):
+        if design == "rows":
+            from dagkit.analysis.cross_section import run
+
+            analysis = run(model, data, methods, estimand, assume_no, given)
+        else:
+            _only_for_rows(estimand, assume_no, candidates)
+            analysis = resolve_name(candidates[0].run)(model, data, tuple(m.name for m in methods), given)
+    call = {"method": tuple(m.name for m in methods), "estimand": estimand, "assume_no": tuple(assume_no)}
+    return replace(
+        analysis,
+        options={name: value for name, value in call.items() if value} | given,
+        source=os.fspath(data) if isinstance(data, str | os.PathLike) else None,
+    )
+
+
+def _method(name: str) -> Method:
+    if name.lower() not in METHODS:
+        advice = did_you_mean(name, METHODS) or f"the methods are {', '.join(METHODS)}"
+        raise InputError.of("bad-option", f"there is no method `{name}`", advice)
+    return METHODS[name.lower()]
+
+
+def _design(model: Model, methods: Sequence[Method], given: Mapping[str, Any]) -> Design:
+    designs = {method.design: method.name for method in methods}
+    if len(designs) > 1:
+        message = f"{ticked(designs.values())} need different kinds of table"
+        raise InputError.of("bad-option", message, "run them one at a time")
+    if not methods and (about_customers(model) or "contacts" in given):
+        return "customers"
+    if not methods and model.time:
+        return "campaign"
+    design = next(iter(designs), "rows")
+    if design == "rows" and model.time and not (model.cluster or model.unit):
+        raise Refusal.of(
+            "dependent-rows",
+            f"`{methods[0].name}` takes rows to be independent, and `time: {model.time}` makes them a series",
+            "leave out `--method` to run `impact`, or name a `cluster:` of periods that are independent",
+        )
+    return design
+
+
+def _only_for_rows(estimand: str | None, assume_no: Sequence[str], methods: Sequence[Method]) -> None:
+    names = ticked(method.name for method in methods)
+    if estimand == "ate":
+        message = f"there is no ATE from {names}"
+        raise InputError.of("bad-option", message, "leave out `--estimand`")
+    if assume_no:
+        message = f"`assume_no` has no effect on {names}"
+        raise InputError.of("bad-option", message, "leave it out: hidden causes are stated as assumptions")

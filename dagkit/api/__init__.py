@@ -1,0 +1,1 @@
+"""The public functions, and the display methods on what they return."""

@@ -1,0 +1,122 @@
+"""`dagkit.check`: what a graph says about its question, and whether the data agree."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from dagkit.api.models import required
+from dagkit.data.options import ReadOptions
+from dagkit.errors import InputError
+from dagkit.findings import Finding
+from dagkit.graph.model import Model, Names
+from dagkit.identify.options import CheckOptions, chosen_details
+from dagkit.identify.plan import Plan, make_plan
+from dagkit.options import choose, reject_unknown
+from dagkit.render import terminal
+from dagkit.render.document import Section
+from dagkit.render.views import check as view
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from dagkit.analysis.implications import DataCheck
+    from dagkit.identify.campaign import CampaignPlan
+    from dagkit.identify.lifetime import LifetimePlan
+
+
+@dataclass(frozen=True, repr=False)
+class Check:
+    plan: Plan
+    data: "DataCheck | None" = None
+    show: tuple[str, ...] = ()
+
+    @cached_property
+    def over_time(self) -> "CampaignPlan | LifetimePlan | None":
+        """For a panel or a series, the plan that has the last word: time can stand in for a hidden cause."""
+        model = self.plan.model
+        if not model.time:
+            return None
+        from dagkit.identify.campaign import campaign_plan
+        from dagkit.identify.lifetime import about_customers, lifetime_plan
+
+        return lifetime_plan(model) if about_customers(model) else campaign_plan(model)
+
+    @property
+    def identified(self) -> bool:
+        return (self.over_time or self.plan).identified
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return (self.over_time or self.plan).findings + (self.data.findings if self.data else ())
+
+    @property
+    def ok(self) -> bool:
+        """Whether no finding is an error."""
+        return all(finding.severity != "error" for finding in self.findings)
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = {"over_time": self.over_time, "data": self.data}
+        return {
+            **self.plan.to_dict(self.show),
+            **{name: part.to_dict() for name, part in parts.items() if part},
+            "identified": self.identified,
+            "findings": [finding.to_dict() for finding in self.findings],
+        }
+
+    def sections(self) -> tuple[Section, ...]:
+        sections = self._over_time() if self.over_time else view.summary(self.plan, self.show)
+        if self.data is None:
+            return sections
+        from dagkit.render.views import data_check
+
+        return sections + data_check.summary(self.data)
+
+    def _over_time(self) -> tuple[Section, ...]:
+        from dagkit.identify.lifetime import LifetimePlan
+        from dagkit.render.views import campaign, customers
+
+        own = customers if isinstance(self.over_time, LifetimePlan) else campaign
+        sections: tuple[Section, ...] = own.check_summary(self.plan.model)
+        return sections + view.further(self.plan, self.show)
+
+    def plot(self) -> "Figure":
+        """The tests of the graph against the data."""
+        if self.data is None:
+            raise InputError.of(
+                "bad-option", "there are no tests to plot", "give `check` a table, as `data=`"
+            )
+        from dagkit.render.plots.claims import claims
+
+        return claims([test.to_dict() for test in self.data.tests])
+
+    def __repr__(self) -> str:
+        return terminal.text(self.sections())
+
+
+def check(
+    model: Model,
+    adjust: Names | None = None,
+    data: Any = None,
+    *,
+    treatment: Names | None = None,
+    outcome: Names | None = None,
+    selected: Names | None = None,
+    assume_no: Names = (),
+    **options: Any,
+) -> Check:
+    """Roles, adjustment sets, instruments and findings. With `data`, the graph is also tested against it.
+
+    An answer of no is a finding here, not an error. `dagkit check --help` lists the options.
+    """
+    reject_unknown(options, (CheckOptions, ReadOptions))
+    asked = choose(CheckOptions, options)
+    model = required(model).asking(treatment=treatment, outcome=outcome, adjust=adjust, selected=selected)
+    plan = make_plan(
+        model, assume_no, effect=asked.effect, kind=asked.kind, include=asked.include, allow=asked.allow
+    )
+    show = chosen_details(asked.show)
+    if data is None:
+        return Check(plan, None, show)
+    from dagkit.analysis.implications import check_against
+
+    return Check(plan, check_against(model, data, options), show)

@@ -1,0 +1,67 @@
+"""Models as users hold them."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from dagkit.errors import DagkitError, InputError
+from dagkit.files import StrPath
+from dagkit.findings import did_you_mean
+from dagkit.graph import model as plain
+from dagkit.language import reading
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Model(plain.Model):
+    """A causal graph and the question asked of it. It never changes, and shows as a picture in a notebook."""
+
+    def _repr_svg_(self) -> str | None:
+        from dagkit.render.drawing import draw
+
+        try:
+            return draw(self).svg
+        except DagkitError:
+            return None  # too large to draw: the notebook shows the text instead
+
+    def __str__(self) -> str:
+        from dagkit.language.writing import convert
+
+        return convert(self, "dag")
+
+
+def read(path: StrPath) -> Model:
+    """The model in a file: .dag, dagitty, DOT, BIF or GraphML."""
+    return displayed(reading.read(path))
+
+
+def parse(text: str) -> Model:
+    """The model that a text describes."""
+    return displayed(reading.parse(text))
+
+
+def example(name: str = "corrib", seed: int = 0) -> tuple[Model, "pd.DataFrame"]:
+    """One of the gallery's worked examples: its model, and a generated table."""
+    from dagkit.language import gallery
+    from dagkit.simulation.examples import GENERATORS
+
+    if name not in GENERATORS:
+        advice = did_you_mean(name, GENERATORS) or f"the examples are {', '.join(GENERATORS)}"
+        raise InputError.of("bad-option", f"there is no example `{name}`", advice)
+    return displayed(reading.parse(gallery.text(name), file=f"{name}.dag")), resolve_name(GENERATORS[name])(
+        seed
+    )
+
+
+def displayed(model: plain.Model) -> Model:
+    return Model(**vars(model))
+
+
+def required(model: Any) -> plain.Model:
+    """The argument, if it is a model. A path or a text in its place is a common slip."""
+    if not isinstance(model, plain.Model):
+        message = f"a model is needed here, not a {type(model).__name__}"
+        raise InputError.of(
+            "bad-option", message, "make one with `dagkit.read(path)` or `dagkit.parse(text)`"
+        )
+    return model

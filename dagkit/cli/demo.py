@@ -1,0 +1,41 @@
+"""`dagkit demo`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dagkit import files
+from dagkit.cli import common
+from dagkit.language import gallery
+from dagkit.simulation.examples import GENERATORS
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "corrib": {"assume_no": "intent", "margin": 0.4, "cost": 30_000, "currency": "€"},
+    "lifetime-value": {"method": "clv"},
+}
+
+
+@click.command("demo")
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--example", "name", type=click.Choice(list(GENERATORS)), default="corrib", help="Another example."
+)
+def command(folder: Path | None, name: str) -> None:
+    """Do the whole job on a built-in example. With DIR, leave its graph, table and report there."""
+    from dagkit.api.estimating import estimate
+    from dagkit.api.models import example
+
+    model, table = example(name)
+    text = gallery.text(name)
+    if folder is not None:
+        graph, rows, report = (folder / f"{name}.{ending}" for ending in ("dag", "csv", "html"))
+        files.unpack({graph: text.encode(), rows: table.to_csv(index=False, lineterminator="\n").encode()})
+        model = replace(model, source=str(graph))
+    analysis = estimate(model, table, **_OPTIONS.get(name, {}))
+    click.echo(text)
+    common.show(analysis.sections())
+    if folder is not None:
+        replace(analysis, source=str(rows)).report(report)
+        common.wrote([graph, rows, report])

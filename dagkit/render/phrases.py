@@ -1,0 +1,114 @@
+"""Estimates in words. Every sentence is built from the interval, so it cannot contradict it."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+from dagkit.analysis.results import Analysis, Estimate
+from dagkit.analysis.table import METHODS
+from dagkit.findings import listing, ticked
+from dagkit.render.document import number
+
+
+def method_name(estimate: Estimate) -> str:
+    title = METHODS[estimate.method].title
+    return f"{title}, {estimate.contrast}" if estimate.contrast else title
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How one analysis prints its effects: all to the same decimals, and chances in percentage points."""
+
+    factor: float
+    like: float
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> Self:
+        coding = analysis.codings.get(analysis.model.outcomes[0])
+        factor = 100 if coding and coding.kind == "binary" else 1
+        headline = analysis.headline
+        return cls(factor, factor * max(abs(headline.effect), headline.se or 0))
+
+    @property
+    def unit(self) -> str:
+        return " percentage points" if self.factor == 100 else ""
+
+    def __call__(self, value: float) -> str:
+        return number(value * self.factor, self.like)
+
+    def end(self, value: float) -> str:
+        """An interval's end. One that rounds to zero gets the digits that show its side."""
+        shown = self(value)
+        return (
+            shown
+            if shown.strip("-0.") or abs(value * self.factor) < 1e-9 * self.like
+            else number(value * self.factor)
+        )
+
+    def interval(self, estimate: Estimate) -> str:
+        if estimate.intervals == ((-math.inf, math.inf),):
+            return "any value"
+        return " or ".join(self._stretch(*ends) for ends in estimate.intervals)
+
+    def _stretch(self, low: float, high: float) -> str:
+        if math.isinf(low):
+            return f"below {self.end(high)}"
+        return f"above {self.end(low)}" if math.isinf(high) else f"{self.end(low)} to {self.end(high)}"
+
+
+def graded(analysis: Analysis) -> bool:
+    return analysis.codings[analysis.model.treatments[0]].kind in ("count", "number")
+
+
+def whom(analysis: Analysis, estimate: Estimate) -> str:
+    """The rows that an estimate is about."""
+    kind, _, limit = estimate.estimand.partition(" ")
+    if estimate.method == "naive":
+        return "not causal"
+    if kind == "LATE":
+        return f"those moved by {ticked(estimate.details['instruments'])}"
+    groups = {"ATT": "the treated", "ATE": "everyone", "ATO": "those who could be in either arm"}
+    return f"{groups[kind]} {limit}".strip() if kind in groups else "everyone"
+
+
+def answer(analysis: Analysis) -> str:
+    """The headline in a sentence or two."""
+    estimate, scale = analysis.headline, Scale.of(analysis)
+    (treatment,), (outcome,) = analysis.model.treatments, analysis.model.outcomes
+    cause = f"one more unit of `{treatment}`" if graded(analysis) else f"`{treatment}`"
+    cause += f" ({estimate.contrast})" if estimate.contrast else ""
+    target = f"the rate of `{outcome}`" if scale.unit else f"`{outcome}`"
+    interval = f"95% interval: {scale.interval(estimate)}"
+    if estimate.method == "naive":
+        gap = f"{scale(estimate.effect)}{scale.unit}"
+        return f"{_capital(cause)} goes with a difference of {gap} in {target} ({interval}). That is not an effect."
+    opening = "" if estimate.identified else f"assuming {assumptions(estimate)}, "
+    group = "" if whom(analysis, estimate) == "everyone" else f" among {whom(analysis, estimate)}"
+    manner = " directly" if estimate.method == "direct" else ""
+    if not math.isfinite(estimate.high - estimate.low):
+        return _capital(f"{opening}the data put no bound on the effect of {cause} on {target} ({interval}).")
+    if not (estimate.low > 0 or estimate.high < 0):
+        figure = f"{scale(estimate.effect)}{scale.unit} ({interval})"
+        ruled = "Its direction is not settled." if estimate.excludes_zero else "Zero is not ruled out."
+        effect = "direct effect" if manner else "effect"
+        return _capital(
+            f"{opening}the {effect} of {cause} on {target}{group} is estimated at {figure}. {ruled}"
+        )
+    if estimate.high < 0:
+        interval = f"95% interval: {scale.end(-estimate.high)} to {scale.end(-estimate.low)}"
+    change = (
+        f"{'raised' if estimate.low > 0 else 'lowered'} {target}{manner} by {scale(abs(estimate.effect))}"
+    )
+    return _capital(f"{opening}{cause} {change}{scale.unit}{group} ({interval}).")
+
+
+def assumptions(estimate: Estimate) -> str:
+    """`no intent` as the user's name in backticks; any other assumption as it stands."""
+    return listing(
+        f"no `{words[3:]}`" if words.startswith("no ") and "`" not in words else words
+        for words in estimate.assumes
+    )
+
+
+def _capital(sentence: str) -> str:
+    return sentence[0].upper() + sentence[1:]

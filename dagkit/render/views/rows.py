@@ -1,0 +1,190 @@
+"""The one screen for a table with a row for each customer."""
+
+from collections.abc import Iterator, Sequence
+
+from dagkit.analysis.results import Analysis, Estimate
+from dagkit.findings import listing, ticked
+from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
+from dagkit.render.phrases import Scale, answer, assumptions, graded, method_name, whom
+
+_MOST_LEFT_OUT = 8
+
+
+def summary(analysis: Analysis) -> tuple[Section, ...]:
+    sections = [
+        Section(None, (Text(answer(analysis), strong=True), _estimates(analysis), *_reading(analysis))),
+        Section("Controls", tuple(_controls(analysis))),
+        Section("Checks", (Bullets(tuple(_checks(analysis))),)),
+    ]
+    if analysis.segments:
+        sections.append(Section(f"By `{analysis.details['by']}`", tuple(_segments(analysis))))
+    if analysis.decision:
+        from dagkit.render.views import decision
+
+        sections.append(decision.section(analysis))
+    return (*sections, Section(None, analysis.findings))
+
+
+def charts(analysis: Analysis) -> tuple[Chart, ...]:
+    from dagkit.render.views import rows_report
+
+    return rows_report.charts(analysis)
+
+
+def details(analysis: Analysis) -> tuple[Section, ...]:
+    from dagkit.render.views import rows_report
+
+    return rows_report.details(analysis)
+
+
+def _estimates(analysis: Analysis) -> Table:
+    scale = Scale.of(analysis)
+
+    def about(estimate: Estimate) -> str:
+        if estimate.method == "naive":
+            return whom(analysis, estimate)
+        words = f"{estimate.estimand.partition(' (')[0]}: {whom(analysis, estimate)}"
+        return words + (f", assuming {assumptions(estimate)}" if estimate.assumes else "")
+
+    rows = (
+        (f"{method_name(e)} ({e.method})", scale(e.effect), scale.interval(e), about(e))
+        for e in analysis.estimates
+    )
+    header = ("Method", "Points" if scale.unit else "Effect", "95% interval", "About")
+    return Table(header, tuple(rows), right=(1,), marked=analysis.estimates.index(analysis.headline))
+
+
+def _reading(analysis: Analysis) -> Iterator[Text]:
+    headline, scale = analysis.headline, Scale.of(analysis)
+    if headline.method == "naive":
+        return
+    yield Text(f"Quote `{headline.method}`: {analysis.reason}.")
+    naive, *peers = (e for e in analysis.estimates if e.contrast == headline.contrast)
+    # Only an effect on the treated splits the plain gap exactly into effect and selection.
+    basis = next((e for e in peers if e.estimand == "ATT"), headline)
+    shares = {entry["method"]: entry for entry in analysis.details["selection"]}
+    if basis.method not in shares:
+        return
+    bias, share, gap = shares[basis.method]["bias"], shares[basis.method]["share"], scale(naive.effect)
+    if basis.low <= naive.effect <= basis.high:
+        yield Text(
+            f"The plain gap of {gap} is within the interval of `{basis.method}`: no clear sign of selection."
+        )
+        return
+    cause = f"who got {'more ' if graded(analysis) else ''}`{analysis.model.treatments[0]}`"
+    if share is not None and 0 < share <= 1:
+        words = f"Of the plain gap of {gap}, {scale(bias)} ({share:.0%}) is selection: it comes from {cause}"
+    else:
+        words = f"Selection, that is {cause}, moves the plain gap by {scale(bias)}, to {gap}"
+    conditions = [f"by `{basis.method}`"]
+    conditions += [f"assuming {assumptions(basis)}"] if not basis.identified else []
+    conditions += (
+        [] if basis.estimand == "ATT" or graded(analysis) else ["if its effect holds for the treated"]
+    )
+    yield Text(f"{words} ({', '.join(conditions)}).")
+
+
+def _controls(analysis: Analysis) -> Iterator[Part]:
+    groups: dict[tuple[str, ...], dict[str, None]] = {}
+    for estimate in analysis.estimates:
+        if estimate.method != "naive":
+            groups.setdefault(estimate.adjusted, {})[estimate.method] = None
+    rows = [
+        ("adjusted for" if not at else "", f"{ticked(nodes) or 'nothing'} ({', '.join(methods)})")
+        for at, (nodes, methods) in enumerate(groups.items())
+    ]
+    terms = list(dict.fromkeys(term for e in analysis.estimates for term in e.details.get("terms", ())))
+    if terms:
+        rows.append(("shapes added", listing(terms, most=5)))
+    reasons = [f"`{node}`: {reason}" for node, reason in analysis.left_out.items()]
+    if len(reasons) > _MOST_LEFT_OUT:
+        reasons[_MOST_LEFT_OUT - 1 :] = [
+            f"and {len(reasons) - _MOST_LEFT_OUT + 1:,} more, listed by `--json`"
+        ]
+    rows += [("left out" if not at else "", reason) for at, reason in enumerate(reasons)]
+    yield Table((), tuple(rows))
+
+
+def _checks(analysis: Analysis) -> Iterator[str]:
+    peers = [e for e in analysis.estimates if e.contrast == analysis.headline.contrast]
+    yield _rows(analysis, peers[0])
+    if balanced := next((e for e in peers if e.details.get("balance")), None):
+        yield _balance(balanced)
+    if ratio := analysis.headline.details.get("risk_ratio"):
+        yield f"Risk ratio: {ratio['effect']:.2f} ({ratio['low']:.2f} to {ratio['high']:.2f})."
+    yield from _by_method(analysis, peers)
+    if passed := [t["y"] for t in analysis.details["placebos"] if t["p"] is not None and not t["failed"]]:
+        yield f"Placebo: as the graph expects, `{analysis.model.treatments[0]}` shows no effect on {ticked(passed)}."
+    for other in analysis.details["other_sets"]:
+        if other["agrees"]:
+            yield f"Another valid set, {ticked(other['adjusted'])}, agrees: {Scale.of(analysis)(other['effect'])}."
+    if sentence := analysis.details.get("sensitivity", {}).get("sentence"):
+        yield sentence
+
+
+def _rows(analysis: Analysis, naive: Estimate) -> str:
+    (treatment,), (outcome,) = analysis.model.treatments, analysis.model.outcomes
+    used, read = analysis.rows_used, analysis.rows_read
+    words = f"{used:,} rows" if used == read else f"{used:,} of {read:,} rows"
+    if clusters := analysis.details["clusters"]:
+        words += f" in {clusters:,} clusters of `{analysis.model.cluster or analysis.model.unit}`"
+    coding, result = analysis.codings[treatment], analysis.codings[outcome]
+    if coding.kind == "binary":
+        words += f"; {naive.details['treated']:,} are treated, meaning `{treatment}` = {coding.levels[1]}"
+    elif coding.kind == "category":
+        words += f"; each label of `{treatment}` is compared with {coding.levels[0]}"
+    if result.kind == "binary":
+        words += f"; the rate is that of `{outcome}` = {result.levels[1]}"
+    return words + "."
+
+
+def _balance(estimate: Estimate) -> str:
+    before, after = (
+        max((abs(term[when]) for term in estimate.details["balance"] if term[when] is not None), default=0)
+        for when in ("before", "after")
+    )
+    sizes = estimate.details["effective_size"]
+    return (
+        f"Balance ({estimate.method}): the largest standardised gap goes from {before:.2f} to {after:.2f}. "
+        f"Effective size: {sizes['treated']:,.0f} treated, {sizes['control']:,.0f} controls."
+    )
+
+
+def _by_method(analysis: Analysis, peers: Sequence[Estimate]) -> Iterator[str]:
+    for estimate in peers:
+        found = estimate.details
+        if estimate.method == "iv":
+            strength = found["first_stage_f"]
+            words = f"Instrument {ticked(found['instruments'])}: first-stage F {strength:,.{1 if strength < 200 else 0}f}"
+            if shares := found["shares"]:
+                words += (
+                    f"; {shares['compliers']:.0%} compliers, {shares['always_takers']:.0%} always-takers, "
+                    f"{shares['never_takers']:.0%} never-takers"
+                )
+            yield words + "."
+        if indirect := found.get("indirect"):
+            scale = Scale.of(analysis)
+            ends = f"{scale.end(indirect['low'])} to {scale.end(indirect['high'])}"
+            yield f"The indirect remainder, through the mediators, is {scale(indirect['effect'])} ({ends})."
+
+
+def _segments(analysis: Analysis) -> Iterator[Part]:
+    scale = Scale.of(analysis)
+    rows = (
+        (
+            ", ".join(filter(None, (e.segment, e.contrast))),
+            f"{e.details['rows']:,}",
+            scale(e.effect),
+            scale.interval(e),
+            e.estimand,
+        )
+        for e in analysis.segments
+    )
+    yield Table(
+        ("Segment", "Rows", "Points" if scale.unit else "Effect", "95% interval", "About"),
+        tuple(rows),
+        (1, 2),
+    )
+    if (p := analysis.details["segments_differ_p"]) is not None:
+        chance = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+        yield Text(f"The segments differ by {'more' if p < 0.05 else 'no more'} than chance ({chance}).")
