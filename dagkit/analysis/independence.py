@@ -6,14 +6,14 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from dagkit_estimators.design import Design
-from dagkit_estimators.independence import association, holm
-from dagkit_estimators.rows import Array, Block, MemoryRows, collect, keep
 
 from dagkit.analysis.study import refusing
 from dagkit.data.sample import CLUSTER, ROW, Sample
 from dagkit.findings import ticked
 from dagkit.progress import working
+from dagkit_estimators.design import Design
+from dagkit_estimators.independence import association, holm
+from dagkit_estimators.rows import Array, Block, MemoryRows, collect, keep
 
 # A claim fails when chance is ruled out, over all the tests together, and the departure is not trivial.
 LEVEL = 0.01
@@ -41,6 +41,10 @@ class Tested:
     failed: bool = False
 
     @property
+    def beyond_chance(self) -> bool:
+        return self.p_adjusted is not None and self.p_adjusted < LEVEL
+
+    @property
     def condition(self) -> str:
         return f" given {ticked(self.given)}" if self.given else ""
 
@@ -66,7 +70,7 @@ def examine(sample: Sample, x: str, y: str, given: Sequence[str] = ()) -> Tested
 def examine_all(
     sample: Sample, claims: Sequence[Claim], trivial: float = TRIVIAL, design: Design | None = None
 ) -> list[Tested]:
-    """Test each claim, and correct for their number. A `design` stands for every claim's `given`, as it is."""
+    """Test each claim, and correct for their number. A `design` of the `given` nodes is used as it is."""
     if not claims:
         return []
     nodes = dict.fromkeys(node for x, y, given in claims for node in (x, y, *given))

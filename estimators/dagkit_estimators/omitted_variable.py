@@ -8,14 +8,54 @@ References: Cinelli and Hazlett (2020); VanderWeele and Ding (2017) for the E-va
 """
 
 import math
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 
+from dagkit_estimators.least_squares import LeastSquares
+from dagkit_estimators.matrix import invert
 from dagkit_estimators.rows import Array
 
 
+@dataclass(frozen=True)
+class Leftover:
+    """What the controls leave of the treatment and the outcome, from one fit of the two, in that order."""
+
+    fit: LeastSquares
+
+    @property
+    def slope(self) -> float:
+        return float(self.fit.scatter[0, 1] / self.fit.scatter[0, 0])
+
+    @property
+    def squares(self) -> tuple[float, float]:
+        """The residual sums of squares. The outcome's is with the treatment held fixed too."""
+        (treatment, both), (_, outcome) = self.fit.scatter.tolist()
+        return treatment, max(outcome - self.slope * both, 0.0)
+
+    @property
+    def scale(self) -> float:
+        return math.sqrt(self.squares[1] / self.squares[0])
+
+    def shares(self, names: Collection[str]) -> tuple[float, float]:
+        """The partial R², with the treatment and with the outcome, of the terms in these variables."""
+        design = self.fit.design
+        at = [index for index, term in enumerate(design.columns, 1) if any(n in names for n in term.names)]
+        treatment, outcome = design.unrotated(self.fit.coefficients)[at].T
+        inverse = design.unrotated(design.unrotated(self.fit.bread).T)[np.ix_(at, at)]
+        # Adding the treatment as a regressor changes the coefficients and their covariance by rank one.
+        outcome = outcome - self.slope * treatment
+        beside = inverse + np.outer(treatment, treatment) / self.squares[0]
+        gains = float(treatment @ invert(inverse) @ treatment), float(outcome @ invert(beside) @ outcome)
+        first, second = (
+            gain / (gain + rest) if gain > 0 else 0.0 for gain, rest in zip(gains, self.squares, strict=True)
+        )
+        return first, second
+
+
 def bias(scale: float, treatment: Array | float, outcome: Array | float) -> Array:
-    """The bias from a confounder with these shares. `scale` is the outcome's residual spread over the treatment's."""
+    """The bias from a confounder with these shares. `scale` is that of `Leftover`."""
     return np.asarray(scale * np.sqrt(np.multiply(outcome, treatment) / np.subtract(1, treatment)))
 
 

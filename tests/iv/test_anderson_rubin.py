@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from dagkit_estimators.anderson_rubin import confidence_set
 from scipy.stats import chi2
+
+from dagkit_estimators.anderson_rubin import confidence_set
 
 
 def drawn(seed):

@@ -6,12 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from dagkit_estimators.anderson_rubin import Intervals
-from dagkit_estimators.features import indicators, keyed, with_terms
-from dagkit_estimators.glm import Response
-from dagkit_estimators.instrumental import Idle, Instrumented, instrumented
-from dagkit_estimators.terms import Term
-from dagkit_estimators.variance import interval
 
 from dagkit.analysis.independence import TRIVIAL, Tested, examine_all
 from dagkit.analysis.methods.other_options import InstrumentOptions
@@ -22,6 +16,12 @@ from dagkit.findings import Finding, did_you_mean, ticked
 from dagkit.graph.names import spell
 from dagkit.identify.strategies import Instruments
 from dagkit.options import choose
+from dagkit_estimators.anderson_rubin import Intervals
+from dagkit_estimators.features import indicators, keyed, with_terms
+from dagkit_estimators.glm import Response
+from dagkit_estimators.instrumental import Idle, Instrumented, instrumented
+from dagkit_estimators.terms import Term
+from dagkit_estimators.variance import interval
 
 # From this first-stage F up, the usual interval covers 95% (Lee, McCrary, Moreira and Porter 2022).
 STRONG = 104.7
@@ -113,7 +113,7 @@ def _columns(study: Study, names: Sequence[str]) -> dict[str, Term]:
 
 
 def _stages(fit: Instrumented, columns: Mapping[str, Term]) -> dict[str, Any]:
-    """Each instrument's pull on the treatment and on the outcome. A lone one's is also given as plain numbers."""
+    """Each instrument's pull on the treatment and on the outcome; a lone one's also as plain numbers."""
     reduced, first = fit.stages.reduced.tolist(), fit.stages.first.tolist()
     reduced_se, first_se = np.sqrt(np.diag(fit.covariance).clip(0)).reshape(2, -1).tolist()
     keys = ("instrument", "first_stage", "first_stage_se", "reduced_form", "reduced_form_se")
@@ -146,7 +146,7 @@ def _weakness(
 ) -> Finding:
     message = (
         f"{_subject(names)} moves `{study.treatment}` too little for the usual interval "
-        f"(first-stage F {fit.first_stage_f:.1f}, below {STRONG:.0f}), so the interval is the Anderson-Rubin set"
+        f"(first-stage F {fit.first_stage_f:.1f}, below {STRONG:.0f}), so this is the Anderson-Rubin set"
     )
     if math.isinf(found[0][0]) or math.isinf(found[-1][1]):
         message += ", and these rows put no bound on the effect"
@@ -177,7 +177,7 @@ def _imbalances(names: Sequence[str], balance: Sequence[Tested]) -> Iterator[Fin
                 "warning",
                 f"the graph says that the instrument `{name}` is unrelated to {ticked(others)}"
                 f"{worst.condition}, but the data disagree (`{worst.y}`: {worst.evidence})",
-                f"if `{name}` was assigned by `{worst.y}`, add `{spell(worst.y)} -> {spell(name)}` to control "
-                "for it; if you cannot say why they are related, do not rely on this estimate",
+                f"if `{name}` was assigned by `{worst.y}`, add `{spell(worst.y)} -> {spell(name)}` "
+                "to control for it; if you cannot say why they are related, do not rely on this estimate",
                 (name, *others),
             )

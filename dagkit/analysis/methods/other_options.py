@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dagkit.options import option
 
-LEARNERS = ("auto", "linear", "boosting", "forest")
+LEARNERS = ("auto", "boosting", "forest")
 
 
 @dataclass(frozen=True)

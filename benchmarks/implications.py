@@ -1,0 +1,106 @@
+"""How often `check --data` rejects a true graph and catches a missing arrow, and how long it takes.
+
+python benchmarks/implications.py rates [RUNS]
+python benchmarks/implications.py speed
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import dagkit
+from dagkit.analysis.implications import check_against
+from timing import PEER_RSCRIPT, row, script
+
+ARROWS = "a -> b; a -> c; b -> d; c -> d; d -> e"
+GRAPH = f"treatment: b; outcome: e; {ARROWS}"
+ROWS = 2_000
+
+
+def table(random, rows=ROWS, shape=np.square, missing=0.0, groups=0, labels=False):
+    """Rows from GRAPH. `missing` is the partial correlation of an arrow b -> c that it does not have."""
+    group = random.integers(groups or 1, size=rows)
+
+    def noise():
+        own = random.normal(size=rows)
+        return (own + random.normal(size=groups)[group]) / 2**0.5 if groups else own
+
+    def effect(values):
+        shaped = shape((values - values.mean()) / values.std())
+        return (shaped - shaped.mean()) / shaped.std()
+
+    a, own = noise(), noise()
+    b = effect(a) + own
+    c = effect(a) + missing * own + (1 - missing**2) ** 0.5 * noise()
+    if labels:
+        b, c = (b > 0.5).astype(int), np.digitize(c, [-0.5, 0.5, 2])
+    d = effect(b) + effect(c) + noise()
+    c = np.array(["north", "south", "east", "west"])[c] if labels else c
+    return pd.DataFrame({"a": a, "b": b, "c": c, "d": d, "e": effect(d) + noise(), "g": group})
+
+
+CASES = {
+    "true graph, straight lines": {"shape": np.positive},
+    "true graph, squares": {},
+    "true graph, waves": {"shape": lambda values: np.sin(2 * values)},
+    "true graph, squares, categories": {"labels": True},
+    "true graph, squares, 50 clusters": {"groups": 50},
+    "true graph, squares, 100,000 rows": {"rows": 100_000},
+    "missing arrow of 0.2, straight lines": {"shape": np.positive, "missing": 0.2},
+    "missing arrow of 0.2, squares": {"missing": 0.2},
+    "missing arrow of 0.02, 100,000 rows": {"shape": np.positive, "missing": 0.02, "rows": 100_000},
+}
+
+
+def rates(runs=300):
+    print(f"{'case':<42}{'runs':>6}{'rejected':>10}{'names b and c':>15}")
+    for name, settings in CASES.items():
+        model = dagkit.parse(GRAPH + "; cluster: g" * ("groups" in settings))
+        count = max(int(runs) // 15, 1) if "rows" in settings else int(runs)
+        checks = [
+            check_against(model, table(np.random.default_rng(seed), **settings)) for seed in range(count)
+        ]
+        rejected = np.mean([bool(check.failed) for check in checks])
+        named = np.mean(
+            [any({*finding.nodes} == {"b", "c"} for finding in check.findings) for check in checks]
+        )
+        print(f"{name:<42}{count:6}{rejected:10.1%}{named:15.1%}", flush=True)
+
+
+OURS = f"""
+import json, sys, time
+import dagkit, pandas as pd
+from dagkit.analysis.implications import check_against
+table, model = pd.read_csv(sys.argv[1]), dagkit.parse({GRAPH!r})
+check_against(model, table.head(500))
+start = time.perf_counter()
+check_against(model, table)
+print(json.dumps({{"seconds": time.perf_counter() - start}}))
+"""
+# dagitty's test for curved effects, with the fewest bootstrap draws that give an interval.
+DAGITTY = f"""
+library(dagitty)
+table <- read.csv(commandArgs(TRUE)[1])[, 1:5]
+graph <- dagitty("dag {{ {ARROWS} }}")
+seconds <- system.time(localTests(graph, table, type = "cis.loess", R = 40))[["elapsed"]]
+cat(sprintf('{{"seconds": %f}}\\n', seconds))
+"""
+
+
+def speed():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table.csv"
+        for rows in (ROWS, 1_000_000):
+            table(np.random.default_rng(0), rows).round(6).to_csv(path, index=False)
+            peer = ("dagitty loess", script(PEER_RSCRIPT, DAGITTY, path)) if rows == ROWS else ()
+            row(f"test a graph of 5 nodes, {rows:,} rows", script(sys.executable, OURS, path), *peer)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) == 1:
+        speed()
+    else:
+        {"rates": rates, "speed": speed}[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,59 @@
+"""What `check --data` says about the graph's claims."""
+
+from typing import TYPE_CHECKING
+
+from dagkit.findings import listing
+from dagkit.render.document import Part, Section, Table, Text
+
+if TYPE_CHECKING:
+    from dagkit.analysis.implications import DataCheck
+    from dagkit.analysis.independence import Tested
+
+SHOWN = 10
+
+
+def summary(check: "DataCheck", most: int = SHOWN) -> tuple[Section, ...]:
+    """The verdict, the largest departures, and the findings."""
+    parts: list[Part] = []
+    if check.tests:
+        rows = tuple(_row(test) for test in check.tests[:most])
+        header = ("Claimed independent", "Given", "Correlation", "Adjusted p", "Verdict")
+        parts += [Text(_verdict(check), strong=True), Table(header, rows, right=(2, 3))]
+        if (rest := len(check.tests) - most) > 0:
+            parts.append(
+                Text(
+                    f"{rest:,} more {'is' if rest == 1 else 'are'} left off this list; `--json` has them all."
+                )
+            )
+    elif not any(finding.code == "graph-not-tested" for finding in check.findings):
+        parts.append(
+            Text("The graph claims no independence among its observed nodes, so no table can contradict it.")
+        )
+    return (Section("The graph against the data", (*parts, *check.findings)),)
+
+
+def _verdict(check: "DataCheck") -> str:
+    count, failed, rows = (
+        sum(test.p is not None for test in check.tests),
+        len(check.failed),
+        check.tests[0].rows,
+    )
+    if not count:
+        return "None of the graph's claims could be tested on these rows."
+    where = f"{rows:,} rows" if rows == check.rows_used else f"{rows:,} of the {check.rows_used:,} rows"
+    where += f", grouped by `{check.grouped_by}`" if check.grouped_by else ""
+    claims = f"{count:,} claim{'s' * (count > 1)} tested on {where}"
+    if failed:
+        return f"The data contradict {failed:,} of {claims}."
+    return f"The data contradict none of {claims}. That does not rule out a hidden confounder."
+
+
+def _row(test: "Tested") -> tuple[str, ...]:
+    names = (f"{test.x}, {test.y}", listing(test.given, most=4) or "nothing")
+    if test.size is None or test.p_adjusted is None:
+        return (*names, "", "", "nothing varies")
+    size = f"{-test.size if test.shape == 'falling' else test.size:z.2f}"
+    chance = "< 0.001" if test.p_adjusted < 0.001 else f"{test.p_adjusted:.3f}"
+    if test.failed:
+        return (*names, size, chance, "fails, U-shaped" if test.shape == "curved" else "fails")
+    return (*names, size, chance, "too small to matter" if test.beyond_chance else "passes")
