@@ -54,7 +54,9 @@ class Folds:
             raise Unsupported(
                 "few-clusters", "all the rows are in one cluster", "cross-fitting needs several"
             )
-        shuffled = np.lexsort((sizes, np.bincount(unit, rank)))[random.permutation(len(sizes))]
+        # Whole numbers add up exactly, so a cluster's ticket does not depend on the order of its rows.
+        tickets = np.bincount(unit, random.integers(2**30, size=len(rank))[rank])
+        shuffled = np.argsort(tickets, kind="stable")[random.permutation(len(sizes))]
         dose = np.bincount(unit, np.unique(columns[treatment], return_inverse=True)[1]) / sizes
         dealt = np.empty(len(sizes), dtype=np.intp)
         dealt[shuffled[np.argsort(dose[shuffled], kind="stable")]] = np.arange(len(sizes)) % count

@@ -1,0 +1,118 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import dagkit
+
+FRONT = "treatment: x; outcome: y; x -> m -> y; x <-> y"
+DIRECT = "treatment: x; outcome: y; x -> m -> y; x -> y"
+
+
+def run(graph, table, method, **options):
+    return dagkit.estimate(dagkit.parse(graph), table, method, **options)[method]
+
+
+def near(estimate, truth):
+    return abs(estimate.effect - truth) < 3 * estimate.se < 0.5
+
+
+@pytest.fixture
+def discrete():
+    random = np.random.default_rng(0)
+    x = (random.random(600) < 0.4).astype(int)
+    m = (random.random(600) < 0.2 + 0.5 * x).astype(int)
+    return pd.DataFrame({"x": x, "m": m, "y": x + 2 * m + 3 * x * m + random.normal(size=600)})
+
+
+def formula(table, weights, what):
+    """Pearl's formulas, cell by cell."""
+
+    def mean(values, where):
+        return np.average(values[where], weights=weights[where])
+
+    x, m, y = table.x.to_numpy(), table.m.to_numpy(), table.y.to_numpy()
+    outcome = np.array([[mean(y, (x == a) & (m == b)) for b in (0, 1)] for a in (0, 1)])
+    low, high, treated = mean(m, x == 0), mean(m, x == 1), mean(x, x >= 0)
+    carried = (high - low) * (outcome[:, 1] - outcome[:, 0])
+    natural = (outcome[1] - outcome[0]) @ [1 - low, low]
+    return {"ate": carried @ [1 - treated, treated], "att": carried[1], "direct": natural}[what]
+
+
+@pytest.mark.parametrize(
+    ("graph", "method", "what"),
+    [(FRONT, "frontdoor", "ate"), (FRONT, "frontdoor", "att"), (DIRECT, "direct", "direct")],
+)
+def test_estimate_and_error_match_the_formula_and_its_jackknife(discrete, graph, method, what):
+    found = run(graph, discrete, method, estimand=None if what == "direct" else what)
+    left_out = [formula(discrete, 1.0 - row, what) for row in np.eye(len(discrete))]
+    assert found.effect == pytest.approx(formula(discrete, np.ones(len(discrete)), what))
+    assert found.se == pytest.approx(np.std(left_out) * np.sqrt(len(discrete) - 1), rel=0.01)
+
+
+def test_direct_and_indirect_add_up_and_an_interaction_is_told(discrete):
+    found = run(DIRECT, discrete, "direct")
+    total = np.diff(discrete.groupby("x").y.mean())[0]
+    assert (found.estimand, found.details["total"]["effect"]) == ("NDE", pytest.approx(total))
+    assert found.effect + found.details["indirect"]["effect"] == pytest.approx(total)
+    assert "depends on `m`" in found.findings[0].message
+
+
+def test_a_mediator_that_only_the_treated_have_gives_the_att(discrete):
+    table = discrete.assign(m=discrete.m * discrete.x)
+    found = run(FRONT, table, "frontdoor")
+    treated = table[table.x == 1]
+    assert (found.estimand, found.effect) == (
+        "ATT",
+        pytest.approx(treated.y.mean() - treated.y[treated.m == 0].mean()),
+    )
+    with pytest.raises(dagkit.DagkitError, match="no control row has the values of `m`"):
+        run(FRONT, table, "frontdoor", estimand="ate")
+
+
+@pytest.mark.parametrize(("graph", "method"), [(FRONT, "frontdoor"), (DIRECT, "direct")])
+@pytest.mark.parametrize("graded", [False, True])
+def test_a_mediator_that_copies_the_treatment_is_refused(discrete, graph, method, graded):
+    x = discrete.x + graded * np.linspace(0, 1, len(discrete))
+    with pytest.raises(dagkit.DagkitError, match=r"`[mx]`"):
+        run(graph, discrete.assign(x=x, m=2 * x), method)
+
+
+@pytest.mark.parametrize("graded", [False, True])
+def test_the_front_door_survives_curved_confounding(graded):
+    c, u, a, b, e = np.random.default_rng(3).normal(size=(5, 4_000))
+    x = 0.5 * c**2 + u + a if graded else (0.5 * c**2 + u + a > 0.5).astype(int)
+    m = x + c**2 + b
+    table = pd.DataFrame({"c": c, "x": x, "m": m, "y": 1.5 * m + 2 * c**2 + 2 * u + e})
+    graph = FRONT + "; c -> x, m, y"
+    assert near(run(graph, table, "frontdoor"), 1.5)
+    assert run(graph, table, "frontdoor", terms="linear").low > 2
+
+
+def test_a_graded_effect_is_split_only_when_it_adds_up():
+    c, a, b, e = np.random.default_rng(4).normal(size=(4, 2_000))
+    x = c**2 + a
+    table = pd.DataFrame({"c": c, "x": x, "m": x + b, "y": x + 2 * (x + b) + c**2 + e})
+    found = run(DIRECT + "; c -> x, y", table, "direct")
+    assert near(found, 1)
+    assert found.details["indirect"]["effect"] == pytest.approx(2, abs=3 * found.details["indirect"]["se"])
+    joint = run(DIRECT + "; c -> x, y", table.assign(y=table.y + table.x * table.m), "direct")
+    assert (joint.estimand, joint.details["indirect"]) == ("CDE", None)
+
+
+def test_without_a_total_effect_the_direct_one_stands_alone(discrete):
+    found = run(DIRECT + "; x <-> m", discrete.assign(y=discrete.y - 3 * discrete.x * discrete.m), "direct")
+    assert (found.estimand, found.details["indirect"], found.findings[0].code) == (
+        "CDE",
+        None,
+        "effect-not-split",
+    )
+    assert near(found, 1)
+
+
+@pytest.mark.parametrize(("graph", "method"), [(FRONT, "frontdoor"), (DIRECT, "direct")])
+@pytest.mark.parametrize("graded", [False, True])
+def test_copies_of_a_row_in_one_cluster_add_nothing(discrete, graph, method, graded):
+    table = discrete.assign(g=range(600), x=discrete.x + graded * np.linspace(0, 1, 600))
+    once = run(graph, table, method, terms="linear")
+    copied = run(graph + "; cluster: g", pd.concat([table] * 4), method, terms="linear")
+    assert (copied.effect, copied.se) == (pytest.approx(once.effect), pytest.approx(once.se, rel=0.02))
