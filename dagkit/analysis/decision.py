@@ -114,7 +114,9 @@ def decide(analysis: Analysis, options: DecisionOptions) -> Decision | None:
         claimed=total(naive) if naive else None,
         break_even=break_even,
         verdict=None if kept is None else _verdict(credible, kept * units, options),
-        stretched=tuple(e.method for e in credible if e.estimand != "ATT"),
+        stretched=tuple(
+            e.method for e in credible if e.estimand != "ATT" and (units == treated or e.method == "iv")
+        ),
         holdout=holdout(break_even or 0.0),
         holdout_for_any_effect=holdout(0.0),
     )

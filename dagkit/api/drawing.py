@@ -1,8 +1,7 @@
 """Pictures of a graph."""
 
-from collections.abc import Iterable
-
-from dagkit.graph.model import Model
+from dagkit.api.models import required
+from dagkit.graph.model import Model, Names
 from dagkit.render import drawing
 from dagkit.render.drawing import Drawing
 
@@ -10,9 +9,10 @@ from dagkit.render.drawing import Drawing
 def draw(
     model: Model,
     *,
-    adjust: str | Iterable[str] | None = None,
-    treatment: str | Iterable[str] | None = None,
-    outcome: str | Iterable[str] | None = None,
+    adjust: Names | None = None,
+    treatment: Names | None = None,
+    outcome: Names | None = None,
+    selected: Names | None = None,
     legend: bool = True,
     verdict: bool = True,
 ) -> Drawing:
@@ -21,5 +21,5 @@ def draw(
     With `adjust`, it shows which paths those controls close and open. With `verdict=False` it gives
     away neither roles nor paths, for an exercise.
     """
-    asked = model.asking(treatment=treatment, outcome=outcome, adjust=adjust)
+    asked = required(model).asking(treatment=treatment, outcome=outcome, adjust=adjust, selected=selected)
     return drawing.draw(asked, legend=legend, verdict=verdict)

@@ -1,4 +1,4 @@
-"""The colours of every picture and page.
+"""The colours and the typeface of every picture and page.
 
 The hues are Okabe and Ito's, which colour-blind readers can tell apart, darkened to read as text on
 white. Colours that meet in one picture differ in lightness too, and no meaning rests on colour alone:
@@ -16,5 +16,7 @@ ORANGE = "#e0700f"  # bias, a failed check, the counterfactual
 RUST = "#a84a00"  # ORANGE for text
 GREEN = "#007a5a"  # a path closed, a check passed
 PURPLE = "#a4508b"
+
+SANS = "Helvetica,Arial,Liberation Sans,sans-serif"
 
 SERIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, GREY)

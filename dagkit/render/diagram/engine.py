@@ -11,8 +11,9 @@ import graphviz
 import pygraphviz
 
 from dagkit.findings import printable
+from dagkit.render.palette import SANS
 
-FONT = "Helvetica,Arial,Liberation Sans,sans-serif"
+FONT = SANS
 BOLD = f"{FONT} Bold"
 
 # Graphviz keeps global state, and the editor draws from several threads.

@@ -19,11 +19,8 @@ def claims(tests: Sequence[Mapping[str, Any]]) -> Figure:
     shown = run[:MOST_CLAIMS]
     fig = style.figure(7.2, 1.4 + 0.25 * max(len(shown), 1))
     failed = sum(test["failed"] for test in run)
-    title = f"The data contradict {failed:,} of {len(run):,}" if failed else f"The data fit all {len(run):,}"
-    title = (
-        f"{title} claims" if len(run) > 1 else f"The data {'contradict' if failed else 'fit'} the one claim"
-    )
-    title += f" (worst {len(shown)} shown)" if len(shown) < len(run) else ""
+    title = f"Claims that the data contradict: {failed or 'none'} of {len(run):,}"
+    title += f" (worst shown)" if len(shown) < len(run) else ""
     ax = style.axes(
         fig,
         title=title if run else "No claim could be tested",

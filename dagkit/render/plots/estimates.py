@@ -31,11 +31,14 @@ _MARKS = {"identified": (BLUE, "o", BLUE), "assumed": (BLUE, "o", "white"), "nai
 def comparison(rows: Sequence[Row], axis: str, break_even: float | None = None) -> Figure:
     fig = style.figure(7.2, 0.85 + 0.47 * len(rows))
     ax = style.axes(fig, x=style.label(axis, 80, lines=2), grid="x")
-    shown = [0.0, *(row.effect for row in rows), *([] if break_even is None else [break_even])]
-    shown += [end for row in rows for piece in row.intervals for end in piece]
-    shown = [value for value in shown if math.isfinite(value)]
+    ends = [value for row in rows for piece in (*row.intervals, [row.effect]) for value in piece]
+    shown = [0.0, *filter(math.isfinite, ends)]
+    # A break-even effect far beyond every estimate would squeeze them into a corner.
+    if break_even and abs(break_even) > 5 * (max(shown) - min(shown)):
+        break_even = None
+    shown.append(break_even or 0.0)
     unbounded = any(math.isinf(end) for row in rows for piece in row.intervals for end in piece)
-    pad = (max(shown) - min(shown) or 1) * (0.2 if unbounded else 0.05)
+    pad = (max(shown) - min(shown) or 1) * (0.2 if unbounded else 0.06)
     ax.set(xlim=(min(shown) - pad, max(shown) + pad), ylim=(len(rows) - 0.5, -0.5), yticks=[])
     ax.xaxis.set_major_formatter(style.thousands)
     ax.locator_params(axis="x", nbins=6)

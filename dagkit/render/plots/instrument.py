@@ -13,7 +13,7 @@ MOST_INSTRUMENTS = 12
 _Z = 1.959964
 
 
-def first_stage(details: Mapping[str, Any], treatment: str, outcome: str) -> Figure:
+def first_stage(details: Mapping[str, Any], treatment: str, outcome: str, scale: float = 1.0) -> Figure:
     """Each instrument's pull on the treatment and on the outcome, over the shares where there are any."""
     stages = sorted(details["stages"], key=lambda s: -abs(s["first_stage"]) / (s["first_stage_se"] or 1e-300))
     shown, shares = stages[:MOST_INSTRUMENTS], details.get("shares")
@@ -29,7 +29,8 @@ def first_stage(details: Mapping[str, Any], treatment: str, outcome: str) -> Fig
     reduced = style.axes(
         fig, grid[0, 1], title=f"Reduced form: effect on {style.label(outcome, 14)}", grid="x"
     )
-    _pulls(reduced, shown, "reduced_form")
+    _pulls(reduced, shown, "reduced_form", scale)
+    reduced.set_xlabel("percentage points" if scale == 100 else "")
     if len(shown) < len(stages):
         first.set_xlabel(f"The strongest {len(shown)} of {len(stages)} instruments")
     if shares:
@@ -37,8 +38,8 @@ def first_stage(details: Mapping[str, Any], treatment: str, outcome: str) -> Fig
     return fig
 
 
-def _pulls(ax: Axes, stages: Sequence[Mapping[str, Any]], key: str) -> None:
-    values, errors = [s[key] for s in stages], [_Z * s[f"{key}_se"] for s in stages]
+def _pulls(ax: Axes, stages: Sequence[Mapping[str, Any]], key: str, scale: float = 1.0) -> None:
+    values, errors = [scale * s[key] for s in stages], [scale * _Z * s[f"{key}_se"] for s in stages]
     ax.errorbar(values, range(len(stages)), xerr=errors, fmt="o", color=BLUE, markersize=5, linewidth=1.8)
     ax.axvline(0, color=INK, linewidth=0.9)
     ax.update_datalim([(0, 0)])

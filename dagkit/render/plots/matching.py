@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -60,7 +61,7 @@ def overlap(histogram: Mapping[str, Sequence[float]], treatment: str) -> Figure:
         x=f"Chance of {style.label(treatment)}, given the controls",
         y="Rows",
     )
-    widths = [high - low for low, high in zip(edges, edges[1:], strict=False)]
+    widths = [high - low for low, high in pairwise(edges)]
     for counts, sign, colour, name in ((treated, 1, BLUE, "treated"), (control, -1, SKY, "untreated")):
         filled = [index for index, count in enumerate(counts) if count]
         ax.bar(

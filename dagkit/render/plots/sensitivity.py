@@ -22,11 +22,12 @@ def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: floa
     benchmark = next((b for b in found["benchmarks"] if b["bounds"]), None)
     bounds = benchmark["bounds"] if benchmark else []
     limits = [
-        min(max(2.2 * erasing, 0.02, *(1.25 * bound[key] for bound in bounds)), 0.99)
+        min(max(2.2 * erasing, 0.02, *(1.25 * bound[key] for bound in bounds)), 1.0)
         for key in ("treatment_share", "outcome_share")
     ]
     # The contours bend hard near the axes, so the grid is finest there.
     x, y = np.meshgrid(*(limit * np.linspace(0, 1, 60) ** 2 for limit in limits))
+    x = x.clip(max=0.99)  # a confounder that decides the treatment leaves nothing to estimate
     effect = scale * adjusted_effect(found, x, y)
 
     fig = style.figure(7.2, 3.7)
@@ -71,7 +72,9 @@ def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: floa
         if abs(spot[0] - last[0]) > 0.14 * limits[0] or abs(spot[1] - last[1]) > 0.06 * limits[1]:
             words = f"{bound['times']}×: {_short(scale * bound['effect'])}"
             colour = RUST if bound["effect"] * found["effect"] <= 0 else INK
-            ax.annotate(words, spot, (7, 2), textcoords="offset points", fontsize=SIZE, color=colour)
+            shift = (6, -11) if spot[1] > 0.9 * limits[1] else (7, 2)
+            placing: dict[str, Any] = {"textcoords": "offset points", "annotation_clip": False}
+            ax.annotate(words, spot, shift, fontsize=SIZE, color=colour, **placing)
             last = spot
     ax.set(xlim=(0, limits[0]), ylim=(0, limits[1]))
     for axis in (ax.xaxis, ax.yaxis):

@@ -6,7 +6,9 @@
 Whatever text a `figure` holds is drawn as typed: `$` starts no formula.
 """
 
+import html
 import io
+import re
 import textwrap
 import warnings
 from typing import Any, Literal
@@ -17,7 +19,21 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from dagkit.findings import printable
-from dagkit.render.palette import BLUE, GREEN, GREY, INK, MUTED, ORANGE, PALE, PURPLE, RULE, RUST, SERIES, SKY
+from dagkit.render.palette import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    MUTED,
+    ORANGE,
+    PALE,
+    PURPLE,
+    RULE,
+    RUST,
+    SANS,
+    SERIES,
+    SKY,
+)
 
 __all__ = [
     "BLUE", "GREEN", "GREY", "INK", "MUTED", "ORANGE", "PALE", "PURPLE", "RULE", "RUST", "SERIES", "SKY",
@@ -25,6 +41,10 @@ __all__ = [
 ]  # fmt: skip
 
 SIZE = 9.0  # points, for all text but titles
+
+# Inside a page, matplotlib's style sheet would reach every element, and its ids would repeat.
+_CLUTTER = re.compile(r'<style.*?</style>|(?<=<g) id="[^"]*"', re.DOTALL)
+_FONT = re.compile(r'(<text style="[^"]*font-family: )[^;"]*')
 
 
 class Plot(Figure):
@@ -92,16 +112,15 @@ def label(text: str, most: int = 40, lines: int = 1) -> str:
     return textwrap.fill(words, most, max_lines=lines, placeholder="…")
 
 
-def svg(fig: Figure) -> str:
-    """The figure as SVG that is the same on every run. Text stays text, so any script shows."""
+def svg(fig: Figure, description: str = "") -> str:
+    """An `<svg>` element that is the same on every run. Text stays text, so any script shows."""
     image = io.StringIO()
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "dagkit"}), warnings.catch_warnings():
         # The reader's browser supplies the letters, so it is no loss that matplotlib's font lacks some.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        fig.savefig(
-            image, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None}
-        )
-    return image.getvalue()
+        fig.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    body = _FONT.sub(rf"\1{SANS}", _CLUTTER.sub("", image.getvalue().partition("<svg")[2]))
+    return f'<svg role="img" aria-label="{html.escape(printable(description))}" stroke-linejoin="round"{body}'
 
 
 def thousands(value: float, _position: int | None = None) -> str:

@@ -1,0 +1,154 @@
+"""The decision in words: did it pay, on what footing, and which trial would settle it."""
+
+import math
+from collections.abc import Callable, Iterator
+
+from dagkit.analysis.decision import Decision, Total
+from dagkit.analysis.results import Analysis, Estimate
+from dagkit.findings import listing
+from dagkit.render.document import Bullets, Section, Table, Text, number
+from dagkit.render.phrases import Scale, assumptions, graded, method_name, whom
+
+TITLE = "The decision"
+
+_VERDICTS = {"pays": "it pays", "does not pay": "it does not pay", "unclear": "whether it pays is unclear"}
+
+
+def money(value: float, currency: str = "") -> str:
+    """A symbol stands before the figure and a code after it. Large sums drop their cents."""
+    size = abs(value)
+    digits = f"{size:,.0f}" if 1000 <= size < math.inf or round(size, 6) % 1 == 0 else number(round(size, 9))
+    sign = "-" if value < 0 and digits != "0" else ""
+    return f"{sign}{digits} {currency}" if currency[-1:].isalpha() else f"{sign}{currency}{digits}"
+
+
+def section(analysis: Analysis) -> Section:
+    decision = analysis.decision
+    assert decision is not None
+    notes = (*_break_even(analysis, decision), *_footing(analysis, decision), *_holdout(analysis, decision))
+    return Section(
+        TITLE, (Text(_verdict(analysis, decision), strong=True), _table(analysis, decision), Bullets(notes))
+    )
+
+
+def _estimate(analysis: Analysis, total: Total) -> Estimate:
+    return next(e for e in analysis if (e.method, e.contrast) == (total.method, analysis.headline.contrast))
+
+
+def _spelling(decision: Decision) -> Callable[[float], str]:
+    return lambda value: money(value, decision.options.currency)
+
+
+def _verdict(analysis: Analysis, decision: Decision) -> str:
+    first, cost, spell = _estimate(analysis, decision.totals[0]), decision.options.cost, _spelling(decision)
+    if span := decision.range("profit"):
+        what = "profit"
+    elif span := decision.range("revenue"):
+        what = "revenue"
+    else:
+        span, what, spell = decision.range("gain"), f"gain in `{analysis.model.outcomes[0]}`", money
+    assert span is not None
+    ends = list(dict.fromkeys(map(spell, span)))
+    if math.isfinite(first.high - first.low):
+        words = f"the estimated {what} is {' to '.join(ends)}{', depending on the method' * (len(ends) > 1)}"
+        words += "" if cost is None else f", against a cost of {_spelling(decision)(cost)}"
+        words += "." if first.excludes_zero else ". No gain at all is not ruled out."
+    else:
+        words = f"the data put no bound on the {what}."
+    if decision.verdict:
+        words = f"{_VERDICTS[decision.verdict]}: {words}"
+    if not first.identified:
+        words = f"assuming {assumptions(first)}, {words}"
+    return words[0].upper() + words[1:]
+
+
+def _table(analysis: Analysis, decision: Decision) -> Table:
+    options, priced = decision.options, decision.totals[0].revenue is not None
+    spell = _spelling(decision) if priced else money
+    per_effect = decision.units * (1.0 if options.worth is None else options.worth)
+
+    def row(total: Total) -> tuple[str, ...]:
+        estimate = _estimate(analysis, total)
+        name = method_name(estimate)
+        if total is decision.claimed:
+            name += " (not causal)"
+        elif not estimate.identified:
+            name += f", if {assumptions(estimate)}"
+        low, high = sorted(end * per_effect for end in (estimate.low, estimate.high))
+        interval = f"{spell(low)} to {spell(high)}" if math.isfinite(high - low) else "no bound"
+        further = [spell(value) for value in (total.profit, total.net) if value is not None]
+        return name, spell(estimate.effect * per_effect), interval, *further
+
+    header = ["Method", "Revenue" if priced else f"Extra `{analysis.model.outcomes[0]}`", "95% interval"]
+    if options.margin is not None:
+        header += [
+            f"Profit at {100 * options.margin:g}%",
+            *(["After cost"] if options.cost is not None else []),
+        ]
+    rows = [row(total) for total in (*decision.totals, decision.claimed) if total]
+    return Table(tuple(header), tuple(rows), right=tuple(range(1, len(header))), marked=0)
+
+
+def _break_even(analysis: Analysis, decision: Decision) -> Iterator[str]:
+    options, scale, outcome = decision.options, Scale.of(analysis), analysis.model.outcomes[0]
+    treatment = analysis.model.treatments[0]
+    if graded(analysis):
+        reach = (
+            f"Totals cover all {money(decision.units)} units of `{treatment}`, taking each to count the same"
+        )
+    else:
+        reach = f"Totals cover the {decision.treated:,} treated rows"
+    if decision.break_even is None:
+        yield f"{reach}."
+    else:
+        each = "a unit" if graded(analysis) else "each"
+        yield f"{reach}. Breaking even takes an effect of {scale(decision.break_even)}{scale.unit} {each}."
+    if options.cost is None:
+        return
+    first = decision.totals[0]
+    if first.revenue is None:
+        if 0 < first.low and first.high < math.inf:
+            best, worst, usual = (
+                _spelling(decision)(options.cost / n) for n in (first.high, first.low, first.gain)
+            )
+            yield f"Each extra `{outcome}` cost {usual} (95% interval: {best} to {worst})."
+        yield f"For a verdict, give `--worth` (the revenue from one `{outcome}`) and `--margin`."
+    elif options.margin is None:
+        advice = "" if decision.verdict == "does not pay" else "; give `--margin` for a verdict"
+        yield f"That counts all revenue as profit{advice}."
+
+
+def _footing(analysis: Analysis, decision: Decision) -> Iterator[str]:
+    groups: dict[str, list[str]] = {}
+    for total in decision.totals:
+        estimate = _estimate(analysis, total)
+        about = whom(analysis, estimate)
+        if total.method in decision.stretched:
+            about += " (the compliers)" if estimate.method == "iv" else ""
+            groups.setdefault(about, []).append(f"`{total.method}`")
+    for about, methods in groups.items():
+        verb = "measures" if len(methods) == 1 else "measure"
+        yield f"{listing(methods)} {verb} the effect on {about}; the totals stretch it over everyone treated."
+
+
+def _holdout(analysis: Analysis, decision: Decision) -> Iterator[str]:
+    scale, main, other = Scale.of(analysis), decision.holdout, decision.holdout_for_any_effect
+    if main is None:
+        if other is None:
+            yield "The estimate is too near zero for any holdout to tell the two apart."
+        else:
+            yield "The estimate is too near break-even for any holdout to tell the two apart."
+        return
+    size, against = main.held_out + main.treated, "break-even" if main.against else "none"
+    opening = "To confirm it" if decision.verdict in ("pays", "does not pay") else "To settle it"
+    words = f"{opening}, hold out {main.held_out:,} of {size:,} at random next time"
+    words += (
+        f", which is more than the {decision.treated:,} reached so far" if size > decision.treated else ""
+    )
+    words += f": four times in five, that tells an effect of {scale(main.effect)}{scale.unit} from {against}."
+    if other and main.against:
+        words += f" Telling {scale(other.effect)} from no effect takes {other.held_out:,}"
+        words += f" of {other.held_out + other.treated:,}."
+    if analysis.details.get("clusters"):
+        words += " That is for rows drawn one by one; whole clusters take more."
+    yield words

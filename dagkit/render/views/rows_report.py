@@ -1,0 +1,196 @@
+"""The charts and the further sections for a table with a row for each customer."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from dagkit.analysis.results import Analysis, Estimate
+from dagkit.analysis.table import METHODS
+from dagkit.findings import listing, ticked
+from dagkit.identify.strategies import Adjustment
+from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
+from dagkit.render.phrases import Scale, assumptions, graded, method_name, whom
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_SEGMENTS = 24
+
+
+def charts(analysis: Analysis) -> tuple[Chart, ...]:
+    return (_estimates(analysis), *_segments(analysis), *_diagnostics(analysis))
+
+
+def details(analysis: Analysis) -> tuple[Section, ...]:
+    """A section named like one of the summary's takes its place."""
+    return (
+        Section("Controls", tuple(_controls(analysis))),
+        Section("What the answer assumes", (Bullets(tuple(_assumptions(analysis))),)),
+    )
+
+
+def _peers(analysis: Analysis) -> list[Estimate]:
+    """The headline, then the other estimates of the same contrast."""
+    headline = analysis.headline
+    return [headline, *(e for e in analysis if e is not headline and e.contrast == headline.contrast)]
+
+
+def _plot(name: str, *arguments: Any) -> "Figure":
+    """Loads matplotlib only when a chart is drawn."""
+    figure: Figure = resolve_name(f"dagkit.render.plots.{name}")(*arguments)
+    return figure
+
+
+def _compare(analysis: Analysis, estimates: Sequence[Estimate], break_even: float | None) -> "Figure":
+    from dagkit.render.plots.estimates import Row, comparison
+
+    scale, model = Scale.of(analysis), analysis.model
+
+    def row(estimate: Estimate) -> Row:
+        naive = estimate.method == "naive"
+        note = whom(analysis, estimate) if naive else f"for {whom(analysis, estimate)}"
+        if estimate.assumes:
+            note = f"assuming {assumptions(estimate)}"
+        name = METHODS[estimate.method].title if estimate.segment is None else estimate.segment
+        return Row(
+            name if estimate.contrast is None else f"{estimate.contrast}: {name}",
+            note,
+            scale.factor * estimate.effect,
+            tuple((scale.factor * low, scale.factor * high) for low, high in estimate.intervals),
+            scale(estimate.effect),
+            scale.interval(estimate),
+            "naive" if naive else "identified" if estimate.identified else "assumed",
+            headline=estimate is analysis.headline and not naive,
+        )
+
+    treatment, outcome = (model.about(n).label or n for n in (model.treatments[0], model.outcomes[0]))
+    axis = f"Change in {outcome}{f', in{scale.unit}' if scale.unit else ''}"
+    axis += f", per unit of {treatment}" if graded(analysis) else ""
+    return comparison(
+        [row(e) for e in estimates], axis, None if break_even is None else scale.factor * break_even
+    )
+
+
+def _estimates(analysis: Analysis) -> Chart:
+    contrasts = {estimate.contrast for estimate in analysis}
+    # The break-even effect is that of the headline's contrast alone.
+    break_even = analysis.decision.break_even if analysis.decision and len(contrasts) == 1 else None
+    caption = "Each mark is an estimate, and each line its 95% interval."
+    if any(e.assumes for e in analysis):
+        caption += " A hollow mark needs a further assumption."
+    if any(float("inf") in (-e.low, e.high) for e in analysis):
+        caption += " An arrow means no bound."
+    return Chart("estimates", partial(_compare, analysis, analysis.estimates, break_even), caption)
+
+
+def _segments(analysis: Analysis) -> Iterator[Chart]:
+    if shown := analysis.segments[:_MOST_SEGMENTS]:
+        caption = f"The effect within each value of `{analysis.details['by']}`, by `{shown[0].method}`."
+        if len(shown) < len(analysis.segments):
+            caption += f" These are the first {len(shown)} of {len(analysis.segments):,}."
+        yield Chart("segments", partial(_compare, analysis, shown, None), caption)
+
+
+def _diagnostics(analysis: Analysis) -> Iterator[Chart]:
+    (treatment,), (outcome,) = analysis.model.treatments, analysis.model.outcomes
+    peers = _peers(analysis)
+    if adjusting := next((e for e in peers if e.details.get("balance")), None):
+        found, name = adjusting.details, method_name(adjusting)
+        caption = f"{name}: the groups are comparable in a control once its solid mark lies in the band."
+        yield Chart("balance", partial(_plot, "matching:balance", found["balance"]), caption)
+        caption = f"{name}: rows on one side of the line need rows across from them to be compared with."
+        yield Chart("overlap", partial(_plot, "matching:overlap", found["overlap"], treatment), caption)
+    if instrumented := next((e for e in peers if e.method == "iv"), None):
+        found = instrumented.details
+        caption = (
+            "An instrument's effect on the outcome, divided by its effect on the treatment, is the estimate."
+        )
+        caption += " It speaks for the compliers." if found["shares"] else ""
+        caption += " This first stage is weak, so go by the interval." if found["weak"] else ""
+        scale = Scale.of(analysis).factor
+        yield Chart(
+            "first_stage", partial(_plot, "instrument:first_stage", found, treatment, outcome, scale), caption
+        )
+    if (found := analysis.details.get("sensitivity", {})).get("scale"):
+        caption = (
+            f"Each line gives the `{found['method']}` estimate had a hidden cause of that strength worked "
+        )
+        caption += "against it. The further the shaded area is from the corner, the safer the estimate."
+        draw = partial(_plot, "sensitivity:contours", found, treatment, outcome, Scale.of(analysis).factor)
+        yield Chart("sensitivity", draw, caption)
+    tests = [*analysis.details.get("placebos", ())]
+    tests += instrumented.details["instrument_balance"] if instrumented else []
+    if any(test["size"] is not None for test in tests):
+        caption = "Pairs that the graph says are unrelated, among those that the methods rely on. A pair is "
+        caption += (
+            "contradicted when it is beyond both the band and chance. `dagkit check --data` tests the rest."
+        )
+        yield Chart("tests", partial(_plot, "claims:claims", tests), caption)
+
+
+def _controls(analysis: Analysis) -> Iterator[Part]:
+    """Every variable, with what was done about it and why."""
+    plan = analysis.plan
+    methods: dict[str, dict[str, None]] = {}
+    for estimate in analysis:
+        for node in estimate.adjusted:
+            methods.setdefault(node, {})[estimate.method] = None
+    rows = []
+    for node, users in methods.items():
+        role = plan.roles[node][0]
+        why = f"{role.name}: {role.path}" if role.path else role.name
+        rows.append((f"`{node}`", f"adjusted for ({', '.join(users)})", why))
+    rows += [(f"`{node}`", "left out", why) for node, why in analysis.left_out.items() if node not in methods]
+    if not methods:
+        yield Text("Nothing was adjusted for.")
+    yield Table(("Variable", "Use", "Why"), tuple(rows))
+    if terms := list(dict.fromkeys(term for e in analysis for term in e.details.get("terms", ()))):
+        yield Text(
+            f"A straight line did not fit every control, so these shapes were added: {listing(terms, most=12)}."
+        )
+
+
+def _assumptions(analysis: Analysis) -> Iterator[str]:
+    model, used = analysis.model, {e.method: e for e in _peers(analysis) if e.method != "naive"}
+    x, y = f"`{model.treatments[0]}`", f"`{model.outcomes[0]}`"
+    yield "The graph is right: where it has no arrow and no hidden common cause, there is none."
+    adjusting = [e for e in used.values() if METHODS[e.method].strategy is Adjustment]
+    if adjusting:
+        first, names = adjusting[0], ticked(e.method for e in adjusting)
+        beyond = f"apart from {ticked(first.adjusted)}, " if first.adjusted else ""
+        words = f"For {names}: {beyond}nothing links who got {x} to {y}"
+        words += (
+            ", and every kind of row could have gone either way."
+            if first.adjusted and not graded(analysis)
+            else "."
+        )
+        if first.assumes:
+            words += f" The graph has a further link, so the result holds only assuming {assumptions(first)}."
+        yield words
+    if iv := used.get("iv"):
+        z = ticked(iv.details["instruments"])
+        given = f", given {ticked(iv.adjusted)}" if iv.adjusted else ""
+        yield (
+            f"For `iv`: {z} must be as good as random{given}, reach {y} only through {x}, "
+            f"and push nobody the opposite way."
+        )
+    if "frontdoor" in used:
+        yield f"For `frontdoor`: the whole effect of {x} passes through mediators that the hidden causes do not touch."
+    if "direct" in used:
+        yield f"For `direct`: nothing hidden links the mediators to {y}."
+    for estimate in used.values():
+        if estimate.assumes and estimate not in adjusting:
+            yield f"`{estimate.method}` holds only assuming {assumptions(estimate)}."
+    if graded(analysis) and used:
+        yield f"The effect is an average slope over the amounts of {x} in the table, and may not hold beyond them."
+    if model.selected:
+        yield f"The rows were filtered on {ticked(model.selected)}, and the answer is about such rows."
+    if (dropped := analysis.rows_read - analysis.rows_used) > 0:
+        yield f"The {dropped:,} rows that were left out are missing for reasons unrelated to the effect."
+    group = model.cluster or model.unit
+    yield f"One row's {x} does not change another's {y}" + (
+        f", and only rows with the same `{group}` depend on each other."
+        if group
+        else ", and rows are independent."
+    )
