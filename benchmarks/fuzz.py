@@ -11,6 +11,7 @@ import sys
 import time
 import traceback
 from dataclasses import replace
+from functools import reduce
 
 from dagkit.errors import DagkitError
 from dagkit.graph.graph import Graph
@@ -99,6 +100,7 @@ PIECES = [
     *["bb", "equation", "normal(", "&amp;", "&lt;", r"\N", '["', '"n0"'],
 ]
 NAMES = ["new", "two words", "and", "2nd", 'q"#\\', "treatment", "é", "bb"]
+POS = (0.5, -3)
 
 
 def mutated(seeds, rng):
@@ -157,18 +159,25 @@ def random_edit(model, rng):
             return replace(model, adjust=None) if model.adjust else model
         return model.asking(**{role: listed}, **others)
 
+    def placed(start, *nodes):
+        return reduce(lambda so_far, node: so_far.with_attributes(node, pos=POS), nodes, start)
+
+    def cut():
+        return freed(arrow[0], arrow).without_arrows(arrow)
+
+    new = f"{name}_{len(model.graph.nodes)}"
     return rng.choice([
-        (editing.add_node, (name + "'", (1, -2)), lambda: model.with_nodes(name + "'").with_attributes(name + "'", pos=(1, -2))),
-        (editing.add_node, (name + "_",), lambda: model.with_nodes(name + "_")),
+        (editing.add_node, (new, POS), lambda: placed(model.with_nodes(new), new)),
+        (editing.add_node, (new,), lambda: model.with_nodes(new)),
         (editing.rename_node, (a, name), lambda: model.renamed(a, name)),
         (editing.delete_node, (a,), lambda: freed(a, model.graph).without_nodes(a)),
         (editing.add_arrow, (a, b), lambda: model.with_arrows((a, b))),
         (editing.add_link, (a, b), lambda: model.with_links((a, b))),
-        (editing.delete_arrow, arrow, lambda: freed(arrow[0], arrow).without_arrows(arrow)),
-        (editing.reverse_arrow, arrow, lambda: freed(arrow[0], arrow).without_arrows(arrow).with_arrows(arrow[::-1])),
+        (editing.delete_arrow, arrow, cut),
+        (editing.reverse_arrow, arrow, lambda: cut().with_arrows(arrow[::-1])),
         (editing.delete_link, link, lambda: model.without_links(link)),
         (editing.set_role, (role, a, on), with_role),
-        (editing.set_positions, ({a: (0.5, 3), b: (0.5, 3)},), lambda: model.with_attributes(a, pos=(0.5, 3)).with_attributes(b, pos=(0.5, 3))),
+        (editing.set_positions, ({a: POS, b: POS},), lambda: placed(model, a, b)),
     ])  # fmt: skip
 
 

@@ -146,7 +146,7 @@ class BracesParser:
                 raise self.tokens.expected(self.at, "`{`")
         if words[self.at] == "{":
             return self._group(for_nodes, for_edges, depth + 1)
-        nodes = {}
+        nodes: dict[str, None] = {}
         while True:
             at = self.at
             node = self._text("a name")

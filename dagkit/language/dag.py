@@ -8,12 +8,12 @@ from dagkit.graph.model import ATTRIBUTES, ROLES, Model
 from dagkit.graph.names import is_word, quote, spell, suggest
 from dagkit.language.draft import COLUMNS, Draft
 from dagkit.language.equations import EquationParser
-from dagkit.language.tokens import ARROW, CURLY, END, LETTER, OPENING_QUOTES, SPACE, Tokens
+from dagkit.language.tokens import ARROW, CURLY, END, LETTER, OPENING_QUOTES, SPACE, Tokens, tidy
 
 PATTERN = (
     rf"(?: |#[^\n]*+|{SPACE})*+"
     rf"((?:\d++(?:\.\d++)?|\.\d++)[eE][-+]\d++|{LETTER}++(?:\.{LETTER}++)*+|\n|{ARROW}|\.\d\w*+"
-    rf'|"(?:[^"\\\n]|\\[^\n]?)*+"?|{CURLY}|[<>=!]=|\*\*|--|.|\Z)'
+    rf'|"(?:[^"\\\n]|\\[^\n]?)*+"?|{CURLY}|[<>=!]=|\*\*|.|\Z)'
 )
 ARROWS = ("->", "<-", "<->")
 KEYWORDS = (*ROLES, *COLUMNS, "spillover")
@@ -88,8 +88,8 @@ class DagParser:
         left: list[str] = []
         right: list[str] = []
         while True:
-            node = known.get(words[at])
-            if node is None:
+            node = known.get(words[at], "")
+            if not node:
                 at = self._onward(at)
                 node = known[words[at]] = draft.node(self.name(at), at)
             right.append(node)
@@ -205,8 +205,10 @@ class DagParser:
     def _stray(self, statement: Statement) -> InputError:
         """What was probably meant by a statement that runs on."""
         tokens, words, at = self.tokens, self.words, statement.end
-        if words[at] in ("--", "@") or (
-            words[at] == "-" and not tokens.touching(at) and words[at + 1] != ">"
+        if (
+            words[at] == "@"
+            or words[at : at + 2] == ["-", "-"]
+            or (words[at] == "-" and not tokens.touching(at) and words[at + 1] != ">")
         ):
             return self.draft.undirected(at, "an undirected edge")
         if ">" in words[at : at + 2]:
@@ -231,7 +233,7 @@ class DagParser:
 
 def parse_equation(text: str, file: str = "<equation>") -> Equation:
     """A right-hand side on its own."""
-    tokens = Tokens(text, PATTERN, file)
+    tokens = Tokens(tidy(text, file), PATTERN, file)
     parser = EquationParser(tokens, 0)
     equation = parser.parse()
     if any(word.strip() for word in tokens.words[parser.at :]):

@@ -47,7 +47,8 @@ class EquationParser:
         compared = False
         while True:
             word = self._word()
-            operator = "<" if word == "<-" else word  # in `x<-1`, there is no arrow
+            less_minus = word == "<-" and self.tokens.source(self.at, self.at) == "<-"  # as in `x<-1`
+            operator = "<" if less_minus else word
             binding = _INFIXES.get(operator, 0)
             if binding <= floor:
                 return
@@ -60,7 +61,7 @@ class EquationParser:
                 if _INFIXES.get(self._word(), 0) > COMPARISON:
                     raise self.tokens.error(self.at, "a label is not a number", "put the test in brackets")
             else:
-                self._expression(binding - (operator == "^"), depth + 1, negated=word == "<-")
+                self._expression(binding - (operator == "^"), depth + 1, negated=less_minus)
             self.steps.append(Step("operator", operator, 2))
 
     def _value(self, depth: int) -> None:

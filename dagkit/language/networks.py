@@ -85,9 +85,7 @@ def to_pgmpy(model: Model) -> Any:
     try:
         from pgmpy.base import DAG
     except ImportError:
-        raise InputError.of(
-            "missing-extra", "pgmpy is not installed", 'pip install "dagkit[pgmpy]"'
-        ) from None
+        raise InputError.of("bad-option", "pgmpy is not installed", 'pip install "dagkit[pgmpy]"') from None
 
     network = to_networkx(model)
     roles = {role: list(model.listed(statement)) for statement, role in _PGMPY_ROLES.items()}
@@ -101,7 +99,7 @@ def to_pgmpy(model: Model) -> Any:
         dag.nodes[node].update({k: v for k, v in data.items() if v is not True or k in ("link", "varies")})
     for role, nodes in roles.items():
         if nodes:
-            dag = dag.with_role(role, nodes)
+            dag.with_role(role, nodes, inplace=True)
     return dag
 
 

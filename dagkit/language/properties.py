@@ -74,7 +74,7 @@ def take_node_property(draft: Draft, node: str, key: str, value: Any, at: int = 
             del draft.lists[statement][node]
     elif key == "equation":
         try:
-            draft.equations[node] = parse_equation(plain(str(value)))
+            draft.equations[node] = parse_equation(str(value))
         except InputError as error:
             raise (draft.tokens.placed(error, at) if draft.tokens else error) from None
     elif key in ATTRIBUTES and (key != "type" or str(value) in ("number", "category")):

@@ -81,7 +81,10 @@ def read_text(path: StrPath) -> str:
         raise InputError.of("bad-file", f"cannot read `{str(path)[:200]}`: {reason}", advice) from None
     if len(content) > MOST_CHARACTERS:
         raise too_large(str(path))
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    # Every reading that is valid. The library's own ranking can put Windows-1252 above valid UTF-8.
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    readings = from_bytes(content, cp_isolation=encodings, threshold=float("inf"), preemptive_behaviour=False)
+    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if text is None or "\0" in str(text):
         raise InputError.of(
             "bad-file", f"`{path}` is not a text file", "save the graph as plain text, in UTF-8"

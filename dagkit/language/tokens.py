@@ -6,6 +6,7 @@ only when a message needs it, so that clean input pays nothing for positions.
 
 import re
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -56,8 +57,9 @@ class Tokens:
         self.file = file
         self._pattern = re.compile(pattern, re.DOTALL)
         found = self._pattern.findall(text)
+        same: Callable[[str, str], str] = _SAME.get
         # The spare ends let a parser look ahead without counting.
-        self.words: list[str] = [*map(_SAME.get, found, found), END, END, END]
+        self.words: list[str] = [*map(same, found, found), END, END, END]
 
     @cached_property
     def places(self) -> list[tuple[int, int]]:

@@ -16,7 +16,7 @@ from dagkit.graph.equation import Equation, spell_operand
 from dagkit.graph.model import Model
 from dagkit.graph.names import quote, spell
 from dagkit.language.dag import parse_equation
-from dagkit.simulation.draws import Numbers, uniforms
+from dagkit.simulation.draws import Numbers, even_uniforms, uniforms
 from dagkit.simulation.evaluation import Column, is_draw
 from dagkit.simulation.world import World
 
@@ -42,7 +42,7 @@ def system_of(model: Model) -> System:
             f"a simulation takes at most {MOST_NODES:,} nodes, and the graph has {len(model.graph.nodes):,}"
         )
         raise InputError.of("too-large", message)
-    world = World(model, _TRIAL_ROWS, ("trial",))
+    world = World(model, _TRIAL_ROWS, ("trial",), even_uniforms)
     equations: dict[str, Equation] = {}
     trial: dict[str, Column] = {}
     for node in model.graph.order:
@@ -59,7 +59,8 @@ def _default(model: Model, node: str, trial: Mapping[str, Column]) -> str:
         index = _index(model, node, trial, _FILTER_SPREAD if node in model.selected else _TREATMENT_SPREAD)
         if named is None or named == "1":
             return f"bernoulli(logistic({index or 0}))"
-        return f"categorical({'rest' if named.lower() == 'other' else 'other'}=1, {spell(named)}=exp({index or 0}))"
+        other = "rest" if named.lower() == "other" else "other"
+        return f"categorical({other}=1, {spell(named)}=exp({index or 0}))"
     if about.type == "category":
         index = _index(model, node, trial, _TREATMENT_SPREAD) or "0"
         return f"categorical(a=exp(-({index})), b=1, c=exp({index}))"
@@ -95,9 +96,13 @@ def _spread(column: Column) -> float:
     return 0.5 if column.yes_no else float(column.values.std()) * (np.ptp(column.values) > 0)
 
 
-def idle_edges(model: Model) -> tuple[Finding, ...]:
-    """Notes on what the graph draws and the user's equations leave without effect."""
+def left_unsimulated(model: Model) -> tuple[Finding, ...]:
+    """Notes on what the graph says and the simulated rows do not show."""
     findings = []
+    if panel := [column for column in (model.unit, model.time) if column]:
+        message = f"the simulated rows are independent, with no panel by {ticked(panel)}"
+        advice = "`dagkit demo --help` names examples that come with a simulated panel"
+        findings.append(Finding("not-simulated", "note", message, advice))
     for node, equation in model.equations.items():
         used, span = set(equation.nodes), model.span(node, "equation")
         if unused := [parent for parent in model.graph.parents[node] if parent not in used]:
@@ -105,9 +110,9 @@ def idle_edges(model: Model) -> tuple[Finding, ...]:
                 f"the equation of `{node}` leaves out {ticked(unused)}, which the graph draws as a cause"
             )
             advice = "in the simulated rows that arrow does nothing; add a term for it to see its effect"
-            findings.append(Finding("idle-arrow", "note", message, advice, (node, *unused), span=span))
+            findings.append(Finding("not-simulated", "note", message, advice, (node, *unused), span=span))
         if model.graph.spouses[node] and not any(map(is_draw, equation.steps)):
             message = f"the equation of `{node}` has no random draw for its `<->` to act on"
             advice = "add one, such as `+ normal(0, 1)`"
-            findings.append(Finding("idle-arrow", "note", message, advice, (node,), span=span))
+            findings.append(Finding("not-simulated", "note", message, advice, (node,), span=span))
     return tuple(findings)

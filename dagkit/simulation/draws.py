@@ -19,8 +19,17 @@ _LARGE_COUNT = 1e7  # from here on, the corrected normal curve is within one of 
 
 def uniforms(rows: int, *key: object) -> Numbers:
     """The stream that belongs to this key. Keys hold names, so a new node leaves the others' draws alone."""
-    seed = int.from_bytes(blake2b(repr(key).encode(), digest_size=16).digest())
-    return inside((np.random.PCG64(seed).random_raw(rows) >> np.uint64(11)) * _EDGE)
+    return inside((_stream(key).random_raw(rows) >> np.uint64(11)) * _EDGE)
+
+
+def even_uniforms(rows: int, *key: object) -> Numbers:
+    """Evenly spaced numbers in a random order: a Latin hypercube, whose averages settle much sooner."""
+    # RandomState's shuffle is frozen, while Generator's may change between versions of numpy.
+    return (np.random.RandomState(_stream(key)).permutation(rows) + 0.5) / rows
+
+
+def _stream(key: tuple[object, ...]) -> np.random.PCG64:
+    return np.random.PCG64(int.from_bytes(blake2b(repr(key).encode(), digest_size=16).digest()))
 
 
 def inside(luck: Numbers) -> Numbers:

@@ -14,12 +14,12 @@ from dagkit.graph.model import Model
 from dagkit.graph.names import spell
 from dagkit.options import Option
 from dagkit.simulation.defaults import system_of
-from dagkit.simulation.draws import Numbers
+from dagkit.simulation.draws import Numbers, even_uniforms
 from dagkit.simulation.evaluation import Column, is_draw
 from dagkit.simulation.sampling import constant
 from dagkit.simulation.world import World
 
-_MOST_ROWS = 400_000
+_MOST_ROWS = 200_000
 _MOST_CELLS = 4_000_000
 
 
@@ -29,7 +29,7 @@ class Truth:
 
     ate: float
     att: float | None  # None for a treatment that is an amount
-    error: float  # the standard error of `ate`, from averaging over a finite number of rows
+    error: float  # a bound on the standard error of `ate`, which is a mean over a finite number of rows
     contrast: str  # what is compared with what, in words
 
 
@@ -49,7 +49,7 @@ def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: in
     """Yes against no, one label against another, or one unit more than each row had."""
     if len(model.treatments) != 1 or len(model.outcomes) != 1:
         advice = "name them with `treatment:` and `outcome:`"
-        raise InputError.of("bad-question", "a true effect needs one treatment and one outcome", advice)
+        raise InputError.of("no-question", "a true effect needs one treatment and one outcome", advice)
     (treatment,), (outcome,) = model.treatments, model.outcomes
     system = system_of(model)
     needed = model.graph.ancestors([treatment, outcome])
@@ -57,7 +57,7 @@ def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: in
     if outcome not in model.graph.ancestors([treatment]):
         equations[outcome] = _expected(equations[outcome])
     rows = rows or max(min(_MOST_ROWS, _MOST_CELLS // len(needed)), 4_000)
-    world = World(model, rows, ("truth",))
+    world = World(model, rows, ("truth",), even_uniforms)
     natural = world.run(equations, {})
     moved = model.graph.descendants([treatment])
     unmoved = {node: column for node, column in natural.items() if node not in moved}
@@ -73,7 +73,10 @@ def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: in
     else:
         high, low = (constant(system, treatment, value, rows) for value in (treated, control))
         effects = outcome_when(high) - outcome_when(low)
-        got, contrast = effects[had.values == high.values], f"{treated} against {control}"
+        got, contrast = (
+            effects[had.values == high.values],
+            f"{_shown(treated)} against {_shown(control)}",
+        )
     error = float(effects.std() / np.sqrt(rows))
     return Truth(_mean(effects), _mean(got) if len(got) else None, error, contrast)
 
@@ -123,12 +126,16 @@ def _scored(model: Model, outcome: str, column: Column) -> Numbers:
         return column.values
     yes, no = _named(model, outcome, column.labels), untreated(column.labels)
     if yes is not None:
-        return (column.values == column.labels.index(yes)).astype(float)
+        return np.where(column.values == column.labels.index(yes), 1.0, 0.0)
     if no is not None and len(column.labels) == 2:
-        return (column.values != column.labels.index(no)).astype(float)
+        return np.where(column.values == column.labels.index(no), 0.0, 1.0)
     message = f"the outcome `{outcome}` has the labels {ticked(column.labels)}, so it has no mean"
     advice = f"name the one that counts as yes: `{spell(outcome)} [treated={spell(column.labels[-1])}]`"
     raise InputError.of("bad-question", message, advice)
+
+
+def _shown(value: Any) -> str:
+    return value if isinstance(value, str) else f"{value:g}"
 
 
 def _mean(effects: Numbers) -> float:

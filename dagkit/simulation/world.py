@@ -1,6 +1,6 @@
 """Many rows of luck, and what the equations make of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,7 @@ class World:
     model: Model
     rows: int
     key: tuple[object, ...]
+    source: Callable[..., Numbers] = uniforms
 
     def run(self, equations: Mapping[str, Equation], fixed: Mapping[str, Column]) -> dict[str, Column]:
         """Work out the equations, which come causes first. A node in `fixed` keeps its column."""
@@ -42,13 +43,13 @@ class World:
             raise InputError.of("bad-equation", message, advice, nodes=(node,), span=span) from None
 
     def _luck(self, node: str, draw: int) -> Numbers:
-        own = uniforms(self.rows, *self.key, node, draw)
+        own = self.source(self.rows, *self.key, node, draw)
         spouses = self.model.graph.spouses[node]
         if draw or not spouses:
             return own
         # A Gaussian copula: the draw keeps its distribution, and moves with the other end of each link.
         shared = sum(
-            special.ndtri(uniforms(self.rows, *self.key, sorted((node, other)))) for other in spouses
+            special.ndtri(self.source(self.rows, *self.key, sorted((node, other)))) for other in spouses
         )
         mixed = (special.ndtri(own) + _LINK_WEIGHT * shared) / np.sqrt(1 + _LINK_WEIGHT**2 * len(spouses))
         return inside(special.ndtr(mixed))

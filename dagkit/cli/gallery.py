@@ -1,0 +1,40 @@
+"""`dagkit gallery`: list, show and copy the example graphs."""
+
+from pathlib import Path
+
+import click
+
+from dagkit import files
+from dagkit.cli.common import show, wrote
+from dagkit.language import gallery
+from dagkit.render.document import Section, Table, Text
+
+
+@click.command("gallery")
+@click.argument("name", required=False)
+@click.option(
+    "-o", "--output", metavar="PATH", help="Copy the graph to this file, or all of them to this folder."
+)
+def command(name: str | None, output: str | None) -> None:
+    """List the example graphs, or show or copy one."""
+    if output and output != "-":
+        _copy(name, output)
+    elif name:
+        click.echo(gallery.text(name).encode(), nl=False)
+    else:
+        titles = Table((), tuple((each, gallery.title(each)) for each in gallery.names()))
+        advice = Text(
+            "Read one with `dagkit gallery fork`, or copy it with `dagkit gallery fork -o fork.dag`."
+        )
+        show([Section(None, (titles, advice))])
+
+
+def _copy(name: str | None, output: str) -> None:
+    target = Path(output)
+    if name and not (target.is_dir() or output.endswith("/")):
+        copies = {target: gallery.text(name)}
+    else:
+        wanted = [name.removesuffix(".dag")] if name else gallery.names()
+        copies = {target / f"{each}.dag": gallery.text(each) for each in wanted}
+    files.unpack({path: text.encode() for path, text in copies.items()})
+    wrote(copies if name else [f"{len(copies)} graphs to {target}"])

@@ -1,0 +1,100 @@
+"""`dagkit simulate`: a table drawn from a graph, and the true effect."""
+
+from contextlib import suppress
+
+import click
+
+from dagkit.cli.common import names_option, show, wrote
+from dagkit.errors import InputError
+from dagkit.graph.model import Model
+from dagkit.language.reading import read
+from dagkit.render import terminal
+from dagkit.render.document import Section, Text
+
+
+@click.command("simulate")
+@click.argument("graph")
+@click.option(
+    "-n", "--rows", type=click.IntRange(min=1), default=10_000, show_default=True, help="How many rows."
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same rows.")
+@click.option(
+    "-o", "--output", metavar="FILE", help="Write the table: CSV, Parquet, Excel, or - for standard output."
+)
+@click.option("--hidden", is_flag=True, help="Keep the unobserved nodes in the table.")
+@click.option(
+    "--do", "settings", multiple=True, metavar="NODE=VALUE", help="Set a node in every row of the table."
+)
+@click.option("--equations", is_flag=True, help="Print the graph with every default equation written out.")
+@names_option("--treatment", "The treatment, in place of the file's.")
+@names_option("--outcome", "The outcome, in place of the file's.")
+@names_option("--adjust", "Your own controls, to try beside the others.")
+def command(
+    graph: str,
+    rows: int,
+    seed: int,
+    output: str | None,
+    hidden: bool,
+    settings: tuple[str, ...],
+    equations: bool,
+    **question: tuple[str, ...] | None,
+) -> None:
+    """Draw a table from a graph, and give the true effect.
+
+    Without -o, it tries several choices of controls on the table, beside the graph's verdict on each.
+    """
+    from dagkit.api import simulating
+    from dagkit.data.export import write_table
+    from dagkit.render.views.experiment import summary
+
+    if output is None and (hidden or settings):
+        raise click.UsageError("--hidden and --do shape the table, so they need -o FILE.")
+    if output is not None and (equations or question["adjust"] is not None):
+        raise click.UsageError("--equations and --adjust write no table, so leave out -o.")
+    model = read(graph).asking(**question)
+    if equations:
+        click.echo(str(simulating.with_default_equations(model)).encode(), nl=False)
+    elif output is None:
+        if not (model.treatments and model.outcomes):
+            advice = (
+                "write a table with `-o FILE`, or name a `treatment:` and an `outcome:` to compare controls"
+            )
+            raise InputError.of("no-question", "the graph asks for no effect", advice)
+        show(summary(simulating.compare_controls(model, None, rows, seed)))
+    else:
+        table = simulating.simulate(model, rows, seed, hidden=hidden, do=_interventions(model, settings))
+        write_table(table, output, [graph])
+        if output == "-":
+            click.echo(terminal.text(_about(model)), err=True)
+        else:
+            wrote([f"{rows:,} rows to {output}"])
+            show(_about(model))
+
+
+def _interventions(model: Model, settings: tuple[str, ...]) -> dict[str, float | str]:
+    from dagkit.simulation.defaults import system_of
+
+    found: dict[str, float | str] = {}
+    for setting in settings:
+        name, sign, value = (part.strip() for part in setting.rpartition("="))
+        if not sign:
+            raise click.UsageError(f"--do takes NODE=VALUE, not {setting!r}.")
+        (node,) = model.known([name])
+        found[node] = value
+        if not system_of(model).trial[node].labels:
+            with suppress(ValueError):
+                found[node] = float(value)
+    return found
+
+
+def _about(model: Model) -> list[Section]:
+    from dagkit.render.views.experiment import truth_section
+    from dagkit.simulation.defaults import left_unsimulated
+    from dagkit.simulation.truth import truth_of
+
+    try:
+        truth = truth_section(model, truth_of(model))
+    except InputError as error:  # the table is good even where the graph asks for no single effect
+        reason = error.findings[0]
+        truth = Section(None, (Text(f"No effect is given: {reason.message}; {reason.help}."),))
+    return [truth, Section(None, left_unsimulated(model))]

@@ -1,0 +1,92 @@
+import pytest
+
+from dagkit.errors import InputError
+from dagkit.language import editing
+from dagkit.language.reading import parse
+
+TEXT = """# Title
+treatment: x
+outcome: y
+
+a, b -> x, y   # confounders
+x -> m -> y
+
+x [label="X"]
+y = 2*m + a + b
+"""
+
+
+@pytest.mark.parametrize(
+    ("edit", "arguments", "changes"),
+    [
+        (editing.add_arrow, ("x", "y"), {"m -> y\n": "m -> y\nx -> y\n"}),
+        (editing.add_link, ("a", "b"), {"m -> y\n": "m -> y\na <-> b\n"}),
+        (editing.add_node, ("new one", (1, 2.5)), {'"X"]\n': '"X"]\n"new one" [pos="1,2.5"]\n'}),
+        (editing.delete_arrow, ("b", "x"), {"a, b -> x, y": "a -> x, y\nb -> y"}),
+        (editing.reverse_arrow, ("x", "m"), {"x -> m -> y": "m -> x\nm -> y"}),
+        (editing.delete_arrow, ("m", "y"), {"x -> m -> y": "x -> m", "y = ": "# y = "}),
+        (editing.rename_node, ("m", "2nd step"), {"> m": '> "2nd step"', "*m": '*"2nd step"'}),
+        (
+            editing.delete_node,
+            ("x",),
+            {"treatment: x\n": "", "x, y": "y", "x -> m": "m", 'x [label="X"]\n': ""},
+        ),
+        (editing.set_role, ("adjust", "a"), {"outcome: y\n": "outcome: y\nadjust: a\n"}),
+        (editing.set_nodes, ("treatment", ["y"]), {"treatment: x\noutcome: y": "treatment: y"}),
+        (editing.set_positions, ({"x": (0, -1)},), {'"X"]': '"X", pos="0,-1"]'}),
+        (editing.set_attribute, ("label", {"x": "Ad"}), {'"X"]': '"Ad"]'}),
+    ],
+)
+def test_an_edit_changes_only_its_own_words(edit, arguments, changes):
+    expected = TEXT
+    for old, new in changes.items():
+        expected = expected.replace(old, new)
+
+    assert edit(TEXT, *arguments) == expected
+    assert edit(TEXT.replace("\n", "\r\n"), *arguments) == expected.replace("\n", "\r\n")
+
+
+def test_an_arrow_that_closes_a_loop_is_refused_with_the_loop():
+    with pytest.raises(InputError) as caught:
+        editing.add_arrow(TEXT, "y", "x")
+
+    assert caught.value.findings[0].trail == ("x", "m", "y", "x")
+
+
+def test_a_node_outlives_its_last_arrow():
+    assert editing.delete_arrow("treatment: x\nx -> y\n", "x", "y") == "treatment: x\nx\ny\n"
+
+
+def test_a_graph_can_be_drawn_from_an_empty_text():
+    text = editing.add_node(editing.add_node("", "x", (0, 0)), "y", (1, 0))
+    text = editing.set_role(editing.add_arrow(text, "x", "y"), "treatment", "x")
+
+    assert text == 'treatment: x\n\nx [pos="0,0"]\ny [pos="1,0"]\n\nx -> y\n'
+
+
+def test_pasted_dagitty_text_becomes_a_dag_file():
+    assert editing.add_link("dag { x [e] x -> y }", "x", "y") == "treatment: x\n\nx -> y\nx <-> y\n"
+
+
+def test_changes_in_python_give_a_new_model_and_leave_the_old():
+    model = parse(TEXT)
+    changed = model.with_arrows(("z", "x")).renamed("m", "visits").with_attributes("z", cost=2)
+
+    assert changed.graph.parents["x"] == ("a", "b", "z")
+    assert str(changed.equations["y"]) == "2*visits + a + b"
+    assert changed.without_nodes("z").renamed("visits", "m") == model == parse(TEXT)
+
+
+def test_a_change_in_python_never_drops_an_equation_unasked():
+    with pytest.raises(InputError, match="equation of `y` names `m`"):
+        parse(TEXT).without_arrows(("m", "y"))
+
+
+def test_asking_overrides_the_question_and_checks_names():
+    model = parse("adjust: ads\nads -> x -> y")
+
+    assert model.asking(treatment="ads", adjust=()).treatments == ("ads",)
+    assert model.span("ads", "adjust").line == 1
+    assert model.asking(adjust="ads").span("ads", "adjust") is None
+    with pytest.raises(InputError, match="did you mean `ads`"):
+        model.asking(adjust=["Ads"])

@@ -1,0 +1,166 @@
+import json
+
+import networkx as nx
+import pygraphviz
+import pytest
+
+from dagkit.errors import InputError
+from dagkit.language import networks
+from dagkit.language.reading import parse
+from dagkit.language.writing import convert
+
+FULL = parse(r"""
+treatment: "e-mail"; outcome: spend; unobserved: u; adjust: "a:b"; selected: node
+cluster: store; spillover: North, "South, East"
+u, "a:b" -> "e-mail", spend
+"e-mail" -> spend -> node
+u <-> "a:b"
+"e-mail" [label="<b>50% \"off\" &amp; $x_1$ \\N</b>", pos="0,0.00001", treated=B, column=[p, "q r"]]
+spend [cost=3, pos="-2.5,4"]
+spend = 2*"e-mail" + normal(0, 1)
+""")
+
+
+def edges(model):
+    return {*(f"{a}>{b}" for a, b in model.graph.arrows), *(f"{a}~{b}" for a, b in model.graph.links)}
+
+
+def test_dagitty_text_as_its_web_app_writes_it():
+    model = parse(
+        'dag {\nbb="0,0,1,1"\n"buying intent" [latent,pos="0.500,0.100"]\nemail [exposure]\nslot [adjusted]\n'
+        'spend [outcome]\n"buying intent" -> email\nemail -> spend [pos="0.500,0.700"]\nslot <-> spend\n\n}\n'
+    )
+
+    assert model.graph.nodes == ("buying intent", "email", "slot", "spend")
+    assert edges(model) == {"buying intent>email", "email>spend", "slot~spend"}
+    assert (model.treatments, model.unobserved, model.adjust) == (("email",), ("buying intent",), ("slot",))
+    assert model.about("buying intent").pos == (0.5, 0.1)
+    assert model.about("spend").pos is None
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("dag{a->b c->d}", "a>b c>d"),
+        ("DAG g { a -> b <- c <-> d }", "a>b c>b c~d"),
+        ("dag { a -> {b -> c} }", "a>b a>c b>c"),
+        ('dag { {a b} -> {c "d"+"e"} }', "a>c a>de b>c b>de"),
+        ("a [exposure]\n{a b} -> c", "a>c b>c"),
+        ("a E @0.2,0.5\nb O\nc%2Bd U\n\na b @0.5,0.7\nc%2Bd a b\nb a", "a~b c+d>a c+d>b"),
+        ("a E\nb O\n\n0 1\n0 0", "a>b"),
+        ('/* x */ strict digraph "two words" {\n a:n -> b:s; // c -> d\n}', "a>b"),
+        ("digraph { a -> b [dir=back]; subgraph s { edge [dir=both]; c -> d }; a -> d }", "b>a c~d a>d"),
+        ("digraph { node [shape=box]; rankdir=LR; a, b -> c; a -> b [style=invis] }", "a>c b>c"),
+        (
+            "network n {}\nvariable a { type discrete [ 2 ] { y, n }; }\nvariable b-c {}\n"
+            "probability ( a ) { table 0.5, 0.5; }\nprobability ( b-c | a ) { (y) 1, 0; }",
+            "a>b-c",
+        ),
+    ],
+)
+def test_edges_are_read_and_no_node_is_invented(text, expected):
+    model = parse(text)
+
+    assert edges(model) == set(expected.split())
+    assert set(model.graph.nodes) == set(expected.replace(">", " ").replace("~", " ").split())
+
+
+def test_roles_are_read_by_what_they_say():
+    assert parse("dag { a [latent=false] b [u] c [Latent] a -> d [latent] }").unobserved == ("b", "c")
+    assert parse('digraph { u [observed="no"]; {node [latent=true]; v}; w }').unobserved == ("u", "v")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("pag { a @-> b }", "PAG"),
+        ("mag { a <-> b }", "MAG"),
+        ("pdag { a -- b }", "PDAG"),
+        ("graph { a -- b }", "undirected graph"),
+        ("dag { a -- b }", "undirected edge"),
+        ("dag { a <-@ b }", "PAG edge"),
+        ("digraph { a -> b [dir=none] }", "undirected edge"),
+        ("\n".join(nx.generate_graphml(nx.Graph([("a", "b")]))), "undirected graph"),
+        ("dag { a -> b-c }", '"b-c"'),
+        ("dag { a -> b -> a }", "a -> b -> a"),
+        ("dag { a -> b", "expected `}`"),
+        ("x [latent]\nad spend -> y", "unobserved: x"),
+        ("a E\nb O\n\na c", "not among the nodes"),
+        ("<graphml><graph", "not valid GraphML"),
+    ],
+)
+def test_what_is_not_a_dag_is_refused_by_name(text, words):
+    with pytest.raises(InputError, match=words):
+        parse(text)
+
+
+@pytest.mark.parametrize("to", ["dag", "dagitty", "dot"])
+def test_everything_survives_a_round_trip(to):
+    assert parse(convert(FULL, to)) == FULL
+
+
+def test_everything_survives_networkx_and_graphml(fuzz):
+    network = networks.to_networkx(FULL)
+
+    assert not nx.is_d_separator(network, "u", "a:b", set())
+    assert fuzz.unordered(networks.from_networkx(network)) == fuzz.unordered(FULL)
+    assert fuzz.unordered(parse(convert(FULL, "graphml"))) == fuzz.unordered(FULL)
+
+
+def test_a_drawing_program_s_labels_become_the_names():
+    network = nx.DiGraph([("n0", "n1")])
+    nx.set_node_attributes(network, {"n0": "ads", "n1": "sales"}, "label")
+
+    assert edges(parse("\n".join(nx.generate_graphml(network)))) == {"ads>sales"}
+
+
+def test_pgmpy_models_and_its_bif_files(fuzz):
+    pytest.importorskip("pgmpy")
+    from pgmpy.base import ADMG, PDAG
+    from pgmpy.models import DiscreteBayesianNetwork
+    from pgmpy.readwrite import BIFWriter
+
+    dag = networks.to_pgmpy(FULL)
+    assert (dag.exposures, dag.outcomes, len(dag.latents)) == ({"e-mail"}, {"spend"}, 2)
+    assert fuzz.unordered(networks.from_pgmpy(dag)) == fuzz.unordered(FULL)
+    assert edges(networks.from_pgmpy(ADMG([("a", "b")], [("b", "c")]))) == {"a>b", "b~c"}
+    with pytest.raises(InputError, match="PDAG"):
+        networks.from_pgmpy(PDAG(undirected_ebunch=[("a", "b")]))
+
+    network = DiscreteBayesianNetwork.get_random(n_nodes=6, edge_prob=0.5, seed=0)
+    assert edges(parse(str(BIFWriter(network)))) == edges(networks.from_pgmpy(network)) != set()
+
+
+def test_graphviz_reads_our_dot_and_shows_the_label_as_it_was_typed():
+    from xml.etree.ElementTree import fromstring
+
+    graph = pygraphviz.AGraph(string=convert(FULL, "dot"))
+    picture = fromstring(graph.draw(format="svg", prog="dot"))
+
+    assert set(graph.nodes()) == set(FULL.graph.nodes)
+    assert FULL.about("e-mail").label in picture.itertext()
+
+
+def test_text_stays_text_in_mermaid_and_tikz():
+    mermaid, tikz = convert(FULL, "mermaid"), convert(FULL, "tikz")
+
+    assert '(["#60;b#62;50#37; #34;off#34; #38;amp#59; ' in mermaid
+    assert r"\textless{}b\textgreater{}50\% " in tikz
+    assert r"\&amp; \$x\_1\$ \textbackslash{}N" in tikz
+    assert mermaid.count("-->") == tikz.count(r"\draw[->]") == len(FULL.graph.arrows)
+    assert mermaid.count("<-.->") == tikz.count(r"\draw[<->") == 1
+
+
+def test_a_name_that_dagitty_cannot_hold_is_refused():
+    with pytest.raises(InputError, match="backslash"):
+        convert(parse(r'"a\\" -> b'), "dagitty")
+
+
+def test_the_reference_graphs_are_read_whole(shared):
+    for line in (shared / "reference" / "graph_cases.jsonl").read_text().splitlines():
+        text = json.loads(line)["dag"]
+        model = parse(text)
+
+        assert (len(model.graph.arrows), len(model.graph.links)) == (text.count(" -> "), text.count(" <-> "))
+        assert len(model.unobserved) == text.count("latent")
+        assert parse(convert(model, "dag")) == model
