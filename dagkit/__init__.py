@@ -18,7 +18,15 @@ _NAMES = {
         "is_instrument", "open_path", "paths", "roles", "why_not_instrument",
     ),
     "dagkit.api.estimating": ("Analysis", "estimate"),
+    "dagkit.api.planning": ("Power", "power"),
     "dagkit.api.drawing": ("draw",),
+    "dagkit.api.formats": (
+        "build", "convert", "from_gallery", "from_networkx", "from_pgmpy", "gallery", "to_networkx", "to_pgmpy",
+        "with_equations",
+    ),
+    "dagkit.api.simulating": (
+        "Experiment", "compare_controls", "simulate", "true_effect", "with_default_equations",
+    ),
 }  # fmt: skip
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_HOMES)
@@ -28,8 +36,11 @@ if TYPE_CHECKING:  # type checkers and editors cannot follow the lazy loading
     from dagkit.api.checking import *  # noqa: F403
     from dagkit.api.drawing import *  # noqa: F403
     from dagkit.api.estimating import *  # noqa: F403
+    from dagkit.api.formats import *  # noqa: F403
     from dagkit.api.models import *  # noqa: F403
+    from dagkit.api.planning import *  # noqa: F403
     from dagkit.api.queries import *  # noqa: F403
+    from dagkit.api.simulating import *  # noqa: F403
     from dagkit.errors import *  # noqa: F403
     from dagkit.findings import Finding  # noqa: F401
 

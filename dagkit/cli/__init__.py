@@ -12,6 +12,7 @@ COMMANDS = {
     "demo": "dagkit.cli.demo",
     "check": "dagkit.cli.check",
     "estimate": "dagkit.cli.estimate",
+    "power": "dagkit.cli.power",
     "draw": "dagkit.cli.draw",
     "convert": "dagkit.cli.convert",
     "simulate": "dagkit.cli.simulate",

@@ -1,0 +1,64 @@
+"""The examples in the README and docs/ run, and print what the pages show."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import dagkit
+from dagkit.cli import main
+from dagkit.language import gallery
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(scope="session")
+def corrib_csv():
+    return dagkit.example("corrib")[1].to_csv(index=False, lineterminator="\n")
+
+
+def squeezed(text):
+    return " ".join(text.split())
+
+
+def run_console(block):
+    for entry in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+        line, _, shown = entry.replace("\\\n", " ").partition("\n")
+        program, *arguments = shlex.split(line, comments=True)
+        assert program == "dagkit", f"a console block runs only dagkit: {line}"
+        result = CliRunner().invoke(main, arguments, catch_exceptions=False, env={"COLUMNS": "100"})
+        assert result.exit_code == 0 or "error" in shown.lower(), f"{line}\n{result.output}"
+        rest = squeezed(result.output)
+        for expected in filter(
+            None, (squeezed(part) for row in shown.splitlines() for part in row.split("..."))
+        ):
+            assert expected in rest, f"`{line}` does not print `{expected}`:\n{result.output}"
+            rest = rest.split(expected, 1)[1]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_on_a_page_run(page, corrib_csv, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("corrib.dag").write_text(gallery.text("corrib"), encoding="utf-8")
+    Path("corrib.csv").write_text(corrib_csv, encoding="utf-8")
+    namespace = {}
+    for language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if language == "python":
+            exec(compile(block, page.name, "exec"), namespace)
+        elif language == "console":
+            run_console(block)
+        elif language == "dag":
+            assert dagkit.parse(block).graph.nodes
+            if named := re.match(r"# (\S+\.dag)\n", block):
+                Path(named[1]).write_text(block, encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_on_a_page_lead_somewhere(page):
+    prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
