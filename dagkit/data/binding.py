@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from dagkit_estimators.rows import Block, MemoryRows, Rows, Variable
 
 from dagkit.data import gaps
 from dagkit.data.coding import Coder, Part, Recode, Values, renumbered
@@ -20,6 +19,7 @@ from dagkit.errors import InputError, Refusal
 from dagkit.findings import ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
+from dagkit_estimators.rows import Block, MemoryRows, Rows, Variable
 
 # The most columns of a design matrix: one for each number, and one for each further level of a category.
 MOST_TERMS = 2_000

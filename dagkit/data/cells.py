@@ -1,15 +1,15 @@
 """Columns as Arrow arrays of three sorts: numbers, times and text."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from dagkit_estimators.rows import Array
 
 from dagkit.errors import InputError
+from dagkit_estimators.rows import Array
 
 Column = Any  # an Arrow array, whole or in chunks
 
@@ -23,13 +23,20 @@ MAYBE_GAPS = (
 
 
 def plain(column: Column, name: str) -> Column:
-    """The column as numbers, timestamps or strings, whatever type it was stored in."""
+    """The column in one piece, as numbers, timestamps or text, whatever type it was stored in.
+
+    Text comes as a dictionary, so that each different cell is looked at once.
+    """
     kind = column.type
+    if is_text(column):
+        return _encoded(column)
     if pa.types.is_dictionary(kind):
         chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
         decoded = [plain(chunk.dictionary, name).take(chunk.indices) for chunk in chunks]
-        return pa.chunked_array(decoded) if decoded else pa.nulls(0, pa.string())
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_string(kind):
+        return plain(pa.chunked_array(decoded or [strings([])]), name)
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return column
     if pa.types.is_decimal(kind):
         return column.cast(pa.float64())
@@ -40,7 +47,7 @@ def plain(column: Column, name: str) -> Column:
         local = pc.local_timestamp(column) if getattr(kind, "tz", None) else column
         return local.cast(pa.timestamp("us"), safe=False)
     try:
-        return column.cast(pa.large_string())
+        return _encoded(column.cast(pa.large_string()))
     except pa.ArrowException as error:
         message = f"column `{name}` holds values of type {kind}, not numbers, dates or labels"
         raise InputError.of("bad-cell", message, "give each row one plain value") from error
@@ -85,7 +92,8 @@ def _spelt(value: Any) -> str | None:
 
 
 def is_text(column: Column) -> bool:
-    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    return kind in (pa.string(), pa.large_string())
 
 
 def is_time(column: Column) -> bool:
@@ -93,6 +101,8 @@ def is_time(column: Column) -> bool:
 
 
 def as_text(column: Column) -> Column:
+    if is_text(column):
+        return column
     if is_time(column):
         return pc.replace_substring_regex(column.cast(pa.large_string()), r"( 00:00:00)?\.0+$", "")
     if pa.types.is_floating(column.type):
@@ -133,17 +143,33 @@ def among(text: Column, words: tuple[str, ...]) -> Array:
 
 
 def distinct(text: Column) -> tuple[Column, Array]:
-    """The different cells in order of appearance, and which of them each row holds."""
-    encoded = pc.fill_null(text, "").dictionary_encode()
+    """The different cells, of which some may be unused, and which of them each row holds."""
+    encoded = _encoded(text)
+    return encoded.dictionary, encoded.indices.to_numpy()
+
+
+def rows_where(text: Column, test: Callable[[Column], Array]) -> Array:
+    different, which = distinct(text)
+    passed = test(different)
+    return np.asarray(passed[which]) if passed.any() else np.zeros(len(which), bool)
+
+
+def _encoded(text: Column) -> Column:
+    """One dictionary array, in which a gap is the empty string."""
+    encoded = text if pa.types.is_dictionary(text.type) else text.dictionary_encode()
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
-    return encoded.dictionary, encoded.indices.to_numpy()
+    if not (encoded.null_count or encoded.dictionary.null_count):
+        return encoded
+    different = pa.concat_arrays([encoded.dictionary.cast(pa.large_string()).fill_null(""), strings([""])])
+    return pa.DictionaryArray.from_arrays(
+        encoded.indices.cast(pa.int32()).fill_null(len(different) - 1), different
+    )
 
 
 def is_flat(column: Column) -> bool:
     """Whether a column, as it was stored, holds strings or numbers."""
-    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.int64(), pa.float64())
+    return is_text(column) or column.type in (pa.int64(), pa.float64())
 
 
 def strings(texts: Iterable[str | None]) -> Column:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from dagkit_estimators.rows import Array
 
 from dagkit.data import labels
 from dagkit.data.cells import MAYBE_GAPS
@@ -15,6 +14,7 @@ from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, listing, ticked
 from dagkit.graph.model import Attributes
 from dagkit.graph.names import spell
+from dagkit_estimators.rows import Array
 
 Part = Literal["treatment", "outcome", "other"]
 

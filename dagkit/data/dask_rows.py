@@ -8,10 +8,10 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import dask
-from dagkit_estimators.rows import Block, MemoryRows, add, size
 from distributed import KilledWorker
 
 from dagkit.errors import Refusal
+from dagkit_estimators.rows import Block, MemoryRows, add, size
 
 T = TypeVar("T")
 Change = Callable[[Block], Block]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from dagkit_estimators.rows import Array
 
 from dagkit.data.cells import Column, floats, mask
+from dagkit_estimators.rows import Array
 
 _MONTHS = (
     "jan january januar janv janvier ene enero",

@@ -9,7 +9,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,7 +23,7 @@ from dagkit.data.source import HEADER_ROWS, Source, header_row
 from dagkit.data.survey import Want
 from dagkit.errors import InputError
 
-_DIALECT_BYTES = 32_768
+_DIALECT_BYTES = 4_096
 _FIRST_ROWS = 200
 _BLOCK_BYTES = 4 << 20
 _PLAIN = {
@@ -113,9 +113,10 @@ def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal:
 def _dialect(content: bytes) -> tuple[str, str, str | None]:
     from clevercsv import Detector
 
-    lines = content[:_DIALECT_BYTES].splitlines()
-    sample = b"\n".join(lines[: min(HEADER_ROWS + 20, max(len(lines) - 1, 2))]).decode(errors="ignore")
-    found = Detector().detect(sample, delimiters=",;\t|")
+    # Whole lines, and few: the detector takes about as long for a kilobyte as Arrow for a megabyte.
+    lines = content[: 8 * _DIALECT_BYTES].replace(b"\0", b"").splitlines()
+    count = max(sum(size < _DIALECT_BYTES for size in accumulate(map(len, lines))), 4)
+    found = Detector().detect(b"\n".join(lines[:count]).decode(errors="ignore"), delimiters=",;\t|")
     separator, quote, escape = (found.delimiter, found.quotechar, found.escapechar) if found else ("", "", "")
     return separator or ",", "'" if quote == "'" else '"', "\\" if escape == "\\" else None
 

@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import os
+import struct
 import sys
 import zipfile
 import zlib
@@ -40,7 +41,7 @@ _PACKED: dict[bytes, Callable[[IO[bytes]], Any]] = {
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _FORMATS = "CSV, TSV, Excel, Parquet, Stata or JSON Lines"
 # How the readers say that a file is damaged.
-_DAMAGE = (OSError, EOFError, ValueError, RecursionError, pa.ArrowException)
+_DAMAGE = (OSError, EOFError, ValueError, LookupError, RecursionError, struct.error, pa.ArrowException)
 _DAMAGE_IN_ARCHIVE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from dagkit_estimators.rows import Array, Block, Rows
 
 from dagkit.data.sample import ROW
 from dagkit.data.table import Table, Typed
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, listing
+from dagkit_estimators.rows import Array, Block, Rows
 
 MOST_DROPPED = 0.2
 

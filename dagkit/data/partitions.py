@@ -10,7 +10,6 @@ import dask
 import numpy as np
 import pyarrow as pa
 import pyarrow.dataset
-from dagkit_estimators.rows import Rows
 from distributed import get_client
 
 from dagkit.data import cells
@@ -19,6 +18,7 @@ from dagkit.data.frames import categorical
 from dagkit.data.sample import ROW
 from dagkit.data.source import Partitioned
 from dagkit.errors import InputError
+from dagkit_estimators.rows import Rows
 
 # Row groups of a file are read together up to about this many rows.
 _PARTITION_ROWS = 500_000

@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from dagkit_estimators.rows import Array
 
 from dagkit.data import cells, labels
 from dagkit.data.cells import Column
@@ -17,6 +16,7 @@ from dagkit.data.options import ReadOptions
 from dagkit.data.survey import UNIT, Cell, Survey, Want
 from dagkit.errors import InputError
 from dagkit.graph.names import spell
+from dagkit_estimators.rows import Array
 
 # More different values than this, such as 12 kg, 13 kg and so on, are measurements and not labels.
 _MOST_BANDS = 20

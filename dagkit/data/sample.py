@@ -4,9 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from dagkit_estimators.rows import Rows, Variable
-
 from dagkit.findings import Finding
+from dagkit_estimators.rows import Rows, Variable
 
 # Block keys for what is not a node's column. No name in a graph can hold a control character.
 ROW = "\0row"  # int64 position of the row in the user's table, from 0

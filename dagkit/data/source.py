@@ -4,11 +4,10 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from dagkit_estimators.rows import Rows
-
 from dagkit.data.cells import Column
 from dagkit.data.labels import folded
 from dagkit.data.survey import Want
+from dagkit_estimators.rows import Rows
 
 # How far down a file the header may stand.
 HEADER_ROWS = 100

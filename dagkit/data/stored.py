@@ -76,6 +76,7 @@ def from_parquet(file: Any, title: str) -> Source:
 
     def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
         table = reader.read(list(dict.fromkeys(names[at] for at in wanted)))
+        table.validate(full=True)
         return {at: table.column(table.column_names.index(names[at])) for at in wanted}
 
     return Source(title, names, read, counted)
@@ -85,13 +86,15 @@ def from_stata(content: bytes, title: str) -> Source:
     """Value labels are used where every value has one, unless the values are just 0 and 1."""
     import pandas as pd
 
-    with pd.read_stata(io.BytesIO(content), iterator=True) as reader:
+    with (
+        warnings.catch_warnings(action="ignore"),
+        pd.read_stata(io.BytesIO(content), iterator=True) as reader,
+    ):
         names = tuple(reader.variable_labels())
 
     def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
         chosen = [names[at] for at in wanted]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with warnings.catch_warnings(action="ignore"):
             plain = pd.read_stata(io.BytesIO(content), columns=chosen, convert_categoricals=False)
             worded = pd.read_stata(io.BytesIO(content), columns=chosen)
         for name, want in zip(chosen, wanted.values(), strict=True):

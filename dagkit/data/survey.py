@@ -8,12 +8,12 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from dagkit_estimators.rows import Array
 
 from dagkit.data import cells
 from dagkit.data.cells import Column
 from dagkit.data.dates import Dates
 from dagkit.data.numbers import Numbers
+from dagkit_estimators.rows import Array
 
 Want = Literal["number", "category", "time", "auto"]
 
@@ -72,9 +72,9 @@ def survey(column: Column, rows: Array, want: Want, most: int | None = None) -> 
     text, which = cells.distinct(column)
     text = cells.trimmed(text).cast(pa.large_string())
     counts = np.bincount(which, minlength=len(text))
-    first_rows = np.empty(len(text), np.int64)
+    first_rows = np.zeros(len(text), np.int64)
     first_rows[which[::-1]] = rows[::-1]
-    filled = ~cells.among(text, cells.GAPS)
+    filled = (counts > 0) & ~cells.among(text, cells.GAPS)
     found.labels = [pa.table({"label": text, "count": counts, "row": first_rows}).filter(filled)[:most]]
     if want == "category":
         return found
@@ -84,7 +84,8 @@ def survey(column: Column, rows: Array, want: Want, most: int | None = None) -> 
         if (chosen := np.flatnonzero(has & filled)).size:
             found.counts[trait] = int(counts[chosen].sum())
             found.counts[f"different {trait}"] = chosen.size
-            found.first[trait] = Cell(int(first_rows[chosen[0]]), text[chosen[0]].as_py())
+            first = chosen[first_rows[chosen].argmin()]
+            found.first[trait] = Cell(int(first_rows[first]), text[first].as_py())
     return found
 
 

@@ -7,7 +7,6 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from dagkit_estimators.rows import Array, Block, MemoryRows, Rows, collect
 
 from dagkit.data import cells, labels, tidy
 from dagkit.data.formats import open_source
@@ -19,6 +18,7 @@ from dagkit.data.survey import Survey, Want, survey
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, Span, did_you_mean, listing, ticked
 from dagkit.progress import working
+from dagkit_estimators.rows import Array, Block, MemoryRows, Rows, collect
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -129,13 +129,9 @@ class Table:
         for key, at in places.items():
             wanted[at] = "category" if wanted.get(at) == "category" else requests[key].want
         margin: dict[int, Want] = dict.fromkeys(range(min(_MARGIN, len(self.names))), "category")
-        columns = self.source.read(margin | wanted)
-        columns = {
-            at: cells.plain(column, self.names[at])
-            for at, column in columns.items()
-            if at in wanted or cells.is_flat(column)
-        }
-        keep, notes = tidy.records(self.source, columns, set(wanted))
+        stored = self.source.read(margin | wanted)
+        columns = {at: cells.plain(stored.pop(at), self.names[at]) for at in wanted}
+        keep, notes = tidy.records(self.source, columns, stored)
         self.findings.extend(note for note in notes if note not in self.findings)
         block = {key: columns[at] if keep.all() else columns[at].filter(keep) for key, at in places.items()}
         return MemoryRows((block | {ROW: np.flatnonzero(keep)},))

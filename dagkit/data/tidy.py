@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
-from dagkit_estimators.rows import Array, Block, Rows
 
 from dagkit.data import cells
 from dagkit.data.cells import Column
@@ -15,6 +16,7 @@ from dagkit.data.sample import ROW
 from dagkit.data.source import Source
 from dagkit.errors import InputError
 from dagkit.findings import Finding, listing
+from dagkit_estimators.rows import Array, Block, Rows
 
 _SUM = r"totals?|totaal|totale|sum|summe|gesamt|gesamtsumme|insgesamt|somme|suma|合計|合计|итого"
 _SURE = r"grand totals?|sub[- ]?totals?|zwischensumme|gesamtergebnis|total général|total general"
@@ -26,17 +28,27 @@ _FOOT = 5
 _FEWEST_TERMS = 8
 
 
-def records(source: Source, columns: Mapping[int, Column], needed: set[int]) -> tuple[Array, list[Finding]]:
-    """Which rows are records, and a note on those that were totals."""
-    count = len(next(iter(columns.values())))
-    keep = np.ones(count, bool)
+def records(
+    source: Source, columns: Mapping[int, Column], margin: Mapping[int, Column]
+) -> tuple[Array, list[Finding]]:
+    """Which rows are records, and a note on those that were totals. The margin only bears witness."""
+    keep = np.ones(len(next(iter(columns.values()))), bool)
+    margin = {at: column for at, column in margin.items() if cells.is_flat(column)}
     if source.typed_by_hand:
-        keep &= ~_all(columns, dict.fromkeys(columns, ""))
-        keep &= ~_all({at: columns[at] for at in needed}, {at: source.names[at].strip() for at in needed})
+        keep[_holding([(column, "") for column in (*columns.values(), *margin.values())])] = False
+        keep[_holding([(column, source.names[at].strip()) for at, column in columns.items()])] = False
+    kept = np.flatnonzero(keep)
+    ends = np.concatenate([kept[:1], kept[-_FOOT:]])
+    # A margin is often a million different keys. It has subtotals only if it also ends with a total.
+    labelled = {
+        at: column
+        for at, column in margin.items()
+        if cells.is_text(column) and _is_label(cells.strings(column[int(row)].as_py() for row in ends)).any()
+    }
     found: dict[int, tuple[str, str]] = {}
-    for at, column in columns.items():
+    for at, column in {**labelled, **columns}.items():
         if cells.is_text(column):
-            for row in _totals(column, keep, [columns[other] for other in needed if other != at]):
+            for row in _totals(column, keep, [other for place, other in columns.items() if place != at]):
                 found.setdefault(int(row), (source.names[at].strip(), column[int(row)].as_py().strip()))
     if not found:
         return keep, []
@@ -50,26 +62,35 @@ def records(source: Source, columns: Mapping[int, Column], needed: set[int]) -> 
     return keep, [Finding("totals-row", "note", message)]
 
 
-def _all(columns: Mapping[int, Column], texts: Mapping[int, str]) -> Array:
+def _holding(pairs: list[tuple[Column, str]]) -> Array:
     """The rows in which every column holds its text."""
-    rows = np.arange(len(next(iter(columns.values()))))
-    same = np.zeros(rows.size, bool)
-    for at, column in sorted(columns.items(), key=lambda item: cells.is_text(item[1])):
-        part = column if rows.size == same.size else column.take(rows)
+    rows = None
+    for column, text in sorted(pairs, key=lambda pair: cells.is_text(pair[0])):
+        part = column if rows is None else column.take(rows)
         if cells.is_text(part):
-            rows = rows[cells.mask(pc.equal(pc.utf8_trim_whitespace(pc.fill_null(part, "")), texts[at]))]
+            same = cells.rows_where(part, partial(_is_just, text))
         else:
-            rows = rows[cells.mask(part.is_null())] if not texts[at] else rows[:0]
-    same[rows] = True
-    return same
+            same = cells.mask(part.is_null()) if part.null_count and not text else np.zeros(0, bool)
+        rows = np.flatnonzero(same) if rows is None else rows[np.flatnonzero(same)]
+        if not rows.size:
+            break
+    return np.asarray(rows)
+
+
+def _is_just(text: str, column: Column) -> Array:
+    return cells.mask(pc.equal(pc.utf8_trim_whitespace(column), text))
+
+
+def _is_label(column: Column) -> Array:
+    return cells.matches(column, _LABEL)
 
 
 def _totals(column: Column, keep: Array, others: list[Column]) -> Array:
     """The rows that this column calls totals. A plan may be called `Total`, so the word is not enough."""
-    rows = np.flatnonzero(cells.matches(column, _LABEL) & keep)
+    rows = np.flatnonzero(cells.rows_where(column, _is_label) & keep)
     if not rows.size:
         return rows
-    text = column.take(rows)
+    text = column.take(rows).cast(pa.large_string())
     _, which = cells.distinct(text)
     kept = np.flatnonzero(keep)
     alone = np.bincount(which)[which] == 1
@@ -88,14 +109,17 @@ def _totals(column: Column, keep: Array, others: list[Column]) -> Array:
 
 
 def _holds_keys(column: Column) -> bool:
-    different, _ = cells.distinct(column)
-    return bool(len(different) > 0.9 * len(column) or cells.matches(column, r"[\d.,]*").mean() > 0.5)
+    different, which = cells.distinct(column)
+    return bool(
+        len(different) > 0.9 * len(column) or cells.matches(different, r"[\d.,]*")[which].mean() > 0.5
+    )
 
 
 def _adds_up(column: Column, totals: Array, rest: Array) -> bool:
     if cells.is_text(column):
-        numbers = Numbers.of(cells.trimmed(column))
-        readings = [numbers.values("point"), numbers.values("comma")]
+        different, which = cells.distinct(column)
+        numbers = Numbers.of(cells.trimmed(different))
+        readings = [numbers.values("point")[which], numbers.values("comma")[which]]
     else:
         readings = [cells.floats(column)]
     return any(

@@ -1,0 +1,46 @@
+import csv
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from dagkit.data.export import ENDINGS, write_table
+from dagkit.errors import InputError
+from data.customers import CLEAN, assert_clean, sample
+
+FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1"]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_written_table_reads_back(ending, tmp_path):
+    write_table(CLEAN, tmp_path / f"out{ending}")
+    assert_clean(sample(tmp_path / f"out{ending}"))
+
+
+@pytest.mark.parametrize("dtype", [object, "str", "category"])
+def test_formulas_stay_text_in_csv(dtype, tmp_path):
+    frame = pd.DataFrame({"=name": pd.Series([*FORMULAS, "-5", "a\r=1"], dtype=dtype), "x": -1.5})
+    before = frame.copy()
+    write_table(frame, tmp_path / "out.csv")
+
+    with open(tmp_path / "out.csv", newline="") as file:
+        names, numbers = zip(*csv.reader(file), strict=True)
+    assert names == ("'=name", *(f"'{formula}" for formula in FORMULAS), "-5", "a\r=1")
+    assert set(numbers[1:]) == {"-1.5"}
+    pd.testing.assert_frame_equal(frame, before)
+
+
+def test_formulas_stay_text_in_a_workbook(tmp_path):
+    write_table(pd.DataFrame({"=name": [*FORMULAS, "{=1+1}"]}), tmp_path / "out.xlsx")
+    (column,) = openpyxl.load_workbook(tmp_path / "out.xlsx").active.columns
+    assert {cell.data_type for cell in column} == {"s"}
+
+
+def test_an_input_is_never_overwritten_and_an_unknown_ending_writes_nothing(tmp_path):
+    source = tmp_path / "in.csv"
+    source.write_text("kept")
+    with pytest.raises(InputError, match="one of the inputs"):
+        write_table(CLEAN, source, [source])
+    with pytest.raises(InputError, match=r"`\.parquet`"):
+        write_table(CLEAN, tmp_path / "out.docx")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
