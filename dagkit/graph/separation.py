@@ -45,7 +45,7 @@ class Reach:
         """
         if head is None:
             head = node in self.heads and self.heads[node][0] == self.distance(node)
-        nodes, edges = [node], []
+        nodes, edges = [node], list[str]()
         while True:
             length, edge, node, head = (self.heads if head else self.tails)[node]
             if not length:

@@ -2,7 +2,8 @@
 
 Only ancestors of the two groups can help to separate them. Among those ancestors, d-separation is plain
 separation in the moral graph, and a walk on which every collider is open moves just as it would there.
-So the moral graph, which can be far larger than the graph, is never built.
+So one set costs one or two walks. Listing and the minimum cut search the same graph many times, and keep
+it as cliques, because its edges can far outnumber the arrows.
 
 Reference: van der Zander, Liśkiewicz and Textor (2019), Separators and adjustment sets in causal graphs.
 """
@@ -67,25 +68,25 @@ class Separators:
         """
         if self.nearest is None:
             return
-        last_resort = self.met(self.sources, self.candidates)  # nothing lies between these and the sources
+        moral = self._moral
+        last_resort = moral.beside(self.sources)  # nothing lies between these and the sources
 
-        def branches(found: Nodes, beyond: Nodes, kept: Nodes) -> Iterator[tuple[Nodes, Nodes]]:
+        def branches(found: Nodes, inner: Nodes, kept: Nodes) -> Iterator[tuple[Nodes, Nodes]]:
             for member in self.graph.sorted(found - kept - last_resort):
-                yield beyond - {member}, kept
+                yield found - {member} | moral.beside([member]) & inner, kept
                 kept |= {member}
 
-        stack = [iter([(self.candidates, self.include)])]
+        stack = [iter([(self.nearest - self.include, frozenset[str]())])]
         while stack:
             if (branch := next(stack[-1], None)) is None:
                 stack.pop()
                 continue
-            usable, kept = branch
-            near = self.met(self.targets, usable)
-            beyond = usable & self.reach(self.sources, near).nodes() | self.include
-            found = near & beyond
+            wall, kept = branch
+            reached = moral.flood(self.sources, wall)
+            found = wall & reached
             if kept <= found:
-                yield found
-                stack.append(branches(found, beyond, kept))
+                yield found | self.include
+                stack.append(branches(found, reached - found, kept))
 
     def cheapest(self, cost: Callable[[str], float]) -> Nodes | None:
         """The set of least total cost, and of those the smallest, as a minimum cut."""
@@ -102,17 +103,11 @@ class Separators:
         network = nx.DiGraph()
         network.add_edges_from(("start", ("in", node)) for node in self.sources)
         network.add_edges_from((("out", node), "end") for node in self.targets)
-        for node in self.graph.sorted(self.ancestors):
-            if node in prices:
-                network.add_edge(("in", node), ("out", node), capacity=int(prices[node] * scale) + 1)
-            elif node not in self.include:
-                network.add_edge(("in", node), ("out", node))
-            # One junction joins a node with its parents, and with its spouses and theirs.
-            for member in (node, *self.graph.parents[node]):
-                network.add_edge(("out", member), ("junction", node))
-                network.add_edge(("junction", node), ("in", member))
-            for spouse in self.ancestors.intersection(self.graph.spouses[node]):
-                network.add_edge(("junction", node), ("junction", spouse))
+        for node, cliques in self._moral.cliques.items():
+            limit = {"capacity": int(prices[node] * scale) + 1} if node in prices else {}
+            network.add_edge(("in", node), ("out", node), **limit)
+            network.add_edges_from((("out", node), clique) for clique in cliques)
+            network.add_edges_from((clique, ("in", node)) for clique in cliques)
         _, (before, after) = nx.minimum_cut(network, "start", "end")
         return self.include.union(n for n in prices if ("in", n) in before and ("out", n) in after)
 
@@ -122,3 +117,50 @@ class Separators:
     def met(self, start: Iterable[str], blocked: Nodes) -> Nodes:
         """The blocked nodes that a walk from `start` runs into, and those that must be included."""
         return blocked & self.reach(start, blocked).nodes() | self.include
+
+    @cached_property
+    def _moral(self) -> "_Cliques":
+        """A node and its parents form a clique. Links, and nodes that cannot be blocked, merge cliques."""
+        graph, inside = self.graph, self.ancestors
+        vertices = (self.candidates - self.include).union(self.sources, self.targets)
+        free = inside - vertices - self.include
+        members: list[Nodes] = []
+        cliques: dict[str, list[int]] = {node: [] for node in graph.sorted(vertices)}
+        merged: set[str] = set()
+        for first in graph.sorted(inside):
+            if first in merged:
+                continue
+            group, clique = [first], set[str]()
+            merged.add(first)
+            for node in group:
+                clique.update((node,), graph.parents[node])
+                tied = [*graph.spouses[node], *free.intersection(graph.parents[node])]
+                new = inside.intersection([*tied, *graph.children[node]] if node in free else tied) - merged
+                merged |= new
+                group += new
+            members.append(vertices & clique)
+            for node in members[-1]:
+                cliques[node].append(len(members) - 1)
+        return _Cliques(members, cliques)
+
+
+@dataclass(frozen=True)
+class _Cliques:
+    """An undirected graph, kept as cliques so that it is no larger than the graph it came from."""
+
+    members: list[Nodes]
+    cliques: dict[str, list[int]]  # those that each node is in
+
+    def beside(self, nodes: Iterable[str]) -> Nodes:
+        return frozenset().union(*(self.members[clique] for node in nodes for clique in self.cliques[node]))
+
+    def flood(self, start: Iterable[str], wall: Nodes) -> Nodes:
+        """All that can be reached up to and including the wall. Whole layers at a time, for speed."""
+        reached, layer, entered = set(start), set(start), set[int]()
+        while layer:
+            cliques = set[int]().union(*map(self.cliques.__getitem__, layer)) - entered
+            entered |= cliques
+            new = set[str]().union(*map(self.members.__getitem__, cliques)) - reached
+            reached |= new
+            layer = new - wall
+        return frozenset(reached)

@@ -116,6 +116,11 @@ class AdjustmentSets:
         as long as it says nothing about the treatment (Runge 2021).
         """
         q, base = self.question, self.separators
+        if not base.allowed.isdisjoint(q.filters):
+            # A node that the rows were selected on may have one value or no column, so it is a last resort.
+            others = replace(self, allow=base.allowed.difference(q.filters))
+            if others.exist:
+                return others._optimal()
         if not q.hidden and not q.graph.links:
             return base.nearest
         tied = connected(q.biasing, q.treatments, base.candidates, q.filters).nodes()

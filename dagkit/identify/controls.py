@@ -23,7 +23,7 @@ Verdict = Literal["good", "neutral", "bad"]
 
 # Each kind of control, with its verdict and the reason in a few plain words.
 KINDS: Mapping[str, tuple[Verdict, str]] = {
-    "confounder": ("good", "closes a back door"),
+    "confounder": ("good", "closes a biasing path"),
     "mediator": ("good", "closes an indirect path"),
     "proxy": ("good", "stands in for a confounder, in part"),
     "overcontrol": ("bad", "carries part of the effect"),
@@ -32,7 +32,7 @@ KINDS: Mapping[str, tuple[Verdict, str]] = {
     "m-bias": ("bad", "would open a closed path (M-bias)"),
     "below-outcome": ("bad", "comes after the outcome"),
     "amplifies-bias": ("bad", "moves only the treatment; would magnify hidden bias"),
-    "closed-collider": ("neutral", "a collider, but another control closes its path"),
+    "closed-collider": ("neutral", "a collider, harmless while `{closer}` is held fixed"),
     "closed-confounder": ("neutral", "its back door is already closed"),
     "gains-precision": ("neutral", "explains the outcome, so adds precision"),
     "loses-precision": ("neutral", "tied only to the treatment, so would cost precision"),
@@ -51,6 +51,7 @@ class Control:
     name: str
     kind: str  # a key of KINDS
     path: Path | None = None
+    closer: str | None = None  # the control that keeps a collider's path closed
 
     @property
     def verdict(self) -> Verdict:
@@ -58,7 +59,7 @@ class Control:
 
     @property
     def reason(self) -> str:
-        return KINDS[self.kind][1]
+        return KINDS[self.kind][1].format(closer=self.closer)
 
     def __str__(self) -> str:
         return f"{self.verdict}: {self.reason}" + (f": {self.path}" if self.path else "")
@@ -124,7 +125,7 @@ class Controls(Mapping[str, Control]):
             if node in routes.confounders:
                 return Control(node, "closed-confounder", routes.back_door(node))
             if (path := routes.collision(node)) and not self._given.isdisjoint(path.nodes):
-                return Control(node, "closed-collider", path)
+                return Control(node, "closed-collider", path, next(n for n in path.nodes if n in self._given))
         if node in right:
             return Control(node, "gains-precision", right.path(node).reversed())
         if node in left:
@@ -135,11 +136,11 @@ class Controls(Mapping[str, Control]):
         later = node in self._question.from_treatment
         kinds = {
             "mediator": "mediator",
-            "instrument": "amplifies-bias",
             "confounder": "confounder",
             "cause of outcome": "gains-precision",
             "collider": "collider" if later else "m-bias",
             "descendant of collider": "m-bias",
+            "instrument": "amplifies-bias",
             "descendant of treatment": "loses-precision",
             "cause of treatment": "amplifies-bias",
             "cause of confounder": "proxy",

@@ -96,6 +96,8 @@ def rejection(question: Question, name: str, given: Collection[str] | None = Non
     treatment, outcome = ticked(q.treatments), ticked(q.outcomes)
     if len(q.treatments) > 1:
         return Rejection(name, "relevance", "instruments are defined for one treatment at a time")
+    if name in q.filters:
+        return Rejection(name, "relevance", "the rows were selected on it, so it may not vary")
     for node in (name, *(given or ()), *q.filters):
         subject = "it" if node == name else f"the {'filter on' if node in q.filters else 'control'} `{node}`"
         if node not in q.covariates and (node == name or node in (given or ())):
@@ -179,7 +181,7 @@ class _Search:
                 for parent in self.graph.parents[node]:
                     key |= above[parent]
             above[node] = key
-            if node in q.earlier and not bits.get(node, 0) & doors:
+            if node in q.earlier and node not in q.filters and not bits.get(node, 0) & doors:
                 yield node, key if key & doors else 0
 
     def _inside(self, key: int) -> Nodes:

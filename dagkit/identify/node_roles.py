@@ -49,6 +49,8 @@ def find_roles(routes: Routes, instruments: Iterable[Instrument]) -> dict[str, t
         if node in controls:
             relevance = partial(open_path, q.graph, [node], q.treatments, controls[node], q.filters)
             found.append(Role("instrument", relevance))
+        if found == ["instrument"] and node in routes.from_collider:
+            found.append(Role("descendant of collider", partial(downward, routes.from_collider, node)))
         if not found or found == ["collider"]:
             found += _lesser_role(routes, node, collider=bool(found))
         if node in q.hidden:

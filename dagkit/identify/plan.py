@@ -46,12 +46,17 @@ class Plan:
     @property
     def identified(self) -> bool:
         """Whether any method gives the effect. An instrument counts, though it needs more than the graph."""
-        return self.estimable or self._unlimited.exist or self.formula is not None
+        return self.estimable or self.adjustable or self.formula is not None
 
     @cached_property
     def sets(self) -> AdjustmentSets:
         allow = None if self.allow is None else frozenset(self.allow)
         return AdjustmentSets(self.question, frozenset(self.include), allow)
+
+    @cached_property
+    def adjustable(self) -> bool:
+        """Whether any valid set exists, whatever `include` and `allow` say."""
+        return self.sets.exist or AdjustmentSets(self.question).exist
 
     @cached_property
     def keeps_own_controls(self) -> bool:
@@ -140,7 +145,7 @@ class Plan:
     @cached_property
     def worth_measuring(self) -> Hidden:
         """The hidden causes that keep adjustment from working."""
-        return Hidden() if self._unlimited.exist else worth_measuring(self.question)
+        return Hidden() if self.adjustable else worth_measuring(self.question)
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
@@ -158,10 +163,6 @@ class Plan:
 
         return record(self, show)
 
-    @cached_property
-    def _unlimited(self) -> AdjustmentSets:
-        return AdjustmentSets(self.question) if self.include or self.allow is not None else self.sets
-
     def _on_controls(self) -> Iterator[Finding]:
         model = self.model
         if self.keeps_own_controls:
@@ -171,19 +172,19 @@ class Plan:
                 yield verdicts.wasted_controls(model, self.question, wasted)
         elif model.adjust is not None:
             yield from verdicts.judge_controls(model, self.routes, self._instead_of_controls())
-        elif self._unlimited.exist and not self.sets.exist:
+        elif self.adjustable and not self.sets.exist:
             yield from verdicts.judge_limits(model, self.routes, self.sets)
 
     def _instead_of_controls(self) -> str:
         advice = "no set of controls is enough here"
-        if self._unlimited.exist:
+        if self.adjustable:
             return advice
         if self.instruments:
-            advice += f", so leave out `adjust:` and use the instrument {ticked(self.instruments.names)}"
+            advice += f", so remove `adjust:` and use the instrument {ticked(self.instruments.names)}"
         elif self.front_door:
-            advice += f", so leave out `adjust:` and use the front door {ticked(self.front_door.mediators)}"
+            advice += f", so remove `adjust:` and use the front door {ticked(self.front_door.mediators)}"
         if options := verdicts.assuming(self.model, self.question, self.worth_measuring):
-            advice += f"; `{options}` shows what controls would give"
+            advice += f", {'or' if self.estimable else 'unless you'} run with `{options}`"
         return advice
 
     def _on_question(self) -> Iterator[Finding]:
@@ -191,7 +192,7 @@ class Plan:
         yield from verdicts.no_causal_path(model, self.routes)
         if not q.forbidden.isdisjoint(q.filters):
             yield from verdicts.judge_filters(model, self.routes)
-        elif self.estimable or self._unlimited.exist:
+        elif self.estimable or self.adjustable:
             yield from verdicts.filter_narrows_answer(
                 model, q, self.adjustment.nodes if self.adjustment else ()
             )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from dagkit.findings import Finding, Severity, Span, ticked
+from dagkit.findings import Finding, Severity, Span, listing, ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell_list
 from dagkit.graph.paths import Path, Tree
@@ -20,12 +20,16 @@ _MOST_SPELT = 12
 # What is wrong with a forbidden node: the finding's code, the claim, and the words before the path.
 _FORBIDDEN = {
     "mediator": ("adjusts-mediator", "carries part of {effect}", "lies on"),
-    "descendant of mediator": ("adjusts-mediator", "reflects a mediator, and so part of {effect}", "ends"),
+    "descendant of mediator": (
+        "adjusts-mediator",
+        "reflects a mediator, and so part of {effect}",
+        "is reached by",
+    ),
     "collider": ("adjusts-collider", "is a collider: holding it fixed distorts {effect}", "opens"),
     "descendant of outcome": (
         "adjusts-outcome",
         "comes after the outcome, and so holds part of {effect}",
-        "ends",
+        "is reached by",
     ),
 }
 
@@ -172,11 +176,8 @@ def filter_blocks_answer(model: Model, q: Question) -> Finding:
     """For an effect that all the rows would identify, and the selected ones do not."""
     sets = AdjustmentSets(q)
     path = sets.open_path(sets.separators.candidates)
-    advice = f"use all the rows, whatever their {ticked(q.filters)}"
-    if remedy := _measuring(model, q):
-        advice += f"; or {remedy}"
-    unfiltered = q.graph.ancestors(sets.separators.candidates)
-    if path and any(node not in unfiltered for node in path.colliders):
+    advice = _remedies(model, q, f"use all the rows, whatever their {ticked(q.filters)}")
+    if path and not q.graph.ancestors(q.filters).isdisjoint(path.colliders):
         return _filter_opens(model, q, path, advice)
     node = next((node for node in q.filters if node in q.from_treatment), q.filters[0])
     message = f"among rows selected on `{node}`, no method that dagkit knows identifies {q}"
@@ -185,7 +186,7 @@ def filter_blocks_answer(model: Model, q: Question) -> Finding:
     return _shown("selection-bias", "error", message, advice, [node], evidence, model.span(node, "selected"))
 
 
-def _filter_opens(model: Model, q: Question, path: Path, advice: str) -> Finding:
+def _filter_opens(model: Model, q: Question, path: Path, advice: str | None) -> Finding:
     held = Tree(q.filters, q.graph.parents)
     node = next(held.back(collider)[-1] for collider in path.colliders if collider in held)
     message = f"the rows were selected on `{node}`, which opens a path that distorts {q}"
@@ -225,31 +226,24 @@ def not_identified(model: Model, q: Question) -> Finding:
     path = sets.open_path(sets.separators.candidates)
     assert path is not None
     hidden = Hidden(tuple(node for node in path.nodes if node in q.hidden), path.links)
-    if q.effect == "total":
-        message = f"no method can identify {q} from this graph"
-    else:
-        message = f"no set of controls identifies {q}"
+    message = f"no {'method' if q.effect == 'total' else 'set of controls'} can identify {q}"
     if hidden:
-        message += f": {describe(hidden)} cannot be adjusted for"
-    ways = [_measuring(model, q)]
-    if q.effect == "total" and len(q.treatments) == 1:
-        ways.append(
-            f"find an instrument, a cause of {ticked(q.treatments)} that has no other tie to the outcome"
-        )
-    advice = "; or ".join(filter(None, ways)) or None
+        message += f": {describe(hidden)} {'is' if len(hidden.names) == 1 else 'are'} not measured"
+    instrument = q.effect == "total" and len(q.treatments) == 1
+    advice = _remedies(model, q, f"find an instrument for `{q.treatments[0]}`" if instrument else None)
     span = model.span(hidden.nodes[0], "unobserved") if hidden.nodes else None
     return _shown("not-identified", "error", message, advice, hidden.nodes, path, span, "leaves open")
 
 
 def no_estimator(model: Model, q: Question) -> Finding:
     message = f"a formula identifies {q}, but dagkit has no estimator for it"
-    ways = ["`dagkit check` prints the formula, to compute by other means", _measuring(model, q)]
-    return Finding("no-estimator", "warning", message, "; or ".join(filter(None, ways)))
+    advice = _remedies(model, q, "compute the formula that `dagkit check` prints")
+    return Finding("no-estimator", "warning", message, advice)
 
 
 def describe(hidden: Hidden) -> str:
-    causes = [f"the hidden cause of `{a}` and `{b}`" for a, b in hidden.links]
-    return " and ".join([ticked(hidden.nodes)] * bool(hidden.nodes) + causes)
+    causes = [f"the cause behind `{a} <-> {b}`" for a, b in hidden.links]
+    return listing([*(f"`{node}`" for node in hidden.nodes), *causes])
 
 
 def assuming(model: Model, q: Question, hidden: Hidden) -> str | None:
@@ -263,12 +257,12 @@ def assuming(model: Model, q: Question, hidden: Hidden) -> str | None:
     return " ".join(f"--assume-no {quote(name)}" for name in hidden.names)
 
 
-def _measuring(model: Model, q: Question) -> str | None:
+def _remedies(model: Model, q: Question, other: str | None) -> str | None:
+    """What to measure, one other way out, and the assumption that would do instead."""
     hidden = worth_measuring(q)
-    if not hidden:
-        return None
     options = assuming(model, q, hidden)
-    return f"measure {describe(hidden)}" + (f" (`{options}` shows the answer without)" if options else "")
+    ways = [f"measure {describe(hidden)}" if hidden else None, other, options and f"run with `{options}`"]
+    return ", or ".join(filter(None, ways)) or None
 
 
 def softened(finding: Finding, assumes: Collection[str]) -> Finding:

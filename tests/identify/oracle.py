@@ -2,7 +2,7 @@
 
 import random
 from functools import cache, cached_property
-from itertools import chain, combinations
+from itertools import chain, combinations, pairwise
 
 from dagkit.graph.graph import Graph
 from dagkit.graph.model import Model
@@ -80,7 +80,7 @@ class Oracle:
     def is_open(self, path, given, cut=frozenset()):
         if any(((a, b) if edge == "->" else (b, a)) in cut for a, edge, b in path if edge != "<->"):
             return False
-        for (_, before, node), (_, after, _) in zip(path, path[1:], strict=False):
+        for (_, before, node), (_, after, _) in pairwise(path):
             if before.endswith(">") and after.startswith("<"):
                 below = {node}
                 for _ in self.model.graph.nodes:
@@ -105,7 +105,7 @@ class Oracle:
         return [given for given in subsets(self.observed) if self.valid(given)]
 
     def instrument(self, name, given):
-        if name in given or self.later & {name, *given, *self.model.selected}:
+        if name in {*given, *self.model.selected} or self.later & {name, *given, *self.model.selected}:
             return False
         cut = frozenset((path[0][0], path[0][2]) for path in self.causal)
         return not self.separated([name], self.x, given) and self.separated([name], self.y, given, cut)

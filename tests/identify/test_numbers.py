@@ -4,13 +4,13 @@ from itertools import product
 
 import numpy as np
 import pytest
-from identify.oracle import Oracle, random_model
 
 from dagkit.api import queries
 from dagkit.identify.expression import Chance
 from dagkit.identify.general import general_formula
 from dagkit.identify.question import Question
 from dagkit.language.reading import parse
+from identify.oracle import Oracle, random_model
 
 NAPKIN = "w -> z -> x -> y; w <-> x; w <-> y"
 IDENTIFIED = [

@@ -3,11 +3,10 @@
 import os
 import random
 from dataclasses import replace
-from itertools import combinations, permutations
+from itertools import combinations, pairwise, permutations
 
 import networkx as nx
 import pytest
-from identify.oracle import Oracle, minimal, random_model, subsets
 
 from dagkit.api import queries
 from dagkit.graph.graph import Graph
@@ -16,6 +15,7 @@ from dagkit.identify.paths import biasing_edges, causal_edges
 from dagkit.identify.plan import make_plan
 from dagkit.render.terminal import text
 from dagkit.render.views.check import summary
+from identify.oracle import Oracle, minimal, random_model, subsets
 
 ROUNDS = int(os.environ.get("GRAPH_ROUNDS", "1"))
 PLAIN, FILTERED = {}, {"filters": True}
@@ -165,10 +165,7 @@ def test_confounders_and_colliders_are_those_that_some_path_makes_so():
     for model, oracle, _ in cases(200):
         on_back_doors, colliding = set(), set()
         for path in oracle.proper:
-            inner = [
-                (a[2], a[1].endswith(">") and b[1].startswith("<"))
-                for a, b in zip(path, path[1:], strict=False)
-            ]
+            inner = [(a[2], a[1].endswith(">") and b[1].startswith("<")) for a, b in pairwise(path)]
             colliders = [node for node, collides in inner if collides]
             if not colliders and path[0][1] != "->":
                 on_back_doors.update(node for node, _ in inner)

@@ -19,16 +19,23 @@ _WEIGHT = {"confounder": 0, "mediator": 1, "collider": 2, "instrument": 3, "irre
 
 def summary(plan: Plan, show: str | Iterable[str] = ()) -> tuple[Section, ...]:
     """`show` names further sections, from `dagkit.identify.options.DETAILS`, or is "all"."""
-    details = chosen_details(show)
     sections = [Section(None, (Text(verdict(plan), strong=True), Bullets(tuple(_ways(plan)))))]
     if plan.assumed:
         ways = tuple(_ways(plan.assumed)) or ("Still no method applies.",)
         sections.append(Section(f"Assuming {listing(plan.assumes)}", (Bullets(ways),)))
-    sections += [Section(None, plan.findings), Section("Roles", tuple(_roles(plan)))]
-    sections += [_DETAILS[name](plan.assumed or plan) for name in details]
-    if not details:
-        sections.append(Section(None, (Text("More: `--show all`, or `--show paths,controls,fragility`."),)))
+    sections += [Section(None, plan.findings), *further(plan, show)]
+    if not show:
+        lesson = f"`dagkit explain {plan.findings[0].code}`, or " if plan.findings else ""
+        sections.append(
+            Section(None, (Text(f"More: {lesson}`--show all` for paths, sets and weak points."),))
+        )
     return tuple(section for section in sections if section.parts)
+
+
+def further(plan: Plan, show: str | Iterable[str] = ()) -> tuple[Section, ...]:
+    """The roles and the details asked for, without verdict or findings."""
+    details = (_DETAILS[name](plan.assumed or plan) for name in chosen_details(show))
+    return tuple(section for section in (Section("Roles", tuple(_roles(plan))), *details) if section.parts)
 
 
 def verdict(plan: Plan) -> str:
@@ -45,9 +52,7 @@ def verdict(plan: Plan) -> str:
     if not plan.identified:
         return f"{effect} cannot be estimated from this graph."
     if errors:
-        return (
-            f"{effect} can be {'estimated' if plan.estimable else 'identified'}, but not with these controls."
-        )
+        return f"{effect} can be {'estimated' if plan.estimable or plan.adjustable else 'identified'}, but not with these controls."
     if not plan.estimable:
         return f"{effect} is identified, but dagkit has no estimator for it."
     return f"{effect} can be estimated."
@@ -65,7 +70,7 @@ def _ways(plan: Plan) -> Iterator[str]:
         yield words + (f" Other instruments: {_named(others)}." if others else "")
     if door := plan.front_door:
         yield f"Use the front door through {_named(door.mediators)}{_given(door.given)}."
-    if plan.formula and not plan.adjustment and not plan.front_door and plan.question.steps:
+    if not plan.adjustable and not plan.front_door and plan.question.steps and plan.formula:
         yield str(plan.formula)
     if plan.estimable and not plan.adjustment and (hidden := plan.worth_measuring):
         options = None if plan.assumed else verdicts.assuming(plan.model, plan.question, hidden)
