@@ -20,7 +20,7 @@ from identify.oracle import Oracle, minimal, random_model, subsets
 ROUNDS = int(os.environ.get("GRAPH_ROUNDS", "1"))
 PLAIN, FILTERED = {}, {"filters": True}
 SHAPES = pytest.mark.parametrize("shape", [PLAIN, FILTERED, {"treatments": 2}, {"outcomes": 2}], ids=str)
-ONE_TREATMENT = pytest.mark.parametrize("shape", [PLAIN, FILTERED], ids=str)
+ONE_TREATMENT = pytest.mark.parametrize("shape", [PLAIN, FILTERED, {"outcomes": 2}], ids=str)
 
 
 def cases(count, **shape):

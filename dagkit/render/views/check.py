@@ -17,13 +17,16 @@ _MOST_NAMED = 12
 _WEIGHT = {"confounder": 0, "mediator": 1, "collider": 2, "instrument": 3, "irrelevant": 5}
 
 
-def summary(plan: Plan, show: str | Iterable[str] = ()) -> tuple[Section, ...]:
-    """`show` names further sections, from `dagkit.identify.options.DETAILS`, or is "all"."""
+def summary(plan: Plan, show: str | Iterable[str] = (), tests: Iterable[Section] = ()) -> tuple[Section, ...]:
+    """`show` names further sections, from `dagkit.identify.options.DETAILS`, or is "all".
+
+    `tests` are sections on the graph against data, which stand beside the findings.
+    """
     sections = [Section(None, (Text(verdict(plan), strong=True), Bullets(tuple(_ways(plan)))))]
     if plan.assumed:
         ways = tuple(_ways(plan.assumed)) or ("Still no method applies.",)
         sections.append(Section(f"Assuming {listing(plan.assumes)}", (Bullets(ways),)))
-    sections += [Section(None, plan.findings), *further(plan, show)]
+    sections += [Section(None, plan.findings), *tests, *further(plan, show)]
     if not show:
         lesson = f"`dagkit explain {plan.findings[0].code}`, or " if plan.findings else ""
         sections.append(
@@ -52,7 +55,8 @@ def verdict(plan: Plan) -> str:
     if not plan.identified:
         return f"{effect} cannot be estimated from this graph."
     if errors:
-        return f"{effect} can be {'estimated' if plan.estimable or plan.adjustable else 'identified'}, but not with these controls."
+        done = "estimated" if plan.estimable or plan.adjustable else "identified"
+        return f"{effect} can be {done}, but not with these controls."
     if not plan.estimable:
         return f"{effect} is identified, but dagkit has no estimator for it."
     return f"{effect} can be estimated."
