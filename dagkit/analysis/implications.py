@@ -115,9 +115,10 @@ def _contradictions(model: Model, failed: Sequence[Tested]) -> Iterator[Finding]
         # The largest departure is nearly always at the missing arrow itself, and the others are its echoes.
         worst = failed[0]
         repairs = {arrow: _mended(model, arrow, failed) for arrow in _arrows(model.graph, worst)}
-        best = [arrow for arrow in repairs if len(repairs[arrow]) == max(map(len, repairs.values()))]
-        mended = {worst, *repairs[best[0]]}
-        arrows = [f"`{spell(cause)} -> {spell(effect)}`" for cause, effect in best]
+        # The data cannot settle the direction, so both are offered; the one that mends more comes first.
+        ranked = sorted(repairs, key=lambda arrow: -len(repairs[arrow]))
+        mended = {worst, *repairs[ranked[0]]}
+        arrows = [f"`{spell(cause)} -> {spell(effect)}`" for cause, effect in ranked]
         advice = listing([*arrows, f"a common cause (`{spell(worst.x)} <-> {spell(worst.y)}`)"], last="or")
         also = len(mended) - 1
         yield Finding(

@@ -100,7 +100,7 @@ def _sentence(study: Study, estimate: Estimate, found: Mapping[str, Any]) -> str
     )
     text = f"To erase the `{estimate.method}` estimate, {subject} would have to explain "
     text += f"{_percent(found['robustness_value'])} of {variation}"
-    times = next(iter(found["benchmarks"]), {}).get("times_to_erase")
+    times = found["benchmarks"][0]["times_to_erase"] if found["benchmarks"] else None
     if times is not None and 0 < times < 100:
         strength = (
             f"{times:.0f} times"

@@ -119,7 +119,9 @@ class TwoArms:
                 second, first = self._weights(block, one, controls, full)
                 expected = fitted[one.mean.mediators][:, one.mean.outcome]
                 pull += sign * self._in(block, one.mean.among) * (expected - one.value) / one.members
-                pull += sign * (second * (block[_PREDICTED[one.mean.outcome]] - expected) + first * errors)
+                gaps = block[_PREDICTED[one.mean.outcome]] - expected
+                gaps = _enlarged(self.predictions[one.mean.mediators], controls, gaps)
+                pull += sign * (second * gaps + first * errors)
                 if pool:  # the shares are estimates too
                     pull += sign * one.value * (self._in(block, one.mean.among) / one.members - 1 / count)
                 weight += np.abs(second)
@@ -127,8 +129,7 @@ class TwoArms:
 
         found = spread(rows, pulls, cluster)
         value = sum(sign * one.value for one, sign in solved)
-        parameters = sum(fit.rank for fit in self.predictions)
-        return Effect(value, float(np.sqrt(found.covariance(parameters)[0, 0])), found.dof)
+        return Effect(value, float(np.sqrt(found.covariance(1)[0, 0])), found.dof)
 
     def _solve(self, rows: Rows, mean: Mean) -> _Solved:
         first, second = self.outcomes[mean.outcome], self.predictions[mean.mediators]

@@ -11,7 +11,8 @@ from dagkit.simulation.examples.corrib import Cell
 
 CONTROLS = "exper, expersq, black, south, smsa, smsa66, region66"
 SIMPLE = "treatment: x; outcome: y; z -> x -> y; x <-> y"
-CORRIB = "treatment: email; outcome: spend; boxes, newsletter -> email, spend; slot -> email -> spend; email <-> spend"
+CORRIB = """treatment: email; outcome: spend
+    boxes, newsletter -> email, spend; slot -> email -> spend; email <-> spend"""
 UNBALANCED = (
     Cell(2, 0, 1, 1, 400, 5_600),
     Cell(2, 0, 1, 0, 1_300, 7_800),
@@ -152,9 +153,14 @@ def test_a_useless_instrument_leaves_the_effect_unbounded():
 
 @pytest.mark.parametrize(
     ("graph", "change"),
-    [(SIMPLE, lambda t: t.assign(z=1)), (SIMPLE + "; w -> z, y", lambda t: t.assign(z=3 * t.w + 1e9))],
+    [
+        (SIMPLE, lambda t: t.assign(z=1)),
+        (SIMPLE, lambda t: t.assign(z=t.index == 7)),
+        (SIMPLE + "; cluster: g", lambda t: t.assign(g=t.index % 20, z=t.index % 20 == 7)),
+        (SIMPLE + "; w -> z, y", lambda t: t.assign(z=3 * t.w + 1e9)),
+    ],
 )
-def test_an_instrument_that_does_not_vary_is_refused(graph, change):
+def test_an_instrument_that_hardly_varies_is_refused(graph, change):
     with pytest.raises(dagkit.DagkitError, match="`z`"):
         iv(graph, change(drawn()))
 

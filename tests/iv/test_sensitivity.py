@@ -17,7 +17,8 @@ def sensitivity(graph, table, **options):
 
 def test_lalonde_agrees_with_sensemakr(shared):
     """The expected values are those of PySensemakr 0.0.8."""
-    graph = "treatment: treat; outcome: re78; age, educ, race, married, nodegree, re74, re75 -> treat, re78; treat -> re78"
+    graph = """treatment: treat; outcome: re78; treat -> re78
+        age, educ, race, married, nodegree, re74, re75 -> treat, re78"""
     found = sensitivity(graph, shared / "data/lalonde.csv")
     bounds = {benchmark["node"]: benchmark["bounds"] for benchmark in found["benchmarks"]}
     assert found["robustness_value"] == pytest.approx(0.077448, abs=1e-6)

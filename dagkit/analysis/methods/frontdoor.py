@@ -26,6 +26,8 @@ def run(study: Study) -> Estimate:
 def _two_arms(study: Study, plan: FrontDoor) -> Estimate:
     # A row keeps its own arm's hidden causes, and so its own arm's regression. Only its mediators change.
     found = Mediated.of(study, plan)
+    if found.fits.outcomes[0].design.width == found.fits.predictions[0].design.width:
+        raise _inseparable(study, plan)
     if gap := found.gap(Mean(1, 0, among=1)):
         raise Refusal(gap)
     design, att = found.fits.outcomes[0].design, {Mean(1, 1, among=1): 1.0, Mean(1, 0, among=1): -1.0}
@@ -52,14 +54,16 @@ def _graded(study: Study, plan: FrontDoor) -> Estimate:
     )
     free = least_squares(rows, before, keys)
     if not keys or (np.diag(free.scatter) <= ALIASED * np.diag(free.moments.scatter)).any():
-        raise Refusal.of(
-            "poor-overlap",
-            f"{ticked(plan.mediators)} cannot be told from `{treatment}`",
-            f"the front door needs rows that are alike in `{treatment}` and differ in each mediator",
-            nodes=plan.mediators,
-        )
+        raise _inseparable(study, plan)
     full = extended(study, rows, before, mediators, [Response(study.outcome)])
     means = least_squares(rows, controls, [variable.name for variable in mediators]).moments.mean
     resting = {one.name: 0 if one.levels else mean for one, mean in zip(mediators, means, strict=True)}
     effect = carried_slope(rows, controls, full, treatment, study.outcome, resting, study.cluster)
     return estimate(study, "frontdoor", "ATE", effect, full)
+
+
+def _inseparable(study: Study, plan: FrontDoor) -> Refusal:
+    held = ticked([study.treatment, *plan.given])
+    message = f"{ticked(plan.mediators, last='or')} does not vary among rows that are alike in {held}"
+    advice = f"its effect on `{study.outcome}` needs rows that differ in it alone"
+    return Refusal.of("poor-overlap", message, advice, nodes=plan.mediators)

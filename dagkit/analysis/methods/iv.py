@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from dagkit.analysis.comparison import WORKED_EXAMPLE
+from dagkit.analysis.diagnostics import few_clusters
 from dagkit.analysis.independence import TRIVIAL, Tested, examine_all
 from dagkit.analysis.methods.other_options import InstrumentOptions
 from dagkit.analysis.results import Estimate
 from dagkit.analysis.study import Study, refusing
 from dagkit.errors import InputError, Refusal
-from dagkit.findings import Finding, did_you_mean, ticked
+from dagkit.findings import Finding, Severity, did_you_mean, ticked
 from dagkit.graph.names import spell
 from dagkit.identify.strategies import Instruments
 from dagkit.options import choose
@@ -50,6 +52,7 @@ def run(study: Study) -> Estimate:
         message = f"{_subject(names)} {idle.reason}{held if plan.given else ''}"
         raise Refusal.of(idle.code, message, idle.advice, nodes=names) from None
 
+    _require_spread(study, names, fit.dof)
     weak = fit.first_stage_f < STRONG
     robust_set = fit.anderson_rubin(large_sample=study.textbook and not study.cluster)
     intervals = robust_set if weak else (interval(fit.effect, fit.se, fit.dof),)
@@ -61,9 +64,11 @@ def run(study: Study) -> Estimate:
     balance = examine_all(study.sample, claims, TRIVIAL * fit.stages.correlation, design)
     agreement = fit.overidentification()
 
-    findings = list(_imbalances(names, balance))
+    findings = [*_imbalances(names, balance), *few_clusters(study, fit.dof)]
     if weak:
-        findings.append(_weakness(study, names, fit, intervals, options.liml))
+        findings.append(
+            _weakness(study, names, fit.first_stage_f, intervals, len(fit.kept) > 2 and not options.liml)
+        )
     if agreement and agreement["hansen_p"] < _DISAGREE:
         findings.append(_disagreement(study, names, f"Hansen's J is {agreement['hansen_j']:,.1f}", "warning"))
     details = {
@@ -112,6 +117,15 @@ def _columns(study: Study, names: Sequence[str]) -> dict[str, Term]:
     return keyed(terms)
 
 
+def _require_spread(study: Study, names: tuple[str, ...], dof: float) -> None:
+    """A row or cluster that alone has the nudge is fitted exactly, and its noise goes uncounted."""
+    if dof < 1.5 if study.cluster else dof < 3 and study.sample.used > WORKED_EXAMPLE:
+        units = "clusters" if study.cluster else "rows"
+        message = f"nearly all the variation in {_subject(names)} lies in a handful of {units}"
+        advice = f"an honest interval needs many {units} on each side of it; check it for a stray value"
+        raise Refusal.of(f"few-{units}", message, advice, nodes=names)
+
+
 def _stages(fit: Instrumented, columns: Mapping[str, Term]) -> dict[str, Any]:
     """Each instrument's pull on the treatment and on the outcome; a lone one's also as plain numbers."""
     reduced, first = fit.stages.reduced.tolist(), fit.stages.first.tolist()
@@ -141,22 +155,20 @@ def _subject(names: Sequence[str]) -> str:
     return f"the instrument {ticked(names)}" if len(names) == 1 else f"the set of instruments {ticked(names)}"
 
 
-def _weakness(
-    study: Study, names: tuple[str, ...], fit: Instrumented, found: Intervals, liml: bool
-) -> Finding:
+def _weakness(study: Study, names: tuple[str, ...], strength: float, found: Intervals, many: bool) -> Finding:
     message = (
         f"{_subject(names)} moves `{study.treatment}` too little for the usual interval "
-        f"(first-stage F {fit.first_stage_f:.1f}, below {STRONG:.0f}), so this is the Anderson-Rubin set"
+        f"(first-stage F {strength:.1f}, below {STRONG:.0f}), so this is the Anderson-Rubin set"
     )
     if math.isinf(found[0][0]) or math.isinf(found[-1][1]):
         message += ", and these rows put no bound on the effect"
     advice = "go by the interval rather than the estimate; more rows or a stronger instrument would narrow it"
-    if len(fit.kept) > 2 and not liml:
+    if many:
         advice += "; with many weak instruments, `--liml` is less biased"
     return Finding("weak-instrument", "warning", message, advice, names)
 
 
-def _disagreement(study: Study, names: tuple[str, ...], evidence: str, severity: Any) -> Finding:
+def _disagreement(study: Study, names: tuple[str, ...], evidence: str, severity: Severity) -> Finding:
     several = len(names) > 1
     subject = (
         f"the instruments {ticked(names)}" if several else f"the values of the instrument {ticked(names)}"
