@@ -1,0 +1,216 @@
+"""Does the lifetime-value model recover a known truth, and where does it fail?
+
+    python benchmarks/lifetime_calibration.py [base] [channels] [variations] [--runs N]
+
+All three parts take about twenty CPU minutes. Run r of every design uses seed r.
+"""
+
+import argparse
+import time
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtr
+from scipy.stats import spearmanr
+
+import dagkit
+from dagkit.analysis.lifetime import gates, models
+from dagkit.identify.lifetime import USUAL, lifetime_plan
+from dagkit.simulation.examples.lifetime_value import Channel, Market, draw
+from dagkit_estimators.lifetime import checks, policies
+from dagkit_estimators.lifetime.fitting import Unreliable, fit_joint, fit_purchases
+from dagkit_estimators.lifetime.panel import Recent, mixes
+from dagkit_estimators.lifetime.value import Forecast, Horizon
+
+YEAR = Horizon(52, 1.1 ** (-7 / 365.25))
+PLAN = lifetime_plan(
+    dagkit.parse("treatment: contact; outcome: purchase; contact -> purchase; contact <-> purchase")
+)
+TWO = Market(channels=(Channel("email"), Channel("mail", 0.3, 0.0, 0.2, leaning=-1.2)))
+PRICES = np.array([1.0, 5.0])
+
+
+def covers(figure, truth):
+    return figure["low"] <= truth <= figure["high"]
+
+
+def score(world, fit, market):
+    """One fit against the truth. The effect's truth is the population's, and the totals' is this sample's."""
+    channels, forecast = world.panel.channels, Forecast(fit, YEAR)
+    truth = np.column_stack([world.purchases(mix) for mix in mixes(channels)])
+    found = {}
+    for k, (channel, effect) in enumerate(
+        zip(market.channels, models.Fitted("", fit).effects(), strict=True)
+    ):
+        real, ours = (values[:, 2**k] - values[:, 0] for values in (truth, forecast.outlook.purchases))
+        fifth = len(real) // 5
+        figures = {
+            "mean m": effect["probit_shift"]["mean"],
+            "covers m": covers(effect["probit_shift"], channel.response),
+            "lift": effect["lift"]["mean"],
+            "covers lift": covers(effect["lift"], true_lift(market, channel)),
+            "rank correlation, m": spearmanr(world.response[:, k], forecast.outlook.latents[:, 1 + k])[0],
+            "rank correlation, increment": spearmanr(real, ours)[0],
+            "top fifth's share of the best": real[np.argsort(-ours)[:fifth]].sum()
+            / np.sort(real)[-fifth:].sum(),
+        }
+        found |= {f"{channel.name}: {name}": value for name, value in figures.items()}
+
+    today = world.panel.contact_rates(13)
+    gains = forecast.outlook.purchases
+    changes = {
+        "everyone against none": (0 * today + 1, 0 * today),
+        "today against none": (today, 0 * today),
+        "best against today": (
+            policies.best(gains, 0 * PRICES[:channels], PRICES[:channels], (today @ PRICES[:channels]).sum()),
+            today,
+        ),
+    }
+    if channels == 2:
+        changes["a fifth of mail moved to email"] = (
+            policies.moved(today, 1, 0, 0.2, PRICES, world.panel.listed),
+            today,
+        )
+    for name, (policy, other) in changes.items():
+        weights = policies.shares(policy) - policies.shares(other)
+        (mean, sd), real = forecast.total(weights), (weights * truth).sum()
+        found |= {f"{name}: over truth": mean / real, f"{name}: covers": abs(mean - real) <= 1.96 * sd}
+    return found
+
+
+def true_lift(market, channel):
+    spread = 1 + 0.25**2 + market.baseline_sd**2
+    wider = 1 + (0.25 + channel.response_by_loyalty) ** 2 + market.baseline_sd**2 + channel.response_sd**2
+    wider -= 0.4 * market.baseline_sd * channel.response_sd
+    return ndtr((market.baseline + channel.response) / wider**0.5) - ndtr(market.baseline / spread**0.5)
+
+
+def accuracy(market, runs):
+    scores = defaultdict(lambda: defaultdict(list))
+    for seed in range(runs):
+        world = draw(market, seed)
+        start = time.process_time()
+        simpler = fit_purchases(world.panel)
+        joint = fit_joint(simpler)
+        seconds = time.process_time() - start
+        found = {"joint": score(world, joint, market) | {"CPU seconds, both fits": seconds}}
+        if world.panel.channels == 1:
+            found["no targeting"] = score(world, simpler, market)
+            gap, _, shift = checks.naive(world.panel, 0)
+            found["naive"] = {"contact: mean m": shift, "contact: lift": gap}
+            values = Forecast(fit_purchases(world.panel.without_marketing()), YEAR).outlook.purchases[:, 0]
+            none, real = (
+                world.purchases(np.zeros(1)),
+                world.purchases(np.ones(1)) - world.purchases(np.zeros(1)),
+            )
+            found["no marketing"] = {
+                "contact: rank correlation, increment": spearmanr(real, values)[0],
+                "contact: top fifth's share of the best": real[np.argsort(-values)[:1000]].sum()
+                / np.sort(real)[-1000:].sum(),
+                "value over the true value without contact": values.sum() / none.sum(),
+            }
+        else:
+            effects = zip(market.channels, models.Fitted("", simpler).effects(), strict=True)
+            found["no targeting"] = {
+                f"{c.name}: mean m": effect["probit_shift"]["mean"] for c, effect in effects
+            }
+        for model, figures in found.items():
+            for name, value in figures.items():
+                scores[name][model].append(value)
+    truths = ", ".join(
+        f"{c.name} m = {c.response}, lift = {true_lift(market, c):.4f}" for c in market.channels
+    )
+    print(f"\n{runs} runs; {truths}")
+    for name, by_model in scores.items():
+        print(
+            f"  {name:<48}"
+            + "".join(f"{model} {np.mean(values):.4f}   " for model, values in by_model.items()),
+            flush=True,
+        )
+
+
+def one(**changes):
+    return Market(channels=(Channel(**changes),))
+
+
+def history(*features):
+    return lambda panel: replace(panel, history=(features,))
+
+
+def no_calendar(panel):
+    return replace(panel, calendar=panel.calendar[:, :0])
+
+
+def waves(panel):
+    return gates.with_waves(gates.Prepared(no_calendar(panel), None, None, (), ())).panel
+
+
+UNSTATED = history(*(Recent(feature.window, feature.most) for feature in USUAL))
+BY_HISTORY = {"leaning": -1.0, "insight": 0.0, "quirks": 0.0, "by_recent": 0.5}
+COUNTED = one(**BY_HISTORY, recent=Recent(26, 4))
+VARIATIONS = {
+    "no effect (truth 0)": (one(response=0.0, response_by_loyalty=0.0, response_sd=0.0), None),
+    "sparse (truth 0.20)": (
+        replace(one(response=0.2, response_by_loyalty=0.1 / 3, response_sd=0.1), baseline=-2.3),
+        None,
+    ),
+    "1,000 customers": (Market(1000), None),
+    "threshold": (one(top_fifth=0.4), None),
+    "skewed": (Market(skewed=True), None),
+    "threshold and skewed": (replace(one(top_fifth=0.4), skewed=True), None),
+    "churn tied to baseline": (Market(churn_by_baseline=-0.5), None),
+    "season, in the graph": (Market(season=True), None),
+    "season, not in the graph": (Market(season=True), waves),
+    "season, calendar switched off": (Market(season=True), no_calendar),
+    "base, history not stated": (Market(), UNSTATED),
+    "history only, stated rightly": (COUNTED, None),
+    "history only (count 20 max 5), not stated": (one(**BY_HISTORY, recent=Recent(20, 5)), UNSTATED),
+    "history only, stated as 13 weeks": (COUNTED, history(Recent(13, 4))),
+    "history only, stated as any in 4": (COUNTED, history(Recent(4, 1))),
+    "hidden weekly intent": (Market(weekly_intent=True), None),
+    "contact stops at churn": (Market(contact_needs_active=True), None),
+    "contact constant": (one(top_fifth=0.0), None),
+}
+
+
+def variations(runs):
+    print(f"\n{runs} runs of each; mean m is 0.60 unless stated")
+    print(f"  {'':<44}{'joint':>6}{'covers':>8}{'no targeting':>14}  what dagkit says")
+    for name, (market, alter) in VARIATIONS.items():
+        joint, simple, covered, said = [], [], 0, Counter()
+        for seed in range(runs):
+            panel = draw(market, seed).panel
+            panel = alter(panel) if alter else panel
+            simpler = fit_purchases(panel)
+            simple.append(models.Fitted("", simpler).effects()[0]["probit_shift"]["mean"])
+            try:
+                findings = [*gates.on_contacts(panel, PLAN, "week"), *gates.on_purchases(panel)]
+                fit = fit_joint(simpler)
+            except dagkit.DagkitError as refusal:
+                said[f"refused: {refusal.findings[0].code}"] += 1
+            except Unreliable:
+                said["withheld"] += 1
+            else:
+                said.update(finding.code for finding in [*findings, *models.on_collapse(fit, PLAN)])
+                shift = models.Fitted("", fit).effects()[0]["probit_shift"]
+                joint.append(shift["mean"])
+                covered += covers(shift, market.channels[0].response)
+        mean = f"{np.mean(joint):.3f}" if joint else "-"
+        print(
+            f"  {name:<44}{mean:>6}{covered:>5}/{len(joint):<2}{np.mean(simple):>14.3f}  {dict(said) or ''}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["base", "channels", "variations"])
+    parser.add_argument("--runs", type=int, help="default: 100, and 10 for each variation")
+    asked = parser.parse_args()
+    if "base" in asked.parts:
+        accuracy(Market(), asked.runs or 100)
+    if "variations" in asked.parts:
+        variations(asked.runs or 10)
+    if "channels" in asked.parts:
+        accuracy(TWO, asked.runs or 100)

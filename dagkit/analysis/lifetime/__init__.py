@@ -1,0 +1,1 @@
+"""Customer lifetime value, when marketing was aimed at the best customers."""

@@ -1,0 +1,240 @@
+"""What a graph says about the effect of contacts on customers who are seen period after period.
+
+The same customer is sometimes contacted and sometimes not, so a hidden cause that is a fixed trait of the
+customer does no harm, although no adjustment set exists. One that changes over time still does.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from dagkit.errors import InputError
+from dagkit.findings import Finding, ticked
+from dagkit.graph.graph import Graph
+from dagkit.graph.model import Model
+from dagkit.graph.names import spell
+from dagkit.graph.paths import Path, Tree
+from dagkit.graph.separation import open_path
+from dagkit.identify.question import Question
+
+MOST_FEATURES = 4
+DESCRIPTIVE = "`--descriptive` gives lifetime values without the effect"
+SENDS = "use the record of what was sent, as decided before the period began"
+_FEATURE = re.compile(r"(any|count) ([1-9][0-9]{0,2})(?: max ([1-9][0-9]{0,2}))?")
+
+
+@dataclass(frozen=True)
+class Feature:
+    """Periods with a purchase among the last `window`, counted up to `most`."""
+
+    window: int
+    most: int
+
+    def __str__(self) -> str:
+        if self.most == 1:
+            return (
+                f"any purchase in the last {self.window} periods"
+                if self.window > 1
+                else "a purchase last period"
+            )
+        cap = f", up to {self.most}" if self.most < self.window else ""
+        return f"the number of purchases in the last {self.window} periods{cap}"
+
+
+USUAL = (Feature(4, 1), Feature(13, 3), Feature(26, 4), Feature(52, 6))  # in weeks
+
+
+@dataclass(frozen=True)
+class LifetimePlan:
+    model: Model
+    question: Question
+    history: tuple[tuple[Feature, ...] | None, ...]  # for each channel; None where the graph does not say
+
+    @property
+    def identified(self) -> bool:
+        return not any(finding.severity == "error" for finding in self.findings)
+
+    def features(self, weeks: float) -> tuple[tuple[Feature, ...], ...]:
+        """What each channel's targeting is modelled on, with periods of so many weeks.
+
+        A feature that the firm follows and the model lacks biases the effect, and a spare one does not.
+        So where the graph is silent, a range of them is used.
+        """
+        windows = [(max(round(feature.window / weeks), 1), feature.most) for feature in USUAL]
+        usual = tuple(dict.fromkeys(Feature(window, min(most, window)) for window, most in windows))
+        return tuple(usual if stated is None else stated for stated in self.history)
+
+    @cached_property
+    def causes(self) -> tuple[str, ...]:
+        """The observed nodes that become traits or calendar terms. The data tell which."""
+        q, graph = self.question, self.model.graph
+        if self.model.adjust is not None:
+            chosen = q.earlier.intersection(self.model.adjust)
+        else:
+            earlier = q.earlier & graph.ancestors(q.treatments + q.outcomes)
+            # A node that acts only through other observed causes adds nothing to them.
+            chosen = frozenset(
+                n for n in earlier if graph.spouses[n] or not earlier.issuperset(graph.children[n])
+            )
+        return graph.sorted(chosen.difference(self._keys))
+
+    @cached_property
+    def backdoor(self) -> Path | None:
+        """A path that the observed causes leave open. With one, the firm's targeting must be modelled."""
+        q = self.question
+        return open_path(q.biasing, q.treatments, q.outcomes, (*self.causes, *self._keys), q.filters)
+
+    @property
+    def leads(self) -> str:
+        return "joint" if self.backdoor else "no-targeting"
+
+    @cached_property
+    def randomised(self) -> bool:
+        """Whether the graph says that nothing about a customer bears on who is contacted."""
+        q = self.question
+        return not any(self.history) and not open_path(q.biasing, q.treatments, q.outcomes, (), q.filters)
+
+    @cached_property
+    def hidden(self) -> tuple[str, ...]:
+        """The hidden causes of contact that are taken as fixed traits of the customer."""
+        if not self.backdoor:
+            return ()
+        graph = self.model.graph
+        above = graph.ancestors(self.question.treatments)
+        links = [f"{spell(a)} <-> {spell(b)}" for a, b in graph.links if a in above or b in above]
+        return (*graph.sorted(self._fixed(()) & above), *links)
+
+    def leak(self, varying: Collection[str] = ()) -> Path | None:
+        """A path that stays open within one customer, when these observed causes cannot be held fixed."""
+        q = self.question
+        given = self._fixed(varying).union(self.causes, self._keys).difference(varying)
+        return open_path(Graph(q.biasing.nodes, q.biasing.arrows), q.treatments, q.outcomes, given)
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        if errors := tuple(self._errors()):
+            return errors
+        return tuple(self._notes())
+
+    def to_dict(self) -> dict[str, Any]:
+        channels = zip(self.model.treatments, self.history, strict=True)
+        return {
+            "identified": self.identified,
+            "leads": self.leads,
+            "causes": list(self.causes),
+            "fixed_hidden": list(self.hidden),
+            "history": {
+                name: None if stated is None else list(map(str, stated)) for name, stated in channels
+            },
+            "findings": [finding.to_dict() for finding in self.findings],
+        }
+
+    @property
+    def _keys(self) -> tuple[str, ...]:
+        """The time column, where it is a node too: waves of contact stand for it."""
+        return tuple(node for node in self.question.earlier if node == self.model.time)
+
+    def _fixed(self, varying: Collection[str]) -> frozenset[str]:
+        q = self.question
+        marked = [node for node in q.hidden if self.model.about(node).varies]
+        moving = Tree([*marked, *varying, *q.treatments, *q.outcomes], q.graph.children)
+        return q.hidden.union(q.earlier & {self.model.unit}).difference(moving.previous)
+
+    def _errors(self) -> Iterator[Finding]:
+        model, q = self.model, self.question
+        outcome, channels = q.outcomes[0], ticked(q.treatments)
+        after = Tree(q.outcomes, q.graph.children)
+        for channel in q.treatments:
+            if channel in after:
+                yield _on_path(
+                    "contact-follows-purchase",
+                    f"`{channel}` can follow from the same period's `{outcome}`",
+                    f"{SENDS}; for earlier purchases, drop the arrow and write `{spell(channel)} "
+                    '[history="any 4"]`',
+                    Path.directed(after.back(channel)[::-1]),
+                )
+                return
+        for node in q.filters:
+            if node not in q.earlier:
+                message = f"the rows were selected on `{node}`, which depends on {channels} or `{outcome}`"
+                advice = "use every customer and every period, those without a purchase too"
+                yield Finding(
+                    "selection-bias", "error", message, advice, (node,), span=model.span(node, "selected")
+                )
+        for node in model.adjust or ():
+            if node in q.from_treatment:
+                code = "adjusts-mediator" if node in q.mediators else "adjusts-collider"
+                message, advice = f"`{node}` is affected by {channels}", "take it out of `adjust:`"
+                yield Finding(code, "error", message, advice, (node,), span=model.span(node, "adjust"))
+        if path := self.leak():
+            if moving := [node for node in path.nodes if node in q.hidden and node not in self._fixed(())]:
+                yield _on_path(
+                    "varying-confounder",
+                    f"`{moving[0]}` is hidden, changes over time, and moves both `{path.nodes[0]}` and "
+                    f"`{outcome}`, so even a customer's own periods are not comparable",
+                    f"leave out the contacts that it triggers, or hold some back at random; {DESCRIPTIVE}",
+                    path,
+                )
+            else:
+                message = f"the controls leave a path open between `{path.nodes[0]}` and `{outcome}`"
+                yield _on_path("open-backdoor", message, "leave out `adjust:`, and the graph chooses", path)
+
+    def _notes(self) -> Iterator[Finding]:
+        q = self.question
+        if self.hidden:
+            node = next((name for name in self.hidden if name in q.hidden), None)
+            several = len(self.hidden) > 1
+            yield Finding(
+                "fixed-confounder",
+                "note",
+                f"{ticked(self.hidden)} {'are' if several else 'is'} hidden, "
+                "and taken to be fixed for each customer",
+                "if it changes from period to period, as with cart reminders, "
+                "the effect is overstated; say so "
+                f"with `{spell(node) if node else 'NAME'} [varies=true]`",
+                tuple(name for name in self.hidden if name in q.hidden),
+            )
+
+
+def lifetime_plan(model: Model) -> LifetimePlan:
+    """An answer of no is a finding. Only a question that cannot be understood raises an error."""
+    question = Question.of(model)
+    if len(model.treatments) > 2 or len(model.outcomes) > 1:
+        message = "lifetime value takes one outcome, and one or two channels as the treatment"
+        raise InputError.of("bad-question", message, "merge the smaller channels into one column")
+    return LifetimePlan(model, question, tuple(_history(model, node) for node in model.treatments))
+
+
+def about_customers(model: Model) -> bool:
+    """Whether the graph uses what only the lifetime-value model reads."""
+    return any(about.history or about.varies for about in model.attributes.values())
+
+
+def _history(model: Model, node: str) -> tuple[Feature, ...] | None:
+    if not model.about(node).history:
+        return None
+    if [text.lower() for text in model.about(node).history] == ["none"]:
+        return ()
+    features = []
+    for text in model.about(node).history:
+        found = _FEATURE.fullmatch(" ".join(text.lower().split()))
+        if not found or (found[1] == "any" and found[3]):
+            raise InputError.of(
+                "bad-attribute",
+                f"the `history` of `{node}` cannot be `{text}`",
+                'write "any 4" (a purchase in the last 4 periods), "count 26" (how many), '
+                '"count 26 max 4" or "none"',
+                span=model.span(node),
+            )
+        window = int(found[2])
+        features.append(Feature(window, 1 if found[1] == "any" else min(int(found[3] or window), window)))
+    if len(features) > MOST_FEATURES:
+        message = f"`{node}` has {len(features)} features in its `history`, and the most is {MOST_FEATURES}"
+        raise InputError.of("bad-attribute", message, "keep those the firm leans on", span=model.span(node))
+    return tuple(dict.fromkeys(features))
+
+
+def _on_path(code: str, message: str, advice: str, path: Path) -> Finding:
+    return Finding(code, "error", message, advice, path.nodes[1:-1], str(path), trail=path.nodes)

@@ -1,0 +1,160 @@
+"""Charts of lifetime value: the lift, the policies, the segments and the ranking."""
+
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from dagkit.analysis.lifetime.customers import SEGMENTS
+from dagkit.analysis.results import Analysis
+from dagkit.render.document import Chart
+from dagkit.render.plots import style
+from dagkit.render.plots.estimates import Row, comparison
+from dagkit.render.plots.style import BLUE, GREEN, GREY, ORANGE
+from dagkit.render.views.customers_words import Sums, describes, model_name, points
+
+_NOTES = {
+    "joint": "allows for whom the firm chose",
+    "no-targeting": "allows for traits and churn",
+    "naive": "contacted periods against the rest",
+}
+
+
+def customer_charts(analysis: Analysis) -> tuple[Chart, ...]:
+    if describes(analysis):
+        return (Chart("values", partial(_values, analysis), "How the value is spread over the customers."),)
+    captions = (
+        ("estimates", _lifts, "The lift from one contact by each model, with its 95% interval."),
+        (
+            "scenarios",
+            _scenarios,
+            "What each policy would gain or lose against today's, with its 95% interval.",
+        ),
+        (
+            "segments",
+            _segments,
+            "Each dot is a customer's best estimate, and the segments meet at the medians. In the table, "
+            "Sent to is the share of periods with a contact today, At best is that under the best use of the "
+            "budget, and Adds is what today's contacts add.",
+        ),
+        (
+            "ranking",
+            _ranking,
+            "What contacting customers from the top of each ranking would add. Where the lines are close, "
+            "the model changes the size of the effect, and hardly whom to contact.",
+        ),
+    )
+    return tuple(Chart(name, partial(draw, analysis), caption) for name, draw, caption in captions)
+
+
+def _lifts(analysis: Analysis) -> Figure:
+    rows = [
+        Row(
+            model_name(e),
+            _NOTES[e.details["model"]],
+            100 * e.effect,
+            ((100 * e.low, 100 * e.high),),
+            points(e.effect),
+            f"{points(e.low)} to {points(e.high)}",
+            "naive" if e.method == "naive" else "identified" if e.identified else "assumed",
+            e.method == "clv",
+        )
+        for e in analysis
+    ]
+    period, outcome = analysis.details["period"], analysis.model.outcomes[0]
+    return comparison(rows, f"Rise in the chance of {outcome} in a {period}, in percentage points")
+
+
+def _scenarios(analysis: Analysis) -> Figure:
+    sums = Sums.of(analysis)
+    rows = [
+        Row(
+            row["title"],
+            f"{sum(row['contacts'].values()):,.0f} contacts",
+            change["mean"],
+            ((change["low"], change["high"]),),
+            sums(change["mean"], signed=True),
+            sums.between(change),
+            "identified",
+            row["name"] == "best",
+        )
+        for row in analysis.details["scenarios"]
+        if row["name"] != "today" and (change := row["against_today"])
+    ]
+    fig = comparison(rows, f"Change in {sums.measure} over the next {sums.horizon}")
+    fig.axes[0].texts[0].set_text("today's policy")
+    return fig
+
+
+def _segments(analysis: Analysis) -> Figure:
+    dots = analysis.headline.table("points")
+    fig = style.figure(7.2, 4.0)
+    ax = style.axes(
+        fig,
+        title="Who would buy anyway, and who responds",
+        x=f"Baseline: the chance of buying in a {analysis.details['period']} without contact",
+        y="Responsiveness (probit shift)",
+        grid=None,
+    )
+    for code, colour in reversed(list(enumerate((GREY, GREEN, ORANGE, BLUE)))):
+        some = dots[dots["segment"] == code]
+        ax.plot(
+            some["baseline"],
+            some["responsiveness"],
+            "o",
+            ms=2.8,
+            mew=0,
+            alpha=0.7,
+            color=colour,
+            label=SEGMENTS[code],
+        )
+    ax.set_xscale("log")
+    ax.minorticks_off()
+    low, high = ax.get_xlim()
+    ticks = [
+        tick for tick in np.outer(10.0 ** np.arange(-4, 1), [1, 2, 5]).ravel() if low <= tick <= min(high, 1)
+    ]
+    ticks = ticks if len(ticks) > 1 else [float(f"{end:.2g}") for end in (low, high)]
+    ax.set_xticks(ticks, [f"{100 * tick:g}%" for tick in ticks])
+    ax.yaxis.set_major_formatter(style.thousands)
+    style.legend(fig, columns=2)
+    for marker in fig.legends[0].get_lines():
+        marker.set_markersize(7)
+    return fig
+
+
+def _ranking(analysis: Analysis) -> Figure:
+    curve, sums = analysis.details["ranking"]["curve"], Sums.of(analysis)
+    fig = style.figure(7.2, 3.4)
+    ax = style.axes(
+        fig,
+        title="What contact adds, from the top of each ranking down",
+        x=f"Share of customers contacted in every {analysis.details['period']}",
+        y=f"Extra {sums.measure}, before costs",
+    )
+    ax.plot(curve["share"], curve["gain"], color=BLUE, lw=2, label="by what contact adds")
+    ax.plot(
+        curve["share"],
+        curve["conventional"],
+        color=ORANGE,
+        lw=1.6,
+        ls=(0, (4, 2)),
+        label="by conventional value",
+    )
+    ax.plot([0, 1], [0, curve["gain"][-1]], color=GREY, lw=1, label="at random")
+    ax.set_xlim(0, 1)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(style.thousands)
+    style.legend(fig)
+    return fig
+
+
+def _values(analysis: Analysis) -> Figure:
+    sums = Sums.of(analysis)
+    fig = style.figure(7.2, 3.0)
+    ax = style.axes(fig, x=f"A customer's {sums.measure} over the next {sums.horizon}", y="Customers")
+    ax.hist(analysis.headline.table("customers")["value"], bins=50, color=BLUE)
+    ax.xaxis.set_major_formatter(style.thousands)
+    ax.yaxis.set_major_formatter(style.thousands)
+    return fig

@@ -1,0 +1,53 @@
+"""The words and figures that the lifetime-value text and charts share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from dagkit.analysis.results import Analysis, Estimate
+from dagkit.render.views.decision import money
+
+MODELS = {"joint": "With targeting", "no-targeting": "Without targeting", "naive": "Plain comparison"}
+
+
+def describes(analysis: Analysis) -> bool:
+    """Whether the analysis gives lifetime values alone, with no effect."""
+    return bool(analysis.details["model"] == "conventional")
+
+
+def model_name(estimate: Estimate) -> str:
+    name = MODELS[estimate.details["model"]]
+    return f"{estimate.contrast}: {name.lower()}" if estimate.contrast else name
+
+
+def points(chance: float) -> str:
+    return f"{100 * chance:z.{1 if abs(chance) >= 0.01 else 2}f}"
+
+
+@dataclass(frozen=True)
+class Sums:
+    """How one analysis prints its totals."""
+
+    measure: str
+    currency: str
+    horizon: str
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> Self:
+        terms, period = analysis.details["terms"], analysis.details["period"]
+        currency = "" if terms["measure"] == "purchases" else terms["currency"]
+        return cls(
+            terms["measure"], currency, f"{terms['horizon']} {period}s" if terms["horizon"] > 1 else period
+        )
+
+    def __call__(self, value: float, *, signed: bool = False) -> str:
+        return ("+" if signed and round(value) > 0 else "") + money(round(value), self.currency)
+
+    def price(self, value: float) -> str:
+        return money(value, self.currency)
+
+    def named(self, value: float) -> str:
+        return f"{self(value)} {'purchases' if self.measure == 'purchases' else f'of {self.measure}'}"
+
+    def between(self, figure: Mapping[str, float]) -> str:
+        return f"{self(figure['low'])} to {self(figure['high'])}"

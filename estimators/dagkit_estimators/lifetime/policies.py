@@ -1,0 +1,62 @@
+"""Contact policies. One is a (customers, channels) array: the chance of a contact in each future period."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dagkit_estimators.lifetime.panel import Array, mixes
+
+
+def shares(policy: Array) -> Array:
+    """(customers, mixes): the share of periods with each mix, when channels are scheduled independently."""
+    used = mixes(policy.shape[1])
+    return np.where(used > 0, policy[:, None], 1 - policy[:, None]).prod(axis=2)  # type: ignore[no-any-return]
+
+
+def best(gains: Array, costs: Array, prices: Array, budget: float) -> Array:
+    """The policy with the most net gain whose spend stays within the budget.
+
+    `gains` is (customers, mixes). `costs` and `prices` are (channels,): what using a channel in every
+    period takes from the gain, and from the budget. Each customer gets the mix that is best once spend
+    carries a surcharge, the least that keeps to the budget; with one channel that is the order of gain
+    per unit of cost.
+    """
+    used = mixes(len(costs))
+    net, spend = gains - used @ costs, used @ prices
+
+    def choice(surcharge: float) -> Array:
+        return (net - surcharge * spend).argmax(axis=1)  # type: ignore[no-any-return]
+
+    if spend[choice(0)].sum() <= budget:
+        return used[choice(0)]  # type: ignore[no-any-return]
+    most = 2 * np.ptp(net) / spend[spend > 0].min()
+    low, high = _crossing(lambda surcharge: spend[choice(surcharge)].sum() <= budget, most)
+    # Customers on the edge share what is left, so that ties are not all left out.
+    over, under = choice(low), choice(high)
+    part = (budget - spend[under].sum()) / (spend[over].sum() - spend[under].sum())
+    return used[under] + part * (used[over] - used[under])  # type: ignore[no-any-return]
+
+
+def moved(policy: Array, source: int, target: int, share: float, prices: Array, listed: Array) -> Array:
+    """The policy with a share of one channel's spend moved to another.
+
+    The extra contacts follow the target channel's present pattern, and spread evenly once that is full.
+    """
+    wanted = policy[:, target].sum() + share * policy[:, source].sum() * prices[source] / prices[target]
+
+    def grown(log_factor: float) -> Array:
+        return np.minimum(policy[:, target] + np.expm1(log_factor) * (policy[:, target] + 1e-6), 1) * listed  # type: ignore[no-any-return]
+
+    changed = policy.copy()
+    changed[:, source] *= 1 - share
+    changed[:, target] = grown(_crossing(lambda log_factor: grown(log_factor).sum() >= wanted, 15.0)[1])
+    return changed
+
+
+def _crossing(passes: Callable[[float], bool], high: float) -> tuple[float, float]:
+    """Close values on either side of where a test starts to pass, between zero and `high`."""
+    low = 0.0
+    for _ in range(40):
+        middle = (low + high) / 2
+        low, high = (low, middle) if passes(middle) else (middle, high)
+    return low, high

@@ -1,0 +1,138 @@
+"""The likelihood of a customer's contacts in one channel, and what it says about their latents."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import log_ndtr
+
+from dagkit_estimators.lifetime.panel import Array, Panel
+
+MOST_POINTS = 1500
+
+
+@dataclass(frozen=True)
+class Belief:
+    """A normal distribution for each customer's latents, or a gradient in its two parts."""
+
+    mean: Array  # (customers, latents)
+    covariance: Array  # (customers, latents, latents)
+
+
+def situations(panel: Panel, channel: int, seasons: tuple[Array, Array]) -> tuple[Array, Array]:
+    """What the firm knew: the distinct rows of history and calendar terms, and each period's row."""
+    features, season = seasons
+    which = np.broadcast_to(season, panel.bought.shape)
+    for recent in reversed(panel.history[channel]):
+        codes = recent.of(panel.bought).astype(int) * len(features) + which
+        present = np.bincount(codes.ravel()) > 0
+        value, rest = np.divmod(np.flatnonzero(present), len(features))
+        features, which = np.column_stack([value, features[rest]]), (np.cumsum(present) - 1)[codes]
+    return features, which
+
+
+@dataclass(frozen=True)
+class Contacts:
+    """A block of customers in one channel. An event is a situation, with or without a contact."""
+
+    counts: Any  # sparse (customers, events)
+    features: Array  # (events, coefficients)
+    signs: Array  # (events,): 1 for a contact, -1 for none
+    longest: int  # periods
+
+    @classmethod
+    def of(cls, panel: Panel, channel: int, seasons: tuple[Array, Array]) -> Self:
+        features, which = situations(panel, channel, seasons)
+        events = (2 * which + panel.contacted[channel])[panel.seen].astype(np.int32)
+        ends = np.concatenate([[0], np.cumsum(panel.seen.sum(axis=1))]).astype(np.int32)
+        counts = csr_array((np.ones(len(events)), events, ends), shape=(len(panel), 2 * len(features)))
+        counts.sum_duplicates()
+        signs = np.tile([-1.0, 1.0], len(features))
+        return cls(counts.copy(), np.repeat(features, 2, axis=0), signs, panel.periods)
+
+    def at(self, leaning: Array, rule: Array) -> tuple[float, Array, Array]:
+        """The block's log likelihood at known leanings, with its gradient in them and in the rule."""
+        counts = self.counts.tocoo(copy=False)
+        log, slope = _probit(leaning[counts.row] + (self.features @ rule)[counts.col], self.signs[counts.col])
+        slope *= counts.data
+        by_event = np.bincount(counts.col, slope, len(self.signs))
+        return log @ counts.data, np.bincount(counts.row, slope, len(leaning)), by_event @ self.features
+
+    def absorb(
+        self, belief: Belief, latent: int, rule: Array
+    ) -> tuple[Array, Belief, Callable[[Belief], tuple[Belief, Array]]]:
+        """Integrate one leaning out on a grid, and keep the first two moments of all the latents.
+
+        Returns each customer's log likelihood, the new belief, and a function that carries a gradient in
+        the new belief back to one in the old belief and the rule, adding that of the log likelihood.
+        """
+        centre, variance = belief.mean[:, latent], belief.covariance[:, latent, latent]
+        grid, spacing = self._grid(centre, variance)
+        log, slope = _probit(grid + (self.features @ rule)[:, None], self.signs[:, None])
+        quadratic = np.column_stack([centre / variance, -0.5 / variance])
+        powers = grid ** np.arange(5)[:, None]
+        weights = self.counts @ log + quadratic @ powers[1:3]
+        peak = weights.max(axis=1)
+        weights -= peak[:, None]
+        np.exp(np.maximum(weights, -200, out=weights), out=weights)
+        mass, *raw = powers @ weights.T
+        mean, second, third, fourth = raw / mass
+        spread = np.maximum(second - mean**2, 1e-9)
+        skew = third - 3 * mean * second + 2 * mean**3
+        tails = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4
+        likelihood = peak + np.log(mass * spacing / np.sqrt(2 * np.pi * variance)) - centre**2 / variance / 2
+
+        gain = belief.covariance[:, latent] / variance[:, None]
+        moved, narrowed = mean - centre, spread - variance
+        updated = Belief(
+            belief.mean + gain * moved[:, None],
+            belief.covariance + np.einsum("na,nb->nab", gain * narrowed[:, None], gain),
+        )
+
+        def back(after: Belief) -> tuple[Belief, Array]:
+            pulled = np.einsum("nab,nb->na", after.covariance, gain)
+            by_mean, by_spread = np.einsum("na,na->n", after.mean, gain), np.einsum("na,na->n", pulled, gain)
+            # Whatever changes the grid's log weights by f changes the result by the mean of
+            # f * (1 + by_mean * d + by_spread * (d² - spread)), where d is the distance from the mean.
+            first = by_mean * spread + by_spread * skew
+            square = spread + by_mean * skew + by_spread * (tails - spread**2) + moved * (2 * first + moved)
+            factor = np.column_stack(
+                [
+                    1 - by_mean * mean + by_spread * (mean**2 - spread),
+                    by_mean - 2 * by_spread * mean,
+                    by_spread,
+                ]
+            )
+            tilted = weights * ((factor / mass[:, None]) @ powers[:3])
+            by_rule = np.empty((len(mean), len(rule)))
+            for column, feature in enumerate(self.features.T):
+                by_rule[:, column] = np.einsum("ng,ng->n", tilted, self.counts @ (slope * feature[:, None]))
+
+            by_column = (after.mean * moved[:, None] + 2 * pulled * narrowed[:, None]) / variance[:, None]
+            before = Belief(after.mean.copy(), after.covariance.copy())
+            before.mean[:, latent] += (first + moved) / variance - by_mean
+            before.covariance[:, latent] += by_column / 2
+            before.covariance[:, :, latent] += by_column / 2
+            before.covariance[:, latent, latent] += (
+                (square / variance - 1) / variance / 2 - by_spread - np.einsum("na,na->n", by_column, gain)
+            )
+            return before, by_rule
+
+        return likelihood, updated, back
+
+    def _grid(self, centre: Array, variance: Array) -> tuple[Array, float]:
+        """Even points about one posterior sd apart, at which the trapezoid rule is good to seven digits."""
+        reach = 6.5 * np.sqrt(variance)
+        low, high = (centre - reach).min(), (centre + reach).max()
+        spacing = max(
+            1.1 / np.sqrt(1 / variance.min() + 2 / np.pi * self.longest), (high - low) / MOST_POINTS
+        )
+        return np.arange(low, high + spacing, spacing), float(spacing)
+
+
+def _probit(index: Array, signs: Array) -> tuple[Array, Array]:
+    """The log chance of each event, and its derivative in the index."""
+    log = log_ndtr(signs * index)
+    return log, signs * np.exp(-0.5 * index**2 - log) / np.sqrt(2 * np.pi)

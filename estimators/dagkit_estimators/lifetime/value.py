@@ -1,0 +1,188 @@
+"""From a fit to what a contact does, and to each customer's future purchases."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from dagkit_estimators.lifetime.fitting import Fit
+from dagkit_estimators.lifetime.likelihood import Likelihood, Rule, moments
+from dagkit_estimators.lifetime.panel import Array, Panel, mixes
+from dagkit_estimators.lifetime.population import Population
+from dagkit_estimators.lifetime.purchases import survival
+
+SLOPE_SAMPLE = 2_000  # customers on whom the totals' response to the parameters is measured
+
+
+def calendar_shifts(panel: Panel, population: Population) -> tuple[Array, Array]:
+    """What the calendar adds to the index, as a few values with their shares: the future is like the past."""
+    shifts = np.sort(panel.calendar @ population.calendar)
+    if len(panel.seasons[0]) <= 8:
+        values, counts = np.unique(shifts, return_counts=True)
+    else:
+        parts = np.array_split(shifts, 8)
+        values, counts = np.array([part.mean() for part in parts]), np.array([len(part) for part in parts])
+    return values, counts / len(shifts)
+
+
+def chances(panel: Panel, population: Population, latents: Array) -> Array:
+    """(customers, mixes, values): an active customer's chance of buying, at values of λ and m."""
+    index = np.insert(mixes(panel.channels), 0, 1, axis=1) @ latents
+    shifts = zip(*calendar_shifts(panel, population), strict=True)
+    return np.sum([share * ndtr(index + shift) for shift, share in shifts], axis=0)  # type: ignore[no-any-return]
+
+
+def mean_chances(panel: Panel, population: Population) -> Array:
+    """(mixes,): the same over the whole population, where E Φ(x) = Φ(mean / sqrt(1 + variance))."""
+    design = np.pad(np.insert(mixes(panel.channels), 0, 1, axis=1), ((0, 0), (population.leanings, 0)))
+    scale = np.sqrt(1 + ((design @ population.root) ** 2).sum(axis=1))
+    index = population.means(panel.traits) @ design.T
+    shifts, shares = calendar_shifts(panel, population)
+    return shares @ np.array([ndtr((index + shift) / scale).mean(axis=0) for shift in shifts])  # type: ignore[no-any-return]
+
+
+def effects(panel: Panel, population: Population) -> Array:
+    """(3, channels): each channel's lift when used alone, its mean probit shift, and the chance without."""
+    chance = mean_chances(panel, population)
+    shifts = population.means(panel.traits.mean(axis=0))[population.leanings + 1 :]
+    return np.array(
+        [chance[2 ** np.arange(panel.channels)] - chance[0], shifts, np.full_like(shifts, chance[0])]
+    )
+
+
+@dataclass(frozen=True)
+class Horizon:
+    periods: int
+    keep: float  # what a unit of money one period later is worth now
+
+    @cached_property
+    def weights(self) -> Array:
+        return self.keep ** np.arange(1.0, self.periods + 1)
+
+    def active_periods(self, population: Population, ages: Array) -> tuple[Array, Array]:
+        """The mean and mean square of the discounted periods left to someone active at these ages."""
+        staying = survival(*population.beta, ages.max() + 2 * self.periods)
+        mean = np.correlate(staying[1:], self.weights)
+        square = np.correlate(staying[2:], np.convolve(self.weights, self.weights))
+        return mean[ages] / staying[ages], square[ages] / staying[ages]
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """Posterior means for each customer. A column of `chances` or `purchases` is a row of `mixes`."""
+
+    active: Array  # (customers,): the chance of being active in the last period
+    latents: Array  # (customers, 1 + channels)
+    chances: Array  # (customers, mixes): of buying in a period, while active
+    purchases: Array  # (customers, mixes): discounted periods with a purchase, over the horizon
+    products: Array  # (customers, mixes, mixes): the mean of each product of two of those
+
+    @classmethod
+    def of(cls, likelihood: Likelihood, rule: Rule, population: Population, horizon: Horizon) -> Self:
+        panel = likelihood.panel
+        size = 2**panel.channels
+        shapes = (), (1 + panel.channels,), (size,), (size,), (size, size)
+        active, latents, chance, purchases, products = (np.empty((len(panel), *shape)) for shape in shapes)
+        for part in likelihood.weigh(population, rule):
+            rows, there = part.block.rows, part.weights * part.evidence.active
+            buying = chances(panel, population, part.latents)
+            active[rows] = there.sum(axis=1)
+            latents[rows] = np.einsum("nag,ng->na", part.latents, part.weights)
+            chance[rows] = np.einsum("ncg,ng->nc", buying, part.weights)
+            purchases[rows] = np.einsum("ncg,ng->nc", buying, there)
+            products[rows] = (buying * there[:, None]) @ buying.transpose(0, 2, 1)
+        mean, square = horizon.active_periods(population, panel.end - panel.start)
+        listed = panel.listed
+        return cls(
+            active * listed,
+            latents,
+            chance,
+            purchases * (mean * listed)[:, None],
+            products * (square * listed)[:, None, None],
+        )
+
+
+class Forecast:
+    """Future purchases under any policy, with the uncertainty of the population and of each customer."""
+
+    def __init__(self, fit: Fit, horizon: Horizon) -> None:
+        self.fit, self.horizon, self.panel = fit, horizon, fit.likelihood.panel
+        self.outlook = Outlook.of(fit.likelihood, fit.rule, fit.population, horizon)
+
+    @cached_property
+    def _slopes(self) -> tuple[Array, Array]:
+        """Some customers, and how their purchases move along each direction of the population's posterior."""
+        fit, rows = self.fit, self.panel.sample(SLOPE_SAMPLE)
+        likelihood, rule = fit.likelihood.of_some(rows), fit.rule.take(rows)
+        here, *moved = (
+            Outlook.of(likelihood, rule, fit.layout.unpack(vector), self.horizon).purchases
+            for vector in [fit.centre, *(fit.centre + fit.steps() / 20)]
+        )
+        return rows, (np.array(moved) - here) * 20
+
+    def total(self, weights: Array) -> tuple[float, float]:
+        """The posterior mean and sd of the sum of `weights * purchases`; weights are (customers, mixes)."""
+        each = np.einsum("nc,nc->n", weights, self.outlook.purchases)
+        own = np.einsum("nc,ncd,nd->", weights, self.outlook.products, weights) - each @ each
+        rows, slopes = self._slopes
+        shared = np.einsum("pnc,nc->p", slopes, weights[rows]) * len(self.panel) / len(rows)
+        return float(each.sum()), float(np.sqrt(max(own, 0) + shared @ shared))
+
+    def intervals(self, shares: Array, count: int = 256) -> dict[str, Array]:
+        """Each customer's 95% intervals, lows then highs on the first axis, under a policy's mix `shares`.
+
+        They come from a normal with the moments of the customer's posterior, widened by the uncertainty
+        of the population's means. Future purchases are that of an active customer, or else zero.
+        """
+        from scipy.stats import beta, qmc
+
+        fit, panel, population = self.fit, self.panel, self.fit.population
+        size = 1 + panel.channels
+        uniform = qmc.Sobol(size + 1, seed=0).random(count).T
+        normal = ndtri(uniform[:size])
+        own = slice(population.leanings, population.leanings + size)
+        a, b = population.beta
+        leaving = beta.ppf(uniform[size], a, b + np.arange(panel.periods + 1)[:, None])
+        periods = np.polyval([*self.horizon.weights[::-1], 0], 1 - leaving)
+
+        def draw(latents: Array, weights: Array) -> Array:
+            belief = moments(latents, weights / weights.sum(axis=1, keepdims=True))
+            roots = np.linalg.cholesky(belief.covariance + fit.covariance[own, own])
+            drawn: Array = belief.mean[:, :, None] + roots @ normal
+            return drawn
+
+        names = ("baseline", "without", "with", "increment", "always")
+        found = {name: np.empty((2, len(panel))) for name in names}
+        found |= {name: np.empty((2, len(panel), panel.channels)) for name in ("response", "lift")}
+        ages = panel.end - panel.start
+        for part in fit.likelihood.weigh(population, fit.rule):
+            rows = part.block.rows
+            sure, active = np.ones(len(rows)), self.outlook.active[rows]
+            latents = draw(part.latents, part.weights)
+            buying = chances(panel, population, latents)
+            found["baseline"][:, rows] = _interval(buying[:, 0], sure)
+            for channel in range(panel.channels):
+                found["response"][:, rows, channel] = _interval(latents[:, 1 + channel], sure)
+                found["lift"][:, rows, channel] = _interval(buying[:, 2**channel] - buying[:, 0], sure)
+            latents = draw(part.latents, part.weights * part.evidence.active + 1e-300)
+            buying = chances(panel, population, latents) * periods[ages[rows], None]
+            marketed = np.einsum("nc,ncg->ng", shares[rows], buying)
+            values = buying[:, 0], marketed, marketed - buying[:, 0], buying[:, -1] - buying[:, 0]
+            for name, value in zip(names[1:], values, strict=True):
+                found[name][:, rows] = _interval(value, active)
+        return found
+
+
+def _interval(draws: Array, chance: Array) -> Array:
+    """(2, customers): the 95% interval of a value that is like the draws with some chance, and else zero."""
+    draws = np.sort(draws, axis=1)
+    rows, count = np.arange(len(draws)), draws.shape[1]
+    levels = np.array([[0.025], [0.975]])
+
+    def quantile(level: Array) -> Array:
+        return draws[rows, np.clip(level / np.maximum(chance, 1e-9) * count, 0, count - 1).astype(int)]  # type: ignore[no-any-return]
+
+    below = np.where(levels < chance, np.minimum(quantile(levels), 0), 0)
+    return below + np.where(levels > 1 - chance, np.maximum(quantile(levels - 1 + chance), 0), 0)
