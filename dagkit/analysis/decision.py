@@ -1,13 +1,14 @@
 """From an effect to money: what the programme brought in, whether it paid, and how to find out for sure."""
 
 import math
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, get_args
 
 from dagkit.analysis.results import Analysis, Estimate
 from dagkit.errors import InputError, Refusal
 from dagkit.options import option
 
+Figure = Literal["gain", "revenue", "profit", "net"]
 Verdict = Literal["pays", "does not pay", "unclear"]
 
 # Standard errors that a two-sided 5% test needs between two values to tell them apart 80% of the time.
@@ -38,13 +39,22 @@ class DecisionOptions:
 class Total:
     """One method's effect over everyone treated. Money is None where the options do not give it."""
 
-    method: str
+    estimate: Estimate = field(repr=False)
     gain: float  # in the outcome's own units
     low: float
     high: float
     revenue: float | None
     profit: float | None  # before the programme's cost
     net: float | None  # after it
+
+    @property
+    def method(self) -> str:
+        return self.estimate.method
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            key: getattr(self, key) for key in ("method", "gain", "low", "high", "revenue", "profit", "net")
+        }
 
 
 @dataclass(frozen=True)
@@ -70,24 +80,30 @@ class Decision:
     holdout: Holdout | None  # against the break-even effect, or against zero when there is none
     holdout_for_any_effect: Holdout | None
 
-    def range(self, figure: Literal["gain", "revenue", "profit", "net"]) -> tuple[float, float] | None:
+    def range(self, figure: Figure) -> tuple[float, float] | None:
         """The least and the most that a credible method estimates."""
         values = [getattr(total, figure) for total in self.totals]
         return None if None in values else (min(values), max(values))
 
     def to_dict(self) -> dict[str, Any]:
-        whole = asdict(self)
-        ranges = {figure: self.range(figure) for figure in ("gain", "revenue", "profit", "net")}  # type: ignore[arg-type]
-        return {**whole.pop("options"), **ranges, **whole}
+        return {
+            **asdict(self.options),
+            **{figure: self.range(figure) for figure in get_args(Figure)},
+            **{key: getattr(self, key) for key in ("treated", "units", "break_even", "verdict", "stretched")},
+            "totals": [total.to_dict() for total in self.totals],
+            "claimed": self.claimed and self.claimed.to_dict(),
+            "holdout": self.holdout and asdict(self.holdout),
+            "holdout_for_any_effect": self.holdout_for_any_effect and asdict(self.holdout_for_any_effect),
+        }
 
 
 def decide(analysis: Analysis, options: DecisionOptions) -> Decision | None:
     """The analysis in money, or None when no option asks for that."""
     if not options.asked:
         return None
-    peers = [e for e in analysis.estimates if e.contrast == analysis.headline.contrast]
+    peers = _over_all_labels(analysis) if analysis.headline.contrast else list(analysis.estimates)
     credible = _credible(analysis.headline, peers)
-    treated, units = _reach(analysis, peers)
+    treated, units = _reach(analysis)
     worth = _worth(analysis, options)
     # Without a margin the whole revenue is set against the cost, which can only flatter the programme.
     kept = None if worth is None else worth * (1.0 if options.margin is None else options.margin)
@@ -98,10 +114,10 @@ def decide(analysis: Analysis, options: DecisionOptions) -> Decision | None:
         revenue = None if worth is None else gain * worth
         profit = None if revenue is None or options.margin is None else revenue * options.margin
         net = None if profit is None or options.cost is None else profit - options.cost
-        return Total(estimate.method, gain, estimate.low * units, estimate.high * units, revenue, profit, net)
+        return Total(estimate, gain, estimate.low * units, estimate.high * units, revenue, profit, net)
 
     def holdout(against: float) -> Holdout | None:
-        spread = analysis.details.get("outcome_sd") or _detail(peers, "outcome_sd")
+        spread = analysis.details["outcome_sd"]
         nearest = min((e.effect for e in credible), key=lambda effect: abs(effect - against))
         return size_holdout(nearest, against, spread, treated, dose=units / treated) if spread else None
 
@@ -139,30 +155,48 @@ def size_holdout(
     return Holdout(effect, against, arm, arm)
 
 
+def _over_all_labels(analysis: Analysis) -> list[Estimate]:
+    """Each method's effect averaged over a treatment's labels, by the rows that got each.
+
+    The contrasts share their control rows, so the ends are averaged too, which errs on the wide side.
+    """
+    reached = {e.contrast: e.details["treated"] for e in analysis if e.method == "naive"}
+    pooled = []
+    for method in dict.fromkeys(e.method for e in analysis):
+        parts = [e for e in analysis if e.method == method]
+        if len(parts) == len(reached):
+            effect, low, high = (
+                sum(getattr(e, key) * reached[e.contrast] for e in parts) / sum(reached.values())
+                for key in ("effect", "low", "high")
+            )
+            narrowest = max(parts, key=lambda e: len(e.estimand))
+            pooled.append(replace(narrowest, effect=effect, se=None, low=low, high=high, contrast=None))
+    return pooled
+
+
 def _credible(headline: Estimate, peers: list[Estimate]) -> list[Estimate]:
     """The estimates of the total effect. One without bounds counts only when nothing better stands."""
     causal = [e for e in peers if e.method not in ("naive", "direct")]
     if not causal:
         raise Refusal.of(
             "no-decision",
-            f"`{headline.method}` does not estimate the total effect, so it cannot be turned into money",
-            "leave out `--method`, or add a method that does",
+            "no method here gives the treatment's total effect, so there is nothing to put a price on",
+            "leave out `--method`, or else leave out `--margin`, `--cost`, `--worth` and `--currency`",
         )
     causal.sort(key=lambda e: e.method != headline.method)
     return [causal[0], *(e for e in causal[1:] if math.isfinite(e.high - e.low))]
 
 
-def _reach(analysis: Analysis, peers: list[Estimate]) -> tuple[int, float]:
+def _reach(analysis: Analysis) -> tuple[int, float]:
     """How many rows were treated, and how many units of treatment they got in all."""
     treatment = analysis.model.treatments[0]
-    coding = analysis.codings.get(treatment)
-    if coding and coding.kind in ("count", "number"):
-        treated, units = analysis.rows_used, analysis.details.get("treatment_total")
+    if analysis.codings[treatment].kind in ("count", "number"):
+        treated, units = analysis.rows_used, analysis.details["treatment_total"]
     else:
-        # The naive comparison leaves no row out, so its count comes first.
-        ordered = sorted(peers, key=lambda e: e.method != "naive")
-        treated = units = _detail(ordered, "treated") or analysis.details.get("treatment_total")
-    if not units or units < 0:
+        # The naive comparison is the one that leaves no row out.
+        treated = units = sum(e.details["treated"] for e in analysis if e.method == "naive")
+    # A centred treatment sums to rounding noise.
+    if units <= 1e-3 * treated * analysis.details.get("treatment_sd", 0):
         raise Refusal.of(
             "no-decision",
             f"`{treatment}` does not add up to a positive amount, so there is no programme to put a price on",
@@ -174,10 +208,9 @@ def _reach(analysis: Analysis, peers: list[Estimate]) -> tuple[int, float]:
 def _worth(analysis: Analysis, options: DecisionOptions) -> float | None:
     """Revenue from one unit of the outcome. A yes/no outcome is not money until the user prices it."""
     outcome = analysis.model.outcomes[0]
-    coding = analysis.codings.get(outcome)
     if options.worth is not None:
         return options.worth
-    if not coding or coding.kind != "binary":
+    if analysis.codings[outcome].kind != "binary":
         return 1.0
     if options.margin is not None:
         raise InputError.of(
@@ -196,7 +229,3 @@ def _verdict(credible: list[Estimate], money_per_effect: float, options: Decisio
     if max(ends) < options.cost:
         return "does not pay"
     return "pays" if min(ends) > options.cost and options.margin is not None else "unclear"
-
-
-def _detail(estimates: list[Estimate], key: str) -> Any:
-    return next((e.details[key] for e in estimates if e.details.get(key)), None)

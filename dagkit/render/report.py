@@ -15,6 +15,7 @@ from markupsafe import Markup
 from dagkit.analysis.results import Analysis
 from dagkit.analysis.table import METHODS
 from dagkit.findings import Finding, printable
+from dagkit.identify.paths import biasing_edges
 from dagkit.render import palette
 from dagkit.render.diagram import layout
 from dagkit.render.document import Chart, Part, Section, Table, Text
@@ -119,6 +120,8 @@ def _diagram(analysis: Analysis) -> dict[str, Any]:
     caption = "An arrow says that one thing may cause another, and a missing arrow says that it does not. "
     caption += "The graph is the analyst's claim, and every figure here depends on it."
     caption += f" The boxes are the controls of `{adjusting.method}`." if controls else ""
+    if any(biasing_edges(model, controls)):
+        caption += " Controls alone do not close the orange paths: see the assumptions below."
     return {"diagram": Markup(drawing.svg), "diagram_caption": caption}
 
 

@@ -20,7 +20,7 @@ def claims(tests: Sequence[Mapping[str, Any]]) -> Figure:
     fig = style.figure(7.2, 1.4 + 0.25 * max(len(shown), 1))
     failed = sum(test["failed"] for test in run)
     title = f"Claims that the data contradict: {failed or 'none'} of {len(run):,}"
-    title += f" (worst shown)" if len(shown) < len(run) else ""
+    title += " (worst shown)" if len(shown) < len(run) else ""
     ax = style.axes(
         fig,
         title=title if run else "No claim could be tested",

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from dagkit.analysis.sensitivity import adjusted_effect
 from dagkit.render.plots import style
@@ -21,13 +21,17 @@ def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: floa
     erasing = found["robustness_value"]
     benchmark = next((b for b in found["benchmarks"] if b["bounds"]), None)
     bounds = benchmark["bounds"] if benchmark else []
+    # Once a multiple erases the effect, stronger ones add nothing.
+    bounds = bounds[: 1 + sum(bound["effect"] * found["effect"] > 0 for bound in bounds)]
     limits = [
         min(max(2.2 * erasing, 0.02, *(1.25 * bound[key] for bound in bounds)), 1.0)
         for key in ("treatment_share", "outcome_share")
     ]
-    # The contours bend hard near the axes, so the grid is finest there.
-    x, y = np.meshgrid(*(limit * np.linspace(0, 1, 60) ** 2 for limit in limits))
-    x = x.clip(max=0.99)  # a confounder that decides the treatment leaves nothing to estimate
+    limits[0] = min(
+        limits[0], 0.9
+    )  # the bias grows without bound as the confounder comes to decide the treatment
+    # The contours bend hard near the edges, so the grid is finest there.
+    x, y = np.meshgrid(*(limit * np.sin(np.linspace(0, np.pi / 2, 60)) ** 2 for limit in limits))
     effect = scale * adjusted_effect(found, x, y)
 
     fig = style.figure(7.2, 3.7)
@@ -45,9 +49,8 @@ def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: floa
     if kept.min() < 0 < kept.max():
         ax.contourf(x, y, kept, levels=[kept.min(), 0], colors=[_ERASED])
         ax.contour(x, y, kept, levels=[0], colors=[ORANGE], linewidths=2.2)
-    # Far in the corner the bias grows without bound, and would take every contour.
-    diagonal = np.diagonal(effect)[: round(60 * min(1, 0.85 / limits[0]) ** 0.5)]
-    levels = MaxNLocator(8).tick_values(diagonal.min(), diagonal.max())
+    diagonal = np.diagonal(effect)[np.diagonal(x) < 0.92 * limits[0]]
+    levels = MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(diagonal.min(), diagonal.max())
     levels = [level for level in levels if diagonal.min() < level < diagonal.max() and abs(level) > 1e-12]
     if levels:
         lines = ax.contour(x, y, effect, levels=levels, colors=[GREY], linewidths=0.8, linestyles="solid")
@@ -64,10 +67,14 @@ def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: floa
     ]
     if benchmark:
         name = style.label(benchmark["node"], 20)
-        handles.append(Line2D([], [], ls="", marker="D", ms=5, color=INK, label=f"1× as strong as {name}"))
+        handles.append(
+            Line2D([], [], ls="", marker="D", ms=5, color=INK, label=f"so many times as strong as {name}")
+        )
     last = (-1.0, -1.0)
     for bound in bounds:
         spot = (bound["treatment_share"], bound["outcome_share"])
+        if spot[0] > limits[0]:
+            break
         ax.plot(*spot, "D", color=INK, markersize=5, clip_on=False)
         if abs(spot[0] - last[0]) > 0.14 * limits[0] or abs(spot[1] - last[1]) > 0.06 * limits[1]:
             words = f"{bound['times']}×: {_short(scale * bound['effect'])}"
@@ -79,7 +86,7 @@ def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: floa
     ax.set(xlim=(0, limits[0]), ylim=(0, limits[1]))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     style.legend(fig, handles)
     return fig
 

@@ -68,7 +68,7 @@ def section(analysis: Analysis) -> Section:
     model = analysis.model
     # The headline first, and one estimate for each method.
     used = {e.method: e for e in (analysis.headline, *analysis.estimates) if e.method != "naive"}
-    cited = [key for method in used for key in METHODS[method].citations]
+    cited = [key for estimate in used.values() for key in _cited(estimate)]
     question = f"the effect of `{model.treatments[0]}` on `{model.outcomes[0]}`"
     ways = [_how(estimate) for estimate in used.values()]
     sentences = [f"dagkit estimated {question} by {way}." for way in ways[:1]]
@@ -98,4 +98,9 @@ def _how(estimate: Estimate) -> str:
         words += f", using {ticked(instruments)}"
     if estimate.adjusted:
         words += f", adjusting for {ticked(estimate.adjusted)}"
-    return f"{words} ({'; '.join(method.citations)})" if method.citations else words
+    return f"{words} ({'; '.join(_cited(estimate))})" if _cited(estimate) else words
+
+
+def _cited(estimate: Estimate) -> tuple[str, ...]:
+    """A method whose options change its sources names them itself."""
+    return tuple(estimate.details.get("citations", METHODS[estimate.method].citations))

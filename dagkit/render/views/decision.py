@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 
 from dagkit.analysis.decision import Decision, Total
-from dagkit.analysis.results import Analysis, Estimate
+from dagkit.analysis.results import Analysis
 from dagkit.findings import listing
 from dagkit.render.document import Bullets, Section, Table, Text, number
 from dagkit.render.phrases import Scale, assumptions, graded, method_name, whom
@@ -31,28 +31,29 @@ def section(analysis: Analysis) -> Section:
     )
 
 
-def _estimate(analysis: Analysis, total: Total) -> Estimate:
-    return next(e for e in analysis if (e.method, e.contrast) == (total.method, analysis.headline.contrast))
-
-
-def _spelling(decision: Decision) -> Callable[[float], str]:
-    return lambda value: money(value, decision.options.currency)
+def _spelling(decision: Decision, *, priced: bool = True) -> Callable[[float], str]:
+    """All estimates to the same digits: nobody knows the cents of a sum in the hundreds."""
+    first = decision.totals[0]
+    whole = abs(first.gain if first.revenue is None else first.revenue) >= 100
+    currency = decision.options.currency if priced else ""
+    return lambda value: money(round(value, 0) if whole else value, currency)
 
 
 def _verdict(analysis: Analysis, decision: Decision) -> str:
-    first, cost, spell = _estimate(analysis, decision.totals[0]), decision.options.cost, _spelling(decision)
+    first, cost, spell = decision.totals[0].estimate, decision.options.cost, _spelling(decision)
     if span := decision.range("profit"):
         what = "profit"
     elif span := decision.range("revenue"):
         what = "revenue"
     else:
-        span, what, spell = decision.range("gain"), f"gain in `{analysis.model.outcomes[0]}`", money
+        span, what = decision.range("gain"), f"gain in `{analysis.model.outcomes[0]}`"
+        spell = _spelling(decision, priced=False)
     assert span is not None
     ends = list(dict.fromkeys(map(spell, span)))
     if math.isfinite(first.high - first.low):
         words = f"the estimated {what} is {' to '.join(ends)}{', depending on the method' * (len(ends) > 1)}"
-        words += "" if cost is None else f", against a cost of {_spelling(decision)(cost)}"
-        words += "." if first.excludes_zero else ". No gain at all is not ruled out."
+        words += "" if cost is None else f", against a cost of {money(cost, decision.options.currency)}"
+        words += "." if first.excludes_zero else ". An effect of zero is not ruled out."
     else:
         words = f"the data put no bound on the {what}."
     if decision.verdict:
@@ -64,11 +65,11 @@ def _verdict(analysis: Analysis, decision: Decision) -> str:
 
 def _table(analysis: Analysis, decision: Decision) -> Table:
     options, priced = decision.options, decision.totals[0].revenue is not None
-    spell = _spelling(decision) if priced else money
+    spell = _spelling(decision, priced=priced)
     per_effect = decision.units * (1.0 if options.worth is None else options.worth)
 
     def row(total: Total) -> tuple[str, ...]:
-        estimate = _estimate(analysis, total)
+        estimate = total.estimate
         name = method_name(estimate)
         if total is decision.claimed:
             name += " (not causal)"
@@ -94,10 +95,13 @@ def _break_even(analysis: Analysis, decision: Decision) -> Iterator[str]:
     treatment = analysis.model.treatments[0]
     if graded(analysis):
         reach = (
-            f"Totals cover all {money(decision.units)} units of `{treatment}`, taking each to count the same"
+            f"Totals cover all {money(round(decision.units, 2))} units of `{treatment}`, each counted alike"
         )
     else:
         reach = f"Totals cover the {decision.treated:,} treated rows"
+        reach += f", over all the labels of `{treatment}`" if analysis.headline.contrast else ""
+    if options.worth is None and analysis.codings[outcome].kind == "count":
+        reach += f", and take `{outcome}` to be money (`--worth` prices it otherwise)"
     if decision.break_even is None:
         yield f"{reach}."
     else:
@@ -107,9 +111,9 @@ def _break_even(analysis: Analysis, decision: Decision) -> Iterator[str]:
         return
     first = decision.totals[0]
     if first.revenue is None:
-        if 0 < first.low and first.high < math.inf:
+        if first.low > 0 and first.high < math.inf:
             best, worst, usual = (
-                _spelling(decision)(options.cost / n) for n in (first.high, first.low, first.gain)
+                money(options.cost / n, options.currency) for n in (first.high, first.low, first.gain)
             )
             yield f"Each extra `{outcome}` cost {usual} (95% interval: {best} to {worst})."
         yield f"For a verdict, give `--worth` (the revenue from one `{outcome}`) and `--margin`."
@@ -121,14 +125,15 @@ def _break_even(analysis: Analysis, decision: Decision) -> Iterator[str]:
 def _footing(analysis: Analysis, decision: Decision) -> Iterator[str]:
     groups: dict[str, list[str]] = {}
     for total in decision.totals:
-        estimate = _estimate(analysis, total)
+        estimate = total.estimate
         about = whom(analysis, estimate)
         if total.method in decision.stretched:
             about += " (the compliers)" if estimate.method == "iv" else ""
             groups.setdefault(about, []).append(f"`{total.method}`")
     for about, methods in groups.items():
         verb = "measures" if len(methods) == 1 else "measure"
-        yield f"{listing(methods)} {verb} the effect on {about}; the totals stretch it over everyone treated."
+        use = "apply it to the treated" if about == "everyone" else "stretch it over everyone treated"
+        yield f"{listing(methods)} {verb} the effect on {about}; the totals {use}."
 
 
 def _holdout(analysis: Analysis, decision: Decision) -> Iterator[str]:
@@ -142,13 +147,12 @@ def _holdout(analysis: Analysis, decision: Decision) -> Iterator[str]:
     size, against = main.held_out + main.treated, "break-even" if main.against else "none"
     opening = "To confirm it" if decision.verdict in ("pays", "does not pay") else "To settle it"
     words = f"{opening}, hold out {main.held_out:,} of {size:,} at random next time"
-    words += (
-        f", which is more than the {decision.treated:,} reached so far" if size > decision.treated else ""
-    )
-    words += f": four times in five, that tells an effect of {scale(main.effect)}{scale.unit} from {against}."
-    if other and main.against:
-        words += f" Telling {scale(other.effect)} from no effect takes {other.held_out:,}"
-        words += f" of {other.held_out + other.treated:,}."
+    words += f" (this programme reached only {decision.treated:,})" if size > decision.treated else ""
+    words += f". That tells an effect of {scale(main.effect)}{scale.unit} from {against} four times in five"
+    if other and main.against and other.held_out > main.held_out:
+        words += f"; telling {scale(other.effect)} from none takes {other.held_out:,}"
+        words += f" of {other.held_out + other.treated:,}"
+    words += "."
     if analysis.details.get("clusters"):
         words += " That is for rows drawn one by one; whole clusters take more."
     yield words

@@ -146,9 +146,7 @@ def _controls(analysis: Analysis) -> Iterator[Part]:
         yield Text("Nothing was adjusted for.")
     yield Table(("Variable", "Use", "Why"), tuple(rows))
     if terms := list(dict.fromkeys(term for e in analysis for term in e.details.get("terms", ()))):
-        yield Text(
-            f"A straight line did not fit every control, so these shapes were added: {listing(terms, most=12)}."
-        )
+        yield Text(f"Where a straight line did not fit, these shapes were added: {listing(terms, most=12)}.")
 
 
 def _assumptions(analysis: Analysis) -> Iterator[str]:
@@ -166,7 +164,7 @@ def _assumptions(analysis: Analysis) -> Iterator[str]:
             else "."
         )
         if first.assumes:
-            words += f" The graph has a further link, so the result holds only assuming {assumptions(first)}."
+            words += f" The graph has a further link, so this means assuming {assumptions(first)}."
         yield words
     if iv := used.get("iv"):
         z = ticked(iv.details["instruments"])
@@ -176,14 +174,14 @@ def _assumptions(analysis: Analysis) -> Iterator[str]:
             f"and push nobody the opposite way."
         )
     if "frontdoor" in used:
-        yield f"For `frontdoor`: the whole effect of {x} passes through mediators that the hidden causes do not touch."
+        yield f"For `frontdoor`: the effect of {x} runs only through mediators free of hidden causes."
     if "direct" in used:
         yield f"For `direct`: nothing hidden links the mediators to {y}."
     for estimate in used.values():
         if estimate.assumes and estimate not in adjusting:
             yield f"`{estimate.method}` holds only assuming {assumptions(estimate)}."
     if graded(analysis) and used:
-        yield f"The effect is an average slope over the amounts of {x} in the table, and may not hold beyond them."
+        yield f"The effect is an average slope over the amounts of {x} seen, and may not hold beyond them."
     if model.selected:
         yield f"The rows were filtered on {ticked(model.selected)}, and the answer is about such rows."
     if (dropped := analysis.rows_read - analysis.rows_used) > 0:
