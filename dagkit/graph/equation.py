@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 from dagkit.graph.names import is_word, quote, spell
@@ -45,7 +46,7 @@ class Step(NamedTuple):
 class Equation:
     steps: tuple[Step, ...]
 
-    @property
+    @cached_property
     def nodes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(step.text for step in self.steps if step.kind == "node"))
 

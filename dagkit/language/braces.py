@@ -170,8 +170,7 @@ class BracesParser:
                 value = _downward(value)
             if not (self.dot and (key, value) == ("label", r"\N")):
                 key = key if self.dot and key == "target" else _SHORT.get(key, key)
-                for node in nodes:
-                    take_node_property(self.draft, node, key, value, at)
+                take_node_property(self.draft, nodes, key, value, at)
 
     def _properties(self) -> Properties:
         found: Properties = {}
@@ -179,7 +178,7 @@ class BracesParser:
             self.at += 1
             while self.words[self.at] != "]":
                 key, value = self._property()
-                found[key] = value
+                found[key.lower()] = value
                 self.at += self.words[self.at] == ","
             self.at += 1
         return found

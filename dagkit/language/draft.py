@@ -11,7 +11,6 @@ from dagkit.graph.model import ROLES, Attributes, Model
 from dagkit.graph.names import fault
 from dagkit.language.tokens import Tokens
 
-MOST_NODES = 200_000
 MOST_ARROWS = 1_000_000
 
 COLUMNS = ("cluster", "unit", "time")  # the statements that name one column
@@ -41,8 +40,6 @@ class Draft:
     def node(self, name: str, at: int) -> str:
         if name not in self.nodes:
             self.nodes[self.name(name, at)] = at
-            if len(self.nodes) > MOST_NODES:
-                raise self.error(at, "too-large", f"the graph has more than {MOST_NODES:,} nodes, the limit")
         return name
 
     def join(self, left: Collection[str], sign: str, right: Collection[str], at: int) -> None:

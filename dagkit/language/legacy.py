@@ -26,7 +26,7 @@ def parse_legacy(text: str, file: str) -> Model:
 
     rows = [line for line in lines[gap:] if line]
     nodes = list(draft.nodes)
-    arrows: dict[tuple[str, str], int] = {}
+    listed: dict[tuple[str, str], list[int]] = {}
     matrix = len(rows) == len(nodes) and all(
         len(row) == len(nodes) and all(tokens.words[at] in ("0", "1") for at in row) for row in rows
     )
@@ -40,9 +40,15 @@ def parse_legacy(text: str, file: str) -> Model:
             ends = [
                 (_known(draft, tokens, at), at) for at in row if at == row[0] or tokens.words[at][0] != "@"
             ]
-        arrows |= {(ends[0][0], child): at for child, at in ends[1:]}
-    for (parent, child), at in arrows.items():
-        draft.join([parent], "<->" if (child, parent) in arrows and child != parent else "->", [child], at)
+        for child, at in ends[1:]:
+            listed.setdefault((ends[0][0], child), []).append(at)
+    for (parent, child), places in listed.items():
+        # A `<->` is listed once each way, so an arrow beside it shows as one listing more.
+        back = listed.get((child, parent), ()) if child != parent else ()
+        if back:
+            draft.join([parent], "<->", [child], places[0])
+        if len(places) > len(back):
+            draft.join([parent], "->", [child], places[-1])
     return draft.model()
 
 

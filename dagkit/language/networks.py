@@ -68,7 +68,7 @@ def _draft(network: Any) -> Draft:
             draft.describe([name], "pos", (data["x"], data["y"]), 0)
         for key, value in data.items():
             if value is not None:
-                take_node_property(draft, name, str(key), value)
+                take_node_property(draft, [name], str(key), value)
     for cause, effect, data in network.edges(data=True):
         if cause in names:
             hidden = data.get("dir") == "both" or data.get("type") == "bidirected"  # as in DOT, or pgmpy

@@ -1,7 +1,7 @@
 """A model's roles and attributes as flat texts, which is all that dagitty, DOT and GraphML can hold."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from dagkit.errors import InputError
@@ -60,7 +60,7 @@ def graph_properties(model: Model) -> dict[str, str]:
     return found
 
 
-def take_node_property(draft: Draft, node: str, key: str, value: Any, at: int = 0) -> None:
+def take_node_property(draft: Draft, nodes: Collection[str], key: str, value: Any, at: int = 0) -> None:
     """Note a property that dagkit knows. The others are another tool's business."""
     key = key.lower()
     if key in ROLE_WORDS or key == "observed":
@@ -68,17 +68,18 @@ def take_node_property(draft: Draft, node: str, key: str, value: Any, at: int = 
         if meant is None:
             raise draft.error(at, "bad-attribute", f"`{key}` cannot be `{value}`", "give `true` or `false`")
         statement = ROLE_WORDS.get(key, "unobserved")
-        if meant != (key == "observed"):
-            draft.mark(statement, node, at)
-        elif node in draft.lists.get(statement, ()):
-            del draft.lists[statement][node]
+        for node in nodes:
+            if meant != (key == "observed"):
+                draft.mark(statement, node, at)
+            else:
+                draft.lists.get(statement, {}).pop(node, None)
     elif key == "equation":
         try:
-            draft.equations[node] = parse_equation(str(value))
+            draft.equations |= dict.fromkeys(nodes, parse_equation(str(value)))
         except InputError as error:
             raise (draft.tokens.placed(error, at) if draft.tokens else error) from None
     elif key in ATTRIBUTES and (key != "type" or str(value) in ("number", "category")):
-        draft.describe([node], key, _unpacked(value) if key in LISTS else value, at)
+        draft.describe(nodes, key, _unpacked(value) if key in LISTS else value, at)
 
 
 def take_graph_properties(draft: Draft, properties: Mapping[str, Any], at: int = 0) -> None:

@@ -11,6 +11,7 @@ from dagkit.language.braces import SKIPPED, BracesParser
 from dagkit.language.dag import DagittyMark, DagParser
 from dagkit.language.tokens import MOST_CHARACTERS, tidy, too_large
 
+_TABLES = (".csv", ".tsv", ".csv.gz", ".xlsx", ".xls", ".parquet", ".dta", ".jsonl")
 _NAME = r'(?:"[^"\n]*+"|[\w.]++)?'
 _OPENINGS = {
     "braces": rf"(?is){SKIPPED}(?:strict\s++)?(?:dag|pdag|mag|pag|digraph|graph)\b\s*+{_NAME}\s*+\{{",
@@ -64,8 +65,19 @@ def parse(text: str, *, file: str = "<text>") -> Model:
 
 def read(path: StrPath) -> Model:
     """The model in a graph file."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError.of("bad-option", f"a graph's path cannot be a {type(path).__name__}")
     file = os.fspath(path)
-    return replace(parse(read_text(file), file=file), source=file)
+    if file.lower().endswith(_TABLES):
+        raise InputError.of(
+            "bad-file", f"`{file}` is a table, not a graph", "give the graph first, then the table"
+        )
+    model = parse(read_text(file), file=file)
+    if not model.graph.nodes:
+        raise InputError.of(
+            "bad-file", f"`{file}` holds no graph", "write an arrow in it, such as `ads -> sales`"
+        )
+    return replace(model, source=file)
 
 
 def read_text(path: StrPath) -> str:

@@ -74,13 +74,13 @@ class Script:
 
     def replace(self, first: int, end: int, new: str) -> None:
         """Put new text for the words from `first` up to `end`. Comments among them come before it."""
-        places, source = self.tokens.places, self.tokens.text
-        gaps = (source[places[at - 1][1] : places[at][0]].strip() for at in range(first + 1, end))
+        place, source = self.tokens.place, self.tokens.text
+        gaps = (source[place(at - 1)[1] : place(at)[0]].strip() for at in range(first + 1, end))
         comments = "".join(f"{gap[gap.index('#') :]}\n" for gap in gaps if "#" in gap)
-        self._changes.append((places[first][0], places[end - 1][1], comments + new))
+        self._changes.append((place(first)[0], place(end - 1)[1], comments + new))
 
     def insert(self, after: int, new: str) -> None:
-        place = self.tokens.places[after][1]
+        place = self.tokens.place(after)[1]
         self._changes.append((place, place, new))
 
     def rewrite(self, statement: Statement, lines: Sequence[str]) -> None:
@@ -99,9 +99,9 @@ class Script:
     def comment_out(self, statement: Statement) -> None:
         first, end = statement.first, statement.end
         lines = "# " + self.tokens.source(first, end - 1).replace("\n", "\n# ")
-        start, stop = self.tokens.places[first][0], self.tokens.places[end - 1][1]
+        start, stop = self.tokens.place(first)[0], self.tokens.place(end - 1)[1]
         if self.words[end] == ";":
-            lines, stop = lines + "\n", self.tokens.places[end][1]
+            lines, stop = lines + "\n", self.tokens.place(end)[1]
         self._changes.append((start, stop, lines))
 
     def add(self, lines: Sequence[str], beside: Sequence[Statement]) -> None:
@@ -113,14 +113,14 @@ class Script:
             # Not beside a `;`: the line may go on with a statement that spans several.
             ends = (s.end for s in self.parser.statements if s.end >= beside[-1].end)
             end = next((end for end in ends if self.words[end] != ";"), self.words.index(END))
-            place = self.tokens.places[end][0]
+            place = self.tokens.place(end)[0]
             self._changes.append((place, place, f"\n{new}"))
         else:
             gap = "\n" * (2 - min(2, len(source) - len(source.rstrip("\n")))) if source.strip() else ""
             self._changes.append((len(source), len(source), f"{gap}{new}\n"))
 
     def add_at_top(self, line: str) -> None:
-        place = self.tokens.places[self.parser.statements[0].first][0] if self.parser.statements else 0
+        place = self.tokens.place(self.parser.statements[0].first)[0] if self.parser.statements else 0
         self._changes.append((place, place, f"{line}\n\n"))
 
 

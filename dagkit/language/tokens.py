@@ -9,12 +9,14 @@ from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate, islice
 
 from dagkit.errors import InputError
 from dagkit.findings import Span
 from dagkit.graph.names import plain
 
 MOST_CHARACTERS = 8_000_000
+MOST_WORDS = 1_200_000
 DEEPEST = 50  # brackets within brackets
 
 END = ""
@@ -44,8 +46,8 @@ def tidy(text: str, file: str) -> str:
     return plain(text.lstrip("\ufeff")).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def too_large(file: str) -> InputError:
-    message = f"`{file}` is larger than the limit for a graph, {MOST_CHARACTERS // 1_000_000} MB"
+def too_large(file: str, limit: str = f"{MOST_CHARACTERS // 1_000_000} MB") -> InputError:
+    message = f"`{file}` is larger than the limit for a graph, {limit}"
     return InputError.of("too-large", message, "check that this is the graph and not the table")
 
 
@@ -56,23 +58,30 @@ class Tokens:
         self.text = text
         self.file = file
         self._pattern = re.compile(pattern, re.DOTALL)
-        found = self._pattern.findall(text)
+        # Unlike `findall`, `split` can be told when to stop.
+        found = self._pattern.split(text, MOST_WORDS + 1)[1::2]
+        if len(found) > MOST_WORDS:
+            raise too_large(file, f"{MOST_WORDS:,} words and signs")
         same: Callable[[str, str], str] = _SAME.get
         # The spare ends let a parser look ahead without counting.
         self.words: list[str] = [*map(same, found, found), END, END, END]
+        self._places: list[tuple[int, int]] = []
 
-    @cached_property
-    def places(self) -> list[tuple[int, int]]:
-        """Where each word starts and ends in the text."""
-        end = (len(self.text), len(self.text))
-        return [*(match.span(1) for match in self._pattern.finditer(self.text)), end, end, end]
+    def place(self, at: int) -> tuple[int, int]:
+        """Where a word starts and ends in the text, which is scanned only that far."""
+        places = self._places
+        if at >= len(places):
+            ahead = self._pattern.finditer(self.text, places[-1][1] if places else 0)
+            # A new list, so that threads which share a model never see half of one.
+            places = self._places = places + [match.span(1) for match in islice(ahead, 2 * at + 100)]
+        return places[at] if at < len(places) else (len(self.text), len(self.text))
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer("\n", self.text)), len(self.text) + 1]
+        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
 
     def span(self, first: int, last: int | None = None) -> Span:
-        start, end = self.places[first][0], self.places[first if last is None else last][1]
+        start, end = self.place(first)[0], self.place(first if last is None else last)[1]
         if self.words[first] == END:
             start = end = len(self.text.rstrip())
         line = bisect_right(self._line_starts, start)
@@ -80,11 +89,11 @@ class Tokens:
         return Span(self.file, line, start - left + 1, min(end, right) - start, self.text[left:right])
 
     def source(self, first: int, last: int) -> str:
-        return self.text[self.places[first][0] : self.places[last][1]]
+        return self.text[self.place(first)[0] : self.place(last)[1]]
 
     def touching(self, at: int) -> bool:
         """Whether no space parts the word from the one before it."""
-        return at > 0 and self.places[at - 1][1] == self.places[at][0]
+        return at > 0 and self.place(at - 1)[1] == self.place(at)[0]
 
     def error(
         self, at: int, message: str, help: str | None = None, *, code: str = "syntax", last: int | None = None

@@ -148,8 +148,16 @@ def test_a_file_as_people_save_it_gives_the_clean_model(content, tmp_path):
 
 
 def test_files_that_are_not_graphs(tmp_path):
-    (tmp_path / "book.xlsx").write_bytes(b"PK\x03\x04\0\0\x81\xff")
-    for name, words in [("book.xlsx", "not a text file"), ("none.dag", "cannot read"), (".", "cannot read")]:
+    (tmp_path / "zipped.dag").write_bytes(b"PK\x03\x04\0\0\x81\xff")
+    (tmp_path / "empty.dag").touch()
+    (tmp_path / "rows.csv").write_text("email,spend\n1,20\n")
+    reasons = {
+        "zipped.dag": "not a text file",
+        "empty.dag": "no graph",
+        "rows.csv": "a table",
+        ".": "cannot read",
+    }
+    for name, words in reasons.items():
         with pytest.raises(InputError, match=words):
             read(tmp_path / name)
 
@@ -166,13 +174,14 @@ def test_a_long_loop_is_cut_short_and_says_so():
     "text",
     [
         "#" * 8_000_001,
+        "(" * 2_000_000,
         ", ".join(f"a{i}" for i in range(1001)) + " -> " + ", ".join(f"b{i}" for i in range(1000)),
         "y; y = " + "(" * 1000,
         "y; y = " + "-" * 1000 + "1",
         "y; y = " + "1+" * 20_000 + "1",
         "dag " + "{" * 1000,
     ],
-    ids=["size", "fan-out", "brackets", "signs", "terms", "groups"],
+    ids=["size", "words", "fan-out", "brackets", "signs", "terms", "groups"],
 )
 def test_input_past_a_limit_is_refused(text):
     assert finding(text).code == "too-large"

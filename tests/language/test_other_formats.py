@@ -47,6 +47,7 @@ def test_dagitty_text_as_its_web_app_writes_it():
         ('dag { {a b} -> {c "d"+"e"} }', "a>c a>de b>c b>de"),
         ("a [exposure]\n{a b} -> c", "a>c b>c"),
         ("a E @0.2,0.5\nb O\nc%2Bd U\n\na b @0.5,0.7\nc%2Bd a b\nb a", "a~b c+d>a c+d>b"),
+        ("a E\nb O\n\na b b\nb a", "a>b a~b"),
         ("a E\nb O\n\n0 1\n0 0", "a>b"),
         ('/* x */ strict digraph "two words" {\n a:n -> b:s; // c -> d\n}', "a>b"),
         ("digraph { a -> b [dir=back]; subgraph s { edge [dir=both]; c -> d }; a -> d }", "b>a c~d a>d"),
