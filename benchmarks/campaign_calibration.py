@@ -11,11 +11,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
+
 from dagkit_estimators.panel import diagnostics, impact
 from dagkit_estimators.panel.inference import INFERENCE, combined
 from dagkit_estimators.panel.synthetic import Panel, difference_in_differences, synthetic_control
 from dagkit_estimators.panel.trial import Trial
-from scipy.signal import lfilter
 
 AFTER = 28
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -188,7 +189,7 @@ STUDIES = {"synth": synth, "sdid": sdid, "states": states, "impact": causal_impa
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(STUDIES))
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=200)
     arguments = parser.parse_args()
     for study in arguments.studies:
         print(f"\n{study}")

@@ -145,12 +145,12 @@ def _hidden_confounders(question: Question, given: set[str]) -> tuple[Hidden, di
 
 
 def _caused(model: Model, question: Question) -> list[Finding]:
-    """A side effect of the campaign is harmless as a covariate of rows, but a control series must stay untouched."""
+    """A side effect is harmless as a covariate of rows, but a control series must stay untouched."""
     return [
         Finding(
             "control-caused-by-campaign",
             "error",
-            f"{ticked(model.treatments)} moves `{node}`, so it cannot show what would have happened without it",
+            f"{ticked(model.treatments)} moves `{node}`, so it cannot show what would have happened anyway",
             f"take `{node}` out of `adjust:`",
             nodes=(node,),
             path=str(path := downward(question.from_treatment, node)),

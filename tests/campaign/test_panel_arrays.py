@@ -6,13 +6,14 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+
 from dagkit_estimators.panel import impact, inference
 from dagkit_estimators.panel.classic import classic
 from dagkit_estimators.panel.laws import Mixture
 from dagkit_estimators.panel.simplex import simplex
 from dagkit_estimators.panel.synthetic import Panel, synthetic_control
 from dagkit_estimators.panel.trial import Trial
-from scipy import stats
 
 
 def cities(random, donors=24, periods=70):

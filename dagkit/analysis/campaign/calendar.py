@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from dagkit_estimators.panel.simplex import Floats, Indices
 from numpy.typing import NDArray
 
 from dagkit.data.dates import Dates
 from dagkit.errors import InputError
+from dagkit_estimators.panel.simplex import Floats, Indices
 
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _DAY = np.timedelta64(1, "D")
@@ -101,10 +101,10 @@ class Calendar:
 
     @property
     def _weekdays(self) -> Indices:
-        return np.asarray(pd.DatetimeIndex(self.times).dayofweek, np.intp)
+        return np.asarray(pd.DatetimeIndex(self.times).day_of_week, np.intp)
 
     def first(self, when: object, option: str) -> int:
-        """The position of the period that holds this date, or of the next one; the length, if there is none."""
+        """The position of the period that holds this date, or else of the next one."""
         moment = self._moment(when, option)[0]
         if self.dated and self.period == "week":
             return int(np.searchsorted(self._starts + 7 * _DAY, moment, side="right"))
@@ -160,7 +160,7 @@ class Calendar:
         return first, past - np.timedelta64(1, "us")
 
     def seasons(self, history: int, cycle: int | None = None) -> tuple[Floats, tuple[str, ...]]:
-        """Seasonal terms, and their names. A cycle that the calendar implies needs two turns in the history."""
+        """Seasonal terms, and their names. The time of year needs two years of history."""
         if cycle is not None:
             terms = self._cycle(self.steps, cycle) if cycle > 1 else np.empty((len(self), 0))
             return terms, (f"a cycle of {self.count(cycle)}",) * (cycle > 1)

@@ -1,16 +1,16 @@
-"""The admitted nodes, as each method uses them: control series, confounders to take out, predictors to match."""
+"""The admitted nodes, as control series, as confounders to take out, and as predictors to match."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from dagkit_estimators.panel.covariates import explain
-from dagkit_estimators.panel.simplex import Floats
 
 from dagkit.analysis.campaign.grid import Grid
 from dagkit.analysis.campaign.launches import Campaign
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.identify.campaign import CampaignPlan
+from dagkit_estimators.panel.covariates import explain
+from dagkit_estimators.panel.simplex import Floats
 
 _OUTCOME_STRETCHES = 3
 

@@ -32,7 +32,8 @@ def screened(campaign: Campaign, *, needed: bool) -> Campaign:
 
     serious = [unit for unit, (severity, _) in faults.items() if severity == "warning"]
     if needed and faults and (len(faults) == len(candidates) or len(serious) > len(candidates) / 2):
-        message = f"{len(faults):,} of the {len(candidates):,} untreated units cannot be donors: {described([*faults])}"
+        message = f"{len(faults):,} of the {len(candidates):,} untreated units cannot be donors"
+        message += f": {described([*faults])}"
         advice = "fill the gaps, with 0 where nothing happened" if serious else "use `--method impact`"
         raise Refusal.of("no-donors", message, advice)
     findings = [

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from dagkit_estimators.panel.laws import Law, detectable
-from dagkit_estimators.panel.simplex import Floats
 
 from dagkit.analysis.campaign.calendar import Calendar
+from dagkit_estimators.panel.laws import Law, detectable
+from dagkit_estimators.panel.simplex import Floats
 
 
 def lift(increment: float, observed: float) -> float:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from dagkit_estimators.panel.simplex import Floats
 from numpy.typing import NDArray
 
 from dagkit.analysis.campaign.calendar import Calendar
@@ -17,6 +16,8 @@ from dagkit.errors import InputError
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import suggest
+from dagkit.identify.campaign import CampaignPlan
+from dagkit_estimators.panel.simplex import Floats
 
 if TYPE_CHECKING:
     from dagkit.data.survey import Want
@@ -38,6 +39,7 @@ class Grid:
     rows: int
     wide: bool
     table: Table
+    frame: "pd.DataFrame"
     cells: tuple[Any, Any]  # the period and the unit of each row, while the grid is whole
     kept: NDArray[np.intp]  # the periods of the whole grid that this one still has
 
@@ -73,11 +75,11 @@ class Grid:
             self.table.place(column, self.model.span(node), f"or declare `unobserved: {node}`")
 
     def layers(self, node: str) -> dict[str, Floats]:
-        """A node as numbers: a layer for each of its columns, or for each label of a category but the first."""
+        """A node as numbers: a layer for each column, or for each label of a category but the first."""
         self.require(node)
         found = {}
         for column in _columns(self.model, node):
-            values = self._column(column, self.model.about(node).type or "auto")
+            values = self.frame[column]
             if values.dtype == "category":
                 if len(values.cat.categories) > _MOST_LABELS:
                     message = f"`{column}` has {len(values.cat.categories):,} labels, too many for a control"
@@ -90,19 +92,16 @@ class Grid:
                 found[column] = self._spread(values)
         return found
 
-    def _column(self, name: str, want: "Want") -> "pd.Series":
-        """Loaded with the key columns, so that the same rows count as records."""
-        return self.table.load(_keys(self.model, self.table, self.wide) | {name: want})[name]
-
     def _spread(self, values: "pd.Series") -> Floats:
         period, unit = self.cells
         whole = np.full((period.max() + 1, len(self.units)), np.nan)
-        numbers = values.reindex(period.index).to_numpy(float)
-        whole[period.to_numpy(), unit] = numbers[:, None] if self.wide else numbers
+        numbers = values.to_numpy(float)
+        whole[period, unit] = numbers[:, None] if self.wide else numbers
         return whole[self.kept]
 
 
-def read_grid(model: Model, data: Any, options: ReadOptions, *, units_named: bool) -> Grid:
+def read_grid(plan: CampaignPlan, data: Any, options: ReadOptions, *, units_named: bool) -> Grid:
+    model = plan.model
     if not model.time:
         message = "a campaign is measured over time, and the graph names no column of dates"
         raise InputError.of(
@@ -116,13 +115,12 @@ def read_grid(model: Model, data: Any, options: ReadOptions, *, units_named: boo
     named = {table.find(name) for name in (model.time, *nodes)}
     series = [name for name in table.names if name not in named and _is_header(name)] if wide else []
     if len(series) < 2:
-        wide = False
+        wide, series = False, []
         table.place(outcome, model.span(model.outcomes[0]))
         if model.unit:
             table.place(model.unit, model.span(model.unit, "unit"))
 
-    wanted = _keys(model, table, wide) | dict.fromkeys(series, "auto")
-    frame = table.load(wanted | ({treatment: "auto"} if table.has(treatment) else {}))
+    frame = table.load(_wanted(model, table, plan.controls, series))
     rows = len(frame)
     if wide:
         series = _numeric(frame, series, table)
@@ -145,11 +143,13 @@ def read_grid(model: Model, data: Any, options: ReadOptions, *, units_named: boo
         raise InputError.of("too-large", message, f"sum them into regions, to under {_MOST_CELLS:,} cells")
     _reject_repeats(frame.index, period, unit, names if len(keys) > 1 else (), calendar, table)
 
-    cells = (pd.Series(period, frame.index), slice(None) if wide else unit)
+    cells = (period, slice(None) if wide else unit)
     present = np.zeros((len(times), len(names)), bool)
     present[period, cells[1]] = True
     units, empty = tuple(name.strip() for name in names), np.empty(present.shape)
-    grid = Grid(model, calendar, units, empty, None, present, rows, wide, table, cells, np.arange(len(times)))
+    grid = Grid(
+        model, calendar, units, empty, None, present, rows, wide, table, frame, cells, np.arange(len(times))
+    )
     values = frame[names].to_numpy(float)[np.argsort(period)] if wide else grid._spread(frame[outcome])
     on = grid._spread(_running(frame[treatment], model)) if table.has(treatment) else None
     return replace(grid, outcome=values, treatment=on)
@@ -166,13 +166,17 @@ def _single(model: Model, node: str) -> str:
     return column
 
 
-def _keys(model: Model, table: Table, wide: bool) -> dict[str, "Want"]:
+def _wanted(model: Model, table: Table, controls: Sequence[str], series: Sequence[str]) -> dict[str, "Want"]:
+    """The columns to load. A control that the table lacks is an error only for a method that needs it."""
     assert model.time
-    keys: dict[str, Want] = {model.time: "time"}
-    if not wide:
-        keys |= {model.unit: "category"} if model.unit else {}
-        keys[_single(model, model.outcomes[0])] = "number"
-    return keys
+    wanted: dict[str, Want] = {model.time: "time"}
+    if not series:
+        wanted |= {model.unit: "category"} if model.unit else {}
+        wanted[_single(model, model.outcomes[0])] = "number"
+    for node in (model.treatments[0], *controls):
+        for column in filter(table.has, _columns(model, node)):
+            wanted.setdefault(column, model.about(node).type or "auto")
+    return wanted | dict.fromkeys(series, "auto")
 
 
 def _is_header(name: str) -> bool:

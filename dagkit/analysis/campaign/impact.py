@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from dagkit_estimators.panel.impact import Series, backtested, least_history
 
 from dagkit.analysis.campaign import covariates, figures
 from dagkit.analysis.campaign.launches import Campaign
@@ -12,7 +11,9 @@ from dagkit.analysis.results import Estimate
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.identify.campaign import CampaignPlan
+from dagkit_estimators.panel.impact import Series, backtested, least_history
 
+_NOTABLE = 2  # times as wide
 _LEAST_DAYS = 21  # three of each weekday
 
 
@@ -94,7 +95,7 @@ def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> 
         "series": series,
     }
     findings = list(prepared.controls.findings)
-    if tested.widening > 1:
+    if tested.widening >= _NOTABLE:
         message = (
             f"the model missed `{plan.model.outcomes[0]}` before launch by more than it allowed for,"
             f" so the intervals are {tested.widening:.1f} times as wide"

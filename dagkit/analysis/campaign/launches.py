@@ -9,7 +9,7 @@ import numpy as np
 from dagkit.analysis.campaign.grid import Grid
 from dagkit.analysis.campaign.options import LaunchOptions
 from dagkit.errors import InputError, Refusal
-from dagkit.findings import Finding, listing, ticked
+from dagkit.findings import Finding, did_you_mean, listing, ticked
 
 Window = tuple[int, int]  # the first period, and the one past the last
 
@@ -96,7 +96,7 @@ def set_aside(grid: Grid) -> dict[int, str]:
 
 
 def find_campaign(grid: Grid, options: LaunchOptions, *, whole: bool = False) -> Campaign:
-    """The campaign as the options or the treatment's column give it. `whole` lets a date alone treat every unit."""
+    """From the options, or else the treatment's column. With `whole`, a date alone treats every unit."""
     grid = since(grid, options.since)
     excluded, calendar = set_aside(grid), grid.calendar
     marked = marked_windows(grid)
@@ -162,7 +162,7 @@ def named_units(grid: Grid, names: tuple[str, ...], excluded: Mapping[int, str])
         return [0]
     if names == ("all",) and "all" not in grid.units:
         return [unit for unit in range(len(grid.units)) if unit not in excluded]
-    # The command line cuts `Portland, OR` at its comma.
+    # Unless it is quoted, the command line cuts `Portland, OR` at its comma.
     whole, units, at = {unit.replace(", ", ","): unit for unit in grid.units if "," in unit}, [], 0
     while at < len(names):
         joined = whole.get(",".join(name.strip() for name in names[at : at + 2]))
@@ -192,12 +192,8 @@ def _treated_units(
             if grid.national
             else "give `--treated A,B --start DATE`, or `--treated all`"
         )
-        near = (
-            ""
-            if grid.treatment is not None or grid.wide
-            else suggest(treatment, grid.table.names, "its columns")
-        )
-        raise InputError.of("no-campaign", message, f"{advice} ({near})" if near else advice)
+        near = did_you_mean(treatment, grid.table.names) if grid.treatment is None else None
+        raise InputError.of("no-campaign", message, f"{near} Otherwise {advice}" if near else advice)
     if both := [grid.units[unit] for unit in treated if excluded.get(unit) == "spillover"]:
         message = f"{ticked(both)} cannot be both treated and `spillover:`"
         raise InputError.of(
@@ -207,7 +203,7 @@ def _treated_units(
 
 
 def without_gaps(campaign: Campaign) -> Campaign:
-    """Skip the dates before launch on which a treated unit has no value. During the campaign, that is refused."""
+    """Skip the dates on which a treated unit has no value; during the campaign, refuse them."""
     grid, start, outcome = campaign.grid, campaign.start, campaign.grid.model.outcomes[0]
     treated, calendar = sorted(campaign.windows), grid.calendar
     gaps = np.isnan(grid.outcome[:, treated])
@@ -224,7 +220,7 @@ def without_gaps(campaign: Campaign) -> Campaign:
         raise Refusal.of(
             "panel-gap", f"{first_gap(start)}, during the campaign", f"{advice}, or set `--end` earlier"
         )
-    keep = ~gaps.any(axis=1)
+    keep = np.asarray(~gaps.any(axis=1))
     opened = int(keep.argmax())  # the history begins when every treated unit has a value
     absent, first_absent = calendar.missing(opened, start + 1)
     blank = int((~keep[opened:]).sum())

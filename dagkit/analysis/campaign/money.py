@@ -10,7 +10,7 @@ from dagkit.analysis.decision import DecisionOptions
 def priced(increment: Mapping[str, float], options: DecisionOptions) -> dict[str, Any] | None:
     """Each figure with its interval, or None when no option asks for money.
 
-    The outcome is revenue itself when there is a margin and no `worth`. With neither, the return is in its units.
+    With a margin and no `worth`, the outcome is revenue. With neither, the return is in its own units.
     """
     if not options.asked:
         return None

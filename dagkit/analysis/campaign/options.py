@@ -44,7 +44,7 @@ class ImpactOptions:
 
 @dataclass(frozen=True)
 class PlanningOptions:
-    periods: int = option(1, int, "How many days, weeks or months the test would run.", low=1)
+    periods: int | None = option(None, int, "How many days, weeks or months the test would run.", low=1)
     treated: tuple[str, ...] = option(
         (), tuple, "The units proposed for it, or `all`. Default: rank each unit."
     )

@@ -9,10 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from dagkit_estimators.panel import diagnostics
-from dagkit_estimators.panel.impact import backtested
-from dagkit_estimators.panel.inference import backtest, miss_in_time
-from dagkit_estimators.panel.laws import Law
 
 from dagkit.analysis.campaign import figures, impact
 from dagkit.analysis.campaign.donors import screened
@@ -31,11 +27,15 @@ from dagkit.analysis.campaign.run import accepted_plan
 from dagkit.analysis.campaign.synthetic import refuse_poor_fit
 from dagkit.analysis.results import plain
 from dagkit.data.options import ReadOptions
-from dagkit.errors import Refusal
+from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding
 from dagkit.graph.model import Model
 from dagkit.options import choose
 from dagkit.progress import working
+from dagkit_estimators.panel import diagnostics
+from dagkit_estimators.panel.impact import backtested
+from dagkit_estimators.panel.inference import backtest, miss_in_time
+from dagkit_estimators.panel.laws import Law
 
 _SHORTLIST = 40  # candidates that get the whole analysis; false launches alone choose them
 
@@ -75,12 +75,14 @@ class Power:
 
 def plan_test(model: Model, data: Any, given: Mapping[str, Any]) -> Power:
     plan, options = accepted_plan(model), choose(PlanningOptions, given)
+    if options.periods is None:
+        raise InputError.of("bad-option", "nothing says how long the test would run", "give `--periods N`")
     units_named = bool(options.treated)
-    grid = since(read_grid(model, data, choose(ReadOptions, given), units_named=units_named), options.since)
+    grid = since(read_grid(plan, data, choose(ReadOptions, given), units_named=units_named), options.since)
     grid, findings = _before_any_campaign(grid)
     calendar, periods = grid.calendar, options.periods
     if 2 * periods > len(calendar):
-        message = f"a test of {calendar.count(periods)} cannot be judged from {calendar.count(len(calendar))} of history"
+        message = f"a test of {calendar.count(periods)} needs twice that history, not {len(calendar):,}"
         raise Refusal.of("short-history", message, "add earlier rows, or lower `--periods`")
     window, excluded = (len(calendar) - periods, len(calendar)), set_aside(grid)
     everything = np.nansum(np.delete(grid.outcome[window[0] :], list(excluded), axis=1))

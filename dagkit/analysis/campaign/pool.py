@@ -3,10 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from dagkit_estimators.panel.classic import classic
-from dagkit_estimators.panel.simplex import Floats
-from dagkit_estimators.panel.synthetic import Panel, Scale, difference_in_differences, synthetic_control
-from dagkit_estimators.panel.trial import Trial
 
 from dagkit.analysis.campaign import covariates
 from dagkit.analysis.campaign.launches import Campaign, Window
@@ -14,6 +10,10 @@ from dagkit.analysis.campaign.options import SyntheticOptions
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding
 from dagkit.identify.campaign import CampaignPlan
+from dagkit_estimators.panel.classic import classic
+from dagkit_estimators.panel.simplex import Floats
+from dagkit_estimators.panel.synthetic import Panel, Scale, difference_in_differences, synthetic_control
+from dagkit_estimators.panel.trial import Trial
 
 _LEAST_HISTORY = 6
 _LIKE_SIZE = 4
@@ -74,7 +74,8 @@ def build_pool(method: str, campaign: Campaign, plan: CampaignPlan, options: Syn
     if method == "sdid" and not options.scale and (not sized.all() or means.max() < _LIKE_SIZE * means.min()):
         scale = "none"
     if scale == "mean" and means.min() <= 0:
-        message = f"`{grid.units[units[int(means.argmin())]]}` has a mean `{outcome}` of {means.min():g} before launch"
+        lowest = grid.units[units[int(means.argmin())]]
+        message = f"`{lowest}` has a mean `{outcome}` of {means.min():g} before launch"
         raise InputError.of("bad-option", f"{message}, which cannot scale it", "use `--scale z`")
 
     confounding = covariates.confounding(campaign, plan, observed, units)

@@ -28,7 +28,7 @@ _READS = {
 
 def run(model: Model, data: Any, methods: Sequence[str], given: Mapping[str, Any]) -> Analysis:
     plan, launch = accepted_plan(model), choose(LaunchOptions, given)
-    grid = read_grid(model, data, choose(ReadOptions, given), units_named=bool(launch.treated))
+    grid = read_grid(plan, data, choose(ReadOptions, given), units_named=bool(launch.treated))
     campaign = find_campaign(grid, launch, whole=tuple(methods) == ("impact",))
     chosen, reason = _choose(campaign, methods)
     reject_idle(given, chosen)

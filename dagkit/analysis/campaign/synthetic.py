@@ -7,10 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from dagkit_estimators.panel import diagnostics
-from dagkit_estimators.panel.inference import INFERENCE, combined
-from dagkit_estimators.panel.laws import ALPHA, Law
-from dagkit_estimators.panel.trial import Trial
 
 from dagkit.analysis.campaign import figures
 from dagkit.analysis.campaign.launches import Campaign
@@ -21,7 +17,17 @@ from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.identify.campaign import CampaignPlan
 from dagkit.progress import working
+from dagkit_estimators.panel import diagnostics
+from dagkit_estimators.panel.inference import INFERENCE, combined
+from dagkit_estimators.panel.laws import ALPHA, Law
+from dagkit_estimators.panel.trial import Trial
 
+_CITATIONS = {
+    "synth": "Abadie, Diamond and Hainmueller 2010",
+    "sdid": "Arkhangelsky and others 2021",
+    "ttest": "Chernozhukov, Wüthrich and Zhu 2018",
+    "conformal": "Chernozhukov, Wüthrich and Zhu 2021",
+}
 _SMALLEST_WEIGHT = 5e-5  # below this a weight rounds to nothing
 
 
@@ -29,7 +35,7 @@ def estimate(method: str, campaign: Campaign, plan: CampaignPlan, options: Synth
     if options.inference == "conformal" and (
         method == "sdid" or options.predictors or len(campaign.cohorts) > 1
     ):
-        message = "conformal inference needs plain `synth`, with no predictors and the same dates for all treated units"
+        message = "conformal inference needs plain `synth`, with no predictors and a single launch"
         raise InputError.of("bad-option", message, "leave out `--inference`")
     pool, infer = build_pool(method, campaign, plan, options), INFERENCE[options.inference]
     calendar = campaign.grid.calendar
@@ -45,7 +51,7 @@ def estimate(method: str, campaign: Campaign, plan: CampaignPlan, options: Synth
         step("placebos")
         # The launch that carries most of the outcome speaks for the rest in the checks.
         main, main_law = max(zip(trials, laws, strict=True), key=lambda pair: abs(pair[0].baseline))
-        # A search for predictors' importance, or weights on periods too, would take minutes on hundreds of donors.
+        # Any other fit would take minutes on hundreds of donors.
         plain = method == "synth" and not pool.predictors
         placebos = main.placebos if plain or options.inference == "placebo" else main.neighbours
         checks = _checks(pool, main, placebos)
@@ -69,6 +75,7 @@ def estimate(method: str, campaign: Campaign, plan: CampaignPlan, options: Synth
         "units": units,
         "scale": pool.scale,
         "inference": options.inference,
+        "citations": [_CITATIONS[key] for key in (method, options.inference) if key in _CITATIONS],
         "donors": len(main.donors),
         "checked": [pool.name(column) for column in main.treated],
         "weights": _weights(pool, main),
@@ -199,8 +206,8 @@ def _doubts(pool: Pool, trial: Trial, law: Law, details: dict[str, Any]) -> Iter
         message = "the donors match the history exactly, so the placebos have no misfit to be ranked by"
         yield Finding("few-placebos", "warning", message, "leave out `--inference`")
     if poor := [unit["unit"] for unit in details["units"] if unit["fit"] == "poor"]:
-        message = f"the donors follow the treated units' sum, but not {ticked(poor)} alone, so no effect is given there"
-        yield Finding("poor-fit", "note", message)
+        message = f"the donors follow the treated units' sum, but not {ticked(poor)} alone"
+        yield Finding("poor-fit", "note", f"{message}, so no effect is given there")
 
 
 def _series(pool: Pool, trials: Sequence[Trial], laws: Sequence[Law]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from dagkit.analysis.results import Analysis
 from dagkit.findings import listing
@@ -37,7 +37,7 @@ def campaign_charts(analysis: Analysis) -> tuple[Chart, ...]:
     if "weights" in found:
         listed.append(("weights", weights, "The untreated units that make up the counterfactual."))
         if found["placebo"]["units"] > 1:
-            caption = "Each donor as if it had been treated. Every gap is divided by that unit's misfit before launch."
+            caption = "Each donor as if it had been treated. Gaps are in units of the misfit before launch."
             listed.append(("placebos", placebos, caption))
     return tuple(Chart(name, partial(draw, analysis), caption) for name, draw, caption in listed)
 
@@ -45,7 +45,7 @@ def campaign_charts(analysis: Analysis) -> tuple[Chart, ...]:
 def counterfactual(analysis: Analysis) -> Figure:
     found, outcome = analysis.headline.details, _outcome(analysis)
     where = f" in {style.label(listing(found['treated'], most=3), 45)}" if found["treated"] else ""
-    fig, ax, series = _timeline(analysis, f"{outcome}{where}, with and without the campaign", height=3.2)
+    fig, ax, series = _timeline(analysis, f"With and without the campaign: {outcome}{where}", height=3.2)
     _band(ax, series, "counterfactual")
     ax.plot(
         series["x"],
@@ -98,7 +98,8 @@ def weights(analysis: Analysis) -> Figure:
     bars = ax.barh(range(len(shares)), [weight for _, weight in shares], color=SKY, height=0.7)
     ax.bar_label(bars, fmt="{:.1%}", padding=3, fontsize=style.SIZE, color=INK)
     ax.set_yticks(range(len(shares)), [name for name, _ in shares])
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.set_xticks([])
+    ax.spines["bottom"].set_visible(False)
     ax.invert_yaxis()
     ax.margins(x=0.08, y=0.02)
     return fig

@@ -44,7 +44,12 @@ def charts(analysis: Analysis) -> tuple[Chart, ...]:
 def details(analysis: Analysis) -> tuple[Section, ...]:
     headline = analysis.headline
     every = tuple(_units(headline, None)) if len(headline.details.get("units", ())) > _MOST_UNITS else ()
-    sections = (Section("All treated units", every), *campaign_checks.tables(headline))
+    sections = (
+        Section("Each treated unit", every),
+        Section("Period by period", charts(analysis)[1:3]),
+        Section("Donors and placebos", charts(analysis)[3:]),
+        *campaign_checks.tables(headline),
+    )
     return tuple(section for section in sections if section.parts)
 
 
@@ -57,8 +62,8 @@ def sentence(analysis: Analysis) -> str:
     if not estimate.excludes_zero:
         span = between(lift, percent) if lift else between(increment, amount)
         return f"No clear effect of `{treatment}` on `{outcome}`{when}: the data allow {span}."
-    verb, change = ("added", "a lift") if increment["effect"] > 0 else ("took", "a fall")
-    words = f"`{treatment}` {verb} {amount(abs(increment['effect']))} {'to' if verb == 'added' else 'off'} `{outcome}`"
+    verb, link, change = ("added", "to", "a lift") if estimate.effect > 0 else ("took", "off", "a fall")
+    words = f"`{treatment}` {verb} {amount(abs(increment['effect']))} {link} `{outcome}`"
     return f"{words}{when}" + (f", {change} of {abs(lift['effect']):.1%}." if lift else ".")
 
 
@@ -70,8 +75,6 @@ def _slide(analysis: Analysis) -> Iterator[Part]:
         _row(f"Extra `{outcome}`", found["increment"], amount),
         _row(f"Per {found['period']}", per_period, amount),
     ]
-    if len(found.get("units", ())) > 1:
-        rows.append(_row(f"Per {found['period']} and unit", found["average"], amount))
     if found["lift"]:
         rows.insert(1, _row("Lift", found["lift"], percent))
     if priced:
@@ -81,20 +84,15 @@ def _slide(analysis: Analysis) -> Iterator[Part]:
         (f"{found['start']} to {found['end']}", "Estimate", "95% interval"), tuple(rows), right=(1, 2)
     )
 
-    words = [f"p {chance(found['p_value'])}."]
+    words = [f"The test against no effect gives p {chance(found['p_value'])}."]
     if "probability" in found:
         sure = f"{found['probability']:.1%}" if found["probability"] < 0.999 else "over 99.9%"
         words = [f"The probability of a {found['direction']} is {sure} (p {chance(found['p_value'])})."]
     if math.isfinite(found["detectable_increment"]):
         least = f"{found['detectable_lift']:.1%}" if found["lift"] else amount(found["detectable_increment"])
         words.append(f"The smallest lift that this test would detect four times in five is {least}.")
-    if priced and priced["verdict"]:
-        unsure = priced["margin"] is None and priced["verdict"] == "unclear"
-        words.append("Give `--margin` to learn whether it paid." if unsure else _VERDICTS[priced["verdict"]])
-    elif priced and priced["cost"]:
-        words.append(
-            f"For the return in money, give `--margin`, and `--worth` if `{outcome}` is not revenue."
-        )
+    if priced and (priced["net"] or priced["verdict"] == "does not pay"):
+        words.insert(0, _VERDICTS[priced["verdict"]])
     yield Text(" ".join(words))
 
 
@@ -114,7 +112,7 @@ def _money_rows(priced: Mapping[str, Any], outcome: str) -> Iterator[tuple[str, 
         if math.isfinite(each["low"]):
             span = between(each, spell) if math.isfinite(each["high"]) else f"{spell(each['low'])} or more"
             yield (
-                f"Cost per extra `{outcome}`",
+                "Cost of each extra one",
                 spell(each["effect"]) if each["effect"] < math.inf else "none",
                 span,
             )
@@ -154,6 +152,9 @@ def _units(estimate: Estimate, most: int | None) -> Iterator[Part]:
         if len(units[:most]) < len(units)
         else ""
     )
+    average = estimate.details["average"]
+    mean = f"{amount(average['effect'])} per {estimate.details['period']} ({between(average, amount)})"
+    yield Text(f"The effect in the average unit is {mean}.")
     yield Text(f"Each unit is fitted on its own, so the rows need not add up to the total exactly.{more}")
 
 
@@ -200,7 +201,7 @@ def check_summary(model: Model) -> tuple[Section, ...]:
 def _design(plan: CampaignPlan) -> Iterator[str]:
     model = plan.model
     if model.unit:
-        yield f"`estimate` runs `synth`: a blend of untreated units that follows `{model.outcomes[0]}` before launch."
+        yield "`estimate` runs `synth`: a blend of untreated units that follows the treated before launch."
         yield "If every unit is treated it runs `impact`, which forecasts their sum from its past."
         if plan.confounders:
             yield f"It takes out the effect of {ticked(plan.confounders)}, where that changes over time."
@@ -212,4 +213,4 @@ def _design(plan: CampaignPlan) -> Iterator[str]:
         needed = f" It needs {ticked(plan.confounders)} to close a back door." if plan.confounders else ""
         yield f"Admitted as control series: {ticked(plan.controls)}.{needed}"
     else:
-        yield "The graph has no control series. One that the campaign does not touch would narrow the interval."
+        yield "The graph has no control series. One that the campaign cannot reach would narrow the interval."

@@ -24,24 +24,32 @@ def lines(analysis: Analysis) -> Iterator[str]:
     history = plural(found["history"], found["period"])
     yield f"{METHODS[estimate.method]}, fitted on {history} before launch: {analysis.reason}."
     yield from _impact(estimate) if estimate.method == "impact" else _synthetic(estimate)
+    priced = analysis.details["money"]
+    if priced and priced["cost"] and priced["margin"] is None:
+        worth = f", and `--worth` if `{analysis.model.outcomes[0]}` is not revenue" * (
+            priced["worth"] is None
+        )
+        yield f"To learn whether it paid, give `--margin`{worth}."
     if after := analysis.details["periods_after"]:
-        yield f"Not counted: {plural(after, found['period'])} after {found['end']}. A later `--end` counts carry-over."
+        rest = f"{plural(after, found['period'])} after {found['end']}"
+        yield f"Not counted: {rest}. A later `--end` counts carry-over."
 
 
 def _synthetic(estimate: Estimate) -> Iterator[str]:
     found = estimate.details
     weights, fit, placebo = found["weights"], found["fit"], found["placebo"]
     if len(found["checked"]) < len(found["treated"]):
-        yield f"Each launch date has its own blend. These checks are of the largest: {listing(found['checked'])}."
+        yield f"Each launch has its own blend. These checks are of the largest: {listing(found['checked'])}."
     blend = listing((f"{donor} {weight:.0%}" for donor, weight in weights.items()), most=_NAMED_DONORS + 1)
     yield f"Of {plural(found['donors'], 'donor')}, {_SCALES[found['scale']]}, the blend is {blend}."
     if "importance" in found:
         yield f"It matches {ticked(found['importance'])}."
     elif estimate.adjusted:
         yield f"The effect of {ticked(estimate.adjusted)} is taken out."
-    yield f"The fit before launch is {fit['verdict']}: it misses by {fit['relative']:.1%} in a typical {found['period']}."
+    miss = f"{fit['relative']:.1%} in a typical {found['period']}"
+    yield f"The fit before launch is {fit['verdict']}: it misses by {miss}."
     if placebo["units"] > 1:
-        yield f"Against {plural(placebo['units'] - 1, 'placebo')}, the gap after launch ranks {placebo['rank']}."
+        yield f"Among the placebos, the gap after launch ranks {placebo['rank']} of {placebo['units']:,}."
     if others := list(found["leave_one_out"].values()):
         span = between({"low": min(others), "high": max(others)}, amount)
         yield f"Leaving out one main donor at a time gives {span} per {found['period']}."
@@ -65,7 +73,9 @@ def _impact(estimate: Estimate) -> Iterator[str]:
         return
     alarms = sum(not launch["low"] <= 0 <= launch["high"] for launch in launches)
     count = f"{len(launches)} false launch{'es' * (len(launches) > 1)}"
-    yield f"Back-test: at {count} before the real one, it found an effect at {alarms or 'none'}."
+    words = f"Back-test: at {count} before the real one, it found an effect at {alarms or 'none'}."
+    wider = f" Its misses make the intervals {found['widening']:.1f} times as wide."
+    yield words + wider * (found["widening"] >= 1.05)
 
 
 def tables(estimate: Estimate) -> Iterator[Section]:

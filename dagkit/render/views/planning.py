@@ -2,7 +2,7 @@
 
 from dagkit.analysis.campaign.planning import Power, Proposal
 from dagkit.findings import listing
-from dagkit.render.document import Part, Section, Table, Text
+from dagkit.render.document import Bullets, Part, Section, Table, Text
 from dagkit.render.views.campaign_words import amount, plural
 
 _MOST_ROWS = 10
@@ -18,17 +18,18 @@ def summary(power: Power) -> tuple[Section, ...]:
         header = ("", "Unit", "Smallest lift", f"Extra `{power.outcome}`", "Share of the total")
         rows = tuple(_row(rank, each) for rank, each in enumerate(power.proposals[:_MOST_ROWS], 1))
         parts.append(Table(header, rows, right=(0, 2, 3, 4), marked=0))
-    words = (
-        f"To detect is to find, four times in five, a 95% interval that excludes zero. The figure comes from running"
-        f" `{power.method}` on the last {length} of the history, {power.history[0]} to {power.history[1]}."
-    )
+    notes = [
+        "To detect is to find, four times in five, a 95% interval that excludes zero.",
+        f"`{power.method}` was tried on the last {length} of the history, {' to '.join(power.history)}.",
+    ]
     if power.candidates:
-        words += (
-            f" These are the best {min(len(power.proposals), _MOST_ROWS)} of {power.candidates:,} units, each treated"
-            " alone. The best of many was partly lucky, so allow a margin; several together detect a smaller lift:"
-            " try `--treated A,B,C`."
-        )
-    return (Section(None, (*parts, Text(words), *power.findings)),)
+        shown = min(len(power.proposals), _MOST_ROWS)
+        notes += [
+            f"These are the best {shown} of {power.candidates:,} units, each treated alone.",
+            "The best of many was partly lucky, so allow a margin.",
+            "Several together can detect a smaller lift: try `--treated A,B,C`.",
+        ]
+    return (Section(None, (*parts, Bullets(tuple(notes)), *power.findings)),)
 
 
 def _row(rank: int, proposal: Proposal) -> tuple[str, ...]:

@@ -13,11 +13,12 @@ TREATED = ("Cork", "Dublin", "Galway")
 HISTORY, CAMPAIGN = 182, 28
 # Orders on an ordinary day.
 CITIES = {
-    "Dublin": 1900, "Cork": 1100, "Galway": 700, "Belfast": 1300, "Limerick": 720, "Derry": 640, "Waterford": 560,
-    "Drogheda": 450, "Dundalk": 440, "Lisburn": 480, "Bangor": 500, "Ennis": 360, "Carlow": 350, "Kilkenny": 380,
-    "Tralee": 340, "Newry": 390, "Portlaoise": 320, "Athlone": 330, "Mullingar": 310, "Letterkenny": 300,
-    "Wexford": 320, "Sligo": 300, "Clonmel": 280, "Ballymena": 370, "Coleraine": 330, "Omagh": 290,
-    "Tullamore": 260, "Killarney": 250, "Castlebar": 240, "Enniskillen": 250,
+    "Dublin": 1900, "Cork": 1100, "Galway": 700, "Belfast": 1300, "Limerick": 720, "Derry": 640,
+    "Waterford": 560, "Drogheda": 450, "Dundalk": 440, "Lisburn": 480, "Bangor": 500, "Ennis": 360,
+    "Carlow": 350, "Kilkenny": 380, "Tralee": 340, "Newry": 390, "Portlaoise": 320, "Athlone": 330,
+    "Mullingar": 310, "Letterkenny": 300, "Wexford": 320, "Sligo": 300, "Clonmel": 280, "Ballymena": 370,
+    "Coleraine": 330, "Omagh": 290, "Tullamore": 260, "Killarney": 250, "Castlebar": 240,
+    "Enniskillen": 250,
 }  # fmt: skip
 
 

@@ -25,7 +25,7 @@ def classic(scale: Scale, predictors: Floats, outcomes: tuple[bool, ...]) -> Met
         past, known = scaled.values[before], ~np.isnan(predictors[:, before])
         cells = np.where(np.array(outcomes)[:, None, None], past, predictors[:, before])
         # An earlier false launch can come before a predictor's window.
-        usable = known.any(axis=1).all(axis=1)
+        usable = known.sum(axis=1).min(axis=1) > 0
         means = np.where(known, cells, 0).sum(axis=1)[usable] / known.sum(axis=1)[usable]
 
         def fit(treated: Indices, donors: Indices) -> Fit:

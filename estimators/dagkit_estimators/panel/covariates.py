@@ -20,7 +20,7 @@ class Explained:
 def explain(values: Floats, covariates: Floats, untreated: NDArray[np.bool_], start: int) -> Explained:
     """Regress on the covariates (covariates × periods × units) within units and periods, on untreated cells.
 
-    Each covariate enters twice, to add an amount and to add a share of the unit's size. A few principal
+    Each covariate enters twice, to add an amount and to add a share of the unit's level. A few principal
     components of what is left absorb the trends and seasons that units follow to different degrees.
 
     Reference: Bai (2009), interactive fixed effects; Xu (2017) for fitting them on untreated cells only.
@@ -33,9 +33,10 @@ def explain(values: Floats, covariates: Floats, untreated: NDArray[np.bool_], st
     unlearnt = np.flatnonzero(moving & ~learnt)
     if not learnt.any():
         return Explained(np.zeros_like(values), unlearnt)
-    terms = np.concatenate([moves[learnt], moves[learnt] / sizes])
-    terms /= terms.std(axis=(1, 2), keepdims=True)
     shares, donors = values / sizes, untreated.all(axis=0)
+    usual = np.abs(shares[:, donors]).mean(axis=1, keepdims=True)
+    terms = np.concatenate([moves[learnt] * usual, moves[learnt] / sizes])
+    terms /= terms.std(axis=(1, 2), keepdims=True)
     factors = min(_FACTORS, donors.sum() // 5, start // 10)
     shifts = np.zeros_like(values)
     for _ in range(_ROUNDS):
@@ -56,7 +57,7 @@ def _moves(layers: Floats, cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def _within(layers: Floats, cells: NDArray[np.bool_], basis: Floats) -> Floats:
-    """The chosen cells of each layer, less the mean of the complete units and each unit's own fit on the basis."""
+    """The chosen cells of each layer, less the donors' mean and each unit's own fit on the basis."""
     layers = layers - layers[:, :, cells.all(axis=0)].mean(axis=2, keepdims=True)
     parts = []
     for length in np.unique(cells.sum(axis=0)):

@@ -13,6 +13,7 @@ Reference: Brodersen, Gallusser, Koehler, Remy and Scott (2015), whose model is 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg.lapack import dpttrf, dpttrs
 from scipy.special import chdtri, ndtri
 
@@ -29,10 +30,9 @@ _PERIODS_PER_CONTROL = 7
 _COMPONENTS = 5
 _FALSE_LAUNCHES = 3
 _CLEARLY = 3  # in log likelihood
-_SURPRISE = 3  # standard errors
-_PASSING = 2 / 3  # of such a surprise joins the standard error
+_SURPRISE = 1.5  # standard errors
 _EVIDENT = 1.5  # standard errors of growth that bring in a trend; at 2, slow growth passed for an effect
-LEAST_HISTORY = 12
+_LEAST_HISTORY = 12
 
 
 @dataclass(frozen=True)
@@ -184,7 +184,7 @@ def forecast(series: Series, start: int, stop: int) -> Forecast:
 
 def least_history(series: Series) -> int:
     controls = series.required + min(series.controls.shape[1] - series.required, _COMPONENTS)
-    return LEAST_HISTORY + series.seasons.shape[1] + controls
+    return int(_LEAST_HISTORY + series.seasons.shape[1] + controls)
 
 
 @dataclass(frozen=True)
@@ -197,7 +197,7 @@ class Backtested:
 def backtested(series: Series, start: int, stop: int) -> Backtested:
     """The forecast, after the same analysis of the last stretches before launch, each from earlier data only.
 
-    When those miss by more than chance explains, the intervals are widened by as much as they were too narrow.
+    When those miss by more than chance explains, the intervals widen by as much as they were too narrow.
     The level follows a dip or a surge on the eve of launch; if that was a surprise it may pass, so it widens
     the intervals too.
     """
@@ -218,10 +218,12 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
             )
         last, recent = earlier[start - length, start], series.values[start - length : start]
         eve = ((np.log(recent) if series.log else recent) - last.points.mean)[length // 2 :].mean()
-        if eve**2 > _SURPRISE**2 * last.averages.variance[-1]:
-            if final.trend and not last.trend:  # the surprise itself passed for growth
+        if (excess := eve**2 - _SURPRISE**2 * last.averages.variance[-1]) > 0:
+            if (
+                final.trend and not last.trend and excess > eve**2 / 2
+            ):  # the surprise itself passed for growth
                 final = forecast(replace(series, trend=False), start, stop)
-            inflation = max(inflation, 1 + _PASSING**2 * eve**2 / final.averages.variance[-1])
+            inflation = max(inflation, 1 + excess / final.averages.variance[-1])
     return Backtested(final.widened(inflation**0.5), laws, float(inflation**0.5))
 
 
@@ -257,11 +259,15 @@ def _neighbour(rho: Floats, ratio: Floats) -> Floats:
     return -1 - ratio**2 * rho
 
 
-def _factor(point: int, length: int) -> tuple[Floats, Floats]:
-    """D and the subdiagonal of L in L D L', the covariance of the filtered errors at a point of the grid."""
-    rho, ratio = _RHO[point], _RATIO[point]
-    variance = 2 + ratio**2 * (1 + rho**2)
-    pivots, multipliers, _ = dpttrf(np.full(length, variance), np.full(length - 1, _neighbour(rho, ratio)))
+def _factor(points: NDArray[np.intp], length: int) -> tuple[Floats, Floats]:
+    """D and the subdiagonal of L in L D L', the covariance of the filtered errors, for each point in turn.
+
+    The points' matrices stand along the diagonal of one, so that a single call serves them all.
+    """
+    rho, ratio = _RHO[points], _RATIO[points]
+    beside = np.repeat(_neighbour(rho, ratio), length)
+    beside[length - 1 :: length] = 0
+    pivots, multipliers, _ = dpttrf(np.repeat(2 + ratio**2 * (1 + rho**2), length), beside[:-1])
     return pivots, multipliers
 
 
@@ -275,19 +281,23 @@ def _whitened(table: Floats) -> tuple[Floats, Floats, Floats]:
     width = table.shape[1]
     grams, edges = np.empty((len(_RHO), width, width)), np.empty((len(_RHO), 2, width))
     log_determinants = np.empty(len(_RHO))
-    filtered = {rho: _filtered(table, rho) for rho in _RHOS}
-    for point, rho in enumerate(_RHO):
-        pivots, multipliers = _factor(point, len(table) - 2)
-        solved = dpttrs(pivots, multipliers, filtered[rho])[0]
-        grams[point], log_determinants[point] = filtered[rho].T @ solved, np.log(pivots).sum()
-        edges[point, 0], edges[point, 1] = solved[-1], pivots[-1]
+    for rho in _RHOS:
+        points, filtered = np.flatnonzero(rho == _RHO), _filtered(table, rho)
+        pivots, multipliers = _factor(points, len(filtered))
+        solved = dpttrs(pivots, multipliers, np.tile(filtered.T, len(points)).T, overwrite_b=True)[0]
+        solved, pivots = (
+            solved.T.reshape(width, len(points), -1).swapaxes(0, 1),
+            pivots.reshape(len(points), -1),
+        )
+        grams[points], log_determinants[points] = solved @ filtered, np.log(pivots).sum(axis=1)
+        edges[points, 0], edges[points, 1] = solved[:, :, -1], pivots[:, -1:]
     return grams, log_determinants, edges
 
 
 def _posterior(grams: Floats, log_determinants: Floats, start: int) -> tuple[Floats, Floats, int, float]:
     """The weight of each point, the Gram matrices' Cholesky factors, the degrees of freedom, the evidence."""
     # A series with no noise at all would otherwise have no factor.
-    factors = np.linalg.cholesky(grams + 1e-12 * (grams + 1e-6) * np.eye(grams.shape[1]))
+    factors: Floats = np.asarray(np.linalg.cholesky(grams + 1e-12 * (grams + 1e-6) * np.eye(grams.shape[1])))
     logs = np.log(np.diagonal(factors, axis1=1, axis2=2))
     df = start - 2 - (grams.shape[1] - 1)
     evidence = _LOG_PRIOR - log_determinants / 2 - logs[:, :-1].sum(axis=1) - df * logs[:, -1]
@@ -321,6 +331,6 @@ def _innovations(table: Floats, factor: Floats, point: int) -> Floats:
     """The errors of prediction one step ahead; NaN for the two periods that the filter uses up."""
     coefficients = np.linalg.solve(factor[:-1, :-1].T, factor[-1, :-1])
     errors = _filtered(table @ np.append(-coefficients, 1), _RHO[point])
-    pivots, multipliers = _factor(point, len(errors))
+    pivots, multipliers = _factor(np.array([point]), len(errors))
     solved = dpttrs(pivots, multipliers, errors)[0]
     return np.pad(pivots * (solved + np.append(multipliers * solved[1:], 0)), (2, 0), constant_values=np.nan)

@@ -72,7 +72,7 @@ def placebo(trial: Trial) -> Ranks:
 
 
 def conformal(trial: Trial) -> Stated:
-    """The constant effects that, once removed, leave the campaign's periods like any other run of that length.
+    """The constant effects that, once removed, leave the campaign like any other run of its length.
 
     Reference: Chernozhukov, Wüthrich and Zhu (2021), with moving blocks and the mean gap as the statistic.
     """

@@ -104,7 +104,7 @@ class Mixture:
             density = self.weights @ (peak * (1 + squares / self.df) ** (-(self.df + 1) / 2) / self.scales)
             step = values - excess / np.maximum(density, 1e-300)
             values = np.where((low <= step) & (step <= high), step, (low + high) / 2)
-        return values
+        return np.asarray(values)
 
 
 def detectable(law: Law) -> float:

@@ -50,4 +50,4 @@ def _solve(gaps: Floats) -> Floats:
     system, target = np.ones((rows + 1, columns)), np.zeros(rows + 1)
     system[:rows], target[rows] = gaps, 1
     direction: Floats = nnls(system, target, maxiter=30 * (rows + columns))[0]
-    return direction / direction.sum()
+    return direction / float(direction.sum())

@@ -137,5 +137,5 @@ def difference_in_differences(scale: Scale) -> Method:
 def _shortened(columns: Floats) -> Floats:
     """Columns with the same inner products and no more rows than columns: one QR serves every placebo."""
     if len(columns) > columns.shape[1]:
-        columns = np.linalg.qr(columns, mode="r")
+        columns = np.asarray(np.linalg.qr(columns, mode="r"))
     return np.asfortranarray(columns)

@@ -55,7 +55,7 @@ class Trial:
 
     @cached_property
     def false_launches(self) -> tuple["Trial", ...]:
-        """Placebos in time, the latest first. Each is fitted on earlier periods only, and overlaps the next by half."""
+        """Placebos in time, the latest first. Each overlaps the next by half."""
         length = min(self.stop - self.start, self.start // 3)
         starts = range(self.start - length, max(self.start // 3, 3) - 1, -max(length // 2, 1))
         return tuple(replace(self, start=start, stop=start + length) for start in starts[:_FALSE_LAUNCHES])

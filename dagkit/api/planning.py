@@ -1,0 +1,45 @@
+"""`dagkit.power`: what a campaign test could show, asked before it runs."""
+
+from typing import Any
+
+from dagkit.analysis.campaign import planning
+from dagkit.analysis.campaign.options import PlanningOptions
+from dagkit.api.models import required
+from dagkit.data.cluster import connected
+from dagkit.data.options import ReadOptions
+from dagkit.graph.model import Model, Names
+from dagkit.options import choose, reject_unknown
+from dagkit.render import terminal
+from dagkit.render.document import Section
+from dagkit.render.views.planning import summary
+
+__all__ = ["Power", "power"]
+
+
+class Power(planning.Power):
+    """The smallest detectable lift of a proposed test, or of each candidate unit with the best first."""
+
+    def sections(self) -> tuple[Section, ...]:
+        return summary(self)
+
+    def __repr__(self) -> str:
+        return terminal.text(self.sections())
+
+
+def power(
+    model: Model,
+    data: Any,
+    periods: int,
+    treated: Names | None = None,
+    *,
+    outcome: Names | None = None,
+    **options: Any,
+) -> Power:
+    """The smallest lift that a test of this length in the `treated` units would detect four times in five.
+
+    Without `treated`, every unit is tried alone and ranked. `data` is the history, long or wide.
+    """
+    reject_unknown(options, (PlanningOptions, ReadOptions))
+    given = options | {"periods": periods, "treated": treated}
+    with connected(choose(ReadOptions, given)):
+        return Power(**vars(planning.plan_test(required(model).asking(outcome=outcome), data, given)))
