@@ -6,16 +6,16 @@ from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
+
+from dagkit.errors import Refusal
+from dagkit.findings import ticked
 from dagkit_estimators.design import Design
 from dagkit_estimators.glm import Family, Fit, Response, fit
 from dagkit_estimators.moments import Moments
 from dagkit_estimators.overlap import Overlap, one_armed_levels, separating_names
 from dagkit_estimators.rows import Array, Block, Rows, Variable, keep
-from dagkit_estimators.selection import select_terms
+from dagkit_estimators.selection import Selection, select, select_terms
 from dagkit_estimators.weighting import SCORE, Target, Weighting, score_weights
-
-from dagkit.errors import Refusal
-from dagkit.findings import ticked
 
 WORDS = ("control", "treated")
 HANDFUL = 10
@@ -99,15 +99,14 @@ class Comparison:
                 lambda b: np.any([levels[b[name]] for name, levels in lonely.items()], axis=0), list(lonely)
             )
         design, assignment = Design.of(rows, variables), Response(treatment, "logit")
-        if not textbook:
-            outcomes = [Response(outcome, within=(treatment, arm)) for arm in range(1 + (target == "ate"))]
-            design = select_terms(rows, design, [*outcomes, assignment], cluster)
-        score = fit(rows, design, assignment)
+        outcomes = [Response(outcome, within=(treatment, arm)) for arm in range(1 + (target == "ate"))]
+        chosen = Selection(design, {}) if textbook else select(rows, design, [*outcomes, assignment], cluster)
+        score = fit(rows, chosen.design, assignment, chosen.fits.get(assignment))
         for _ in range(_MAX_TRIMS):
             if score.drift is None or not rows.fold(_count(score.separated)):
                 break
             leave_out(score.separated, separating_names(score))
-            score = fit(rows, Design.of(rows, variables, design.added), assignment)
+            score = fit(rows, Design.of(rows, variables, score.design.added), assignment)
 
         def scored(block: Block) -> Block:
             chance = assignment.curve(score.design.combine(block, score.coefficients))[0]
@@ -115,6 +114,9 @@ class Comparison:
 
         lost = (everyone.counts[0] - arms.counts[0], everyone.counts[1] - arms.counts[1])
         found = cls(rows.transform(scored), arms, lost, tuple(separators), target, score, cluster, textbook)
+        found._models.update(
+            {r: f for r, f in chosen.fits.items() if r in outcomes and f.design is score.design}
+        )
         found._require_overlap()
         return found
 

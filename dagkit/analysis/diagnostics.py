@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from dagkit_estimators.balance import Balance, balance
-from dagkit_estimators.overlap import BINS, separating_names
-from dagkit_estimators.rows import Array, Block, Rows
-from dagkit_estimators.variance import interval
-from dagkit_estimators.weighting import WEIGHT, Contrast
 
 from dagkit.analysis.comparison import HANDFUL, WORDS, WORKED_EXAMPLE
 from dagkit.analysis.results import Estimate, plain
 from dagkit.analysis.study import Study
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
+from dagkit_estimators.balance import Balance, balance
+from dagkit_estimators.overlap import BINS, separating_names
+from dagkit_estimators.rows import Array, Block, Rows
+from dagkit_estimators.variance import interval
+from dagkit_estimators.weighting import WEIGHT, Contrast
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from dagkit_estimators.rows import Array, Rows, collect, keep
-from dagkit_estimators.weighting import SCORE, WEIGHT
 
 from dagkit.data.sample import ROW, Sample
 from dagkit.errors import Refusal
+from dagkit_estimators.rows import Array, Rows, collect, keep
+from dagkit_estimators.weighting import SCORE, WEIGHT
 
 MAX_PAIRS = 20_000_000
 

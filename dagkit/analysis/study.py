@@ -6,18 +6,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from dagkit_estimators.design import Design
-from dagkit_estimators.failures import Unsupported
-from dagkit_estimators.glm import Response
-from dagkit_estimators.rows import Rows
-from dagkit_estimators.selection import select_terms
-
 from dagkit.analysis.comparison import Arms, Comparison
 from dagkit.analysis.methods.adjustment_options import TermOptions
 from dagkit.data.sample import CLUSTER, Sample
 from dagkit.errors import Refusal
 from dagkit.identify.strategies import Adjustment, Strategy
 from dagkit.options import choose
+from dagkit_estimators.design import Design
+from dagkit_estimators.failures import Unsupported
+from dagkit_estimators.glm import Response
+from dagkit_estimators.rows import Rows
+from dagkit_estimators.selection import select_terms
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -12,8 +13,9 @@ from dagkit_estimators.matrix import invert
 from dagkit_estimators.rows import Array, Block, Rows, size
 
 Family = Literal["linear", "logit", "poisson"]
+Derivatives = tuple[float, Array, Array]  # an objective, its gradient and its negated Hessian
 
-_MAX_PASSES = 100
+_MAX_PASSES = 60
 # Limits on the Newton decrement, which is the squared length of a step in standard errors.
 _CONVERGED = 1e-12
 _SETTLED = 1e-4
@@ -75,30 +77,47 @@ def fit(rows: Rows, design: Design, response: Response, start: Fit | None = None
             response, design, line.coefficients[:, 0] + line.moments.mean[0] * _intercept(design), line.bread
         )
     count, total = rows.fold(lambda b: (response.used(b).sum(), response.used(b) @ b[response.name]))
-    if start:
+    if start and start.drift is None:
         coefficients = design.adopt(start.design, start.coefficients)
     else:
         rest = count - total + 0.5 if response.family == "logit" else count
         coefficients = np.log((total + 0.5) / rest) * _intercept(design)
+    return Fit(
+        response, design, *maximise(rows, partial(_derivatives, design, response), coefficients, count, rough)
+    )
 
-    # Newton's method, halving any step that lowers the likelihood.
-    best, last, step = -np.inf, np.inf, np.zeros(design.width)
+
+def maximise(
+    rows: Rows,
+    derivatives: Callable[[Array, Block], Derivatives],
+    start: Array,
+    count: float,
+    rough: bool = False,
+) -> tuple[Array, Array, Array | None]:
+    """Newton's method, halving any step that goes downhill.
+
+    Returns the coefficients, the inverse of the curvature, and the last step if there is no maximum.
+    """
+    coefficients, best, last, step = start, -np.inf, np.inf, np.zeros(len(start))
     for _ in range(_MAX_PASSES):
-        likelihood, gradient, information = rows.fold(_derivatives(design, response, coefficients))
-        if likelihood < best - 1e-10 * abs(best):
+        height, gradient, curvature = rows.fold(partial(derivatives, coefficients))
+        if height < best - 1e-10 * abs(best):
             step = step / 2
             coefficients = coefficients - step
             continue
-        bread = invert(information)
+        bread = invert(curvature)
         step = bread @ gradient
-        best, coefficients, decrement = likelihood, coefficients + step, float(gradient @ step)
+        best, coefficients, decrement = height, coefficients + step, float(gradient @ step)
         # Near a maximum the decrement falls quadratically. Under separation it falls by a factor of e.
         if last / 10 < decrement < max(_SETTLED, 1e-8 * count):
-            return Fit(response, design, coefficients, bread, step)
-        if decrement < _CONVERGED or (rough and decrement < min(0.1, last / 100)):
-            return Fit(response, design, coefficients, bread)
+            break
+        # The step just taken leaves an error of about the decrement over the count.
+        if decrement < max(_CONVERGED, 1e-17 * count * min(count, 1e6)) or (
+            rough and decrement < min(max(0.1, 1e-5 * count), last / 100)
+        ):
+            return coefficients, bread, None
         last = decrement
-    return Fit(response, design, coefficients, bread, step)
+    return coefficients, bread, step
 
 
 def _intercept(design: Design) -> Array:
@@ -106,17 +125,12 @@ def _intercept(design: Design) -> Array:
     return np.eye(1, design.width)[0]
 
 
-def _derivatives(
-    design: Design, response: Response, coefficients: Array
-) -> Callable[[Block], tuple[float, Array, Array]]:
-    def summarise(block: Block) -> tuple[float, Array, Array]:
-        matrix, observed, used = design.matrix(block), block[response.name], response.used(block)
-        predictor = matrix @ coefficients
-        mean, slope = response.curve(predictor)
-        cumulant = mean
-        if response.family == "logit":
-            cumulant = np.maximum(predictor, 0) - np.log(np.maximum(mean, 1 - mean))
-        likelihood = float(used @ (observed * predictor - cumulant))
-        return likelihood, matrix.totals(used * (observed - mean)), matrix.gram(used * slope)
-
-    return summarise
+def _derivatives(design: Design, response: Response, coefficients: Array, block: Block) -> Derivatives:
+    matrix, observed, used = design.matrix(block), block[response.name], response.used(block)
+    predictor = matrix @ coefficients
+    mean, slope = response.curve(predictor)
+    cumulant = mean
+    if response.family == "logit":
+        cumulant = np.maximum(predictor, 0) - np.log(np.maximum(mean, 1 - mean))
+    likelihood = float(used @ (observed * predictor - cumulant))
+    return likelihood, matrix.totals(used * (observed - mean)), matrix.gram(used * slope)

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from dagkit_estimators.matching import Links
 from dagkit_estimators.moments import Moments
 from dagkit_estimators.rows import Array
+from dagkit_estimators.sites import Links
 
 _TIED = 1e-9  # whitening loses more digits than a score does
 

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from dagkit_estimators.glm import Fit
-from dagkit_estimators.matching import TIED
 from dagkit_estimators.rows import Array, Block, Rows, Variable
+from dagkit_estimators.sites import TIED
 from dagkit_estimators.weighting import SCORE
 
 BINS = 20

@@ -1,14 +1,47 @@
 """Greedy matching on a score without replacement."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
-from dagkit_estimators.matching import TIED, Line
 from dagkit_estimators.rows import Array
+from dagkit_estimators.sites import TIED, Line
+from dagkit_estimators.weighting import Contrast
 
 _GOLDEN = (np.sqrt(5) - 1) / 2
 
 
-def pair(
+@dataclass(frozen=True)
+class Pairing:
+    seekers: Array
+    donors: Array
+    distances: Array
+    found: Array  # for each row, how many controls it is matched to
+    uses: Array  # for each row, its share in a treated row's match
+
+    @classmethod
+    def of(cls, line: Line, treated: Array, values: Array, neighbours: int, caliper: float) -> Self:
+        seekers, donors, distances = _greedy(line, treated, values, neighbours, caliper)
+        found = np.bincount(seekers, minlength=len(treated))
+        return cls(seekers, donors, distances, found, np.bincount(donors, 1 / found[seekers], len(treated)))
+
+    def contrast(self, outcomes: Array, residuals: Callable[[int], Array]) -> Contrast:
+        """With the variance clustered by matched set. Reference: Abadie and Spiess (2022)."""
+        values, members = residuals(0), self.found > 0
+        gaps = values - np.bincount(self.seekers, (self.uses * values)[self.donors], len(values))
+        imputed = np.array([outcomes - gaps, outcomes])[:, members]
+        sets, count = members.sum(), members.sum() + len(self.donors)
+        return Contrast(
+            imputed.mean(axis=1), np.cov(imputed) / sets * (count - 1) / (count - 2), float(sets - 1)
+        )
+
+    def pairs(self) -> tuple[Array, Array, Array]:
+        return self.seekers, self.donors, self.distances
+
+
+def _greedy(
     line: Line, treated: Array, values: Array, neighbours: int, caliper: float
 ) -> tuple[Array, Array, Array]:
     """The treated row, the control and their distance, for each pair.

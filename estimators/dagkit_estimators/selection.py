@@ -10,7 +10,7 @@ Reference: Friedman (1991) for hinges and their products; Belloni, Chernozhukov 
 for selecting on both sides.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,134 +32,134 @@ _COMMON_LEVEL = 0.04  # the share of rows that lets one of many levels enter a p
 _SLACK = 0.6  # the screen is approximate, so it passes what reaches this share of the penalty
 
 
+@dataclass(frozen=True)
+class Selection:
+    design: Design
+    fits: Mapping[
+        Response, Fit
+    ]  # each response's last fit, perhaps on fewer terms: a start for the final one
+
+
 def select_terms(
     rows: Rows, design: Design, responses: Sequence[Response], cluster: str | None = None
 ) -> Design:
     """The design, with the terms added that any of the responses needs. List the outcome first."""
+    return select(rows, design, responses, cluster).design
+
+
+def select(
+    rows: Rows, design: Design, responses: Sequence[Response], cluster: str | None = None
+) -> Selection:
     count = rows.fold(size)
     if count < 2 * MIN_ROWS or not design.variables:
-        return design
+        return Selection(design, {})
     standardised = zip(design.terms, design.centres, design.scales, strict=True)
-    histograms = survey(
-        rows, [(t.name, mean, sd) for t, mean, sd in standardised if isinstance(t, Number)], count
-    )
-    grids = [histogram.grid for histogram in histograms]
-    rows = rows.transform(lambda block: {**block, **{_cell(grid.name): grid.cells(block) for grid in grids}})
-    search = _Search(rows, histograms, _levels_by_size(rows, design), cluster)
+    numbers = [(term.name, mean, sd) for term, mean, sd in standardised if isinstance(term, Number)]
+    rows, histograms = survey(rows, numbers, count)
+    search, fits = _Search(rows, histograms, _level_shares(rows, design), cluster), {}
     for response in responses:
-        design = search.extend(design, response)
-    return design
+        design, model = search.extend(design, response)
+        if model:
+            fits[response] = model
+    return Selection(design, fits)
 
 
-def _cell(name: str) -> str:
-    return f"\0cell {name}"
-
-
-def _levels_by_size(rows: Rows, design: Design) -> list[Term]:
-    """The levels that may enter a product, in an order that does not depend on their labels."""
+def _level_shares(rows: Rows, design: Design) -> dict[Term, float]:
+    """The levels that may enter a product, largest first, so that their labels decide nothing."""
     categories = [variable for variable in design.variables if variable.levels]
     counts = rows.fold(lambda b: [np.bincount(b[c.name], minlength=len(c.levels or ())) for c in categories])
-    return [
-        levels(category)[code]
-        for category, sizes in zip(categories, counts, strict=True)
-        for code in np.argsort(-sizes, kind="stable")
-        if MIN_ROWS <= sizes[code] < sizes.sum()
-        and (category not in design.wide or sizes[code] >= _COMMON_LEVEL * sizes.sum())
-    ]
+    shares = {}
+    for category, sizes in zip(categories, counts, strict=True):
+        fewest = max(MIN_ROWS, _COMMON_LEVEL * sizes.sum() * (category in design.wide))
+        for held, level in sorted(zip(sizes, levels(category), strict=True), key=lambda pair: -pair[0]):
+            if fewest <= held < sizes.sum():
+                shares[level] = held / sizes.sum()
+    return shares
 
 
-def _working(model: Fit, block: Block) -> tuple[Matrix, Array, Array, Array]:
-    """The matrix, the rows in use, their weights and their residuals."""
+def _working(model: Fit, block: Block) -> tuple[Matrix, Array, Array]:
+    """The matrix, and each row's weight and residual. Both are zero where the model does not apply."""
     matrix, used = model.design.matrix(block), model.response.used(block)
     mean, slope = model.response.curve(matrix @ model.coefficients)
-    return matrix, used, used * slope, used * (block[model.response.name] - mean)
+    return matrix, used * slope, used * (block[model.response.name] - mean)
 
 
 @dataclass(frozen=True)
 class _Search:
     rows: Rows
     histograms: list[Histogram]
-    levels: list[Term]
+    shares: dict[Term, float]
     cluster: str | None
 
-    def extend(self, design: Design, response: Response) -> Design:
+    def extend(self, design: Design, response: Response) -> tuple[Design, Fit | None]:
         moments = self.rows.fold(lambda b: Moments.of(b[response.name][:, None], response.used(b)))
         count, mean = moments.weight, float(moments.mean[0])
         informative = count * min(mean, 1 - mean) if response.family == "logit" else count
-        room = min(MAX_ADDED, int(informative / 10), int(count - design.width) // 10)
+        room = min(MAX_ADDED, round(informative) // 10, round(count - design.width) // 10)
         # In a large table, terms below the second bound could move an estimate by a twentieth of its error.
         penalty = max(np.log(max(count, 1)) + 2, np.sqrt(count) / 20)
+        grids, in_use = [histogram.grid for histogram in self.histograms], [h.counts for h in self.histograms]
+        if response.within:
+            in_use = self.rows.fold(
+                lambda block: [grid.totals(block, response.used(block)) for grid in grids]
+            )
         model = None
         for _ in range(_ROUNDS):
             if room < 1 or not moments.sd[0]:
                 break
             model = fit(self.rows, design, response, model, rough=True)
-            candidates, noise = self._screen(model, _SLACK * penalty, float(moments.sd[0]))
+            candidates, noise = self._screen(model, moments, in_use, _SLACK * penalty)
             chosen = self._test(model, candidates, noise, penalty, room) if candidates else []
             if not chosen:
                 break
             design = Design.of(self.rows, design.variables, [*design.added, *chosen])
             room -= len(chosen)
-        return design
+        return design, model
 
-    def _screen(self, model: Fit, least: float, sd: float) -> tuple[list[Term], float]:
+    def _screen(
+        self, model: Fit, moments: Moments, in_use: list[Array], least: float
+    ) -> tuple[list[Term], float]:
         """The promising terms, and the variance of the noise to judge them by."""
-        design, grids = model.design, [histogram.grid for histogram in self.histograms]
-        factors, centres, scales = self._factors(design)
+        grids, even = [histogram.grid for histogram in self.histograms], model.response.family == "linear"
+        factors = self._factors(model.design)
 
-        def summarise(block: Block) -> tuple[list[Array], Array, Array]:
-            _, used, weights, residuals = _working(model, block)
-            cells = [block[_cell(grid.name)].astype(np.intp) for grid in grids]
-            sums = [
-                np.array([np.bincount(at, values, grid.size) for values in (used, weights, residuals)])
-                for grid, at in zip(grids, cells, strict=True)
+        def summarise(block: Block) -> tuple[list[list[Array]], Array, Array]:
+            _, weights, residuals = _working(model, block)
+            cells = [
+                [grid.totals(block, values) for grid in grids] for values in (residuals, weights)[: 2 - even]
             ]
-            columns = np.ones((len(factors) + 1, len(used)))
-            columns[1:] = ((evaluate(factors, block) - centres) / scales).T
-            squares = columns * columns
-            pairs = [(columns * residuals) @ columns.T, (columns * weights) @ columns.T]
-            pairs += [(squares * weights) @ squares.T]
-            return sums, np.array(pairs), np.array([used.sum(), weights.sum(), residuals @ residuals])
+            columns = factors.standardised(block).T[1:]
+            rooted = columns * np.sqrt(weights)
+            squares = rooted * columns
+            pairs = np.array([(columns * residuals) @ columns.T, rooted @ rooted.T, squares @ squares.T])
+            return cells, pairs, np.array([weights.sum(), residuals @ residuals])
 
-        sums, (products, means, lengths), (count, weight, squares) = self.rows.fold(summarise)
+        cells, (products, means, lengths), (weight, squares) = self.rows.fold(summarise)
+        count = moments.weight
         noise = 1.0 if model.response.family == "logit" else squares / weight * count / (count - model.rank)
-        if squares < 1e-12 * count * sd**2:
+        if squares < 1e-12 * moments.scatter[0, 0]:
             return [], noise
         candidates = []
-        for histogram, (used, weights, residuals) in zip(self.histograms, sums, strict=True):
-            held = [
-                term
-                for term in design.terms
-                if not isinstance(term, Product) and term.name == histogram.grid.name
-            ]
+        by_variable = zip(self.histograms, in_use, in_use if even else cells[1], cells[0], strict=True)
+        for histogram, used, weights, residuals in by_variable:
+            held = [term for term in model.design.added if term.names == (histogram.grid.name,)]
             candidates += histogram.promising(
                 held, np.array([used, weights, residuals / np.sqrt(noise)]), least
             )
-        scores = gains(products, lengths - means**2 / weight, lengths)[1:, 1:] / noise
-        # The screen overstates how much of a product is new, and so understates its score.
-        pairs = [
-            (-float(f"{scores[i, j]:.6g}"), i, j)
-            for i, j in zip(*np.nonzero(np.triu(scores, 1) > least / 2), strict=True)
-            if len({*factors[i].names, *factors[j].names})
-            == len(factors[i].names + factors[j].names)
-            <= _MAX_DEGREE
-        ]
-        for _, i, j in sorted(pairs)[:_PRODUCTS]:
-            candidates.append(
-                Product((factors[i], factors[j]), (centres[i], centres[j]), (scales[i], scales[j]))
-            )
-        return candidates, noise
+        # This overstates how much of a product is new, and so understates its score.
+        scores = gains(products, lengths - means**2 / weight, lengths) / noise
+        return candidates + _best_products(factors, scores, least / 2), noise
 
-    def _factors(self, design: Design) -> tuple[list[Term], Array, Array]:
-        """The terms that may be multiplied, with their means and spreads."""
+    def _factors(self, design: Design) -> Design:
+        """The terms that may be multiplied: the design's, with every common level for its indicators."""
         at = [index for index, term in enumerate(design.terms) if not isinstance(term, Level)]
-        common = self.levels
-        totals, count = self.rows.fold(lambda b: (evaluate(common, b).sum(axis=0), size(b)))
-        shares = totals / count
-        return (
-            [*(design.terms[index] for index in at), *common],
-            np.concatenate([design.centres[at], shares]),
-            np.concatenate([design.scales[at], np.sqrt(shares * (1 - shares))]),
+        shares = np.array(list(self.shares.values()))
+        return Design(
+            variables=(),
+            added=(),
+            terms=(*(design.terms[index] for index in at), *self.shares),
+            centres=np.concatenate([design.centres[at], shares]),
+            scales=np.concatenate([design.scales[at], np.sqrt(shares * (1 - shares))]),
         )
 
     def _test(
@@ -168,7 +168,7 @@ class _Search:
         """The candidates that earn their place beside the model and each other."""
 
         def summarise(block: Block) -> tuple[Array, Array, Array, Array, Array]:
-            matrix, _, weights, residuals = _working(model, block)
+            matrix, weights, residuals = _working(model, block)
             values = evaluate(candidates, block)
             weighted = values * weights[:, None]
             own = values.T @ weighted
@@ -194,13 +194,26 @@ class _Search:
         if chosen and self.cluster:
             # Rows of one cluster repeat each other's evidence, so each term's bar rises by its design effect.
             def scores(block: Block) -> Array:
-                matrix, _, _, residuals = _working(model, block)
+                matrix, _, residuals = _working(model, block)
                 return np.asarray((evaluate(candidates, block) - matrix @ explained) * residuals[:, None])
 
             clustered = np.diag(spread(self.rows, scores, self.cluster).meat)
             effects = gains(np.sqrt(clustered / noise), np.diag(rests), np.diag(own))
             chosen = choose(penalties * np.maximum(effects, 1))
         return [candidates[at] for at in chosen]
+
+
+def _best_products(factors: Design, scores: Array, least: float) -> list[Term]:
+    ranked: list[tuple[float, int, int]] = []
+    for i, j in zip(*np.nonzero(np.triu(scores, 1) > least), strict=True):
+        names = factors.terms[i].names + factors.terms[j].names
+        if len(set(names)) == len(names) <= _MAX_DEGREE:
+            ranked.append((-float(f"{scores[i, j]:.6g}"), i, j))
+    terms, centres, scales = factors.terms, factors.centres, factors.scales
+    return [
+        Product((terms[i], terms[j]), (centres[i], centres[j]), (scales[i], scales[j]))
+        for _, i, j in sorted(ranked)[:_PRODUCTS]
+    ]
 
 
 def _stepwise(

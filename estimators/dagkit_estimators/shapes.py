@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from dagkit_estimators.rows import Array, Block, Rows
-from dagkit_estimators.terms import Hinge, Log, Number, Square, Step, Term
+from dagkit_estimators.terms import Hinge, Log, Square, Step, Term
 
 MIN_ROWS = 20  # on each side of a knot, and between two steps
 STEP_PENALTY = 4.0  # for having searched so many places
@@ -21,7 +21,8 @@ _KNOTS = np.array([0.002, 0.01, 0.025, *np.linspace(0.05, 0.95, 19), 0.975, 0.99
 _LOG_OFFSETS = np.array([0.001, 0.02, 0.15, 0.6])
 _PICKS = 6
 _ZOOMS = 3
-# Nudges each share off the round fractions at which rounding error would decide a quantile.
+_ONE = np.float64(1).view(np.int64)
+# Moves shares and edges off the round fractions at which rounding error would decide a quantile or a cell.
 _NUDGE = 1 - 1e-7 * np.pi
 
 
@@ -37,10 +38,22 @@ class Grid:
     half: int  # cells on each side of the middle one
 
     def cells(self, block: Block) -> Array:
-        reach = np.log1p(max(self.high - self.centre, self.centre - self.low) / self.scale)
+        reach = (
+            np.float64(1 + max(self.high - self.centre, self.centre - self.low) / self.scale).view(np.int64)
+            - _ONE
+        )
         gap = block[self.name] - self.centre
-        place = np.copysign(np.log(1 + np.abs(gap) * (1 / self.scale)), gap)
-        return np.asarray(place * (self.half / reach) + (self.half + 0.5)).astype(np.int16)
+        # The bits of a float rise with its logarithm, in straight stretches, and cost nothing to read.
+        place = np.copysign((1 + np.abs(gap) * (1 / self.scale)).view(np.int64) - _ONE, gap)
+        return np.asarray(place * (self.half * _NUDGE / reach) + (self.half + 0.5)).astype(np.int16)
+
+    def totals(self, block: Block, values: Array) -> Array:
+        return np.bincount(block[self.key], values, self.size)
+
+    @property
+    def key(self) -> str:
+        """Where a block keeps its rows' cells."""
+        return f"\0cell {self.name}"
 
     @property
     def size(self) -> int:
@@ -56,7 +69,7 @@ class Histogram:
 
     @classmethod
     def of(cls, grid: Grid, block: Block) -> Self:
-        cells = grid.cells(block).astype(np.intp)
+        cells = block[grid.key].astype(np.intp)
         lows, highs = np.full(grid.size, np.inf), np.full(grid.size, -np.inf)
         np.minimum.at(lows, cells, block[grid.name])
         np.maximum.at(highs, cells, block[grid.name])
@@ -146,7 +159,7 @@ class Histogram:
         hold(np.ones(len(root)))
         hold(line)
         picks: list[Term] = []
-        fresh = [term for term in held if not isinstance(term, Number)]
+        fresh = list(held)
         while len(picks) < _PICKS:
             for term in fresh:
                 hold(term.values(cells))
@@ -163,8 +176,13 @@ class Histogram:
         return picks
 
 
-def survey(rows: Rows, numbers: Sequence[tuple[str, float, float]], count: float) -> list[Histogram]:
-    """A histogram of each number, given its name, mean and standard deviation, that has three values or more."""
+def survey(
+    rows: Rows, numbers: Sequence[tuple[str, float, float]], count: float
+) -> tuple[Rows, list[Histogram]]:
+    """The rows with their cells, and a histogram of each number that has three values or more.
+
+    A number is given by its name, mean and standard deviation.
+    """
     names = [name for name, _, _ in numbers]
     lows, negated = (
         rows.fold(
@@ -176,21 +194,22 @@ def survey(rows: Rows, numbers: Sequence[tuple[str, float, float]], count: float
         .reshape(-1, 2)
         .T
     )
-    half = int(np.clip(8 * np.sqrt(count), 128, 4096))
+    half = int(np.clip(2 * np.sqrt(count), 384, 4096))
     grids = [
         Grid(*number, low, -high, half) for number, low, high in zip(numbers, lows, negated, strict=True)
     ]
     found: dict[str, Histogram] = {}
     for _ in range(_ZOOMS):
         if grids:
-            histograms = _histograms(rows, grids)
+            rows, histograms = _sorted_into(rows, grids)
             found |= {histogram.grid.name: histogram for histogram in histograms}
             grids = [grid for histogram in histograms if (grid := histogram.zoomed())]
-    return [histogram for histogram in found.values() if len(histogram.filled) > 2]
+    return rows, [histogram for histogram in found.values() if len(histogram.filled) > 2]
 
 
-def _histograms(rows: Rows, grids: Sequence[Grid]) -> list[Histogram]:
-    return rows.fold(lambda block: [Histogram.of(grid, block) for grid in grids])
+def _sorted_into(rows: Rows, grids: Sequence[Grid]) -> tuple[Rows, list[Histogram]]:
+    rows = rows.transform(lambda block: {**block, **{grid.key: grid.cells(block) for grid in grids}})
+    return rows, rows.fold(lambda block: [Histogram.of(grid, block) for grid in grids])
 
 
 def gains(products: Array, rests: Array, lengths: Array) -> Array:

@@ -8,9 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from dagkit_estimators.matching import TIED
 from dagkit_estimators.rows import Array, Block, Rows
-from dagkit_estimators.variance import effective_dof
+from dagkit_estimators.sites import TIED
+from dagkit_estimators.variance import effective_dof, power_sums
 from dagkit_estimators.weighting import MEMBER, SCORE, WEIGHT, Contrast
 
 _CELLS = 16_384
@@ -22,6 +22,7 @@ class Strata:
 
     treatment: str
     edges: Array
+    cuts: Array  # the scores at which the second and later bands begin
     counts: Array
     means: Array
     variances: Array
@@ -30,10 +31,10 @@ class Strata:
     @classmethod
     def of(cls, rows: Rows, treatment: str, outcome: str, origin: float, bands: int) -> Self:
         """Cut at quantiles of the target's scores. A band that lacks an arm joins its neighbour."""
-        edges = _quantiles(rows, np.linspace(0, 1, bands + 1))
+        edges, cuts = _quantiles(rows, np.linspace(0, 1, bands + 1))
 
         def summarise(block: Block) -> Array:
-            cell = 2 * _band(edges, block) + block[treatment].astype(np.intp)
+            cell = 2 * _band(cuts[1:-1], block) + block[treatment].astype(np.intp)
             centred = block[outcome] - origin
             sums = [
                 np.bincount(cell, values, 2 * bands) for values in (None, centred, centred**2, block[MEMBER])
@@ -50,25 +51,36 @@ class Strata:
         pooled = scatter.sum(axis=0) / np.maximum((counts - 1).sum(axis=0), 1)
         variances = np.where(counts > 1, scatter / np.maximum(counts - 1, 1), pooled)
         shares = members.sum(axis=1) / members.sum()
-        return cls(treatment, edges[[*ends[:-1], bands]], counts, origin + totals / counts, variances, shares)
+        return cls(
+            treatment,
+            edges[[*ends[:-1], bands]],
+            cuts[ends[1:-1]],
+            counts,
+            origin + totals / counts,
+            variances,
+            shares,
+        )
 
     def weigh(self, block: Block) -> Block:
         weights = self.shares[:, None] / self.counts
-        return {**block, WEIGHT: weights[_band(self.edges, block), block[self.treatment].astype(np.intp)]}
+        return {**block, WEIGHT: weights[_band(self.cuts, block), block[self.treatment].astype(np.intp)]}
 
     def contrast(self) -> Contrast:
         """With the bands taken as fixed."""
         squares = self.shares[:, None] ** 2 / self.counts
-        dof = effective_dof(squares.sum(), (squares**2 / self.counts).sum())
+        dof = effective_dof(power_sums(np.ravel(squares / self.counts), self.counts.ravel()))
         return Contrast(self.shares @ self.means, np.diag((squares * self.variances).sum(axis=0)), dof)
 
 
-def _band(edges: Array, block: Block) -> Array:
-    return np.searchsorted(edges[1:-1] - TIED, block[SCORE])
+def _band(cuts: Array, block: Block) -> Array:
+    return np.searchsorted(cuts - TIED, block[SCORE])
 
 
-def _quantiles(rows: Rows, shares: Array) -> Array:
-    """Exact, linearly interpolated quantiles of the target's scores: find their cells, then look only there."""
+def _quantiles(rows: Rows, shares: Array) -> tuple[Array, Array]:
+    """Linearly interpolated quantiles of the target's scores, and the same kept clear of the score below.
+
+    They are exact: one pass finds the cells that hold them, and a second looks only there.
+    """
 
     def scores(block: Block) -> tuple[Array, Array]:
         values = block[SCORE][block[MEMBER] > 0]
@@ -88,4 +100,5 @@ def _quantiles(rows: Rows, shares: Array) -> Array:
     values, seen = values[order], np.cumsum(counts[order])
     ends = seen[np.searchsorted((np.sqrt(values) * _CELLS).astype(np.intp), cells, side="right") - 1]
     low, high = values[np.searchsorted(seen, ends - (below[cells] - ranks), side="right")]
-    return np.asarray(low + (places - ranks[0]) * (high - low))
+    quantiles = low + (places - ranks[0]) * (high - low)
+    return quantiles, np.maximum(quantiles, np.minimum(low + 2 * TIED, high))

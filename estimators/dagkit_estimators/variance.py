@@ -9,6 +9,8 @@ from scipy.special import stdtrit
 from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.rows import Array, Block, Rows
 
+_TAIL = 6.0  # a little over 1.96 squared, where Craig's integral for the t's tail has its weight
+
 
 @dataclass(frozen=True)
 class Spread:
@@ -40,22 +42,19 @@ def spread(
         values, weights = given if isinstance(given, tuple) else (given, np.ones(len(given)))
         return np.vstack([values.T, np.abs(weights), np.ones(len(values))]).T
 
-    def summarise(units: Array) -> tuple[Array, Array]:
-        squares = units[:, -2] ** 2
-        return units[:, :-2].T @ units[:, :-2], np.array(
-            [units[:, -1].sum(), squares.sum(), squares @ squares]
-        )
+    def summarise(units: Array) -> tuple[Array, float, Array]:
+        return units[:, :-2].T @ units[:, :-2], units[:, -1].sum(), power_sums(units[:, -2] ** 2)
 
     if cluster is None:
-        meat, (count, second, fourth) = rows.fold(lambda block: summarise(columns(block)))
-        return Spread(meat, round(count), None, effective_dof(second, fourth))
+        meat, count, sums = rows.fold(lambda block: summarise(columns(block)))
+        return Spread(meat, round(count), None, effective_dof(sums))
     totals = cluster_totals(rows, columns, cluster)
     totals = totals[totals[:, -1] > 0]
     if len(totals) < 2:
         reason = "all the rows are in one cluster, so nothing shows how much clusters differ"
         raise Unsupported("few-clusters", reason, "an interval needs several clusters")
-    meat, (count, second, fourth) = summarise(totals)
-    return Spread(meat, round(count), len(totals), effective_dof(second, fourth))
+    meat, count, sums = summarise(totals)
+    return Spread(meat, round(count), len(totals), effective_dof(sums))
 
 
 def cluster_totals(rows: Rows, columns: Callable[[Block], Array], cluster: str) -> Array:
@@ -71,13 +70,31 @@ def cluster_totals(rows: Rows, columns: Callable[[Block], Array], cluster: str) 
     return rows.fold(summarise, merge)
 
 
-def effective_dof(second: float, fourth: float) -> float:
-    """Degrees of freedom from the sums of the squares and fourth powers of independent units' weights.
+def power_sums(shares: Array, times: Array | None = None) -> Array:
+    """The sums of the first three powers of independent units' shares in a variance."""
+    counted = shares if times is None else shares * times
+    return np.array([counted.sum(), counted @ shares, (counted * shares) @ shares])
 
-    Equal weights give one less than the number of units.
-    Reference: Satterthwaite (1946); Carter, Schnepel and Steigerwald (2017).
+
+def effective_dof(sums: Array) -> float:
+    """Degrees of freedom from `power_sums`. Equal shares give one less than the number of units.
+
+    The variance estimate is a weighted sum of chi-squares. Matching two of its moments (Satterthwaite
+    1946) gives far too few degrees when one unit dominates many small ones, since those keep the sum
+    away from zero. So three moments fix a shifted chi-square (Imhof 1961), and the answer is the plain
+    chi-square with the same Laplace transform at the point that decides a 5% test.
     """
-    return max(float(second**2 / fourth) - 1, 1.0) if fourth else 1.0
+    if not sums[2]:
+        return 1.0
+    second, third = sums[1] / sums[0] ** 2, sums[2] / sums[0] ** 3
+    if second < 1e-4:  # the t is as good as normal
+        return float(1 / second) - 1
+    scale, degrees = third / second, second**3 / third**2
+    shortfall = _TAIL * scale * degrees - degrees * np.log1p(_TAIL * scale)
+    dof = float(1 / second)
+    for _ in range(60):
+        dof *= (_TAIL - dof * np.log1p(_TAIL / dof)) / shortfall
+    return max(float(dof) - 1, 1.0)
 
 
 def interval(effect: float, se: float, dof: float) -> tuple[float, float]:

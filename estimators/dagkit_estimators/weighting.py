@@ -23,7 +23,7 @@ from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.glm import Fit
 from dagkit_estimators.matrix import Matrix
 from dagkit_estimators.rows import Array, Block, Rows, size
-from dagkit_estimators.variance import cluster_totals, effective_dof, interval
+from dagkit_estimators.variance import cluster_totals, effective_dof, interval, power_sums
 
 Target = Literal["att", "ate", "overlap"]
 
@@ -60,11 +60,6 @@ class Contrast:
                 [log, *interval(log, self._se(np.array([-1, 1]) / self.means), self.dof)]
             )
         return float(ratio), float(low), float(high)
-
-    def with_variance(self, variance: float) -> "Contrast":
-        """The same, scaled so that the effect has this variance."""
-        covariance = self.covariance * variance / self.se**2 if self.se else np.eye(2) * variance / 2
-        return Contrast(self.means, covariance, self.dof)
 
     def _se(self, gradient: Array) -> float:
         return float(np.sqrt(max(gradient @ self.covariance @ gradient, 0)))
@@ -189,8 +184,7 @@ class Solution:
         """
 
         def summarise(units: Array) -> tuple[Array, Array]:
-            squares = units[2] ** 2 + units[3] ** 2
-            return units[:2] @ units[:2].T, np.array([squares.sum(), squares @ squares])
+            return units[:2] @ units[:2].T, power_sums(units[2] ** 2 + units[3] ** 2)
 
         if cluster is None:
             covariance, sums = rows.fold(
@@ -207,7 +201,7 @@ class Solution:
             units[:2] *= _enlargement(self._cluster_leverage(rows, cluster, units[2:]))
             covariance, sums = summarise(units)
         means = np.array([mean.predicted + mean.correction for mean in self.means])
-        return Contrast(self.weighting.origin + means, covariance, effective_dof(*sums))
+        return Contrast(self.weighting.origin + means, covariance, effective_dof(sums))
 
     def _influence(self, block: Block, *, enlarge: bool) -> Array:
         """Each row's pull on the two means, then its outcome's weight in each."""

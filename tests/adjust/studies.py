@@ -5,12 +5,12 @@ from importlib import import_module
 
 import numpy as np
 import pandas as pd
-from dagkit_estimators.rows import MemoryRows, collect
 
 from dagkit.analysis.study import Study
 from dagkit.data.binding import bind
 from dagkit.identify.strategies import Adjustment
 from dagkit.language.reading import parse
+from dagkit_estimators.rows import MemoryRows, collect
 
 METHODS = ("psm", "stratify", "ipw", "regression", "aipw")
 

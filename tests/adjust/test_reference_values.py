@@ -4,6 +4,7 @@ import json
 
 import pandas as pd
 import pytest
+
 from adjust.studies import estimate
 
 ROUTES = {

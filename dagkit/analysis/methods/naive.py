@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
-from dagkit_estimators.design import Design
-from dagkit_estimators.rows import Block, size
-from dagkit_estimators.variance import interval
-from dagkit_estimators.weighting import MEMBER, WEIGHT, Weighting
 
 from dagkit.analysis.diagnostics import contrast_details, few_clusters
 from dagkit.analysis.methods.regression import coefficient
 from dagkit.analysis.results import Estimate
 from dagkit.analysis.study import Study, refusing
+from dagkit_estimators.design import Design
+from dagkit_estimators.rows import Block, size
+from dagkit_estimators.variance import effective_dof, interval, power_sums
+from dagkit_estimators.weighting import MEMBER, WEIGHT, Contrast, Weighting
 
 ESTIMAND = "difference"
 
@@ -23,9 +23,14 @@ def run(study: Study) -> Estimate:
         return replace(slope, method="naive", estimand="slope", adjusted=(), identified=False)
     arms = study.arms
     arms.require_enough()
-    rows = study.rows.transform(_unweighted)
-    weighting = Weighting(study.treatment, study.outcome, float(arms.pooled.mean[0]))
-    contrast = weighting.solve(rows).contrast(rows, study.cluster)
+    if study.cluster:
+        rows = study.rows.transform(_unweighted)
+        weighting = Weighting(study.treatment, study.outcome, float(arms.pooled.mean[0]))
+        contrast = weighting.solve(rows).contrast(rows, study.cluster)
+    else:
+        counts = np.array(arms.counts, dtype=float)
+        means, sds = np.array([(arm.mean[0], arm.sd[0]) for arm in arms.moments]).T
+        contrast = Contrast(means, np.diag(sds**2 / counts), effective_dof(power_sums(counts**-2, counts)))
     return Estimate(
         "naive",
         ESTIMAND,

@@ -1,12 +1,6 @@
 """Regression: standardisation for a yes/no treatment, and the least-squares slope for a graded one."""
 
 import numpy as np
-from dagkit_estimators.design import Design
-from dagkit_estimators.glm import Family, Response
-from dagkit_estimators.least_squares import slopes
-from dagkit_estimators.rows import Block
-from dagkit_estimators.variance import interval
-from dagkit_estimators.weighting import MEMBER, WEIGHT
 
 from dagkit.analysis.diagnostics import adjusted_estimate, few_clusters
 from dagkit.analysis.methods.adjustment_options import OutcomeOptions, RegressionOptions
@@ -14,6 +8,12 @@ from dagkit.analysis.results import Estimate
 from dagkit.analysis.study import Study, refusing
 from dagkit.errors import Refusal
 from dagkit.options import choose
+from dagkit_estimators.design import Design
+from dagkit_estimators.glm import Family, Response
+from dagkit_estimators.least_squares import slopes
+from dagkit_estimators.rows import Block
+from dagkit_estimators.variance import interval
+from dagkit_estimators.weighting import MEMBER, WEIGHT
 
 _EVENTS_PER_COEFFICIENT = 10
 

@@ -2,14 +2,13 @@
 
 from functools import partial
 
-from dagkit_estimators.strata import Strata
-
 from dagkit.analysis.diagnostics import adjusted_estimate
 from dagkit.analysis.exhibits import record_table, weight_table
 from dagkit.analysis.methods.adjustment_options import ResidualOptions, StrataOptions
 from dagkit.analysis.results import Estimate, plain
 from dagkit.analysis.study import Study, refusing
 from dagkit.options import choose
+from dagkit_estimators.strata import Strata
 
 
 @refusing()

@@ -1,0 +1,104 @@
+"""Least squares, the logit and their variances, against statsmodels and closed forms."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from scipy.special import expit
+
+from dagkit_estimators.design import Design
+from dagkit_estimators.failures import Unsupported
+from dagkit_estimators.glm import Response, fit
+from dagkit_estimators.least_squares import slopes
+from dagkit_estimators.rows import MemoryRows, Variable
+from dagkit_estimators.variance import effective_dof, power_sums
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    """A raw cubic in the year, a copy, a constant, forty towns and an outcome near 1e9; and a clean equivalent."""
+    rng, n = np.random.default_rng(0), 2_000
+    year, town = rng.integers(1990, 2020, n).astype(float), rng.integers(0, 40, n)
+    since = year - 2005
+    t = (rng.random(n) < 0.4 + since / 60).astype(float)
+    small = np.round(2 * t + since**3 / 500 + town / 9 + rng.normal(size=n), 3)
+    columns = {"year": year, "square": year**2, "cube": year**3, "copy": 3 * year, "same": np.full(n, 0.1)}
+    variables = [*map(Variable, columns), Variable("town", tuple(map(str, range(41))))]
+    columns |= {
+        "town": town,
+        "t": t,
+        "y": small + 1e9,
+        "visits": rng.poisson(np.exp(since / 20)).astype(float),
+    }
+    rows = MemoryRows.of(columns, 300)
+    return (
+        rows,
+        Design.of(rows, variables),
+        columns,
+        np.column_stack([since, since**2, since**3, np.eye(40)[town]]),
+    )
+
+
+@pytest.mark.parametrize("cluster", [None, "town"])
+def test_a_slope_and_its_robust_error_survive_an_awkward_design(awkward, cluster):
+    rows, design, columns, clean = awkward
+    kind = (
+        {"cov_type": "cluster", "cov_kwds": {"groups": columns["town"]}} if cluster else {"cov_type": "HC1"}
+    )
+    known = sm.OLS(columns["y"] - 1e9, np.column_stack([columns["t"], clean])).fit(**kind)
+
+    found = slopes(rows, design, ["t"], "y", cluster)
+
+    assert [str(term) for term in design.terms] == ["year", "square", "cube"]
+    assert found.coefficients[0] == pytest.approx(known.params[0], rel=1e-8)
+    assert np.sqrt(found.covariance[0, 0]) == pytest.approx(known.bse[0], rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("name", "family", "theirs"), [("t", "logit", sm.Logit), ("visits", "poisson", sm.Poisson)]
+)
+def test_likelihood_fits_survive_it_too(awkward, name, family, theirs):
+    rows, design, columns, clean = awkward
+    known = theirs(columns[name], clean / np.abs(clean).max(axis=0)).fit(disp=0, tol=1e-12).predict()
+
+    assert fit(rows, design, Response(name, family)).predict(columns) == pytest.approx(known, rel=1e-8)
+
+
+def test_leverages_of_sparse_indicators_equal_those_of_dense_ones(awkward):
+    rows, design, columns, clean = awkward
+    bread = fit(rows, design, Response("y")).bread
+
+    assert design.matrix(columns).quadratic(bread) == pytest.approx((np.linalg.qr(clean)[0] ** 2).sum(axis=1))
+
+
+def test_the_logit_converges_with_a_rare_treatment_and_a_long_tail():
+    rng = np.random.default_rng(1)
+    x = rng.lognormal(0, 1.5, 5_000)
+    columns = {"x": x, "t": (rng.random(5_000) < expit(x / 15 - 5.5)).astype(float)}
+    rows = MemoryRows.of(columns)
+
+    residuals = columns["t"] - fit(rows, Design.of(rows, [Variable("x")]), Response("t", "logit")).predict(
+        columns
+    )
+
+    assert [residuals.sum(), residuals @ x] == pytest.approx([0, 0], abs=1e-8)
+
+
+def test_a_design_past_the_limit_names_its_widest_column():
+    rows = MemoryRows.of({"id": np.arange(3_000)})
+
+    with pytest.raises(Unsupported, match="`id` alone has 3,000 levels"):
+        Design.of(rows, [Variable("id", tuple(map(str, range(3_000))))])
+
+
+def test_degrees_of_freedom_give_the_exact_tail_when_one_unit_dominates():
+    from scipy.special import stdtrit
+
+    assert effective_dof(power_sums(np.ones(12))) == pytest.approx(11)
+    rng, shares = np.random.default_rng(2), np.array([0.5, *[0.005] * 100])
+    ratios = rng.normal(size=40_000) / np.sqrt(
+        0.5 * rng.chisquare(1, 40_000) + 0.005 * rng.chisquare(100, 40_000)
+    )
+
+    reach = stdtrit(effective_dof(power_sums(shares)) + 1, 0.975)
+
+    assert np.mean(np.abs(ratios) < reach) == pytest.approx(0.95, abs=0.012)

@@ -1,0 +1,98 @@
+"""`terms="auto"` finds the shape of the confounding, and finds the same one however the table is laid out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from adjust.studies import METHODS, confounded, estimate, run, study
+
+SHAPES = {
+    "square": lambda a, b: a**2 - 1,
+    "product": lambda a, b: 1.5 * a * b,
+    "threshold": lambda a, b: 3.0 * (a > 0.4) - 1,
+    "two thresholds": lambda a, b: 3.0 * (a > 0) * (b > 0.3),
+    "wave": lambda a, b: 2 * np.sin(2 * a),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_curved_confounding_fools_straight_lines_and_not_the_default(shape):
+    table = confounded(3_000, 1, SHAPES[shape])
+
+    straight, learned = estimate("aipw", table, terms="linear"), estimate("aipw", table)
+
+    assert abs(straight.effect - 2) > 0.4
+    assert abs(learned.effect - 2) < 3 * learned.se < 0.3
+    assert set(learned.details["terms"]) <= {row["term"] for row in learned.details["balance"]}
+
+
+@pytest.mark.parametrize("recorded", [lambda a: np.exp(4 * a), lambda a: np.where(a > 3.3, 1e12, a)])
+def test_a_long_tail_does_not_hide_a_threshold(recorded):
+    table = confounded(3_000, 2, SHAPES["threshold"])
+
+    found = estimate("psm", table.assign(a=recorded(table.a)))
+
+    assert abs(found.effect - 2) < 3 * found.se < 0.3
+
+
+def test_straight_confounding_adds_nothing_and_a_threshold_is_named():
+    assert estimate("psm", confounded(3_000, 3)).details["terms"] == []
+    (term,) = estimate("psm", confounded(3_000, 3, SHAPES["threshold"])).details["terms"]
+    assert float(term.removeprefix("a >= ")) == pytest.approx(0.4, abs=0.01)
+
+
+def test_a_trait_of_whole_clusters_is_not_carved_up_to_fit_them():
+    rng = np.random.default_rng(4)
+    store = np.repeat(np.arange(40), 60)
+    wealth, mood, coin = rng.normal(size=(3, 40))[:, store]
+    table = {"wealth": wealth, "store": store, "t": coin > 0, "y": wealth + mood + rng.normal(size=2_400)}
+
+    assert estimate("aipw", table, cluster="store").details["terms"] == []
+
+
+@pytest.fixture(scope="module")
+def mixed():
+    rng, n = np.random.default_rng(5), 1_500
+    a, spend = rng.normal(size=n), rng.lognormal(size=n) * (rng.random(n) < 0.4)
+    plan, town, visits = rng.choice(3, n, p=[0.5, 0.3, 0.2]), rng.integers(0, 20, n), rng.integers(0, 6, n)
+    drive = (plan == 1) * a + (spend > 0) + (visits == 3) + a**2 / 3 + town / 20 - 1.5
+    t = rng.random(n) < 1 / (1 + np.exp(-0.6 * drive))
+    columns = {
+        "a": a,
+        "spend": spend,
+        "visits": visits,
+        "plan": plan,
+        "town": town,
+        "store": np.arange(n) % 60,
+    }
+    return pd.DataFrame({**columns, "t": t, "y": t + 2 * drive + rng.normal(size=n)})
+
+
+def numbers(table, estimand, cluster, **options):
+    made = study(
+        table if cluster else table.drop(columns="store"),
+        estimand,
+        categories=["plan", "town"],
+        cluster=cluster,
+        **options,
+    )
+    found = [run(method, made) for method in METHODS]
+    assert len(found[0].details["terms"]) >= 3
+    return np.array([(estimate.effect, estimate.se, estimate.low) for estimate in found])
+
+
+@pytest.mark.parametrize(("estimand", "cluster"), [("att", None), ("ate", None), ("att", "store")])
+def test_order_blocks_units_and_labels_change_nothing(mixed, estimand, cluster):
+    known = numbers(mixed, estimand, cluster)
+    recoded = mixed.assign(
+        a=32 - 1.8 * mixed.a,
+        spend=mixed.spend * 1e-6,
+        visits=mixed.visits + 1e9,
+        plan=(mixed.plan + 1) % 3,
+        town=19 - mixed.town,
+    )
+
+    cut = numbers(mixed.sort_values("town"), estimand, cluster, cuts=[0, 1, 200, 200, 1_100])
+
+    assert cut == pytest.approx(known, rel=1e-9)
+    assert numbers(recoded.assign(y=mixed.y * 100), estimand, cluster) == pytest.approx(100 * known, rel=1e-6)
