@@ -44,6 +44,9 @@ def bind(
     nodes = tuple(dict.fromkeys([*nodes, *optional]))
     expected = [name for node in _observed(model, nodes) for name in _columns(model, node)]
     table = open_table(data, [*expected, *filter(None, [model.cluster])], options)
+    if table.options.scheduler and not isinstance(table.source, Partitioned):
+        message = f"`--scheduler` has no effect on {table.source.title}, which is read into this process"
+        raise InputError.of("bad-option", message, "give a folder of Parquet files or a Dask frame")
     keys, requests = _requests(model, table, nodes)
     if len(requests) > MOST_TERMS:
         raise _too_wide(len(requests), "use fewer columns")

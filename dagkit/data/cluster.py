@@ -1,13 +1,27 @@
 """Joining a Dask cluster."""
 
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from importlib.util import find_spec
+from typing import Any
 
 from dagkit.data.options import ReadOptions
 from dagkit.errors import InputError
 
 CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Connection:
+    """Rows on a cluster hold this, so that a result can still build its tables after the estimate."""
+
+    client: Any
+
+
+_named: ContextVar[Connection | None] = ContextVar("cluster", default=None)
 
 
 def require_dask(purpose: str) -> None:
@@ -25,9 +39,24 @@ def connected(options: ReadOptions) -> Iterator[None]:
     from distributed import Client
 
     try:
-        client = Client(options.scheduler, timeout=CONNECT_SECONDS)
+        client = Client(options.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         message = f"no Dask scheduler answers at `{options.scheduler}`"
         raise InputError.of("bad-option", message, "give its address, such as tcp://HOST:8786") from error
-    with client:
+    connection = Connection(client)
+    weakref.finalize(connection, client.close)
+    token = _named.set(connection)
+    try:
         yield
+    finally:
+        _named.reset(token)
+
+
+def current() -> Connection | None:
+    """The cluster that `connected` has joined, or else the user's own, if there is one."""
+    from distributed import get_client
+
+    try:
+        return _named.get() or Connection(get_client())
+    except ValueError:
+        return None

@@ -106,6 +106,10 @@ class Coder:
                 f"to compare that value with all the others, write `{spell(self.node)} [type=category]` too"
             )
             raise InputError.of("unclear-treatment", message, advice, nodes=(self.node,))
+        if self.part == "treatment" and self.reference is not None:
+            message = f"`--reference` needs a treatment with labels, and `{self.node}` is read as an amount"
+            advice = f"to take its numbers as labels, write `{spell(self.node)} [type=category]`"
+            raise InputError.of("bad-option", message, advice, nodes=(self.node,))
         rare = values.size >= _FEWEST_FOR_STRAYS and values.strays <= max(1, values.size / 1000)
         if self.part == "treatment" and not self.attributes.type and values.counts and values.stray and rare:
             row, value = values.stray

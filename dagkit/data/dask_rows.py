@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import dask
 from distributed import KilledWorker
 
+from dagkit.data.cluster import Connection
 from dagkit.errors import Refusal
 from dagkit_estimators.rows import Block, MemoryRows, add, size
 
@@ -37,6 +38,7 @@ class DaskRows:
     """
 
     layers: Mapping[int, Sequence[Any]]  # for each partition, a Delayed of its Layer
+    cluster: Connection | None
     pending: tuple[Change, ...] = ()
     keeps: bool = False  # whether `transform` keeps its result, or works it out again on every pass
 
@@ -45,11 +47,11 @@ class DaskRows:
         join = dask.delayed(partial(reduce, merge), pure=False)
         while len(parts) > 1:
             parts = [join(parts[at : at + _FAN_IN]) for at in range(0, len(parts), _FAN_IN)]
-        whole: T = compute(parts)[0]
+        whole: T = compute(self.cluster, parts)[0]
         return whole
 
     def map(self, summarise: Callable[[Block], T]) -> list[T]:
-        parts = compute(self._each(_summaries, (*self.pending, summarise)))
+        parts = compute(self.cluster, self._each(_summaries, (*self.pending, summarise)))
         return [summary for part in parts for summary in part]
 
     def transform(self, change: Change) -> "DaskRows":
@@ -58,7 +60,7 @@ class DaskRows:
         return self._with(self._each(_next_layer, (*self.pending, change)))
 
     def attach(self, columns: Block) -> "DaskRows":
-        lengths = compute(self._each(_summaries, (*self.pending, size)))
+        lengths = compute(self.cluster, self._each(_summaries, (*self.pending, size)))
         edges = pairwise(accumulate(map(sum, lengths), initial=0))
         layers = []
         for layer, blocks, (start, end) in zip(
@@ -67,22 +69,22 @@ class DaskRows:
             stretch = {name: values[start:end] for name, values in columns.items()}
             layers.append(dask.delayed(partial(_attached, stretch, blocks), pure=False)(layer))
         if not self.keeps:
-            return DaskRows({**self.layers, max(self.layers) + 1: layers})
+            return DaskRows({**self.layers, max(self.layers) + 1: layers}, self.cluster)
         return self._with(layers)
 
     def _with(self, layers: Sequence[Any]) -> "DaskRows":
         """Keep a new layer, and let go of the old ones that it does not name."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # attached columns have to travel
-            kept = dask.persist(*layers)
-        needed = set().union(*compute([dask.delayed(_layers_named)(layer) for layer in kept]))
+            kept = persist(self.cluster, layers)
+        needed = set().union(*compute(self.cluster, [dask.delayed(_layers_named)(layer) for layer in kept]))
         named = {number: parts for number, parts in self.layers.items() if number in needed}
-        return DaskRows(named | {max(self.layers) + 1: kept}, keeps=True)
+        return DaskRows(named | {max(self.layers) + 1: kept}, self.cluster, keeps=True)
 
     def in_blocks(self, *, keep: bool) -> "DaskRows":
         """The same rows, with each partition cut into blocks that suit the estimators."""
         parts = self._each(_cut, self.pending)
-        return DaskRows({0: dask.persist(*parts) if keep else parts}, keeps=keep)
+        return DaskRows({0: persist(self.cluster, parts) if keep else parts}, self.cluster, keeps=keep)
 
     def _each(
         self, task: Callable[..., Any], steps: Sequence[Callable[[Block], Any]], merge: Any = None
@@ -119,9 +121,13 @@ class _Work:
             yield result, given
 
 
-def compute(tasks: Sequence[Any]) -> list[Any]:
+def persist(cluster: Connection | None, tasks: Sequence[Any]) -> list[Any]:
+    return list(cluster.client.persist(tasks) if cluster else dask.persist(*tasks))
+
+
+def compute(cluster: Connection | None, tasks: Sequence[Any]) -> list[Any]:
     try:
-        return list(dask.compute(*tasks))
+        return list(dask.compute(*tasks, scheduler=cluster and cluster.client))
     except KilledWorker as error:
         message = "workers keep dying on one partition of the table, most likely for want of memory"
         raise Refusal.of(

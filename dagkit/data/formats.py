@@ -140,7 +140,7 @@ def _in_utf8(content: bytes, title: str) -> bytes:
         or text.contains_replacement_characters
         or "\0" in text.unicode_markup[:16]
     ):
-        advice = f"save it as {_FORMATS}; text in UTF-8, UTF-16 or Windows-1252"
+        advice = f"save it as {_FORMATS}, with text in UTF-8"
         raise InputError.of("bad-file", f"{title} is not a table that dagkit can read", advice)
     if text.original_encoding == "utf-8":
         return content.removeprefix(codecs.BOM_UTF8)

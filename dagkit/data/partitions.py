@@ -10,10 +10,10 @@ import dask
 import numpy as np
 import pyarrow as pa
 import pyarrow.dataset
-from distributed import get_client
 
 from dagkit.data import cells
-from dagkit.data.dask_rows import DaskRows, Layer, compute
+from dagkit.data.cluster import current
+from dagkit.data.dask_rows import DaskRows, Layer, compute, persist
 from dagkit.data.frames import categorical
 from dagkit.data.sample import ROW
 from dagkit.data.source import Partitioned
@@ -34,11 +34,13 @@ def from_dask(frame: Any) -> Partitioned:
         chosen = frame[[columns[at] for at in dict.fromkeys(places.values()) if at < len(columns)]]
         names = {key: [*columns, *index][at] for key, at in places.items()}
         parts = [dask.delayed(_from_frame)(part, names) for part in chosen.to_delayed()]
-        if _has_cluster():  # the frame may be the end of a long computation
-            parts = list(dask.persist(*parts))
-        lengths = compute([dask.delayed(_length)(part) for part in parts])
+        if cluster := current():  # the frame may be the end of a long computation
+            parts = persist(cluster, parts)
+        lengths = compute(cluster, [dask.delayed(_length)(part) for part in parts])
         starts = accumulate(lengths[:-1], initial=0)
-        return DaskRows({0: [dask.delayed(_numbered)(*pair) for pair in zip(parts, starts, strict=True)]})
+        return DaskRows(
+            {0: [dask.delayed(_numbered)(*pair) for pair in zip(parts, starts, strict=True)]}, cluster
+        )
 
     header = tuple(map(str, columns + index))
     return Partitioned("the table", header, read, "row {}".format, _settle, categorical=categorical(frame))
@@ -70,7 +72,7 @@ def from_folder(path: str, title: str) -> Partitioned:
         for (fragment, _, _), start in zip(pieces, starts, strict=False):
             piece = dask.delayed(fragment, traverse=False)
             parts.append(dask.delayed(_from_fragment)(piece, wanted, start))
-        return DaskRows({0: parts})
+        return DaskRows({0: parts}, current())
 
     def where(row: int) -> str:
         at = bisect_right(starts, row) - 1
@@ -126,14 +128,6 @@ def _numbered(layer: Layer, start: int) -> Layer:
     return [{**layer[0], ROW: np.arange(start, start + _length(layer))}]
 
 
-def _has_cluster() -> bool:
-    try:
-        get_client()
-    except ValueError:
-        return False
-    return True
-
-
 def _settle(rows: Rows, size: int) -> Rows:
     assert isinstance(rows, DaskRows)
-    return rows.in_blocks(keep=_has_cluster() or size <= _MOST_KEPT_CELLS)
+    return rows.in_blocks(keep=rows.cluster is not None or size <= _MOST_KEPT_CELLS)
