@@ -20,7 +20,7 @@ from dagkit_estimators.variance import spread
 from dagkit_estimators.weighting import MEMBER, WEIGHT, Contrast
 
 PREDICTED = ("\0learned 0", "\0learned 1")
-MAX_CELLS = 200_000_000
+MAX_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _features(columns: Block, variables: Sequence[Variable]) -> Array:
             counts = np.bincount(values)
             found += [values == code for code in np.argsort(-counts, kind="stable") if counts[code]]
     # With nothing to adjust for, a learner still needs a column.
-    return np.array(found or [np.zeros(size(columns))], dtype=np.float32).T
+    return np.array(found or [np.zeros(size(columns))], dtype=float).T
 
 
 def _standard(values: Array) -> Array:

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
+from scipy.optimize import nnls
 from sklearn.base import clone, is_classifier
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
@@ -12,16 +14,20 @@ from sklearn.ensemble import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import RidgeCV
+from sklearn.pipeline import make_pipeline
 
 from dagkit_estimators.design import Design
 from dagkit_estimators.failures import Unsupported
-from dagkit_estimators.glm import Response, fit
-from dagkit_estimators.rows import Array, Block, MemoryRows
+from dagkit_estimators.glm import Fit, Response, fit
+from dagkit_estimators.rows import BLOCK_ROWS, Array, Block, MemoryRows
 
 Splits = Sequence[tuple[Array, Array]]  # for each fold, the rows to learn from and the rows to predict
 
-_FEWEST_FOR_TREES = 200
-_MOST_FOR_TREES = 200_000
+_FEWEST_TO_BLEND = 200
+_MOST_FOR_TREES = 200_000  # rows to learn from
+_MOST_FOR_KERNEL = 10_000
 
 
 class Learner(Protocol):
@@ -30,41 +36,82 @@ class Learner(Protocol):
 
 
 @dataclass(frozen=True)
-class TermsAndTrees:
-    """A regression on the design's terms, then boosted trees on what it leaves.
+class Blend:
+    """A regression on the design's terms, moved toward two other learners as far as unseen rows bear out.
 
-    Trees alone approach a smooth curve too slowly for the interval to hold in a few thousand rows.
-    Here they count only as far as they improve the prediction of rows that they have not seen.
+    One adds boosted trees to that regression, for steps and many-way products. The other adds a kernel
+    ridge to straight lines, for smooth surfaces. Trees alone learn a curve too slowly for an honest interval.
+
+    Reference: Breiman (1996), stacked regressions.
     """
 
     design: Design
 
     def __call__(self, columns: Block, features: Array, response: Response, splits: Splits) -> Array:
         observed, used = columns[response.name], response.used(columns)
-        rows, unit = MemoryRows.of(columns), float(observed.std()) if response.family == "linear" else 1.0
-        base, extra, model = np.empty(len(observed)), np.zeros(len(observed)), None
+        whole, plain = (
+            Response(response.name, response.family),
+            Design.of(MemoryRows.of(columns), self.design.variables),
+        )
+        base, boosted, smooth = np.empty((3, len(observed)))
+        straight = shaped = None
         for learn, predict in splits:
-            part = MemoryRows.of({name: values[learn] for name, values in columns.items()})
-            model = fit(part, self.design, Response(response.name, response.family), model, rough=True)
-            linear = np.concatenate([self.design.matrix(block) @ model.coefficients for block in rows.blocks])
-            base[predict] = linear[predict]
-            if len(learn) >= _FEWEST_FOR_TREES and unit:
-                learn = learn[:_MOST_FOR_TREES]
-                mean, slope = response.curve(linear[learn])
-                # Equal variance, or a yes/no response would be learned only near one half.
-                steps = (observed[learn] - mean) / _spread(slope) / unit
-                trees = _boosting(HistGradientBoostingRegressor).fit(features[learn], steps)
-                extra[predict] = (
-                    trees.predict(features[predict]) * unit / _spread(response.curve(base[predict])[1])
-                )
+            seen = _rows(columns, learn)
+            straight = fit(seen, plain, whole, straight, rough=True)
+            shaped = fit(seen, self.design, whole, shaped, rough=True) if self.design.added else straight
+            at = np.concatenate([learn[:_MOST_FOR_TREES], predict])
+            lines, curves = np.hstack(_rows(columns, at).map(partial(_predictors, straight, shaped)))
+            base[predict] = boosted[predict] = smooth[predict] = curves[-len(predict) :]
+            if len(learn) >= _FEWEST_TO_BLEND:
+                task = features[at], observed[at[: -len(predict)]], response
+                boosted[predict] = _corrected(_boosting(HistGradientBoostingRegressor), curves, *task)
+                smooth[predict] = _corrected(_kernel_ridge(), lines, *task, most=_MOST_FOR_KERNEL)
         mean, slope = response.curve(base)
-        length = (used * slope) @ extra**2
-        trust = np.clip((used * (observed - mean)) @ extra / length, 0, 1) if length else 0.0
-        return response.curve(base + trust * extra)[0]
+        moves, spread = np.column_stack([boosted - base, smooth - base]), _spread(slope)
+        trust = nnls(moves * (used * spread)[:, None], used * (observed - mean) / spread)[0]
+        return response.curve(base + moves @ trust / max(trust.sum(), 1))[0]
+
+
+def _rows(columns: Block, at: Array) -> MemoryRows:
+    return MemoryRows.of({name: values[at] for name, values in columns.items()})
+
+
+def _predictors(straight: Fit, shaped: Fit, block: Block) -> Array:
+    """Both linear predictors. A term that few rows taught can run wild, so far-out rows lean on the lines."""
+    lines = straight.design.matrix(block) @ straight.coefficients
+    if shaped is straight:
+        return np.array([lines, lines])
+    matrix = shaped.design.matrix(block)
+    doubt = np.maximum(matrix.quadratic(shaped.bread), 1)
+    return np.array([lines, lines + (matrix @ shaped.coefficients - lines) / doubt])
+
+
+def _corrected(
+    model: Any,
+    predictor: Array,
+    features: Array,
+    observed: Array,
+    response: Response,
+    most: int | None = None,
+) -> Array:
+    """The predictor of the rows after those observed, plus what the model learns from the residuals."""
+    count, (mean, slope) = len(observed), response.curve(predictor)
+    # Equal variance, or a yes/no response would be learned only near one half.
+    residuals = (observed - mean[:count]) / _spread(slope[:count])
+    unit = residuals.std() or 1.0
+    model.fit(features[:count][:most], residuals[:most] / unit)
+    learned = [
+        model.predict(features[at : at + BLOCK_ROWS]) for at in range(count, len(features), BLOCK_ROWS)
+    ]
+    return np.asarray(predictor[count:] + np.concatenate(learned) * unit / _spread(slope[count:]))
 
 
 def _spread(variance: Array) -> Array:
     return np.asarray(np.sqrt(np.maximum(variance, 0.01)))
+
+
+def _kernel_ridge() -> Any:
+    return make_pipeline(Nystroem(n_components=80, random_state=0), RidgeCV(np.logspace(-2, 3, 6)))
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ def _graded(study: Study, options: LearnerOptions) -> Estimate:
 def _learn(
     study: Study, options: LearnerOptions, rows: Rows, design: Design, responses: list[Response]
 ) -> list[Array]:
-    learner = _learner(options.learner, learners.TermsAndTrees(design))
+    learner = _learner(options.learner, learners.Blend(design))
     names = [study.treatment, study.outcome, *(variable.name for variable in design.variables)]
     columns = collect(rows, [*names, *filter(None, [study.cluster])])
     folds = Folds.of(columns, design.variables, study.treatment, study.outcome, study.cluster, options.folds)
