@@ -141,6 +141,15 @@ def binary_outcome(rng, n):
 
 
 @design
+def rare_outcome(rng, n):
+    world, luck = shaped(rng, n, lambda a, b: a + b / 2, base=-2.5), rng.random(n)
+    drive = world.columns["a"] / 2 - 3.8
+    world.untreated = 1.0 * (luck < expit(drive))
+    world.effects = (luck < expit(drive + 0.5)) - world.untreated
+    return world
+
+
+@design
 def skewed_outcome(rng, n):
     world = linear(rng, n)
     world.untreated = np.exp(0.4 * world.columns["a"] + 0.2 * world.columns["c"] + 0.8 * rng.normal(size=n))

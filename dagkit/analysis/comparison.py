@@ -1,8 +1,8 @@
 """The two arms of a yes/no treatment, cut down to the rows that can be compared."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Literal, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from dagkit.findings import ticked
 from dagkit_estimators.design import Design
 from dagkit_estimators.glm import Family, Fit, Response, fit
 from dagkit_estimators.moments import Moments
-from dagkit_estimators.overlap import Overlap, one_armed_levels, separating_names
+from dagkit_estimators.overlap import Overlap, Strays, separating_names
 from dagkit_estimators.rows import Array, Block, Rows, Variable, keep
 from dagkit_estimators.selection import Selection, select, select_terms
 from dagkit_estimators.weighting import SCORE, Target, Weighting, score_weights
@@ -22,6 +22,7 @@ HANDFUL = 10
 WORKED_EXAMPLE = 30  # a table this short is taken for an exercise, and answered with a warning
 _FEWEST = 2
 _MAX_TRIMS = 10
+_SEEKING = {"att": (1,), "ate": (1, 0)}
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ class Arms:
             values, treated = block[outcome][:, None], block[treatment]
             return Moments.of(values, 1 - treated), Moments.of(values, treated)
 
-        return cls(treatment, outcome, rows.fold(summarise))
+        arms = cls(treatment, outcome, rows.fold(summarise))
+        arms.pooled.require_computable([outcome])
+        return arms
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -50,12 +53,33 @@ class Arms:
         fewest = HANDFUL if sum(self.counts) > WORKED_EXAMPLE else _FEWEST
         for count, word in zip(self.counts, WORDS, strict=True):
             if count < fewest:
+                rows = f"{count} {which}{word} row{'s' * (count != 1)}"
                 raise Refusal.of(
                     "few-rows",
-                    f"`{self.treatment}` has only {count} {which}{word} row{'s' * (count != 1)}, too few for an honest interval",
-                    f"each arm needs at least {HANDFUL} rows; for one treated place followed over time, use `synth`",
+                    f"`{self.treatment}` has only {rows}, too few for an honest interval",
+                    f"each arm needs {HANDFUL} rows or more; for one place followed over time, use `synth`",
                     nodes=(self.treatment,),
                 )
+
+
+@dataclass(frozen=True)
+class _Kept:
+    """The rows that remain, and the variables that set the others apart."""
+
+    rows: Rows
+    arms: Arms
+    everyone: Arms
+    target: str
+    separators: tuple[str, ...] = ()
+
+    def without(self, unwanted: Callable[[Block], Array], names: Sequence[str]) -> Self:
+        rows = keep(self.rows, lambda block: ~unwanted(block))
+        arms = Arms.of(rows, self.arms.treatment, self.arms.outcome)
+        separators = tuple(dict.fromkeys([*self.separators, *names]))
+        if sum(2 * arms.counts[arm] - self.everyone.counts[arm] for arm in _SEEKING[self.target]) < 0:
+            raise _no_overlap(arms, self.target, separators)
+        arms.require_enough("comparable ")
+        return replace(self, rows=rows, arms=arms, separators=separators)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +92,7 @@ class Comparison:
     score: Fit
     cluster: str | None
     textbook: bool
-    _models: dict[Response, Fit] = field(default_factory=dict, repr=False)
+    _models: dict[Response, Fit] = field(repr=False)
 
     @classmethod
     def of(
@@ -82,40 +106,37 @@ class Comparison:
         textbook: bool,
     ) -> Self:
         everyone.require_enough()
-        treatment, outcome = everyone.treatment, everyone.outcome
-        arms, separators = everyone, dict[str, None]()
+        treatment, kept = everyone.treatment, _Kept(rows, everyone, everyone, target)
+        strays = Strays.of(rows, variables, treatment, () if textbook else _SEEKING[target])
+        if strays.names:
+            kept = kept.without(strays.among, strays.names)
 
-        def leave_out(unwanted: Callable[[Block], Array], names: Sequence[str]) -> None:
-            nonlocal rows, arms
-            rows = keep(rows, lambda block: ~unwanted(block))
-            arms = Arms.of(rows, treatment, outcome)
-            separators.update(dict.fromkeys(names))
-            _require_most(everyone, arms, target, tuple(separators))
-            arms.require_enough("comparable ")
-
-        # Counting finds a level that lacks an arm in one pass, where the logit would take twenty.
-        if lonely := one_armed_levels(rows, variables, treatment):
-            leave_out(
-                lambda b: np.any([levels[b[name]] for name, levels in lonely.items()], axis=0), list(lonely)
-            )
-        design, assignment = Design.of(rows, variables), Response(treatment, "logit")
-        outcomes = [Response(outcome, within=(treatment, arm)) for arm in range(1 + (target == "ate"))]
-        chosen = Selection(design, {}) if textbook else select(rows, design, [*outcomes, assignment], cluster)
-        score = fit(rows, chosen.design, assignment, chosen.fits.get(assignment))
+        assignment = Response(treatment, "logit")
+        outcomes = [Response(everyone.outcome, within=(treatment, 1 - arm)) for arm in _SEEKING[target]]
+        chosen = Selection(Design.of(kept.rows, variables), {})
+        if not textbook:
+            chosen = select(kept.rows, chosen.design, [*outcomes, assignment], cluster)
+        score = fit(kept.rows, chosen.design, assignment, chosen.fits.get(assignment))
         for _ in range(_MAX_TRIMS):
-            if score.drift is None or not rows.fold(_count(score.separated)):
+            if score.drift is None or not kept.rows.fold(partial(_separated, score)):
                 break
-            leave_out(score.separated, separating_names(score))
-            score = fit(rows, Design.of(rows, variables, score.design.added), assignment)
+            kept = kept.without(score.separated, separating_names(score))
+            score = fit(kept.rows, Design.of(kept.rows, variables, score.design.added), assignment)
 
-        def scored(block: Block) -> Block:
-            chance = assignment.curve(score.design.combine(block, score.coefficients))[0]
-            return {**block, SCORE: np.clip(chance, 1e-15, 1 - 1e-15)}
-
-        lost = (everyone.counts[0] - arms.counts[0], everyone.counts[1] - arms.counts[1])
-        found = cls(rows.transform(scored), arms, lost, tuple(separators), target, score, cluster, textbook)
-        found._models.update(
-            {r: f for r, f in chosen.fits.items() if r in outcomes and f.design is score.design}
+        found = cls(
+            kept.rows.transform(partial(_scored, score)),
+            kept.arms,
+            (everyone.counts[0] - kept.arms.counts[0], everyone.counts[1] - kept.arms.counts[1]),
+            kept.separators,
+            target,
+            score,
+            cluster,
+            textbook,
+            {
+                m.response: m
+                for m in chosen.fits.values()
+                if m.response in outcomes and m.design is score.design
+            },
         )
         found._require_overlap()
         return found
@@ -127,7 +148,7 @@ class Comparison:
     @property
     def seeking(self) -> tuple[int, ...]:
         """The arms in the target, whose outcome under the other arm is to be estimated."""
-        return (1,) if self.target == "att" else (1, 0)
+        return _SEEKING[self.target]
 
     @cached_property
     def overlap(self) -> Overlap:
@@ -141,58 +162,55 @@ class Comparison:
         )
 
     def weighting(self, family: Family | None) -> Weighting:
-        """The estimator with outcome models of this family, or with none. The ATT needs the controls' only."""
-        control, treated = (
-            self._model(arm, family) if family and 1 - arm in self.seeking else None for arm in (0, 1)
-        )
-        return Weighting(
-            self.arms.treatment, self.arms.outcome, float(self.arms.pooled.mean[0]), (control, treated)
-        )
+        """The estimator with outcome models of this family, or none. The ATT needs only the controls'."""
+        models = {1 - arm: self._model(1 - arm, family) for arm in self.seeking} if family else {}
+        origin = float(self.arms.pooled.mean[0])
+        return Weighting(self.arms.treatment, self.arms.outcome, origin, (models.get(0), models.get(1)))
 
     def _model(self, arm: int, family: Family) -> Fit:
-        response = Response(self.arms.outcome, family, (self.arms.treatment, arm))
+        treatment, count = self.arms.treatment, self.arms.counts[arm]
+        response = Response(self.arms.outcome, family, (treatment, arm))
         if response not in self._models:
-            design, count = self.design, self.arms.counts[arm]
+            design = self.design
             if family != "linear" and not self.textbook:
                 design = select_terms(self.rows, design, [response], self.cluster)
-            model = self._models[response] = fit(self.rows, design, response)
-            if count <= model.rank:
-                raise Refusal.of(
-                    "few-rows",
-                    f"`{self.arms.treatment}` has {count} {WORDS[arm]} rows, too few to fit {design.width} coefficients",
-                    "use more rows, or adjust for a smaller valid set",
-                    nodes=(self.arms.treatment,),
-                )
+            self._models[response] = fit(self.rows, design, response)
+        if count <= self._models[response].rank:
+            message = (
+                f"`{treatment}` has {count} {WORDS[arm]} rows, too few for {self.score.rank} coefficients"
+            )
+            advice = "use more rows, or adjust for a smaller valid set"
+            raise Refusal.of("few-rows", message, advice, nodes=(treatment,))
         return self._models[response]
 
     def _require_overlap(self) -> None:
-        if sum(self.arms.counts) <= WORKED_EXAMPLE:
-            return
-        beyond = sum(self.overlap.beyond[arm] for arm in self.seeking)
-        if beyond > sum(self.arms.counts[arm] for arm in self.seeking) / 2:
+        counts = self.arms.counts
+        most_beyond = sum(2 * self.overlap.beyond[arm] - counts[arm] for arm in self.seeking) > 0
+        if most_beyond and sum(counts) > WORKED_EXAMPLE:
             raise _no_overlap(self.arms, self.target, separating_names(self.score))
 
 
-def _count(wanted: Callable[[Block], Array]) -> Callable[[Block], int]:
-    return lambda block: int(wanted(block).sum())
+def _separated(score: Fit, block: Block) -> int:
+    return int(score.separated(block).sum())
 
 
-def _require_most(everyone: Arms, kept: Arms, target: str, names: Sequence[str]) -> None:
-    start = target == "att"
-    if sum(kept.counts[start:]) < sum(everyone.counts[start:]) / 2:
-        raise _no_overlap(everyone, target, names)
+def _scored(score: Fit, block: Block) -> Block:
+    chance, _ = score.response.curve(score.design.combine(block, score.coefficients))
+    return {**block, SCORE: np.clip(chance, 1e-15, 1 - 1e-15)}
 
 
 def _no_overlap(arms: Arms, target: str, names: Sequence[str]) -> Refusal:
     whom = (
         "treated rows have no comparable control"
         if target == "att"
-        else "rows have no counterpart in the other arm"
+        else "rows have none like them in the other arm"
     )
-    advice = "only rows that could have gone either way show an effect: look for an instrument, or run an experiment"
+    advice = (
+        "only rows that could have gone either way show an effect: find an instrument, or run an experiment"
+    )
     return Refusal.of(
         "poor-overlap",
         f"most {whom}: {ticked(names)} all but decide{'s' * (len(names) == 1)} `{arms.treatment}`",
-        advice if target == "att" else f"ask for the `att`; {advice}",
+        advice if target == "att" else f"try the `att`; {advice}",
         nodes=tuple(names),
     )

@@ -70,6 +70,8 @@ def adjusted_estimate(
     estimand = estimand or whom(study)
     found = balance(rows, comparison.design, study.treatment, weight, binary, estimand.startswith("ATT"))
     _require_spread(study, found)
+    if codings[study.outcome].kind == "binary":
+        contrast = contrast.allowing_for_rare_events(found.effective_sizes)
     shared = {
         "treated": comparison.arms.counts[1],
         "controls": comparison.arms.counts[0],
@@ -118,7 +120,7 @@ def _require_spread(study: Study, found: Balance) -> None:
         names, word = separating_names(comparison.score), WORDS[found.effective_sizes.argmin()]
         raise Refusal.of(
             "poor-overlap",
-            f"nearly all the weight falls on one {word} row, because the arms differ so much in {ticked(names)}",
+            f"nearly all the weight falls on one {word} row: the arms differ too much in {ticked(names)}",
             "`ipw` with overlap weights gives the effect for the rows that could have gone either way",
             nodes=tuple(names),
         )

@@ -90,14 +90,16 @@ class Study:
     @cached_property
     def arms(self) -> Arms:
         """The sizes and mean outcomes of the two arms of a yes/no treatment."""
+        name = self.treatment
         if self.graded:
             raise Refusal.of(
                 "graded-treatment",
-                f"this method compares a treated arm with a control arm, and `{self.treatment}` has more than two values",
-                f"use `regression` for the effect of one more unit of `{self.treatment}`, or recode it as yes or no",
-                nodes=(self.treatment,),
+                f"this method compares treated rows with controls, and `{name}` has more than two values",
+                f"use `regression` for the effect of one more unit of `{name}`, or recode it as yes or no",
+                nodes=(name,),
             )
-        return Arms.of(self.rows, self.treatment, self.outcome)
+        with refusing():
+            return Arms.of(self.rows, name, self.outcome)
 
     @cached_property
     def comparison(self) -> Comparison:

@@ -14,7 +14,7 @@ from scipy.linalg import solve_triangular
 
 from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.matrix import Matrix
-from dagkit_estimators.moments import Moments
+from dagkit_estimators.moments import Moments, extremes
 from dagkit_estimators.rows import Array, Block, Rows, Variable, size
 from dagkit_estimators.terms import Level, Number, Term
 
@@ -163,15 +163,11 @@ def _standardise(rows: Rows, terms: Sequence[Term]) -> tuple[Array, Array, Array
 
     def summarise(block: Block) -> tuple[Moments, Array]:
         values = evaluate(terms, block)
-        return Moments.of(values), np.any(values, axis=0)
+        return Moments.of(values), extremes(values)
 
-    with np.errstate(all="ignore"):
-        moments, nonzero = rows.fold(summarise)
-    for term, mean, sd, used in zip(terms, moments.mean, moments.sd, nonzero, strict=True):
-        if used and not 1e-100 < abs(mean) + sd < 1e100:
-            reason = f"the values of `{term.names[0]}` are too large or too small to compute with"
-            raise Unsupported("bad-values", reason, "give that column in other units", term.names)
-    scales = np.where(moments.sd > 4 * _ROUNDING * np.abs(moments.mean), moments.sd, 0.0)
+    moments, ends = rows.fold(summarise, lambda one, other: (one[0] + other[0], np.maximum(one[1], other[1])))
+    moments.require_computable([term.names[0] for term in terms])
+    scales = np.where(ends.sum(axis=0) > 0, moments.sd, 0.0)
     lengths = np.sqrt(np.where(scales > 0, np.diag(moments.scatter), 1.0))
     return moments.mean, scales, moments.scatter / np.outer(lengths, lengths)
 

@@ -68,6 +68,7 @@ def least_squares(
         return _Sums(matrix.gram(weights), cross, moments)
 
     sums = rows.fold(summarise)
+    sums.moments.require_computable(responses)
     bread = invert(sums.gram)
     coefficients = bread @ sums.cross
     scatter = sums.moments.scatter - sums.cross.T @ coefficients

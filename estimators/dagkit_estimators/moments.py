@@ -1,10 +1,12 @@
 """Means and scatter that merge across blocks without losing digits to a large mean."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.rows import Array
 
 
@@ -20,6 +22,7 @@ class Moments:
     scatter: Array
 
     @classmethod
+    @np.errstate(all="ignore")  # `require_computable` reports an overflow, by name
     def of(cls, columns: Array, weights: Array | None = None) -> Self:
         """From an array with one column for each quantity."""
         weight = len(columns) if weights is None else float(weights.sum())
@@ -27,6 +30,7 @@ class Moments:
         centred = columns - mean
         return cls(weight, mean, centred.T @ (centred if weights is None else centred * weights[:, None]))
 
+    @np.errstate(all="ignore")
     def __add__(self, other: "Moments") -> "Moments":
         if not (self.weight and other.weight):
             return self if self.weight else other
@@ -40,3 +44,15 @@ class Moments:
     @property
     def sd(self) -> Array:
         return np.asarray(np.sqrt(np.diag(self.scatter) / max(self.weight - 1, 1)))
+
+    def require_computable(self, names: Sequence[str]) -> None:
+        """Refuse a column whose squares overflow or vanish."""
+        for name, size in zip(names, np.abs(self.mean) + self.sd, strict=True):
+            if size and not 1e-100 < size < 1e100:
+                reason = f"the values of `{name}` are too large or too small to compute with"
+                raise Unsupported("too-large", reason, "give that column in other units", (name,))
+
+
+def extremes(values: Array) -> Array:
+    """The lowest value, negated, and the highest, so that `np.maximum` merges both. Their sum is the range."""
+    return np.array([-values.min(axis=0, initial=np.inf), values.max(axis=0, initial=-np.inf)])

@@ -8,11 +8,13 @@ from typing import Self
 import numpy as np
 
 from dagkit_estimators.glm import Fit
+from dagkit_estimators.moments import extremes
 from dagkit_estimators.rows import Array, Block, Rows, Variable
 from dagkit_estimators.sites import TIED
 from dagkit_estimators.weighting import SCORE
 
 BINS = 20
+_FAR = 10  # times the other arm's range
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,11 @@ class Overlap:
 
     @classmethod
     def of(cls, rows: Rows, treatment: str) -> Self:
-        def extremes(block: Block) -> Array:
+        def reach(block: Block) -> Array:
             score, treated = block[SCORE], block[treatment]
             return np.array([(score * (1 - treated)).max(initial=0), ((1 - score) * treated).max(initial=0)])
 
-        highest, lowest = rows.fold(extremes, np.maximum) * [1, -1] + [TIED, 1 - TIED]
+        highest, lowest = rows.fold(reach, np.maximum) * [1, -1] + [TIED, 1 - TIED]
 
         def summarise(block: Block) -> tuple[Array, Array]:
             score = block[SCORE]
@@ -39,21 +41,52 @@ class Overlap:
         return cls(*rows.fold(summarise))
 
 
-def one_armed_levels(rows: Rows, variables: Sequence[Variable], treatment: str) -> dict[str, Array]:
-    """For each category that has any, which of its levels hold rows of one arm alone."""
-    sizes = {variable.name: len(variable.levels) for variable in variables if variable.levels}
+@dataclass(frozen=True)
+class Strays:
+    """Rows that a single variable shows to have no counterpart.
 
-    def summarise(block: Block) -> list[Array]:
-        arms = (1 - block[treatment], block[treatment])
-        return [
-            np.array([np.bincount(block[name], arm, size) for arm in arms]) for name, size in sizes.items()
-        ]
+    These are the levels that hold one arm alone, which the logit would take twenty passes to find,
+    and numbers far outside the other arm's range, such as 99999 for "unknown", which it would not.
+    """
 
-    lonely = {
-        name: counts.any(axis=0) & ~counts.all(axis=0)
-        for name, counts in zip(sizes, rows.fold(summarise), strict=True)
-    }
-    return {name: levels for name, levels in lonely.items() if levels.any()}
+    levels: dict[str, Array]  # for each level, whether it lacks an arm
+    ranges: dict[str, tuple[float, float]]
+
+    @classmethod
+    def of(cls, rows: Rows, variables: Sequence[Variable], treatment: str, seeking: Sequence[int]) -> Self:
+        """Numbers are judged only in the `seeking` arms."""
+        sizes = {variable.name: len(variable.levels) for variable in variables if variable.levels}
+        numbers = [variable.name for variable in variables if seeking and not variable.levels]
+
+        def count(block: Block) -> list[Array]:
+            arm = block[treatment].astype(np.intp)
+            return [
+                np.bincount(2 * block[name].astype(np.intp) + arm, minlength=2 * size)
+                for name, size in sizes.items()
+            ]
+
+        def spans(block: Block) -> Array:
+            arms = [np.flatnonzero(block[treatment] == arm) for arm in (0, 1)]
+            return np.array([[extremes(block[name].take(at)) for at in arms] for name in numbers])
+
+        levels, ranges = {}, {}
+        for name, counts in zip(sizes, rows.fold(count) if sizes else (), strict=True):
+            if (lonely := (counts[::2] > 0) != (counts[1::2] > 0)).any():
+                levels[name] = lonely
+        for name, ends in zip(numbers, rows.fold(spans, np.maximum) if numbers else (), strict=True):
+            allowed = np.min([ends[1 - arm] + _FAR * ends[1 - arm].sum() for arm in seeking], axis=0)
+            if (ends > allowed).any():
+                ranges[name] = (-allowed[0], allowed[1])
+        return cls(levels, ranges)
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.levels, *self.ranges]
+
+    def among(self, block: Block) -> Array:
+        found = [lonely[block[name]] for name, lonely in self.levels.items()]
+        found += [(block[name] < low) | (block[name] > high) for name, (low, high) in self.ranges.items()]
+        return np.asarray(np.any(found, axis=0))
 
 
 def separating_names(score: Fit) -> list[str]:

@@ -96,8 +96,9 @@ class _Search:
         count, mean = moments.weight, float(moments.mean[0])
         informative = count * min(mean, 1 - mean) if response.family == "logit" else count
         room = min(MAX_ADDED, round(informative) // 10, round(count - design.width) // 10)
-        # In a large table, terms below the second bound could move an estimate by a twentieth of its error.
-        penalty = max(np.log(max(count, 1)) + 2, np.sqrt(count) / 20)
+        # A wide design offers many more products by chance. In a long table, a term below the last
+        # bound could move an estimate by a twentieth of its standard error at most.
+        penalty = max(np.log(max(count, (len(design.terms) + 1) ** 4)) + 2, np.sqrt(count) / 20)
         grids, in_use = [histogram.grid for histogram in self.histograms], [h.counts for h in self.histograms]
         if response.within:
             in_use = self.rows.fold(

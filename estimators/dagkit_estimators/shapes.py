@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 
+from dagkit_estimators.moments import extremes
 from dagkit_estimators.rows import Array, Block, Rows
 from dagkit_estimators.terms import Hinge, Log, Square, Step, Term
 
@@ -22,7 +23,7 @@ _LOG_OFFSETS = np.array([0.001, 0.02, 0.15, 0.6])
 _PICKS = 6
 _ZOOMS = 3
 _ONE = np.float64(1).view(np.int64)
-# Moves shares and edges off the round fractions at which rounding error would decide a quantile or a cell.
+# Moves shares and edges off the round fractions, where rounding would decide a quantile or a cell.
 _NUDGE = 1 - 1e-7 * np.pi
 
 
@@ -99,7 +100,7 @@ class Histogram:
 
     @cached_property
     def curves(self) -> list[Term]:
-        """The smooth candidates. Each has its mirror image among them, so a change of sign changes nothing."""
+        """The smooth candidates. Each has its mirror image among them, so that sign does not matter."""
         name, middles, counts = self.grid.name, self.middles, self.counts[self.filled]
         below, total = np.cumsum(counts), counts.sum()
         mean = float(counts @ middles / total)
@@ -119,7 +120,7 @@ class Histogram:
         return curves
 
     def promising(self, held: Sequence[Term], sums: Array, least: float) -> list[Term]:
-        """The shapes whose score statistic passes `least`, chosen one by one beside this variable's `held` terms.
+        """The shapes whose score statistic passes `least`, taken one by one beside the `held` terms.
 
         `sums` holds, for each cell, the rows in use, their weights and their residuals.
         """
@@ -184,19 +185,10 @@ def survey(
     A number is given by its name, mean and standard deviation.
     """
     names = [name for name, _, _ in numbers]
-    lows, negated = (
-        rows.fold(
-            lambda block: np.array(
-                [[block[n].min(initial=np.inf), -block[n].max(initial=-np.inf)] for n in names]
-            ),
-            np.minimum,
-        )
-        .reshape(-1, 2)
-        .T
-    )
+    ends = rows.fold(lambda block: np.array([extremes(block[name]) for name in names]), np.maximum)
     half = int(np.clip(2 * np.sqrt(count), 384, 4096))
     grids = [
-        Grid(*number, low, -high, half) for number, low, high in zip(numbers, lows, negated, strict=True)
+        Grid(*number, -negated, high, half) for number, (negated, high) in zip(numbers, ends, strict=True)
     ]
     found: dict[str, Histogram] = {}
     for _ in range(_ZOOMS):
@@ -213,13 +205,13 @@ def _sorted_into(rows: Rows, grids: Sequence[Grid]) -> tuple[Rows, list[Histogra
 
 
 def gains(products: Array, rests: Array, lengths: Array) -> Array:
-    """The fall in the residual sum of squares from each candidate; none from one with nothing of its own."""
+    """The fall in the residual sum of squares from each candidate that has anything of its own."""
     own = rests > 1e-8 * lengths
     return np.asarray(np.divide(products**2, rests, out=np.zeros(rests.shape), where=own & (rests > 0)))
 
 
 def first_best(scores: Array) -> int:
-    """The first of the highest scores. Equivalent terms tie, and rounding error must not choose among them."""
+    """The first of the highest scores. Equivalent terms tie, and rounding must not choose among them."""
     return int(np.argmax(scores >= scores.max() - 1e-6 * abs(scores.max())))
 
 

@@ -45,7 +45,7 @@ class Sites(Protocol):
     def of_row(self) -> Array: ...
 
     def nearest(self, seekers: Array, supply: Array, wanted: int) -> Links:
-        """For each seeker, the nearest sites that supply `wanted` rows between them, and any tied with the last."""
+        """For each seeker, the nearest sites that supply `wanted` rows in all, and any tied with the last."""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ Target = Literal["att", "ate", "overlap"]
 SCORE = "\0score"  # the fitted chance of treatment
 WEIGHT = "\0weight"  # a row's weight within its arm
 MEMBER = "\0member"  # how much a row belongs to the target
+_FEW_EVENTS = 10
 _MAX_LEVERAGE = 0.9
 _MANY_CLUSTERS = 200  # beyond this, covariates add little to a cluster's leverage
 
@@ -60,6 +61,18 @@ class Contrast:
                 [log, *interval(log, self._se(np.array([-1, 1]) / self.means), self.dof)]
             )
         return float(ratio), float(low), float(high)
+
+    def allowing_for_rare_events(self, sizes: Array) -> "Contrast":
+        """For means that are shares of arms with these effective sizes.
+
+        An arm with few events looks more certain than it is, and one with none looks exact. Its
+        variance is raised to what two more events of each kind would give (Agresti and Coull 1998).
+        """
+        shares = np.clip(self.means, 0, 1)
+        padded = (sizes * shares + 2) / (sizes + 4)
+        few = sizes * np.minimum(shares, 1 - shares) < _FEW_EVENTS - 1e-6
+        added = few * (padded * (1 - padded) - shares * (1 - shares)) / sizes
+        return Contrast(self.means, self.covariance + np.diag(added), self.dof)
 
     def _se(self, gradient: Array) -> float:
         return float(np.sqrt(max(gradient @ self.covariance @ gradient, 0)))
@@ -227,7 +240,7 @@ class Solution:
         return units
 
     def _cluster_leverage(self, rows: Rows, cluster: str, shares: Array) -> Array:
-        """How far a shift in a whole cluster's outcomes moves its own fitted values, in the arm where most."""
+        """How far a shift in a cluster's outcomes moves its own fitted values, in the arm where most."""
         how, count = self.weighting, shares.shape[1]
         leverages = np.abs(shares)
         for arm, model in enumerate(how.models):

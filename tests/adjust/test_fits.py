@@ -15,7 +15,7 @@ from dagkit_estimators.variance import effective_dof, power_sums
 
 @pytest.fixture(scope="module")
 def awkward():
-    """A raw cubic in the year, a copy, a constant, forty towns and an outcome near 1e9; and a clean equivalent."""
+    """A raw cubic in the year, a copy, a constant, forty towns and an outcome near 1e9; and a clean twin."""
     rng, n = np.random.default_rng(0), 2_000
     year, town = rng.integers(1990, 2020, n).astype(float), rng.integers(0, 40, n)
     since = year - 2005

@@ -175,3 +175,30 @@ def test_bands_cover_the_rows_and_give_the_estimate():
     bands = found.table("strata")
     assert (len(bands), (bands.treated + bands.controls).sum()) == (8, 1_000)
     assert found.effect == pytest.approx(bands.difference @ bands.treated / bands.treated.sum())
+
+
+def test_a_code_for_unknown_in_one_treated_row_costs_only_that_row():
+    table = confounded(600, 15)
+    stray = table.index[table.t == 1][0]
+
+    found = estimate("aipw", table.assign(b=table.b.mask(table.index == stray, 99_999)))
+
+    assert found.effect == pytest.approx(estimate("aipw", table.drop(stray)).effect)
+    assert found.details["not_comparable"] == {"control": 0, "treated": 1}
+
+
+@pytest.mark.parametrize("method", ["naive", *METHODS])
+def test_no_events_in_a_small_arm_is_no_proof_of_harm(method):
+    rows = np.arange(2_000)
+    table = confounded(2_000, 16).assign(t=rows < 25, y=(rows >= 25) & (rows % 25 == 0))
+
+    assert not estimate(method, table).excludes_zero
+
+
+@pytest.mark.parametrize("column", ["a", "y"])
+@pytest.mark.parametrize("scale", [1e200, 1e-200])
+def test_values_whose_squares_cannot_be_held_are_refused_by_name(column, scale):
+    table = confounded(100, 17)
+
+    with pytest.raises(Refusal, match=f"values of `{column}`"):
+        estimate("psm", table.assign(**{column: table[column] * scale}))

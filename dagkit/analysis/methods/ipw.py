@@ -48,7 +48,7 @@ def run(study: Study) -> Estimate:
 
 
 def _balanced(comparison: Comparison, rows: Rows) -> Rows | None:
-    """The rows with weights that balance exactly: each stands for itself, if in the target, and for its odds."""
+    """Weights that balance exactly: a row stands for itself, if in the target, and for its odds."""
     score, parts = comparison.score, []
     for arm in comparison.seeking:
         if (coefficients := tilt(rows, score, 1 - arm)) is None:

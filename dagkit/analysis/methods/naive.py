@@ -23,14 +23,16 @@ def run(study: Study) -> Estimate:
         return replace(slope, method="naive", estimand="slope", adjusted=(), identified=False)
     arms = study.arms
     arms.require_enough()
+    counts = np.array(arms.counts, dtype=float)
     if study.cluster:
         rows = study.rows.transform(_unweighted)
         weighting = Weighting(study.treatment, study.outcome, float(arms.pooled.mean[0]))
         contrast = weighting.solve(rows).contrast(rows, study.cluster)
     else:
-        counts = np.array(arms.counts, dtype=float)
         means, sds = np.array([(arm.mean[0], arm.sd[0]) for arm in arms.moments]).T
         contrast = Contrast(means, np.diag(sds**2 / counts), effective_dof(power_sums(counts**-2, counts)))
+    if study.sample.codings[study.outcome].kind == "binary":
+        contrast = contrast.allowing_for_rare_events(counts)
     return Estimate(
         "naive",
         ESTIMAND,
