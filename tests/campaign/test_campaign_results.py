@@ -58,6 +58,15 @@ def test_a_poor_fit_is_refused(regional, long):
         dagkit.estimate(regional, long.assign(sales=long["sales"] * climb))
 
 
+@pytest.mark.parametrize("until", ["2025-03-02", "2025-12-31"])
+def test_a_deep_dip_before_launch_is_no_effect_whether_it_passes_or_lasts(regional, wide, until):
+    wide.loc["2025-02-17":until, "C"] *= 0.7
+    analysis = dagkit.estimate(regional, wide.reset_index(), treated="C", start="2025-03-03")
+
+    assert not analysis.headline.excludes_zero
+    assert [finding.code for finding in analysis.findings] == ["weak-fit"]
+
+
 def test_without_an_effect_the_words_claim_none(regional, wide):
     analysis = dagkit.estimate(regional, wide.reset_index(), treated="C", start="2025-03-03", cost=500)
 

@@ -170,7 +170,7 @@ def _checks(pool: Pool, trial: Trial, placebos: list[Trial]) -> dict[str, Any]:
         pool.campaign.grid.calendar,
     )
     return {
-        "fit": asdict(quality) | {"verdict": quality.verdict},
+        "fit": asdict(quality),
         "placebo": {
             "ratio": ratio,
             "rank": 1 + sum(diagnostics.ratio(other) >= ratio for other in placebos),

@@ -72,7 +72,7 @@ def gap(analysis: Analysis) -> Figure:
 def cumulative(analysis: Analysis) -> Figure:
     total = analysis.headline.details["increment"]
     fig = style.figure(7.2, 2.5)
-    ax = style.axes(fig, title=f"Since launch: {amount(total['effect'])} ({between(total, amount)})")
+    ax = style.axes(fig, title=f"Since launch: {amount(total['effect'])} ({between(total)})")
     series = analysis.headline.table("series").iloc[analysis.headline.details["history"] :]
     series = series.assign(x=_time_axis(ax, series["time"]))
     _band(ax, series, "cumulative")

@@ -60,7 +60,8 @@ def sentence(analysis: Analysis) -> str:
     where = f" in {listing(found['treated'], most=4)}" if found["treated"] else ""
     when = f"{where} over {plural(found['periods'], found['period'])}"
     if not estimate.excludes_zero:
-        span = between(lift, percent) if lift else between(increment, amount)
+        span = between(lift, percent) if lift and lift["high"] < math.inf else between(increment)
+        span = "any value" if math.isinf(estimate.low) and math.isinf(estimate.high) else span
         return f"No clear effect of `{treatment}` on `{outcome}`{when}: the data allow {span}."
     verb, link, change = ("added", "to", "a lift") if estimate.effect > 0 else ("took", "off", "a fall")
     words = f"`{treatment}` {verb} {amount(abs(increment['effect']))} {link} `{outcome}`"
@@ -70,10 +71,11 @@ def sentence(analysis: Analysis) -> str:
 def _slide(analysis: Analysis) -> Iterator[Part]:
     estimate, outcome = analysis.headline, analysis.model.outcomes[0]
     found, priced = estimate.details, analysis.details["money"]
+    staggered = len(found.get("checked", found["treated"])) < len(found["treated"])
     per_period = {"effect": estimate.effect, "low": estimate.low, "high": estimate.high}
     rows = [
         _row(f"Extra `{outcome}`", found["increment"], amount),
-        _row(f"Per {found['period']}", per_period, amount),
+        _row(f"Per {found['period']}{' with all on air' * staggered}", per_period, amount),
     ]
     if found["lift"]:
         rows.insert(1, _row("Lift", found["lift"], percent))
@@ -128,7 +130,7 @@ def _money_rows(priced: Mapping[str, Any], outcome: str) -> Iterator[tuple[str, 
 
 def _effect_cells(found: Mapping[str, Any]) -> tuple[str, ...]:
     lift = (percent(found["lift"]["effect"]), between(found["lift"], percent)) if found["lift"] else ("", "")
-    return amount(found["increment"]["effect"]), between(found["increment"], amount), *lift
+    return amount(found["increment"]["effect"]), between(found["increment"]), *lift
 
 
 _EFFECT_HEADER = ("Extra", "95% interval", "Lift", "95% interval")
@@ -153,7 +155,7 @@ def _units(estimate: Estimate, most: int | None) -> Iterator[Part]:
         else ""
     )
     average = estimate.details["average"]
-    mean = f"{amount(average['effect'])} per {estimate.details['period']} ({between(average, amount)})"
+    mean = f"{amount(average['effect'])} per {estimate.details['period']} ({between(average)})"
     yield Text(f"The effect in the average unit is {mean}.")
     yield Text(f"Each unit is fitted on its own, so the rows need not add up to the total exactly.{more}")
 
@@ -184,7 +186,7 @@ def check_summary(model: Model) -> tuple[Section, ...]:
                 None, (Text(f"{effect} cannot be measured as the graph stands.", strong=True), *plan.findings)
             ),
         )
-    against = f"untreated values of `{model.unit}`" if model.unit else "its own past"
+    against = f"the untreated units in `{model.unit}`" if model.unit else "its own past"
     answer = Text(f"{effect} can be measured over time, against {against}.", strong=True)
     hidden = Table((), tuple((f"`{name}`", path) for name, path in plan.tracked.items()))
     reached = {unit: "spillover" for unit in model.spillover if unit not in model.graph}

@@ -108,6 +108,6 @@ def tables(estimate: Estimate) -> Iterator[Section]:
 
 
 def _launch(launch: Mapping[str, Any], bounded: bool) -> tuple[str, ...]:
-    span = [between(launch, amount)] if bounded else []
+    span = [between(launch)] if bounded else []
     lift = "" if launch["lift"] is None else percent(launch["lift"])
     return launch["start"], launch["end"], amount(launch["effect"]), *span, lift

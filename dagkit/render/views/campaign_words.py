@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from dagkit.render.document import number
 
@@ -12,15 +13,20 @@ METHODS = {
 }
 
 
-def amount(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < math.inf else number(value)
+def amount(value: float, like: float | None = None) -> str:
+    """A figure to about three digits of `like`, which by default is itself."""
+    whole = abs(value if like is None else like) >= 100 and math.isfinite(value)
+    return f"{value:z,.0f}" if whole else number(value, like)
 
 
 def percent(share: float) -> str:
     return f"{share:+z,.1%}" if math.isfinite(share) else number(share)
 
 
-def between(figure: Mapping[str, float], spell: Callable[[float], str]) -> str:
+def between(figure: Mapping[str, float], spell: Callable[[float], str] = amount) -> str:
+    if spell is amount:  # both ends to the same decimals
+        ends = (abs(figure[end]) for end in ("low", "high"))
+        spell = partial(amount, like=max(filter(math.isfinite, ends), default=None))
     return f"{spell(figure['low'])} to {spell(figure['high'])}"
 
 

@@ -1,11 +1,13 @@
 """Whether a synthetic control deserves belief."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from dagkit_estimators.panel.trial import Trial, root_mean_square
+
+Verdict = Literal["good", "weak", "poor"]
 
 _LEFT_OUT = 10
 
@@ -20,28 +22,32 @@ class Quality:
     placebos: float  # that share for the middle placebo
     persistence: float  # the misfit over its noise from one period to the next: 1 when it is all noise
     unexplained: float  # the squared misfit, as a share of the outcome's variance
-
-    @property
-    def verdict(self) -> Literal["good", "weak", "poor"]:
-        """Noise only widens the interval. A fit is poor when it runs apart from the series, and far apart."""
-        matters = self.typical > 0.05 or self.unexplained > 0.5
-        hopeless = self.typical > 0.15 and self.unexplained > 0.5
-        if self.persistence > 2 and (hopeless or (matters and self.typical > 5 * self.placebos)):
-            return "poor"
-        return "weak" if self.persistence > 1.5 and matters and self.typical > 3 * self.placebos else "good"
+    verdict: Verdict
 
 
 def quality(trial: Trial) -> Quality:
-    noise = root_mean_square(np.diff(trial.before)) / 2**0.5
-    rounding = 1e-9 * _size(trial)
+    """A misfit that began only in the last stretch is just weak: the back-test allows for it."""
+    found = _quality(trial)
+    if found.verdict == "poor" and _quality(trial.false_launches[0]).verdict == "good":
+        return replace(found, verdict="weak")
+    return found
+
+
+def _quality(trial: Trial) -> Quality:
+    """Noise only widens the interval. A fit is poor when it runs apart from the series, and far apart."""
+    rounding, typical = 1e-9 * _size(trial), _typical(trial)
+    persistence = trial.rmspe / max(root_mean_square(np.diff(trial.before)) / 2**0.5, rounding)
+    unexplained = (trial.rmspe / max(float(trial.fit.observed[: trial.start].std()), rounding)) ** 2
     others = [_typical(placebo) for placebo in trial.neighbours]
+    placebos = float(np.median(others)) if others else np.inf
+    matters, hopeless = typical > 0.05 or unexplained > 0.5, typical > 0.15 and unexplained > 0.5
+    verdict: Verdict = "good"
+    if persistence > 2 and (hopeless or (matters and typical > 5 * placebos)):
+        verdict = "poor"
+    elif persistence > 1.5 and matters and typical > 3 * placebos:
+        verdict = "weak"
     return Quality(
-        trial.rmspe,
-        trial.rmspe / _size(trial),
-        _typical(trial),
-        float(np.median(others)) if others else np.inf,
-        trial.rmspe / max(noise, rounding),
-        (trial.rmspe / max(float(trial.fit.observed[: trial.start].std()), rounding)) ** 2,
+        trial.rmspe, trial.rmspe / _size(trial), typical, placebos, persistence, unexplained, verdict
     )
 
 
