@@ -1,17 +1,19 @@
-"""Reading a graph, beside R dagitty, and how soon text past a limit is refused."""
+"""Reading a graph, beside R dagitty, and how soon text past a limit is refused. In CPU seconds."""
 
 import random
 import tempfile
+import time
+import timeit
 from contextlib import suppress
 
 import dagkit
-from timing import PEER_RSCRIPT, best_of, script
+from timing import PEER_RSCRIPT, script
 
 DAGITTY = """
 library(dagitty)
 text <- paste(readLines(commandArgs(TRUE)[1]), collapse = "\\n")
 invisible(dagitty("dag { a -> b }"))
-cat(sprintf('{"seconds": %f}', system.time(dagitty(text))[["elapsed"]]))
+cat(sprintf('{"seconds": %f}', sum(system.time(dagitty(text))[1:2])))
 """
 
 
@@ -20,7 +22,7 @@ def seconds(text):
         with suppress(dagkit.InputError):
             dagkit.parse(text)
 
-    return best_of(work)
+    return min(timeit.repeat(work, "import gc; gc.enable()", timer=time.process_time, repeat=3, number=1))
 
 
 def main():

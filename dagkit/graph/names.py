@@ -14,7 +14,7 @@ _LONGEST_COMPARED = 80  # the search for a near match is quadratic in the length
 
 def is_word(name: str) -> bool:
     """Whether the name needs no quotes: letters of any script, digits and `_`, with dots only inside."""
-    return all(part and f"_{part}".isidentifier() for part in name.split("."))
+    return name.isidentifier() or all(part and f"_{part}".isidentifier() for part in name.split("."))
 
 
 def spell(name: str) -> str:

@@ -31,7 +31,7 @@ _SHORT = {
     **{"l": "latent", "u": "latent", "a": "adjusted", "s": "selected"},
 }
 _SIGNS = frozenset((*ARROWS, *_UNDIRECTED))
-_SPECIAL = _SIGNS | {"[", ",", ":", "=", "+", "-", "{"}
+_GOES_ON = "-<@[,:=+{"  # the first characters of words that carry a statement on
 _DRAWN = {"both": "<->", "back": "<-"}
 
 Properties = dict[str, tuple[str, int]]  # each value, and where it was written
@@ -84,12 +84,24 @@ class BracesParser:
             if closing == END and at and not re.search("[\n;]", self.tokens.source(at - 1, at)):
                 # With no header to vouch for it, `ad spend -> sales` is not taken for two statements.
                 raise self.tokens.expected(at, "the end of the line")
-            plain_arrow = words[at + 1] == "->" and words[at + 3] not in _SPECIAL and not for_edges
-            if plain_arrow and word in known and words[at + 2] in known:  # nearly every line of a large file
-                a, b = known[word], known[words[at + 2]]
-                draft.join((a,), "->", (b,), at + 1)
-                members[a] = members[b] = None
-                self.at += 3
+            # Nearly every line of a large file is a bare arrow or a bare node, so those take a short cut.
+            after = words[at + 1]
+            if after == "->":
+                a, b = known.get(word), known.get(words[at + 2])
+                if a and b and words[at + 3][:1] not in _GOES_ON and not for_edges:
+                    draft.join((a,), "->", (b,), at + 1)
+                    members[a] = members[b] = None
+                    self.at += 3
+                    continue
+            elif (
+                after[:1] not in _GOES_ON
+                and word.isidentifier()
+                and word.lower() != "subgraph"
+                and not for_nodes
+            ):
+                known[word] = draft.node(word, at)
+                members[word] = None
+                self.at += 1
                 continue
             if word == END:
                 raise self.tokens.expected(at, "`}`")

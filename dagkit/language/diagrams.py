@@ -26,6 +26,7 @@ _LATEX = str.maketrans(
     }
 )
 _COLUMN_CM, _ROW_CM, _PAGE_CM = 3.2, 1.5, 12.0
+_MOST_NODES_TO_AVOID = 100
 
 
 def _ids(model: Model) -> dict[str, str]:
@@ -62,7 +63,7 @@ def write_tikz(model: Model) -> str:
         styles = f"[{styles}]" if styles else ""
         lines.append(rf"\node{styles} ({ids[node]}) at ({x:z.2f}, {-y:z.2f}) {{{text}}};")
     for a, b in model.graph.arrows:
-        bend = "[bend left=25]" if len(ids) <= 100 and _crosses(a, b, places) else ""
+        bend = _bend(a, b, places) if len(ids) <= _MOST_NODES_TO_AVOID else ""
         lines.append(rf"\draw[->] ({ids[a]}) to{bend} ({ids[b]});")
     lines += [rf"\draw[<->, dashed] ({ids[a]}) to[bend right=40] ({ids[b]});" for a, b in model.graph.links]
     body = "".join(f"  {line}\n" for line in lines)
@@ -92,12 +93,12 @@ def _places(model: Model) -> dict[str, tuple[float, float]]:
     }
 
 
-def _crosses(a: str, b: str, places: dict[str, tuple[float, float]]) -> bool:
-    """Whether a straight arrow would run through another node."""
+def _bend(a: str, b: str, places: dict[str, tuple[float, float]]) -> str:
+    """The option that curves an arrow away from the nodes that it would run through, if there are any."""
     start, end = complex(*places[a]), complex(*places[b])
     if start == end:
-        return False
-    along = (
-        (complex(*place) - start) / (end - start) for node, place in places.items() if node not in (a, b)
-    )
-    return any(0 < z.real < 1 and abs(z.imag) * abs(end - start) < 0.5 for z in along)
+        return ""
+    # Seen from the arrow: the real part is how far along a node lies, the imaginary how far to its right.
+    seen = ((complex(*place) - start) / (end - start) for node, place in places.items() if node not in (a, b))
+    near = [z.imag for z in seen if 0 < z.real < 1 and abs(z.imag) * abs(end - start) < 0.55]
+    return "" if not near else "[bend left=25]" if sum(near) >= 0 else "[bend right=25]"

@@ -55,8 +55,9 @@ def _default(model: Model, node: str, trial: Mapping[str, Column]) -> str:
     about = model.about(node)
     named = about.treated if about.treated and about.treated.strip() else None
     asked = node in model.treatments and about.type != "number"
-    if asked or named or node in model.selected or (about.type == "category" and node in model.outcomes):
-        index = _index(model, node, trial, _FILTER_SPREAD if node in model.selected else _TREATMENT_SPREAD)
+    filtering = node in model.selected and node not in model.outcomes
+    if asked or named or filtering or (about.type == "category" and node in model.outcomes):
+        index = _index(model, node, trial, _FILTER_SPREAD if filtering else _TREATMENT_SPREAD)
         if named is None or named == "1":
             return f"bernoulli(logistic({index or 0}))"
         other = "rest" if named.lower() == "other" else "other"

@@ -1,7 +1,7 @@
 """The true effect: run the same rows twice, with the treatment set each way."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from dagkit.simulation.world import World
 
 _MOST_ROWS = 200_000
 _MOST_CELLS = 4_000_000
+_REDRAWS = 30
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: in
     system = system_of(model)
     needed = model.graph.ancestors([treatment, outcome])
     equations = {node: equation for node, equation in system.equations.items() if node in needed}
-    if outcome not in model.graph.ancestors([treatment]):
+    if outcome not in model.graph.ancestors([treatment]) and model.about(outcome).treated is None:
         equations[outcome] = _expected(equations[outcome])
     rows = rows or max(min(_MOST_ROWS, _MOST_CELLS // len(needed)), 4_000)
     world = World(model, rows, ("truth",), even_uniforms)
@@ -66,12 +67,15 @@ def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: in
         return _scored(model, outcome, world.run(equations, {**unmoved, treatment: setting})[outcome])
 
     had = natural[treatment]
+    against_rest = len(had.labels) > 2 and treated is None and control is None
     treated, control = _arms(model, had, treated, control)
     if treated is None:
         effects = outcome_when(Column(had.values + 1)) - _scored(model, outcome, natural[outcome])
         got, contrast = effects[:0], "one unit more"
     else:
         high, low = (constant(system, treatment, value, rows) for value in (treated, control))
+        if against_rest:
+            low, control = _rest(world, equations[treatment], natural, high, low), "the other labels"
         effects = outcome_when(high) - outcome_when(low)
         got, contrast = (
             effects[had.values == high.values],
@@ -95,11 +99,28 @@ def _arms(model: Model, had: Column, treated: Any, control: Any) -> tuple[Any, A
             treated = next(level for level in levels if level != control)
         if treated is None:
             message = f"`{treatment}` has the labels {ticked(had.labels)}, so it has no single effect"
-            advice = f"say which to compare with `{control}`: `{spell(treatment)} [treated=...]`"
+            advice = f"say which to compare with the others: `{spell(treatment)} [treated=...]`"
             raise InputError.of("bad-question", message, advice)
     elif (treated is None) != (control is None):
         raise InputError.of("bad-option", f"`{treatment}` is an amount", "give both `treated` and `control`")
     return treated, control
+
+
+def _rest(
+    world: World, equation: Equation, natural: Mapping[str, Column], one: Column, last: Column
+) -> Column:
+    """The label that each row would get if it could not get `one`, or failing that `last`.
+
+    In a table, `treated=` sets one label against all the others, and so must the truth.
+    """
+    (treatment,) = world.model.treatments
+    values = natural[treatment].values
+    for again in range(_REDRAWS):
+        if not (taken := values == one.values).any():
+            break
+        fresh = replace(world, key=(*world.key, again)).column(treatment, equation, natural)
+        values = np.where(taken, fresh.values, values)
+    return Column(np.where(values == one.values, last.values, values), one.labels)
 
 
 def _named(model: Model, node: str, levels: Sequence[Any]) -> Any:
@@ -123,7 +144,10 @@ def _expected(equation: Equation) -> Equation:
 def _scored(model: Model, outcome: str, column: Column) -> Numbers:
     """The outcome as numbers. Of labels, the one that means yes counts 1."""
     if not column.labels:
-        return column.values
+        named = model.about(outcome).treated
+        levels = [] if named is None else np.unique(column.values).tolist()
+        ones = [level for level in levels if same(str(level), named)]
+        return column.values if named is None else np.where(np.isin(column.values, ones), 1.0, 0.0)
     yes, no = _named(model, outcome, column.labels), untreated(column.labels)
     if yes is not None:
         return np.where(column.values == column.labels.index(yes), 1.0, 0.0)

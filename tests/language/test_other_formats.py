@@ -83,6 +83,7 @@ def test_roles_are_read_by_what_they_say():
         ("digraph { a -> b [dir=none] }", "undirected edge"),
         ("\n".join(nx.generate_graphml(nx.Graph([("a", "b")]))), "undirected graph"),
         ("dag { a -> b-c }", '"b-c"'),
+        ("dag { a b a -> b-2 }", '"b-2"'),
         ("dag { a -> b -> a }", "a -> b -> a"),
         ("dag { a -> b", "expected `}`"),
         ("x [latent]\nad spend -> y", "unobserved: x"),

@@ -120,6 +120,9 @@ def test_labels_count_as_they_do_in_a_table():
 
     three = parse(ASK + 'x -> y; x = categorical(a=1, control=1, b=1); y = 4*(x == "b") + (x == "a")')
     assert true_effect(three, treated="b") == 4
+    assert true_effect(three.with_attributes("x", treated="b")) == pytest.approx(3.5, abs=0.01)
+    flipped = parse(ASK + "x -> y; y [treated=0]; x = bernoulli(0.5); y = bernoulli(0.2 + 0.5*x)")
+    assert true_effect(flipped) == pytest.approx(-0.5)
     assert set(simulate(parse(ASK + "x -> y; x [treated=B]"), 50).x) == {"B", "other"}
 
 
