@@ -1,6 +1,6 @@
 """The two arms of a yes/no treatment, cut down to the rows that can be compared."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Literal, Self
@@ -22,6 +22,7 @@ HANDFUL = 10
 WORKED_EXAMPLE = 30  # a table this short is taken for an exercise, and answered with a warning
 _FEWEST = 2
 _MAX_TRIMS = 10
+_EVENTS_PER_COEFFICIENT = 10
 _SEEKING = {"att": (1,), "ate": (1, 0)}
 
 
@@ -48,6 +49,11 @@ class Arms:
     @property
     def pooled(self) -> Moments:
         return self.moments[0] + self.moments[1]
+
+    def fewest_events(self, arms: Sequence[int]) -> int:
+        """For a yes/no outcome, the count of the rarest answer in any of these arms."""
+        shares = [(self.moments[arm].weight, float(self.moments[arm].mean[0])) for arm in arms]
+        return round(min(count * min(share, 1 - share) for count, share in shares))
 
     def require_enough(self, which: str = "") -> None:
         fewest = HANDFUL if sum(self.counts) > WORKED_EXAMPLE else _FEWEST
@@ -92,7 +98,9 @@ class Comparison:
     score: Fit
     cluster: str | None
     textbook: bool
-    _models: dict[Response, Fit] = field(repr=False)
+    family: Family  # of the outcome models that the terms were chosen for
+    _starts: Mapping[Response, Fit] = field(repr=False)
+    _models: dict[Response, Fit] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(
@@ -104,16 +112,22 @@ class Comparison:
         cluster: str | None,
         *,
         textbook: bool,
+        binary: bool,
     ) -> Self:
         everyone.require_enough()
         treatment, kept = everyone.treatment, _Kept(rows, everyone, everyone, target)
-        strays = Strays.of(rows, variables, treatment, () if textbook else _SEEKING[target])
+        strays = Strays.of(rows, variables, treatment, far=not textbook)
         if strays.names:
             kept = kept.without(strays.among, strays.names)
 
         assignment = Response(treatment, "logit")
-        outcomes = [Response(everyone.outcome, within=(treatment, 1 - arm)) for arm in _SEEKING[target]]
-        chosen = Selection(Design.of(kept.rows, variables), {})
+        chosen, modelled = (
+            Selection(Design.of(kept.rows, variables), {}),
+            [1 - arm for arm in _SEEKING[target]],
+        )
+        plenty = binary and kept.arms.fewest_events(modelled) >= _EVENTS_PER_COEFFICIENT * chosen.design.width
+        family: Family = "logit" if plenty and not textbook else "linear"
+        outcomes = [Response(everyone.outcome, family, (treatment, arm)) for arm in modelled]
         if not textbook:
             chosen = select(kept.rows, chosen.design, [*outcomes, assignment], cluster)
         score = fit(kept.rows, chosen.design, assignment, chosen.fits.get(assignment))
@@ -132,11 +146,8 @@ class Comparison:
             score,
             cluster,
             textbook,
-            {
-                m.response: m
-                for m in chosen.fits.values()
-                if m.response in outcomes and m.design is score.design
-            },
+            family,
+            chosen.fits,
         )
         found._require_overlap()
         return found
@@ -172,9 +183,9 @@ class Comparison:
         response = Response(self.arms.outcome, family, (treatment, arm))
         if response not in self._models:
             design = self.design
-            if family != "linear" and not self.textbook:
+            if family not in (self.family, "linear") and not self.textbook:
                 design = select_terms(self.rows, design, [response], self.cluster)
-            self._models[response] = fit(self.rows, design, response)
+            self._models[response] = fit(self.rows, design, response, self._starts.get(response))
         if count <= self._models[response].rank:
             message = (
                 f"`{treatment}` has {count} {WORDS[arm]} rows, too few for {self.score.rank} coefficients"

@@ -157,12 +157,10 @@ def _overlap(study: Study, found: Balance, method: str) -> Iterator[Finding]:
     if min(counts) < _FEW_ROWS:
         word = WORDS[counts.index(min(counts))]
         message = f"`{study.treatment}` has only {min(counts)} {word} rows, so the interval is rough"
-        advice = (
-            f"below {HANDFUL} rows in an arm, read the result as an exercise"
-            if min(counts) < HANDFUL
-            else None
+        advice = f"with fewer than {HANDFUL} rows in an arm, take the result as an exercise only"
+        yield Finding(
+            "few-rows", "warning", message, advice if min(counts) < HANDFUL else None, (study.treatment,)
         )
-        yield Finding("few-rows", "warning", message, advice, (study.treatment,))
 
 
 def _imbalance(found: Balance, method: str, corrected: bool) -> Iterator[Finding]:

@@ -112,4 +112,5 @@ class Study:
                 "ate" if self.estimand == "ate" else "att",
                 self.cluster,
                 textbook=self.textbook,
+                binary=self.sample.codings[self.outcome].kind == "binary",
             )

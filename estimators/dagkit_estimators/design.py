@@ -111,8 +111,7 @@ class Design:
 
     def _orthogonal(self, rows: Rows) -> Self:
         factor = rows.fold(
-            lambda block: np.linalg.qr(self.standardised(block), mode="r"),
-            lambda upper, lower: np.linalg.qr(np.vstack([upper, lower]), mode="r"),
+            lambda block: _triangle(self.standardised(block)), lambda *both: _triangle(np.vstack(both))
         )
         factor /= abs(factor[0, 0])
         # A value near 1e9 has few digits left for its variation, and a copy of it differs by that much.
@@ -143,6 +142,10 @@ def plain_terms(variable: Variable) -> list[Term]:
 def evaluate(terms: Sequence[Term], block: Block) -> Array:
     """The terms side by side, in their own units."""
     return np.array([term.values(block) for term in terms], dtype=float).reshape(len(terms), size(block)).T
+
+
+def _triangle(matrix: Array) -> Array:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def _check_width(variables: Sequence[Variable]) -> None:

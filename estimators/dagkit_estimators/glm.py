@@ -16,9 +16,6 @@ Family = Literal["linear", "logit", "poisson"]
 Derivatives = tuple[float, Array, Array]  # an objective, its gradient and its negated Hessian
 
 _MAX_PASSES = 60
-# Limits on the Newton decrement, which is the squared length of a step in standard errors.
-_CONVERGED = 1e-12
-_SETTLED = 1e-4
 
 
 @dataclass(frozen=True)
@@ -72,19 +69,26 @@ class Fit:
 def fit(rows: Rows, design: Design, response: Response, start: Fit | None = None, rough: bool = False) -> Fit:
     """Unpenalised maximum likelihood. A `rough` fit stops within a small part of a standard error."""
     if response.family == "linear":
+        if start and start.design is design:
+            return start
         line = least_squares(rows, design, [response.name], response.used if response.within else None)
-        return Fit(
-            response, design, line.coefficients[:, 0] + line.moments.mean[0] * _intercept(design), line.bread
-        )
+        coefficients = line.coefficients[:, 0] + line.moments.mean[0] * _intercept(design)
+        return Fit(response, design, coefficients, line.bread)
+
     count, total = rows.fold(lambda b: (response.used(b).sum(), response.used(b) @ b[response.name]))
-    if start and start.drift is None:
+    # Coefficients that have already run far off would look settled, so an exact fit starts afresh.
+    drifting = start is not None and start.drift is not None
+    if start and (rough or not drifting):
         coefficients = design.adopt(start.design, start.coefficients)
     else:
         rest = count - total + 0.5 if response.family == "logit" else count
         coefficients = np.log((total + 0.5) / rest) * _intercept(design)
-    return Fit(
-        response, design, *maximise(rows, partial(_derivatives, design, response), coefficients, count, rough)
+    coefficients, bread, drift = maximise(
+        rows, partial(_derivatives, design, response), coefficients, count, rough
     )
+    if rough and drifting and drift is None:
+        drift = np.zeros(design.width)
+    return Fit(response, design, coefficients, bread, drift)
 
 
 def maximise(
@@ -98,6 +102,10 @@ def maximise(
 
     Returns the coefficients, the inverse of the curvature, and the last step if there is no maximum.
     """
+    # The decrement is a step's squared length in standard errors. The error that the step leaves in
+    # the coefficients is about the decrement over the count.
+    settled = max(0.1, 1e-5 * count) if rough else max(1e-4, 1e-8 * count)
+    converged = settled if rough else max(1e-12, 1e-17 * count * min(count, 1e6))
     coefficients, best, last, step = start, -np.inf, np.inf, np.zeros(len(start))
     for _ in range(_MAX_PASSES):
         height, gradient, curvature = rows.fold(partial(derivatives, coefficients))
@@ -109,12 +117,9 @@ def maximise(
         step = bread @ gradient
         best, coefficients, decrement = height, coefficients + step, float(gradient @ step)
         # Near a maximum the decrement falls quadratically. Under separation it falls by a factor of e.
-        if last / 10 < decrement < max(_SETTLED, 1e-8 * count):
+        if last / 10 < decrement < settled:
             break
-        # The step just taken leaves an error of about the decrement over the count.
-        if decrement < max(_CONVERGED, 1e-17 * count * min(count, 1e6)) or (
-            rough and decrement < min(max(0.1, 1e-5 * count), last / 100)
-        ):
+        if decrement < converged:
             return coefficients, bread, None
         last = decrement
     return coefficients, bread, step
@@ -122,7 +127,7 @@ def maximise(
 
 def _intercept(design: Design) -> Array:
     """The coefficients that predict one for every row."""
-    return np.eye(1, design.width)[0]
+    return np.eye(1, design.width).ravel()
 
 
 def _derivatives(design: Design, response: Response, coefficients: Array, block: Block) -> Derivatives:

@@ -54,5 +54,5 @@ class Moments:
 
 
 def extremes(values: Array) -> Array:
-    """The lowest value, negated, and the highest, so that `np.maximum` merges both. Their sum is the range."""
+    """The lowest value, negated, and the highest, so that `larger` merges both. Their sum is the range."""
     return np.array([-values.min(axis=0, initial=np.inf), values.max(axis=0, initial=-np.inf)])

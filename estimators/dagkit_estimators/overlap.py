@@ -9,7 +9,7 @@ import numpy as np
 
 from dagkit_estimators.glm import Fit
 from dagkit_estimators.moments import extremes
-from dagkit_estimators.rows import Array, Block, Rows, Variable
+from dagkit_estimators.rows import Array, Block, Rows, Variable, larger
 from dagkit_estimators.sites import TIED
 from dagkit_estimators.weighting import SCORE
 
@@ -30,7 +30,7 @@ class Overlap:
             score, treated = block[SCORE], block[treatment]
             return np.array([(score * (1 - treated)).max(initial=0), ((1 - score) * treated).max(initial=0)])
 
-        highest, lowest = rows.fold(reach, np.maximum) * [1, -1] + [TIED, 1 - TIED]
+        highest, lowest = rows.fold(reach, larger) * [1, -1] + [TIED, 1 - TIED]
 
         def summarise(block: Block) -> tuple[Array, Array]:
             score = block[SCORE]
@@ -53,10 +53,10 @@ class Strays:
     ranges: dict[str, tuple[float, float]]
 
     @classmethod
-    def of(cls, rows: Rows, variables: Sequence[Variable], treatment: str, seeking: Sequence[int]) -> Self:
-        """Numbers are judged only in the `seeking` arms."""
+    def of(cls, rows: Rows, variables: Sequence[Variable], treatment: str, far: bool) -> Self:
+        """`far` asks for the numbers as well as the levels."""
         sizes = {variable.name: len(variable.levels) for variable in variables if variable.levels}
-        numbers = [variable.name for variable in variables if seeking and not variable.levels]
+        numbers = [variable.name for variable in variables if far and not variable.levels]
 
         def count(block: Block) -> list[Array]:
             arm = block[treatment].astype(np.intp)
@@ -73,8 +73,8 @@ class Strays:
         for name, counts in zip(sizes, rows.fold(count) if sizes else (), strict=True):
             if (lonely := (counts[::2] > 0) != (counts[1::2] > 0)).any():
                 levels[name] = lonely
-        for name, ends in zip(numbers, rows.fold(spans, np.maximum) if numbers else (), strict=True):
-            allowed = np.min([ends[1 - arm] + _FAR * ends[1 - arm].sum() for arm in seeking], axis=0)
+        for name, ends in zip(numbers, rows.fold(spans, larger) if numbers else (), strict=True):
+            allowed = (ends + _FAR * ends.sum(axis=1, keepdims=True)).min(axis=0)
             if (ends > allowed).any():
                 ranges[name] = (-allowed[0], allowed[1])
         return cls(levels, ranges)

@@ -36,6 +36,10 @@ def add(left: Any, right: Any) -> Any:
     return left + right
 
 
+def larger(left: Array, right: Array) -> Array:
+    return np.asarray(np.maximum(left, right))
+
+
 class Rows(Protocol):
     def fold(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
         """One summary of all blocks. Summaries may be merged in any grouping, wherever they are made."""

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from dagkit_estimators.moments import extremes
-from dagkit_estimators.rows import Array, Block, Rows
+from dagkit_estimators.rows import Array, Block, Rows, larger
 from dagkit_estimators.terms import Hinge, Log, Square, Step, Term
 
 MIN_ROWS = 20  # on each side of a knot, and between two steps
@@ -185,7 +185,7 @@ def survey(
     A number is given by its name, mean and standard deviation.
     """
     names = [name for name, _, _ in numbers]
-    ends = rows.fold(lambda block: np.array([extremes(block[name]) for name in names]), np.maximum)
+    ends = rows.fold(lambda block: np.array([extremes(block[name]) for name in names]), larger)
     half = int(np.clip(2 * np.sqrt(count), 384, 4096))
     grids = [
         Grid(*number, -negated, high, half) for number, (negated, high) in zip(numbers, ends, strict=True)

@@ -259,4 +259,4 @@ class Solution:
 
 def _enlargement(leverage: Array) -> Array:
     # What has a coefficient to itself leaves no residual to enlarge.
-    return 1 / np.sqrt(1 - np.where(leverage > 1 - 1e-6, 0, np.minimum(leverage, _MAX_LEVERAGE)))
+    return np.asarray(1 / np.sqrt(1 - (leverage < 1 - 1e-6) * np.minimum(leverage, _MAX_LEVERAGE)))

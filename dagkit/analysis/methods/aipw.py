@@ -12,7 +12,7 @@ from dagkit.analysis.study import Study, refusing
 
 @refusing()
 def run(study: Study) -> Estimate:
-    comparison, family = study.comparison, outcome_family(study)
+    comparison, family = study.comparison, outcome_family(study, study.comparison.family)
     rows = comparison.weighted(comparison.target)
     weighting = replace(
         comparison.weighting(family),

@@ -31,7 +31,7 @@ def run(study: Study) -> Estimate:
     residualise = choose(ResidualOptions, study.given).residualise is not False
     _check(study, options)
     comparison = study.comparison
-    weighting = comparison.weighting("linear" if residualise else None)
+    weighting = comparison.weighting(comparison.family if residualise else None)
     treated = np.concatenate(comparison.rows.map(partial(_treated, study.treatment)))
     matching = _match(study, options, weighting, treated)
 

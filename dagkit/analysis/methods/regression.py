@@ -15,8 +15,6 @@ from dagkit_estimators.rows import Block
 from dagkit_estimators.variance import interval
 from dagkit_estimators.weighting import MEMBER, WEIGHT
 
-_EVENTS_PER_COEFFICIENT = 10
-
 
 @refusing()
 def run(study: Study) -> Estimate:
@@ -25,7 +23,11 @@ def run(study: Study) -> Estimate:
         responses = [Response(study.outcome), study.response(study.treatment)]
         return coefficient(study, study.design_for(study.adjusted, responses))
 
-    comparison, treatment, family = study.comparison, study.treatment, outcome_family(study, _natural(study))
+    comparison, treatment, family = (
+        study.comparison,
+        study.treatment,
+        outcome_family(study, study.comparison.family),
+    )
     att = comparison.target == "att"
 
     def weigh(block: Block) -> Block:
@@ -34,11 +36,12 @@ def run(study: Study) -> Estimate:
         return {**block, MEMBER: member, WEIGHT: member * att}
 
     rows = comparison.rows.transform(weigh)
-    solution = comparison.weighting(family).solve(rows)
-    contrast = solution.contrast(rows, study.cluster, textbook=study.textbook)
+    contrast = comparison.weighting(family).solve(rows).contrast(rows, study.cluster, textbook=study.textbook)
+    # Least squares is a weighting in disguise (Chattopadhyay and Zubizarreta 2023), and is judged as one.
+    weight = comparison.weighting("linear").solve(rows).implied_weights
     details = {"outcome_model": family}
     return adjusted_estimate(
-        study, "regression", contrast, rows, weight=solution.implied_weights, corrected=True, details=details
+        study, "regression", contrast, rows, weight=weight, corrected=True, details=details
     )
 
 
@@ -80,16 +83,6 @@ def outcome_family(study: Study, default: Family = "linear") -> Family:
             raise _unsuited(outcome, "a Poisson model needs an outcome that is never negative")
         return "poisson"
     return default if asked == "auto" else "linear"
-
-
-def _natural(study: Study) -> Family:
-    """A logit for a yes/no outcome, where each arm to be fitted has enough of both answers."""
-    if study.textbook or study.sample.codings[study.outcome].kind != "binary":
-        return "linear"
-    comparison = study.comparison
-    fitted = [comparison.arms.moments[1 - arm] for arm in comparison.seeking]
-    events = min(arm.weight * min(arm.mean[0], 1 - arm.mean[0]) for arm in fitted)
-    return "logit" if events + 1e-6 >= _EVENTS_PER_COEFFICIENT * comparison.design.width else "linear"
 
 
 def _unsuited(outcome: str, need: str) -> Refusal:

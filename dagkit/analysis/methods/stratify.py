@@ -16,7 +16,7 @@ def run(study: Study) -> Estimate:
     comparison, asked = study.comparison, choose(ResidualOptions, study.given).residualise
     # Five bands leave about a tenth of the bias (Cochran 1968), which a large table shows up.
     residualise = not study.textbook if asked is None else asked
-    weighting = comparison.weighting("linear" if residualise else None)
+    weighting = comparison.weighting(comparison.family if residualise else None)
     rows, bands = comparison.weighted(comparison.target), choose(StrataOptions, study.given).strata
     strata = Strata.of(rows, study.treatment, study.outcome, weighting.origin, bands)
     rows = rows.transform(strata.weigh)
