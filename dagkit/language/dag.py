@@ -70,8 +70,7 @@ class DagParser:
         if is_word(word):
             return self.draft.name(word, at)
         if word == "{":
-            advice = "write a list with commas, as in `a, b -> c`"
-            raise DagittyMark(*self.tokens.expected(at, "a name", advice).findings)
+            raise DagittyMark(*self.tokens.expected(at, "a name", "write a list as `a, b -> c`").findings)
         advice = "a comment starts with `#`" if word in ("/", "%") else None
         if not word.isascii() and word.isprintable():
             advice = f"a name that is not a word needs quotes: `{quote(word[:40])}`"
