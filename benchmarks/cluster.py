@@ -23,7 +23,8 @@ from distributed import LocalCluster
 import dagkit
 
 FILE_ROWS = 250_000
-METHODS = ("naive", "regression", "ipw", "aipw", "stratify", "iv", "psm")
+METHODS = ("psm", "iv")
+CAP = "2GB"
 COVARIATES = [f"x{at}" for at in range(10)]
 MODEL = f"treatment: email; outcome: spend; {', '.join(COVARIATES)} -> email, spend; slot -> email -> spend"
 
@@ -44,7 +45,7 @@ def peaks(cluster):
     seen, done = {"driver": 0.0, "worker": 0.0}, threading.Event()
 
     def watch():
-        while not done.wait(0.1):
+        while not done.wait(0.25):
             for role, pid in [
                 ("driver", None),
                 *(("worker", n.pid) for n in cluster.workers.values() if n.pid),
@@ -69,7 +70,7 @@ def main(rows, methods):
         with LocalCluster(
             n_workers=2,
             threads_per_worker=1,
-            memory_limit="2GB",
+            memory_limit=CAP,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
             local_directory=scratch,

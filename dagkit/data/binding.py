@@ -115,32 +115,19 @@ def _requests(
     keys: dict[str, tuple[str, ...]] = dict.fromkeys(nodes, ())
     requests: dict[str, Request] = {}
     owners: dict[int, str] = {}
-    missing = []
-    for node in _observed(model, nodes):
+    _check_present(model, table, _observed(model, nodes))
+    for node in nodes:
         columns = _columns(model, node)
         if _part(model, node) != "other" and len(columns) > 1:
             message = f"the {_part(model, node)} `{node}` has {len(columns)} columns, and needs exactly one"
             raise InputError.of("duplicate-column", message, nodes=(node,), span=model.span(node))
-        if node in model.selected and _part(model, node) == "other" and not any(map(table.has, columns)):
-            continue
-        for name in columns:
-            advice = f'if it has another name, write `{spell(node)} [column="..."]`'
-            if _part(model, node) == "other":
-                advice += f"; if it was not measured, write `unobserved: {spell(node)}`"
-            try:
-                at = table.place(name, model.span(node), advice)
-            except InputError as error:
-                missing += [replace(finding, nodes=(node,)) for finding in error.findings]
-                if len(missing) == 5:  # more would scroll the first off the screen
-                    raise InputError(*missing) from None
-                continue
-            if node in keys and owners.setdefault(at, node) != node:
+        for name in filter(table.has, columns):
+            at = table.place(name, model.span(node))
+            if owners.setdefault(at, node) != node:
                 message = f"`{owners[at]}` and `{node}` both stand for column `{table.names[at]}`"
                 raise InputError.of(
                     "duplicate-column", message, "give each node its own column", nodes=(node,)
                 )
-            if node not in keys:
-                continue
             key = node if len(columns) == 1 else f"{node}: {name}" if name in model.graph else name
             keys[node] += (key,)
             about, part = model.about(node), _part(model, node)
@@ -149,13 +136,35 @@ def _requests(
             )
             arms = part != "other" and about.type != "category"
             requests[key] = Request(name, want, node, MOST_TERMS + 1, arms, about.treated is not None)
-    if missing:
-        raise InputError(*missing)
     if model.cluster:
         name = _columns(model, model.cluster)[0]
         table.place(name, model.span(model.cluster, "cluster"))
         requests[CLUSTER] = Request(name, "category")
     return keys, requests
+
+
+def _check_present(model: Model, table: Table, nodes: Sequence[str]) -> None:
+    missing = [
+        (node, name)
+        for node in nodes
+        if node not in model.selected
+        or _part(model, node) != "other"
+        or any(map(table.has, _columns(model, node)))
+        for name in _columns(model, node)
+        if not table.has(name)
+    ]
+    if len(missing) > 2:  # hardly slips: more likely the wrong table
+        message = f"{table.source.title} has no column {ticked((name for _, name in missing), last='or')}"
+        advice = f"{table.contents}; a node can name its column with `column=`, or be `unobserved:`"
+        raise InputError.of("missing-column", message, advice, nodes=tuple(node for node, _ in missing))
+    findings = []
+    for node, name in missing:
+        advice = f'if it has another name, write `{spell(node)} [column="..."]`'
+        if _part(model, node) == "other":
+            advice += f"; if it was not measured, write `unobserved: {spell(node)}`"
+        findings.append(replace(table.absence(name, model.span(node), advice), nodes=(node,)))
+    if findings:
+        raise InputError(*findings)
 
 
 def _check_width(

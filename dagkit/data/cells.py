@@ -68,7 +68,9 @@ def from_values(values: list[Any]) -> Column:
 def from_series(series: Any) -> Column:
     """A pandas column, without a copy where the layout allows."""
     if series.dtype.kind in "fiu" and isinstance(series.dtype, np.dtype):
-        return pa.array(series.to_numpy(series.dtype.newbyteorder("=")))
+        return pa.array(
+            series.to_numpy(float if series.dtype.kind == "f" else series.dtype.newbyteorder("="))
+        )
     if series.dtype.name.startswith("period"):
         series = series.dt.to_timestamp()
     if series.dtype.name == "category" and series.cat.categories.dtype.name.startswith("interval"):

@@ -78,7 +78,7 @@ class _Text:
 
 
 def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal: str | None) -> Source:
-    text = _Text(content, title, *_dialect(content))
+    text = _Text(content, title, *_dialect(content, expected))
     top = list(islice(text.rows(), HEADER_ROWS + _FIRST_ROWS))
     at = header_row([row for row, _ in top], expected)
     header, body = top[at]
@@ -110,11 +110,15 @@ def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal:
     return Source(title, tuple(header), read, lambda row: f"row {row + at + 2}", True, shown)
 
 
-def _dialect(content: bytes) -> tuple[str, str, str | None]:
+def _dialect(content: bytes, expected: Sequence[str]) -> tuple[str, str, str | None]:
     from clevercsv import Detector
 
     # Whole lines, and few: the detector takes about as long for a kilobyte as Arrow for a megabyte.
     lines = content[: 8 * _DIALECT_BYTES].replace(b"\0", b"").splitlines()
+    # Titles above the header have a punctuation of their own.
+    names = [name.lower().encode() for name in expected[:20]]
+    named = [sum(name in line.lower() for name in names) for line in lines[:HEADER_ROWS]]
+    lines = lines[named.index(max(named)) if named else 0 :]
     count = max(sum(size < _DIALECT_BYTES for size in accumulate(map(len, lines))), 4)
     found = Detector().detect(b"\n".join(lines[:count]).decode(errors="ignore"), delimiters=",;\t|")
     separator, quote, escape = (found.delimiter, found.quotechar, found.escapechar) if found else ("", "", "")

@@ -12,7 +12,7 @@ def from_pandas(frame: Any) -> Source:
     """A named index counts as a column, unless a column has its name."""
     names = [str(name) for name in frame.columns]
     index = frame.index
-    levels = [at for at, name in enumerate(index.names) if name is not None and str(name) not in names]
+    levels = [at for at, name in enumerate(index.names) if name is not None or index.dtype.kind == "O"]
     width = len(names)
 
     def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
@@ -27,8 +27,12 @@ def from_pandas(frame: Any) -> Source:
         label = index[row : row + 1].tolist()[0]
         return f"row {row}" if str(label) == str(row) else f"row {row} (index {label})"
 
-    header = (*names, *(str(index.names[at]) for at in levels))
-    return Source("the table", header, read, where, categorical=categorical(frame))
+    header = (
+        *names,
+        *("" if (name := index.names[at]) is None or str(name) in names else str(name) for at in levels),
+    )
+    margin = (0, 1, *range(width, len(header)))
+    return Source("the table", header, read, where, categorical=categorical(frame), margin=margin)
 
 
 def categorical(frame: Any) -> frozenset[int]:

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from dagkit.data.cells import Column
 from dagkit.data.labels import folded
 from dagkit.data.survey import Want
+from dagkit.errors import InputError
 from dagkit_estimators.rows import Rows
 
 # How far down a file the header may stand.
 HEADER_ROWS = 100
+MOST_COLUMNS = 100_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Source:
     typed_by_hand: bool = False  # an empty row is then spacing, not a row of gaps
     shown: frozenset[str] = frozenset()  # the decimal marks that its first rows show
     categorical: frozenset[int] = frozenset()  # the columns that the user has made categories
+    # A row of totals says so in these columns, whether or not the graph names them.
+    margin: tuple[int, ...] = (0, 1)
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,9 @@ def header_row(rows: Sequence[Sequence[object]], expected: Sequence[str]) -> int
     wanted = {heading(name) for name in expected}
     counts = []
     for at, row in enumerate(rows[:HEADER_ROWS]):
+        if len(row) > MOST_COLUMNS:
+            message = f"row {at + 1} has {len(row):,} cells, and the limit is {MOST_COLUMNS:,}"
+            raise InputError.of("too-large", message, "give each record a line of its own")
         filled = [text for cell in row if (text := str(cell).strip())]
         found = len(wanted.intersection(map(heading, filled)))
         if found == len(wanted) > 1:

@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 # The most cells that `load` brings together from a partitioned table: about 800 MB.
 MOST_COLLECTED = 100_000_000
-# A row of totals says so in its first cells, whether or not the graph names those columns.
-_MARGIN = 2
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,11 @@ class Table:
         """A row of the table as the user sees it, from its label in the index that `load` gives."""
         return self.source.where(int(row))
 
+    @property
+    def contents(self) -> str:
+        headers = [short(header.strip()) for header in self.names if header.strip()]
+        return f"its columns are {ticked(headers)}" if headers else "it has no named columns"
+
     def has(self, name: str) -> bool:
         return heading(name) in self._headings
 
@@ -69,12 +72,14 @@ class Table:
             which = listing(f"`{self.names[at]}` (column {at + 1})" for at in found)
             message = f"{self.source.title} has {len(found)} columns for `{name}`: {which}"
             raise InputError.of("duplicate-column", message, "rename or delete all but one", span=span)
-        headers = [short(header.strip()) for header in self.names if header.strip()]
-        hint = did_you_mean(name, headers) or f"its columns are {ticked(headers) or 'without names'}"
+        raise InputError(self.absence(name, span, advice))
+
+    def absence(self, name: str, span: Span | None, advice: str | None) -> Finding:
+        hint = did_you_mean(name, map(str.strip, self.names)) or self.contents
         if advice:
             hint += f" {advice[0].upper()}{advice[1:]}" if hint.endswith("?") else f"; {advice}"
         message = f"{self.source.title} has no column `{name}`"
-        raise InputError.of("missing-column", message, hint, nodes=(name,), span=span)
+        return Finding("missing-column", "error", message, hint, (name,), span=span)
 
     def load(self, columns: Mapping[str, Want]) -> "pd.DataFrame":
         """The columns under the names asked for, gaps kept, indexed by position in the table.
@@ -128,7 +133,7 @@ class Table:
         wanted: dict[int, Want] = {}
         for key, at in places.items():
             wanted[at] = "category" if wanted.get(at) == "category" else requests[key].want
-        margin: dict[int, Want] = dict.fromkeys(range(min(_MARGIN, len(self.names))), "category")
+        margin: dict[int, Want] = {at: "category" for at in self.source.margin if at < len(self.names)}
         stored = self.source.read(margin | wanted)
         columns = {at: cells.plain(stored.pop(at), self.names[at]) for at in wanted}
         keep, notes = tidy.records(self.source, columns, stored)
