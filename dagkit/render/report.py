@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from dagkit.analysis.results import Analysis
 from dagkit.analysis.table import METHODS
-from dagkit.findings import Finding, printable
+from dagkit.findings import Finding, listing, printable
 from dagkit.identify.paths import biasing_edges
 from dagkit.render import palette
 from dagkit.render.diagram import layout
@@ -48,7 +48,10 @@ def report(analysis: Analysis) -> str:
     rest = tuple(part for part in summary[0].parts[1:] if part not in slide.lead)
     later = (Section("The estimates", rest), *summary[1:])
     sections = _sections(analysis, later, view.details(analysis), charts[1:])
-    treatment, outcome = (model.about(n).label or n for n in (model.treatments[0], model.outcomes[0]))
+    treatment, outcome = (
+        listing(model.about(node).label or node for node in nodes)
+        for nodes in (model.treatments, model.outcomes)
+    )
     read, used = analysis.rows_read, analysis.rows_used
     return _render(
         "report.html",
@@ -121,14 +124,14 @@ def _diagram(analysis: Analysis) -> dict[str, Any]:
     caption += "The graph is the analyst's claim, and every figure here depends on it."
     caption += f" The boxes are the controls of `{adjusting.method}`." if controls else ""
     if any(biasing_edges(model, controls)):
-        caption += " Controls alone do not close the orange paths: see the assumptions below."
+        caption += " Controls alone do not close the open paths: see the assumptions below."
     return {"diagram": Markup(drawing.svg), "diagram_caption": caption}
 
 
 def _render(template: str, analysis: Analysis, **values: Any) -> str:
     files, model = own_files(analysis), analysis.model
     # The first page is for someone who knows the labels and the chart, not the columns and the flags.
-    friendly = {e.method: METHODS[e.method].title for e in analysis}
+    friendly = {e.method: METHODS[e.method].title for e in analysis if e.method in METHODS}
     friendly |= {node: model.about(node).label or node for node in model.graph.nodes}
     printers = {"prose": partial(_prose, files), "friendly": partial(_prose, files | friendly)}
     return _environment().get_template(template).render(**printers, **values).lstrip()

@@ -114,7 +114,7 @@ def test_any_graph_is_drawn_whole_with_no_node_on_another():
         assert set(nodes) <= set(words(dagkit.draw(model).svg))
 
 
-@pytest.mark.parametrize("unit", [0.01, 1, 500])
+@pytest.mark.parametrize("unit", [1e-300, 0.01, 1, 500, 1e300])
 def test_given_positions_are_kept_in_any_unit(unit):
     text = f'x -> y; c -> x, y; x [pos="{2 * unit},0"]; y [pos="0,0"]; c [pos="{unit},{unit}"]'
     boxes = layout(dagkit.parse(QUESTION + text))

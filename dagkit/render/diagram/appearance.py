@@ -27,8 +27,8 @@ class Stroke:
 STROKES = {
     "causal": Stroke("causal path", BLUE, 2.0),
     "blocked": Stroke("causal path, blocked", BLUE, 1.2, mark="bar"),
-    "biasing": Stroke("open biasing path", ORANGE, 2.8),
-    "opened": Stroke("bias opened by a control", ORANGE, 2.8, mark="ring"),
+    "biasing": Stroke("open biasing path", ORANGE, 3.0),
+    "opened": Stroke("bias opened by a control", ORANGE, 3.0, mark="ring"),
     "closed": Stroke("bias closed by a control", GREEN, 1.2, mark="bar"),
     "plain": Stroke("", MUTED, 1.1),
 }

@@ -31,6 +31,7 @@ _GAP = 30.0  # between neighbours on a level
 _ARROW = 62.0  # the shortest arrow on the main line
 _WIDEST_LEVEL = 7
 _LONGEST_LINE = 6
+_LARGEST_SIDE = 8000.0
 
 Point = tuple[float, float]
 
@@ -80,7 +81,7 @@ def layout(model: Model, notes: Mapping[str, str] | None = None, *, keep: bool =
     if not graph.nodes:
         return {}
     sizes = _measure(model, notes or {})
-    given = {node: pos for node in graph.nodes if keep and (pos := model.about(node).pos)}
+    given = _in_unit_square({node: pos for node in graph.nodes if keep and (pos := model.about(node).pos)})
     if len(set(given.values())) > 1:
         places = _around(graph, _scaled(graph, given, sizes), sizes)
     else:
@@ -249,7 +250,8 @@ def _spread(
                 wanted = [fmean([x[other] for other in _beside(graph, n)] or [x[n]]) for n in level]
                 x |= _pack(level, wanted, room(level, _GAP))
 
-    places, y = {}, 0.0
+    places: dict[str, Point] = {}
+    y = 0.0
     for level, following in pairwise([*levels, []]):
         extra = (max(sizes[node][1] for node in level) - HEIGHT) / 2
         places |= {node: (x[node], y + extra) for node in level}
@@ -271,8 +273,16 @@ def _pack(nodes: list[str], wanted: list[float], steps: list[float]) -> dict[str
     return {node: start + offset for node, start, offset in zip(nodes, starts, offsets, strict=True)}
 
 
+def _in_unit_square(given: Mapping[str, Point]) -> dict[str, Point]:
+    """Positions come in any unit. Halving first keeps the largest from overflowing."""
+    left, top = (min((point[i] / 2 for point in given.values()), default=0) for i in (0, 1))
+    moved = {node: (x / 2 - left, y / 2 - top) for node, (x, y) in given.items()}
+    side = max(map(max, moved.values()), default=0) or 1
+    return {node: (round(x / side, 4), round(y / side, 4)) for node, (x, y) in moved.items()}
+
+
 def _scaled(graph: Graph, given: Mapping[str, Point], sizes: Mapping[str, Point]) -> dict[str, Point]:
-    """Positions come in any unit, so stretch them until edges have room and no two nodes touch."""
+    """Stretch the positions until edges have room and no two nodes touch."""
     apart = [(a, b) for a, b in combinations(given, 2) if given[a] != given[b]]
     joined = {frozenset(edge) for edge in graph.arrows + graph.links}
     edges = [pair for pair in apart if frozenset(pair) in joined]
@@ -284,9 +294,8 @@ def _scaled(graph: Graph, given: Mapping[str, Point], sizes: Mapping[str, Point]
         return min(size / span for span, size in spans if span)
 
     # Two nodes almost on one spot must not blow the whole picture up.
-    scale = min(max(usual, *(needed(a, b) for a, b in apart)), 3 * usual)
-    left, top = (min(point[i] for point in given.values()) for i in (0, 1))
-    return {node: ((x - left) * scale, (y - top) * scale) for node, (x, y) in given.items()}
+    scale = min(max(usual, *(needed(a, b) for a, b in apart)), 3 * usual, _LARGEST_SIDE)
+    return {node: (x * scale, y * scale) for node, (x, y) in given.items()}
 
 
 def _around(graph: Graph, fixed: Mapping[str, Point], sizes: Mapping[str, Point]) -> dict[str, Point]:

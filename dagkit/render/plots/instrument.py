@@ -18,21 +18,16 @@ def first_stage(details: Mapping[str, Any], treatment: str, outcome: str, scale:
     stages = sorted(details["stages"], key=lambda s: -abs(s["first_stage"]) / (s["first_stage_se"] or 1e-300))
     shown, shares = stages[:MOST_INSTRUMENTS], details.get("shares")
     heights = [0.3 + 0.26 * len(shown), *([0.8] if shares else [])]
-    fig = style.figure(7.2, sum(heights) + 0.75 * len(heights))
+    fig = style.figure(7.2, sum(heights) + 0.7 * len(heights) + 0.25)
     grid = fig.add_gridspec(len(heights), 2, height_ratios=heights, wspace=0.06, hspace=0.12)
 
-    first = style.axes(
-        fig, grid[0, 0], title=f"First stage: effect on {style.label(treatment, 16)}", grid="x"
-    )
+    cut = f" (top {len(shown)} of {len(stages)})" if len(shown) < len(stages) else ""
+    axis = f"Effect on {style.label(treatment, 24)}"
+    first = style.axes(fig, grid[0, 0], title=f"First stage{cut}", x=axis, grid="x")
     _pulls(first, shown, "first_stage")
     first.set_yticks(range(len(shown)), [style.label(s["instrument"], 22) for s in shown], color=INK)
-    reduced = style.axes(
-        fig, grid[0, 1], title=f"Reduced form: effect on {style.label(outcome, 14)}", grid="x"
-    )
-    _pulls(reduced, shown, "reduced_form", scale)
-    reduced.set_xlabel("percentage points" if scale == 100 else "")
-    if len(shown) < len(stages):
-        first.set_xlabel(f"The strongest {len(shown)} of {len(stages)} instruments")
+    axis = f"Effect on {style.label(outcome, 20)}{', in points' if scale == 100 else ''}"
+    _pulls(style.axes(fig, grid[0, 1], title="Reduced form", x=axis, grid="x"), shown, "reduced_form", scale)
     if shares:
         _shares(style.axes(fig, grid[1, :], title="Whom the instrument moves", grid=None), shares)
     return fig
@@ -47,7 +42,7 @@ def _pulls(ax: Axes, stages: Sequence[Mapping[str, Any]], key: str, scale: float
     ax.set(ylim=(len(stages) - 0.4, -0.9), yticks=[])
     ax.locator_params(axis="x", nbins=5)
     ax.xaxis.set_major_formatter(style.thousands)
-    for row, value in enumerate(values[:1]):
+    for row, value in enumerate(values if len(values) == 1 else ()):
         words = style.thousands(float(f"{value:.3g}"))
         ax.annotate(
             words, (value, row), (0, 6), textcoords="offset points", ha="center", fontsize=SIZE, color=INK

@@ -66,10 +66,8 @@ def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: floa
         Patch(facecolor=_ERASED, edgecolor=ORANGE, linewidth=1.5, label="effect erased or reversed"),
     ]
     if benchmark:
-        name = style.label(benchmark["node"], 20)
-        handles.append(
-            Line2D([], [], ls="", marker="D", ms=5, color=INK, label=f"so many times as strong as {name}")
-        )
+        name = style.label(benchmark["node"], 18)
+        handles.append(Line2D([], [], ls="", marker="D", ms=5, color=INK, label=f"n× as strong as {name}"))
     last = (-1.0, -1.0)
     for bound in bounds:
         spot = (bound["treatment_share"], bound["outcome_share"])

@@ -123,6 +123,6 @@ def svg(fig: Figure, description: str = "") -> str:
     return f'<svg role="img" aria-label="{html.escape(printable(description))}" stroke-linejoin="round"{body}'
 
 
-def thousands(value: float, _position: int | None = None) -> str:
+def thousands(value: float, _position: float | None = None) -> str:
     """For `axis.set_major_formatter`: 12,000 in place of 12000 or 1.2e4."""
     return f"{round(value, 12):z,.10g}".replace("-", "−")

@@ -67,9 +67,10 @@ WORKS = {
 def section(analysis: Analysis) -> Section:
     model = analysis.model
     # The headline first, and one estimate for each method.
-    used = {e.method: e for e in (analysis.headline, *analysis.estimates) if e.method != "naive"}
+    used = {e.method: e for e in (analysis.headline, *analysis.estimates) if e.method in METHODS}
+    used.pop("naive", None)
     cited = [key for estimate in used.values() for key in _cited(estimate)]
-    question = f"the effect of `{model.treatments[0]}` on `{model.outcomes[0]}`"
+    question = f"the effect of {ticked(model.treatments)} on {ticked(model.outcomes)}"
     ways = [_how(estimate) for estimate in used.values()]
     sentences = [f"dagkit estimated {question} by {way}." for way in ways[:1]]
     if ways[1:]:

@@ -51,7 +51,7 @@ def _verdict(analysis: Analysis, decision: Decision) -> str:
     assert span is not None
     ends = list(dict.fromkeys(map(spell, span)))
     if math.isfinite(first.high - first.low):
-        words = f"the estimated {what} is {' to '.join(ends)}{', depending on the method' * (len(ends) > 1)}"
+        words = f"the estimated {what} is {' to '.join(ends)}{' across methods' * (len(ends) > 1)}"
         words += "" if cost is None else f", against a cost of {money(cost, decision.options.currency)}"
         words += "." if first.excludes_zero else ". An effect of zero is not ruled out."
     else:
