@@ -34,6 +34,8 @@ def test_names_stay_whole():
     assert dagkit.adjustment_set(model) == {"größe", "X_1"}
     assert dagkit.roles(model)["größe"][0].path == '"ad-spend" <- größe -> "sales total"'
     assert not dagkit.is_adjustment_set(model, "größe")
+    with pytest.raises(dagkit.InputError, match=r"(?s)`ad-spend`.*:1:1"):
+        dagkit.parse("ad-spend -> sales-total")
 
 
 def test_a_pasted_graph_keeps_its_latent_node_out_of_every_set():

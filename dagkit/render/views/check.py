@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from dagkit.findings import listing, ticked
-from dagkit.graph.names import spell_list
+from dagkit.graph.names import spell, spell_list
 from dagkit.identify import verdicts
 from dagkit.identify.implications import implied_independencies
+from dagkit.identify.node_roles import Role
 from dagkit.identify.options import chosen_details
 from dagkit.identify.plan import MOST_SETS, Plan
 from dagkit.identify.record import first, judged_controls, listed_paths, listed_rejections, listed_threats
@@ -69,11 +70,13 @@ def _ways(plan: Plan) -> Iterator[str]:
     if used := plan.instruments:
         several = len(used.names) > 1
         what = "instruments" if several else "an instrument"
-        words = f"Use {_named(used.names)} as {what}{_given(used.given)}."
+        verb = "Or use" if plan.adjustment else "Use"
+        words = f"{verb} {_named(used.names)} as {what}{_given(used.given)}."
         others = [each.name for each in plan.all_instruments if each.name not in used.names]
         yield words + (f" Other instruments: {_named(others)}." if others else "")
     if door := plan.front_door:
-        yield f"Use the front door through {_named(door.mediators)}{_given(door.given)}."
+        verb = "Or use" if plan.adjustment or plan.instruments else "Use"
+        yield f"{verb} the front door through {_named(door.mediators)}{_given(door.given)}."
     if not plan.adjustable and not plan.front_door and plan.question.steps and plan.formula:
         yield str(plan.formula)
     if plan.estimable and not plan.adjustment and (hidden := plan.worth_measuring):
@@ -112,13 +115,21 @@ def _given(nodes: Sequence[str]) -> str:
 def _roles(plan: Plan) -> Iterator[Part]:
     q = plan.question
     nodes = [node for node in q.graph.nodes if node not in q.treatments and node not in q.outcomes]
-    nodes.sort(key=lambda node: _WEIGHT.get(plan.roles[node][0].name, 4))
+    used = plan.instruments.names if plan.instruments and not plan.adjustment else ()
+    given = {each.name: each.given for each in plan.all_instruments}
+
+    def path(node: str, role: Role) -> str:
+        needs = given[node] if role == "instrument" else ()
+        return (role.path or "") + (f", given {listing(map(spell, needs), most=4)}" if needs else "")
+
+    nodes.sort(key=lambda node: _WEIGHT.get("instrument" if node in used else plan.roles[node][0].name, 4))
     rows = []
     for node in nodes[:_MOST_ROLES]:
         traced = [role for role in plan.roles[node] if role.path] or [plan.roles[node][0]]
+        traced.sort(key=lambda role: node in used and role != "instrument")
         marks = [role.name for role in plan.roles[node] if role not in traced]
-        rows.append((node, ", ".join([traced[0].name, *marks]), traced[0].path or ""))
-        rows += [("", role.name, role.path or "") for role in traced[1:]]
+        rows.append((node, ", ".join([traced[0].name, *marks]), path(node, traced[0])))
+        rows += [("", role.name, path(node, role)) for role in traced[1:]]
     if rows:
         yield Table((), tuple(rows))
     if len(nodes) > _MOST_ROLES:
