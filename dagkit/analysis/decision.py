@@ -190,19 +190,21 @@ def _credible(headline: Estimate, peers: list[Estimate]) -> list[Estimate]:
 def _reach(analysis: Analysis) -> tuple[int, float]:
     """How many rows were treated, and how many units of treatment they got in all."""
     treatment = analysis.model.treatments[0]
-    if analysis.codings[treatment].kind in ("count", "number"):
-        treated, units = analysis.rows_used, analysis.details["treatment_total"]
-    else:
+    if analysis.codings[treatment].kind not in ("count", "number"):
         # The naive comparison is the one that leaves no row out.
-        treated = units = sum(e.details["treated"] for e in analysis if e.method == "naive")
-    # A centred treatment sums to rounding noise.
-    if units <= 1e-3 * treated * analysis.details.get("treatment_sd", 0):
+        treated = sum(e.details["treated"] for e in analysis if e.method == "naive")
+        return treated, float(treated)
+    rows, units, naive = analysis.rows_used, analysis.details["treatment_total"], analysis["naive"]
+    # A centred treatment sums to rounding noise: its mean is tiny beside its standard deviation, which
+    # follows from the plain slope, because var(y) = var(x) (slope² + n se²).
+    ratio = math.hypot(naive.effect, (naive.se or 0) * math.sqrt(rows))
+    if units / rows * ratio < 1e-3 * analysis.details["outcome_sd"] or units <= 0:
         raise Refusal.of(
             "no-decision",
             f"`{treatment}` does not add up to a positive amount, so there is no programme to put a price on",
             "leave out `--margin`, `--cost`, `--worth` and `--currency`; the effect per unit still holds",
         )
-    return int(treated), float(units)
+    return rows, units
 
 
 def _worth(analysis: Analysis, options: DecisionOptions) -> float | None:

@@ -42,6 +42,9 @@ WORKS = {
     "Chernozhukov and others 2018": "Double/debiased machine learning for treatment and structural "
     "parameters. Econometrics Journal 21(1), C1–C68.",
     "Chernozhukov, Wüthrich and Zhu 2018": "A t-test for synthetic controls. arXiv:1812.10820.",
+    "Chernozhukov, Wüthrich and Zhu 2021": "An exact and robust conformal inference method for "
+    "counterfactual and synthetic controls. "
+    "Journal of the American Statistical Association 116(536), 1849–1864.",
     _SENSITIVITY: "Making sense of sensitivity: extending omitted variable bias. "
     "Journal of the Royal Statistical Society B 82(1), 39–67.",
     "Hájek 1971": "Comment on a paper by D. Basu. In Foundations of Statistical Inference, 236.",
