@@ -10,6 +10,7 @@ _NAMES = {
     "dagkit.errors": ("DagkitError", "InputError", "Refusal"),
     "dagkit.findings": ("Finding",),
     "dagkit.analysis.results": ("Estimate",),
+    "dagkit.lessons": ("explain",),
     "dagkit.api.models": ("Model", "example", "parse", "read"),
     "dagkit.api.checking": ("Check", "check"),
     "dagkit.api.queries": (
@@ -43,6 +44,7 @@ if TYPE_CHECKING:  # type checkers and editors cannot follow the lazy loading
     from dagkit.api.simulating import *  # noqa: F403
     from dagkit.errors import *  # noqa: F403
     from dagkit.findings import Finding  # noqa: F401
+    from dagkit.lessons import explain  # noqa: F401
 
 
 def __getattr__(name: str) -> Any:

@@ -117,7 +117,7 @@ def disagreements(estimates: Sequence[Estimate]) -> Iterator[Finding]:
 def _methods_disagree(one: Estimate, other: Estimate) -> Finding:
     causes = []
     if assumed := next((e for e in (one, other) if not e.identified), None):
-        causes.append(f"assuming {', '.join(assumed.assumes)} is wrong")
+        causes.append(f"the assumption ({', '.join(assumed.assumes)}) is wrong")
     else:
         causes.append("the graph misses a path, or a model fits badly")
     if one.estimand != other.estimand:

@@ -193,7 +193,8 @@ def _left_out(plan: Plan, jobs: Sequence[Job], sample: Sample) -> Iterator[tuple
 def _totals(runner: Runner) -> dict[str, float]:
     names = (runner.treatment, runner.outcome)
     moments = runner.sample.rows.fold(lambda block: Moments.of(stack(block, names)))
-    return {"treatment_total": float(moments.mean[0] * moments.weight), "outcome_sd": float(moments.sd[1])}
+    spreads = dict(zip(("treatment_sd", "outcome_sd"), moments.sd.tolist(), strict=True))
+    return {"treatment_total": float(moments.mean[0] * moments.weight), **spreads}
 
 
 def _selection(peers: Sequence[Estimate]) -> Iterator[dict[str, Any]]:

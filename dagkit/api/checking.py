@@ -64,12 +64,12 @@ class Check:
         }
 
     def sections(self) -> tuple[Section, ...]:
-        sections = self._over_time() if self.over_time else view.summary(self.plan, self.show)
-        if self.data is None:
-            return sections
-        from dagkit.render.views import data_check
+        tests: tuple[Section, ...] = ()
+        if self.data:
+            from dagkit.render.views import data_check
 
-        return sections + data_check.summary(self.data)
+            tests = data_check.summary(self.data)
+        return self._over_time() + tests if self.over_time else view.summary(self.plan, self.show, tests)
 
     def _over_time(self) -> tuple[Section, ...]:
         from dagkit.identify.lifetime import LifetimePlan
