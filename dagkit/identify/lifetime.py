@@ -78,7 +78,7 @@ class LifetimePlan:
             chosen = frozenset(
                 n for n in earlier if graph.spouses[n] or not earlier.issuperset(graph.children[n])
             )
-        return graph.sorted(chosen.difference(self._keys))
+        return graph.sorted(chosen.difference(self._keys, [self.model.unit]))
 
     @cached_property
     def backdoor(self) -> Path | None:

@@ -40,20 +40,24 @@ class Customers:
 
     @cached_property
     def lifts(self) -> Array:
-        return self.outlook.chances[:, 2 ** np.arange(len(self.channels))] - self.baseline[:, None]  # type: ignore[no-any-return]
+        return np.asarray(
+            self.outlook.chances[:, 2 ** np.arange(len(self.channels))] - self.baseline[:, None]
+        )
 
     @cached_property
     def response(self) -> Array:
-        return self.outlook.latents[:, 1:].mean(axis=1)  # type: ignore[no-any-return]
+        return np.asarray(self.outlook.latents[:, 1:].mean(axis=1))
 
     @cached_property
     def potential(self) -> Array:
         """What contact in every period would add, before its cost."""
-        return self.planner.values[:, -1] - self.planner.values[:, 0]  # type: ignore[no-any-return]
+        return np.asarray(self.planner.values[:, -1] - self.planner.values[:, 0])
 
     @cached_property
     def segment(self) -> Array:
-        return 2 * (self.baseline > np.median(self.baseline)) + (self.response > np.median(self.response))  # type: ignore[no-any-return]
+        return np.asarray(
+            2 * (self.baseline > np.median(self.baseline)) + (self.response > np.median(self.response))
+        )
 
     def segments(self) -> list[dict[str, Any]]:
         planner, found = self.planner, []
@@ -141,7 +145,7 @@ def with_ids(columns: dict[str, Any], unit: str, ids: pd.Index) -> pd.DataFrame:
     whole = ids.str.fullmatch(r"0|[1-9][0-9]{0,14}").all()
     frame = pd.DataFrame(columns)
     frame.insert(0, unit, ids.astype("int64") if whole else ids, allow_duplicates=True)
-    return frame
+    return frame.iloc[frame.iloc[:, 0].argsort()].reset_index(drop=True) if whole else frame
 
 
 def _ranks(values: Array) -> Array:

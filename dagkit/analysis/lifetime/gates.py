@@ -43,6 +43,9 @@ def prepare(records: Records, plan: LifetimePlan, calendar: str) -> Prepared:
             f"there are {buyers:,} customers with a purchase, over {periods:,} {records.period}s",
             f"lifetime value needs at least {FEWEST_BUYERS} such customers and {FEWEST_PERIODS} periods",
         )
+    if records.bought[records.seen].all():
+        message = f"every customer bought in every {records.period}"
+        raise Refusal.of("no-variation", message, f"add the {records.period}s without a purchase")
     trait_names, traits = terms(
         {node: frame[kept] for node, frame in records.traits.items()}, int(kept.sum())
     )
@@ -144,6 +147,9 @@ def on_contacts(panel: Panel, plan: LifetimePlan, period: str) -> Iterator[Findi
             message = (
                 f"{1 - unprompted:.0%} of {period}s with `{outcome}` have `{name}` too, as with a receipt"
             )
+            raise refuse("contact-follows-purchase", message, SENDS)
+        if (bought & sent).sum() > 0.98 * (sent & panel.seen).sum():
+            message = f"`{name}` is recorded only in {period}s with `{outcome}`, as with a coupon on an order"
             raise refuse("contact-follows-purchase", message, SENDS)
         ratio, z = checks.fading(some, channel)
         if ratio < FADED and z < -4:

@@ -32,9 +32,7 @@ def read_grid(model: Model, table: Table, causes: Sequence[str], period: str | N
     for node in model.treatments:
         advice = "if this is the log of purchases, give the log of contacts with `--contacts FILE`"
         table.place(columns_of(model, node)[0], model.span(node), advice)
-    frame = table.load(
-        wanted(model, [*causes, *model.treatments, outcome]) | {unit: "category", time: "time"}
-    )
+    frame = table.load(wanted(model, [*causes, *model.treatments, outcome], {unit: "category", time: "time"}))
     rows_read = len(frame)
     frame = placed(frame, table, (unit, time))
     who, customers = frame[unit].array.codes, frame[unit].cat.categories
@@ -60,11 +58,11 @@ def read_grid(model: Model, table: Table, causes: Sequence[str], period: str | N
     blank = {node: np.isnan(v) for node, v in zip((*model.treatments, outcome), (*sends, spend), strict=True)}
     unknown = marked(np.any(list(blank.values()), axis=0))
     periods = np.arange(shape[1])
-    first = present.argmax(axis=1)[:, None]
+    first: Array = present.argmax(axis=1)[:, None]
     span = (periods >= first) & (periods <= last_true(present)[:, None])
     findings = list(table.findings)
     if (span & ~present).any() and np.array_equal(present, bought | contacted.any(axis=0)):
-        seen, unknown = (periods > first) & present.any(axis=1)[:, None], np.zeros(shape, bool)
+        seen, unknown = (periods > first) & present.any(axis=1, keepdims=True), np.zeros(shape, bool)
         message = f"every row has a contact or a purchase, so a {name} without a row is taken to have neither"
         findings.append(Finding("missing-periods", "note", message))
     else:

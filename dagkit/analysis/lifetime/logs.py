@@ -12,6 +12,7 @@ from dagkit.analysis.lifetime.options import DAYS, LogOptions
 from dagkit.analysis.lifetime.records import Clock, Records, amounts, check_size, columns_of, keys, wanted
 from dagkit.data import labels
 from dagkit.data.options import ReadOptions
+from dagkit.data.survey import Want
 from dagkit.data.table import Table, open_table
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
@@ -93,9 +94,9 @@ def read_logs(model: Model, sales: Table, causes: Sequence[str], options: LogOpt
         known = people[options.joined].notna().to_numpy()
         arrival[known] = np.minimum(arrival[known], clock(people[options.joined].to_numpy()[known]) - first)
 
-    def tables(frame: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
+    def tables(frame: Any) -> dict[str, pd.DataFrame]:
         held = [] if frame is None else [node for node in causes if columns_of(model, node)[0] in frame]
-        return {node: frame[list(columns_of(model, node))] for node in held}  # type: ignore[index]
+        return {node: frame[list(columns_of(model, node))] for node in held}
 
     last = first + periods - 1
     return Records(
@@ -124,10 +125,11 @@ def open_beside(data: Any, expected: Sequence[str], main: Table) -> Table:
 
 def _load(model: Model, table: Table, nodes: Sequence[str]) -> pd.DataFrame:
     unit, time = keys(model)
-    columns = wanted(model, [node for node in nodes if table.has(columns_of(model, node)[0])])
-    if nodes == model.treatments and len(columns) < len(nodes) and table.has(CHANNEL):
+    held = [node for node in nodes if table.has(columns_of(model, node)[0])]
+    columns = wanted(model, held, {unit: "category", time: "time"})
+    if nodes == model.treatments and len(held) < len(nodes) and table.has(CHANNEL):
         columns[CHANNEL] = "category"
-    return placed(table.load(columns | {unit: "category", time: "time"}), table, (unit, time))
+    return placed(table.load(columns), table, (unit, time))
 
 
 def _channels(model: Model, sent: pd.DataFrame, table: Table) -> list[Array]:
@@ -200,12 +202,12 @@ def _side_tables(
     people = calendar = None
     left, opened = list(causes), []
 
-    def load(data: Any, key: str, kind: str, extra: dict[str, str]) -> pd.DataFrame:
+    def load(data: Any, key: str, kind: Want, extra: dict[str, Want]) -> pd.DataFrame:
         table = open_beside(data, (key,), main)
         held = [node for node in left if table.has(columns_of(model, node)[0])]
         left[:] = [node for node in left if node not in held]
         opened.append(table)
-        return placed(table.load(wanted(model, held) | extra | {key: kind}), table, (key,))  # type: ignore[arg-type]
+        return placed(table.load(wanted(model, held, extra | {key: kind})), table, (key,))
 
     if options.customer_table is not None:
         frame = load(

@@ -40,7 +40,9 @@ class Fitted:
             lift, shift, baseline = (
                 with_interval(*pair) for pair in zip(means[:, channel], sds[:, channel], strict=True)
             )
-            found.append({"lift": lift, "se": sds[0, channel], "probit_shift": shift, "baseline": baseline})
+            found.append(
+                {"lift": lift, "se": float(sds[0, channel]), "probit_shift": shift, "baseline": baseline}
+            )
         return found
 
     def parameters(self, prepared: Prepared, channels: Sequence[str]) -> list[str]:

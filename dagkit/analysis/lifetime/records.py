@@ -9,6 +9,7 @@ import pandas as pd
 
 from dagkit.analysis.lifetime.options import DAYS
 from dagkit.data import labels
+from dagkit.data.survey import Want
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
@@ -58,13 +59,13 @@ class Clock:
         if times.dtype.kind != "M":
             return np.floor(times).astype(int)
         if self.period == "week":
-            return (times.astype("M8[D]").astype(int) + 3 - self.weekday) // 7
+            return np.asarray((times.astype("M8[D]").astype(int) + 3 - self.weekday) // 7)
         return times.astype("M8[M]" if self.period == "month" else "M8[D]").astype(int)
 
     def start(self, periods: Array | int) -> Array:
         """The first day of each period."""
         if self.period == "week":
-            return (np.asarray(periods) * 7 - 3 + self.weekday).astype("M8[D]")
+            return np.asarray(periods * 7 - 3 + self.weekday).astype("M8[D]")
         return np.asarray(periods).astype("M8[M]" if self.period == "month" else "M8[D]").astype("M8[D]")
 
 
@@ -83,9 +84,10 @@ def columns_of(model: Model, node: str) -> tuple[str, ...]:
     return model.about(node).columns or (node,)
 
 
-def wanted(model: Model, nodes: Iterable[str]) -> dict[str, str]:
-    """How to load each column of these nodes."""
-    return {column: model.about(node).type or "auto" for node in nodes for column in columns_of(model, node)}
+def wanted(model: Model, nodes: Iterable[str], others: Mapping[str, Want]) -> dict[str, Want]:
+    """How to load each column of these nodes, and some others."""
+    found: dict[str, Want] = {c: model.about(n).type or "auto" for n in nodes for c in columns_of(model, n)}
+    return found | dict(others)
 
 
 def amounts(model: Model, node: str, frame: pd.DataFrame) -> Array:
@@ -107,7 +109,7 @@ def amounts(model: Model, node: str, frame: pd.DataFrame) -> Array:
             f"correct the cells, or name the value in the graph: `{spell(node)} [treated=...]`",
             nodes=(node,),
         )
-    return np.array([*marks, np.nan], float)[codes]
+    return np.asarray(np.take([*marks, np.nan], codes))
 
 
 def check_size(customers: int, periods: int) -> None:

@@ -145,8 +145,13 @@ def _estimates(
             lift, se = rest.pop("lift"), rest.pop("se")
             found.append(
                 Estimate(
-                    *("clv" if fitted is lead else f"clv-{fitted.name}", "lift"),
-                    *(float(lift["mean"]), float(se), float(lift["low"]), float(lift["high"]), adjusted),
+                    "clv" if fitted is lead else f"clv-{fitted.name}",
+                    "lift",
+                    lift["mean"],
+                    se,
+                    lift["low"],
+                    lift["high"],
+                    adjusted,
                     identified=fitted.name == "joint" or not plan.backdoor,
                     assumes=fixed if fitted.name == "joint" else (),
                     details={"model": fitted.name, **rest},

@@ -12,6 +12,7 @@ from dagkit.analysis.lifetime.logs import open_beside
 from dagkit.analysis.lifetime.money import Money
 from dagkit.analysis.lifetime.options import ValueOptions
 from dagkit.analysis.lifetime.records import columns_of, keys
+from dagkit.data.survey import Want
 from dagkit.data.table import Table
 from dagkit.errors import InputError
 from dagkit.findings import Finding, ticked
@@ -24,7 +25,7 @@ RECENT_WEEKS = 13
 
 
 def with_interval(mean: float, sd: float) -> dict[str, float]:
-    reach = float(ndtri(0.975)) * sd
+    mean, reach = float(mean), float(ndtri(0.975) * sd)
     return {"mean": mean, "low": mean - reach, "high": mean + reach}
 
 
@@ -55,7 +56,7 @@ class Planner:
     def charges(self) -> Array:
         """The present cost of using each channel in every period. It is paid even for those who have left."""
         costs = np.zeros_like(self.prices) if self.money.costs is None else self.money.costs
-        return costs * self.money.horizon.weights.sum()  # type: ignore[no-any-return]
+        return np.asarray(costs * self.money.horizon.weights.sum())
 
     @cached_property
     def budget(self) -> float:
@@ -64,7 +65,7 @@ class Planner:
     @cached_property
     def values(self) -> Array:
         """(customers, mixes): each customer's value under each mix of contacts, before their cost."""
-        return self.forecast.outlook.purchases * self.money.earns[:, None]  # type: ignore[no-any-return]
+        return np.asarray(self.forecast.outlook.purchases * self.money.earns[:, None])
 
     @cached_property
     def best(self) -> Array:
@@ -135,7 +136,8 @@ def read_list(model: Model, data: Any, main: Table, customers: pd.Index) -> tupl
         raise InputError.of(
             "missing-column", message, f"give it a column {ticked(columns, last='or')} of 0s and 1s"
         )
-    frame = table.load({unit: "category"} | dict.fromkeys(rated, "number")).dropna(subset=unit)
+    wants: dict[str, Want] = dict.fromkeys(rated, "number")
+    frame = table.load({**wants, unit: "category"}).dropna(subset=unit)
     rates = frame.reindex(columns=columns).fillna(0 if rated else 1).to_numpy(float)
     if (bad := ((rates < 0) | (rates > 1)).any(axis=1)).any():
         message = f"{table.where(frame.index[bad.argmax()])} of the contact list has a rate outside 0 to 1"

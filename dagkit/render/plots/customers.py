@@ -1,18 +1,15 @@
 """Charts of lifetime value: the lift, the policies, the segments and the ranking."""
 
-from functools import partial
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from dagkit.analysis.lifetime.customers import SEGMENTS
 from dagkit.analysis.results import Analysis
-from dagkit.render.document import Chart
 from dagkit.render.plots import style
 from dagkit.render.plots.estimates import Row, comparison
 from dagkit.render.plots.style import BLUE, GREEN, GREY, ORANGE
-from dagkit.render.views.customers_words import Sums, describes, model_name, points
+from dagkit.render.views.customers_words import Sums, model_name, points
 
 _NOTES = {
     "joint": "allows for whom the firm chose",
@@ -21,34 +18,7 @@ _NOTES = {
 }
 
 
-def customer_charts(analysis: Analysis) -> tuple[Chart, ...]:
-    if describes(analysis):
-        return (Chart("values", partial(_values, analysis), "How the value is spread over the customers."),)
-    captions = (
-        ("estimates", _lifts, "The lift from one contact by each model, with its 95% interval."),
-        (
-            "scenarios",
-            _scenarios,
-            "What each policy would gain or lose against today's, with its 95% interval.",
-        ),
-        (
-            "segments",
-            _segments,
-            "Each dot is a customer's best estimate, and the segments meet at the medians. In the table, "
-            "Sent to is the share of periods with a contact today, At best is that under the best use of the "
-            "budget, and Adds is what today's contacts add.",
-        ),
-        (
-            "ranking",
-            _ranking,
-            "What contacting customers from the top of each ranking would add. Where the lines are close, "
-            "the model changes the size of the effect, and hardly whom to contact.",
-        ),
-    )
-    return tuple(Chart(name, partial(draw, analysis), caption) for name, draw, caption in captions)
-
-
-def _lifts(analysis: Analysis) -> Figure:
+def estimates(analysis: Analysis) -> Figure:
     rows = [
         Row(
             model_name(e),
@@ -66,7 +36,7 @@ def _lifts(analysis: Analysis) -> Figure:
     return comparison(rows, f"Rise in the chance of {outcome} in a {period}, in percentage points")
 
 
-def _scenarios(analysis: Analysis) -> Figure:
+def scenarios(analysis: Analysis) -> Figure:
     sums = Sums.of(analysis)
     rows = [
         Row(
@@ -87,7 +57,7 @@ def _scenarios(analysis: Analysis) -> Figure:
     return fig
 
 
-def _segments(analysis: Analysis) -> Figure:
+def segments(analysis: Analysis) -> Figure:
     dots = analysis.headline.table("points")
     fig = style.figure(7.2, 4.0)
     ax = style.axes(
@@ -124,7 +94,7 @@ def _segments(analysis: Analysis) -> Figure:
     return fig
 
 
-def _ranking(analysis: Analysis) -> Figure:
+def ranking(analysis: Analysis) -> Figure:
     curve, sums = analysis.details["ranking"]["curve"], Sums.of(analysis)
     fig = style.figure(7.2, 3.4)
     ax = style.axes(
@@ -150,7 +120,7 @@ def _ranking(analysis: Analysis) -> Figure:
     return fig
 
 
-def _values(analysis: Analysis) -> Figure:
+def values(analysis: Analysis) -> Figure:
     sums = Sums.of(analysis)
     fig = style.figure(7.2, 3.0)
     ax = style.axes(fig, x=f"A customer's {sums.measure} over the next {sums.horizon}", y="Customers")

@@ -1,6 +1,7 @@
 """What to say about lifetime value: the lift first, then what each policy is worth."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from dagkit.analysis.results import Analysis
 from dagkit.findings import ticked
@@ -12,7 +13,14 @@ from dagkit.render.views.customers_words import Sums, describes, model_name, poi
 
 _SEGMENTS = "Segments"
 _RANKING = "Whom to contact"
-_SCENARIOS = "Scenarios"
+_CAPTIONS = {
+    "estimates": "The lift from one contact by each model, with its 95% interval.",
+    "scenarios": "What each policy would gain or lose against today's, with its 95% interval.",
+    "segments": "Each dot is a customer's best estimate. The segments meet at the medians.",
+    "ranking": "What contacting customers from the top of each ranking would add. Where the lines are "
+    "close, the model changes the size of the effect, and hardly whom to contact.",
+    "values": "How the value is spread over the customers.",
+}
 
 
 def summary(analysis: Analysis) -> tuple[Section, ...]:
@@ -22,10 +30,10 @@ def summary(analysis: Analysis) -> tuple[Section, ...]:
     if describes(analysis):
         return Section(None, tuple(_description(analysis))), warnings, basis, notes
     return (
-        Section(None, tuple(_slide(analysis))),
+        Section(None, (*_slide(analysis), _chart(analysis, "scenarios"))),
         warnings,
-        Section(_SCENARIOS, tuple(_scenarios(analysis))),
-        Section(_SEGMENTS, (_segments(analysis),)),
+        Section("Scenarios", tuple(_scenarios(analysis))),
+        Section(_SEGMENTS, tuple(_segments(analysis))),
         Section(_RANKING, (_ranking(analysis),)),
         basis,
         Section("This assumes that", (Bullets(analysis.details["assumptions"]),)),
@@ -34,22 +42,28 @@ def summary(analysis: Analysis) -> tuple[Section, ...]:
 
 
 def charts(analysis: Analysis) -> tuple[Chart, ...]:
-    from dagkit.render.plots.customers import customer_charts
-
-    return customer_charts(analysis)
+    names = ("values",) if describes(analysis) else ("estimates", "scenarios", "segments", "ranking")
+    return tuple(_chart(analysis, name) for name in names)
 
 
 def details(analysis: Analysis) -> tuple[Section, ...]:
     fitted = Section("The fitted model", tuple(customers_basis.parameters(analysis)))
     if describes(analysis):
         return (fitted,)
-    chart = {chart.name: chart for chart in charts(analysis)}
     return (
-        Section(_SCENARIOS, (*_scenarios(analysis), chart["scenarios"])),
-        Section(_SEGMENTS, (_segments(analysis), chart["segments"])),
-        Section(_RANKING, (_ranking(analysis), chart["ranking"])),
+        Section(_SEGMENTS, (*_segments(analysis), _chart(analysis, "segments"))),
+        Section(_RANKING, (_ranking(analysis), _chart(analysis, "ranking"))),
         fitted,
     )
+
+
+def _chart(analysis: Analysis, name: str) -> Chart:
+    def draw() -> Any:
+        from dagkit.render.plots import customers as plots
+
+        return getattr(plots, name)(analysis)
+
+    return Chart(name, draw, _CAPTIONS[name])
 
 
 def check_summary(model: Model) -> tuple[Section, ...]:
@@ -88,6 +102,8 @@ def _slide(analysis: Analysis) -> Iterator[Part]:
         if not estimate.excludes_zero:
             sentences.append(f"`{name}` has no clear effect on {chance} ({interval} points).")
             continue
+        if estimate.effect < 0:
+            interval = f"95% interval: {points(-estimate.high)} to {points(-estimate.low)}"
         before = estimate.details["baseline"]["mean"]
         sentences.append(
             f"`{name}` {'raises' if estimate.effect > 0 else 'lowers'} {'it' if sentences else chance} by "
@@ -172,7 +188,7 @@ def _scenarios(analysis: Analysis) -> Iterator[Part]:
     )
 
 
-def _segments(analysis: Analysis) -> Table:
+def _segments(analysis: Analysis) -> Iterator[Part]:
     sums, channels = Sums.of(analysis), analysis.model.treatments
     rows = tuple(
         (
@@ -187,8 +203,13 @@ def _segments(analysis: Analysis) -> Table:
         )
         for row in analysis.details["segments"]
     )
-    header = ("Segment", "Size", "Active", "Baseline", "Lift", "Sent to", "At best", "Adds")
-    return Table(header, rows, right=tuple(range(1, len(header))))
+    header = ("Segment", "Size", "Active", "Baseline", "Lift", "Today", "At best", "Adds")
+    yield Table(header, rows, right=tuple(range(1, len(header))))
+    yield Text(
+        "Today and At best are the share of periods with a contact, now and with the budget best used. "
+        "Adds is what today's contacts add."
+        + (f" Lift is for {ticked(channels)}, and the shares are their average." if len(channels) > 1 else "")
+    )
 
 
 def _ranking(analysis: Analysis) -> Text:

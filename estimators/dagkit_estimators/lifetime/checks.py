@@ -113,4 +113,4 @@ def _rate_by(situation: Array, sent: Array, seen: Array) -> Array:
     size = situation.max() + 1
     counts = np.bincount(situation[seen], minlength=size)
     rates: Array = np.bincount(situation[seen], sent[seen], size) / np.maximum(counts, 1)
-    return rates[situation]  # type: ignore[no-any-return]
+    return np.asarray(rates[situation])

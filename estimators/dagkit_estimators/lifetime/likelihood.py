@@ -49,7 +49,9 @@ class Rule:
     def nodes(self) -> tuple[Array, Array]:
         """(1 + channels, nodes) standard nodes, and the log of each weight over the normal density."""
         baseline, response = ORDERS[self.level]
-        axes = [hermegauss(baseline)] + [hermegauss(response)] * (self.centre.shape[1] - 1)
+        channels = self.centre.shape[1] - 1
+        # Two responses multiply the nodes, so each gets one fewer.
+        axes = [hermegauss(baseline)] + [hermegauss(response - (channels > 1))] * channels
         points = np.array(list(product(*(axis[0] for axis in axes)))).T
         weights = np.prod(list(product(*(axis[1] for axis in axes))), axis=1)
         return points, np.log(weights / weights.sum()) + (points**2).sum(axis=0) / 2

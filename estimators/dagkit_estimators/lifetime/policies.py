@@ -10,7 +10,7 @@ from dagkit_estimators.lifetime.panel import Array, mixes
 def shares(policy: Array) -> Array:
     """(customers, mixes): the share of periods with each mix, when channels are scheduled independently."""
     used = mixes(policy.shape[1])
-    return np.where(used > 0, policy[:, None], 1 - policy[:, None]).prod(axis=2)  # type: ignore[no-any-return]
+    return np.asarray(np.where(used > 0, policy[:, None], 1 - policy[:, None]).prod(axis=2))
 
 
 def best(gains: Array, costs: Array, prices: Array, budget: float) -> Array:
@@ -25,16 +25,16 @@ def best(gains: Array, costs: Array, prices: Array, budget: float) -> Array:
     net, spend = gains - used @ costs, used @ prices
 
     def choice(surcharge: float) -> Array:
-        return (net - surcharge * spend).argmax(axis=1)  # type: ignore[no-any-return]
+        return np.asarray((net - surcharge * spend).argmax(axis=1))
 
     if spend[choice(0)].sum() <= budget:
-        return used[choice(0)]  # type: ignore[no-any-return]
+        return np.asarray(used[choice(0)])
     most = 2 * np.ptp(net) / spend[spend > 0].min()
     low, high = _crossing(lambda surcharge: spend[choice(surcharge)].sum() <= budget, most)
     # Customers on the edge share what is left, so that ties are not all left out.
     over, under = choice(low), choice(high)
     part = (budget - spend[under].sum()) / (spend[over].sum() - spend[under].sum())
-    return used[under] + part * (used[over] - used[under])  # type: ignore[no-any-return]
+    return np.asarray(used[under] + part * (used[over] - used[under]))
 
 
 def moved(policy: Array, source: int, target: int, share: float, prices: Array, listed: Array) -> Array:
@@ -45,7 +45,9 @@ def moved(policy: Array, source: int, target: int, share: float, prices: Array, 
     wanted = policy[:, target].sum() + share * policy[:, source].sum() * prices[source] / prices[target]
 
     def grown(log_factor: float) -> Array:
-        return np.minimum(policy[:, target] + np.expm1(log_factor) * (policy[:, target] + 1e-6), 1) * listed  # type: ignore[no-any-return]
+        return np.asarray(
+            np.minimum(policy[:, target] + np.expm1(log_factor) * (policy[:, target] + 1e-6), 1) * listed
+        )
 
     changed = policy.copy()
     changed[:, source] *= 1 - share

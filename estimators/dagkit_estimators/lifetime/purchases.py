@@ -32,7 +32,8 @@ def lifetimes(population: Population, periods: int) -> Array:
     by_a = np.concatenate([by_a + 1 / a - total, by_a, [0.0]])
     by_b = np.concatenate([by_b - total, by_b, [0.0]])
     by_mean, by_size = (by_a - by_b) * a * b / (a + b), a * by_a + b * by_b
-    return chance * np.stack([np.ones_like(chance), by_mean, by_size, np.arange(len(chance)) > periods])
+    active = np.arange(len(chance)) > periods
+    return np.asarray(chance * np.stack([np.ones_like(chance), by_mean, by_size, active]))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Draws from the posterior: by importance sampling, and by an exact sampler that checks the rest."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -127,9 +128,8 @@ def hamiltonian(fit: Fit, count: int, rng: np.random.Generator, progress: Progre
                     break
                 height, slope = density(there)
                 push = push + jittered / 2 * slope
-            chance = (
-                float(np.exp(min(energy - push @ push / 2 + height, 0.0))) if np.isfinite(height) else 0.0
-            )
+            gain = float(energy - push @ push / 2 + height)
+            chance = math.exp(min(gain, 0.0)) if math.isfinite(gain) else 0.0
             if rng.random() < chance:
                 point, log, gradient = there, height, slope
             if turn < 0:

@@ -31,7 +31,7 @@ def chances(panel: Panel, population: Population, latents: Array) -> Array:
     """(customers, mixes, values): an active customer's chance of buying, at values of λ and m."""
     index = np.insert(mixes(panel.channels), 0, 1, axis=1) @ latents
     shifts = zip(*calendar_shifts(panel, population), strict=True)
-    return np.sum([share * ndtr(index + shift) for shift, share in shifts], axis=0)  # type: ignore[no-any-return]
+    return np.asarray(np.sum([share * ndtr(index + shift) for shift, share in shifts], axis=0))
 
 
 def mean_chances(panel: Panel, population: Population) -> Array:
@@ -40,7 +40,7 @@ def mean_chances(panel: Panel, population: Population) -> Array:
     scale = np.sqrt(1 + ((design @ population.root) ** 2).sum(axis=1))
     index = population.means(panel.traits) @ design.T
     shifts, shares = calendar_shifts(panel, population)
-    return shares @ np.array([ndtr((index + shift) / scale).mean(axis=0) for shift in shifts])  # type: ignore[no-any-return]
+    return np.asarray(shares @ np.array([ndtr((index + shift) / scale).mean(axis=0) for shift in shifts]))
 
 
 def effects(panel: Panel, population: Population) -> Array:
@@ -182,7 +182,9 @@ def _interval(draws: Array, chance: Array) -> Array:
     levels = np.array([[0.025], [0.975]])
 
     def quantile(level: Array) -> Array:
-        return draws[rows, np.clip(level / np.maximum(chance, 1e-9) * count, 0, count - 1).astype(int)]  # type: ignore[no-any-return]
+        return np.asarray(
+            draws[rows, np.clip(level / np.maximum(chance, 1e-9) * count, 0, count - 1).astype(int)]
+        )
 
     below = np.where(levels < chance, np.minimum(quantile(levels), 0), 0)
     return below + np.where(levels > 1 - chance, np.maximum(quantile(levels - 1 + chance), 0), 0)
