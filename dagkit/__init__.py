@@ -14,16 +14,16 @@ _NAMES = {
     "dagkit.api.models": ("Model", "example", "parse", "read"),
     "dagkit.api.checking": ("Check", "check"),
     "dagkit.api.queries": (
-        "adjustment_set", "adjustment_sets", "controls", "d_separated", "formula", "fragility", "front_door_sets",
-        "implied_independencies", "instrument_sets", "instruments", "is_adjustment_set", "is_front_door_set",
-        "is_instrument", "open_path", "paths", "roles", "why_not_instrument",
+        "adjustment_set", "adjustment_sets", "controls", "d_separated", "formula", "fragility",
+        "front_door_sets", "implied_independencies", "instrument_sets", "instruments", "is_adjustment_set",
+        "is_front_door_set", "is_instrument", "open_path", "paths", "roles", "why_not_instrument",
     ),
     "dagkit.api.estimating": ("Analysis", "estimate"),
     "dagkit.api.planning": ("Power", "power"),
     "dagkit.api.drawing": ("draw",),
     "dagkit.api.formats": (
-        "build", "convert", "from_gallery", "from_networkx", "from_pgmpy", "gallery", "to_networkx", "to_pgmpy",
-        "with_equations",
+        "build", "convert", "from_gallery", "from_networkx", "from_pgmpy", "gallery", "to_networkx",
+        "to_pgmpy", "with_equations",
     ),
     "dagkit.api.simulating": (
         "Experiment", "compare_controls", "simulate", "true_effect", "with_default_equations",

@@ -63,8 +63,8 @@ class Checks:
                 "contradicted-by-data",
                 "warning",
                 f"`{treatment}` cannot cause `{test.y}`, yet seems to{test.condition} ({test.evidence})",
-                f"a cause of both is missing from the graph, or an arrow `{spell(test.y)} -> {spell(treatment)}`; "
-                f"the estimate is biased if that also bears on `{runner.outcome}`",
+                f"a cause of both is missing from the graph, or an arrow "
+                f"`{spell(test.y)} -> {spell(treatment)}`; the estimate is biased if that also bears on `{runner.outcome}`",
                 (treatment, test.y),
             )
             for test in tests
@@ -131,8 +131,8 @@ def _sets_disagree(first: Estimate, other: Estimate) -> Finding:
     return Finding(
         "contradicted-by-data",
         "warning",
-        f"the graph says that adjusting for {ticked(other.adjusted)} is as good as for {ticked(first.adjusted)}, "
-        f"but it gives {other.effect:.3g} against {first.effect:.3g}",
+        f"the graph says that adjusting for {ticked(other.adjusted)} is as good as for "
+        f"{ticked(first.adjusted)}, but it gives {other.effect:.3g} against {first.effect:.3g}",
         "an arrow is missing: `dagkit check --data` shows which",
         other.adjusted,
     )

@@ -14,13 +14,13 @@ DETAILS = ("sets", "paths", "controls", "rejected", "formula", "fragility", "ind
 
 @dataclass(frozen=True)
 class CheckOptions:
-    effect: Effect = option(  # noqa: RUF009
+    effect: Effect = option(
         "total",
         str,
         "The whole effect, or the part that passes through no mediator.",
         choices=("total", "direct"),
     )
-    kind: Kind = option(  # noqa: RUF009
+    kind: Kind = option(
         "optimal",
         str,
         "Which valid set to choose: the most precise, a minimal one, the widest, or that of least `cost`.",
