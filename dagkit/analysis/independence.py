@@ -13,7 +13,8 @@ from dagkit.findings import ticked
 from dagkit.progress import working
 from dagkit_estimators.design import Design
 from dagkit_estimators.independence import association, holm
-from dagkit_estimators.rows import Array, Block, MemoryRows, collect, keep
+from dagkit_estimators.rows import size
+from dagkit_estimators.thinning import thinned
 
 # A claim fails when chance is ruled out, over all the tests together, and the departure is not trivial.
 LEVEL = 0.01
@@ -101,16 +102,6 @@ def _examine(sample: Sample, x: str, y: str, given: tuple[str, ...], shaped: Des
 
 
 def _thinned(sample: Sample, nodes: Iterable[str], most: int) -> Sample:
-    """The nodes' columns in memory, for about `most` rows drawn by their place in the table."""
-    keys = [variable.name for variable in sample.of(nodes)] + [CLUSTER] * bool(sample.clusters) + [ROW]
-    rows = sample.rows
-    if sample.used > most:
-        limit = np.uint64(2**64 * most // sample.used)
-        rows = keep(rows, lambda block: _scrambled(block) < limit)
-    columns = collect(rows, keys)
-    return replace(sample, rows=MemoryRows.of(columns), used=len(columns[ROW]))
-
-
-def _scrambled(block: Block) -> Array:
-    # Multiples of the golden ratio fall evenly, and in step with no weekly or yearly pattern in the rows.
-    return block[ROW].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    keys = [variable.name for variable in sample.of(nodes)] + [CLUSTER] * bool(sample.clusters)
+    rows = thinned(sample.rows, keys, ROW, sample.used, most)
+    return replace(sample, rows=rows, used=rows.fold(size))

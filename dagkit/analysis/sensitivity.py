@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dagkit.analysis.results import Estimate
-from dagkit.analysis.study import Study, refusing
+from dagkit.analysis.study import Study
 from dagkit.findings import ticked
 from dagkit_estimators import omitted_variable as omitted
 from dagkit_estimators.glm import Response
@@ -22,15 +22,19 @@ MOST_BENCHMARKS = 5
 _TIMES = (1, 2, 3)
 
 
-@refusing()
 def assess(study: Study, estimate: Estimate, hidden: Sequence[str] = ()) -> dict[str, Any]:
-    """The sensitivity of an estimate that adjusts. `hidden` names what was assumed away, for the sentence."""
+    """The sensitivity of an estimate that adjusts, or nothing when no variation is left to weigh it by.
+
+    `hidden` names what was assumed away, for the sentence.
+    """
     if study.graded:
         rows = study.rows
         design = study.design_for(study.adjusted, [Response(study.outcome), study.response(study.treatment)])
     else:
         rows, design = study.comparison.rows, study.comparison.design
     left = omitted.Leftover(least_squares(rows, design, [study.treatment, study.outcome]))
+    if not left.varies:
+        return {}
     effect, scale = estimate.effect, left.scale
     margin = abs(effect - (estimate.low if effect > 0 else estimate.high))
     strengths = {

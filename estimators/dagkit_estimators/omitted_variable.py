@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dagkit_estimators.least_squares import LeastSquares
-from dagkit_estimators.matrix import invert
+from dagkit_estimators.matrix import ALIASED, invert
 from dagkit_estimators.rows import Array
 
 
@@ -23,6 +23,10 @@ class Leftover:
     """What the controls leave of the treatment and the outcome, from one fit of the two, in that order."""
 
     fit: LeastSquares
+
+    @property
+    def varies(self) -> bool:
+        return bool((np.diag(self.fit.scatter) > ALIASED * np.diag(self.fit.moments.scatter)).all())
 
     @property
     def slope(self) -> float:

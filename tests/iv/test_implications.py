@@ -11,6 +11,8 @@ from dagkit.analysis.implications import check_against
 from dagkit.render.terminal import text
 from dagkit.render.views.data_check import summary
 from dagkit_estimators.independence import holm
+from dagkit_estimators.rows import MemoryRows
+from dagkit_estimators.thinning import thinned
 
 CHAIN = "a -> b -> c"
 
@@ -106,3 +108,17 @@ def test_a_node_that_its_parents_decide_is_not_tested():
 def test_holm_agrees_with_statsmodels():
     p = np.random.default_rng(0).random(12) ** 4
     assert holm(p) == pytest.approx(multipletests(p, method="holm")[1])
+
+
+def test_thinning_keeps_each_kind_of_row_in_proportion_and_ignores_their_order():
+    a, b, c = noise(40_000)
+    columns = {"a": (a > 1).astype(int), "b": (b > a) * 1.0, "c": np.maximum(c, 1)}
+    backward = {name: values[::-1] for name, values in columns.items()}
+    one, two = (
+        pd.DataFrame(thinned(MemoryRows.of(rows), "abc", "", 40_000, 4_000).blocks[0])
+        for rows in (columns, backward)
+    )
+    assert sorted(one.values.tolist()) == sorted(two.values.tolist())
+    repeated = [rows[rows.c == 1].value_counts().sort_index() for rows in (one, pd.DataFrame(columns))]
+    assert repeated[0].to_numpy() == pytest.approx(repeated[1].to_numpy() / 10, abs=1)
+    assert (one.c > 1).sum() == pytest.approx((c > 1).sum() / 10, rel=0.15)

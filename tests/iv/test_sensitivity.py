@@ -66,3 +66,9 @@ def test_the_sentence_names_what_was_assumed_away():
     assert f"`intent` would have to explain {found['robustness_value']:.0%}" in found["sentence"]
     assert 0 < found["robustness_value_interval"] < found["robustness_value"]
     assert 1 < found["e_value_interval"] < found["e_value"]
+
+
+def test_an_outcome_that_the_controls_decide_has_no_sensitivity():
+    table = pd.DataFrame({"c": np.arange(50.0), "x": np.arange(50) % 2, "y": np.arange(50.0) * 3})
+    model = dagkit.parse("treatment: x; outcome: y; c -> x, y; x -> y")
+    assert "sensitivity" not in dagkit.estimate(model, table, "regression").details
