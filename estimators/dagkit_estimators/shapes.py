@@ -14,12 +14,13 @@ import numpy as np
 
 from dagkit_estimators.moments import extremes
 from dagkit_estimators.rows import Array, Block, Rows, larger
-from dagkit_estimators.terms import Hinge, Log, Square, Step, Term
+from dagkit_estimators.terms import Hinge, Log, Ramp, Square, Step, Term
 
 MIN_ROWS = 20  # on each side of a knot, and between two steps
 STEP_PENALTY = 4.0  # for having searched so many places
 _KNOTS = np.array([0.002, 0.01, 0.025, *np.linspace(0.05, 0.95, 19), 0.975, 0.99, 0.998])
 _LOG_OFFSETS = np.array([0.001, 0.02, 0.15, 0.6])
+_RAMPS = [(low, low + span) for span in (0.16, 0.32, 0.48) for low in np.arange(0.02, 0.99 - span, 0.08)]
 _PICKS = 6
 _ZOOMS = 3
 _ONE = np.float64(1).view(np.int64)
@@ -117,7 +118,8 @@ class Histogram:
             curves.append(
                 Hinge(name, float(middles[at]), 1 if total - below[at] <= below[at] - counts[at] else -1)
             )
-        return curves
+        spans = dict.fromkeys(tuple(middles[quantiles(np.array(shares))].tolist()) for shares in _RAMPS)
+        return curves + [Ramp(name, *span) for span in spans if len(span) == 2]
 
     def promising(self, held: Sequence[Term], sums: Array, least: float) -> list[Term]:
         """The shapes whose score statistic passes `least`, taken one by one beside the `held` terms.

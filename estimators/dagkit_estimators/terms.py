@@ -63,6 +63,20 @@ class Hinge(_OfOne):
 
 
 @dataclass(frozen=True)
+class Ramp(_OfOne):
+    """A smooth step, which makes most of its rise between `low` and `high`."""
+
+    low: float
+    high: float
+
+    def values(self, block: Block) -> Array:
+        return np.tanh(2 * (block[self.name] - self.low) / (self.high - self.low) - 1)
+
+    def __str__(self) -> str:
+        return f"{self.name} from {_short(self.low)} to {_short(self.high)}"
+
+
+@dataclass(frozen=True)
 class Square(_OfOne):
     centre: float
     scale: float
@@ -107,10 +121,12 @@ class Product:
         return left * right
 
     def __str__(self) -> str:
-        return " * ".join(f"({f})" if isinstance(f, Level | Step | Hinge) else str(f) for f in self.factors)
+        return " * ".join(
+            f"({f})" if isinstance(f, Level | Step | Hinge | Ramp) else str(f) for f in self.factors
+        )
 
 
-Term = Number | Level | Step | Hinge | Square | Log | Product
+Term = Number | Level | Step | Hinge | Ramp | Square | Log | Product
 
 
 def _short(value: float) -> str:
