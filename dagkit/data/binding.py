@@ -12,7 +12,7 @@ from dagkit.data.coding import Coder, Part, Recode, Values, renumbered
 from dagkit.data.options import ReadOptions
 from dagkit.data.readings import Reading, Request, short
 from dagkit.data.sample import CLUSTER, ROW, Coding, Sample
-from dagkit.data.source import Partitioned
+from dagkit.data.source import Partitioned, heading
 from dagkit.data.survey import Want
 from dagkit.data.table import Table, open_table
 from dagkit.errors import InputError, Refusal
@@ -144,15 +144,16 @@ def _requests(
 
 
 def _check_present(model: Model, table: Table, nodes: Sequence[str]) -> None:
-    missing = [
-        (node, name)
-        for node in nodes
-        if node not in model.selected
-        or _part(model, node) != "other"
-        or any(map(table.has, _columns(model, node)))
-        for name in _columns(model, node)
-        if not table.has(name)
-    ]
+    claimed = {name for node in nodes for name in _columns(model, node)}
+    headers = {header.strip() for header in table.names}
+    # Column `x` is no stand-in for node `X` when there is a node `x` too.
+    free = {heading(header) for header in headers - claimed}
+    missing = []
+    for node in nodes:
+        columns = _columns(model, node)
+        absent = [name for name in columns if name not in headers and heading(name) not in free]
+        if not (node in model.selected and _part(model, node) == "other" and len(absent) == len(columns)):
+            missing += [(node, name) for name in absent]
     if len(missing) > 2:  # hardly slips: more likely the wrong table
         message = f"{table.source.title} has no column {ticked((name for _, name in missing), last='or')}"
         advice = f"{table.contents}; a node can name its column with `column=`, or be `unobserved:`"

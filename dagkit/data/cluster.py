@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pkgutil import resolve_name
 from typing import Any
 
 from dagkit.data.options import ReadOptions
 from dagkit.errors import InputError
+from dagkit.findings import ticked
 
 CONNECT_SECONDS = 10
 
@@ -57,6 +59,14 @@ def current() -> Connection | None:
     from distributed import get_client
 
     try:
-        return _named.get() or Connection(get_client())
+        connection = _named.get() or Connection(get_client())
     except ValueError:
         return None
+    # A worker that is sent a task it cannot import shuts down, so ask first with the standard library.
+    answers = connection.client.run(resolve_name, "dagkit:__name__", on_error="return")
+    if lacking := [address for address, answer in answers.items() if answer != "dagkit"]:
+        message = f"dagkit is not installed on the worker at {ticked(lacking)}"
+        raise InputError.of(
+            "needs-dask", message, 'install the same version there: pip install "dagkit[dask]"'
+        )
+    return connection

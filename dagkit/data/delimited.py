@@ -25,7 +25,7 @@ from dagkit.errors import InputError
 
 _DIALECT_BYTES = 4_096
 _FIRST_ROWS = 200
-_BLOCK_BYTES = 4 << 20
+_BLOCK_BYTES = 1 << 20
 _PLAIN = {
     None: re.compile(r"-?[0-9]{1,18}"),
     "point": re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"),

@@ -161,6 +161,14 @@ class Judge:
 
     def _category(self) -> Reading:
         tally = self.survey.tally()
+        # Among numbered stores or customers, `NA` is what R writes for a gap.
+        absent = cells.among(tally["label"], ("NA", "N/A", "."))
+        if (
+            absent.any()
+            and not absent.all()
+            and (absent | cells.matches(tally["label"], r"-?\d+(\.\d+)?")).all()
+        ):
+            tally = tally.filter(~absent)
         spelt = tally["label"].combine_chunks()
         if not labels.are_words(len(spelt)):
             return Reading("category", "", spelt, np.arange(len(spelt)), spelt, tally)

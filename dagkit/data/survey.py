@@ -75,7 +75,8 @@ def survey(column: Column, rows: Array, want: Want, most: int | None = None) -> 
     first_rows = np.zeros(len(text), np.int64)
     first_rows[which[::-1]] = rows[::-1]
     filled = (counts > 0) & ~cells.among(text, cells.GAPS)
-    found.labels = [pa.table({"label": text, "count": counts, "row": first_rows}).filter(filled)[:most]]
+    listed = np.flatnonzero(filled)[:most]  # taken, not sliced: a slice would travel with the whole column
+    found.labels = [pa.table({"label": text, "count": counts, "row": first_rows}).take(listed)]
     if want == "category":
         return found
 

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 
 from dagkit.data import cells, labels, tidy
 from dagkit.data.formats import open_source
@@ -135,7 +136,10 @@ class Table:
             wanted[at] = "category" if wanted.get(at) == "category" else requests[key].want
         margin: dict[int, Want] = {at: "category" for at in self.source.margin if at < len(self.names)}
         stored = self.source.read(margin | wanted)
-        columns = {at: cells.plain(stored.pop(at), self.names[at]) for at in wanted}
+        columns = {}
+        for at in wanted:
+            columns[at] = cells.plain(stored.pop(at), self.names[at])
+            pa.default_memory_pool().release_unused()  # or Arrow would keep the pieces as well
         keep, notes = tidy.records(self.source, columns, stored)
         self.findings.extend(note for note in notes if note not in self.findings)
         block = {key: columns[at] if keep.all() else columns[at].filter(keep) for key, at in places.items()}

@@ -54,6 +54,16 @@ def test_a_node_that_is_not_needed_must_have_a_column_but_is_not_read():
         bind(model, CLEAN.drop(columns="share"), ["email", "spend"])
 
 
+def test_a_column_is_not_lent_to_a_node_that_differs_in_case():
+    with pytest.raises(InputError, match="no column `Boxes`"):
+        bind(parse(GRAPH + "; Boxes -> spend"), CLEAN, ["email", "spend", "Boxes"])
+
+
+def test_na_among_numbered_clusters_is_a_gap():
+    found = sample(CLEAN.assign(store=["NA", *"123" * 13]), "cluster: store")
+    assert (found.clusters, found.gaps) == (3, {"store": 1})
+
+
 def test_a_selected_node_needs_no_column():
     assert sample(CLEAN, "selected: active; boxes -> active").variables["active"] == ()
 
@@ -194,11 +204,11 @@ def test_times_are_loaded_as_timestamps(written, meant):
 
 def test_loading_keeps_gaps_keys_and_numbered_periods(tmp_path):
     path = tmp_path / "log.csv"
-    path.write_text("Unit,Year,On\n007,1989,yes\n\n7,1990,\nNA,1991,no\n")
+    path.write_text("Unit,Year,On\n007,1989,yes\n\n7,1990,\nx,1991,no\n")
     table = open_table(path, ["unit", "year"])
     loaded = table.load({"unit": "category", "year": "time", "on": "number"})
 
-    assert loaded.unit.tolist() == ["007", "7", "NA"]
+    assert loaded.unit.tolist() == ["007", "7", "x"]
     assert loaded.year.tolist() == [1989, 1990, 1991]
     np.testing.assert_array_equal(loaded.on, [1, np.nan, 0])
     assert [table.where(row) for row in loaded.index] == ["row 2", "row 4", "row 5"]
