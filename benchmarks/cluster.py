@@ -6,6 +6,7 @@ The table has ten covariates and a true effect of 2. Fifty million rows take 4.5
 space, and about twice that again for what the workers spill.
 """
 
+import gc
 import shutil
 import sys
 import tempfile
@@ -60,6 +61,11 @@ def peaks(cluster):
         done.set()
 
 
+def estimated(folder, method, scheduler):
+    estimate = dagkit.estimate(dagkit.parse(MODEL), folder, method, scheduler=scheduler)[method]
+    return f"{estimate.effect:.4f} ± {1.96 * estimate.se:.4f}"
+
+
 def main(rows, methods):
     with tempfile.TemporaryDirectory() as scratch:
         if shutil.disk_usage(scratch).free < 300 * rows:
@@ -78,13 +84,7 @@ def main(rows, methods):
             for method in methods:
                 start, workers = time.perf_counter(), {nanny.pid for nanny in cluster.workers.values()}
                 with peaks(cluster) as peak:
-                    try:
-                        analysis = dagkit.estimate(
-                            dagkit.parse(MODEL), folder, method, scheduler=cluster.scheduler_address
-                        )
-                        answer = f"{analysis[method].effect:.4f} ± {1.96 * analysis[method].se:.4f}"
-                    except dagkit.DagkitError as error:
-                        answer = f"refused: {error.findings[0].message}"
+                    answer = estimated(folder, method, cluster.scheduler_address)
                 lost = len(workers - {nanny.pid for nanny in cluster.workers.values()})
                 print(
                     f"{rows:,} rows, {method:<11}{time.perf_counter() - start:7.1f} s"
@@ -92,6 +92,8 @@ def main(rows, methods):
                     f"  workers lost {lost}  {answer}",
                     flush=True,
                 )
+                gc.collect()  # the result holds its rows on the workers
+                time.sleep(2)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Joining a Dask cluster."""
 
+import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,7 +47,9 @@ def connected(options: ReadOptions) -> Iterator[None]:
         message = f"no Dask scheduler answers at `{options.scheduler}`"
         raise InputError.of("bad-option", message, "give its address, such as tcp://HOST:8786") from error
     connection = Connection(client)
-    weakref.finalize(connection, client.close)
+    # The collector may run on the client's own thread, where closing cannot wait. At exit, Dask closes it.
+    closing = weakref.finalize(connection, threading.Thread(target=client.close, daemon=True).start)
+    closing.atexit = False
     token = _named.set(connection)
     try:
         yield
