@@ -22,6 +22,10 @@ class DagkitError(Exception):
     def __str__(self) -> str:
         return "\n\n".join(str(finding) for finding in self.findings)
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows in place of a traceback: the mistake is not in the code."""
+        return str(self).splitlines()
+
 
 class InputError(DagkitError):
     """The input or the call could not be understood."""

@@ -56,3 +56,9 @@ def unpack(contents: Mapping[Path, bytes]) -> None:
             write(path, content)
     except OSError as error:
         raise InputError.of("bad-file", f"cannot write `{error.filename}`: {error.strerror}") from error
+
+
+def shipped(name: str) -> Path:
+    """A folder that comes with dagkit. A wheel holds it inside the package; a checkout has it beside."""
+    package = Path(__file__).resolve().parent
+    return package / name if (package / name).is_dir() else package.parent / name

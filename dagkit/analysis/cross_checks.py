@@ -64,7 +64,8 @@ class Checks:
                 "warning",
                 f"`{treatment}` cannot cause `{test.y}`, yet seems to{test.condition} ({test.evidence})",
                 f"a cause of both is missing from the graph, or an arrow "
-                f"`{spell(test.y)} -> {spell(treatment)}`; the estimate is biased if that also bears on `{runner.outcome}`",
+                f"`{spell(test.y)} -> {spell(treatment)}`; "
+                f"the estimate is biased if that also bears on `{runner.outcome}`",
                 (treatment, test.y),
             )
             for test in tests
