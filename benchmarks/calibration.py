@@ -100,6 +100,11 @@ def wave(rng, n):
 
 
 @design
+def surface(rng, n):
+    return shaped(rng, n, lambda a, b: np.sin(2 * a) * np.cos(b) + np.tanh(a + b))
+
+
+@design
 def mostly_zero(rng, n):
     spend = rng.lognormal(3, 1, n) * (rng.random(n) < 0.3)
     return shaped(rng, n, lambda a, b: (a > 0) + np.sqrt(a) / 8 - 0.5 + b / 2, first=spend)

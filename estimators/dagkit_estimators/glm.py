@@ -91,6 +91,14 @@ def fit(rows: Rows, design: Design, response: Response, start: Fit | None = None
     return Fit(response, design, coefficients, bread, drift)
 
 
+def misfit(rows: Rows, model: Fit) -> float:
+    """The sum of squared residuals."""
+    response = model.response
+    return rows.fold(
+        lambda b: float(np.square(response.used(b) * (b[response.name] - model.predict(b))).sum())
+    )
+
+
 def maximise(
     rows: Rows,
     derivatives: Callable[[Array, Block], Derivatives],

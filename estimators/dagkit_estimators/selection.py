@@ -12,6 +12,7 @@ for selecting on both sides.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -28,6 +29,9 @@ MAX_ADDED = 40  # for each response
 _ROUNDS = 6
 _PRODUCTS = 16  # tested exactly in each round
 _MAX_DEGREE = 3
+_LENIENT = 4.0
+_WIDE_SEARCH = 2e8  # rows times factors squared
+_MAX_INFLATION = 3  # a strong effect in a long tail also inflates the robust variance, and must still pass
 _COMMON_LEVEL = 0.04  # the share of rows that lets one of many levels enter a product
 _SLACK = 0.6  # the screen is approximate, so it passes what reaches this share of the penalty
 
@@ -85,6 +89,34 @@ def _working(model: Fit, block: Block) -> tuple[Matrix, Array, Array]:
 
 
 @dataclass(frozen=True)
+class _Bar:
+    """The score statistic that a term must reach."""
+
+    strict: float
+    lenient: float
+    curved: frozenset[str]
+
+    @classmethod
+    def of(cls, model: Fit, count: float) -> Self:
+        design = model.design
+        # In a long table, a term below this could move an estimate by a twentieth of its error at most.
+        negligible = np.sqrt(count) / 20
+        # Schwarz's penalty, raised for a wide design, which offers many more products by chance.
+        strict = max(np.log(max(count, (len(design.terms) - len(design.added) + 1) ** 4)) + 2, negligible)
+        # Once a variable is known to be curved, many small misfits add up to a bias, while a needless
+        # term costs least squares next to nothing. In a logit it would cost overlap.
+        curved = {name for term in design.added if not isinstance(term, Step) for name in term.names}
+        lenient = max(_LENIENT, negligible) if model.response.family == "linear" else strict
+        return cls(strict, lenient, frozenset(curved))
+
+    def for_curve(self, *names: str) -> float:
+        return self.lenient if self.curved.issuperset(names) else self.strict
+
+    def for_term(self, term: Term) -> float:
+        return self.strict + STEP_PENALTY if isinstance(term, Step) else self.for_curve(*term.names)
+
+
+@dataclass(frozen=True)
 class _Search:
     rows: Rows
     histograms: list[Histogram]
@@ -96,9 +128,6 @@ class _Search:
         count, mean = moments.weight, float(moments.mean[0])
         informative = count * min(mean, 1 - mean) if response.family == "logit" else count
         room = min(MAX_ADDED, round(informative) // 10, round(count - design.width) // 10)
-        # A wide design offers many more products by chance. In a long table, a term below the last
-        # bound could move an estimate by a twentieth of its standard error at most.
-        penalty = max(np.log(max(count, (len(design.terms) + 1) ** 4)) + 2, np.sqrt(count) / 20)
         grids, in_use = [histogram.grid for histogram in self.histograms], [h.counts for h in self.histograms]
         if response.within:
             in_use = self.rows.fold(
@@ -109,8 +138,9 @@ class _Search:
             if room < 1 or not moments.sd[0]:
                 break
             model = fit(self.rows, design, response, model, rough=True)
-            candidates, noise = self._screen(model, moments, in_use, _SLACK * penalty)
-            chosen = self._test(model, candidates, noise, penalty, room) if candidates else []
+            bar = _Bar.of(model, count)
+            candidates, noise = self._screen(model, moments, in_use, bar)
+            chosen = self._test(model, candidates, noise, bar, room) if candidates else []
             if not chosen:
                 break
             design = Design.of(self.rows, design.variables, [*design.added, *chosen])
@@ -118,11 +148,11 @@ class _Search:
         return design, model
 
     def _screen(
-        self, model: Fit, moments: Moments, in_use: list[Array], least: float
+        self, model: Fit, moments: Moments, in_use: list[Array], bar: _Bar
     ) -> tuple[list[Term], float]:
         """The promising terms, and the variance of the noise to judge them by."""
         grids, even = [histogram.grid for histogram in self.histograms], model.response.family == "linear"
-        factors = self._factors(model.design)
+        factors = self._factors(model.design, moments.weight)
 
         def summarise(block: Block) -> tuple[list[list[Array]], Array, Array]:
             _, weights, residuals = _working(model, block)
@@ -143,29 +173,30 @@ class _Search:
         candidates = []
         by_variable = zip(self.histograms, in_use, in_use if even else cells[1], cells[0], strict=True)
         for histogram, used, weights, residuals in by_variable:
+            least = _SLACK * bar.for_curve(histogram.grid.name)
             held = [term for term in model.design.added if term.names == (histogram.grid.name,)]
             candidates += histogram.promising(
                 held, np.array([used, weights, residuals / np.sqrt(noise)]), least
             )
         # This overstates how much of a product is new, and so understates its score.
         scores = gains(products, lengths - means**2 / weight, lengths) / noise
-        return candidates + _best_products(factors, scores, least / 2), noise
+        return candidates + _best_products(factors, scores, bar), noise
 
-    def _factors(self, design: Design) -> Design:
-        """The terms that may be multiplied: the design's, with every common level for its indicators."""
-        at = [index for index, term in enumerate(design.terms) if not isinstance(term, Level)]
-        shares = np.array(list(self.shares.values()))
-        return Design(
-            variables=(),
-            added=(),
-            terms=(*(design.terms[index] for index in at), *self.shares),
-            centres=np.concatenate([design.centres[at], shares]),
-            scales=np.concatenate([design.scales[at], np.sqrt(shares * (1 - shares))]),
-        )
+    def _factors(self, design: Design, count: float) -> Design:
+        """The terms that may be multiplied, each with its mean and spread."""
+        held = zip(design.terms, design.centres, design.scales, strict=True)
+        factors = {term: (centre, scale) for term, centre, scale in held if not isinstance(term, Level)}
+        factors |= {level: (share, np.sqrt(share * (1 - share))) for level, share in self.shares.items()}
+        # A curve can matter in a product and not alone. That search is costly, so it waits for a first sign.
+        if design.added and count * (len(factors) + 2 * len(self.histograms)) ** 2 < _WIDE_SEARCH:
+            for histogram in self.histograms:
+                factors |= {
+                    term: histogram.standardising(term) for term in histogram.broad if term not in factors
+                }
+        centres, scales = np.reshape(list(factors.values()), (-1, 2)).T
+        return Design((), (), tuple(factors), centres, scales)
 
-    def _test(
-        self, model: Fit, candidates: list[Term], noise: float, penalty: float, room: int
-    ) -> list[Term]:
+    def _test(self, model: Fit, candidates: list[Term], noise: float, bar: _Bar, room: int) -> list[Term]:
         """The candidates that earn their place beside the model and each other."""
 
         def summarise(block: Block) -> tuple[Array, Array, Array, Array, Array]:
@@ -184,7 +215,7 @@ class _Search:
         gram, cross, own, gradient, products = self.rows.fold(summarise)
         explained = invert(gram) @ cross
         rests, products = own - cross.T @ explained, products - gradient @ explained
-        penalties = np.array([penalty + STEP_PENALTY * isinstance(term, Step) for term in candidates]) * noise
+        penalties = np.array([bar.for_term(term) for term in candidates]) * noise
         smooth = [at for at, term in enumerate(candidates) if not isinstance(term, Step | Product)][:room]
 
         def choose(bars: Array) -> list[int]:
@@ -192,23 +223,24 @@ class _Search:
             return tries[first_best(np.array([worth for worth, _ in tries]))][1]
 
         chosen = choose(penalties)
-        if chosen and self.cluster:
-            # Rows of one cluster repeat each other's evidence, so each term's bar rises by its design effect.
+        if chosen and (self.cluster or choose(_MAX_INFLATION * penalties) != chosen):
+            # A few wild rows, or the rows of one cluster, give less evidence than their number suggests.
+            # So each term's bar rises by the ratio of its robust variance to the model's.
             def scores(block: Block) -> Array:
                 matrix, _, residuals = _working(model, block)
                 return np.asarray((evaluate(candidates, block) - matrix @ explained) * residuals[:, None])
 
-            clustered = np.diag(spread(self.rows, scores, self.cluster).meat)
-            effects = gains(np.sqrt(clustered / noise), np.diag(rests), np.diag(own))
-            chosen = choose(penalties * np.maximum(effects, 1))
+            robust = np.diag(spread(self.rows, scores, self.cluster).meat)
+            inflation = gains(np.sqrt(robust / noise), np.diag(rests), np.diag(own))
+            chosen = choose(penalties * np.clip(inflation, 1, None if self.cluster else _MAX_INFLATION))
         return [candidates[at] for at in chosen]
 
 
-def _best_products(factors: Design, scores: Array, least: float) -> list[Term]:
+def _best_products(factors: Design, scores: Array, bar: _Bar) -> list[Term]:
     ranked: list[tuple[float, int, int]] = []
-    for i, j in zip(*np.nonzero(np.triu(scores, 1) > least), strict=True):
+    for i, j in zip(*np.nonzero(np.triu(scores, 1) > _SLACK * bar.lenient / 2), strict=True):
         names = factors.terms[i].names + factors.terms[j].names
-        if len(set(names)) == len(names) <= _MAX_DEGREE:
+        if len(set(names)) == len(names) <= _MAX_DEGREE and scores[i, j] > _SLACK * bar.for_curve(*names) / 2:
             ranked.append((-float(f"{scores[i, j]:.6g}"), i, j))
     terms, centres, scales = factors.terms, factors.centres, factors.scales
     return [

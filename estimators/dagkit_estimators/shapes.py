@@ -14,7 +14,7 @@ import numpy as np
 
 from dagkit_estimators.moments import extremes
 from dagkit_estimators.rows import Array, Block, Rows, larger
-from dagkit_estimators.terms import Hinge, Log, Ramp, Square, Step, Term
+from dagkit_estimators.terms import Hinge, Log, Number, Ramp, Square, Step, Term
 
 MIN_ROWS = 20  # on each side of a knot, and between two steps
 STEP_PENALTY = 4.0  # for having searched so many places
@@ -100,26 +100,45 @@ class Histogram:
         return np.asarray((self.lows[self.filled] + self.highs[self.filled]) / 2)
 
     @cached_property
+    def broad(self) -> list[Term]:
+        """A square and a ramp through the middle: the simplest even and odd curves."""
+        name = self.grid.name
+        return [Square(name, *self.standardising(Number(name))), *self._ramps([(0.18, 0.82)])]
+
+    @cached_property
     def curves(self) -> list[Term]:
         """The smooth candidates. Each has its mirror image among them, so that sign does not matter."""
         name, middles, counts = self.grid.name, self.middles, self.counts[self.filled]
-        below, total = np.cumsum(counts), counts.sum()
-        mean = float(counts @ middles / total)
-        sd = float(np.sqrt(counts @ (middles - mean) ** 2 / total))
-
-        def quantiles(shares: Array) -> Array:
-            return np.unique(np.searchsorted(below, (0.5 + (shares - 0.5) * _NUDGE) * total))
-
-        curves: list[Term] = [Square(name, mean, sd)]
+        curves = list(self.broad)
         for end, shares in ((self.grid.low, _LOG_OFFSETS), (self.grid.high, 1 - _LOG_OFFSETS)):
-            origins = (2 * end - middles[at] for at in quantiles(shares) if 0 < at < len(middles) - 1)
+            origins = (2 * end - middles[at] for at in self._cells_at(shares) if 0 < at < len(middles) - 1)
             curves += [Log(name, float(origin)) for origin in origins if origin != end]
-        for at in quantiles(_KNOTS):
+        for at in self._cells_at(_KNOTS):
             curves.append(
-                Hinge(name, float(middles[at]), 1 if total - below[at] <= below[at] - counts[at] else -1)
+                Hinge(name, float(middles[at]), 1 if counts[at + 1 :].sum() <= counts[:at].sum() else -1)
             )
-        spans = dict.fromkeys(tuple(middles[quantiles(np.array(shares))].tolist()) for shares in _RAMPS)
-        return curves + [Ramp(name, *span) for span in spans if len(span) == 2]
+        return list(dict.fromkeys(curves + self._ramps(_RAMPS)))
+
+    def standardising(self, term: Term) -> tuple[float, float]:
+        """Nearly the term's mean and standard deviation."""
+        values, shares = (
+            term.values({self.grid.name: self.middles}),
+            self.counts[self.filled] / self.counts.sum(),
+        )
+        mean = float(shares @ values)
+        return mean, float(np.sqrt(shares @ (values - mean) ** 2))
+
+    @cached_property
+    def _below(self) -> Array:
+        return np.asarray(np.cumsum(self.counts[self.filled]) / self.counts.sum())
+
+    def _cells_at(self, shares: Array) -> list[int]:
+        """The different filled cells that hold these quantiles."""
+        return sorted(set(np.searchsorted(self._below, 0.5 + (shares - 0.5) * _NUDGE).tolist()))
+
+    def _ramps(self, spans: Sequence[tuple[float, float]]) -> list[Term]:
+        ends = (self.middles[self._cells_at(np.array(span))].tolist() for span in spans)
+        return [Ramp(self.grid.name, *pair) for pair in ends if len(pair) == 2]
 
     def promising(self, held: Sequence[Term], sums: Array, least: float) -> list[Term]:
         """The shapes whose score statistic passes `least`, taken one by one beside the `held` terms.

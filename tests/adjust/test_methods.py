@@ -202,3 +202,11 @@ def test_values_whose_squares_cannot_be_held_are_refused_by_name(column, scale):
 
     with pytest.raises(Refusal, match=f"values of `{column}`"):
         estimate("psm", table.assign(**{column: table[column] * scale}))
+
+
+def test_regression_multiplies_where_the_outcome_does():
+    table, rng = confounded(2_000, 18), np.random.default_rng(18)
+    visits = rng.poisson(np.exp(table.a / 2 + table.b / 2))
+
+    assert estimate("regression", table.assign(y=visits)).details["outcome_model"] == "poisson"
+    assert estimate("regression", table.assign(y=table.y + 20)).details["outcome_model"] == "linear"

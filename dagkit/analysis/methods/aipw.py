@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 
 from dagkit.analysis.diagnostics import adjusted_estimate
 from dagkit.analysis.exhibits import weight_table
@@ -12,7 +13,7 @@ from dagkit.analysis.study import Study, refusing
 
 @refusing()
 def run(study: Study) -> Estimate:
-    comparison, family = study.comparison, outcome_family(study, study.comparison.family)
+    comparison, family = study.comparison, outcome_family(study, attrgetter("comparison.family"))
     rows = comparison.weighted(comparison.target)
     weighting = replace(
         comparison.weighting(family),

@@ -1,5 +1,7 @@
 """Regression: standardisation for a yes/no treatment, and the least-squares slope for a graded one."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from dagkit.analysis.diagnostics import adjusted_estimate, few_clusters
@@ -9,9 +11,9 @@ from dagkit.analysis.study import Study, refusing
 from dagkit.errors import Refusal
 from dagkit.options import choose
 from dagkit_estimators.design import Design
-from dagkit_estimators.glm import Family, Response
+from dagkit_estimators.glm import Family, Response, fit, misfit
 from dagkit_estimators.least_squares import slopes
-from dagkit_estimators.rows import Block
+from dagkit_estimators.rows import Block, Rows
 from dagkit_estimators.variance import interval
 from dagkit_estimators.weighting import MEMBER, WEIGHT
 
@@ -23,11 +25,7 @@ def run(study: Study) -> Estimate:
         responses = [Response(study.outcome), study.response(study.treatment)]
         return coefficient(study, study.design_for(study.adjusted, responses))
 
-    comparison, treatment, family = (
-        study.comparison,
-        study.treatment,
-        outcome_family(study, study.comparison.family),
-    )
+    comparison, treatment, family = study.comparison, study.treatment, outcome_family(study, _natural)
     att = comparison.target == "att"
 
     def weigh(block: Block) -> Block:
@@ -71,7 +69,7 @@ def coefficient(study: Study, design: Design) -> Estimate:
     )
 
 
-def outcome_family(study: Study, default: Family = "linear") -> Family:
+def outcome_family(study: Study, default: Callable[[Study], Family]) -> Family:
     """The outcome model that the user asked for, if it suits the outcome."""
     asked, outcome = choose(OutcomeOptions, study.given).outcome_model, study.outcome
     if asked == "logit":
@@ -79,10 +77,31 @@ def outcome_family(study: Study, default: Family = "linear") -> Family:
             raise _unsuited(outcome, "a logit needs a yes/no outcome")
         return "logit"
     if asked == "poisson":
-        if study.rows.fold(lambda block: int((block[outcome] < 0).sum())):
+        if _goes_negative(study.rows, outcome):
             raise _unsuited(outcome, "a Poisson model needs an outcome that is never negative")
         return "poisson"
-    return default if asked == "auto" else "linear"
+    return default(study) if asked == "auto" else "linear"
+
+
+def _natural(study: Study) -> Family:
+    """Poisson where the variables clearly multiply the outcome, as with counts and spend.
+
+    Standardisation has no weights to fall back on, and added terms follow a product only roughly.
+    """
+    comparison, outcome = study.comparison, study.outcome
+    rows = comparison.rows
+    if study.textbook or study.sample.codings[outcome].kind == "binary" or _goes_negative(rows, outcome):
+        return comparison.family
+    plain, within = Design.of(rows, comparison.design.variables), (study.treatment, 0)
+    adding = misfit(rows, fit(rows, plain, Response(outcome, "linear", within)))
+    multiplying = misfit(rows, fit(rows, plain, Response(outcome, "poisson", within)))
+    controls = comparison.arms.moments[0]
+    margin = max(multiplying * np.log(controls.weight) / controls.weight, 1e-9 * controls.scatter[0, 0])
+    return "poisson" if adding - multiplying > margin else "linear"
+
+
+def _goes_negative(rows: Rows, name: str) -> bool:
+    return rows.fold(lambda block: int((block[name] < 0).sum())) > 0
 
 
 def _unsuited(outcome: str, need: str) -> Refusal:
@@ -96,6 +115,6 @@ def _require_least_squares(study: Study) -> None:
     study.require_slope()
     if not study.graded:
         study.arms.require_enough()
-    if outcome_family(study) != "linear":
+    if outcome_family(study, lambda _: "linear") != "linear":
         message = f"the coefficient of `{treatment}` comes from least squares alone"
         raise Refusal.of("bad-option", message, "leave `outcome_model` out", nodes=(treatment,))
