@@ -13,6 +13,7 @@ COMMANDS = {
     "check": "dagkit.cli.check",
     "estimate": "dagkit.cli.estimate",
     "power": "dagkit.cli.power",
+    "edit": "dagkit.cli.edit",
     "draw": "dagkit.cli.draw",
     "convert": "dagkit.cli.convert",
     "simulate": "dagkit.cli.simulate",

@@ -89,6 +89,13 @@ def layout(model: Model, notes: Mapping[str, str] | None = None, *, keep: bool =
     return {node: Box(*places[node], *sizes[node]) for node in graph.nodes}
 
 
+def held(model: Model, places: Mapping[str, Point], notes: Mapping[str, str]) -> dict[str, Box]:
+    """As `layout`, but nodes stay at these places, in points, unless one would hide another."""
+    sizes = _measure(model, notes)
+    found = _around(model.graph, places, sizes, overlap=HEIGHT / 2)
+    return {node: Box(*found[node], *sizes[node]) for node in model.graph.nodes}
+
+
 def caption(model: Model, node: str) -> str:
     """What a node says in a drawing, ready for Graphviz."""
     return engine.literal(model.about(node).label or node)
@@ -298,7 +305,9 @@ def _scaled(graph: Graph, given: Mapping[str, Point], sizes: Mapping[str, Point]
     return {node: (x * scale, y * scale) for node, (x, y) in given.items()}
 
 
-def _around(graph: Graph, fixed: Mapping[str, Point], sizes: Mapping[str, Point]) -> dict[str, Point]:
+def _around(
+    graph: Graph, fixed: Mapping[str, Point], sizes: Mapping[str, Point], overlap: float = 0
+) -> dict[str, Point]:
     """Give each node its place if that is free, and the others the first free spot by their neighbours."""
     places: dict[str, Point] = {}
 
@@ -310,7 +319,7 @@ def _around(graph: Graph, fixed: Mapping[str, Point], sizes: Mapping[str, Point]
         )
 
     for node in sorted(graph.nodes, key=lambda node: node not in fixed):
-        if node in fixed and free(node, *fixed[node], 0):
+        if node in fixed and free(node, *fixed[node], -overlap):
             places[node] = fixed[node]
             continue
         near = [places[other] for other in _beside(graph, node) if other in places] or list(places.values())

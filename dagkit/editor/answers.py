@@ -1,0 +1,106 @@
+"""What the panel says of a graph, as plain values. `view` must be quick; `details` may follow later."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from dagkit.api.checking import Check
+from dagkit.editor.graph_file import digest
+from dagkit.editor.picture import Places, picture
+from dagkit.errors import InputError
+from dagkit.findings import Finding
+from dagkit.graph.model import Model
+from dagkit.identify.implications import implied_independencies
+from dagkit.identify.plan import MOST_SETS, Plan, make_plan
+from dagkit.render.diagram import layout
+from dagkit.render.document import Bullets, Text
+
+MOST_IMPLICATIONS = 40
+
+
+def view(model: Model, shown: Places, typed_over: str | None = None) -> dict[str, Any]:
+    """The picture and the verdict. `typed_over` is the graph's shape before its text was typed in."""
+    shape = digest(
+        repr((model.graph.nodes, model.graph.arrows, model.graph.links, model.treatments, model.outcomes))
+    )
+    plan, obstacles = _plan(model)
+    try:
+        layout.require_fit(model)
+        drawn = picture(model, plan, shown, retyped=typed_over not in (None, shape))
+    except InputError as error:
+        drawn, obstacles = {"nodes": [], "edges": [], "strokes": {}}, (*obstacles, *error.findings)
+    check = Check(plan) if plan else None
+    return drawn | {
+        "shape": shape,
+        "size": len(model.graph.nodes),
+        "adjust": model.listed("adjust"),
+        "verdict": _verdict(check) if check else None,
+        "findings": described((*(check.findings if check else ()), *obstacles)),
+        "roles": _roles(plan) if plan and drawn["nodes"] else [],
+        "instruments": [vars(each) for each in plan.all_instruments[:MOST_SETS]] if plan else [],
+    }
+
+
+def details(model: Model) -> dict[str, Any]:
+    """The lists that can be long: valid sets of controls, and testable implications."""
+    plan, _ = _plan(model)
+    claims = list(islice(implied_independencies(model), MOST_IMPLICATIONS + 1))
+    return {
+        "sets": _sets(plan) if plan else [],
+        "more_sets": bool(plan and len(plan.minimal_sets) > MOST_SETS),
+        "implications": [vars(claim) for claim in claims[:MOST_IMPLICATIONS]],
+        "more_implications": len(claims) > MOST_IMPLICATIONS,
+    }
+
+
+def described(findings: Iterable[Finding]) -> list[dict[str, Any]]:
+    """Findings with what the page needs to mark them in the text and light them in the picture."""
+    return [
+        finding.to_dict()
+        | {"trail": finding.trail}
+        | ({"column": finding.span.column, "length": finding.span.length} if finding.span else {})
+        for finding in findings
+    ]
+
+
+def _plan(model: Model) -> tuple[Plan | None, tuple[Finding, ...]]:
+    if not (model.treatments and model.outcomes):
+        return None, ()
+    try:
+        return make_plan(model), ()
+    except InputError as error:
+        return None, error.findings
+
+
+def _verdict(check: Check) -> dict[str, Any]:
+    """The opening of what `dagkit check` prints. The tone is "open" while controls are still to be chosen."""
+    plan, parts = check.plan, check.sections()[0].parts
+    settled = check.over_time or plan.sets.valid(plan.model.listed("adjust"))
+    return {
+        "sentence": next(part.text for part in parts if isinstance(part, Text)),
+        "ways": [item for part in parts if isinstance(part, Bullets) for item in part.items],
+        "tone": "bad" if not check.ok else "good" if settled else "open",
+    }
+
+
+def _roles(plan: Plan) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": node,
+            "roles": [
+                {"name": role.name, "path": role.path, "trail": role.route.nodes if role.route else ()}
+                for role in roles
+            ],
+        }
+        for node, roles in plan.roles.items()
+    ]
+
+
+def _sets(plan: Plan) -> list[dict[str, Any]]:
+    optimal = plan.sets.find("optimal")
+    if optimal is None:
+        return []
+    kinds = {plan.model.graph.sorted(optimal): ["optimal"]}
+    for nodes in plan.minimal_sets[:MOST_SETS]:
+        kinds.setdefault(nodes, []).append("minimal")
+    return [{"nodes": nodes, "kinds": names} for nodes, names in kinds.items()]

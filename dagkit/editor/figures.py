@@ -1,0 +1,168 @@
+"""Numbers for the current controls, from the user's table or from rows simulated from the graph.
+
+Rows are read or drawn once for each graph, so toggling a control costs one regression.
+"""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from math import isfinite
+from typing import Any
+
+from dagkit.analysis.any_controls import Attempt, attempt, bind_for_controls
+from dagkit.analysis.implications import check_against
+from dagkit.analysis.results import Estimate
+from dagkit.api.estimating import estimate
+from dagkit.data.options import ReadOptions
+from dagkit.data.sample import Sample
+from dagkit.editor.answers import described
+from dagkit.editor.picture import with_places
+from dagkit.errors import DagkitError, Refusal
+from dagkit.findings import Finding, ticked
+from dagkit.graph.model import Model
+from dagkit.identify.plan import make_plan
+from dagkit.options import choose
+from dagkit.render.phrases import Scale, method_name, whom
+from dagkit.simulation.defaults import left_unsimulated
+from dagkit.simulation.sampling import simulate
+from dagkit.simulation.truth import truth_of
+
+SIMULATED_ROWS = 10_000
+_TRUTH_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """A graph without its controls, and the rows that go with it: a table's, or simulated ones."""
+
+    model: Model
+    table: str | None
+    options: Mapping[str, Any] = field(hash=False)
+    modified: float = 0  # so that a table which changes is read again
+
+    @cached_property
+    def data(self) -> Any:
+        return self.table or simulate(self.model, SIMULATED_ROWS)
+
+    @cached_property
+    def sample(self) -> Sample:
+        return bind_for_controls(self.model, self.data, choose(ReadOptions, self.options))
+
+    @cached_property
+    def naive(self) -> Attempt:
+        return attempt(self.model, self.sample, ())
+
+    @cached_property
+    def truth(self) -> float | None:
+        return None if self.table else truth_of(self.model, rows=_TRUTH_ROWS).ate
+
+    @cached_property
+    def other_way(self) -> tuple[Estimate, str] | None:
+        """Where controls cannot work, the estimate by instrument or front door, and whom it is about."""
+        plan = make_plan(self.model)
+        if plan.adjustment or not plan.estimable:
+            return None
+        try:
+            analysis = estimate(
+                self.model, self.data, "iv" if plan.instruments else "frontdoor", **self.options
+            )
+        except DagkitError:  # the report gives the reason
+            return None
+        return analysis.headline, whom(analysis, analysis.headline)
+
+    @cached_property
+    def tests(self) -> list[dict[str, Any]]:
+        tested = check_against(self.model, self.data, self.options).tests
+        return [test.to_dict() | {"evidence": test.evidence} for test in tested if test.p is not None]
+
+
+def source_of(model: Model, table: str | None, options: Mapping[str, Any]) -> Source:
+    bare = with_places(replace(model, adjust=None), {})
+    if table is None:
+        return _remembered(Source(replace(bare, cluster=None), None, {}))
+    return _remembered(Source(bare, table, options, os.path.getmtime(table) if os.path.exists(table) else 0))
+
+
+@lru_cache(maxsize=2)
+def _remembered(source: Source) -> Source:
+    """The first of equal sources, which holds what has been worked out."""
+    return source
+
+
+def figures(model: Model, source: Source) -> dict[str, Any]:
+    """Rows of a chart: no controls, the current controls and, where they cannot work, the way that can."""
+    _require_plain_rows(model)
+    naive, controls = source.naive, model.listed("adjust")
+    current = attempt(source.model, source.sample, controls) if controls else naive
+    outcome = source.sample.codings.get(model.outcomes[0])
+    factor = 100 if outcome and outcome.kind == "binary" else 1
+    like = max(abs(naive.estimate.effect), naive.estimate.se or 0) if naive.estimate else 1
+    scale = Scale(factor, factor * like)
+
+    rows = [_tried("naive", "No controls", naive, scale), _tried("current", "Your controls", current, scale)]
+    if source.other_way:
+        found, group = source.other_way
+        row = {"key": "other", "title": method_name(found), "valid": True, "group": f"for {group}"}
+        rows.append(row | _figure(found, scale))
+    truth, dropped = source.truth, source.sample.read - source.sample.used
+    return {
+        "rows": rows,
+        "truth": None if truth is None else {"at": truth, "text": scale(truth)},
+        "title": f"Effect of `{model.treatments[0]}` on `{model.outcomes[0]}`"
+        + (", in percentage points" if scale.unit else ""),
+        "basis": _basis(model, source) + (f" {dropped:,} with gaps are left out." if dropped else ""),
+        "findings": described(source.sample.findings if source.table else left_unsimulated(model)),
+    }
+
+
+def report(model: Model, source: Source) -> str:
+    """What `dagkit estimate --report` writes. One made from simulated rows says so on its first page."""
+    from dagkit.render.report import report as page
+
+    if source.table:
+        return page(estimate(model, source.table, **source.options))
+    _require_plain_rows(model)
+    analysis = estimate(replace(model, cluster=None), source.data)
+    warning = Finding(
+        "simulated-data",
+        "warning",
+        "every figure here comes from rows simulated from the graph, and says nothing about the real world",
+        "for a report on your own table, start the editor with `--data TABLE`",
+    )
+    return page(replace(analysis, findings=(warning, *analysis.findings)))
+
+
+def _require_plain_rows(model: Model) -> None:
+    if model.time:
+        message = f"`time: {model.time}` asks for a comparison over time, which controls alone do not give"
+        raise Refusal.of("bad-question", message, "with `--data TABLE`, export the report for the estimate")
+
+
+def _tried(key: str, title: str, tried: Attempt, scale: Scale) -> dict[str, Any]:
+    row = {"key": key, "title": title, "valid": tried.valid}
+    if tried.estimate is None:
+        return row | {"obstacle": tried.obstacle.message if tried.obstacle else ""}
+    return row | _figure(tried.estimate, scale) | {"remark": tried.faults[0].message if tried.faults else ""}
+
+
+def _figure(found: Estimate, scale: Scale) -> dict[str, Any]:
+    low, high = (end if isfinite(end) else None for end in (found.low, found.high))
+    return {
+        "at": found.effect,
+        "low": low,
+        "high": high,
+        "text": scale(found.effect),
+        "interval": scale.interval(found),
+    }
+
+
+def _basis(model: Model, source: Source) -> str:
+    if source.table:
+        return (
+            f"Linear regression on {source.sample.used:,} rows of {ticked([os.path.basename(source.table)])}."
+        )
+    whose = "the graph's" if len(model.equations) == len(model.graph.nodes) else "made-up"
+    return (
+        f"Linear regression on {source.sample.used:,} rows simulated from {whose} equations, not real data."
+    )

@@ -1,0 +1,65 @@
+// What stands around the picture: the bar of actions, the legend, and the words on an empty or outdated canvas.
+
+import { offered } from "./actions.js";
+import { pickedEdge, pickedNode, scene } from "./canvas.js";
+import { $, html, prose, refill, svg } from "./dom.js";
+import { body, strand } from "./shapes.js";
+import { on, state } from "./store.js";
+
+function button({ label, key, tip, on: active, act }) {
+  const shown = key.length === 1 ? key.toUpperCase() : key;
+  const onclick = () => {
+    $("canvas").focus();
+    act();
+  };
+  const attributes = { "aria-pressed": active, "aria-keyshortcuts": shown, title: `${tip} (${shown})`, onclick };
+  return html("button", { ...attributes, "data-key": key }, label, key.length === 1 && html("kbd", { "aria-hidden": true }, shown));
+}
+
+function hint() {
+  const edge = pickedEdge();
+  if (scene.joining) {
+    const { from, link } = scene.joining;
+    const what = link ? `shares a hidden cause with \`${from}\`` : `\`${from}\` causes`;
+    return `Click what ${what}, or use the arrow keys and Enter.`;
+  }
+  if (edge) return `\`${edge.tail}\` ${edge.link ? "<->" : "->"} \`${edge.head}\``;
+  if (pickedNode() || !scene.nodes.size) return null;
+  return "Click a variable to mark it. Drag from its handle to draw an arrow.";
+}
+
+function showBar() {
+  const groups = offered().map((group) => html("span", { class: "group" }, group.map(button)));
+  const words = hint();
+  refill($("bar"), groups, words && html("span", { class: "hint" }, prose(words)));
+}
+
+function legend({ nodes, edges, strokes }) {
+  const used = new Set(edges.flatMap((edge) => edge.states));
+  const entry = (words, parts) => html("li", {}, svg("svg", { viewBox: "-18 -9 36 18", "aria-hidden": true }, parts), words);
+  const line = [-17, 0, 17].map((x) => ({ x, y: 0 }));
+  const sample = (look) => body({ width: 30, height: 15, boxed: false, fill: "white", outline: "currentColor", ...look });
+  const any = (flag) => nodes.some((node) => node[flag]);
+  return [
+    Object.entries(strokes)
+      .filter(([name, { meaning }]) => used.has(name) && meaning)
+      .map(([, stroke]) => entry(stroke.meaning, strand(line, stroke))),
+    edges.some((edge) => edge.link) && entry("hidden cause", strand(line, strokes.plain, true)),
+    any("hidden") && entry("unobserved", sample({ hidden: true })),
+    any("adjusted") && entry("adjusted", sample({ boxed: true, adjusted: true, height: 19 })),
+    any("selected") && entry("selected", sample({ boxed: true, selected: true, height: 13 })),
+  ];
+}
+
+on("pick", showBar);
+on("view", () => {
+  const { view, mistake } = state;
+  const tooLarge = view?.size > 0 && !view.nodes.length;
+  refill($("legend"), view && legend(view));
+  $("welcome").hidden = Boolean(mistake) || view.size > 0;
+  $("outdated").hidden = !mistake && !tooLarge;
+  const kept = view?.size ? "This is the last picture that could be drawn." : "No picture yet.";
+  const cause = mistake?.unanswered ? "" : " The text has a mistake.";
+  $("outdated").textContent = mistake ? kept + cause : "This graph is too large to draw. The text and the verdict still work.";
+});
+showBar();

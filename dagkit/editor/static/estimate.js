@@ -1,0 +1,64 @@
+// The controls to toggle, and the estimate that moves with them.
+
+import { ask } from "./api.js";
+import { chart } from "./chart.js";
+import { $, html, pressed, prose, refill } from "./dom.js";
+import { toggle } from "./editing.js";
+import { follow } from "./follow.js";
+import { sentence } from "./notices.js";
+import { on, state, tell } from "./store.js";
+
+let table = null;
+let wantsSimulated = false;
+
+/** An example has other variables than the table has, so it is always simulated. */
+export const simulated = () => !table || wantsSimulated || Boolean(state.work.example);
+
+export function offerTable(name) {
+  table = name;
+  $("use-table").textContent = name;
+}
+
+function showControls() {
+  const free = ({ marks }) => marks.includes("adjust") || !marks.some((mark) => mark !== "selected");
+  const chip = ({ name, adjusted, at_fault: atFault }) => {
+    const attributes = { class: `chip${adjusted && atFault ? " at-fault" : ""}`, "aria-pressed": adjusted, "data-key": name };
+    return html("button", { ...attributes, onclick: () => toggle("adjust", name) }, name);
+  };
+  const chips = state.view?.nodes.filter(free).map(chip) ?? [];
+  refill($("controls"), chips.length ? chips : html("span", { class: "none" }, "No variable to adjust for yet."));
+  showSources();
+}
+
+function showSources() {
+  $("sources").hidden = !table || Boolean(state.work.example);
+  $("use-table").setAttribute("aria-pressed", !simulated());
+  $("use-simulated").setAttribute("aria-pressed", simulated());
+}
+
+function show(answer, refusal) {
+  const waiting = "Once a treatment and an outcome are marked, the estimate appears here and moves with the controls.";
+  refill($("estimate-title"), answer ? prose(answer.title) : "Estimate");
+  refill($("estimate-message"), !answer && prose(refusal ? sentence(refusal.findings[0]) : waiting));
+  const notes = answer?.findings.map(({ message }) => [" ", prose(sentence({ message }))]);
+  refill($("basis"), answer && prose(answer.basis), notes);
+  chart(answer, `${state.view.shape} ${simulated()}`);
+}
+
+const update = follow({
+  parts: [$("estimate")],
+  question: () => (state.view.verdict && pressed($("show-estimate")) ? { text: state.work.text, simulated: simulated() } : null),
+  send: (body) => ask("estimate", body),
+  show,
+});
+
+for (const [id, wanted] of [["use-table", false], ["use-simulated", true]]) {
+  $(id).addEventListener("click", () => {
+    wantsSimulated = wanted;
+    showSources();
+    tell("source");
+  });
+}
+on("view", showControls);
+on("source", update);
+on("panes", update);

@@ -1,0 +1,50 @@
+// Slower answers that follow the verdict. One request is out at a time, and an old answer is never shown as new.
+
+import { Refused } from "./api.js";
+import { current, on, state } from "./store.js";
+
+/**
+ * `question()` gives the request's body, or null when there is nothing to ask.
+ * `show(answer, refusal)` gets what `send(body)` gave. Until then, `parts` are marked as busy.
+ */
+export function follow({ parts, question, send, show }) {
+  let shown;
+  let running = false;
+  const wanted = () => (current() ? JSON.stringify(question()) : undefined);
+  const mark = () => parts.forEach((part) => part.setAttribute("aria-busy", !current() || wanted() !== shown));
+
+  async function update() {
+    mark();
+    if (running) return;
+    running = true;
+    try {
+      // Let the verdict be painted before the server gets more to do.
+      await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+      for (let key = wanted(); key !== undefined && key !== shown; key = wanted()) {
+        const body = JSON.parse(key);
+        const [answer, refusal] = body ? await settled(send(body)) : [];
+        if (key !== wanted()) continue;
+        shown = key;
+        show(answer, refusal);
+      }
+    } finally {
+      running = false;
+      mark();
+    }
+  }
+
+  on("work", mark);
+  on("view", update);
+  on("reconnected", () => {
+    shown = undefined;
+    if (state.view) update();
+  });
+  return update;
+}
+
+function settled(promise) {
+  return promise.then(
+    (answer) => [answer],
+    (error) => (error instanceof Refused ? [undefined, error] : Promise.reject(error)),
+  );
+}

@@ -1,0 +1,30 @@
+// The page of help.
+
+import { dialog } from "./dialogs.js";
+import { html } from "./dom.js";
+
+const ROWS = [
+  ["Add a variable", "Double-click the canvas", ["N"]],
+  ["Pick a variable", "Click it", ["←", "↑", "→", "↓", " or ", "[", "]"]],
+  ["Move it", "Drag it", ["Shift", " + arrow key"]],
+  ["Rename it", "Double-click it", ["Enter"]],
+  ["Treatment, outcome", "Pick it, then use the bar", ["T", "O"]],
+  ["Adjust, unobserved, selected", "Pick it, then use the bar", ["A", "U", "S"]],
+  ["Draw an arrow", "Drag from its round handle", ["C", ", pick the effect, ", "Enter"]],
+  ["Draw a hidden common cause", "Shift-drag between the two", ["H", ", pick the other, ", "Enter"]],
+  ["Pick an arrow", "Click it", ["E", " steps through a variable's arrows"]],
+  ["Reverse, delete", "Pick it, then use the bar", ["R", "Delete"]],
+  ["Lay out automatically", "Tidy", ["L"]],
+  ["Zoom, fit", "Wheel; drag the canvas to pan", ["+", "-", "0"]],
+  ["Undo, redo, save", "Buttons at the top", ["Ctrl+Z", "Ctrl+Y", "Ctrl+S"]],
+  ["Pick nothing, leave the text", "Click the canvas", ["Esc"]],
+];
+
+const cells = (tag, ...parts) => html("tr", {}, parts.map((part) => html(tag, {}, part)));
+const keys = (parts) => parts.map((part) => (part.includes(" ") ? part : html("kbd", {}, part)));
+
+export function showHelp() {
+  const rows = ROWS.map(([what, mouse, pressed]) => cells("td", what, mouse, keys(pressed)));
+  const table = html("table", {}, cells("th", "To", "Mouse", "Keys, on the canvas"), rows);
+  return dialog("Draw what you believe causes what", () => table, { wide: true });
+}

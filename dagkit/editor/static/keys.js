@@ -1,0 +1,97 @@
+// The keyboard: keys for the whole page, and for the canvas.
+
+import { actionFor } from "./actions.js";
+import { fit, reveal, zoom } from "./camera.js";
+import { edgesOf, light, pick, pickedEdge, pickedNode, scene } from "./canvas.js";
+import { $ } from "./dom.js";
+import { joinTo, place, whenSettled } from "./editing.js";
+import { distance } from "./geometry.js";
+import { showHelp } from "./help.js";
+import { save } from "./saving.js";
+import { redo, undo } from "./store.js";
+
+const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const ALIASES = { Backspace: "Delete", F2: "Enter", "=": "+", PageDown: "]", PageUp: "[" };
+const NUDGE = 20;
+
+let anchor = null; // the node whose edges E steps through
+
+const here = () => pickedNode() ?? scene.nodes.get(anchor) ?? scene.nodes.get(pickedEdge()?.tail);
+
+function goTo(node) {
+  if (!node) return;
+  anchor = null;
+  pick(node.name);
+  reveal(node);
+}
+
+function towards([x, y]) {
+  const from = here();
+  if (!from) return step(1);
+  const ahead = (node) => (node.x - from.x) * x + (node.y - from.y) * y;
+  // Distance counts for more the further a node is off the line of travel.
+  const cost = (node) => distance(node, from) ** 3 / ahead(node) ** 2;
+  const candidates = [...scene.nodes.values()].filter((node) => ahead(node) > 1);
+  return goTo(candidates.sort((a, b) => cost(a) - cost(b))[0] ?? from);
+}
+
+function step(by) {
+  const nodes = [...scene.nodes.values()];
+  goTo(nodes.at((Math.max(nodes.indexOf(here()), -1) + by) % nodes.length));
+}
+
+function nextEdge() {
+  const node = here();
+  if (!node || scene.joining) return;
+  anchor = node.name;
+  const keys = edgesOf(anchor).map((edge) => edge.key).sort();
+  pick(keys[keys.indexOf(scene.picked) + 1] ?? anchor);
+}
+
+function nudge([dx, dy]) {
+  const node = pickedNode();
+  if (node) place(node.name, ({ x, y }) => ({ x: x + NUDGE * dx, y: y + NUDGE * dy }));
+}
+
+const MOVES = {
+  "]": () => step(1),
+  "[": () => step(-1),
+  e: nextEdge,
+  "+": () => zoom(1.25),
+  "-": () => zoom(0.8),
+  0: fit,
+};
+
+function onCanvas(key, shifted) {
+  light(null);
+  if (key in DIRECTIONS) return (shifted ? nudge : towards)(DIRECTIONS[key]);
+  if (key === "Enter" && scene.joining && pickedNode()) return joinTo(scene.picked);
+  if (key === "Escape" && !scene.joining) return pick(null);
+  return (MOVES[key] ?? actionFor(key)?.act)?.();
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.isComposing || !event.key || document.querySelector("dialog")) return;
+  const typed = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const key = ALIASES[typed] ?? typed;
+  const typing = event.target.matches("textarea, input");
+
+  // AltGr, with which some keyboards type brackets, reads as Ctrl and Alt together.
+  if ((event.ctrlKey && !event.altKey) || event.metaKey) {
+    const command = { s: save, z: event.shiftKey ? redo : undo, y: redo }[key];
+    if (!command || (event.target === $("namer") && command !== save)) return;
+    event.preventDefault();
+    command();
+  } else if (typing) {
+    if (key === "Escape") $("canvas").focus();
+  } else if (key === "?") {
+    showHelp();
+  } else if (event.target === $("canvas") || event.target === document.body) {
+    if (!(key.length === 1 || key in DIRECTIONS || ["Enter", "Escape", "Delete"].includes(key))) return;
+    if (event.altKey && key.length > 1) return;
+    event.preventDefault();
+    // N opens a box to type in, which must be there for the next key.
+    if (key === "n") onCanvas(key);
+    else whenSettled(() => onCanvas(key, event.shiftKey));
+  }
+});

@@ -1,0 +1,70 @@
+// Starts the page, and joins its buttons to what they do.
+
+import { ask } from "./api.js";
+import { showLoop } from "./canvas.js";
+import { fit, zoom } from "./camera.js";
+import { $, pressed } from "./dom.js";
+import { offerTable } from "./estimate.js";
+import { showGallery } from "./examples.js";
+import { showExports } from "./exporting.js";
+import { showHelp } from "./help.js";
+import { banner, sentence, toast } from "./notices.js";
+import { offerLessons } from "./panel.js";
+import { open, save } from "./saving.js";
+import { on, redo, state, tell, undo } from "./store.js";
+import "./bar.js";
+import "./keys.js";
+import "./lists.js";
+import "./pointer.js";
+import "./text.js";
+
+function togglePane(name) {
+  const shown = !pressed($(`show-${name}`));
+  $(`show-${name}`).setAttribute("aria-pressed", shown);
+  $(`${name}-pane`).hidden = !shown;
+  tell("panes");
+}
+
+const BUTTONS = {
+  undo,
+  redo,
+  save,
+  examples: showGallery,
+  "welcome-examples": showGallery,
+  export: showExports,
+  help: showHelp,
+  "show-text": () => togglePane("text"),
+  "show-estimate": () => togglePane("estimate"),
+  "zoom-in": () => zoom(1.25),
+  "zoom-out": () => zoom(0.8),
+  "zoom-fit": fit,
+};
+
+on("work", () => {
+  $("undo").disabled = !state.past.length;
+  $("redo").disabled = !state.future.length;
+});
+
+on("view", ({ converted }) => {
+  if (converted) toast("The text is now in the .dag format, without the other format's comments. Undo brings it back.");
+  else if ($("toast").querySelector(".bad")) toast(null);
+});
+
+on("refused", ({ findings: [finding] }) => {
+  const inText = finding.line && state.mistake?.message === finding.message;
+  if (inText) return toast(`First mend line ${finding.line} of the text: ${finding.message}.`, { bad: true });
+  if (finding.code === "cycle") showLoop(finding);
+  return toast(sentence(finding), { bad: true });
+});
+
+try {
+  const session = await ask("session");
+  offerTable(session.table);
+  offerLessons(session.lessons);
+  await open(session);
+  for (const [id, act] of Object.entries(BUTTONS)) $(id).addEventListener("click", () => act());
+  if (document.activeElement === document.body) $("canvas").focus({ focusVisible: false });
+} catch (error) {
+  if (!error.findings) throw error;
+  banner("trouble", sentence(error.findings[0]));
+}

@@ -1,0 +1,88 @@
+// The verdict, the findings, the roles and the instruments.
+
+import { light } from "./canvas.js";
+import { $, arrows, html, names, prose, refill } from "./dom.js";
+import { showLesson } from "./examples.js";
+import { sentence } from "./notices.js";
+import { current, on, state } from "./store.js";
+
+const SIGNS = { good: "✓", open: "→", bad: "!" };
+
+let lessons = [];
+export const offerLessons = (codes) => (lessons = codes);
+
+/** Attributes for something that lights part of the picture while it is pointed at or has the focus. */
+export function lighting(key, what) {
+  const [show, hide] = [() => light(what), () => light(null)];
+  return { tabindex: 0, "data-key": key, onpointerenter: show, onfocus: show, onpointerleave: hide, onblur: hide };
+}
+
+const pathLine = (path) => path && html("div", { class: "path" }, arrows(path));
+
+function firstSteps({ nodes, edges, size }) {
+  const has = (role) => nodes.some((node) => node.marks.includes(role));
+  const steps = [
+    [size > 1, "Add the variables", "Double-click the canvas."],
+    [edges.length > 0, "Draw arrows from cause to effect", "Drag from a variable's round handle."],
+    [has("treatment"), "Mark the treatment", "Click the cause you are asking about, then Treatment."],
+    [has("outcome"), "Mark the outcome", "Click what it may change, then Outcome."],
+  ];
+  const item = ([done, step, how]) => html("li", { class: done ? "done" : "" }, html("strong", {}, step), how);
+  return [html("h2", {}, "Four steps to a verdict"), html("ol", { class: "steps" }, steps.map(item))];
+}
+
+function verdict({ sentence: words, ways, tone }) {
+  const sign = html("span", { class: "sign", "aria-hidden": true }, SIGNS[tone]);
+  const list = ways.map((way) => html("li", {}, prose(way)));
+  return [html("h2", {}, sign, html("span", {}, prose(words))), list.length > 0 && html("ul", {}, list)];
+}
+
+function finding(found, at) {
+  const { code, severity, message, help, path } = found;
+  const why = { class: "link", "data-key": `why ${at}`, onclick: () => showLesson(code) };
+  return html(
+    "article",
+    { class: `finding ${severity}`, "data-code": code, ...lighting(`finding ${at}`, found) },
+    html("p", { class: "claim" }, prose(sentence({ message }))),
+    pathLine(path),
+    html("p", { class: "help" }, help && prose(sentence({ message: help })), " ", lessons.includes(code) && html("button", why, "Why?")),
+  );
+}
+
+function role({ name, roles }) {
+  const traced = roles.find((each) => each.path) ?? {};
+  const { fill, text } = state.view.nodes.find((node) => node.name === name);
+  const tags = roles.map((each) => html("span", { class: "tag" }, each.name));
+  Object.assign(tags[0].style, { background: fill, color: text });
+  return html("li", lighting(`role ${name}`, { ...traced, nodes: [name] }), html("code", {}, name), html("span", { class: "tags" }, tags));
+}
+
+function instrument({ name, given }) {
+  const traced = state.view.roles.find((each) => each.name === name)?.roles.find((each) => each.name === "instrument");
+  const light = lighting(`instrument ${name}`, { ...traced, nodes: [name, ...given] });
+  return html("li", light, html("span", {}, names([name]), given.length > 0 && [", adjusting for ", names(given)]));
+}
+
+export const list = (items, none) =>
+  items.length ? html("ul", { class: "rows" }, items) : html("p", { class: "none" }, none);
+
+function show() {
+  const { view, mistake } = state;
+  $("answers").classList.toggle("outdated", Boolean(mistake));
+  $("verdict").className = mistake ? "waiting" : (view.verdict?.tone ?? "");
+  for (const part of ["sets", "instruments", "roles"]) $(`${part}-part`).hidden = !view?.verdict;
+  $("implications-part").hidden = !(view?.size > 1);
+  if (mistake) {
+    const heading = mistake.unanswered ? "No verdict." : "No verdict until the text can be read.";
+    refill($("verdict"), html("h2", {}, heading), html("p", {}, prose(sentence(mistake.findings[0]))));
+    refill($("findings"));
+    return;
+  }
+  refill($("verdict"), view.verdict ? verdict(view.verdict) : firstSteps(view));
+  refill($("findings"), view.findings.map(finding));
+  refill($("instruments"), list(view.instruments.map(instrument), "None."));
+  refill($("roles"), list(view.roles.map(role), "`dagkit check` lists them."));
+}
+
+on("view", show);
+on("work", () => $("answers").setAttribute("aria-busy", !current()));
