@@ -17,7 +17,8 @@ _OPENINGS = {
     "braces": rf"(?is){SKIPPED}(?:strict\s++)?(?:dag|pdag|mag|pag|digraph|graph)\b\s*+{_NAME}\s*+\{{",
     "bif": rf"(?s){SKIPPED}(?:network|variable)\s[^{{\n#=\[]*+\s*+\{{",
     "graphml": r"\s*+<(?:\?xml|graphml|!)",
-    "legacy": r"\s*+[^\s#:=\[,;<>]++(?: [^\s#:=\[,;<>]++)*? (?:1|[EOAU]++)(?: @\S++)? *+(?:\n|\Z)",
+    # Names are URL-encoded there, so this line can be no statement of a .dag file.
+    "legacy": r"\s*+(?:[\w%.()*!~'+-]++ )+?(?:1|[EOAU]++)(?: @[-\d.,e]++)? *+(?:\n|\Z)",
 }
 
 
@@ -68,16 +69,22 @@ def read(path: StrPath) -> Model:
     if not isinstance(path, str | os.PathLike):
         raise InputError.of("bad-option", f"a graph's path cannot be a {type(path).__name__}")
     file = os.fspath(path)
-    if file.lower().endswith(_TABLES):
-        raise InputError.of(
-            "bad-file", f"`{file}` is a table, not a graph", "give the graph first, then the table"
-        )
-    model = parse(read_text(file), file=file)
+    model = None if file.lower().endswith(_TABLES) else parse(read_text(file), file=file)
+    if model is None or _only_cells(model):
+        advice = "give the graph first, then the table"
+        raise InputError.of("bad-file", f"`{file}` looks like a table, not a graph", advice)
     if not model.graph.nodes:
         raise InputError.of(
             "bad-file", f"`{file}` holds no graph", "write an arrow in it, such as `ads -> sales`"
         )
     return replace(model, source=file)
+
+
+def _only_cells(model: Model) -> bool:
+    """Whether the text was mere lists with numbers in them, as the rows of a CSV file are."""
+    graph = model.graph
+    bare = not (graph.arrows or graph.links or model.attributes or model.treatments)
+    return bare and any(node.replace(".", "").isdecimal() for node in graph.nodes)
 
 
 def read_text(path: StrPath) -> str:

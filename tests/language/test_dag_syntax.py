@@ -151,7 +151,9 @@ def test_files_that_are_not_graphs(tmp_path):
     (tmp_path / "zipped.dag").write_bytes(b"PK\x03\x04\0\0\x81\xff")
     (tmp_path / "empty.dag").touch()
     (tmp_path / "rows.csv").write_text("email,spend\n1,20\n")
+    (tmp_path / "rows.txt").write_text("email,spend\n1,20\n")
     reasons = {
+        "rows.txt": "a table",
         "zipped.dag": "not a text file",
         "empty.dag": "no graph",
         "rows.csv": "a table",
@@ -160,6 +162,10 @@ def test_files_that_are_not_graphs(tmp_path):
     for name, words in reasons.items():
         with pytest.raises(InputError, match=words):
             read(tmp_path / name)
+
+
+def test_a_quoted_name_is_not_taken_for_dagitty_s_legacy_format():
+    assert parse('"plan E @2"\nx').graph.nodes == ("plan E @2", "x")
 
 
 def test_a_long_chain_needs_no_recursion():
