@@ -258,7 +258,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("designs", nargs="*", default=list(DESIGNS), help=", ".join(DESIGNS))
     parser.add_argument("--runs", type=int, default=500)
-    parser.add_argument("--peer-runs", type=int, default=100)
+    parser.add_argument("--peer-runs", type=int, default=40)
     parser.add_argument("--estimand", choices=["att", "ate"], default="att")
     parser.add_argument("--seed", type=int, default=1)
     asked = parser.parse_args()

@@ -183,8 +183,10 @@ class Comparison:
         response = Response(self.arms.outcome, family, (treatment, arm))
         if response not in self._models:
             design = self.design
+            # Another link needs other terms.
             if family not in (self.family, "linear") and not self.textbook:
-                design = select_terms(self.rows, design, [response], self.cluster)
+                plain = Design.of(self.rows, design.variables)
+                design = select_terms(self.rows, plain, [response, self.score.response], self.cluster)
             self._models[response] = fit(self.rows, design, response, self._starts.get(response))
         if count <= self._models[response].rank:
             message = (

@@ -22,7 +22,7 @@ from dagkit_estimators.matrix import Matrix, invert
 from dagkit_estimators.moments import Moments
 from dagkit_estimators.rows import Array, Block, Rows, size
 from dagkit_estimators.shapes import MIN_ROWS, STEP_PENALTY, Histogram, first_best, gains, survey
-from dagkit_estimators.terms import Level, Number, Product, Step, Term
+from dagkit_estimators.terms import Hinge, Level, Log, Number, Product, Step, Term
 from dagkit_estimators.variance import spread
 
 MAX_ADDED = 40  # for each response
@@ -31,7 +31,8 @@ _PRODUCTS = 16  # tested exactly in each round
 _MAX_DEGREE = 3
 _LENIENT = 4.0
 _WIDE_SEARCH = 2e8  # rows times factors squared
-_MAX_INFLATION = 3  # a strong effect in a long tail also inflates the robust variance, and must still pass
+# A strong effect in a long tail inflates its own robust variance, so this many strict bars always pass.
+_OVERWHELMING = 10
 _COMMON_LEVEL = 0.04  # the share of rows that lets one of many levels enter a product
 _SLACK = 0.6  # the screen is approximate, so it passes what reaches this share of the penalty
 
@@ -113,7 +114,16 @@ class _Bar:
         return self.lenient if self.curved.issuperset(names) else self.strict
 
     def for_term(self, term: Term) -> float:
-        return self.strict + STEP_PENALTY if isinstance(term, Step) else self.for_curve(*term.names)
+        if _is_broad(term):
+            return self.for_curve(*term.names)
+        return self.strict + STEP_PENALTY * isinstance(term, Step)
+
+
+def _is_broad(term: Term) -> bool:
+    """Whether most rows have a say in the term. One that a tail decides can go wild in the other arm."""
+    if isinstance(term, Product):
+        return all(_is_broad(factor) and not isinstance(factor, Product) for factor in term.factors)
+    return not isinstance(term, Step | Hinge | Log)
 
 
 @dataclass(frozen=True)
@@ -222,8 +232,8 @@ class _Search:
             tries = [_stepwise(rests, products, np.diag(own), bars, room, start) for start in ([], smooth)]
             return tries[first_best(np.array([worth for worth, _ in tries]))][1]
 
-        chosen = choose(penalties)
-        if chosen and (self.cluster or choose(_MAX_INFLATION * penalties) != chosen):
+        chosen, overwhelming = choose(penalties), np.full(len(candidates), _OVERWHELMING * bar.strict * noise)
+        if chosen and (self.cluster or choose(overwhelming) != chosen):
             # A few wild rows, or the rows of one cluster, give less evidence than their number suggests.
             # So each term's bar rises by the ratio of its robust variance to the model's.
             def scores(block: Block) -> Array:
@@ -232,7 +242,7 @@ class _Search:
 
             robust = np.diag(spread(self.rows, scores, self.cluster).meat)
             inflation = gains(np.sqrt(robust / noise), np.diag(rests), np.diag(own))
-            chosen = choose(penalties * np.clip(inflation, 1, None if self.cluster else _MAX_INFLATION))
+            chosen = choose(np.clip(penalties * inflation, penalties, None if self.cluster else overwhelming))
         return [candidates[at] for at in chosen]
 
 

@@ -41,7 +41,9 @@ def test_each_estimand_averages_the_effect_over_its_own_rows(estimand):
 def test_default_and_overlap_weights_balance_every_term_exactly(options):
     found = estimate("ipw", confounded(1_000, 3, lambda a, b: a * b + a), **options)
 
-    assert [row["after"] for row in found.details["balance"]] == pytest.approx([0, 0, 0], abs=1e-8)
+    gaps = {row["term"]: abs(row["after"]) for row in found.details["balance"]}
+    assert "a * b" in gaps
+    assert max(gaps.values()) < 1e-8
 
 
 @pytest.mark.parametrize(
