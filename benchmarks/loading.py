@@ -1,10 +1,13 @@
 """Reading a table and binding it to a graph, against plain `pandas.read_csv`, which checks nothing.
 
 Usage: python benchmarks/loading.py [ROWS]
+
+Leave OMP_NUM_THREADS unset: Arrow takes its number of threads from it.
 """
 
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -62,13 +65,21 @@ def fastest(code, *arguments):
     return min((script(sys.executable, code, *arguments) for _ in range(3)), key=lambda run: run.seconds)
 
 
+def write(folder, rows):
+    cases = []
+    for at, (name, frame, confounders, separator, decimal) in enumerate(tables(rows)):
+        frame.to_csv(path := folder / f"{at}.csv", index=False, sep=separator, decimal=decimal)
+        cases.append((name, path, ", ".join(confounders), separator, decimal))
+    return cases
+
+
 def main(rows):
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "table.csv"
-        for name, frame, confounders, separator, decimal in tables(rows):
-            frame.to_csv(path, index=False, sep=separator, decimal=decimal)
-            ours = fastest(OURS, path, ", ".join(confounders))
-            peer = fastest(PANDAS, path, separator, decimal)
+        # In another process, because a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            cases = pool.submit(write, Path(folder), rows).result()
+        for name, path, confounders, separator, decimal in cases:
+            ours, peer = fastest(OURS, path, confounders), fastest(PANDAS, path, separator, decimal)
             row(f"{rows:,} rows, {name}", ours, "read_csv", peer, bool(np.isclose(ours.answer, peer.answer)))
 
 
