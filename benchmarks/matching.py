@@ -4,7 +4,8 @@
 
 dagkit's time covers the whole call: reading the frame, the plain comparison, the interval, the
 diagnostics and the sensitivity analysis. DoWhy's covers its point estimate alone, and MatchIt's its
-matching alone, with replacement. Memory is the peak of the whole process, table included.
+matching alone: by default, and with reuse of controls, as dagkit does. Memory is the peak of the whole
+process, table included.
 """
 
 import sys
@@ -49,7 +50,8 @@ suppressMessages(library(MatchIt))
 path <- commandArgs(TRUE)[1]
 table <- as.data.frame(matrix(readBin(path, "double", file.size(path) / 8), ncol = 12))
 names(table) <- c(paste0("x", 0:9), "t", "y")
-seconds <- system.time(found <- matchit(t ~ . - y, data = table, replace = TRUE))[["elapsed"]]
+reuse <- commandArgs(TRUE)[2] == "reuse"
+seconds <- system.time(found <- matchit(t ~ . - y, data = table, replace = reuse))[["elapsed"]]
 mean_of <- function(arm) weighted.mean(table$y[table$t == arm], found$weights[table$t == arm])
 cat(sprintf('{"seconds": %f, "answer": %.12f}\\n', seconds, mean_of(1) - mean_of(0)))
 """
@@ -79,7 +81,8 @@ def main(rows=1_000_000):
             write(path, rows, curved)
             peers = {"DoWhy": script(PEER_PYTHON, LOAD + DOWHY, path)}
             if not curved:
-                peers["MatchIt"] = script(PEER_RSCRIPT, MATCHIT, path)
+                peers["MatchIt"] = script(PEER_RSCRIPT, MATCHIT, path, "default")
+                peers["MatchIt reuse"] = script(PEER_RSCRIPT, MATCHIT, path, "reuse")
             print(f"{rows:,} rows, {'curved' if curved else 'straight-line'} confounding, true effect 2")
             answers = {name: peer.answer for name, peer in peers.items() if peer}
             for case, options in CASES[curved:]:

@@ -195,7 +195,9 @@ class _Search:
     def _factors(self, design: Design, count: float) -> Design:
         """The terms that may be multiplied, each with its mean and spread."""
         held = zip(design.terms, design.centres, design.scales, strict=True)
-        factors = {term: (centre, scale) for term, centre, scale in held if not isinstance(term, Level)}
+        factors: dict[Term, tuple[float, float]] = {
+            term: (centre, scale) for term, centre, scale in held if not isinstance(term, Level)
+        }
         factors |= {level: (share, np.sqrt(share * (1 - share))) for level, share in self.shares.items()}
         # A curve can matter in a product and not alone. That search is costly, so it waits for a first sign.
         if design.added and count * (len(factors) + 2 * len(self.histograms)) ** 2 < _WIDE_SEARCH:
