@@ -135,7 +135,7 @@ def _wald(answer: Any) -> Reply:
 def _whom(answer: Any) -> Reply:
     shares = _analysis()["iv"].details["shares"]
     replies = {
-        "everyone": f"{shares['never_takers']:.0%} get no email in either slot. The slot shows nothing of them.",
+        "everyone": f"{shares['never_takers']:.0%} get no email in either slot, so it shows nothing of them.",
         "the emailed": (
             f"{shares['always_takers']:.0%} of customers are emailed in either slot. "
             "The slot changes nothing for them, so it cannot show their effect."
