@@ -60,6 +60,14 @@ class Numbers:
         """The cells that are one number with a decimal point, and another with a decimal comma."""
         return np.asarray(self.fits["point"] & self.fits["comma"] & matches(self.digits, ".*[.,].*"))
 
+    @property
+    def overflowing(self) -> Array:
+        """The cells whose number is too large for a float."""
+        long = mask(pc.greater(pc.binary_length(self.digits), 100)) | matches(self.digits, ".*[eE].*")
+        return (
+            long & (np.isinf(self.values("point")) | np.isinf(self.values("comma"))) if long.any() else long
+        )
+
     def values(self, decimal: str) -> Array:
         """NaN where a cell is no number."""
         digits = pc.if_else(self.fits[decimal], self.digits, None)

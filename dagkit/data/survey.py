@@ -107,8 +107,7 @@ def _traits(text: Column, filled: Array, want: Want) -> dict[str, Array]:
         "point": point & ~comma,
         "comma": comma & ~point,
         "either mark": numbers.either,
-        "infinite": numbers.infinite
-        | cells.matches(numbers.digits, r".*[eE]\+?0*(?:30[89]|3[1-9]\d|[4-9]\d\d|[1-9]\d{3,})"),
+        "infinite": numbers.infinite | numbers.overflowing,
         "measure": ~number & cells.matches(text, r"[-+~<>]?\p{Sc}? ?\d[\d.,]* ?[\pL%/²³]{1,12}\.?"),
     }
     for unit in pc.unique(numbers.unit.filter(number)).drop_null().to_pylist():

@@ -34,6 +34,7 @@ CASES = {
         "bad-cell",
         "`1e999`",
     ),
+    "too many digits": (text(with_cell("spend", 3, "€" + "9" * 400)), "bad-cell", "not a finite number"),
     "two decimal marks": (text(with_cell("spend", 9, "12,5")), "bad-cell", "`12,5` in row 9"),
     "two currencies": (
         text(with_cell("spend", 9, "$5", cells(spend="€{}".format))),
