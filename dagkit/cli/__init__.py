@@ -18,6 +18,7 @@ COMMANDS = {
     "convert": "dagkit.cli.convert",
     "simulate": "dagkit.cli.simulate",
     "gallery": "dagkit.cli.gallery",
+    "workshop": "dagkit.cli.workshop",
     "explain": "dagkit.cli.explain",
 }
 INTERRUPTED = 130

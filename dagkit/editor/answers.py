@@ -1,5 +1,6 @@
 """What the panel says of a graph, as plain values. `view` must be quick; `details` may follow later."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -16,6 +17,9 @@ from dagkit.render.diagram import layout
 from dagkit.render.document import Bullets, Text
 
 MOST_IMPLICATIONS = 40
+
+# Advice that only the command line can follow.
+_FLAGS = re.compile(r"(?:^|, (?:or|unless you) )run with `--assume-no [^`]*`| `--assume-no [^`]*` shows .*")
 
 
 def view(model: Model, shown: Places, typed_over: str | None = None) -> dict[str, Any]:
@@ -57,7 +61,7 @@ def described(findings: Iterable[Finding]) -> list[dict[str, Any]]:
     """Findings with what the page needs to mark them in the text and light them in the picture."""
     return [
         finding.to_dict()
-        | {"trail": finding.trail}
+        | {"trail": finding.trail, "help": _FLAGS.sub("", finding.help or "")}
         | ({"column": finding.span.column, "length": finding.span.length} if finding.span else {})
         for finding in findings
     ]
@@ -78,7 +82,7 @@ def _verdict(check: Check) -> dict[str, Any]:
     settled = check.over_time or plan.sets.valid(plan.model.listed("adjust"))
     return {
         "sentence": next(part.text for part in parts if isinstance(part, Text)),
-        "ways": [item for part in parts if isinstance(part, Bullets) for item in part.items],
+        "ways": [_FLAGS.sub("", way) for part in parts if isinstance(part, Bullets) for way in part.items],
         "tone": "bad" if not check.ok else "good" if settled else "open",
     }
 

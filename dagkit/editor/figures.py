@@ -19,7 +19,7 @@ from dagkit.data.sample import Sample
 from dagkit.editor.answers import described
 from dagkit.editor.picture import with_places
 from dagkit.errors import DagkitError, Refusal
-from dagkit.findings import Finding, ticked
+from dagkit.findings import Finding
 from dagkit.graph.model import Model
 from dagkit.identify.plan import make_plan
 from dagkit.options import choose
@@ -101,18 +101,20 @@ def figures(model: Model, source: Source) -> dict[str, Any]:
     scale = Scale(factor, factor * like)
 
     rows = [_tried("naive", "No controls", naive, scale), _tried("current", "Your controls", current, scale)]
+    notes = source.sample.findings if source.table else left_unsimulated(model)
     if source.other_way:
         found, group = source.other_way
+        notes += tuple(finding for finding in found.findings if finding.severity != "note")
         row = {"key": "other", "title": method_name(found), "valid": True, "group": f"for {group}"}
         rows.append(row | _figure(found, scale))
-    truth, dropped = source.truth, source.sample.read - source.sample.used
+    truth = source.truth
     return {
         "rows": rows,
         "truth": None if truth is None else {"at": truth, "text": scale(truth)},
         "title": f"Effect of `{model.treatments[0]}` on `{model.outcomes[0]}`"
         + (", in percentage points" if scale.unit else ""),
-        "basis": _basis(model, source) + (f" {dropped:,} with gaps are left out." if dropped else ""),
-        "findings": described(source.sample.findings if source.table else left_unsimulated(model)),
+        "basis": _basis(model, source),
+        "findings": described(notes),
     }
 
 
@@ -158,11 +160,9 @@ def _figure(found: Estimate, scale: Scale) -> dict[str, Any]:
 
 
 def _basis(model: Model, source: Source) -> str:
+    used, read = source.sample.used, source.sample.read
     if source.table:
-        return (
-            f"Linear regression on {source.sample.used:,} rows of {ticked([os.path.basename(source.table)])}."
-        )
+        rows = f"{used:,} rows" if used == read else f"{used:,} of {read:,} rows"
+        return f"Linear regression and 95% intervals, on {rows} of `{os.path.basename(source.table)}`."
     whose = "the graph's" if len(model.equations) == len(model.graph.nodes) else "made-up"
-    return (
-        f"Linear regression on {source.sample.used:,} rows simulated from {whose} equations, not real data."
-    )
+    return f"Not real data: {used:,} rows from {whose} equations. Linear regression and 95% intervals."

@@ -1,13 +1,14 @@
 """The picture as plain values: where each node stands, how each edge bends, and how both look."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache, lru_cache
 from typing import Any
 
 from dagkit.graph.model import ROLES, Model
 from dagkit.identify.plan import Plan
 from dagkit.render.diagram import curves, engine, layout
-from dagkit.render.diagram.appearance import EdgeLook, appearance
+from dagkit.render.diagram.appearance import appearance
 
 Places = Mapping[str, layout.Point]
 
@@ -36,7 +37,8 @@ def picture(model: Model, plan: Plan | None, shown: Places, *, retyped: bool) ->
         }
         for node, look in drawn["nodes"].items()
     ]
-    edges = [vars(edge) | {"bend": _bend(edge, boxes)} for edge in looks.edges]
+    bends = _bends(tuple(boxes.items()))
+    edges = [vars(edge) | {"bend": bends(edge.tail, edge.head, edge.link)} for edge in looks.edges]
     return {"nodes": nodes, "edges": edges, "strokes": drawn["strokes"], "pinned": bool(_written(model))}
 
 
@@ -69,8 +71,15 @@ def _kept(model: Model, shown: Places, retyped: bool) -> Places:
     return {**known, **written} if in_points else {}
 
 
-def _bend(edge: EdgeLook, boxes: Mapping[str, layout.Box]) -> float:
-    """How far the arc's middle leaves the straight line. The page keeps this while a node is dragged."""
-    arc = curves.route(edge.tail, edge.head, boxes, bowed=edge.link)
-    along = (arc.end - arc.start) / abs(arc.end - arc.start)
-    return round(((arc.at(0.5) - arc.start) / along).imag, 1)
+@lru_cache(maxsize=4)
+def _bends(placed: tuple[tuple[str, layout.Box], ...]) -> Callable[[str, str, bool], float]:
+    """How far each arc's middle leaves the straight line. Most edits move no node, so it is remembered."""
+    boxes = dict(placed)
+
+    @cache
+    def bend(tail: str, head: str, link: bool) -> float:
+        arc = curves.route(tail, head, boxes, bowed=link)
+        along = (arc.end - arc.start) / abs(arc.end - arc.start)
+        return round(((arc.at(0.5) - arc.start) / along).imag, 1)
+
+    return bend

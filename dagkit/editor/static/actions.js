@@ -11,7 +11,7 @@ const MARKS = [
   ["selected", "Selected", "s", "The rows were filtered on it"],
 ];
 
-const general = [
+export const general = [
   { label: "+ Variable", key: "n", tip: "Or double-click the canvas", act: () => editing.addNode() },
   { label: "Tidy", key: "l", tip: "Lay the graph out automatically", act: editing.tidy },
 ];
@@ -40,11 +40,11 @@ function forEdge(edge) {
   return [edge.link ? [remove] : [reverse, remove]];
 }
 
-/** Groups of actions. The general ones keep their keys whatever is picked. */
+/** Groups of actions, beside the general ones. */
 export function offered() {
   if (scene.joining) return [[{ label: "Cancel", key: "Escape", tip: "Draw nothing", act: () => join(null) }]];
   if (pickedNode()) return forNode(pickedNode());
-  return pickedEdge() ? forEdge(pickedEdge()) : [general];
+  return pickedEdge() ? forEdge(pickedEdge()) : [];
 }
 
 export const actionFor = (key) => [...offered().flat(), ...general].find((action) => action.key === key);

@@ -1,6 +1,6 @@
 // What stands around the picture: the bar of actions, the legend, and the words on an empty or outdated canvas.
 
-import { offered } from "./actions.js";
+import { general, offered } from "./actions.js";
 import { pickedEdge, pickedNode, scene } from "./canvas.js";
 import { $, html, prose, refill, svg } from "./dom.js";
 import { body, strand } from "./shapes.js";
@@ -24,8 +24,8 @@ function hint() {
     return `Click what ${what}, or use the arrow keys and Enter.`;
   }
   if (edge) return `\`${edge.tail}\` ${edge.link ? "<->" : "->"} \`${edge.head}\``;
-  if (pickedNode() || !scene.nodes.size) return null;
-  return "Click a variable to mark it. Drag from its handle to draw an arrow.";
+  if (pickedNode()) return null;
+  return "Click a variable to mark it. Point at one and drag its round handle to draw an arrow.";
 }
 
 function showBar() {
@@ -58,8 +58,7 @@ on("view", () => {
   refill($("legend"), view && legend(view));
   $("welcome").hidden = Boolean(mistake) || view.size > 0;
   $("outdated").hidden = !mistake && !tooLarge;
-  const kept = view?.size ? "This is the last picture that could be drawn." : "No picture yet.";
-  const cause = mistake?.unanswered ? "" : " The text has a mistake.";
-  $("outdated").textContent = mistake ? kept + cause : "This graph is too large to draw. The text and the verdict still work.";
+  $("outdated").textContent = !mistake ? "Too large to draw" : view?.size ? "The last good picture" : "No picture yet";
 });
+refill($("tools"), general.map(button));
 showBar();

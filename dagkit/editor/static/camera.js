@@ -5,7 +5,7 @@ import { $ } from "./dom.js";
 import { on, tell } from "./store.js";
 
 const LIMITS = [0.08, 4];
-const MARGIN = 22;
+const MARGIN = 10;
 
 const camera = { x: 0, y: 0, scale: 1 }; // the point at the middle of the canvas
 let byHand = false;
@@ -62,8 +62,10 @@ export function fit() {
   byHand = false;
   if (!scene.nodes.size) return look({ x: 0, y: 0, scale: 0.9 * usualScale() });
   const { x, y, width, height } = $("world").getBBox();
-  const most = Math.min((size.width - 2 * MARGIN) / width, (size.height - 2 * MARGIN) / height, 1.3 * usualScale());
-  return look({ x: x + width / 2, y: y + height / 2, scale: Math.max(most, LIMITS[0]) });
+  const tools = $("tools").offsetHeight;
+  const room = [(size.width - 2 * MARGIN) / width, (size.height - 2 * MARGIN - tools) / height];
+  const scale = Math.max(Math.min(...room, 1.3 * usualScale()), LIMITS[0]);
+  return look({ x: x + width / 2, y: y + height / 2 + tools / 2 / scale, scale });
 }
 
 function keepInView() {

@@ -1,7 +1,7 @@
 // The picture on the canvas, and what is picked, lit or being joined in it.
 
 import { $, refill, svg } from "./dom.js";
-import { curveBetween } from "./geometry.js";
+import { curveBetween, side } from "./geometry.js";
 import { edgeParts, nodeShape, strand } from "./shapes.js";
 import { on, state, tell } from "./store.js";
 
@@ -104,7 +104,12 @@ export function showLoop(finding) {
   const closing = steps.filter(([tail, head]) => tail !== head && !scene.edges.has(edgeKey(tail, head, false)));
   const ends = closing.map((step) => step.map((name) => scene.nodes.get(name))).filter((pair) => pair.every(Boolean));
   const stroke = { ...SKETCH, width: 2.5, mark: "bar" };
-  refill($("sketch"), ends.map((pair) => svg("g", { class: "refused" }, strand(curveBetween(...pair, 36), stroke))));
+  const around = finding.trail.map((name) => scene.nodes.get(name)).filter(Boolean);
+  const arrow = ([a, b]) => strand(curveBetween(a, b, -36 * side(a, b, around)), stroke);
+  refill($("sketch"), ends.map((pair) => svg("g", { class: "refused" }, arrow(pair))));
 }
 
-on("view", draw);
+on("view", () => {
+  draw();
+  if (state.mistake?.findings[0].code === "cycle") showLoop(state.mistake.findings[0]);
+});

@@ -19,7 +19,7 @@ function rowFor(key) {
   if (!rows.has(key)) {
     const part = (name) => html("span", { class: name });
     const track = html("span", { class: "track", "aria-hidden": true }, ["zero", "truth", "interval", "dot"].map(part));
-    const parts = [part("title"), track, part("figure"), part("badge")];
+    const parts = [part("title"), track, part("figure"), part("range"), part("badge")];
     rows.set(key, html("div", { "data-row": key }, parts));
   }
   return rows.get(key);
@@ -34,6 +34,7 @@ function showRow(figure, truth) {
   row.title = [interval && `95% interval: ${interval}`, remark?.replaceAll("`", "")].filter(Boolean).join("\n");
   refill(part("title"), title, figure.group && html("small", {}, prose(figure.group)));
   refill(part("figure"), text ? text.replace("-", "−") : prose(sentence({ message: `no estimate: ${obstacle}` })));
+  refill(part("range"), interval?.replaceAll("-", "−"));
   refill(part("badge"), text && key !== "truth" && tone);
   part("zero").style.left = `${share(0)}%`;
   part("truth").hidden = !truth;

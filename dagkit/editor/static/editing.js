@@ -4,8 +4,9 @@ import { ask } from "./api.js";
 import { inView, middle, reveal } from "./camera.js";
 import { draw, edgeKey, join, pick, scene } from "./canvas.js";
 import { askName } from "./naming.js";
-import { edit, inTurn, state } from "./store.js";
+import { edit, state, whenSettled } from "./store.js";
 
+const coming = new Set(); // the places of nodes that are named and not yet drawn
 const run = (...edits) => edit(() => ({ edits }));
 const whole = ({ x, y }) => [Math.round(x), Math.round(y)];
 
@@ -24,9 +25,12 @@ export async function addNode(point = freeSpot(), joining = null) {
   const name = await askName(point);
   if (!name) return;
   const edge = joining ? [[joining.link ? "add_link" : "add_arrow", joining.from, name]] : [];
+  coming.add(point);
+  await whenSettled(() => {});
   const added = await edit(({ places }) => ({
     edits: [["place", places], ["add_node", name, whole(point)], ...edge],
   }));
+  coming.delete(point);
   if (added && !scene.joining) pick(name);
 }
 
@@ -35,9 +39,9 @@ function freeSpot() {
   const { x, y } = middle();
   const steps = [0, -1, 1, -2, 2, -3, 3, -4, 4, -5, 5, -6, 6, -7, 7, -8, 8];
   const spots = steps.flatMap((row) => steps.map((column) => ({ x: x + 170 * column, y: y + 95 * row })));
-  const clear = (spot, node) => Math.abs(spot.x - node.x) > node.width / 2 + 70 || Math.abs(spot.y - node.y) > 70;
+  const clear = (spot, node) => Math.abs(spot.x - node.x) > (node.width ?? 90) / 2 + 70 || Math.abs(spot.y - node.y) > 70;
   const away = (spot) => (inView(spot) ? 0 : 1e6) + Math.hypot((spot.x - x) / 2, spot.y - y);
-  const free = spots.filter((spot) => [...scene.nodes.values()].every((node) => clear(spot, node)));
+  const free = spots.filter((spot) => [...scene.nodes.values(), ...coming].every((node) => clear(spot, node)));
   return free.sort((a, b) => away(a) - away(b))[0] ?? { x, y };
 }
 
@@ -74,6 +78,3 @@ export function tidy() {
     return { places, edits: state.view.pinned ? [["place", places]] : [], refit: true };
   });
 }
-
-/** Run `act` once the edits under way are done, so that keys pressed quickly act on what they have made. */
-export const whenSettled = (act) => inTurn(() => {}).then(act);

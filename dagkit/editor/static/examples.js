@@ -4,11 +4,10 @@ import { ask } from "./api.js";
 import { choose, dialog } from "./dialogs.js";
 import { $, html, prose } from "./dom.js";
 import { banner } from "./notices.js";
-import { inTurn, on, replace, state } from "./store.js";
+import { exampleEdited, inTurn, on, replace, state } from "./store.js";
 
 async function mayLeave() {
-  const { text, example } = state.work;
-  if (!example || text === example.text) return true;
+  if (!exampleEdited(state.work)) return true;
   const words = "You have changed this example, and the changes are not saved.";
   return (await choose("Leave this example?", [words], ["Stay", "Leave it"])) === "Leave it";
 }
@@ -60,11 +59,11 @@ document.addEventListener("paste", async (event) => {
   const text = event.clipboardData.getData("text/plain").replace(/\r\n?/g, "\n");
   if (event.target.closest("input, textarea, dialog") || !text.trim()) return;
   if (!(await inTurn(() => ask("view", { text })))) return;
-  if (state.work.text.trim()) borrow("pasted text", text);
+  if (state.work.text.trim()) borrow("It was pasted from the clipboard.", text);
   else replace((work) => ({ ...work, text }));
 });
 
 on("work", () => {
   const { example } = state.work;
-  banner("example", example && `Example: ${example.title}`, { "Back to my graph": back }, { stays: true });
+  banner("example", example && `Looking at another graph. ${example.title}`, { "Back to my graph": back }, { stays: true });
 });

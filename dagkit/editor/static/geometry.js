@@ -7,13 +7,19 @@ const direction = (from, to) => add({ x: 0, y: 0 }, add(to, from, -1), 1 / (dist
 const across = ({ x, y }) => ({ x: -y, y: x });
 const spelled = (...points) => points.map(({ x, y }) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" ");
 
+/** The sign of a bend that swings the line from `a` to `b` towards these points. */
+export function side(a, b, points) {
+  const offsets = points.map(({ x, y }) => (b.x - a.x) * (y - a.y) - (b.y - a.y) * (x - a.x));
+  return Math.sign(offsets.reduce((sum, offset) => sum + offset, 0)) || 1;
+}
+
 /** Half a node's width and height. A rectangle looks as large as an oval when it is a little smaller. */
 export const reach = (node) => [node.width / 2 - 5 * node.boxed, node.height / 2 - 3 * node.boxed];
 
 function covers(node, point) {
   if (!node.width) return false;
   const margin = node.selected ? 7 : 3;
-  const [x, y] = reach(node).map((side, at) => (at ? point.y - node.y : point.x - node.x) / (side + margin));
+  const [x, y] = reach(node).map((half, at) => (at ? point.y - node.y : point.x - node.x) / (half + margin));
   return node.boxed ? Math.max(Math.abs(x), Math.abs(y)) < 1 : x * x + y * y < 1;
 }
 
@@ -35,8 +41,8 @@ function leaves(curve, node, near, far) {
 
 /** The quadratic curve from one node's rim to another's, or to a bare point, moved sideways by `shift`. */
 export function curveBetween(tail, head, bend, shift = 0) {
-  const side = across(direction(tail, head));
-  const whole = [tail, add(mix(tail, head, 0.5), side, 2 * bend), head].map((point) => add(point, side, shift));
+  const aside = across(direction(tail, head));
+  const whole = [tail, add(mix(tail, head, 0.5), aside, 2 * bend), head].map((point) => add(point, aside, shift));
   const [first, last] = [leaves(whole, tail, 0, 1), leaves(whole, head, 1, 0)];
   return first < last ? between(whole, first, last) : between(whole, 0.4, 0.6);
 }

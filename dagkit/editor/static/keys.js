@@ -4,11 +4,11 @@ import { actionFor } from "./actions.js";
 import { fit, reveal, zoom } from "./camera.js";
 import { edgesOf, light, pick, pickedEdge, pickedNode, scene } from "./canvas.js";
 import { $ } from "./dom.js";
-import { joinTo, place, whenSettled } from "./editing.js";
+import { joinTo, place } from "./editing.js";
 import { distance } from "./geometry.js";
 import { showHelp } from "./help.js";
 import { save } from "./saving.js";
-import { redo, undo } from "./store.js";
+import { redo, undo, whenSettled } from "./store.js";
 
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const ALIASES = { Backspace: "Delete", F2: "Enter", "=": "+", PageDown: "]", PageUp: "[" };
@@ -81,7 +81,7 @@ document.addEventListener("keydown", (event) => {
     const command = { s: save, z: event.shiftKey ? redo : undo, y: redo }[key];
     if (!command || (event.target === $("namer") && command !== save)) return;
     event.preventDefault();
-    command();
+    whenSettled(command);
   } else if (typing) {
     if (key === "Escape") $("canvas").focus();
   } else if (key === "?") {

@@ -19,7 +19,7 @@ function set({ nodes, kinds }, at) {
   const inUse = nodes.length === adjust.length && nodes.every((node) => adjust.includes(node));
   return html(
     "button",
-    { class: "set", "aria-pressed": inUse, onclick: () => adjustFor(nodes), ...lighting(`set ${at}`, { nodes }) },
+    { class: "set", "aria-pressed": inUse, onclick: () => adjustFor(nodes), ...lighting(`set ${at}`, inUse ? null : { nodes }) },
     html("span", {}, nodes.length ? names(nodes) : "No controls", html("small", {}, kinds.map((kind) => KINDS[kind]).join(", "))),
     html("span", { class: "use" }, inUse ? "✓ In use" : "Use"),
   );
@@ -27,7 +27,8 @@ function set({ nodes, kinds }, at) {
 
 function claim({ x, y, given }, at) {
   const test = tests?.text === state.work.text && tests.found.find((each) => each.x === x && each.y === y);
-  const result = test && html("small", { class: test.failed ? "failed" : "passed" }, `${test.failed ? "✗ Contradicted" : "✓ Not contradicted"}: ${test.evidence}`);
+  const said = test?.failed ? `✗ The table contradicts this: ${test.evidence}` : "✓ The table does not contradict this";
+  const result = test && html("small", { class: test.failed ? "failed" : "passed", title: test.evidence }, said);
   const words = [names([x]), " is independent of ", names([y]), given.length > 0 && [" given ", names(given)]];
   return html("li", lighting(`claim ${at}`, { nodes: [x, y, ...given] }), html("span", {}, words, result));
 }

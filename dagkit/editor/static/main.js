@@ -53,8 +53,9 @@ on("view", ({ converted }) => {
 on("refused", ({ findings: [finding] }) => {
   const inText = finding.line && state.mistake?.message === finding.message;
   if (inText) return toast(`First mend line ${finding.line} of the text: ${finding.message}.`, { bad: true });
-  if (finding.code === "cycle") showLoop(finding);
-  return toast(sentence(finding), { bad: true });
+  if (finding.code !== "cycle" || !finding.path) return toast(sentence(finding), { bad: true });
+  showLoop(finding);
+  return toast(`Nothing can cause itself, and that arrow would close a loop: ${finding.path}.`, { bad: true });
 });
 
 try {

@@ -4,7 +4,7 @@ import { light } from "./canvas.js";
 import { $, arrows, html, names, prose, refill } from "./dom.js";
 import { showLesson } from "./examples.js";
 import { sentence } from "./notices.js";
-import { current, on, state } from "./store.js";
+import { on, state } from "./store.js";
 
 const SIGNS = { good: "✓", open: "→", bad: "!" };
 
@@ -51,10 +51,11 @@ function finding(found, at) {
 
 function role({ name, roles }) {
   const traced = roles.find((each) => each.path) ?? {};
-  const { fill, text } = state.view.nodes.find((node) => node.name === name);
+  const { fill, text, hidden } = state.view.nodes.find((node) => node.name === name);
   const tags = roles.map((each) => html("span", { class: "tag" }, each.name));
-  Object.assign(tags[0].style, { background: fill, color: text });
-  return html("li", lighting(`role ${name}`, { ...traced, nodes: [name] }), html("code", {}, name), html("span", { class: "tags" }, tags));
+  if (!hidden) Object.assign(tags[0].style, { background: fill, color: text });
+  const attributes = { title: traced.path && arrows(traced.path), ...lighting(`role ${name}`, { ...traced, nodes: [name] }) };
+  return html("li", attributes, html("code", {}, name), html("span", { class: "tags" }, tags));
 }
 
 function instrument({ name, given }) {
@@ -81,8 +82,10 @@ function show() {
   refill($("verdict"), view.verdict ? verdict(view.verdict) : firstSteps(view));
   refill($("findings"), view.findings.map(finding));
   refill($("instruments"), list(view.instruments.map(instrument), "None."));
-  refill($("roles"), list(view.roles.map(role), "`dagkit check` lists them."));
+  refill($("roles"), list(view.roles.map(role), "Too many to list here."));
 }
 
 on("view", show);
-on("work", () => $("answers").setAttribute("aria-busy", !current()));
+for (const event of ["work", "view"]) {
+  on(event, () => $("answers").setAttribute("aria-busy", state.answered !== state.work.text));
+}

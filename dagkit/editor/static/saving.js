@@ -6,7 +6,7 @@ import { $ } from "./dom.js";
 import { keep, takeUp } from "./drafts.js";
 import { downloadText } from "./exporting.js";
 import { banner, sentence, toast } from "./notices.js";
-import { inTurn, on, refresh, replace, state, tell } from "./store.js";
+import { exampleEdited, inTurn, on, refresh, replace, state, tell } from "./store.js";
 
 const WATCH_EVERY = 2000;
 
@@ -17,7 +17,7 @@ let stopped = false;
 
 const own = (work) => work.example?.own ?? work;
 const unsaved = (work) => own(work).text !== (base.text ?? "");
-const dirty = (work) => unsaved(work) || Boolean(work.example && work.text !== work.example.text);
+const dirty = (work) => unsaved(work) || exampleEdited(work);
 
 export async function open(session) {
   name = session.name;
@@ -25,7 +25,7 @@ export async function open(session) {
   $("file-name").textContent = name;
   state.work = { text: base.text ?? "", places: {}, example: null };
   const draft = await takeUp(session.identity);
-  if (draft && draft.work.text !== base.text) {
+  if (draft && (draft.work.text !== base.text || draft.work.example)) {
     state.past = [state.work];
     ({ work: state.work, base } = draft);
     const time = new Date(draft.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
@@ -77,6 +77,7 @@ async function watch() {
 }
 
 function notice(stored) {
+  if (stored.text !== null) banner("gone", null);
   if (stored.version === base.version) {
     banner("disk", null);
   } else if (stored.text === null || stored.text === own(state.work).text) {

@@ -24,7 +24,14 @@ export const tell = (event, detail = {}) => listeners[event]?.forEach((listener)
 /** Whether `state.view` is about the text as it stands. */
 export const current = () => state.answered === state.work.text && !state.mistake;
 
+/** Whether an open example has been changed by more than trying controls on it. */
+export function exampleEdited({ text, example }) {
+  const bare = (words) => words.replace(/^adjust:.*\n?/m, "");
+  return Boolean(example) && bare(text) !== bare(example.text);
+}
+
 let turn = Promise.resolve();
+let acts = Promise.resolve();
 let lastTyped = 0;
 let refreshWaits = false;
 
@@ -36,6 +43,12 @@ export function inTurn(task) {
   });
   turn = result.catch(reportError);
   return result;
+}
+
+/** Call `act` once earlier acts and their edits are done, so that a key works on what the last one made. */
+export function whenSettled(act) {
+  acts = acts.then(() => turn).then(() => void act()).catch(reportError);
+  return acts;
 }
 
 function commit(work, { typed = false } = {}) {

@@ -5,6 +5,7 @@ Everything causal here is asked of `dagkit.identify`. This module only turns the
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal
 
 from dagkit.graph.graph import Edge, Graph
@@ -74,7 +75,7 @@ class NodeLook:
         return self.fill if self.text == "white" else GREY
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {key: getattr(self, key) for key in ("boxed", "fill", "text", "outline")}
+        return vars(self) | {key: getattr(self, key) for key in ("boxed", "fill", "text", "outline")}
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class Appearance:
     def to_dict(self) -> dict[str, Any]:
         return {
             "nodes": {node: look.to_dict() for node, look in self.nodes.items()},
-            "edges": [asdict(edge) for edge in self.edges],
+            "edges": [dict(vars(edge)) for edge in self.edges],
             "strokes": {state: asdict(stroke) for state, stroke in STROKES.items()},
         }
 
@@ -142,13 +143,17 @@ def _edges(graph: Graph) -> list[tuple[Edge, bool]]:
     return [(edge, link) for link, edges in ((False, graph.arrows), (True, graph.links)) for edge in edges]
 
 
+# Most edits in the editor leave the graph as it was.
+_biasing = lru_cache(maxsize=8)(biasing_edges)
+
+
 def _states(model: Model) -> dict[tuple[Edge, bool], tuple[str, ...]]:
     controls = set(model.adjust or ()).difference(model.treatments, model.outcomes)
     causal = causal_edges(model)
     clear = tuple(arrow for arrow in causal if controls.isdisjoint(arrow))
     carrying = causal_edges(replace(model, graph=Graph(model.graph.nodes, clear))) if controls else causal
-    before = biasing_edges(model, ())
-    now = biasing_edges(model, controls) if controls else before
+    bare = Model(model.graph, model.treatments, model.outcomes, selected=model.selected)
+    before, now = _biasing(bare, frozenset()), _biasing(bare, frozenset(controls))
 
     states = {}
     for edge, link in _edges(model.graph):

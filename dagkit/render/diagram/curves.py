@@ -56,20 +56,21 @@ def route(tail: str, head: str, boxes: Mapping[str, Box], *, bowed: bool = False
     length, middle = abs(end - start), (start + end) / 2
     along = (end - start) / length
     # Arcs swing away from the crowd first, and upward when it is level with them.
-    crowd = sum(map(centre, boxes.values())) / len(boxes) + 1j
+    centres = [complex(box.x, box.y) for box in boxes.values()]
+    crowd = sum(centres) / len(boxes) + 1j
     outward = -1 if ((crowd - middle) / along).imag > 0 else 1
     # Each other node in the edge's own frame: the real part runs along it.
     others = [
         (box, offset.real / length, offset.imag, max(box.width, box.height) / 2 + _CLEARANCE)
-        for node, box in boxes.items()
-        if node not in (tail, head) and 0 < (offset := (centre(box) - start) / along).real < length
+        for (node, box), at in zip(boxes.items(), centres, strict=True)
+        if 0 < (offset := (at - start) / along).real < length and node not in (tail, head)
     ]
 
     def hits(arc: Arc, bend: float) -> int:
         return sum(
             any(
                 covers(box, arc.at(t + step * reach / length / 4), _CLEARANCE, square=True)
-                for step in range(-4, 5)
+                for step in (0, -1, 1, -2, 2, -3, 3, -4, 4)  # the likeliest first
             )
             for box, t, aside, reach in others
             if abs(aside - 4 * t * (1 - t) * bend) < 1.5 * reach

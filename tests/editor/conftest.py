@@ -1,0 +1,40 @@
+import threading
+
+import pytest
+
+from dagkit.editor.graph_file import GraphFile
+from dagkit.editor.routes import Files
+from dagkit.editor.server import Editor
+
+
+class Running:
+    def __init__(self, path, table, port):
+        self.editor = Editor(Files(GraphFile(path), table and str(table)), port)
+        self.address, self.port = self.editor.address, self.editor.port
+        self.thread = threading.Thread(target=self.editor.server.serve_forever, args=(0.01,))
+        self.thread.start()
+
+    def stop(self):
+        self.editor.server.shutdown()
+        self.thread.join()
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "graph.dag"
+
+
+@pytest.fixture
+def start(file):
+    """Starts an editor of `file` on the loopback address, after writing any text to the file."""
+    started = []
+
+    def start(text=None, table=None, port=0):
+        if text is not None:
+            file.write_bytes(text.encode() if isinstance(text, str) else text)
+        started.append(Running(file, table, port))
+        return started[-1]
+
+    yield start
+    for running in started:
+        running.stop()

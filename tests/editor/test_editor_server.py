@@ -1,0 +1,256 @@
+"""The server, through the socket that each test opens for it."""
+
+import json
+import signal
+import subprocess
+import sys
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import dagkit
+from dagkit.cli import main
+from dagkit.editor.guards import MOST_BYTES
+from dagkit.language import gallery
+from dagkit.simulation.examples import corrib
+
+FORK = "treatment: ads\noutcome: sales\nseason -> ads, sales  # by month\nads -> sales\n"
+DAGITTY = 'dag {\nx [exposure,pos="-1,0"]\ny [outcome,pos="1,0"]\nz [pos="0,-1"]\nx -> y\nz -> x\nz -> y\n}\n'
+
+
+def send(address, route, body=None, **headers):
+    url = urlsplit(address)
+    connection = HTTPConnection(url.hostname, url.port, timeout=120)
+    try:
+        path = route if route.startswith("/") else url.path + route
+        content = None if body is None else json.dumps(body)
+        connection.request(
+            "POST" if content else "GET", path, content, {"Content-Type": "application/json", **headers}
+        )
+        response = connection.getresponse()
+        response.content = response.read()
+        return response
+    finally:
+        connection.close()
+
+
+def ask(editor, route, **body):
+    response = send(editor.address, route, body)
+    assert response.status in (200, 422), response.content
+    return json.loads(response.content)
+
+
+def places(view):
+    return {node["name"]: [round(node["x"]), round(node["y"])] for node in view["nodes"]}
+
+
+def test_it_listens_on_loopback_and_admits_only_its_own_address(start, file):
+    editor = start(FORK)
+    save = {"text": "a -> b", "version": ask(editor, "stored")["version"]}
+
+    assert editor.editor.server.socket.getsockname()[0] == "127.0.0.1"
+    for route in ("/", "/static/main.js", "/wrong-token/", "/%C3%A9/", f"/{'a' * 32}/static/main.js"):
+        assert send(editor.address, route).status == 403
+    assert send(editor.address, "/save", save).status == 403
+    for headers in (
+        {"Host": f"example.test:{editor.port}"},
+        {"Host": "127.0.0.1"},
+        {"Origin": "http://example.test"},
+        {"Origin": f"http://127.0.0.1:{editor.port + 1}"},
+        {"Origin": "null"},
+    ):
+        assert send(editor.address, "save", save, **headers).status == 403
+    assert file.read_text() == FORK
+    assert send(editor.address, "save", save, Origin=f"http://127.0.0.1:{editor.port}").status == 200
+    assert file.read_text() == "a -> b"
+
+
+def test_it_serves_its_own_files_only_and_bounds_a_request(start, file):
+    editor = start(FORK)
+
+    assert "default-src 'none'" in send(editor.address, "").getheader("Content-Security-Policy")
+    assert send(editor.address, "static/../routes.py").status == 404
+    assert ask(editor, "lesson", code="../../README")["findings"][0]["code"] == "bad-option"
+    assert send(editor.address, "view", {}, **{"Content-Length": str(MOST_BYTES + 1)}).status == 413
+    ask(editor, "save", text="a -> b", version=ask(editor, "stored")["version"], path="other.dag")
+    assert list(file.parent.iterdir()) == [file]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"text": 3},
+        {"text": "a", "edits": [["eval", "1"]]},
+        {"text": "a", "edits": [3]},
+        {"text": "a", "places": {"a": 1}},
+    ],
+)
+def test_a_malformed_request_is_refused_in_words(start, body):
+    assert "cannot be understood" in ask(start(), "view", **body)["findings"][0]["message"]
+
+
+def test_a_file_in_a_windows_encoding_keeps_its_letters_and_line_ends(start, file):
+    for encoding in ("cp1252", "utf-16", "utf-8-sig"):
+        editor = start('# coût\r\n"prix (€)" -> ventes\r\n'.encode(encoding))
+        opened = ask(editor, "session")
+        text = ask(editor, "view", text=opened["text"], edits=[["add_node", "météo"]])["text"]
+
+        assert ask(editor, "save", text=text, version=opened["version"])["objections"] == []
+        assert file.read_bytes() == '# coût\r\n"prix (€)" -> ventes\r\nmétéo\r\n'.encode()
+
+
+def test_consent_to_replace_one_change_does_not_cover_the_next(start, file):
+    editor = start(FORK)
+    save = {"text": "a -> b", "version": ask(editor, "stored")["version"]}
+    file.write_text("first -> change")
+    (objection,) = ask(editor, "save", **save)["objections"]
+    file.write_text("second -> change")
+
+    (again,) = ask(editor, "save", **save, despite=[objection["key"]])["objections"]
+    assert file.read_text() == "second -> change"
+    assert ask(editor, "save", **save, despite=[again["key"]])["objections"] == []
+    assert file.read_text() == "a -> b"
+
+
+def test_a_file_that_appears_under_a_new_name_is_not_replaced_unasked(start, file):
+    editor = start()
+    file.write_text(FORK)
+
+    assert ask(editor, "save", text="a -> b", version=None)["objections"]
+    assert file.read_text() == FORK
+
+
+@pytest.mark.parametrize("text", [DAGITTY, "digraph { x -> y [color=red]; z -> x; z -> y } // mine\n"])
+def test_another_format_is_saved_as_typed_and_converted_only_with_consent(start, file, text):
+    editor = start(text)
+    version = ask(editor, "save", text=text + "\n", version=ask(editor, "stored")["version"])["version"]
+    view = ask(editor, "view", text=text, edits=[["toggle", "adjust", "z"]])
+
+    assert view["converted"]
+    assert [
+        each["key"] for each in ask(editor, "save", text=view["text"], version=version)["objections"]
+    ] == ["format"]
+    assert file.read_text() == text + "\n"
+
+
+def test_nodes_stay_where_they_are_through_an_edit(start):
+    editor = start()
+    before = places(ask(editor, "view", text=FORK))
+    edits = [
+        ["toggle", "treatment", "season"],
+        ["delete_arrow", "season", "ads"],
+        ["rename_node", "ads", "tv"],
+    ]
+    view = ask(editor, "view", text=FORK, places=before, edits=edits)
+
+    assert places(view) == {"season": before["season"], "tv": before["ads"], "sales": before["sales"]}
+    assert view["text"].startswith("treatment: season\n")
+    assert "# by month" in view["text"] and "pos" not in view["text"]
+
+
+def test_positions_in_dagittys_unit_keep_their_arrangement(start):
+    at = places(ask(start(), "view", text=DAGITTY))
+
+    assert at["x"][0] + 80 < at["z"][0] < at["y"][0] - 80
+    assert at["z"][1] + 80 < at["x"][1] == at["y"][1]
+
+
+def test_every_gallery_graph_gets_a_picture_and_the_findings_of_check(start):
+    editor = start()
+    for graph in ask(editor, "gallery")["graphs"]:
+        view, checked = ask(editor, "view", text=graph["text"]), dagkit.check(dagkit.parse(graph["text"]))
+
+        assert len(view["nodes"]) == view["size"] > 0
+        assert [each["message"] for each in view["findings"]] == [each.message for each in checked.findings]
+        assert (view["verdict"]["tone"] != "bad") == checked.ok
+        assert "--assume-no" not in json.dumps(view["verdict"]) + json.dumps(view["findings"])
+
+
+def test_a_graph_too_large_to_draw_still_gets_its_verdict(start):
+    text = "treatment: v0\noutcome: v300\n" + " -> ".join(f"v{at}" for at in range(301))
+    view = ask(start(), "view", text=text)
+
+    assert view["nodes"] == [] and view["verdict"]["tone"] == "good"
+    assert view["findings"][-1]["code"] == "too-large-to-draw"
+
+
+def test_figures_from_a_table_are_least_squares_and_follow_the_file(start, tmp_path):
+    table, path = corrib.table(), tmp_path / "corrib.csv"
+    table.to_csv(path, index=False)
+    editor, text = start(table=path), gallery.text("corrib") + "adjust: boxes, review\n"
+    columns = table[["email", "boxes", "review"]].assign(one=1)
+    expected = np.linalg.lstsq(columns, table["spend"])[0][0]
+
+    naive, current, other = ask(editor, "estimate", text=text)["rows"]
+    assert [row["at"] for row in (naive, current, other)] == pytest.approx([28, expected, 5])
+    assert [row["valid"] for row in (naive, current, other)] == [False, False, True]
+
+    table.assign(spend=2 * table["spend"]).to_csv(path, index=False)
+    assert ask(editor, "estimate", text=text)["rows"][0]["at"] == pytest.approx(56)
+    tests = ask(editor, "tests", text=text.replace("boxes <-> newsletter", ""))["tests"]
+    assert ("boxes", "newsletter") in {(test["x"], test["y"]) for test in tests if test["failed"]}
+
+
+def test_a_report_from_simulated_rows_says_so_and_one_from_bad_controls_is_refused(start):
+    editor, text = start(), gallery.text("fork")
+
+    assert b"simulated from the graph" in send(editor.address, "report", {"text": text}).content
+    refused = ask(editor, "report", text=gallery.text("corrib") + "adjust: review\n")
+    assert "adjusts-collider" in [finding["code"] for finding in refused["findings"]]
+
+
+@pytest.mark.parametrize(
+    ("format", "sign"),
+    [
+        ("svg", b"<svg"),
+        ("png", b"\x89PNG"),
+        ("pdf", b"%PDF"),
+        ("dagitty", b"dag {"),
+        ("tikz", b"\\begin{tikz"),
+    ],
+)
+def test_exports(start, format, sign):
+    editor = start()
+    at = places(ask(editor, "view", text=FORK))
+    content = send(editor.address, "export", {"text": FORK, "places": at, "format": format}).content
+
+    assert content.startswith(sign)
+    if format == "dagitty":
+        assert list(dagkit.parse(content.decode()).about("ads").pos) == at["ads"]
+
+
+def test_the_command_refuses_what_it_cannot_edit(start, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("table.csv").write_text("a,b\n1,2\n")
+    for arguments, words in [
+        (["table.csv"], "a table, not a graph"),
+        (["."], "cannot read"),
+        (["nowhere/new.dag"], "no folder"),
+        (["new.dag", "--data", "missing.csv"], "no table"),
+        (["new.dag", "--port", str(start().port)], "cannot listen"),
+    ]:
+        result = CliRunner().invoke(main, ["edit", "--no-browser", *arguments])
+        assert (result.exit_code, words in result.output) == (2, True), result.output
+
+
+def test_the_command_prints_its_address_and_stops_cleanly(file):
+    argv = [Path(sys.executable).with_name("dagkit"), "edit", file, "--no-browser"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A background job inherits a shell's deafness to Ctrl+C.
+    with subprocess.Popen(
+        argv, **pipes, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        try:
+            address = process.stdout.readline().strip()
+            assert b"<title>dagkit" in send(address, "").content
+            process.send_signal(signal.SIGINT)
+            errors = process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+
+    assert process.returncode == 0 and not file.exists()
+    assert urlsplit(address).path not in errors and "Traceback" not in errors
