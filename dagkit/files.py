@@ -45,7 +45,7 @@ def write(path: StrPath, content: str | bytes, inputs: Iterable[StrPath | None] 
 
 
 def unpack(contents: Mapping[Path, bytes]) -> None:
-    """Write files that dagkit ships, and their folders. A file that the user has changed is never replaced."""
+    """Write files that dagkit ships, and their folders. A file that the user changed is never replaced."""
     try:
         for path, content in contents.items():
             if path.is_file() and path.read_bytes() != content:

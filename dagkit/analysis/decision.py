@@ -66,6 +66,10 @@ class Holdout:
     held_out: int
     treated: int
 
+    @property
+    def size(self) -> int:
+        return self.held_out + self.treated
+
 
 @dataclass(frozen=True)
 class Decision:

@@ -164,6 +164,11 @@ ALL_OPTIONS = tuple(
 )
 
 
+def readers(option: str) -> list[str]:
+    """The methods to which an option belongs; none for an option that they all share."""
+    return [method.name for method in _ROWS if any(option in declared(group) for group in method.options)]
+
+
 def reject_idle(given: Iterable[str], methods: Sequence[Method]) -> None:
     """An option that none of these methods reads would be ignored in silence, so it is an error."""
     groups = [*COMMON_OPTIONS, *(group for method in methods for group in method.options)]
@@ -173,7 +178,7 @@ def reject_idle(given: Iterable[str], methods: Sequence[Method]) -> None:
     heard = {name for group in groups for name in declared(group)}
     for name in given:
         if name not in heard:
-            takers = [m.name for m in _ROWS if any(name in declared(group) for group in m.options)]
+            takers = readers(name)
             raise InputError.of(
                 "bad-option",
                 f"`{name}` has no effect on {ticked((method.name for method in methods), last='or')}",

@@ -41,7 +41,9 @@ class Commands(click.Group):
             ctx.exit(INTERRUPTED)
 
 
-@click.group("dagkit", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    "dagkit", cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(package_name="dagkit")
 def main() -> None:
     """Write a causal graph in a text file, and let it choose the controls and drive the estimate.

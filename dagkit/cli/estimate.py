@@ -6,13 +6,26 @@ from typing import Any
 import click
 
 from dagkit import files
-from dagkit.analysis.table import ALL_OPTIONS, METHODS
+from dagkit.analysis.table import ALL_OPTIONS, METHODS, readers
 from dagkit.api.models import read
 from dagkit.cli import common
 from dagkit.errors import DagkitError, InputError
 
 
-@click.command("estimate")
+class _ByMethod(click.Command):
+    """Its help lists each option under the methods that read it."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                groups.setdefault(", ".join(readers(parameter.name or "")), []).append(record)
+        for methods, records in groups.items():
+            with formatter.section(f"For {methods}" if methods else "Options"):
+                formatter.write_dl(records)
+
+
+@click.command("estimate", cls=_ByMethod)
 @click.argument("graph")
 @click.argument("table")
 @common.names_option("--method", f"Run these, not what the graph suggests: {', '.join(METHODS)}.")

@@ -9,13 +9,13 @@ LEARNERS = ("auto", "boosting", "forest")
 
 @dataclass(frozen=True)
 class InstrumentOptions:
-    instruments: tuple[str, ...] = option((), tuple, "iv: use only these of the graph's instruments.")
-    liml: bool = option(False, bool, "iv: use LIML, which is less biased with many weak instruments.")
+    instruments: tuple[str, ...] = option((), tuple, "Use only these of the graph's instruments.")
+    liml: bool = option(False, bool, "Use LIML, which is less biased with many weak instruments.")
 
 
 @dataclass(frozen=True)
 class LearnerOptions:
     learner: object = option(
-        "auto", object, f"dml: {', '.join(LEARNERS)}; in Python also any scikit-learn estimator."
+        "auto", object, f"One of {', '.join(LEARNERS)}; in Python also any scikit-learn estimator."
     )
-    folds: int = option(5, int, "dml: parts into which the rows are split for cross-fitting.", low=2, high=20)
+    folds: int = option(5, int, "Parts into which the rows are split for cross-fitting.", low=2, high=20)

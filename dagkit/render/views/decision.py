@@ -144,15 +144,16 @@ def _holdout(analysis: Analysis, decision: Decision) -> Iterator[str]:
         else:
             yield "The estimate is too near break-even for any holdout to tell the two apart."
         return
-    size, against = main.held_out + main.treated, "break-even" if main.against else "none"
+    # One trial should answer both questions: whether it pays, and whether it works at all.
+    lesser = None
+    if other and main.against and other.held_out > main.held_out and other.size <= decision.treated:
+        main, lesser = other, main
     opening = "To confirm it" if decision.verdict in ("pays", "does not pay") else "To settle it"
-    words = f"{opening}, hold out {main.held_out:,} of {size:,} at random next time"
-    words += f" (this programme reached only {decision.treated:,})" if size > decision.treated else ""
+    words = f"{opening}, hold out {main.held_out:,} of {main.size:,} at random next time"
+    words += f" (this programme reached only {decision.treated:,})" if main.size > decision.treated else ""
+    against = "break-even" if main.against else "none"
     words += f". That tells an effect of {scale(main.effect)}{scale.unit} from {against} four times in five"
-    if other and main.against and other.held_out > main.held_out:
-        words += f"; telling {scale(other.effect)} from none takes {other.held_out:,}"
-        words += f" of {other.held_out + other.treated:,}"
-    words += "."
+    words += ", and is more than enough to tell it from break-even." if lesser else "."
     if analysis.details.get("clusters"):
         words += " That is for rows drawn one by one; whole clusters take more."
     yield words

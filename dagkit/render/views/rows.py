@@ -75,7 +75,8 @@ def _reading(analysis: Analysis) -> Iterator[Text]:
     if share is not None and 0 < share <= 1:
         words = f"Of the plain gap of {gap}, {scale(bias)} ({share:.0%}) is selection: it comes from {cause}"
     else:
-        words = f"Selection, that is {cause}, moves the plain gap by {scale(bias)}, to {gap}"
+        side = "high" if bias > 0 else "low"
+        words = f"The plain gap of {gap} is {scale(abs(bias))} too {side}, because of {cause}"
     conditions = [f"by `{basis.method}`"]
     conditions += [f"assuming {assumptions(basis)}"] if not basis.identified else []
     conditions += (
@@ -146,7 +147,7 @@ def _balance(estimate: Estimate) -> str:
     sizes = estimate.details["effective_size"]
     return (
         f"Balance ({estimate.method}): the largest standardised gap goes from {before:.2f} to {after:.2f}. "
-        f"Effective size: {sizes['treated']:,.0f} treated, {sizes['control']:,.0f} controls."
+        f"Effective size: {sizes['treated']:,.0f} treated, {sizes['control']:,.0f} untreated."
     )
 
 
