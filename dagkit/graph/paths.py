@@ -113,7 +113,7 @@ def all_paths(graph: Graph, sources: Sequence[str], targets: Collection[str]) ->
         behind = path.nodes[shared - 1] if shared else None
         ahead = [
             distance[step[1]]
-            for step in _steps(graph, path.nodes[shared])
+            for step in steps_from(graph, path.nodes[shared])
             if step not in taken and step[1] in distance and step[1] != behind
         ]
         if ahead:
@@ -134,7 +134,7 @@ def all_paths(graph: Graph, sources: Sequence[str], targets: Collection[str]) ->
             split(path, index, step | taken if index == shared else step)
 
 
-def _steps(graph: Graph, node: str) -> Iterator[Step]:
+def steps_from(graph: Graph, node: str) -> Iterator[Step]:
     for edge, others in (("->", graph.children), ("<-", graph.parents), ("<->", graph.spouses)):
         for other in others[node]:
             yield edge, other
@@ -162,7 +162,7 @@ def _shortest_from(
                 edge, node = came[node]
                 edges.append(edge)
             return Path(start.nodes + tuple(nodes[::-1]), start.edges + tuple(edges[::-1]))
-        for edge, other in _steps(graph, node):
+        for edge, other in steps_from(graph, node):
             if other in distance and other not in used and not (node == end and (edge, other) in taken):
                 bound = distance[other] + 1 - minus_length
                 heapq.heappush(queue, (bound, minus_length - 1, next(ticket), other, (edge, node)))

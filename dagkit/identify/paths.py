@@ -2,17 +2,16 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from dagkit.findings import ticked
 from dagkit.graph.graph import Edge, Graph
 from dagkit.graph.model import Model
-from dagkit.graph.paths import Path, Tree, all_paths
+from dagkit.graph.paths import Path, Tree, all_paths, steps_from
 from dagkit.graph.separation import walk
 from dagkit.identify.question import Question
 
-# Edges that may be visited in listing paths one by one for a picture.
-_LISTING_EFFORT = 20_000
+# Steps that may be taken in following paths one by one for a picture.
+_LISTING_EFFORT = 3_000
 
 
 @dataclass(frozen=True)
@@ -74,14 +73,43 @@ def biasing_edges(model: Model, given: Collection[str] = ()) -> tuple[frozenset[
     )
     arrows = [(a, b) for a, b in graph.arrows if (a in down and b in back_up) or (a in back_down and b in up)]
     links = [(a, b) for a, b in graph.links if (a in up and b in back_up) or (a in back_up and b in up)]
-    most = _LISTING_EFFORT // (1 + len(arrows) + len(links))
-    listed = list(
-        islice(all_paths(Graph(graph.nodes, tuple(arrows), tuple(links)), treatments, outcomes), most)
-    )
-    if len(listed) == most:
+    candidates = Graph(graph.nodes, tuple(arrows), tuple(links))
+    found = _on_open_paths(candidates, treatments, outcomes, blocked, opened)
+    if found is None:
         return frozenset(arrows) - causal_edges(model), frozenset(links)
-    biasing = [path for path in listed if not path.causal and not path.closed_by(blocked, opened)]
     return (
-        frozenset(arrow for path in biasing for arrow in path.arrows),
-        frozenset(link for path in biasing for link in path.links),
+        frozenset((a, b) if edge == "->" else (b, a) for a, edge, b in found if edge != "<->"),
+        frozenset((min(a, b), max(a, b)) for a, edge, b in found if edge == "<->"),
     )
+
+
+def _on_open_paths(
+    graph: Graph,
+    treatments: Collection[str],
+    outcomes: Collection[str],
+    blocked: Collection[str],
+    opened: Collection[str],
+) -> set[tuple[str, str, str]] | None:
+    """The steps of every open biasing path, by depth-first search. None when that takes too long."""
+    found: set[tuple[str, str, str]] = set()
+    # Each entry: the steps so far, the nodes that may not come again, and whether all steps were `->`.
+    stack = [
+        (((x, edge, other),), frozenset(treatments), edge == "->")
+        for x in treatments
+        for edge, other in steps_from(graph, x)
+        if other not in treatments
+    ]
+    for _ in range(_LISTING_EFFORT):
+        if not stack:
+            return found
+        steps, used, causal = stack.pop()
+        _, arrived, node = steps[-1]
+        if node in outcomes:
+            found.update(() if causal else steps)
+            continue
+        used |= {node}
+        for edge, other in steps_from(graph, node):
+            collider = arrived != "<-" and edge != "->"
+            if other not in used and (node in opened if collider else node not in blocked):
+                stack.append(((*steps, (node, edge, other)), used, causal and edge == "->"))
+    return None
