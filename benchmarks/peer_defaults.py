@@ -17,7 +17,8 @@ warnings.simplefilter("ignore"); logging.disable()
 def matched(table):
     graph = nx.DiGraph([("x", "y"), ("c", "x"), ("c", "y")])
     model = CausalModel(table, "x", "y", graph=graph)
-    return model.estimate_effect(model.identify_effect(), "backdoor.propensity_score_matching", target_units="att").value
+    method = "backdoor.propensity_score_matching"
+    return model.estimate_effect(model.identify_effect(), method, target_units="att").value
 table = pd.read_csv(sys.argv[1]).astype({"x": bool})
 orders = [table.sample(frac=1, random_state=seed, ignore_index=True) for seed in range(4)]
 print(json.dumps({"seconds": 0, "answer": [round(float(matched(rows)), 2) for rows in orders]}))

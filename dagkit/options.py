@@ -17,7 +17,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Option:
     help: str
-    kind: type  # bool, int, float, str, tuple (of names), or object for any Python value (text on the command line)
+    kind: type  # bool, int, float, str, tuple (of names), or object for anything (text, as a flag)
     choices: tuple[str, ...] = ()
     low: float | None = None
     high: float | None = None

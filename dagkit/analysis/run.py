@@ -68,7 +68,7 @@ def _design(model: Model, methods: Sequence[Method], given: Mapping[str, Any]) -
         return "customers"
     if not methods and model.time:
         return "campaign"
-    design = next(iter(designs), "rows")
+    design: Design = methods[0].design if methods else "rows"
     if design == "rows" and model.time and not (model.cluster or model.unit):
         raise Refusal.of(
             "dependent-rows",

@@ -50,7 +50,8 @@ def command(
 ) -> None:
     """Estimate the effect. The graph supplies the controls and the instruments.
 
-    TABLE is a CSV, Excel, Parquet, Stata or JSON Lines file, a folder of Parquet files, or - for standard input.
+    TABLE is a CSV, Excel, Parquet, Stata or JSON Lines file, a folder of Parquet files, or - for
+    standard input.
     """
     exports = [_export(request) for request in export]
     outputs = [path for _, path in exports] + ([report] if report else [])

@@ -93,7 +93,7 @@ def _on_open_paths(
     """The steps of every open biasing path, by depth-first search. None when that takes too long."""
     found: set[tuple[str, str, str]] = set()
     # Each entry: the steps so far, the nodes that may not come again, and whether all steps were `->`.
-    stack = [
+    stack: list[tuple[tuple[tuple[str, str, str], ...], frozenset[str], bool]] = [
         (((x, edge, other),), frozenset(treatments), edge == "->")
         for x in treatments
         for edge, other in steps_from(graph, x)

@@ -80,8 +80,8 @@ def answer(analysis: Analysis) -> str:
     target = f"the rate of `{outcome}`" if scale.unit else f"`{outcome}`"
     interval = f"95% interval: {scale.interval(estimate)}"
     if estimate.method == "naive":
-        gap = f"{scale(estimate.effect)}{scale.unit}"
-        return f"{_capital(cause)} goes with a difference of {gap} in {target} ({interval}). That is not an effect."
+        gap = f"a difference of {scale(estimate.effect)}{scale.unit} in {target}"
+        return f"{_capital(cause)} goes with {gap} ({interval}). That is not an effect."
     opening = "" if estimate.identified else f"assuming {assumptions(estimate)}, "
     group = "" if whom(analysis, estimate) == "everyone" else f" among {whom(analysis, estimate)}"
     manner = " directly" if estimate.method == "direct" else ""

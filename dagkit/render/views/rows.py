@@ -115,10 +115,12 @@ def _checks(analysis: Analysis) -> Iterator[str]:
         yield f"Risk ratio: {ratio['effect']:.2f} ({ratio['low']:.2f} to {ratio['high']:.2f})."
     yield from _by_method(analysis, peers)
     if passed := [t["y"] for t in analysis.details["placebos"] if t["p"] is not None and not t["failed"]]:
-        yield f"Placebo: as the graph expects, `{analysis.model.treatments[0]}` shows no effect on {ticked(passed)}."
+        treatment = analysis.model.treatments[0]
+        yield f"Placebo: as the graph expects, `{treatment}` shows no effect on {ticked(passed)}."
     for other in analysis.details["other_sets"]:
         if other["agrees"]:
-            yield f"Another valid set, {ticked(other['adjusted'])}, agrees: {Scale.of(analysis)(other['effect'])}."
+            effect = Scale.of(analysis)(other["effect"])
+            yield f"Another valid set, {ticked(other['adjusted'])}, agrees: {effect}."
     if sentence := analysis.details.get("sensitivity", {}).get("sentence"):
         yield sentence
 
@@ -156,7 +158,8 @@ def _by_method(analysis: Analysis, peers: Sequence[Estimate]) -> Iterator[str]:
         found = estimate.details
         if estimate.method == "iv":
             strength = found["first_stage_f"]
-            words = f"Instrument {ticked(found['instruments'])}: first-stage F {strength:,.{1 if strength < 200 else 0}f}"
+            words = f"Instrument {ticked(found['instruments'])}: first-stage F "
+            words += f"{strength:,.{1 if strength < 200 else 0}f}"
             if shares := found["shares"]:
                 words += (
                     f"; {shares['compliers']:.0%} compliers, {shares['always_takers']:.0%} always-takers, "
