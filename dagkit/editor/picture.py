@@ -28,7 +28,7 @@ def picture(model: Model, plan: Plan | None, shown: Places, *, retyped: bool) ->
     marks = {role: set(model.listed(role)) for role in ROLES}
     nodes = [
         look
-        | vars(boxes[node])
+        | {side: round(size) for side, size in vars(boxes[node]).items()}
         | {
             "name": node,
             "label": model.about(node).label,

@@ -243,6 +243,9 @@ def test_unsaved_work_survives_a_reload_and_a_restart(user, start, file):
     again.text_has("half typed ->")
     again.button("Discard it").click()
     expect(again.text).to_have_value(FORK)
+    user.tab.goto("about:blank")  # leaving the old tab must not bring the discarded work back
+    again.tab.reload()
+    expect(again.text).to_have_value(FORK)
     assert file.read_text() == FORK
 
 

@@ -57,6 +57,7 @@ on("view", () => {
   const tooLarge = view?.size > 0 && !view.nodes.length;
   refill($("legend"), view && legend(view));
   $("welcome").hidden = Boolean(mistake) || view.size > 0;
+  $("world").classList.toggle("outdated", Boolean(mistake));
   $("outdated").hidden = !mistake && !tooLarge;
   $("outdated").textContent = !mistake ? "Too large to draw" : view?.size ? "The last good picture" : "No picture yet";
 });

@@ -1,8 +1,8 @@
 // The picture on the canvas, and what is picked, lit or being joined in it.
 
-import { $, refill, svg } from "./dom.js";
+import { $, refill, showEach, svg } from "./dom.js";
 import { curveBetween, side } from "./geometry.js";
-import { edgeParts, nodeShape, strand } from "./shapes.js";
+import { edgeShape, nodeShape, strand } from "./shapes.js";
 import { on, state, tell } from "./store.js";
 
 const SKETCH = { colour: "currentColor", width: 2 };
@@ -20,38 +20,44 @@ export const pickedNode = () => scene.nodes.get(scene.picked);
 export const pickedEdge = () => scene.edges.get(scene.picked);
 export const edgesOf = (name) => [...scene.edges.values()].filter((edge) => edge.tail === name || edge.head === name);
 
-function drawEdge(edge) {
-  refill(edge.element, edgeParts(edge, scene.nodes.get(edge.tail), scene.nodes.get(edge.head), state.view.strokes));
+function drawEdges() {
+  const edges = [...scene.edges.values()];
+  const end = (name) => {
+    const { x, y, width, height, boxed, selected } = scene.nodes.get(name);
+    return { name, x, y, width, height, boxed, selected };
+  };
+  const looks = edges.map(({ key, tail, head, link, states, bend }) => {
+    return { key, link, states, bend, tail: end(tail), head: end(head) };
+  });
+  const elements = showEach($("edges"), looks, (look) => edgeShape(look, state.view.strokes));
+  edges.forEach((edge, at) => (edge.element = elements[at]));
+}
+
+function put({ element, x, y }) {
+  const transform = `translate(${x},${y})`;
+  if (element.getAttribute("transform") !== transform) element.setAttribute("transform", transform);
 }
 
 export function draw() {
   if (!state.view) return;
   const { nodes, edges, strokes } = state.view;
-  scene.nodes = new Map(nodes.map((node) => [node.name, { ...node, element: nodeShape(node) }]));
+  const elements = showEach($("nodes"), nodes.map(({ x, y, ...look }) => look), nodeShape);
+  scene.nodes = new Map(nodes.map((node, at) => [node.name, { ...node, element: elements[at] }]));
+  scene.nodes.forEach(put);
   // Plain edges go underneath those that carry a meaning.
   const layered = edges.toSorted((a, b) => strokes[a.states[0]].width - strokes[b.states[0]].width);
-  scene.edges = new Map(
-    layered.map((edge) => {
-      const key = edgeKey(edge.tail, edge.head, edge.link);
-      const label = `${edge.tail} ${edge.link ? "shares a hidden cause with" : "causes"} ${edge.head}`;
-      const attributes = { class: `edge ${edge.states.join(" ")}`, "data-edge": key, role: "img", "aria-label": label };
-      return [key, { ...edge, key, element: svg("g", attributes) }];
-    }),
-  );
-  scene.edges.forEach(drawEdge);
-  refill($("edges"), [...scene.edges.values()].map((edge) => edge.element));
-  refill($("nodes"), [...scene.nodes.values()].map((node) => node.element));
-  if (!scene.nodes.has(scene.joining?.from)) scene.joining = null;
+  const keyed = layered.map((edge) => ({ ...edge, key: edgeKey(edge.tail, edge.head, edge.link) }));
+  scene.edges = new Map(keyed.map((edge) => [edge.key, edge]));
+  drawEdges();
+  if (scene.joining && !scene.nodes.has(scene.joining.from)) join(null);
   light(null);
   pick(scene.picked);
 }
 
 export function move(name, { x, y }) {
-  const node = scene.nodes.get(name);
-  if (!node) return;
-  Object.assign(node, { x, y });
-  node.element.setAttribute("transform", `translate(${x},${y})`);
-  edgesOf(name).forEach(drawEdge);
+  if (!scene.nodes.has(name)) return;
+  put(Object.assign(scene.nodes.get(name), { x, y }));
+  drawEdges();
 }
 
 export function pick(key) {

@@ -18,14 +18,40 @@ export const html = (tag, attributes = {}, ...children) => fill(document.createE
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** Replace the contents. Keyboard focus passes to the new element with the same `data-key`. */
-export function refill(container, ...children) {
+/** Make a change, after which keyboard focus passes to the element with the same `data-key`. */
+function keepingFocus(container, change) {
   const key = container.contains(document.activeElement) && document.activeElement.dataset.key;
-  container.replaceChildren(...present(children));
-  if (key) {
-    const heir = [...container.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
-    (heir ?? $("canvas")).focus({ preventScroll: true });
+  change();
+  if (!key || container.contains(document.activeElement)) return;
+  const heir = [...container.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
+  (heir ?? $("canvas")).focus({ preventScroll: true });
+}
+
+export function refill(container, ...children) {
+  keepingFocus(container, () => container.replaceChildren(...present(children)));
+}
+
+const made = new WeakMap();
+
+/** Show `make(item)` for each item, and give the elements. An unchanged item keeps its element, which is quick. */
+export function showEach(container, items, make) {
+  const [before, now, seen] = [made.get(container) ?? new Map(), new Map(), new Map()];
+  for (const item of items) {
+    const spelled = JSON.stringify(item);
+    seen.set(spelled, (seen.get(spelled) ?? 0) + 1);
+    const key = `${seen.get(spelled)} ${spelled}`;
+    now.set(key, before.get(key) ?? make(item));
   }
+  made.set(container, now);
+  keepingFocus(container, () => {
+    before.forEach((element, key) => now.has(key) || element.remove());
+    let next = container.firstChild;
+    for (const element of now.values()) {
+      if (element === next) next = next.nextSibling;
+      else container.insertBefore(element, next);
+    }
+  });
+  return [...now.values()];
 }
 
 /** A sentence from the engine, in which names stand in `backticks`. */

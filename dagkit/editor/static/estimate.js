@@ -2,7 +2,7 @@
 
 import { ask } from "./api.js";
 import { chart } from "./chart.js";
-import { $, html, pressed, prose, refill } from "./dom.js";
+import { $, html, pressed, prose, refill, showEach } from "./dom.js";
 import { toggle } from "./editing.js";
 import { follow } from "./follow.js";
 import { sentence } from "./notices.js";
@@ -21,12 +21,12 @@ export function offerTable(name) {
 
 function showControls() {
   const free = ({ marks }) => marks.includes("adjust") || !marks.some((mark) => mark !== "selected");
-  const chip = ({ name, adjusted, at_fault: atFault }) => {
-    const attributes = { class: `chip${adjusted && atFault ? " at-fault" : ""}`, "aria-pressed": adjusted, "data-key": name };
+  const chip = ({ name, adjusted, wrong }) => {
+    const attributes = { class: `chip${wrong ? " at-fault" : ""}`, "aria-pressed": adjusted, "data-key": name };
     return html("button", { ...attributes, onclick: () => toggle("adjust", name) }, name);
   };
-  const chips = state.view?.nodes.filter(free).map(chip) ?? [];
-  refill($("controls"), chips.length ? chips : html("span", { class: "none" }, "No variable to adjust for yet."));
+  const look = ({ name, adjusted, at_fault: atFault }) => ({ name, adjusted, wrong: adjusted && atFault });
+  showEach($("controls"), state.view?.nodes.filter(free).map(look) ?? [], chip);
   showSources();
 }
 

@@ -30,7 +30,7 @@ function towards([x, y]) {
   if (!from) return step(1);
   const ahead = (node) => (node.x - from.x) * x + (node.y - from.y) * y;
   // Distance counts for more the further a node is off the line of travel.
-  const cost = (node) => distance(node, from) ** 3 / ahead(node) ** 2;
+  const cost = (node) => distance(node, from) ** 5 / ahead(node) ** 4;
   const candidates = [...scene.nodes.values()].filter((node) => ahead(node) > 1);
   return goTo(candidates.sort((a, b) => cost(a) - cost(b))[0] ?? from);
 }

@@ -1,12 +1,12 @@
 // The panel's longer lists, which follow the verdict: valid sets of controls, and testable implications.
 
 import { ask } from "./api.js";
-import { $, html, names, prose, refill } from "./dom.js";
+import { $, html, names, prose, refill, showEach } from "./dom.js";
 import { adjustFor } from "./editing.js";
 import { simulated } from "./estimate.js";
 import { follow } from "./follow.js";
 import { sentence } from "./notices.js";
-import { lighting, list } from "./panel.js";
+import { lighting } from "./panel.js";
 import { on, state } from "./store.js";
 
 const KINDS = { optimal: "most precise", minimal: "minimal" };
@@ -14,30 +14,28 @@ const KINDS = { optimal: "most precise", minimal: "minimal" };
 let claims = [];
 let tests = null; // what the table says of the claims, and the text that it is about
 
-function set({ nodes, kinds }, at) {
-  const { adjust } = state.view;
-  const inUse = nodes.length === adjust.length && nodes.every((node) => adjust.includes(node));
+function set({ nodes, kinds, inUse }) {
+  const attributes = { class: "set", "aria-pressed": inUse, onclick: () => adjustFor(nodes) };
+  const kind = html("small", {}, kinds.map((each) => KINDS[each]).join(", "));
   return html(
     "button",
-    { class: "set", "aria-pressed": inUse, onclick: () => adjustFor(nodes), ...lighting(`set ${at}`, inUse ? null : { nodes }) },
-    html("span", {}, nodes.length ? names(nodes) : "No controls", html("small", {}, kinds.map((kind) => KINDS[kind]).join(", "))),
+    { ...attributes, ...lighting(`set ${nodes}`, inUse ? null : { nodes }) },
+    html("span", {}, nodes.length ? names(nodes) : "No controls", kind),
     html("span", { class: "use" }, inUse ? "✓ In use" : "Use"),
   );
 }
 
-function claim({ x, y, given }, at) {
-  const test = tests?.text === state.work.text && tests.found.find((each) => each.x === x && each.y === y);
+function claim({ x, y, given, test }) {
   const said = test?.failed ? `✗ The table contradicts this: ${test.evidence}` : "✓ The table does not contradict this";
   const result = test && html("small", { class: test.failed ? "failed" : "passed", title: test.evidence }, said);
   const words = [names([x]), " is independent of ", names([y]), given.length > 0 && [" given ", names(given)]];
-  return html("li", lighting(`claim ${at}`, { nodes: [x, y, ...given] }), html("span", {}, words, result));
+  return html("li", lighting(`claim ${x} ${y}`, { nodes: [x, y, ...given] }), html("span", {}, words, result));
 }
 
-const cut = (more, words) => more && html("p", { class: "none" }, prose(words));
-
 function showClaims() {
-  const none = "None: no data could contradict this graph in this way.";
-  refill($("implications"), list(claims.map(claim), none), cut(claims.more, `These are the first ${claims.length}.`));
+  const found = tests?.text === state.work.text ? tests.found : [];
+  const tested = claims.map((each) => ({ ...each, test: found.find(({ x, y }) => x === each.x && y === each.y) }));
+  showEach($("implications"), tested, claim);
 }
 
 follow({
@@ -45,14 +43,16 @@ follow({
   question: () => ({ text: state.work.text }),
   send: (body) => ask("details", body),
   show(answer, refusal) {
-    if (refusal) {
-      for (const part of ["sets", "implications"]) refill($(part), cut(true, sentence(refusal.findings[0])));
-      return;
-    }
-    const none = cut(!answer.sets.length, "No set of observed controls is enough.");
-    refill($("sets"), answer.sets.map(set), none, cut(answer.more_sets, "There are more."));
-    claims = Object.assign(answer.implications, { more: answer.more_implications });
+    const { adjust } = state.view;
+    const inUse = (nodes) => nodes.length === adjust.length && nodes.every((node) => adjust.includes(node));
+    showEach($("sets"), answer?.sets.map((each) => ({ ...each, inUse: inUse(each.nodes) })) ?? [], set);
+    claims = answer?.implications ?? [];
     showClaims();
+    for (const part of ["sets", "implications"]) {
+      $(part).hidden = Boolean(refusal);
+      const note = refusal ? sentence(refusal.findings[0]) : answer[`more_${part}`] && "There are more than these.";
+      refill($(`${part}-note`), note && prose(note));
+    }
   },
 });
 

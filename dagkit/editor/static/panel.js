@@ -1,7 +1,7 @@
 // The verdict, the findings, the roles and the instruments.
 
 import { light } from "./canvas.js";
-import { $, arrows, html, names, prose, refill } from "./dom.js";
+import { $, arrows, html, names, prose, refill, showEach } from "./dom.js";
 import { showLesson } from "./examples.js";
 import { sentence } from "./notices.js";
 import { on, state } from "./store.js";
@@ -49,23 +49,25 @@ function finding(found, at) {
   );
 }
 
-function role({ name, roles }) {
+function role({ name, roles, colours }) {
   const traced = roles.find((each) => each.path) ?? {};
-  const { fill, text, hidden } = state.view.nodes.find((node) => node.name === name);
   const tags = roles.map((each) => html("span", { class: "tag" }, each.name));
-  if (!hidden) Object.assign(tags[0].style, { background: fill, color: text });
+  Object.assign(tags[0].style, colours);
   const attributes = { title: traced.path && arrows(traced.path), ...lighting(`role ${name}`, { ...traced, nodes: [name] }) };
   return html("li", attributes, html("code", {}, name), html("span", { class: "tags" }, tags));
 }
 
-function instrument({ name, given }) {
-  const traced = state.view.roles.find((each) => each.name === name)?.roles.find((each) => each.name === "instrument");
-  const light = lighting(`instrument ${name}`, { ...traced, nodes: [name, ...given] });
-  return html("li", light, html("span", {}, names([name]), given.length > 0 && [", adjusting for ", names(given)]));
+function instrument({ name, given, traced }) {
+  const attributes = lighting(`instrument ${name}`, { ...traced, nodes: [name, ...given] });
+  return html("li", attributes, html("span", {}, names([name]), given.length > 0 && [", adjusting for ", names(given)]));
 }
 
-export const list = (items, none) =>
-  items.length ? html("ul", { class: "rows" }, items) : html("p", { class: "none" }, none);
+function showRoles({ nodes, roles, instruments }) {
+  const colours = new Map(nodes.map(({ name, hidden, fill, text }) => [name, hidden ? {} : { background: fill, color: text }]));
+  showEach($("roles"), roles.map((each) => ({ ...each, colours: colours.get(each.name) })), role);
+  const traced = (name) => roles.find((each) => each.name === name)?.roles.find((each) => each.name === "instrument");
+  showEach($("instruments"), instruments.map((each) => ({ ...each, traced: traced(each.name) })), instrument);
+}
 
 function show() {
   const { view, mistake } = state;
@@ -81,8 +83,7 @@ function show() {
   }
   refill($("verdict"), view.verdict ? verdict(view.verdict) : firstSteps(view));
   refill($("findings"), view.findings.map(finding));
-  refill($("instruments"), list(view.instruments.map(instrument), "None."));
-  refill($("roles"), list(view.roles.map(role), "Too many to list here."));
+  showRoles(view);
 }
 
 on("view", show);

@@ -14,6 +14,7 @@ let name;
 let base; // the file's text and version when the work last agreed with it; both null when there was no file
 let saves = 0;
 let stopped = false;
+let kept = true; // whether the browser holds all that is unsaved
 
 const own = (work) => work.example?.own ?? work;
 const unsaved = (work) => own(work).text !== (base.text ?? "");
@@ -37,10 +38,8 @@ export async function open(session) {
   notice(session);
   setInterval(() => document.hidden || watch(), WATCH_EVERY);
   addEventListener("focus", watch);
-  addEventListener("beforeunload", (event) => remember() || event.preventDefault());
+  addEventListener("beforeunload", (event) => kept || event.preventDefault());
 }
-
-const remember = () => keep(dirty(state.work) ? { work: state.work, base } : null);
 
 function show() {
   const changed = dirty(state.work);
@@ -48,7 +47,8 @@ function show() {
   $("file-state").textContent = state.work.example && !changed ? "" : words;
   $("file-state").classList.toggle("unsaved", changed);
   document.title = `${changed ? "• " : ""}${name} – dagkit`;
-  banner("storage", remember() ? null : "This browser cannot keep unsaved work. Save before you close the page.");
+  kept = keep(changed ? { work: state.work, base } : null);
+  banner("storage", kept ? null : "This browser cannot keep unsaved work. Save before you close the page.");
 }
 
 function load(stored) {

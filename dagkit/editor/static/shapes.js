@@ -40,7 +40,6 @@ export function nodeShape(node) {
       "data-node": node.name,
       role: "img",
       "aria-label": [...new Set([node.name, ...node.roles, ...node.marks])].join(", "),
-      transform: `translate(${node.x},${node.y})`,
     },
     rim(node, node.selected ? 9 : 5, { class: "halo" }),
     body(node),
@@ -62,11 +61,14 @@ export function strand(curve, { colour, width, mark }, link) {
 }
 
 /** An arrow that carries both the effect and bias has two strands, side by side. */
-export function edgeParts(edge, tail, head, strokes) {
-  const curve = (shift) => curveBetween(tail, head, edge.bend, shift);
-  const shift = (at) => 8 * (at - (edge.states.length - 1) / 2);
-  return [
-    svg("path", { class: "halo", d: outline(curve(0), 0, edge.link).line }),
-    edge.states.map((name, at) => strand(curve(shift(at)), strokes[name], edge.link)),
-  ];
+export function edgeShape({ key, tail, head, link, states, bend }, strokes) {
+  const curve = (shift) => curveBetween(tail, head, bend, shift);
+  const shift = (at) => 8 * (at - (states.length - 1) / 2);
+  const label = `${tail.name} ${link ? "shares a hidden cause with" : "causes"} ${head.name}`;
+  return svg(
+    "g",
+    { class: `edge ${states.join(" ")}`, "data-edge": key, role: "img", "aria-label": label },
+    svg("path", { class: "halo", d: outline(curve(0), 0, link).line }),
+    states.map((name, at) => strand(curve(shift(at)), strokes[name], link)),
+  );
 }

@@ -59,7 +59,7 @@ function commit(work, { typed = false } = {}) {
 }
 
 function accept(view, { refit = false } = {}) {
-  const places = Object.fromEntries(view.nodes.map((node) => [node.name, [Math.round(node.x), Math.round(node.y)]]));
+  const places = Object.fromEntries(view.nodes.map((node) => [node.name, [node.x, node.y]]));
   Object.assign(state, { work: { ...state.work, places }, view, answered: view.text, mistake: null });
   tell("work");
   tell("view", { refit, converted: view.converted });

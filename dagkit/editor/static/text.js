@@ -1,6 +1,6 @@
 // The text. A see-through textarea lies over a mirror, which has the line numbers, the colours and the marks.
 
-import { $, html, prose, refill } from "./dom.js";
+import { $, html, prose, refill, showEach } from "./dom.js";
 import { sentence } from "./notices.js";
 import { on, redo, state, type, undo } from "./store.js";
 
@@ -9,8 +9,6 @@ const mirror = $("text-mirror");
 // For the eye only: the server alone reads the language.
 const TOKENS = /(?<quoted>"(?:[^"\\]|\\.)*")|(?<comment>#.*)|(?<arrow><->|->|<-)|(?<keyword>^\s*\w+\s*:)|(?<setting>\[[^#]*\])/g;
 const LONGEST_COLOURED = 2000;
-
-let drawn = [];
 
 function coloured(line) {
   if (line.length > LONGEST_COLOURED) return line;
@@ -24,11 +22,11 @@ function coloured(line) {
   return [parts, line.slice(done)];
 }
 
-function marked(line, { column, length, severity }) {
+function marked(line, { column, length }) {
   const letters = [...line];
   const end = column - 1 + Math.max(length, 1);
   const [before, within, after] = [[0, column - 1], [column - 1, end], [end]].map((cut) => letters.slice(...cut).join(""));
-  return [coloured(before), html("mark", { class: severity }, within), coloured(after)];
+  return [coloured(before), html("mark", {}, within), coloured(after)];
 }
 
 function findings() {
@@ -39,14 +37,9 @@ function findings() {
 function paint() {
   const marks = new Map(findings().reverse().map((finding) => [finding.line, finding]));
   const lines = state.work.text.split("\n").map((text, at) => ({ text, mark: marks.get(at + 1) }));
-  lines.forEach(({ text, mark }, at) => {
-    if (drawn[at]?.text === text && drawn[at].mark === mark) return;
-    const row = html("div", { class: mark ? `flagged ${mark.severity}` : null }, mark ? marked(text, mark) : coloured(text));
-    if (drawn[at]) mirror.children[at].replaceWith(row);
-    else mirror.append(row);
-  });
-  while (mirror.children.length > lines.length) mirror.lastChild.remove();
-  drawn = lines;
+  showEach(mirror, lines, ({ text, mark }) =>
+    mark ? html("div", { class: "flagged" }, marked(text, mark)) : html("div", {}, coloured(text)),
+  );
 }
 
 /** Take the text from the store, and leave the caret at the end of what changed. */

@@ -67,14 +67,18 @@ def route(tail: str, head: str, boxes: Mapping[str, Box], *, bowed: bool = False
     ]
 
     def hits(arc: Arc, bend: float) -> int:
-        return sum(
-            any(
-                covers(box, arc.at(t + step * reach / length / 4), _CLEARANCE, square=True)
-                for step in (0, -1, 1, -2, 2, -3, 3, -4, 4)  # the likeliest first
-            )
-            for box, t, aside, reach in others
-            if abs(aside - 4 * t * (1 - t) * bend) < 1.5 * reach
-        )
+        # `Arc.at` and `covers`, written out: the editor waits for this loop after every move.
+        pull, curl, count = 2 * (arc.control - start), start - 2 * arc.control + end, 0
+        for box, t, aside, reach in others:
+            if abs(aside - 4 * t * (1 - t) * bend) < 1.5 * reach:
+                first, wide, high = start - centre(box), box.width / 2, box.height / 2
+                for step in (0, -1, 1, -2, 2, -3, 3, -4, 4):
+                    near = t + step * reach / length / 4
+                    gap = first + near * (pull + near * curl)
+                    if abs(gap.real) < wide + _CLEARANCE and abs(gap.imag) < high + _CLEARANCE:
+                        count += 1
+                        break
+        return count
 
     least = min(max(length / 5, 30), 60)
     bends = [least + bend for bend in _BENDS[:5]] if bowed else _BENDS
