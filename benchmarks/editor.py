@@ -3,7 +3,7 @@
     python benchmarks/editor.py [NODES ...]
 
 The clock runs in the page, from the key or the click to the frame that follows the new verdict. The
-estimate is switched on, and each edit waits for the last one's estimate, as a person would.
+estimate is switched on, and each edit waits for the last one's estimate, but for the last kind.
 """
 
 import random
@@ -46,8 +46,9 @@ def measure(page):
     page.evaluate(STOPWATCH)
     laps = {}
 
-    def lap(kind, act):
-        expect(page.locator("#estimate")).to_have_attribute("aria-busy", "false", timeout=60_000)
+    def lap(kind, act, wait=True):
+        if wait:
+            expect(page.locator("#estimate")).to_have_attribute("aria-busy", "false", timeout=60_000)
         page.evaluate("nextVerdict()")
         act()
         laps.setdefault(kind, []).append(page.evaluate("lap"))
@@ -67,6 +68,8 @@ def measure(page):
         page.locator("#text").focus()
         page.keyboard.press("Control+End")
         lap("type a new node", press("abcdefghij"[turn]))
+        page.wait_for_timeout(300)
+        lap("type, mid-estimate", press("x"), wait=False)
     return laps
 
 
@@ -93,4 +96,4 @@ def main(sizes):
 
 
 if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or [10, 50, 150])
+    main([int(size) for size in sys.argv[1:]] or [10, 50])

@@ -195,6 +195,16 @@ def test_figures_from_a_table_are_least_squares_and_follow_the_file(start, tmp_p
     assert ("boxes", "newsletter") in {(test["x"], test["y"]) for test in tests if test["failed"]}
 
 
+@pytest.mark.parametrize("name", ["simpson", "m-bias", "front-door", "encouragement"])
+def test_simulated_figures_marked_valid_are_near_the_truth_and_biased_ones_are_not(start, name):
+    text = gallery.text(name) + {"simpson": "adjust: phone", "m-bias": "adjust: online_billing"}.get(name, "")
+    figures = ask(start(), "estimate", text=text)
+
+    assert {row["valid"] for row in figures["rows"]} == {True, False}
+    for row in figures["rows"]:
+        assert (abs(row["at"] - figures["truth"]["at"]) < row["high"] - row["low"]) == row["valid"]
+
+
 def test_a_report_from_simulated_rows_says_so_and_one_from_bad_controls_is_refused(start):
     editor, text = start(), gallery.text("fork")
 

@@ -25,7 +25,12 @@ function forNode(node) {
     marks,
     [
       { label: "→ Arrow", key: "c", tip: "Draw an arrow to what it causes", act: start(false) },
-      { label: "↔ Hidden cause", key: "h", tip: "Join it to one with a hidden common cause", act: start(true) },
+      {
+        label: "↔ Hidden cause",
+        key: "h",
+        tip: "Join it to one with a hidden common cause",
+        act: start(true),
+      },
     ],
     [
       { label: "Rename", key: "Enter", tip: "Or double-click it", act: () => editing.rename(node) },
@@ -35,14 +40,20 @@ function forNode(node) {
 }
 
 function forEdge(edge) {
-  const reverse = { label: "Reverse", key: "r", tip: "Turn the arrow round", act: () => editing.reverse(edge) };
+  const reverse = {
+    label: "Reverse",
+    key: "r",
+    tip: "Turn the arrow round",
+    act: () => editing.reverse(edge),
+  };
   const remove = { label: "Delete", key: "Delete", tip: "Remove it", act: () => editing.deleteEdge(edge) };
   return [edge.link ? [remove] : [reverse, remove]];
 }
 
 /** Groups of actions, beside the general ones. */
 export function offered() {
-  if (scene.joining) return [[{ label: "Cancel", key: "Escape", tip: "Draw nothing", act: () => join(null) }]];
+  if (scene.joining)
+    return [[{ label: "Cancel", key: "Escape", tip: "Draw nothing", act: () => join(null) }]];
   if (pickedNode()) return forNode(pickedNode());
   return pickedEdge() ? forEdge(pickedEdge()) : [];
 }

@@ -26,7 +26,8 @@ async function request(route, body, read) {
   }
   if (response.status === 422) throw new Refused((await response.json()).findings);
   if (response.status === 403) throw unanswered(STOPPED, RESTART);
-  if (response.status === 413) throw unanswered("the text is over the editor's limit of 2 MB", "use `dagkit check`");
+  if (response.status === 413)
+    throw unanswered("the text is over the editor's limit of 2 MB", "use `dagkit check`");
   throw unanswered("dagkit failed on this request", "the terminal has the details");
 }
 

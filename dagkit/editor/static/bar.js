@@ -12,8 +12,18 @@ function button({ label, key, tip, on: active, act }) {
     $("canvas").focus();
     act();
   };
-  const attributes = { "aria-pressed": active, "aria-keyshortcuts": shown, title: `${tip} (${shown})`, onclick };
-  return html("button", { ...attributes, "data-key": key }, label, key.length === 1 && html("kbd", { "aria-hidden": true }, shown));
+  const attributes = {
+    "aria-pressed": active,
+    "aria-keyshortcuts": shown,
+    title: `${tip} (${shown})`,
+    onclick,
+  };
+  return html(
+    "button",
+    { ...attributes, "data-key": key },
+    label,
+    key.length === 1 && html("kbd", { "aria-hidden": true }, shown),
+  );
 }
 
 function hint() {
@@ -36,9 +46,11 @@ function showBar() {
 
 function legend({ nodes, edges, strokes }) {
   const used = new Set(edges.flatMap((edge) => edge.states));
-  const entry = (words, parts) => html("li", {}, svg("svg", { viewBox: "-18 -9 36 18", "aria-hidden": true }, parts), words);
+  const entry = (words, parts) =>
+    html("li", {}, svg("svg", { viewBox: "-18 -9 36 18", "aria-hidden": true }, parts), words);
   const line = [-17, 0, 17].map((x) => ({ x, y: 0 }));
-  const sample = (look) => body({ width: 30, height: 15, boxed: false, fill: "white", outline: "currentColor", ...look });
+  const sample = (look) =>
+    body({ width: 30, height: 15, boxed: false, fill: "white", outline: "currentColor", ...look });
   const any = (flag) => nodes.some((node) => node[flag]);
   return [
     Object.entries(strokes)
@@ -59,7 +71,11 @@ on("view", () => {
   $("welcome").hidden = Boolean(mistake) || view.size > 0;
   $("world").classList.toggle("outdated", Boolean(mistake));
   $("outdated").hidden = !mistake && !tooLarge;
-  $("outdated").textContent = !mistake ? "Too large to draw" : view?.size ? "The last good picture" : "No picture yet";
+  $("outdated").textContent = !mistake
+    ? "Too large to draw"
+    : view?.size
+      ? "The last good picture"
+      : "No picture yet";
 });
 refill($("tools"), general.map(button));
 showBar();

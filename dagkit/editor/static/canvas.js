@@ -18,7 +18,8 @@ export const scene = {
 export const edgeKey = (tail, head, link) => `${tail}\n${link ? "<->" : "->"}\n${head}`;
 export const pickedNode = () => scene.nodes.get(scene.picked);
 export const pickedEdge = () => scene.edges.get(scene.picked);
-export const edgesOf = (name) => [...scene.edges.values()].filter((edge) => edge.tail === name || edge.head === name);
+export const edgesOf = (name) =>
+  [...scene.edges.values()].filter((edge) => edge.tail === name || edge.head === name);
 
 function drawEdges() {
   const edges = [...scene.edges.values()];
@@ -41,7 +42,11 @@ function put({ element, x, y }) {
 export function draw() {
   if (!state.view) return;
   const { nodes, edges, strokes } = state.view;
-  const elements = showEach($("nodes"), nodes.map(({ x, y, ...look }) => look), nodeShape);
+  const elements = showEach(
+    $("nodes"),
+    nodes.map(({ x, y, ...look }) => look),
+    nodeShape,
+  );
   scene.nodes = new Map(nodes.map((node, at) => [node.name, { ...node, element: elements[at] }]));
   scene.nodes.forEach(put);
   // Plain edges go underneath those that carry a meaning.
@@ -85,7 +90,10 @@ export function join(joining) {
 export function sketch(to) {
   const from = scene.nodes.get(scene.joining?.from);
   const link = scene.joining?.link;
-  refill($("sketch"), from && to && to !== from && strand(curveBetween(from, to, link ? -30 : 0), SKETCH, link));
+  refill(
+    $("sketch"),
+    from && to && to !== from && strand(curveBetween(from, to, link ? -30 : 0), SKETCH, link),
+  );
 }
 
 /** Bring out a path and some nodes, and fade the rest. With null, bring everything back. */
@@ -98,8 +106,12 @@ export function light(what) {
     const link = signs[at] === "<->";
     lit.add(edgeKey(trail[at], b, link)).add(edgeKey(b, trail[at], link));
   });
-  for (const [key, { element }] of [...scene.nodes, ...scene.edges]) element.classList.toggle("lit", lit.has(key));
-  $("canvas").classList.toggle("lighting", [...lit].some((key) => scene.nodes.has(key)));
+  for (const [key, { element }] of [...scene.nodes, ...scene.edges])
+    element.classList.toggle("lit", lit.has(key));
+  $("canvas").classList.toggle(
+    "lighting",
+    [...lit].some((key) => scene.nodes.has(key)),
+  );
   sketch(null);
 }
 
@@ -107,12 +119,19 @@ export function light(what) {
 export function showLoop(finding) {
   light(finding);
   const steps = finding.trail.slice(1).map((head, at) => [finding.trail[at], head]);
-  const closing = steps.filter(([tail, head]) => tail !== head && !scene.edges.has(edgeKey(tail, head, false)));
-  const ends = closing.map((step) => step.map((name) => scene.nodes.get(name))).filter((pair) => pair.every(Boolean));
+  const closing = steps.filter(
+    ([tail, head]) => tail !== head && !scene.edges.has(edgeKey(tail, head, false)),
+  );
+  const ends = closing
+    .map((step) => step.map((name) => scene.nodes.get(name)))
+    .filter((pair) => pair.every(Boolean));
   const stroke = { ...SKETCH, width: 2.5, mark: "bar" };
   const around = finding.trail.map((name) => scene.nodes.get(name)).filter(Boolean);
   const arrow = ([a, b]) => strand(curveBetween(a, b, -36 * side(a, b, around)), stroke);
-  refill($("sketch"), ends.map((pair) => svg("g", { class: "refused" }, arrow(pair))));
+  refill(
+    $("sketch"),
+    ends.map((pair) => svg("g", { class: "refused" }, arrow(pair))),
+  );
 }
 
 on("view", () => {

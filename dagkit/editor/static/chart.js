@@ -18,7 +18,11 @@ const share = (value) => 5 + (90 * (value - axis.low)) / (axis.high - axis.low |
 function rowFor(key) {
   if (!rows.has(key)) {
     const part = (name) => html("span", { class: name });
-    const track = html("span", { class: "track", "aria-hidden": true }, ["zero", "truth", "interval", "dot"].map(part));
+    const track = html(
+      "span",
+      { class: "track", "aria-hidden": true },
+      ["zero", "truth", "interval", "dot"].map(part),
+    );
     const parts = [part("title"), track, part("figure"), part("range"), part("badge")];
     rows.set(key, html("div", { "data-row": key }, parts));
   }
@@ -31,9 +35,14 @@ function showRow(figure, truth) {
   const part = (name) => row.querySelector(`.${name}`);
   const tone = key === "truth" ? "true" : valid ? "valid" : "biased";
   row.className = `estimate ${tone}${text ? "" : " missing"}`;
-  row.title = [interval && `95% interval: ${interval}`, remark?.replaceAll("`", "")].filter(Boolean).join("\n");
+  row.title = [interval && `95% interval: ${interval}`, remark?.replaceAll("`", "")]
+    .filter(Boolean)
+    .join("\n");
   refill(part("title"), title, figure.group && html("small", {}, prose(figure.group)));
-  refill(part("figure"), text ? text.replace("-", "−") : prose(sentence({ message: `no estimate: ${obstacle}` })));
+  refill(
+    part("figure"),
+    text ? text.replace("-", "−") : prose(sentence({ message: `no estimate: ${obstacle}` })),
+  );
   refill(part("range"), interval?.replaceAll("-", "−"));
   refill(part("badge"), text && key !== "truth" && tone);
   part("zero").style.left = `${share(0)}%`;
@@ -53,5 +62,6 @@ export function chart(answer, world) {
   stretch(figures, world);
   const shown = figures.map((figure) => showRow(figure, truth));
   const present = [...$("chart").children];
-  if (shown.length !== present.length || shown.some((row, at) => row !== present[at])) refill($("chart"), shown);
+  if (shown.length !== present.length || shown.some((row, at) => row !== present[at]))
+    refill($("chart"), shown);
 }

@@ -25,6 +25,10 @@ export function dialog(title, content, { wide = false } = {}) {
 export function choose(title, messages, answers) {
   return dialog(title, (close) => [
     messages.map((message) => html("p", {}, prose(message))),
-    html("footer", {}, answers.map((answer) => html("button", { onclick: () => close(answer) }, answer))),
+    html(
+      "footer",
+      {},
+      answers.map((answer) => html("button", { onclick: () => close(answer) }, answer)),
+    ),
   ]);
 }

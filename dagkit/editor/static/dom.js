@@ -13,7 +13,8 @@ function fill(element, attributes, children) {
 
 const present = (children) => children.flat(Infinity).filter(Boolean);
 
-export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+export const html = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
 
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
@@ -54,13 +55,17 @@ export function showEach(container, items, make) {
   return [...now.values()];
 }
 
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** A sentence from the engine, in which names stand in `backticks`. */
 export function prose(text) {
-  const sentence = text.charAt(0).toUpperCase() + text.slice(1);
-  return sentence.split(/`([^`]+)`/).map((part, at) => (at % 2 ? html("code", {}, part) : arrows(part)));
+  return capital(text)
+    .split(/`([^`]+)`/)
+    .map((part, at) => (at % 2 ? html("code", {}, part) : arrows(part)));
 }
 
-export const arrows = (path) => path.replaceAll(" <-> ", " ↔ ").replaceAll(" -> ", " → ").replaceAll(" <- ", " ← ");
+export const arrows = (path) =>
+  path.replaceAll(" <-> ", " ↔ ").replaceAll(" -> ", " → ").replaceAll(" <- ", " ← ");
 
 export const names = (nodes) => nodes.map((node, at) => [at > 0 && ", ", html("code", {}, node)]);
 

@@ -39,9 +39,12 @@ function freeSpot() {
   const { x, y } = middle();
   const steps = [0, -1, 1, -2, 2, -3, 3, -4, 4, -5, 5, -6, 6, -7, 7, -8, 8];
   const spots = steps.flatMap((row) => steps.map((column) => ({ x: x + 170 * column, y: y + 95 * row })));
-  const clear = (spot, node) => Math.abs(spot.x - node.x) > (node.width ?? 90) / 2 + 70 || Math.abs(spot.y - node.y) > 70;
+  const clear = (spot, node) =>
+    Math.abs(spot.x - node.x) > (node.width ?? 90) / 2 + 70 || Math.abs(spot.y - node.y) > 70;
   const away = (spot) => (inView(spot) ? 0 : 1e6) + Math.hypot((spot.x - x) / 2, spot.y - y);
-  const free = spots.filter((spot) => [...scene.nodes.values(), ...coming].every((node) => clear(spot, node)));
+  const free = spots.filter((spot) =>
+    [...scene.nodes.values(), ...coming].every((node) => clear(spot, node)),
+  );
   return free.sort((a, b) => away(a) - away(b))[0] ?? { x, y };
 }
 

@@ -10,6 +10,7 @@ import { on, state, tell } from "./store.js";
 
 let table = null;
 let wantsSimulated = false;
+let shape; // of the graph whose rows the server has at hand
 
 /** An example has other variables than the table has, so it is always simulated. */
 export const simulated = () => !table || wantsSimulated || Boolean(state.work.example);
@@ -22,7 +23,11 @@ export function offerTable(name) {
 function showControls() {
   const free = ({ marks }) => marks.includes("adjust") || !marks.some((mark) => mark !== "selected");
   const chip = ({ name, adjusted, wrong }) => {
-    const attributes = { class: `chip${wrong ? " at-fault" : ""}`, "aria-pressed": adjusted, "data-key": name };
+    const attributes = {
+      class: `chip${wrong ? " at-fault" : ""}`,
+      "aria-pressed": adjusted,
+      "data-key": name,
+    };
     return html("button", { ...attributes, onclick: () => toggle("adjust", name) }, name);
   };
   const look = ({ name, adjusted, at_fault: atFault }) => ({ name, adjusted, wrong: adjusted && atFault });
@@ -37,22 +42,31 @@ function showSources() {
 }
 
 function show(answer, refusal) {
-  const waiting = "Once a treatment and an outcome are marked, the estimate appears here and moves with the controls.";
+  const waiting =
+    "Once a treatment and an outcome are marked, the estimate appears here and moves with the controls.";
   refill($("estimate-title"), answer ? prose(answer.title) : "Estimate");
   refill($("estimate-message"), !answer && prose(refusal ? sentence(refusal.findings[0]) : waiting));
   const notes = answer?.findings.map(({ message }) => [" ", prose(sentence({ message }))]);
   refill($("basis"), answer && prose(answer.basis), notes);
-  chart(answer, `${state.view.shape} ${simulated()}`);
+  shape = state.view.shape;
+  chart(answer, `${shape} ${simulated()}`);
 }
 
 const update = follow({
   parts: [$("estimate")],
-  question: () => (state.view.verdict && pressed($("show-estimate")) ? { text: state.work.text, simulated: simulated() } : null),
+  question: () =>
+    state.view.verdict && pressed($("show-estimate"))
+      ? { text: state.work.text, simulated: simulated() }
+      : null,
   send: (body) => ask("estimate", body),
   show,
+  pause: () => (shape && shape !== state.view.shape ? 250 : 0),
 });
 
-for (const [id, wanted] of [["use-table", false], ["use-simulated", true]]) {
+for (const [id, wanted] of [
+  ["use-table", false],
+  ["use-simulated", true],
+]) {
   $(id).addEventListener("click", () => {
     wantsSimulated = wanted;
     showSources();

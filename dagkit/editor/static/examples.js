@@ -65,5 +65,10 @@ document.addEventListener("paste", async (event) => {
 
 on("work", () => {
   const { example } = state.work;
-  banner("example", example && `Looking at another graph. ${example.title}`, { "Back to my graph": back }, { stays: true });
+  banner(
+    "example",
+    example && `Looking at another graph. ${example.title}`,
+    { "Back to my graph": back },
+    { stays: true },
+  );
 });

@@ -32,7 +32,12 @@ export async function showExports() {
     const parts = [html("strong", {}, title), html("span", {}, remark)];
     return html("button", { class: "card", onclick: () => close({ format, ending }) }, parts);
   };
-  const cards = (close) => html("div", { class: "cards" }, FORMATS.map((format) => card(format, close)));
+  const cards = (close) =>
+    html(
+      "div",
+      { class: "cards" },
+      FORMATS.map((format) => card(format, close)),
+    );
   const { format, ending } = (await dialog("Export", cards)) ?? {};
   if (!format) return;
   const { text, places } = await inTurn(() => state.work);

@@ -6,12 +6,14 @@ import { current, on, state } from "./store.js";
 /**
  * `question()` gives the request's body, or null when there is nothing to ask.
  * `show(answer, refusal)` gets what `send(body)` gave. Until then, `parts` are marked as busy.
+ * `pause()` is how many milliseconds the text must rest before costly work starts.
  */
-export function follow({ parts, question, send, show }) {
+export function follow({ parts, question, send, show, pause = () => 0 }) {
   let shown;
   let running = false;
   const wanted = () => (current() ? JSON.stringify(question()) : undefined);
-  const mark = () => parts.forEach((part) => part.setAttribute("aria-busy", !current() || wanted() !== shown));
+  const mark = () =>
+    parts.forEach((part) => part.setAttribute("aria-busy", !current() || wanted() !== shown));
 
   async function update() {
     mark();
@@ -21,6 +23,8 @@ export function follow({ parts, question, send, show }) {
       // Let the verdict be painted before the server gets more to do.
       await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
       for (let key = wanted(); key !== undefined && key !== shown; key = wanted()) {
+        await new Promise((resolve) => setTimeout(resolve, pause()));
+        if (key !== wanted()) continue;
         const body = JSON.parse(key);
         const [answer, refusal] = body ? await settled(send(body)) : [];
         if (key !== wanted()) continue;

@@ -42,7 +42,9 @@ function leaves(curve, node, near, far) {
 /** The quadratic curve from one node's rim to another's, or to a bare point, moved sideways by `shift`. */
 export function curveBetween(tail, head, bend, shift = 0) {
   const aside = across(direction(tail, head));
-  const whole = [tail, add(mix(tail, head, 0.5), aside, 2 * bend), head].map((point) => add(point, aside, shift));
+  const whole = [tail, add(mix(tail, head, 0.5), aside, 2 * bend), head].map((point) =>
+    add(point, aside, shift),
+  );
   const [first, last] = [leaves(whole, tail, 0, 1), leaves(whole, head, 1, 0)];
   return first < last ? between(whole, first, last) : between(whole, 0.4, 0.6);
 }

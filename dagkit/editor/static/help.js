@@ -20,7 +20,12 @@ const ROWS = [
   ["Pick nothing, leave the text", "Click the canvas", ["Esc"]],
 ];
 
-const cells = (tag, ...parts) => html("tr", {}, parts.map((part) => html(tag, {}, part)));
+const cells = (tag, ...parts) =>
+  html(
+    "tr",
+    {},
+    parts.map((part) => html(tag, {}, part)),
+  );
 const keys = (parts) => parts.map((part) => (part.includes(" ") ? part : html("kbd", {}, part)));
 
 export function showHelp() {

@@ -44,7 +44,9 @@ function nextEdge() {
   const node = here();
   if (!node || scene.joining) return;
   anchor = node.name;
-  const keys = edgesOf(anchor).map((edge) => edge.key).sort();
+  const keys = edgesOf(anchor)
+    .map((edge) => edge.key)
+    .sort();
   pick(keys[keys.indexOf(scene.picked) + 1] ?? anchor);
 }
 

@@ -26,15 +26,30 @@ function set({ nodes, kinds, inUse }) {
 }
 
 function claim({ x, y, given, test }) {
-  const said = test?.failed ? `✗ The table contradicts this: ${test.evidence}` : "✓ The table does not contradict this";
-  const result = test && html("small", { class: test.failed ? "failed" : "passed", title: test.evidence }, said);
-  const words = [names([x]), " is independent of ", names([y]), given.length > 0 && [" given ", names(given)]];
-  return html("li", lighting(`claim ${x} ${y}`, { nodes: [x, y, ...given] }), html("span", {}, words, result));
+  const said = test?.failed
+    ? `✗ The table contradicts this: ${test.evidence}`
+    : "✓ The table does not contradict this";
+  const result =
+    test && html("small", { class: test.failed ? "failed" : "passed", title: test.evidence }, said);
+  const words = [
+    names([x]),
+    " is independent of ",
+    names([y]),
+    given.length > 0 && [" given ", names(given)],
+  ];
+  return html(
+    "li",
+    lighting(`claim ${x} ${y}`, { nodes: [x, y, ...given] }),
+    html("span", {}, words, result),
+  );
 }
 
 function showClaims() {
   const found = tests?.text === state.work.text ? tests.found : [];
-  const tested = claims.map((each) => ({ ...each, test: found.find(({ x, y }) => x === each.x && y === each.y) }));
+  const tested = claims.map((each) => ({
+    ...each,
+    test: found.find(({ x, y }) => x === each.x && y === each.y),
+  }));
   showEach($("implications"), tested, claim);
 }
 
@@ -50,7 +65,9 @@ follow({
     showClaims();
     for (const part of ["sets", "implications"]) {
       $(part).hidden = Boolean(refusal);
-      const note = refusal ? sentence(refusal.findings[0]) : answer[`more_${part}`] && "There are more than these.";
+      const note = refusal
+        ? sentence(refusal.findings[0])
+        : answer[`more_${part}`] && "There are more than these.";
       refill($(`${part}-note`), note && prose(note));
     }
   },
@@ -58,6 +75,7 @@ follow({
 
 const test = follow({
   parts: [],
+  pause: () => 500,
   question: () => (simulated() ? null : { text: state.work.text }),
   send: async (body) => ({ text: body.text, found: (await ask("tests", body)).tests }),
   show(answer) {

@@ -46,7 +46,8 @@ on("work", () => {
 });
 
 on("view", ({ converted }) => {
-  if (converted) toast("The text is now in the .dag format, without the other format's comments. Undo brings it back.");
+  if (converted)
+    toast("The text is now in the .dag format, without the other format's comments. Undo brings it back.");
   else if ($("toast").querySelector(".bad")) toast(null);
 });
 
@@ -55,7 +56,9 @@ on("refused", ({ findings: [finding] }) => {
   if (inText) return toast(`First mend line ${finding.line} of the text: ${finding.message}.`, { bad: true });
   if (finding.code !== "cycle" || !finding.path) return toast(sentence(finding), { bad: true });
   showLoop(finding);
-  return toast(`Nothing can cause itself, and that arrow would close a loop: ${finding.path}.`, { bad: true });
+  return toast(`Nothing can cause itself, and that arrow would close a loop: ${finding.path}.`, {
+    bad: true,
+  });
 });
 
 try {

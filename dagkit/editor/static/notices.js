@@ -1,14 +1,16 @@
 // Messages: a banner stays until it is dealt with, and a toast passes.
 
-import { $, html, prose, refill } from "./dom.js";
+import { $, capital, html, prose, refill } from "./dom.js";
 
 const TOAST_TIME = 7000;
 const banners = new Map();
 let timer;
 
-const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+const ended = (text) => (text.endsWith("?") ? text : `${text}.`);
 
-export const sentence = ({ message, help }) => `${capital(message)}.${help ? ` ${capital(help).replace(/\??$/, (end) => end || ".")}` : ""}`;
+/** A finding's message and help, as sentences. */
+export const sentence = ({ message, help }) =>
+  [message, help].filter(Boolean).map(capital).map(ended).join(" ");
 
 /** Show the banner with this key, or with no words remove it. `actions` maps a button's words to what it does. */
 export function banner(key, words, actions = {}, { stays = false } = {}) {

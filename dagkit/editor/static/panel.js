@@ -14,7 +14,14 @@ export const offerLessons = (codes) => (lessons = codes);
 /** Attributes for something that lights part of the picture while it is pointed at or has the focus. */
 export function lighting(key, what) {
   const [show, hide] = [() => light(what), () => light(null)];
-  return { tabindex: 0, "data-key": key, onpointerenter: show, onfocus: show, onpointerleave: hide, onblur: hide };
+  return {
+    tabindex: 0,
+    "data-key": key,
+    onpointerenter: show,
+    onfocus: show,
+    onpointerleave: hide,
+    onblur: hide,
+  };
 }
 
 const pathLine = (path) => path && html("div", { class: "path" }, arrows(path));
@@ -27,7 +34,8 @@ function firstSteps({ nodes, edges, size }) {
     [has("treatment"), "Mark the treatment", "Click the cause you are asking about, then Treatment."],
     [has("outcome"), "Mark the outcome", "Click what it may change, then Outcome."],
   ];
-  const item = ([done, step, how]) => html("li", { class: done ? "done" : "" }, html("strong", {}, step), how);
+  const item = ([done, step, how]) =>
+    html("li", { class: done ? "done" : "" }, html("strong", {}, step), how);
   return [html("h2", {}, "Four steps to a verdict"), html("ol", { class: "steps" }, steps.map(item))];
 }
 
@@ -45,7 +53,13 @@ function finding(found, at) {
     { class: `finding ${severity}`, "data-code": code, ...lighting(`finding ${at}`, found) },
     html("p", { class: "claim" }, prose(sentence({ message }))),
     pathLine(path),
-    html("p", { class: "help" }, help && prose(sentence({ message: help })), " ", lessons.includes(code) && html("button", why, "Why?")),
+    html(
+      "p",
+      { class: "help" },
+      help && prose(sentence({ message: help })),
+      " ",
+      lessons.includes(code) && html("button", why, "Why?"),
+    ),
   );
 }
 
@@ -53,20 +67,38 @@ function role({ name, roles, colours }) {
   const traced = roles.find((each) => each.path) ?? {};
   const tags = roles.map((each) => html("span", { class: "tag" }, each.name));
   Object.assign(tags[0].style, colours);
-  const attributes = { title: traced.path && arrows(traced.path), ...lighting(`role ${name}`, { ...traced, nodes: [name] }) };
+  const attributes = {
+    title: traced.path && arrows(traced.path),
+    ...lighting(`role ${name}`, { ...traced, nodes: [name] }),
+  };
   return html("li", attributes, html("code", {}, name), html("span", { class: "tags" }, tags));
 }
 
 function instrument({ name, given, traced }) {
   const attributes = lighting(`instrument ${name}`, { ...traced, nodes: [name, ...given] });
-  return html("li", attributes, html("span", {}, names([name]), given.length > 0 && [", adjusting for ", names(given)]));
+  return html(
+    "li",
+    attributes,
+    html("span", {}, names([name]), given.length > 0 && [", adjusting for ", names(given)]),
+  );
 }
 
 function showRoles({ nodes, roles, instruments }) {
-  const colours = new Map(nodes.map(({ name, hidden, fill, text }) => [name, hidden ? {} : { background: fill, color: text }]));
-  showEach($("roles"), roles.map((each) => ({ ...each, colours: colours.get(each.name) })), role);
-  const traced = (name) => roles.find((each) => each.name === name)?.roles.find((each) => each.name === "instrument");
-  showEach($("instruments"), instruments.map((each) => ({ ...each, traced: traced(each.name) })), instrument);
+  const colours = new Map(
+    nodes.map(({ name, hidden, fill, text }) => [name, hidden ? {} : { background: fill, color: text }]),
+  );
+  showEach(
+    $("roles"),
+    roles.map((each) => ({ ...each, colours: colours.get(each.name) })),
+    role,
+  );
+  const traced = (name) =>
+    roles.find((each) => each.name === name)?.roles.find((each) => each.name === "instrument");
+  showEach(
+    $("instruments"),
+    instruments.map((each) => ({ ...each, traced: traced(each.name) })),
+    instrument,
+  );
 }
 
 function show() {

@@ -23,7 +23,9 @@ function under({ clientX, clientY }) {
 
 function dragging({ name, x, y }, start) {
   const snapped = (axis, value) =>
-    [...scene.nodes.values()].find((node) => node.name !== name && Math.abs(node[axis] - value) < SNAP)?.[axis] ?? value;
+    [...scene.nodes.values()].find((node) => node.name !== name && Math.abs(node[axis] - value) < SNAP)?.[
+      axis
+    ] ?? value;
   const to = (event) => {
     const point = pointAt(event);
     return { x: snapped("x", x + point.x - start.x), y: snapped("y", y + point.y - start.y) };

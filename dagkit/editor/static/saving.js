@@ -119,7 +119,13 @@ export function save() {
           base = { text, version };
           break;
         }
-        if (!(await agreed(objections.map((each) => each.message), "Save anyway"))) return;
+        if (
+          !(await agreed(
+            objections.map((each) => each.message),
+            "Save anyway",
+          ))
+        )
+          return;
         despite.push(...objections.map((each) => each.key));
       }
     } finally {

@@ -44,7 +44,8 @@ export function nodeShape(node) {
     rim(node, node.selected ? 9 : 5, { class: "halo" }),
     body(node),
     node.lines.map((line, at) => svg("text", { ...words, y: top + at * LINE }, line)),
-    node.note && svg("text", { class: "note", fill: node.text, y: top + LINE * node.lines.length - 2 }, node.note),
+    node.note &&
+      svg("text", { class: "note", fill: node.text, y: top + LINE * node.lines.length - 2 }, node.note),
     handle,
   );
 }
@@ -56,7 +57,8 @@ export function strand(curve, { colour, width, mark }, link) {
     svg("path", { d: line, fill: "none", "stroke-dasharray": link ? "6 4" : null, ...stroke }),
     svg("path", { d: heads, fill: colour }),
     mark === "bar" && svg("path", { d: "M-2,-5.5v11M2,-5.5v11", transform: middle, ...stroke }),
-    mark === "ring" && svg("circle", { r: 4.3, fill: "white", transform: middle, stroke: colour, "stroke-width": 2 }),
+    mark === "ring" &&
+      svg("circle", { r: 4.3, fill: "white", transform: middle, stroke: colour, "stroke-width": 2 }),
   ];
 }
 

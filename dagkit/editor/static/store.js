@@ -47,12 +47,16 @@ export function inTurn(task) {
 
 /** Call `act` once earlier acts and their edits are done, so that a key works on what the last one made. */
 export function whenSettled(act) {
-  acts = acts.then(() => turn).then(() => void act()).catch(reportError);
+  acts = acts
+    .then(() => turn)
+    .then(() => void act())
+    .catch(reportError);
   return acts;
 }
 
 function commit(work, { typed = false } = {}) {
-  if (!typed || Date.now() - lastTyped > TYPING_PAUSE) state.past = [...state.past.slice(-MOST_UNDOS), state.work];
+  if (!typed || Date.now() - lastTyped > TYPING_PAUSE)
+    state.past = [...state.past.slice(-MOST_UNDOS), state.work];
   lastTyped = typed ? Date.now() : 0;
   state.future = [];
   state.work = work;
@@ -69,8 +73,13 @@ export async function refresh({ typed = false, refit = false } = {}) {
   const asked = state.work;
   const shape = state.view?.shape;
   try {
-    const view = await ask("view", { text: asked.text, places: asked.places, typed_over: typed ? shape : null });
-    if (state.work === asked) accept(view, { refit: refit || (typed && !view.pinned && view.shape !== shape) });
+    const view = await ask("view", {
+      text: asked.text,
+      places: asked.places,
+      typed_over: typed ? shape : null,
+    });
+    if (state.work === asked)
+      accept(view, { refit: refit || (typed && !view.pinned && view.shape !== shape) });
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
     if (state.work !== asked) return;

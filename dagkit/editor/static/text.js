@@ -7,7 +7,8 @@ import { on, redo, state, type, undo } from "./store.js";
 const area = $("text");
 const mirror = $("text-mirror");
 // For the eye only: the server alone reads the language.
-const TOKENS = /(?<quoted>"(?:[^"\\]|\\.)*")|(?<comment>#.*)|(?<arrow><->|->|<-)|(?<keyword>^\s*\w+\s*:)|(?<setting>\[[^#]*\])/g;
+const TOKENS =
+  /(?<quoted>"(?:[^"\\]|\\.)*")|(?<comment>#.*)|(?<arrow><->|->|<-)|(?<keyword>^\s*\w+\s*:)|(?<setting>\[[^#]*\])/g;
 const LONGEST_COLOURED = 2000;
 
 function coloured(line) {
@@ -25,17 +26,25 @@ function coloured(line) {
 function marked(line, { column, length }) {
   const letters = [...line];
   const end = column - 1 + Math.max(length, 1);
-  const [before, within, after] = [[0, column - 1], [column - 1, end], [end]].map((cut) => letters.slice(...cut).join(""));
+  const [before, within, after] = [[0, column - 1], [column - 1, end], [end]].map((cut) =>
+    letters.slice(...cut).join(""),
+  );
   return [coloured(before), html("mark", {}, within), coloured(after)];
 }
 
 function findings() {
   if (state.answered !== state.work.text) return [];
-  return (state.mistake ?? state.view).findings.filter((finding) => finding.column && finding.severity !== "note");
+  return (state.mistake ?? state.view).findings.filter(
+    (finding) => finding.column && finding.severity !== "note",
+  );
 }
 
 function paint() {
-  const marks = new Map(findings().reverse().map((finding) => [finding.line, finding]));
+  const marks = new Map(
+    findings()
+      .reverse()
+      .map((finding) => [finding.line, finding]),
+  );
   const lines = state.work.text.split("\n").map((text, at) => ({ text, mark: marks.get(at + 1) }));
   showEach(mirror, lines, ({ text, mark }) =>
     mark ? html("div", { class: "flagged" }, marked(text, mark)) : html("div", {}, coloured(text)),
@@ -55,7 +64,9 @@ function take(text) {
 
 function goTo({ line, column }) {
   const lines = area.value.split("\n");
-  const at = [...lines.slice(0, line - 1), [...lines[line - 1]].slice(0, column - 1).join("")].join("\n").length;
+  const at = [...lines.slice(0, line - 1), [...lines[line - 1]].slice(0, column - 1).join("")].join(
+    "\n",
+  ).length;
   area.focus({ preventScroll: true });
   area.setSelectionRange(at, at);
   mirror.children[line - 1].scrollIntoView({ block: "center" });
@@ -63,7 +74,9 @@ function goTo({ line, column }) {
 
 function showMistake() {
   const finding = state.mistake?.findings[0];
-  const place = finding?.column && html("button", { class: "link", onclick: () => goTo(finding) }, `Line ${finding.line}`);
+  const place =
+    finding?.column &&
+    html("button", { class: "link", onclick: () => goTo(finding) }, `Line ${finding.line}`);
   refill($("mistake"), finding && html("p", {}, place, place && " ", prose(sentence(finding))));
   area.setAttribute("aria-invalid", Boolean(finding));
 }
