@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dagkit.data import gaps
+from dagkit.data.cells import side_by_side
 from dagkit.data.coding import Coder, Part, Recode, Values, renumbered
 from dagkit.data.options import ReadOptions
 from dagkit.data.readings import Reading, Request, short
@@ -203,7 +204,7 @@ def _identifier(name: str, reading: Reading, how_many: str, table: Table) -> Inp
 
 
 def _values(keys: Sequence[str], block: Block) -> dict[str, Values]:
-    return {key: Values.of(block[key], block[ROW]) for key in keys}
+    return side_by_side(lambda key: Values.of(block[key], block[ROW]), keys, len(block[ROW]))
 
 
 def _recode(recodes: Mapping[str, Recode], block: Block) -> Block:

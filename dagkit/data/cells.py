@@ -1,8 +1,9 @@
 """Columns as Arrow arrays of three sorts: numbers, times and text."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,11 @@ from dagkit.errors import InputError
 from dagkit_estimators.rows import Array
 
 Column = Any  # an Arrow array, whole or in chunks
+K = TypeVar("K")
+T = TypeVar("T")
+
+# More than a usual partition has, whose worker keeps its cores busy by other means.
+_FEWEST_FOR_THREADS = 600_000
 
 # What programs write for "no value". Nobody calls a plan or a region by these.
 GAPS = ("", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "\\N", "#N/A", "#NV", "#NULL!")
@@ -167,6 +173,15 @@ def _encoded(text: Column) -> Column:
     return pa.DictionaryArray.from_arrays(
         encoded.indices.cast(pa.int32()).fill_null(len(different) - 1), different
     )
+
+
+def side_by_side(work: Callable[[K], T], keys: Iterable[K], rows: int) -> dict[K, T]:
+    """The work done for each column. Arrow and NumPy let long columns use a core each."""
+    keys = list(keys)
+    if rows < _FEWEST_FOR_THREADS or pa.cpu_count() == 1:
+        return {key: work(key) for key in keys}
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return dict(zip(keys, pool.map(work, keys), strict=True))
 
 
 def is_flat(column: Column) -> bool:

@@ -94,7 +94,9 @@ class Coder:
         if len(words) == 2 and (
             chosen or words == ["0", "1"] or (self.part == "treatment" and self.attributes.type != "number")
         ):
-            no, yes = self._pair(words, words[0])
+            # Surveys write yes and no as 1 and 2, and trials the other way round. Access writes yes as -1.
+            plain_no = "0" if "0" in words else None if words == ["1", "2"] else words[0]
+            no, yes = self._pair(words, plain_no)
             one = None if (no, yes) == ("0", "1") else values.few[words.index(yes)]
             said = chosen or self.reference is not None or one is None
             return Recode(Coding("binary", (no, yes)), one=one, finding=None if said else self._note(no, yes))

@@ -27,12 +27,14 @@ _MONTH = {word: number for number, words in enumerate(_MONTHS, 1) for word in wo
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _CLOCK = (
-    r"(?:(?:t|,? +| at )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:[-+]\d\d(?::?\d\d)?)?)?"
+    r"(?:(?:t|:|,? +| at )(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|[a-z]{2,3}t)? ?(?:[-+]\d\d(?::?\d\d)?)?(?: utc)?)?"
 )
 _NAME = rf"(?P<name>{'|'.join(_MONTH)})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _YEAR, _ANY_YEAR = r"(?P<year>[12]\d{3})", r"(?P<year>[12]\d{3}|\d\d)"
+# Compiling the shapes takes longer than reading most columns, so labels are told apart first.
+_START = rf"^(?:q?\d|mon|tue|wed|thu|fri|sat|sun|{'|'.join(_MONTH)}).*\d"
 _SHAPES = (
     rf"{_YEAR}[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?{_CLOCK}",
     rf"{_WEEKDAY}(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<other>\d\d?)[-/.] ?{_ANY_YEAR}{_CLOCK}",
@@ -46,7 +48,11 @@ _SHAPES = (
     rf"q(?P<quarter>[1-4])[-/ ]{_YEAR}",
     rf"{_YEAR}-?w(?P<week>\d\d?)",
     rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)",
+    r"(?P<serial>\d{5}(?:\.\d+)?)",
 )
+# The years 1990 to 2049, as spreadsheets number their days.
+SERIALS = (32_874, 54_789)
+_SERIAL_OF_1970 = 25_569
 _FIELDS = ("year", "month", "day", "first", "other", "quarter", "week", "hour", "minute", "second")
 
 
@@ -56,13 +62,16 @@ class Dates:
 
     days: dict[str, Array]
     dotted: Array  # 03.04.2024, which puts the day first wherever it is used
+    year_last: Array  # 03/04/2024
+    day: Array  # of the month, where the month has a place or a name of its own
+    serial: Array  # 45322
 
     @classmethod
     def of(cls, text: Column) -> "Dates":
         text = pc.utf8_lower(text)
-        fields = {name: np.full(len(text), np.nan) for name in (*_FIELDS, "pm")}
+        fields = {name: np.full(len(text), np.nan) for name in (*_FIELDS, "pm", "serial")}
         dotted = np.zeros(len(text), bool)
-        waiting = np.flatnonzero(mask(pc.match_substring_regex(text, r"\d\d")))
+        waiting = np.flatnonzero(mask(pc.match_substring_regex(text, _START)))
         for shape in _SHAPES:
             if not waiting.size:
                 break
@@ -81,14 +90,16 @@ class Dates:
                 else:
                     fields[field.name][rows] = floats(part)
         first, other = fields["first"], fields["other"]
-        return cls(
-            {"day-first": _days(fields, first, other), "month-first": _days(fields, other, first)}, dotted
-        )
+        serial = (fields["serial"] >= SERIALS[0]) & (fields["serial"] < SERIALS[1])
+        days = {"day-first": _days(fields, first, other), "month-first": _days(fields, other, first)}
+        for values in days.values():
+            values[serial] = fields["serial"][serial] - _SERIAL_OF_1970
+        return cls(days, dotted, ~np.isnan(first), fields["day"], serial)
 
 
 def _days(fields: dict[str, Array], day: Array, month: Array) -> Array:
     year = fields["year"]
-    year = np.where(year < 69, year + 2000, np.where(year < 100, year + 1900, year))
+    year = np.where(year < 40, year + 2000, np.where(year < 100, year + 1900, year))
     month = np.nan_to_num(np.fmax(np.fmax(month, fields["month"]), 3 * fields["quarter"] - 2), nan=1)
     day = np.nan_to_num(np.fmax(day, fields["day"]), nan=1)
     months = ((np.nan_to_num(year, nan=1970) - 1970) * 12 + month - 1).astype(np.int64).astype("M8[M]")

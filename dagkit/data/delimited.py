@@ -7,7 +7,7 @@ to pass over what is harmless and to name the row that is not.
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, islice
 
@@ -23,7 +23,8 @@ from dagkit.data.source import HEADER_ROWS, Source, header_row
 from dagkit.data.survey import Want
 from dagkit.errors import InputError
 
-_DIALECT_BYTES = 4_096
+_SEPARATORS = ",;\t|"
+_DIALECT_BYTES = 1_024
 _FIRST_ROWS = 200
 _BLOCK_BYTES = 1 << 20
 _PLAIN = {
@@ -31,7 +32,9 @@ _PLAIN = {
     "point": re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"),
     "comma": re.compile(r"-?[0-9]*,?[0-9]+(?:[eE][-+]?[0-9]+)?"),
 }
-_NO_NUMBER = (*cells.GAPS, "NA", "N/A", "n/a", "None", ".", "-")
+_NO_NUMBER = (*cells.GAPS, "NA", "N/A", "n/a", "None", ".")
+_UNUSUAL_MARK = {";": "point", ",": "comma"}
+_LABELS = pa.dictionary(pa.int32(), pa.string())
 # A line that is no row: a comment, the fence around pasted text, a count of rows, an end-of-file mark.
 _ASIDE = re.compile(r"#.*|```.*|\(\d+ rows?( affected)?\)|\x1a")
 
@@ -84,43 +87,50 @@ def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal:
     header, body = top[at]
     first = [row for row, _ in top[at + 1 :] if len(row) == len(header)]
     # Dates and codes such as 1.2.3 are no numbers under either mark, so every column can be heard.
-    marked = [cell.strip() for row in first for cell in row[:_FIRST_ROWS] if "." in cell or "," in cell]
-    shown = frozenset(decimal_shown(pa.array(marked, pa.string())))
-
-    # Whole numbers read alike under either mark. Others are parsed at once only when the mark is known.
+    shown = _marks(cell for row in first for cell in row[:_FIRST_ROWS])
     mark = next(iter(shown)) if len(shown) == 1 and decimal in (None, *shown) else None
-    number = pa.float64() if mark else pa.int64()
+    # A version `2.1` between semicolons, or a list `1,2` between commas, says nothing about other columns.
+    shown -= {_UNUSUAL_MARK.get(text.separator)}
+
+    def kind(place: int, want: Want) -> pa.DataType:
+        """Whole numbers read alike under either mark. Others are parsed at once only when it is known."""
+        column = [row[place] for row in first]
+        known = mark if mark and (mark in shown or decimal or _marks(column)) else None
+        if want != "category" and _are_plain(column, known):
+            return pa.float64() if known else pa.int64()
+        return _LABELS if len(set(column)) < 0.98 * len(column) else pa.string()
 
     def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
-        as_text = dict.fromkeys(wanted, pa.string())
-        numeric = [
-            place
-            for place, want in wanted.items()
-            if want != "category" and _are_plain([row[place] for row in first], mark)
-        ]
-        if numeric and (
-            columns := _read_even(text, body, len(header), as_text | dict.fromkeys(numeric, number), mark)
-        ):
+        types = {place: kind(place, want) for place, want in wanted.items()}
+        if columns := _read_even(text, body, len(header), types, mark):
             return columns
-        columns = _read_even(text, body, len(header), as_text, mark) or _read_uneven(
-            text, at, header, list(wanted)
-        )
-        return columns | {place: _parsed(columns[place], number, mark) for place in numeric}
+        columns = _read_even(text, body, len(header), dict.fromkeys(types, pa.string()), mark)
+        columns = columns or _read_uneven(text, at, header, list(wanted))
+        numeric = {place: kind for place, kind in types.items() if kind in (pa.int64(), pa.float64())}
+        return columns | {place: _parsed(columns[place], kind, mark) for place, kind in numeric.items()}
 
     return Source(title, tuple(header), read, lambda row: f"row {row + at + 2}", True, shown)
+
+
+def _marks(texts: Iterable[str]) -> frozenset[str]:
+    marked = list({text.strip() for text in texts if "." in text or "," in text})
+    return frozenset(decimal_shown(pa.array(marked, pa.string())) if marked else ())
 
 
 def _dialect(content: bytes, expected: Sequence[str]) -> tuple[str, str, str | None]:
     from clevercsv import Detector
 
     # Whole lines, and few: the detector takes about as long for a kilobyte as Arrow for a megabyte.
-    lines = content[: 8 * _DIALECT_BYTES].replace(b"\0", b"").splitlines()
+    lines = content[: 32 * _DIALECT_BYTES].replace(b"\0", b"").splitlines()
     # Titles above the header have a punctuation of their own.
     names = [name.lower().encode() for name in expected[:20]]
     named = [sum(name in line.lower() for name in names) for line in lines[:HEADER_ROWS]]
-    lines = lines[named.index(max(named)) if named else 0 :]
+    most = max(named, default=0)
+    headers = b"".join(line for line, count in zip(lines, named, strict=False) if count == most)
+    separators = [char for char in _SEPARATORS if char.encode() in headers] or _SEPARATORS
+    lines = lines[named.index(most) if named else 0 :]
     count = max(sum(size < _DIALECT_BYTES for size in accumulate(map(len, lines))), 4)
-    found = Detector().detect(b"\n".join(lines[:count]).decode(errors="ignore"), delimiters=",;\t|")
+    found = Detector().detect(b"\n".join(lines[:count]).decode(errors="ignore"), delimiters=separators)
     separator, quote, escape = (found.delimiter, found.quotechar, found.escapechar) if found else ("", "", "")
     return separator or ",", "'" if quote == "'" else '"', "\\" if escape == "\\" else None
 
@@ -166,6 +176,7 @@ def _read_even(
             pyarrow.csv.ConvertOptions(
                 include_columns=list(map(str, types)),
                 column_types={str(place): kind for place, kind in types.items()},
+                check_utf8=False,
                 null_values=_NO_NUMBER,
                 decimal_point="," if mark == "comma" else ".",
             ),
@@ -188,11 +199,16 @@ def _read_uneven(text: _Text, at: int, header: list[str], places: list[int]) -> 
     width = max((place + 1 for place, name in enumerate(header) if name.strip()), default=1)
     columns: list[list[str]] = [[] for _ in places]
     usual = None  # the length of rows, which may differ from the header's by separators at the end
+    spaced = False  # whether a blank line has followed the last full row
     for number, (row, _) in enumerate(islice(text.rows(strict=True), at + 1, None), at + 2):
-        if len(row) != usual:
+        if len(row) == usual:
+            spaced = False
+        else:
             line = text.separator.join(row)
             if not any(map(str.strip, row)) or (len(row) < width and _ASIDE.fullmatch(line.strip())):
-                row = [""] * len(header)
+                row, spaced = [""] * len(header), usual is not None
+            elif spaced and len(row) == 1 and " " in row[0].strip():
+                row = [*row, *[""] * (len(header) - 1)]  # a footnote, as a spreadsheet would save it
             elif usual is None and len(row) >= width:
                 usual = len(row)
             elif (

@@ -1,11 +1,11 @@
 """Which reader a table goes to. A file is known by its first bytes, whatever its name."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
 import os
+import re
 import struct
 import sys
 import zipfile
@@ -26,6 +26,7 @@ from dagkit.data.options import ReadOptions
 from dagkit.data.readings import short
 from dagkit.data.source import Partitioned, Source
 from dagkit.data.survey import Want
+from dagkit.decoding import in_utf8
 from dagkit.errors import InputError
 from dagkit.findings import did_you_mean, ticked
 
@@ -34,11 +35,12 @@ MOST_BYTES = 4 << 30
 
 _PACKED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
+    rb"BZh\d1AY": bz2.open,
     b"\xfd7zXZ\0": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
+    rb"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
 }
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_MARKUP = re.compile(rb"(?i)<(?:html|head|table|!doctype|\?xml)\b")
 _FORMATS = "CSV, TSV, Excel, Parquet, Stata or JSON Lines"
 # How the readers say that a file is damaged.
 _DAMAGE = (OSError, EOFError, ValueError, LookupError, RecursionError, struct.error, pa.ArrowException)
@@ -106,9 +108,8 @@ def _from_bytes(
     content: bytes, title: str, name: str, expected: Sequence[str], options: ReadOptions
 ) -> Source:
     for mark, unpack in _PACKED.items():
-        # The fourth byte of a bzip2 file is its block size.
-        if content.startswith(mark) or (b"BZh9" + content[4:7] == mark and content.startswith(b"BZh")):
-            content = _whole(unpack(io.BytesIO(content)), title)
+        if re.match(mark, content):
+            content = _unpacked(content, unpack, title)
             break
     if content.startswith(_ZIP):
         content = _unzipped(content, title)
@@ -120,31 +121,34 @@ def _from_bytes(
         return stored.from_parquet(pa.BufferReader(content), title)
     if content.startswith(b"<stata_dta>") or ".dta" in Path(name.lower()).suffixes:
         return stored.from_stata(content, title)
-    content = content and _in_utf8(content, title)
-    start = content[:1000].lstrip()
+    text = in_utf8(content)
+    if text is None or b"\0" in text[:16]:
+        advice = f"save it as {_FORMATS}, with text in UTF-8"
+        raise InputError.of("bad-file", f"{title} is not a table that dagkit can read", advice)
+    content, start = text, text[:1000].lstrip()
     if not content or content.isspace():
         raise InputError.of("empty-table", f"{title} is empty")
+    if _MARKUP.match(start):  # what several CRMs hand out under the name .xls
+        advice = "open it in a spreadsheet, and save it as `.xlsx` or CSV"
+        raise InputError.of("bad-file", f"{title} is a web page or XML, whatever its name says", advice)
     listed = start.startswith(b"[") and start[1:].lstrip().startswith(b"{")
     if listed or start.startswith(b'{"') or {".json", ".jsonl", ".ndjson"} & {*Path(name.lower()).suffixes}:
         return stored.from_json(content, title)
     return from_delimited(content, title, expected, options.decimal)
 
 
-def _in_utf8(content: bytes, title: str) -> bytes:
-    from bs4.dammit import UnicodeDammit
+class _Trickle(io.BytesIO):
+    """Gives out little at a time, so that its position shows how much a decompressor has used."""
 
-    # It goes by a byte-order mark, else takes the first encoding that fits: it never guesses from the words.
-    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
-    if (
-        text.unicode_markup is None
-        or text.contains_replacement_characters
-        or "\0" in text.unicode_markup[:16]
-    ):
-        advice = f"save it as {_FORMATS}, with text in UTF-8"
-        raise InputError.of("bad-file", f"{title} is not a table that dagkit can read", advice)
-    if text.original_encoding == "utf-8":
-        return content.removeprefix(codecs.BOM_UTF8)
-    return text.unicode_markup.encode()
+    def read(self, size: int | None = -1, /) -> bytes:
+        most = max(32, self.tell() // 64)
+        return super().read(min(size, most) if size and size > 0 else size)
+
+
+def _unpacked(packed: bytes, unpack: Callable[[IO[bytes]], Any], title: str) -> bytes:
+    """The size is judged from the rate so far, so that a file past the limit is refused at its start."""
+    source = _Trickle(packed)
+    return _whole(unpack(source), title, lambda: source.tell() / len(packed))
 
 
 def _unzipped(content: bytes, title: str) -> bytes:
@@ -161,15 +165,15 @@ def _unzipped(content: bytes, title: str) -> bytes:
         return archive.read(names[0])
 
 
-def _whole(stream: IO[bytes], title: str) -> bytes:
+def _whole(stream: IO[bytes], title: str, share_read: Callable[[], float] = lambda: 1) -> bytes:
     content = io.BytesIO()
     while piece := stream.read(1 << 24):
         content.write(piece)
-        _check_size(content.tell(), title)
+        _check_size(content.tell() / share_read(), title)
     return content.getvalue()
 
 
-def _check_size(size: int, title: str) -> None:
+def _check_size(size: float, title: str) -> None:
     if size > MOST_BYTES:
         message = f"{title} holds more than {MOST_BYTES >> 30} GB"
         raise InputError.of("too-large", message, "save it as Parquet, in one file or a folder of them")

@@ -12,7 +12,7 @@ from dagkit_estimators.rows import Array
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|kr\\.?|zł|Kč"
 _CURRENCY = rf"(?:US|CA|AU|NZ|HK|[ACRS])?\p{{Sc}}|{_CODES}"
 _PARTS = (
-    rf"^'?(?P<open>\()?(?P<sign>[-+−–])? ?(?P<before>{_CURRENCY})? ?(?P<inner>[-+−–(])? ?"
+    rf"^'?(?P<open>\()?(?P<sign>[-+−–])? ?(?P<before>{_CURRENCY})? *(?P<inner>[-+−–(])? ?"
     r"(?P<digits>[.,]?\d(?:[\d.,'’ ]*[\d.,])?(?:[eE][-+]?\d+)?)"
     rf"(?P<shut>\))? ?(?P<after>%|{_CURRENCY})?(?P<close>[-−)])?$"
 )
@@ -23,6 +23,8 @@ _WRITTEN = {
     "point": rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d{{3}})+|{_SPACED}|{_INDIAN})(?:\.\d*)?|\.\d+){_EXPONENT}",
     "comma": rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+|{_SPACED})(?:,\d+)?|,\d+){_EXPONENT}",
 }
+# The accounting format of spreadsheets writes zero as a dash beside the currency.
+_DASHED_ZERO = rf"^(?:({_CURRENCY}) *[-–]|[-–] *({_CURRENCY}))$"
 _INFINITY = r"(?i)[-+]?(?:inf|infinity|∞)"
 
 
@@ -38,7 +40,7 @@ class Numbers:
 
     @classmethod
     def of(cls, text: Column) -> "Numbers":
-        parts = pc.extract_regex(text, _PARTS)
+        parts = pc.extract_regex(pc.replace_substring_regex(text, _DASHED_ZERO, r"0 \1\2"), _PARTS)
 
         def joined(*names: str) -> Column:
             pieces = [pc.struct_field(parts, name).cast(pa.string()) for name in names]

@@ -16,7 +16,7 @@ from dagkit.data.cluster import current
 from dagkit.data.dask_rows import DaskRows, Layer, compute, persist
 from dagkit.data.frames import categorical
 from dagkit.data.sample import ROW
-from dagkit.data.source import Partitioned
+from dagkit.data.source import SAVED_INDEX, Partitioned
 from dagkit.errors import InputError
 from dagkit_estimators.rows import Rows
 
@@ -28,7 +28,9 @@ _MOST_KEPT_CELLS = 30_000_000
 
 def from_dask(frame: Any) -> Partitioned:
     columns = list(frame.columns)
-    index = [] if frame.index.name is None or frame.index.name in columns else [frame.index.name]
+    name, kinds = frame.index.name, [*frame.dtypes, frame.index.dtype]
+    text = [at for at, kind in enumerate(kinds) if kind.name.startswith(("str", "large_str", "category"))]
+    index = [] if name in columns or (name is None and len(columns) not in text) else [name]
 
     def read(places: Mapping[str, int]) -> Rows:
         chosen = frame[[columns[at] for at in dict.fromkeys(places.values()) if at < len(columns)]]
@@ -42,8 +44,12 @@ def from_dask(frame: Any) -> Partitioned:
             {0: [dask.delayed(_numbered)(*pair) for pair in zip(parts, starts, strict=True)]}, cluster
         )
 
-    header = tuple(map(str, columns + index))
-    return Partitioned("the table", header, read, "row {}".format, _settle, categorical=categorical(frame))
+    header = tuple("" if name is None else str(name) for name in columns + index)
+    margin = tuple(at for at in text if at in (0, 1, len(columns)))
+    where = "row {}".format
+    return Partitioned(
+        "the table", header, read, where, _settle, categorical=categorical(frame), margin=margin
+    )
 
 
 def from_folder(path: str, title: str) -> Partitioned:
@@ -79,7 +85,13 @@ def from_folder(path: str, title: str) -> Partitioned:
         fragment, first, _ = pieces[at]
         return f"row {first + row - starts[at] + 1} of `{Path(fragment.path).relative_to(root)}`"
 
-    return Partitioned(title, names, read, where, _settle)
+    def is_text(name: str) -> bool:
+        return all(name in schema.names for schema in schemas) and any(
+            cells.is_text(schema.field(name)) for schema in schemas
+        )
+
+    margin = tuple(at for at, name in enumerate(names) if (at < 2 or name == SAVED_INDEX) and is_text(name))
+    return Partitioned(title, names, read, where, _settle, margin=margin)
 
 
 def _pieces(fragment: Any) -> list[tuple[Any, int, int]]:

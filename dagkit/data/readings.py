@@ -75,7 +75,8 @@ class Judge:
             return self._category()
         if counts["stored date"] and not counts["text"]:
             return Reading("time")
-        if counts["date"] and counts["date"] >= (counts["number"] if want == "time" else counts["text"] / 2):
+        enough = counts["number"] if want == "time" else counts["text"] / 2
+        if counts["date"] and counts["date"] >= enough and not counts["stored number"]:
             return self._time()
         if want == "time" and counts["not number"]:
             raise self._bad(
@@ -122,13 +123,27 @@ class Judge:
             units = [unit for unit in units if unit != UNIT]
         if len(units) > 1:
             raise self._clash(units[1], units[0], "write the whole column in one unit")
+        # Dropping the rows that spent nothing would bias the answer.
+        money = any(unit not in (UNIT, UNIT + "%") for unit in units)
+        doubt = counts["dash"] and (self.request.arms or money or counts["padded dash"])
+        if doubt and not (counts["zero"] or counts["stored number"] or self.options.drop_gaps):
+            advice = "write 0 for zero; if dashes are gaps, give `--drop-gaps` (in Python, `drop_gaps=True`)"
+            raise self._bad(first["dash"], "and no 0 anywhere, so a dash may be zero or a gap", advice)
         if not counts["text"]:
             return Reading("number")
         return Reading("number", self._style(("point", "comma"), "either mark", "decimal"))
 
     def _time(self) -> Reading:
-        if self.survey.counts["not date"]:
+        counts = self.survey.counts
+        if counts["not date"]:
             raise self._bad(self.survey.first["not date"], "which is not a date", self._repair())
+        # A spreadsheet set to the other order turns 03/04 into the wrong date, and leaves 13/04 as text.
+        certain = counts["day-first"] + counts["month-first"]
+        if 0 < certain == counts["year last"] == counts["date"] - counts["early day"] < counts["date"]:
+            advice = (
+                "a spreadsheet may have swapped day and month wherever it could; import the dates as text"
+            )
+            raise self._clash("early day", "year last", advice)
         return Reading("time", self._style(("day-first", "month-first"), "either order", "dates"))
 
     def _style(self, styles: tuple[str, str], open_trait: str, option: str) -> str:
@@ -161,6 +176,10 @@ class Judge:
 
     def _category(self) -> Reading:
         tally = self.survey.tally()
+        if (rounded := tally.filter(cells.matches(tally["label"], r"\d[.,]\d{1,5}E\+1\d"))).num_rows:
+            cell = Cell(rounded["row"][0].as_py(), rounded["label"][0].as_py())
+            advice = "export it again with the column as text, or different keys will count as one"
+            raise self._bad(cell, "a long key that a spreadsheet has rounded", advice)
         # Among numbered stores or customers, `NA` is what R writes for a gap.
         absent = cells.among(tally["label"], ("NA", "N/A", "."))
         if (

@@ -13,6 +13,7 @@ from dagkit_estimators.rows import Rows
 # How far down a file the header may stand.
 HEADER_ROWS = 100
 MOST_COLUMNS = 100_000
+SAVED_INDEX = "__index_level_0__"  # the column in which pandas saves an unnamed index to Parquet
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Partitioned:
     settle: Callable[[Rows, int], Rows]  # cuts finished partitions of so many cells into blocks
     shown: frozenset[str] = frozenset()
     categorical: frozenset[int] = frozenset()
+    margin: tuple[int, ...] = ()  # as for a Source, but only columns of text
 
 
 def heading(name: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from dagkit.data.cells import Column, from_series, from_values
 from dagkit.data.readings import short
-from dagkit.data.source import HEADER_ROWS, Source, header_row, named
+from dagkit.data.source import HEADER_ROWS, SAVED_INDEX, Source, header_row, named
 from dagkit.data.survey import Want
 from dagkit.errors import InputError
 from dagkit.findings import did_you_mean, ticked
@@ -79,7 +79,8 @@ def from_parquet(file: Any, title: str) -> Source:
         table.validate(full=True)
         return {at: table.column(table.column_names.index(names[at])) for at in wanted}
 
-    return Source(title, names, read, counted)
+    margin = (0, 1, *(at for at, name in enumerate(names) if name == SAVED_INDEX))
+    return Source(title, names, read, counted, margin=margin)
 
 
 def from_stata(content: bytes, title: str) -> Source:

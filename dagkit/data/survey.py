@@ -1,7 +1,7 @@
 """What a column holds, as a summary that merges over the parts of a table."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,12 +11,18 @@ import pyarrow.compute as pc
 
 from dagkit.data import cells
 from dagkit.data.cells import Column
-from dagkit.data.dates import Dates
+from dagkit.data.dates import SERIALS, Dates
 from dagkit.data.numbers import Numbers
 from dagkit_estimators.rows import Array
 
 Want = Literal["number", "category", "time", "auto"]
 
+# An amount with a unit, or a length of time. Whole and half hours are more often slots.
+_MEASURE = (
+    r"[-+~<>]?\p{Sc}? ?\d[\d.,]* ?[\pL%/²³]+\.?"
+    r"|\d+(?::\d\d)?:(?:[1245]\d|[03][1-9])|\d+[hm] ?\d+[ms].*"
+)
+_EARLY_ROWS = 50_000
 UNIT = "unit "  # starts the trait of a number written with a currency or `%`
 
 
@@ -59,8 +65,10 @@ def survey(column: Column, rows: Array, want: Want, most: int | None = None) -> 
     """Look over one part of a column. Of its labels, at most `most` are kept."""
     found = Survey()
     if not cells.is_text(column):
-        values = cells.floats(column)
-        if want != "category" and not (want == "time" and _is_compact_date(values)):
+        if want != "category" and not _may_be_dates(column, want):
+            if pa.types.is_integer(column.type):
+                return Survey(Counter({"stored number": len(column) - column.null_count}))
+            values = cells.floats(column)
             finite = np.isfinite(values)
             found.counts["stored date" if cells.is_time(column) else "stored number"] = int(finite.sum())
             if not finite.all() and (endless := np.flatnonzero(np.isinf(values))).size:
@@ -69,20 +77,25 @@ def survey(column: Column, rows: Array, want: Want, most: int | None = None) -> 
             return found
         column = cells.as_text(column)
 
-    text, which = cells.distinct(column)
-    text = cells.trimmed(text).cast(pa.large_string())
+    written, which = cells.distinct(column)
+    text = cells.trimmed(written).cast(pa.large_string())
     counts = np.bincount(which, minlength=len(text))
     first_rows = np.zeros(len(text), np.int64)
-    first_rows[which[::-1]] = rows[::-1]
+    # Most columns show all their cells early on.
+    early = which[:_EARLY_ROWS] if np.bincount(which[:_EARLY_ROWS], minlength=len(text)).all() else which
+    first_rows[early[::-1]] = rows[: len(early)][::-1]
     filled = (counts > 0) & ~cells.among(text, cells.GAPS)
     listed = np.flatnonzero(filled)[:most]  # taken, not sliced: a slice would travel with the whole column
     found.labels = [pa.table({"label": text, "count": counts, "row": first_rows}).take(listed)]
     if want == "category":
         return found
 
+    dash = filled & cells.among(text, ("-", "–", "—"))
     filled &= ~cells.among(pc.utf8_lower(text), cells.MAYBE_GAPS)
-    for trait, has in _traits(text, filled, want).items():
-        if (chosen := np.flatnonzero(has & filled)).size:
+    traits = {trait: has & filled for trait, has in _traits(text, filled, want).items()}
+    traits |= {"dash": dash, "padded dash": dash & cells.mask(pc.ends_with(written, " "))}
+    for trait, has in traits.items():
+        if (chosen := np.flatnonzero(has)).size:
             found.counts[trait] = int(counts[chosen].sum())
             found.counts[f"different {trait}"] = chosen.size
             first = chosen[first_rows[chosen].argmin()]
@@ -90,13 +103,31 @@ def survey(column: Column, rows: Array, want: Want, most: int | None = None) -> 
     return found
 
 
-def _is_compact_date(values: Array) -> bool:
-    """Whether the numbers look like 20240131."""
-    values = values[~np.isnan(values)]
-    return bool(values.size and ((values > 19_000_000) & (values < 22_000_000) & (values % 1 == 0)).all())
+def _may_be_dates(column: Column, want: Want) -> bool:
+    """Whether the numbers all look like 20240131 or, where a time is wanted, like a spreadsheet's 45322."""
+
+    def compact(values: Array) -> Array:
+        month, day = values // 100 % 100, values % 100
+        within = (values > 19e6) & (values < 22e6) & (values % 1 == 0)
+        return np.asarray(within & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31))
+
+    def serial(values: Array) -> Array:
+        return (values >= SERIALS[0]) & (values < SERIALS[1])
+
+    def fits(form: Callable[[Array], Array], values: Array) -> bool:
+        return bool(form(values[np.isfinite(values)]).all())
+
+    return any(
+        fits(form, cells.floats(column[:100]))
+        and fits(form, values := cells.floats(column))
+        and np.isfinite(values).any()
+        for form in {"time": [compact, serial], "auto": [compact]}.get(want, [])
+    )
 
 
 def _traits(text: Column, filled: Array, want: Want) -> dict[str, Array]:
+    if not pc.any(pc.match_substring_regex(text, r"(?i)\d|inf|∞|[-–]")).as_py():
+        return {"text": filled, "not number": filled, "not date": filled}
     numbers = Numbers.of(text)
     point, comma = numbers.fits["point"], numbers.fits["comma"]
     number = point | comma | numbers.infinite
@@ -108,20 +139,24 @@ def _traits(text: Column, filled: Array, want: Want) -> dict[str, Array]:
         "comma": comma & ~point,
         "either mark": numbers.either,
         "infinite": numbers.infinite | numbers.overflowing,
-        "measure": ~number & cells.matches(text, r"[-+~<>]?\p{Sc}? ?\d[\d.,]* ?[\pL%/²³]{1,12}\.?"),
+        "measure": ~number & cells.matches(text, _MEASURE),
+        "zero": number & cells.matches(numbers.digits, "[0.,]+"),
     }
     for unit in pc.unique(numbers.unit.filter(number)).drop_null().to_pylist():
         traits[UNIT + unit] = number & cells.mask(pc.equal(numbers.unit, unit))
     if UNIT in traits:
-        traits[UNIT] &= ~cells.matches(numbers.digits, "[0.,]+")  # zero is zero in any unit
-    if want == "time" or (filled & ~number).any():
+        traits[UNIT] &= ~traits["zero"]  # zero is zero in any unit
+    if want == "time" or (filled & ~number).any() or cells.matches(text, r"[12]\d{7}").any():
         dates = Dates.of(text)
         by_day, by_month = dates.days["day-first"], dates.days["month-first"]
         day_first, month_first = ~np.isnan(by_day), ~np.isnan(by_month)
-        date = (day_first | month_first) & (~number | (want == "time"))
+        date = (day_first | month_first) & (~number | (want == "time") | (~dates.serial & (want == "auto")))
         traits |= {
             "date": date,
             "not date": ~date,
+            "serial": date & dates.serial,
+            "year last": date & dates.year_last,
+            "early day": date & (dates.day <= 12),
             "day-first": day_first & ~month_first,
             "month-first": month_first & ~day_first,
             "either order": day_first & month_first & (by_day != by_month) & ~dates.dotted,

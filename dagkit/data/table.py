@@ -107,8 +107,7 @@ class Table:
     def typed(self, requests: Mapping[str, Request]) -> Typed:
         with working("Reading the table"):
             places = {key: self.place(request.name) for key, request in requests.items()}
-            raw = self._raw(places, requests)
-            looks = raw.map(partial(_survey, requests))
+            raw, looks = self._records(places, requests)
             if not (count := sum(rows for rows, _ in looks)):
                 raise InputError.of("empty-table", f"{self.source.title} has a header and no rows")
             surveys = {key: Survey.merged(look[key] for _, look in looks) for key in requests}
@@ -123,27 +122,35 @@ class Table:
                 ).reading()
                 for key, request in requests.items()
             }
+            for key, reading in readings.items():
+                if reading.kind == "time" and (cell := surveys[key].first.get("serial")):
+                    self._note(_serials(self.names[places[key]].strip(), cell.text, reading))
             parts = raw.transform(partial(_convert, readings))
             numeric = [key for key, reading in readings.items() if reading.kind == "number"]
             tidy.refuse_bare_totals(parts, {key: requests[key].name for key in numeric}, self.where)
             return Typed(parts, readings, count)
 
-    def _raw(self, places: Mapping[str, int], requests: Mapping[str, Request]) -> Rows:
+    def _records(
+        self, places: Mapping[str, int], requests: Mapping[str, Request]
+    ) -> tuple[Rows, list[tuple[int, dict[str, Survey]]]]:
+        """The rows that are records, and for each part their number and the survey of each column."""
+        margin = [at for at in self.source.margin if at < len(self.names) and at not in places.values()]
+        places = {f"{tidy.MARGIN}{at}": at for at in margin} | dict(places)
+        names = {key: self.names[at].strip() for key, at in places.items()}
         if isinstance(self.source, Partitioned):
-            return self.source.read(places)
-        wanted: dict[int, Want] = {}
-        for key, at in places.items():
-            wanted[at] = "category" if wanted.get(at) == "category" else requests[key].want
-        margin: dict[int, Want] = {at: "category" for at in self.source.margin if at < len(self.names)}
-        stored = self.source.read(margin | wanted)
-        columns = {}
-        for at in wanted:
-            columns[at] = cells.plain(stored.pop(at), self.names[at])
-            pa.default_memory_pool().release_unused()  # or Arrow would keep the pieces as well
-        keep, notes = tidy.records(self.source, columns, stored)
-        self.findings.extend(note for note in notes if note not in self.findings)
-        block = {key: columns[at] if keep.all() else columns[at].filter(keep) for key, at in places.items()}
-        return MemoryRows((block | {ROW: np.flatnonzero(keep)},))
+            raw, by_hand = self.source.read(places), False
+        else:
+            raw, by_hand = _in_memory(self.source, places, requests), self.source.typed_by_hand
+        looks, surveys = zip(*raw.map(partial(_first_pass, names, by_hand, requests)), strict=True)
+        others, notes = tidy.left_out(looks, names, self.where)
+        for note in notes:
+            self._note(note)
+        raw = raw.transform(partial(tidy.without, others, tuple(requests)))
+        return raw, list(surveys) if all(surveys) else raw.map(partial(_survey, requests))
+
+    def _note(self, note: Finding) -> None:
+        if note not in self.findings:
+            self.findings.append(note)
 
     @cached_property
     def _headings(self) -> dict[str, list[int]]:
@@ -162,13 +169,46 @@ def open_table(data: Any, expected: Iterable[str] = (), options: ReadOptions | N
         return Table(open_source(data, tuple(expected), options), options)
 
 
+def _in_memory(source: Source, places: Mapping[str, int], requests: Mapping[str, Request]) -> Rows:
+    wanted: dict[int, Want] = {}
+    for key, at in places.items():
+        wanted[at] = requests[key].want if key in requests and wanted.get(at) != "category" else "category"
+    columns = source.read(wanted)
+    needed, count = dict.fromkeys(places[key] for key in requests), len(next(iter(columns.values())))
+    columns |= cells.side_by_side(lambda at: cells.plain(columns.pop(at), source.names[at]), needed, count)
+    pa.default_memory_pool().release_unused()  # or Arrow would keep the pieces as well
+    block = {key: columns[at] for key, at in places.items()}
+    return MemoryRows((block | {ROW: np.arange(count)},))
+
+
+def _first_pass(
+    names: Mapping[str, str], by_hand: bool, requests: Mapping[str, Request], block: Block
+) -> tuple[tidy.Look, tuple[int, dict[str, Survey]] | None]:
+    """A part that holds only records is surveyed at once, which saves reading it again."""
+    look = tidy.look(names, by_hand, block)
+    return look, None if look.spacing.size or look.asides else _survey(requests, block)
+
+
+def _serials(name: str, text: str, reading: Reading) -> Finding:
+    day = np.datetime64(int(reading.convert(cells.strings([text]))[0]), "D")
+    message = f"column `{name}` is read as the day numbers of a spreadsheet, so `{text}` is {day}"
+    return Finding("serial-dates", "note", message, "if they are not, number the periods from 1")
+
+
 def _survey(requests: Mapping[str, Request], block: Block) -> tuple[int, dict[str, Survey]]:
     rows = block[ROW]
-    return len(rows), {key: survey(block[key], rows, ask.want, ask.most) for key, ask in requests.items()}
+
+    def look(key: str) -> Survey:
+        return survey(block[key], rows, requests[key].want, requests[key].most)
+
+    return len(rows), cells.side_by_side(look, requests, len(rows))
 
 
 def _convert(readings: Mapping[str, Reading], block: Block) -> Block:
-    return {key: reading.convert(block[key]) for key, reading in readings.items()} | {ROW: block[ROW]}
+    rows = block[ROW]
+    return cells.side_by_side(lambda key: readings[key].convert(block[key]), readings, len(rows)) | {
+        ROW: rows
+    }
 
 
 def _categorical(codes: Array, reading: Reading, want: Want) -> Any:

@@ -1,7 +1,8 @@
-"""Rows of a table that are not records: spacing, a repeated header, totals."""
+"""Rows of a table that are not records: spacing, a repeated header, footnotes, totals."""
 
 import math
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -12,8 +13,8 @@ import pyarrow.compute as pc
 from dagkit.data import cells
 from dagkit.data.cells import Column
 from dagkit.data.numbers import Numbers
+from dagkit.data.readings import short
 from dagkit.data.sample import ROW
-from dagkit.data.source import Source
 from dagkit.errors import InputError
 from dagkit.findings import Finding, listing
 from dagkit_estimators.rows import Array, Block, Rows
@@ -22,44 +23,114 @@ _SUM = r"totals?|totaal|totale|sum|summe|gesamt|gesamtsumme|insgesamt|somme|suma
 _SURE = r"grand totals?|sub[- ]?totals?|zwischensumme|gesamtergebnis|total général|total general"
 _SUMMARY = r"all|overall|average|avg|mean|median|count|mittelwert|durchschnitt"
 _LABEL = rf"(?i)\W*(?:{_SURE}|{_SUMMARY}|(?:.* )?(?:{_SUM})|(?:{_SUM})\W.*)\W*"
+_RULE = r":?[-=]{3,}:?"  # the line under the header of a query's output
+MARGIN = "\0margin"
+_MOST_FOOTNOTES = 30
 # A summary stands within this many rows of the end.
 _FOOT = 5
 # A number that equals the sum of fewer others than this may do so by chance.
 _FEWEST_TERMS = 8
 
 
-def records(
-    source: Source, columns: Mapping[int, Column], margin: Mapping[int, Column]
-) -> tuple[Array, list[Finding]]:
-    """Which rows are records, and a note on those that were totals. The margin only bears witness."""
-    keep = np.ones(len(next(iter(columns.values()))), bool)
-    margin = {at: column for at, column in margin.items() if cells.is_flat(column)}
-    if source.typed_by_hand:
-        keep[_holding([(column, "") for column in (*columns.values(), *margin.values())])] = False
-        keep[_holding([(column, source.names[at].strip()) for at, column in columns.items()])] = False
+class Aside(NamedTuple):
+    """A row that is left out, and the cell that shows why."""
+
+    row: int
+    kind: str
+    key: str
+    text: str
+
+
+class Look(NamedTuple):
+    """What one part of a table has besides records."""
+
+    spacing: Array  # rows that need no mention
+    asides: list[Aside]
+    labels: set[tuple[str, str]]  # cells such as `Total` that are ordinary labels here, each with its key
+
+
+def look(names: Mapping[str, str], by_hand: bool, block: Block) -> Look:
+    """`names` has the header of each key. Keys that start with MARGIN only bear witness."""
+    rows = block[ROW]
+    columns = {key: block[key] for key in names if not key.startswith(MARGIN)}
+    margin = {key: block[key] for key in names if key not in columns and cells.is_flat(block[key])}
+    keep = np.ones(len(rows), bool)
+    asides = []
+    if by_hand and rows.size:
+        blank = _holding([(column, "") for column in (columns | margin).values()])
+        keep[blank] = False
+        keep[_holding([(column, names[key]) for key, column in columns.items()])] = False
+        keep[0] &= not all(re.fullmatch(_RULE, _cell(column, 0)) for column in columns.values())
+        asides = _footnotes(columns | margin, rows, blank)
+    spacing = rows[~keep]
+    keep[np.searchsorted(rows, [aside.row for aside in asides])] = False
     kept = np.flatnonzero(keep)
-    ends = np.concatenate([kept[:1], kept[-_FOOT:]])
+    ends = [*kept[:1], *kept[-_FOOT:]]
     # A margin is often a million different keys. It has subtotals only if it also ends with a total.
     labelled = {
-        at: column
-        for at, column in margin.items()
-        if cells.is_text(column) and _is_label(cells.strings(column[int(row)].as_py() for row in ends)).any()
+        key: column
+        for key, column in margin.items()
+        if cells.is_text(column) and _is_label(cells.strings(_cell(column, row) for row in ends)).any()
     }
-    found: dict[int, tuple[str, str]] = {}
-    for at, column in {**labelled, **columns}.items():
-        if cells.is_text(column):
-            for row in _totals(column, keep, [other for place, other in columns.items() if place != at]):
-                found.setdefault(int(row), (source.names[at].strip(), column[int(row)].as_py().strip()))
-    if not found:
-        return keep, []
-    rows = sorted(found)
-    keep[rows] = False
-    name, text = found[rows[0]]
-    place = f"column `{name}`" if name else "a column with no name"
-    more = f", and so were {len(rows) - 1:,} more such rows" if len(rows) > 2 else ""
-    places = listing(source.where(row) for row in (rows[:1] if more else rows))
-    message = f"left out as totals: {places}, with `{text}` in {place}{more}"
-    return keep, [Finding("totals-row", "note", message)]
+    labels: set[tuple[str, str]] = set()
+    for key, column in (labelled | columns).items():
+        if cells.is_text(column) and (found := cells.rows_where(column, _is_label) & keep).any():
+            others = [other for name, other in columns.items() if names[name] != names[key]]
+            totals = _totals(column, np.flatnonzero(found), kept, others)
+            asides += [Aside(int(rows[at]), "totals", key, _cell(column, at)) for at in totals]
+            found[totals] = False
+            labels |= {(key, text.strip()) for text in pc.unique(column.filter(found)).to_pylist()}
+    return Look(spacing, asides, labels)
+
+
+def left_out(
+    looks: Sequence[Look], names: Mapping[str, str], where: Callable[[int], str]
+) -> tuple[Array, list[Finding]]:
+    """The rows that are not records, and a note on those that held something."""
+    # A rare plan called `Total` may be alone at the end of one part. The other parts show what it is.
+    labels = set[tuple[str, str]]().union(*(part.labels for part in looks))
+    asides: dict[int, Aside] = {}
+    for part in looks:
+        for aside in part.asides:
+            if (aside.key, aside.text) not in labels - part.labels:
+                asides.setdefault(aside.row, aside)
+    notes = []
+    for kind in ("totals", "footnotes"):
+        if found := sorted(aside for aside in asides.values() if aside.kind == kind):
+            name = names[found[0].key]
+            place = f"column `{name}`" if name else "a column with no name"
+            more = f", and so were {len(found) - 1:,} more such rows" if len(found) > 2 else ""
+            places = listing(where(aside.row) for aside in (found[:1] if more else found))
+            message = f"left out as {kind}: {places}, with `{short(found[0].text)}` in {place}{more}"
+            notes.append(Finding("totals-row", "note", message))
+    return np.concatenate([np.array(list(asides), np.int64), *(part.spacing for part in looks)]), notes
+
+
+def without(rows: Array, keys: Sequence[str], block: Block) -> Block:
+    """These keys of the block, less these rows."""
+    if not rows.size:
+        return {key: block[key] for key in (*keys, ROW)}
+    keep = ~np.isin(block[ROW], rows)
+    columns: dict[str, Column] = {key: block[key] for key in keys}
+    return {key: column.filter(keep) for key, column in columns.items()} | {ROW: block[ROW][keep]}
+
+
+def _cell(column: Column, row: int) -> str:
+    value = column[int(row)].as_py()
+    return "" if value is None else str(value).strip()
+
+
+def _footnotes(columns: Mapping[str, Column], rows: Array, blank: Array) -> list[Aside]:
+    """Lines of words, each alone in its row, that end the table after a blank row."""
+    found: list[Aside] = []
+    spaced = 0
+    for at in np.setdiff1d(np.arange(len(rows))[-_MOST_FOOTNOTES:], blank)[::-1]:
+        filled = [(key, text) for key, column in columns.items() if (text := _cell(column, at))]
+        if len(columns) < 2 or len({text for _, text in filled}) != 1 or " " not in filled[0][1]:
+            break
+        found.append(Aside(int(rows[at]), "footnotes", *filled[0]))
+        spaced = len(found) if at - 1 in blank else spaced
+    return found[:spaced]
 
 
 def _holding(pairs: list[tuple[Column, str]]) -> Array:
@@ -78,21 +149,17 @@ def _holding(pairs: list[tuple[Column, str]]) -> Array:
 
 
 def _is_just(text: str, column: Column) -> Array:
-    return cells.mask(pc.equal(pc.utf8_trim_whitespace(column), text))
+    return cells.mask(pc.equal(pc.utf8_trim_whitespace(pc.utf8_ltrim(column, "\ufeff")), text))
 
 
 def _is_label(column: Column) -> Array:
     return cells.matches(column, _LABEL)
 
 
-def _totals(column: Column, keep: Array, others: list[Column]) -> Array:
-    """The rows that this column calls totals. A plan may be called `Total`, so the word is not enough."""
-    rows = np.flatnonzero(cells.rows_where(column, _is_label) & keep)
-    if not rows.size:
-        return rows
+def _totals(column: Column, rows: Array, kept: Array, others: list[Column]) -> Array:
+    """Which of these labelled rows are totals. A plan may be called `Total`, so the word is not enough."""
     text = column.take(rows).cast(pa.large_string())
     _, which = cells.distinct(text)
-    kept = np.flatnonzero(keep)
     alone = np.bincount(which)[which] == 1
     at_edge = (rows >= kept[-_FOOT:][0]) | (rows == kept[0])
     bare = cells.matches(text, rf"(?i)\W*(?:{_SUM})(?: ?\(.*| \d.*)?\W*")
@@ -130,45 +197,39 @@ def _adds_up(column: Column, totals: Array, rest: Array) -> bool:
     )
 
 
-class _Extent(NamedTuple):
-    largest: float
-    row: int  # of the largest
-    least: float
+class _Ends(NamedTuple):
+    cells: list[tuple[int, float]]  # the first and the last few, each with its row
     total: float
+    least: float
+    largest: float
     terms: int  # the values that are not zero
 
 
 def refuse_bare_totals(parts: Rows, names: Mapping[str, str], where: Callable[[int], str]) -> None:
     """A row of totals with no label shows itself: at an end of the table, it is the sum of the rest."""
-
-    def look(block: Block) -> tuple[list[int], list[_Extent]]:
-        rows = block[ROW]
-        return [*rows[:1], *rows[-_FOOT:]], [_extent(block[key], rows) for key in names]
-
-    looks = parts.map(look)
-    ends = [row for rows, _ in looks for row in rows]
-    for at, name in enumerate(names.values()):
-        extents = [found[at] for _, found in looks]
-        top = max(extents)
-        if (
-            top.row in (ends[0], *ends[-_FOOT:])
-            and min(part.least for part in extents) >= 0
-            and sum(part.terms for part in extents) > _FEWEST_TERMS
-            and math.isclose(sum(part.total for part in extents), 2 * top.largest, rel_tol=1e-6)
-        ):
-            message = (
-                f"column `{name}` has `{top.largest:.12g}` in {where(top.row)}, the sum of its other rows"
-            )
-            raise InputError.of("totals-row", message, "delete the row of totals")
+    looks = [found for found in parts.map(partial(_ends, tuple(names))) if found]
+    for key, name in names.items():
+        ends = [cell for found in looks for cell in found[key].cells]
+        total, terms = sum(found[key].total for found in looks), sum(found[key].terms for found in looks)
+        least, largest = min(found[key].least for found in looks), max(found[key].largest for found in looks)
+        for row, value in (ends[0], *ends[-_FOOT:]):
+            # Refunds may be negative. Whole numbers around zero, though, can add up like this by chance.
+            stands_out = value == largest > 0 and (least >= 0 or value > _FEWEST_TERMS * -least)
+            if stands_out and terms > _FEWEST_TERMS and math.isclose(total, 2 * value, rel_tol=1e-6):
+                message = f"column `{name}` has `{value:.12g}` in {where(row)}, the sum of its other rows"
+                raise InputError.of("totals-row", message, "delete the row of totals")
 
 
-def _extent(values: Array, rows: Array) -> _Extent:
-    filled = ~np.isnan(values)
-    if not filled.all():
-        values, rows = values[filled], rows[filled]
-    if not values.size:
-        return _Extent(-np.inf, -1, np.inf, 0.0, 0)
-    top, least = values.argmax(), values.min()
-    if least < 0:
-        return _Extent(values[top], int(rows[top]), least, 0.0, 0)
-    return _Extent(values[top], int(rows[top]), least, float(values.sum()), int(np.count_nonzero(values)))
+def _ends(keys: Sequence[str], block: Block) -> dict[str, _Ends]:
+    rows = block[ROW]
+    edge = np.unique([0, *range(len(rows))[-_FOOT:]])
+
+    def measure(key: str) -> _Ends:
+        values = block[key]
+        if np.isnan(total := values.sum()):
+            values = np.nan_to_num(values)
+            total = values.sum()
+        ends = list(zip(rows[edge].tolist(), values[edge].tolist(), strict=True))
+        return _Ends(ends, total, values.min(), values.max(), int(np.count_nonzero(values != 0)))
+
+    return cells.side_by_side(measure, keys, len(rows)) if rows.size else {}

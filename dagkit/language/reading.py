@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import replace
 
+from dagkit.decoding import in_utf8
 from dagkit.errors import InputError
 from dagkit.files import StrPath
 from dagkit.graph.model import Model
@@ -89,8 +90,6 @@ def _only_cells(model: Model) -> bool:
 
 def read_text(path: StrPath) -> str:
     """A graph file's text, as saved in UTF-8, UTF-16 or Windows-1252."""
-    from charset_normalizer import from_bytes
-
     try:
         with open(path, "rb") as stream:
             content = stream.read(MOST_CHARACTERS + 1)
@@ -100,12 +99,9 @@ def read_text(path: StrPath) -> str:
         raise InputError.of("bad-file", f"cannot read `{str(path)[:200]}`: {reason}", advice) from None
     if len(content) > MOST_CHARACTERS:
         raise too_large(str(path))
-    # Every reading that is valid. The library's own ranking can put Windows-1252 above valid UTF-8.
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    readings = from_bytes(content, cp_isolation=encodings, threshold=float("inf"), preemptive_behaviour=False)
-    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
-    if text is None or "\0" in str(text):
+    text = in_utf8(content)
+    if text is None or b"\0" in text:
         raise InputError.of(
             "bad-file", f"`{path}` is not a text file", "save the graph as plain text, in UTF-8"
         )
-    return str(text)
+    return text.decode()

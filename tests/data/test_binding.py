@@ -94,7 +94,7 @@ def test_numbers_are_a_category_when_the_graph_or_the_frame_says_so():
     [
         (["A", "B"], "email [treated=A]", {}, ("B", "A")),
         (["A", "B"], "", {"reference": "b"}, ("B", "A")),
-        ([1, 2], "", {}, ("1", "2")),
+        ([10, 20], "", {}, ("10", "20")),
         ([1, 2], "email [treated=1]", {}, ("2", "1")),
         ([0, 1], "email [treated=0]", {}, ("1", "0")),
         ([-1, 1], "email [treated=1]", {}, ("-1", "1")),

@@ -146,3 +146,22 @@ def test_subfolders_add_a_column(tmp_path):
 def test_one_partition_settles_the_decimal_mark_for_all():
     frame = FRAME.assign(age=["1.234"] * 3999 + ["0,5"])
     assert set(collect(bind(MODEL, partitioned(frame), ["age"]).rows, ["age"])["age"]) == {1234, 0.5}
+
+
+@pytest.mark.parametrize("place", ["customer", "plan", "index", "folder"])
+def test_a_totals_row_in_a_partition_is_left_out(place, tmp_path):
+    frame = FRAME.rename(index="C{}".format)
+    frame.loc["Total"] = [0.5, 3, "Total" if place == "plan" else "pro", 1, "yes", 900.0]
+    if place != "index":
+        frame = frame.reset_index(names="customer", drop=place == "plan")
+    data = dd.from_pandas(frame, npartitions=3, sort=False)
+    if place == "folder":
+        data.to_parquet(data := tmp_path, write_index=False)
+    found = bind(MODEL, data, MODEL.graph.nodes)
+    assert (found.read, found.findings[0].code) == (len(FRAME), "totals-row")
+
+
+def test_a_plan_called_total_stays_when_it_ends_a_partition_alone():
+    frame = FRAME.copy()
+    frame.loc[[1499, 2500, 2600], "plan"] = "Total"
+    assert bind(MODEL, partitioned(frame), MODEL.graph.nodes).read == len(FRAME)

@@ -1,9 +1,12 @@
 """What cannot be read for certain is refused, with the column, the row and the value."""
 
+import bz2
 import gzip
+import lzma
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from dagkit.data import formats
@@ -54,6 +57,20 @@ CASES = {
     "slip in 0/1": (text(with_cell("email", 5, "11")), "bad-cell", "`email` has `11` in row 5"),
     "1.234 throughout": (text(THOUSANDS, ";"), "ambiguous-column", "--decimal comma"),
     "1,234 throughout": (text(THOUSANDS, ";").replace(".", ","), "ambiguous-column", "`spend`"),
+    "1.234 beside a version": (
+        text([["2.1" if at else "app", *row] for at, row in enumerate(THOUSANDS)], ";"),
+        "ambiguous-column",
+        "`spend`",
+    ),
+    "dates half swapped by a spreadsheet": (
+        text(cells(signup=lambda day: f"{day:%Y-%d-%m}" if day.day <= 12 else f"{day:%d/%m/%Y}")),
+        "bad-cell",
+        "swapped day and month",
+    ),
+    "a dash that may be zero": (text(with_cell("spend", 5, "-")), "bad-cell", "`-` in row 5, and no 0"),
+    "lengths of time": (text(cells(spend=lambda v: f"0:07:{int(v) % 60:02}")), "bad-cell", "not a number"),
+    "1/2": (text(cells(email="12".__getitem__)), "unclear-treatment", "either could mean treated"),
+    "a web page called .xls": (CLEAN.to_html(), "bad-file", "web page"),
     "03/04/2024 throughout": (text(EARLY_DAYS), "ambiguous-column", "--dates day-first"),
     "short row": (text([HEADER, *BODY[:4], BODY[4][:-2], *BODY[5:]]), "bad-row", "row 6 of"),
     "long row": (text([HEADER, *BODY[:4], [*BODY[4], "9"], *BODY[5:]]), "bad-row", "8 cells, not 7"),
@@ -72,6 +89,11 @@ CASES = {
     "blank file": (" \r\n\n", "empty-table", "is empty"),
     "only a header": (text([HEADER]), "empty-table", "no rows"),
     "totals with no label": (text([*cells(), SUMS]), "totals-row", "in row 42"),
+    "totals with no label, over refunds": (
+        text([*cells(), [*SUMS[:1], 1, *SUMS[2:4], 3, 1, CLEAN.spend.sum()]]),
+        "totals-row",
+        "column `spend`",
+    ),
     "identifier": (
         CLEAN.assign(region=CLEAN.customer).to_csv(),
         "identifier-column",
@@ -104,9 +126,9 @@ def test_an_option_settles_the_decimal_mark(decimal, scale, tmp_path):
     np.testing.assert_allclose(collect(found.rows, ["spend"])["spend"], expected)
 
 
-@pytest.mark.parametrize(("other", "expected"), [("0,5", 1234), ("0.5", 1.234)])
+@pytest.mark.parametrize(("other", "expected"), [("1.234;0,5", 1234), ("1.234,0.5", 1.234)])
 def test_another_column_settles_the_decimal_mark(other, expected, tmp_path):
-    table = open_table(saved(tmp_path, f"a;b\n1.234;{other}\n2.345;{other}\n"))
+    table = open_table(saved(tmp_path, f"a{other[5]}b\n{other}\n{other}\n"))
     assert table.load({"a": "number"}).a[0] == expected
 
 
@@ -164,3 +186,46 @@ def test_a_file_past_the_limit_is_refused(pack, tmp_path, monkeypatch):
     monkeypatch.setattr(formats, "MOST_BYTES", 1500)
     with pytest.raises(InputError, match="too-large"):
         sample(saved(tmp_path, pack(text().encode())))
+
+
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, bz2.compress, lzma.compress, lambda data: pa.compress(data, "zstd", asbytes=True)]
+)
+def test_a_packed_file_past_the_limit_is_refused_at_its_start(pack, tmp_path):
+    # The end is damaged, so a reader that got there would say so instead.
+    packed = pack(b"1,2\n" * (1 << 18)) * 5000 + b"\xff" * 9
+    with pytest.raises(InputError, match="more than 4 GB"):
+        sample(saved(tmp_path, packed))
+
+
+@pytest.mark.parametrize("cell", [" $ -   ", "- $", "$-"])
+def test_a_dash_beside_a_currency_is_zero(cell):
+    assert open_table(pd.DataFrame({"a": ["$5.50", cell]})).load({"a": "number"}).a.tolist() == [5.5, 0]
+
+
+def test_a_dash_is_a_gap_where_zero_is_written_or_the_user_says_so(tmp_path):
+    rows = with_cell("spend", 5, "-")
+    assert sample(saved(tmp_path, text(rows)), drop_gaps=True).gaps == {"spend": 1}
+    assert sample(saved(tmp_path, text(with_cell("spend", 6, "0", rows)))).gaps == {"spend": 1}
+
+
+@pytest.mark.parametrize("days", [[45322, 45351], ["45322", "2024-02-29"]])
+def test_serial_numbers_are_dates_where_a_time_is_wanted(days):
+    table = open_table(pd.DataFrame({"day": days, "period": [202401, 202402]}))
+    found = table.load({"day": "time", "period": "time"})
+    assert found.day.tolist() == [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-02-29")]
+    assert found.period.tolist() == [202401, 202402]
+    assert "`45322` is 2024-01-31" in table.findings[0].message
+
+
+def test_keys_that_a_spreadsheet_has_rounded_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"`4\.21E\+15` in row 9, a long key"):
+        sample(saved(tmp_path, text(with_cell("customer", 9, "4.21E+15"))), "cluster: customer")
+
+
+def test_an_amount_is_no_serial_number():
+    assert open_table(pd.DataFrame({"pay": ["45322", "45351"]})).load({"pay": "auto"}).pay[0] == 45322
+
+
+def test_a_birth_in_55_is_in_the_last_century():
+    assert open_table(pd.DataFrame({"born": ["3/15/55"]})).load({"born": "time"}).born[0].year == 1955

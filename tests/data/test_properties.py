@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from dagkit.data.dates import Dates
 from dagkit.data.numbers import Numbers
+from dagkit.decoding import in_utf8
 from dagkit.errors import DagkitError
 from dagkit_estimators.rows import collect
 from data.customers import cells, sample, saved, text
@@ -73,7 +74,7 @@ def test_a_formatted_number_reads_back():
 
 def test_a_formatted_time_reads_back():
     rng = random.Random(0)
-    times = [datetime(1969, 1, 1) + timedelta(seconds=rng.randrange(3 * 10**9)) for _ in range(ROUNDS * 20)]
+    times = [datetime(1940, 1, 1) + timedelta(seconds=rng.randrange(3 * 10**9)) for _ in range(ROUNDS * 20)]
     seconds = [(time - datetime(1970, 1, 1)).total_seconds() for time in times]
     for form, order in [
         ("%Y-%m-%dT%H:%M:%SZ", "day-first"),
@@ -85,3 +86,13 @@ def test_a_formatted_time_reads_back():
         np.testing.assert_allclose(days * 86_400, seconds, rtol=0, atol=1e-4)
     weeks = Dates.of(pa.array([time.strftime("%G-W%V") for time in times])).days["day-first"]
     assert weeks.tolist() == [at // 86_400 - time.weekday() for at, time in zip(seconds, times, strict=True)]
+
+
+def test_text_comes_back_from_each_encoding():
+    rng = random.Random(0)
+    for _ in range(ROUNDS * 5):
+        words = "".join(rng.choices([*"a,\n€é’\xa0Ã\x1a", "東京", "→", "+AGE-"], k=rng.randint(1, 9)))
+        for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+            assert in_utf8(words.encode(encoding)) == words.encode()
+        western = f"{words}é,".encode("cp1252", "ignore")  # the ending cannot be UTF-8
+        assert in_utf8(western) == western.decode("cp1252").encode()

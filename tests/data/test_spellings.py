@@ -10,16 +10,19 @@ import unicodedata
 import zipfile
 from decimal import Decimal
 from itertools import cycle
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 
+from dagkit.data.table import open_table
 from data.customers import CLEAN, assert_clean, cells, sample, saved, text, workbook
 
 HEADER, *BODY = cells()
 TOTALS = ["", str(CLEAN.email.sum()), "", "", str(CLEAN.boxes.sum()), "", f"{CLEAN.spend.sum():.2f}"]
+FOOTER = [["Spring campaign"], ["Confidential - do not distribute"], ["Generated 8/1/2024, 9:14 AM"]]
 
 
 def comma(value):
@@ -160,7 +163,7 @@ TEXTS = {
     "holdout": answers("Holdout", "Campaign"),
     "none": answers("None", "Email"),
     "negation": answers("not sent", "sent"),
-    "1/2": answers("1", "2"),
+    "-1/0": answers("0", "-1"),
     "day first": dated("%d/%m/%Y"),
     "month first": text(cells(signup="{0.month}/{0.day}/{0.year}".format)),
     "two-digit years": dated("%m/%d/%y"),
@@ -174,6 +177,15 @@ TEXTS = {
     "midnight": dated("%Y-%m-%d 00:00:00"),
     "ISO with a zone": dated("%Y-%m-%dT00:00:00.000+02:00"),
     "twelve-hour clock": dated("%m/%d/%Y 12:00:00 AM"),
+    "20240103": dated("%Y%m%d"),
+    "Oracle timestamps": dated("%d-%b-%y 12.00.00.000000 AM"),
+    "SAS timestamps": dated("%d%b%Y:00:00:00"),
+    "named zone": dated("%Y-%m-%d 00:00:00 CET"),
+    "rule under the header": text([HEADER, ["-" * len(name) for name in HEADER], *BODY]),
+    "files joined with their marks": text([row[1:] for row in [HEADER, *BODY[:5]]]).encode("utf-8-sig")
+    + text([row[1:] for row in [HEADER, *BODY[5:]]]).encode("utf-8-sig"),
+    "report's footer": text([*cells(), [], *FOOTER], quoting=csv.QUOTE_ALL),
+    "footer under a node": text([*(row[1:] for row in cells()), [], *([*row, *[""] * 5] for row in FOOTER)]),
     "gzip": gzip.compress(text().encode()),
     "bzip2": bz2.compress(text().encode(), 5),
     "xz": lzma.compress(text().encode()),
@@ -183,6 +195,9 @@ TEXTS = {
     "JSON Lines of text": "\n\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in BODY),
     "JSON list": CLEAN.to_json(orient="records", date_format="iso", indent=2),
     "Parquet": CLEAN.to_parquet(),
+    "Parquet with totals in its index": pd.concat([CLEAN, CLEAN[:1].set_axis(["Total"])])
+    .rename(index=str)
+    .to_parquet(),
     "Parquet with an index": CLEAN.set_index("signup").to_parquet(),
 }
 
@@ -240,6 +255,7 @@ BOOKS = {
     "all text": {"Data": cells(spend="€{:,.2f}".format)},
     "later sheet": {"Notes": NOTES, "Empty": [], "Data": TYPED},
     "offset": {"Data": [[], [None, "Loyalty export"], *([None, *row] for row in TYPED)]},
+    "totals and a footer": {"Data": [*TYPED, ["Total", *TOTALS[1:]], [], *FOOTER]},
     "blank row and totals": {"Data": [*TYPED[:9], [], *TYPED[9:], ["Total", *TOTALS[1:]]]},
 }
 
@@ -247,6 +263,15 @@ BOOKS = {
 @pytest.mark.parametrize("name", BOOKS)
 def test_a_workbook_gives_the_same_table(name, tmp_path):
     assert_clean(sample(workbook(tmp_path, **BOOKS[name])))
+
+
+@pytest.mark.parametrize("name", ["days.xls", "days.ods"])
+def test_other_workbooks_are_read(name):
+    found = open_table(Path(__file__).with_name(name), ["day", "spend"]).load(
+        {"day": "time", "spend": "number"}
+    )
+    assert found.day.tolist() == [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-02-29")]
+    assert found.spend.tolist() == [1.234, 20]
 
 
 @pytest.mark.parametrize("sheet", ["June", "june", 2, "2"])
