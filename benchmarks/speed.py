@@ -1,0 +1,39 @@
+"""Every speed benchmark, one after another. It takes about half an hour on two cores with all peers.
+
+    PEER_PYTHON=... PEER_RSCRIPT=... python benchmarks/speed.py [SCRIPT ...]
+
+PEER_PYTHON is a Python with dowhy, pyfixest, doubleml, pysyncon, mlsynth and bsts-causalimpact, and
+PEER_RSCRIPT an Rscript with dagitty, MatchIt, fixest and data.table. Without one, its peers are passed over.
+The runs at a million customers (lifetime.py million) and on a cluster (cluster.py) are started by themselves.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+SCRIPTS = {
+    "startup": [],
+    "reading": [],
+    "graphs": [],
+    "loading": [],
+    "matching": [],
+    "awkward": [],
+    "instruments": ["speed"],
+    "implications": ["speed"],
+    "campaigns": [],
+    "lifetime": ["fit"],
+    "editor": [],
+}
+
+
+def main(names):
+    failed = []
+    for name in names or SCRIPTS:
+        print(f"\n== {name}", flush=True)
+        if subprocess.call([sys.executable, Path(__file__).with_name(f"{name}.py"), *SCRIPTS[name]]):
+            failed.append(name)
+    return f"failed: {', '.join(failed)}" if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
