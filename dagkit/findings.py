@@ -38,12 +38,16 @@ class Finding:
     label: str | None = None  # printed beside the marked text; the path when not given
     trail: tuple[str, ...] = ()  # the nodes along `path`, so that a picture can light it
 
+    @property
+    def line(self) -> int | None:
+        return self.span.line if self.span else None
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "code": self.code,
             "severity": self.severity,
             "nodes": list(self.nodes),
-            "line": self.span.line if self.span else None,
+            "line": self.line,
             "path": self.path,
             "message": self.message,
             "help": self.help,

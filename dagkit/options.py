@@ -72,8 +72,10 @@ def reject_unknown(given: Iterable[str], groups: Iterable[type]) -> None:
             raise InputError.of("bad-option", f"there is no option `{name}`", did_you_mean(name, known))
 
 
-def names(value: str | Iterable[Any]) -> tuple[str, ...]:
+def names(value: str | Iterable[Any] | None) -> tuple[str, ...]:
     """One name or several. A string is one name, never a list of letters."""
+    if value is None:
+        return ()
     if isinstance(value, str) or not isinstance(value, Iterable):
         return (str(value),)
     return tuple(dict.fromkeys(str(name) for name in value))
