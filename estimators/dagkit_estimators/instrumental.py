@@ -95,14 +95,14 @@ class Instrumented:
             return math.inf
         return float(stages.first @ invert(self.covariance[count:, count:]) @ stages.first) / count
 
-    def anderson_rubin(self, large_sample: bool = False) -> Intervals:
-        """The robust 95% set, by Hotelling's critical value or by the chi-squared one."""
+    def anderson_rubin(self, large_sample: bool = False, allowance: float = 0.0) -> Intervals:
+        """The robust 95% set, by Hotelling's critical value or the chi-squared one, plus `allowance`."""
         if self.exact:
             return ((self.effect, self.effect),)
         count = len(self.kept)
         spare = max(self.dof - count + 1, 1)
         hotelling = count * (spare + count - 1) / spare * fdtri(count, spare, 0.95)
-        critical = chdtri(count, 0.05) if large_sample else hotelling
+        critical = allowance + (chdtri(count, 0.05) if large_sample else hotelling)
         return confidence_set(self.stages.reduced, self.stages.first, self.covariance, critical)
 
     def overidentification(self) -> dict[str, float] | None:

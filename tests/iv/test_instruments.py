@@ -145,6 +145,14 @@ def test_instruments_that_disagree_are_named():
         iv(SIMPLE + "; w -> x", weak.assign(y=weak.y + weak.w - weak.z))
 
 
+def test_a_set_that_chance_could_have_emptied_is_widened_and_not_refused():
+    table = drawn(strength=0.1)
+    tilted = (table.assign(y=table.y + tilt * (table.w - table.z)) for tilt in np.arange(0, 0.3, 0.01))
+    found = next(each for t in tilted if not (each := iv(SIMPLE + "; w -> x", t)).details["anderson_rubin"])
+    assert -np.inf < found.low < 2 < found.high < np.inf
+    assert "instruments-disagree" in codes(found)
+
+
 def test_a_useless_instrument_leaves_the_effect_unbounded():
     found = iv(SIMPLE, drawn(strength=0))
     assert (found.to_dict()["low"], found.to_dict()["high"]) == (None, None)

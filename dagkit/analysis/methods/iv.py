@@ -25,12 +25,13 @@ from dagkit_estimators.instrumental import Idle, Instrumented, instrumented
 from dagkit_estimators.terms import Term
 from dagkit_estimators.variance import interval
 
-# From this first-stage F up, the usual interval covers 95% (Lee, McCrary, Moreira and Porter 2022).
+# From this F up, one instrument's usual interval covers 95% (Lee, McCrary, Moreira and Porter 2022).
 STRONG = 104.7
 MOST_INSTRUMENTS = 100  # columns, counting each level of a category
 _FEWEST_ROWS = 10  # a rarer level's robust variance is mostly noise, so such levels are pooled
 _SHAPED = 8  # instruments for which the controls' terms are selected
 _DISAGREE = 0.01
+_IRRECONCILABLE = 0.001
 
 
 @refusing()
@@ -56,20 +57,23 @@ def run(study: Study) -> Estimate:
     weak = fit.first_stage_f < STRONG
     robust_set = fit.anderson_rubin(large_sample=study.textbook and not study.cluster)
     intervals = robust_set if weak else (interval(fit.effect, fit.se, fit.dof),)
+    agreement = fit.overidentification()
+    # Valid instruments leave the set empty a few times in a hundred. Then judge each effect against the best.
+    if not intervals and agreement and agreement["hansen_p"] >= _IRRECONCILABLE:
+        intervals = fit.anderson_rubin(allowance=agreement["hansen_j"])
     if not intervals:
         raise Refusal(_disagreement(study, names, "no effect fits them all", "error"))
     loaded = [node for node in plan.balanced if study.sample.variables.get(node)]
     claims = [(name, node, plan.given) for name in names for node in loaded]
     # The bias from an imbalance is divided by the first stage, so a weaker instrument is allowed less.
     balance = examine_all(study.sample, claims, TRIVIAL * fit.stages.correlation, design)
-    agreement = fit.overidentification()
 
     findings = [*_imbalances(names, balance), *few_clusters(study, fit.dof)]
     if weak:
         findings.append(
             _weakness(study, names, fit.first_stage_f, intervals, len(fit.kept) > 2 and not options.liml)
         )
-    if agreement and agreement["hansen_p"] < _DISAGREE:
+    if agreement and (agreement["hansen_p"] < _DISAGREE or (weak and not robust_set)):
         findings.append(_disagreement(study, names, f"Hansen's J is {agreement['hansen_j']:,.1f}", "warning"))
     details = {
         "instruments": list(names),
