@@ -15,6 +15,7 @@ from dagkit.errors import InputError
 from dagkit_estimators.panel.simplex import Floats, Indices
 
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+_IN_A_YEAR = {"day": 365.25, "week": 365.25 / 7, "month": 12, "quarter": 4}
 _DAY = np.timedelta64(1, "D")
 
 
@@ -167,10 +168,17 @@ class Calendar:
         span, parts = self.steps[history - 1] - self.steps[0] + 1, {}
         if self.period == "day":
             parts["the day of the week"] = np.eye(7)[self._weekdays, 1:]
-        year = {"day": 365.25, "week": 365.25 / 7, "month": 12, "quarter": 4}.get(self.period)
+        year = _IN_A_YEAR.get(self.period)
         if year and span >= 2 * int(year):
             parts["the time of year"] = self._cycle(self.steps, year)
         return np.column_stack([np.empty((len(self), 0)), *parts.values()]), tuple(parts)
+
+    def phases(self, start: int) -> Indices | None:
+        """Each period's place in a year that begins at `start`, once the table spans more than a year."""
+        year = _IN_A_YEAR.get(self.period)
+        if not year or self.steps[-1] - self.steps[0] < year:
+            return None
+        return np.asarray((self.steps - self.steps[start] + 0.5) % year, np.intp)
 
     @staticmethod
     def _cycle(steps: Indices, length: float) -> Floats:

@@ -21,6 +21,7 @@ class Used:
     values: Floats
     findings: tuple[Finding, ...] = ()
     required: int = 0  # the first so many columns are confounders
+    errors: tuple[Floats, ...] = ()  # where `values` is estimated: independent errors, each of typical size
 
 
 def control_series(campaign: Campaign, plan: CampaignPlan) -> Used:
@@ -79,7 +80,7 @@ def confounding(campaign: Campaign, plan: CampaignPlan, values: Floats, units: l
     explained = explain(values, np.array(layers), np.arange(len(values))[:, None] < launches, campaign.start)
     if len(explained.unlearnt):
         raise _inseparable(campaign, owners[explained.unlearnt[0]], None)
-    return Used(tuple(dict.fromkeys(owners)), explained.shifts, tuple(findings))
+    return Used(tuple(dict.fromkeys(owners)), explained.shifts, tuple(findings), errors=explained.errors)
 
 
 def _inseparable(campaign: Campaign, node: str, period: int | None) -> Refusal:

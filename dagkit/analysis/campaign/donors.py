@@ -15,13 +15,15 @@ def screened(campaign: Campaign, *, needed: bool) -> Campaign:
     calendar, values = grid.calendar, grid.outcome
     # A zero is an outage in a series that never came near it, unless most units share it.
     closed = (values[:, candidates] == 0).sum(axis=1) > len(candidates) / 2
+    # A flat donor is a placeholder, unless the treated units are just as flat.
+    flat = bool(campaign.windows) and not np.ptp(values[:start, [*campaign.windows]], axis=0).any()
     faults: dict[int, tuple[Severity, str]] = {}
     for unit in candidates:
         series, past = values[:, unit], values[:start, unit]
         outage = (series == 0) & ~closed
         if np.isnan(series).any():
             faults[unit] = "warning", f"has no value on {calendar.label(int(np.isnan(series).argmax()))}"
-        elif np.ptp(past) == 0:
+        elif np.ptp(past) == 0 and not (flat and past[0]):
             span = f"from {calendar.label(0)} to {calendar.label(start - 1)}"
             faults[unit] = "note", f"stays at {past[0]:g} {span}"
         elif outage[start:].any() and not outage[:start].any() and past.mean() > 4 * past.std():

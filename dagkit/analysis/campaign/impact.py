@@ -40,9 +40,10 @@ def prepare(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> P
     used = covariates.control_series(campaign, plan)
     controls = np.hstack([used.values, grid.outcome[:, campaign.untreated]])
     terms, seasons = calendar.seasons(start, options.season)
-    series = Series(values, controls, terms, options.log, options.trend, used.required)
+    phases = None if options.season == 0 else calendar.phases(start)
+    series = Series(values, controls, terms, options.log, options.trend, used.required, phases)
     campaign.require_history(max(least_history(series), 2 * (options.season or 0)))
-    if np.ptp(values[:start]) == 0:
+    if not values[:start].any():
         message = (
             f"`{outcome}` stays at {values[0]:g} from {calendar.label(0)} to {calendar.label(start - 1)}"
         )
@@ -80,7 +81,7 @@ def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> 
         **figures.totals(law, stop - start, float(observed.sum()), positive=positive),
         "probability": max(rise, 1 - rise),
         "direction": "rise" if rise > 0.5 else "fall",
-        "seasons": list(prepared.seasons),
+        "seasons": [*prepared.seasons, *["the holidays of earlier years"] * tested.holidays],
         "trend": forecast.trend,
         "log": forecast.log,
         "donors": len(campaign.untreated),
@@ -95,7 +96,14 @@ def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> 
         "series": series,
     }
     findings = list(prepared.controls.findings)
-    if tested.widening >= _NOTABLE:
+    if tested.anniversary:
+        message = (
+            f"`{plan.model.outcomes[0]}` stood out on these dates in an earlier year, and may have again"
+            f" without the campaign, so the intervals are {tested.widening:.1f} times as wide"
+        )
+        advice = "add another year of history, or a control series that shares the holiday"
+        findings.append(Finding("backtest-missed", "warning", message, advice))
+    elif tested.widening >= _NOTABLE:
         message = (
             f"the model missed `{plan.model.outcomes[0]}` before launch by more than it allowed for,"
             f" so the intervals are {tested.widening:.1f} times as wide"
@@ -106,9 +114,10 @@ def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> 
     if len(campaign.cohorts) > 1:
         later = campaign.names([unit for unit, window in campaign.windows.items() if window != (start, stop)])
         message = f"all treated units count from {calendar.label(start)} to {calendar.label(stop - 1)}"
-        findings.append(
-            Finding("dates-merged", "note", f"{message}, though the dates differ in {ticked(later)}")
-        )
+        message += f", though the dates differ in {ticked(later)}"
+        advice = "with `--end` before the last launch, the units still waiting serve as donors"
+        waiting = max(campaign.windows.values())[0] > start
+        findings.append(Finding("dates-merged", "note", message, advice if waiting else None))
     return Estimate(
         "impact",
         "ATT",

@@ -62,11 +62,12 @@ class Campaign:
             who = ticked(self.names(next(iter(self.cohorts.values()), []))) or "a test"
             message = (
                 f"too little history for {who}: {calendar.count(self.start)} before the launch on"
-                f" {calendar.label(self.start)}, and {calendar.count(least)} are needed"
+                f" {calendar.label(self.start)}, and at least {calendar.count(least)} are needed"
             )
             advice = "add earlier rows; several times the campaign's length is best"
             if not self.start:
                 advice += ". If the treatment's column marks the units but not the dates, give `--start DATE`"
+                advice += ". If the test switched it off, use a column that is 1 while it was off"
             raise Refusal.of("short-history", message, advice)
 
 
@@ -100,6 +101,9 @@ def find_campaign(grid: Grid, options: LaunchOptions, *, whole: bool = False) ->
     grid = since(grid, options.since)
     excluded, calendar = set_aside(grid), grid.calendar
     marked = marked_windows(grid)
+    if options.end is not None:  # a unit that launches later is still untreated, and so a donor
+        past = calendar.past(options.end, "end")
+        marked = {unit: window for unit, window in marked.items() if window[0] < past} or marked
     treated = _treated_units(grid, options, marked, excluded, whole)
     if len(marked) < len(grid.units) or len(set(marked.values())) > 1:
         others = (unit for unit in marked if unit not in treated and unit not in excluded)

@@ -19,7 +19,7 @@ class SyntheticOptions:
     scale: Literal["mean", "z", "none"] | None = option(
         None,
         str,
-        "How units are put on one scale before launch. Default: mean; for sdid on units of like size, none.",
+        "How units are put on one scale before launch. Default: mean, unless another fits clearly better.",
         choices=("mean", "z", "none"),
     )
     inference: str = option(

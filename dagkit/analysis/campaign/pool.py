@@ -1,6 +1,6 @@
 """The treated units and their donors as arrays, ready to fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from dagkit_estimators.panel.trial import Trial
 _LEAST_HISTORY = 6
 _LIKE_SIZE = 4
 _LEAST_DAYS = 14  # two of each weekday
+_CLEARLY = 0.7  # of the usual scale's miss
+_METHODS = {"synth": synthetic_control, "sdid": difference_in_differences}
 
 
 @dataclass(frozen=True)
@@ -79,13 +81,33 @@ def build_pool(method: str, campaign: Campaign, plan: CampaignPlan, options: Syn
         raise InputError.of("bad-option", f"{message}, which cannot scale it", "use `--scale z`")
 
     confounding = covariates.confounding(campaign, plan, observed, units)
-    fit = difference_in_differences(scale) if method == "sdid" else synthetic_control(scale)
-    adjusted, names, findings = confounding.nodes, tuple[str, ...](), confounding.findings
+    values, prepare = observed - confounding.values, _METHODS[method]
+    adjusted, findings = confounding.nodes, confounding.findings
+    pool = Pool(campaign, units, observed, Panel(values, prepare(scale)), scale, adjusted, (), findings)
+    if not options.scale and sized.all():
+        other: Scale = "mean" if scale == "none" else "none" if method == "sdid" else "z"
+        rival = replace(pool, panel=Panel(values, prepare(other)), scale=other)
+        pool = rival if _clearly_closer(rival, pool) else pool
+    panel = pool.panel
     if options.predictors and method == "synth":
         matched = covariates.predictors(campaign, plan, options.predictors, units)
         if matched.names:
-            fit = classic(scale, matched.values, tuple(node == outcome for node in matched.nodes))
+            outcomes = tuple(node == outcome for node in matched.nodes)
+            panel = Panel(values, classic(pool.scale, matched.values, outcomes))
         adjusted = grid.model.graph.sorted({*adjusted, *matched.nodes} - {outcome})
-        names, findings = matched.names, findings + matched.findings
-    panel = Panel(observed - confounding.values, fit)
-    return Pool(campaign, units, observed, panel, scale, adjusted, names, findings)
+        pool = replace(
+            pool, adjusted=adjusted, predictors=matched.names, findings=findings + matched.findings
+        )
+    variants = tuple(Panel(values + error, panel.method) for error in confounding.errors)
+    return replace(pool, panel=replace(panel, variants=variants))
+
+
+def _clearly_closer(rival: Pool, usual: Pool) -> bool:
+    """Units may move by equal shares of their size or by equal amounts. Only the history can say which."""
+    cohorts = usual.campaign.cohorts.items()
+    own, other = ([pool.trial(units, window) for window, units in cohorts] for pool in (usual, rival))
+    return (
+        not all(trial.exact for trial in own)
+        and sum(trial.rmspe for trial in other) < _CLEARLY * sum(trial.rmspe for trial in own)
+        and sum(trial.held_out for trial in other) < _CLEARLY * sum(trial.held_out for trial in own)
+    )

@@ -18,8 +18,8 @@ from dagkit.findings import Finding, ticked
 from dagkit.identify.campaign import CampaignPlan
 from dagkit.progress import working
 from dagkit_estimators.panel import diagnostics
-from dagkit_estimators.panel.inference import INFERENCE, combined
-from dagkit_estimators.panel.laws import ALPHA, Law
+from dagkit_estimators.panel.inference import INFERENCE, combined, regression_error
+from dagkit_estimators.panel.laws import ALPHA, Law, Student
 from dagkit_estimators.panel.trial import Trial
 
 _CITATIONS = {
@@ -29,6 +29,7 @@ _CITATIONS = {
     "conformal": "Chernozhukov, Wüthrich and Zhu 2021",
 }
 _SMALLEST_WEIGHT = 5e-5  # below this a weight rounds to nothing
+_NEGLIGIBLE = 0.33  # of an interval's width: an error this large would add 5% to it
 
 
 def estimate(method: str, campaign: Campaign, plan: CampaignPlan, options: SyntheticOptions) -> Estimate:
@@ -60,6 +61,7 @@ def estimate(method: str, campaign: Campaign, plan: CampaignPlan, options: Synth
     law, total = (
         combined(trials, laws, weights) for weights in (np.ones(len(trials)), lengths / lengths.max())
     )
+    _refuse_uncounted_error(pool, trials, law, options.inference)
     observed = float(sum(pool.seen(trial)[trial.start : trial.stop].sum() for trial in trials))
     emphasis = {}
     if main.fit.emphasis is not None:
@@ -125,6 +127,17 @@ def refuse_poor_fit(pool: Pool, trial: Trial) -> None:
     raise Refusal.of("poor-fit", message, advice)
 
 
+def _refuse_uncounted_error(pool: Pool, trials: Sequence[Trial], law: Law, inference: str) -> None:
+    """Ranks and permutations take the confounders' effect as known, which will do only if it nearly is."""
+    (low, high), error = law.interval, regression_error(trials, np.ones(len(trials)))
+    if not isinstance(law, Student) and 4 * error > _NEGLIGIBLE * (high - low):
+        message = (
+            f"{ticked(pool.adjusted)} changed mostly with the campaign, and `{inference}` inference"
+            " cannot allow for the doubt about its own effect"
+        )
+        raise Refusal.of("changes-with-campaign", message, "leave out `--inference`", nodes=pool.adjusted)
+
+
 def _misfit(pool: Pool, trial: Trial, quality: diagnostics.Quality) -> str:
     others = f", against {quality.placebos:.1%} for a donor" if math.isfinite(quality.placebos) else ""
     return (
@@ -148,7 +161,8 @@ def _unit(pool: Pool, trial: Trial, inference: str) -> dict[str, Any]:
     }
     if verdict == "poor":
         return about
-    law, observed = INFERENCE[inference](trial), float(pool.seen(trial)[trial.start : trial.stop].sum())
+    law = combined([trial], [INFERENCE[inference](trial)], np.ones(1))
+    observed = float(pool.seen(trial)[trial.start : trial.stop].sum())
     totals = figures.totals(law, trial.stop - trial.start, observed, positive=pool.positive)
     return about | figures.bounded(law) | totals | {"weights": _weights(pool, trial)}
 
@@ -164,16 +178,13 @@ def _heaviest(names: Sequence[str], weights: Any, least: float) -> dict[str, flo
 
 
 def _checks(pool: Pool, trial: Trial, placebos: list[Trial]) -> dict[str, Any]:
-    quality, ratio, calendar = (
-        diagnostics.quality(trial),
-        diagnostics.ratio(trial),
-        pool.campaign.grid.calendar,
-    )
+    quality, calendar = diagnostics.quality(trial), pool.campaign.grid.calendar
+    ratio, *others = diagnostics.ratios([trial, *placebos])
     return {
         "fit": asdict(quality),
         "placebo": {
             "ratio": ratio,
-            "rank": 1 + sum(diagnostics.ratio(other) >= ratio for other in placebos),
+            "rank": 1 + sum(other >= ratio for other in others),
             "units": 1 + len(placebos),
         },
         "false_launches": [
@@ -195,15 +206,14 @@ def _share(pool: Pool, effect: float, baseline: float) -> float | None:
 def _doubts(pool: Pool, trial: Trial, law: Law, details: dict[str, Any]) -> Iterator[Finding]:
     low, high = law.interval
     shifts = {donor: effect - trial.effect for donor, effect in details["leave_one_out"].items()}
-    if decisive := [donor for donor, shift in shifts.items() if not low <= law.centre + shift <= high]:
+    decisive = [donor for donor, shift in shifts.items() if not low <= law.centre + shift <= high]
+    # Without noise the interval is a point, and any change falls outside it.
+    if decisive and high - low > 1e-6 * abs(trial.baseline):
         message = f"without {ticked(decisive, last='or')} the estimate would fall outside its interval"
         advice = "look for something else that happened there, and name it under `spillover:` to leave it out"
         yield Finding("one-donor-decides", "warning", message, advice)
     if details["inference"] == "placebo" and len(trial.donors) + 1 < 1 / ALPHA:
         message = f"{len(trial.donors)} placebos cannot bound a 95% interval: it takes {round(1 / ALPHA) - 1}"
-        yield Finding("few-placebos", "warning", message, "leave out `--inference`")
-    elif details["inference"] == "placebo" and details["fit"]["unexplained"] < 1e-12:
-        message = "the donors match the history exactly, so the placebos have no misfit to be ranked by"
         yield Finding("few-placebos", "warning", message, "leave out `--inference`")
     if poor := [unit["unit"] for unit in details["units"] if unit["fit"] == "poor"]:
         message = f"the donors follow the treated units' sum, but not {ticked(poor)} alone"
@@ -233,9 +243,9 @@ def _placebo_gaps(pool: Pool, trials: Sequence[Trial]) -> "pd.DataFrame":
                 "gap": trial.fit.gaps[: trial.stop],
                 "launched": np.arange(trial.stop) >= trial.start,
                 "rmspe": trial.rmspe,
-                "ratio": diagnostics.ratio(trial),
+                "ratio": ratio,
             }
         )
-        for trial in trials
+        for trial, ratio in zip(trials, diagnostics.ratios([*trials]), strict=True)
     ]
     return pd.concat(parts, ignore_index=True)

@@ -6,7 +6,7 @@ from typing import Any
 from dagkit.analysis.results import Analysis, Estimate
 from dagkit.findings import listing, ticked
 from dagkit.render.document import Section, Table, Text
-from dagkit.render.views.campaign_words import METHODS, amount, between, percent, plural
+from dagkit.render.views.campaign_words import METHODS, amount, between, chance, percent, plural
 
 _INTERVALS = {
     "backtest": "from the misses at false launches and in placebo units",
@@ -49,11 +49,18 @@ def _synthetic(estimate: Estimate) -> Iterator[str]:
     miss = f"{fit['relative']:.1%} in a typical {found['period']}"
     yield f"The fit before launch is {fit['verdict']}: it misses by {miss}."
     if placebo["units"] > 1:
-        yield f"Among the placebos, the gap after launch ranks {placebo['rank']} of {placebo['units']:,}."
+        yield _rank(placebo["rank"], placebo["units"], found["p_value"])
     if others := list(found["leave_one_out"].values()):
         span = between({"low": min(others), "high": max(others)}, amount)
         yield f"Leaving out one main donor at a time gives {span} per {found['period']}."
     yield f"The interval and the p-value come {_INTERVALS[found['inference']]}."
+
+
+def _rank(rank: int, units: int, p_value: float) -> str:
+    words = f"With each donor as a placebo, the gap after launch ranks {rank} of {units:,}."
+    if (p_value < 0.05) == (rank / units < 0.05) and p_value > rank / units / 2:
+        return words
+    return f"{words} Rank alone would give p {chance(rank / units)}; the p above also weighs the gap's size."
 
 
 def _impact(estimate: Estimate) -> Iterator[str]:

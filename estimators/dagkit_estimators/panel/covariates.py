@@ -15,6 +15,7 @@ _ROUNDS = 10
 class Explained:
     shifts: Floats  # periods × units: what the covariates add, counted from each unit's usual level
     unlearnt: Indices  # covariates that move only while the campaign runs, so that their effect is unknown
+    errors: tuple[Floats, ...] = ()  # independent ways for `shifts` to be wrong, by one standard error each
 
 
 def explain(values: Floats, covariates: Floats, untreated: NDArray[np.bool_], start: int) -> Explained:
@@ -38,30 +39,67 @@ def explain(values: Floats, covariates: Floats, untreated: NDArray[np.bool_], st
     terms = np.concatenate([moves[learnt] * usual, moves[learnt] / sizes])
     terms /= terms.std(axis=(1, 2), keepdims=True)
     factors = min(_FACTORS, donors.sum() // 5, start // 10)
-    shifts = np.zeros_like(values)
+    shifts, layers = np.zeros_like(values), np.concatenate([terms, shares[None]])
     for _ in range(_ROUNDS):
         rest = (shares - shifts)[:, donors]
         common = rest.mean(axis=1, keepdims=True)
         patterns = np.linalg.svd(rest - common - (rest - common).mean(axis=0), full_matrices=False)[0]
         basis = np.column_stack([np.ones(len(values)), patterns[:, :factors]])
-        cells = _within(np.concatenate([terms, shares[None]]), untreated, basis)
-        coefficients = np.linalg.lstsq(cells[:-1].T, cells[-1], rcond=1e-8)[0]
+        cells = _within(layers, untreated, basis)
+        coefficients, bread, penalty = _regress(cells)
         shifts = np.tensordot(coefficients, terms, axes=1)
-    return Explained(shifts * sizes, unlearnt)
+    residuals = cells[-1] - np.tensordot(coefficients, cells[:-1], axes=1)
+    spare = (1 - (1 + factors) / len(values)) * max(1 - (1 + factors) / len(sizes), 0.5)
+    meat = _meat(cells[:-1], residuals, untreated) / spare + np.diag(penalty * np.mean(residuals**2))
+    variances, directions = np.linalg.eigh(bread @ meat @ bread)
+    errors = np.tensordot((directions * np.sqrt(variances.clip(0))).T, terms, axes=1)
+    return Explained(shifts * sizes, unlearnt, tuple(errors * sizes))
+
+
+def _regress(cells: Floats) -> tuple[Floats, Floats, Floats]:
+    """The last layer on the shares and then the amounts: coefficients, inverse Gram matrix, ridge penalty.
+
+    A covariate that moved in a few units cannot show whether it adds a share or an amount, and least squares
+    would give huge coefficients that cancel only there. So the amounts have a prior centred on zero, as wide
+    as they would be if they did all the work.
+    """
+    flat = cells.reshape(len(cells), -1)
+    products, count = flat @ flat.T, len(cells) // 2
+    gram, cross = products[:-1, :-1], products[:-1, -1]
+    noise = np.mean((flat[-1] - np.linalg.lstsq(gram, cross, rcond=1e-12)[0] @ flat[:-1]) ** 2)
+    inverse = np.linalg.pinv(gram[count:, count:], 1e-12)
+    prior = (inverse @ cross[count:]) ** 2 + noise * np.diag(inverse)
+    penalty = np.append(np.zeros(count), noise / np.maximum(prior, 1e-300))
+    bread = np.linalg.pinv(gram + np.diag(penalty), 1e-12)
+    return bread @ cross, bread, penalty
+
+
+def _meat(terms: Floats, residuals: Floats, cells: NDArray[np.bool_]) -> Floats:
+    """The covariance of terms'residuals, when units differ in noise but share how long it persists.
+
+    Clustering by unit would find no error at all in a covariate that moved in one unit.
+    """
+    spreads = np.sqrt((residuals**2).sum(axis=0) / cells.sum(axis=0))
+    length = 2 * len(residuals)  # padded, so that the end does not wrap round to the start
+    standard = np.fft.fft(residuals / np.where(spreads > 0, spreads, 1), length, axis=0)
+    spectrum = (np.abs(standard) ** 2).sum(axis=1, keepdims=True) / cells.sum()
+    waves = (np.fft.fft(terms * spreads, length, axis=1) * np.sqrt(spectrum)).reshape(len(terms), -1)
+    return np.asarray((waves @ waves.conj().T).real / length)
 
 
 def _moves(layers: Floats, cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Whether each layer varies in these cells by more than a level for each unit and one for each period."""
     rest = _within(layers, cells, np.ones((layers.shape[1], 1)))
-    return np.asarray(np.abs(rest).max(axis=1) > 1e-9 * np.abs(layers).max(axis=(1, 2)))
+    return np.asarray(np.abs(rest).max(axis=(1, 2)) > 1e-9 * np.abs(layers).max(axis=(1, 2)))
 
 
 def _within(layers: Floats, cells: NDArray[np.bool_], basis: Floats) -> Floats:
-    """The chosen cells of each layer, less the donors' mean and each unit's own fit on the basis."""
+    """Each layer less the donors' mean and each unit's own fit on the basis; 0 outside the chosen cells."""
     layers = layers - layers[:, :, cells.all(axis=0)].mean(axis=2, keepdims=True)
-    parts = []
+    rest = np.zeros_like(layers)
     for length in np.unique(cells.sum(axis=0)):
-        block = layers[:, :length, cells.sum(axis=0) == length]
+        units = cells.sum(axis=0) == length
+        block = layers[:, :length, units]
         directions = np.linalg.qr(basis[:length])[0]
-        parts.append((block - directions @ (directions.T @ block)).reshape(len(layers), -1))
-    return np.concatenate(parts, axis=1)
+        rest[:, :length, units] = block - directions @ (directions.T @ block)
+    return rest

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from dagkit_estimators.panel.trial import Trial, root_mean_square
+from dagkit_estimators.panel.trial import Trial, misfits, root_mean_square
 
 Verdict = Literal["good", "weak", "poor"]
 
@@ -59,9 +59,9 @@ def _typical(trial: Trial) -> float:
     return float(np.median(np.abs(trial.before))) / _size(trial)
 
 
-def ratio(trial: Trial) -> float:
+def ratios(trials: list[Trial]) -> list[float]:
     """The classic placebo statistic: the misfit after launch over the misfit before."""
-    return root_mean_square(trial.after) / max(trial.rmspe, 1e-12 * _size(trial))
+    return [root_mean_square(t.after) / float(miss) for t, miss in zip(trials, misfits(trials), strict=True)]
 
 
 def leave_one_out(trial: Trial) -> dict[int, float]:

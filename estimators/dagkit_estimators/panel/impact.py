@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from scipy.linalg.lapack import dpttrf, dpttrs
 from scipy.special import chdtri, ndtri
 
+from dagkit_estimators.panel.holidays import Holidays, find_holidays
 from dagkit_estimators.panel.laws import ALPHA, Mixture, Stated
-from dagkit_estimators.panel.simplex import Floats
+from dagkit_estimators.panel.simplex import Floats, Indices
 
 _RHOS = np.array([0, 0.2, 0.4, 0.55, 0.7, 0.8, 0.9, 0.96])
 _RATIOS = np.geomspace(0.003, 10, 16)
@@ -45,6 +46,7 @@ class Series:
     log: bool | None = None  # None: when logarithms fit the history clearly better
     trend: bool | None = None  # None: when the history shows one
     required: int = 0  # the first so many controls always enter as they are
+    phases: Indices | None = None  # each period's place in the year
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Forecast:
     """The series without the campaign, on the model's scale."""
 
     fitted: Floats  # one step ahead, before launch
+    residuals: Floats  # before launch, what the regressors leave to the level and the noise
     points: Mixture
     averages: Mixture  # from launch up to each period
     shares: Floats  # each period's weight in those averages
@@ -169,9 +172,12 @@ def forecast(series: Series, start: int, stop: int) -> Forecast:
     )
 
     best = int(np.argmax(weights))
-    fitted = values - spread * _innovations(table[:start], factors[best], kept[best])
+    coefficients = np.linalg.solve(factors[best, :-1, :-1].T, factors[best, -1, :-1])
+    residuals = spread * table[:start] @ np.append(-coefficients, 1)
+    fitted = values - _innovations(residuals, kept[best])
     return Forecast(
         np.exp(fitted) if series.log else fitted,
+        residuals,
         points,
         averages,
         shares,
@@ -192,6 +198,8 @@ class Backtested:
     forecast: Forecast
     false_launches: dict[tuple[int, int], Stated]  # by first period and the one past the last, latest first
     widening: float  # already in the forecast
+    holidays: bool  # spikes that come back each year are part of the forecast
+    anniversary: bool  # the campaign's dates stood out before, and the intervals allow for a repeat
 
 
 def backtested(series: Series, start: int, stop: int) -> Backtested:
@@ -199,10 +207,16 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
 
     When those miss by more than chance explains, the intervals widen by as much as they were too narrow.
     The level follows a dip or a surge on the eve of launch; if that was a surprise it may pass, so it widens
-    the intervals too.
+    the intervals too. So does a spike on the campaign's dates in an earlier year, unless it is seen to recur.
     """
     final, inflation = forecast(series, start, stop), 1.0
     series = replace(series, log=final.log)
+    holidays = Holidays(np.zeros(0), 0.0, False)
+    if series.phases is not None:
+        holidays = find_holidays(final.residuals, series.phases, stop)
+        if holidays.shape.any():
+            series = replace(series, seasons=np.column_stack([series.seasons, holidays.shape]))
+            final = forecast(series, start, stop)
     earliest = max(least_history(series), start // 3)
     length = min(stop - start, max((start - earliest) // 2, 1))
     earlier = {
@@ -224,7 +238,10 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
             ):  # the surprise itself passed for growth
                 final = forecast(replace(series, trend=False), start, stop)
             inflation = max(inflation, 1 + excess / final.averages.variance[-1])
-    return Backtested(final.widened(inflation**0.5), laws, float(inflation**0.5))
+    unsure = holidays.doubt / final.averages.variance[-1]
+    widening = float(np.sqrt(inflation + unsure))
+    anniversary = holidays.unconfirmed and bool(unsure > inflation / 2)
+    return Backtested(final.widened(widening), laws, widening, bool(holidays.shape.any()), anniversary)
 
 
 def _controls(controls: Floats, start: int) -> tuple[Floats, bool]:
@@ -327,10 +344,9 @@ def _variances(
     return level + noise + unknown * responses**2, summed + unknown * (responses * shares).cumsum(axis=1) ** 2
 
 
-def _innovations(table: Floats, factor: Floats, point: int) -> Floats:
+def _innovations(residuals: Floats, point: int) -> Floats:
     """The errors of prediction one step ahead; NaN for the two periods that the filter uses up."""
-    coefficients = np.linalg.solve(factor[:-1, :-1].T, factor[-1, :-1])
-    errors = _filtered(table @ np.append(-coefficients, 1), _RHO[point])
+    errors = _filtered(residuals, _RHO[point])
     pivots, multipliers = _factor(np.array([point]), len(errors))
     solved = dpttrs(pivots, multipliers, errors)[0]
     return np.pad(pivots * (solved + np.append(multipliers * solved[1:], 0)), (2, 0), constant_values=np.nan)

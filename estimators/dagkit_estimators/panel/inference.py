@@ -1,12 +1,13 @@
 """Four ways to say how sure a synthetic control is. Each gives the law of the mean increment per period."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from dagkit_estimators.panel.laws import ALPHA, Law, Ranks, Stated, Student
 from dagkit_estimators.panel.simplex import Floats
-from dagkit_estimators.panel.trial import Trial, root_mean_square
+from dagkit_estimators.panel.trial import Trial, misfits, root_mean_square
 
 _BLOCKS = 3
 # The larger of two scales is steadier than the false launches alone; this much was enough in simulation.
@@ -66,9 +67,9 @@ def placebo(trial: Trial) -> Ranks:
 
     Reference: Abadie, Diamond and Hainmueller (2010); Firpo and Possebom (2018) for the inversion.
     """
-    floor = 1e-9 * root_mean_square(trial.fit.observed)
-    ratios = np.array([other.effect / max(other.rmspe, floor) for other in trial.placebos])
-    return Ranks(trial.effect, ratios * max(trial.rmspe, floor))
+    others = trial.placebos
+    scales = misfits([trial, *others])
+    return Ranks(trial.effect, np.array([other.effect for other in others]) * scales[0] / scales[1:])
 
 
 def conformal(trial: Trial) -> Stated:
@@ -122,7 +123,20 @@ INFERENCE: dict[str, Callable[[Trial], Law]] = {
 
 
 def combined(trials: Sequence[Trial], laws: Sequence[Law], weights: Floats) -> Law:
-    """The law of a weighted sum over launches that share their donors, and so some of their error."""
+    """The law of a weighted sum over launches. A Student law takes in the confounders' regression too."""
+    law = _summed(trials, laws, weights)
+    if isinstance(law, Student):
+        return replace(law, se=float(np.hypot(law.se, regression_error(trials, weights))))
+    return law
+
+
+def regression_error(trials: Sequence[Trial], weights: Floats) -> float:
+    """The standard error that comes from estimating what confounders added. All launches share it."""
+    return float(np.linalg.norm(weights @ np.array([trial.swings for trial in trials])))
+
+
+def _summed(trials: Sequence[Trial], laws: Sequence[Law], weights: Floats) -> Law:
+    """Launches share their donors, and so some of their error."""
     if len(laws) == 1 and weights[0] == 1:
         return laws[0]
     centre = float(weights @ [law.centre for law in laws])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import gammaln, stdtr, stdtrit
+from scipy.special import gammaln, ndtri, stdtr, stdtrit
 
 from dagkit_estimators.panel.simplex import Floats
 
@@ -91,19 +91,24 @@ class Mixture:
         return np.asarray(self.weights @ stdtr(self.df, (values - self.centres) / self.scales))
 
     def quantile(self, share: float) -> Floats:
-        """By Newton's method, kept between the components' own quantiles."""
+        """By Newton's method on the normal score, which is nearly straight, within the components' range."""
         own = self.centres + self.scales * stdtrit(self.df, share)
         low, high, values = own.min(axis=0), own.max(axis=0), self.weights @ own
         peak = np.exp(gammaln((self.df + 1) / 2) - gammaln(self.df / 2)) / np.sqrt(self.df * np.pi)
         for _ in range(60):
-            excess = self.below(values) - share
-            if np.abs(excess).max() < 1e-7:
-                break
+            score = ndtri(self.below(values).clip(1e-15, 1 - 1e-15))
+            excess = score - ndtri(share)
             low, high = np.where(excess < 0, values, low), np.where(excess < 0, high, values)
             squares = ((values - self.centres) / self.scales) ** 2
             density = self.weights @ (peak * (1 + squares / self.df) ** (-(self.df + 1) / 2) / self.scales)
-            step = values - excess / np.maximum(density, 1e-300)
-            values = np.where((low <= step) & (step <= high), step, (low + high) / 2)
+            step = values - excess * np.exp(-(score**2) / 2) / np.sqrt(2 * np.pi) / np.maximum(
+                density, 1e-300
+            )
+            values = np.where(
+                (np.abs(excess) < 1e-3) | (step == step.clip(low, high)), step, (low + high) / 2
+            )
+            if np.abs(excess).max() < 1e-3:  # the step just taken squares this error
+                break
         return np.asarray(values)
 
 

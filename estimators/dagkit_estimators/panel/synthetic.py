@@ -37,6 +37,7 @@ class Panel:
 
     values: Floats
     method: Method
+    variants: tuple["Panel", ...] = ()  # where the values are estimated: each off by one standard error
     _fitters: dict[tuple[int, int], Fitter] = field(default_factory=dict, repr=False)
     _fits: dict[tuple[bytes, bytes, int, int], Fit] = field(default_factory=dict, repr=False)
 

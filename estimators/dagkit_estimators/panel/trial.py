@@ -47,6 +47,16 @@ class Trial:
     def rmspe(self) -> float:
         return root_mean_square(self.before)
 
+    @property
+    def exact(self) -> bool:
+        """Whether the donors match the history to rounding, as enough of them can by chance."""
+        return self.rmspe <= 1e-7 * root_mean_square(self.fit.observed[: self.start])
+
+    @cached_property
+    def swings(self) -> Floats:
+        """How far the effect moves in each variant of the panel."""
+        return np.array([replace(self, panel=other).effect - self.effect for other in self.panel.variants])
+
     @cached_property
     def held_out(self) -> float:
         """The typical miss in the last stretch before launch, by a fit that did not see it."""
@@ -79,6 +89,13 @@ class Trial:
 
     def without(self, donor: int) -> "Trial":
         return replace(self, donors=self.donors[self.donors != donor])
+
+
+def misfits(trials: list[Trial]) -> Floats:
+    """What to judge each gap against: the misfit before launch, or the held-out miss if any fit has none."""
+    unseen = any(trial.exact for trial in trials)
+    misses = [trial.held_out if unseen else trial.rmspe for trial in trials]
+    return np.maximum(misses, [1e-9 * (root_mean_square(trial.fit.observed) or 1) for trial in trials])
 
 
 def root_mean_square(values: Floats | list[float]) -> float:

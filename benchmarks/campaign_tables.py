@@ -1,0 +1,105 @@
+"""Coverage of `dagkit.estimate` on whole campaign tables, with every choice left to its default.
+
+    python benchmarks/campaign_tables.py [RUNS] [WORD] [METHOD]    only the designs whose name holds WORD
+
+The campaign lifts a count by 10%. Errors and half-widths are in points of lift; a refusal counts as a miss.
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+
+import dagkit
+from campaign_calibration import noise, seeded
+
+GRAPH = "treatment: tv; outcome: sales; unit: city; time: date; tv -> sales"
+YEAR = {"D": 365.25, "W": 52.18, "MS": 12, "YS": np.inf}
+
+
+def drawn(
+    random, before=78, after=8, every="W", cities=20, treated=1, stagger=0, size=6.0, season=0.2, growth=0.0,
+    holiday=0.0, additive=False, discount=None,
+):  # fmt: skip
+    """A long table, and the true increment and baseline per period. One city makes it national."""
+    periods, year = before + after, YEAR[every]
+    step, shape = np.arange(periods)[:, None], (periods, cities)
+    tv = np.zeros(shape, int)
+    for city in range(treated):
+        tv[before - stagger * city :, city] = 1
+    patterns = season * np.sin(2 * np.pi * (step / year + random.random())) + growth * step / periods
+    patterns += 0.3 * (every == "D") * (step % 7 > 4)
+    if holiday:  # it keeps to its weekday, so its date drifts
+        patterns += holiday * ((step - before - 2) % {"D": 364, "W": 52}[every] < {"D": 10, "W": 2}[every])
+    moves = patterns * random.uniform(0.6, 1.4, cities) + 0.03 * noise(random, 0.8, periods, 1)
+    moves += 0.03 * noise(random, 0.4, periods, cities)
+    sizes = np.exp(random.normal(size, 0.7, cities))
+    usual = sizes + 400 * (1 + moves) if additive else sizes * np.exp(moves)
+    columns = {"tv": tv, "city": np.indices(shape)[1]}
+    if discount:
+        columns["discount"] = tv + discount(random, shape) * (1 - tv)
+        usual = usual * (1 + 0.2 * columns["discount"])
+    base, extra = random.poisson(usual), random.poisson(0.1 * usual) * tv
+    table = pd.DataFrame({name: cells.ravel() for name, cells in {**columns, "sales": base + extra}.items()})
+    table["date"] = pd.date_range("2001-01-01", periods=periods, freq=every).repeat(cities)
+    on_air = tv[:, :treated] / tv[:, :treated].sum(axis=0)
+    return table, (extra[:, :treated] * on_air).sum(), (base[:, :treated] * on_air).sum()
+
+
+def once(random, shape):
+    cells = np.zeros(shape)
+    cells[20:22, random.integers(shape[1])] = 1
+    return cells
+
+
+def drifting(random, shape):
+    return 0.1 * noise(random, 0.9, *shape)
+
+
+NATION = {"cities": 1, "size": 8}
+DESIGNS = {
+    "regional, weekly": {},
+    "regional, monthly with growth": {"every": "MS", "before": 24, "after": 6, "growth": 0.5},
+    "regional, yearly": {"every": "YS", "before": 10, "after": 10, "growth": 0.5},
+    "regional, daily counts near 1": {"every": "D", "before": 90, "after": 21, "size": 0},
+    "regional, growth by equal amounts": {"additive": True, "growth": 1},
+    "regional, 4 staggered launches": {"treated": 4, "stagger": 5},
+    "regional, over a holiday never seen": {"before": 40, "holiday": 0.6},
+    "regional, a discount seen once before": {"discount": once},
+    "regional, a discount that drifts a little": {"discount": drifting, "treated": 5, "cities": 12},
+    "national, weekly": {**NATION, "before": 110},
+    "national, 78 weeks of a seasonal series": NATION,
+    "national, monthly with growth": {**NATION, "every": "MS", "before": 48, "after": 6, "growth": 0.5},
+    "national, over a holiday seen once": {**NATION, "holiday": 0.6},
+    "national, over a holiday seen twice": {**NATION, "before": 110, "holiday": 0.6},
+    "national, daily, over such a holiday": {
+        **NATION,
+        "every": "D",
+        "before": 800,
+        "after": 28,
+        "holiday": 0.5,
+    },
+}
+
+
+def coverage(runs=200, word="", method=None):
+    print(f"{'design':<44}{'covers':>8}{'mean error':>12}{'half-width':>12}{'refused':>9}")
+    for name, design in DESIGNS.items():
+        if word not in name:
+            continue
+        model = dagkit.parse(GRAPH + "; discount -> tv, sales" * ("discount" in design))
+        random, found = seeded(name), []
+        for _ in range(int(runs)):
+            table, truth, baseline = drawn(random, **design)
+            try:
+                e = dagkit.estimate(model, table, method).headline
+            except dagkit.Refusal:
+                continue
+            found.append([e.low <= truth <= e.high, e.effect - truth, (e.high - e.low) / 2, baseline])
+        covers, errors, widths, baselines = np.array(found).T
+        figures = f"{100 * errors.sum() / baselines.sum():12.1f}{100 * np.median(widths / baselines):12.1f}"
+        print(f"{name:<44}{covers.sum() / int(runs):8.1%}{figures}{int(runs) - len(found):9}", flush=True)
+
+
+if __name__ == "__main__":
+    coverage(*sys.argv[1:])

@@ -1,0 +1,56 @@
+"""Short surges and slumps, such as Black Friday, that smooth seasonal terms cannot follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dagkit_estimators.panel.simplex import Floats, Indices
+
+_STANDS_OUT = 3.5  # standard deviations
+_RECURS = 0.25  # below this share of the squared spikes, those that come back may do so by chance
+
+
+@dataclass(frozen=True)
+class Holidays:
+    shape: Floats  # the spikes that come back each year; after launch, their mean on those dates
+    doubt: float  # the variance of what spikes will add to the campaign's mean, beyond `shape`
+    unconfirmed: bool  # the campaign's dates had a spike that was not seen to come back
+
+
+def find_holidays(residuals: Floats, phases: Indices, stop: int) -> Holidays:
+    """From the residuals before launch, and each period's place in a year that begins at launch."""
+    start, year = len(residuals), int(phases.max()) + 1
+    spikes, past = _spikes(residuals, year), phases[:start]
+    elsewhere = np.bincount(past, spikes)[past] - spikes
+    # A holiday moves by a few days from year to year, or into the next week.
+    nearby = np.convolve(elsewhere, np.ones(7 if year > 300 else 3), "same")
+    recurring = np.where(spikes * nearby > 0, spikes, 0)
+    recurring *= recurring @ recurring > _RECURS * (spikes @ spikes)
+    usual = np.bincount(past, recurring, year) / np.maximum(np.bincount(past, minlength=year), 1)
+    shape = np.append(recurring, usual[phases[start:]])
+
+    same_dates = np.isin(past, phases[start:stop])
+    years = np.append(0, np.diff(past) < 0).cumsum()[same_dates]
+    counts = np.bincount(years)
+    # A year that the table only begins in counts for the dates that it has.
+    misses = np.bincount(years, (spikes - usual[past])[same_dates])[counts > 0] / (stop - start)
+    seen = len(misses)
+    if shape[start:stop].any() and seen > 1:
+        return Holidays(shape, float(misses @ misses) / (seen - 1) * (1 + 1 / seen), False)
+    return Holidays(shape, float(misses @ misses) / max(seen, 1), bool(misses.any()))
+
+
+def _spikes(residuals: Floats, year: int) -> Floats:
+    """How far each period stands out from the quarter around it; 0 where that could be noise."""
+    reach = max(year // 8, 2)
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(residuals, reach, "reflect"), 2 * reach + 1)
+    bumps = residuals - np.partition(around, reach, axis=1)[:, reach]
+    # A steady climb is its own median, which leaves only its steps to show the noise.
+    noise = max(_spread(bumps), _spread(np.diff(residuals)) / 2**0.5)
+    return np.where(np.abs(bumps) > _STANDS_OUT * noise, bumps, 0)
+
+
+def _spread(values: Floats) -> float:
+    """The standard deviation of normal noise, whatever the largest fifth of the values are."""
+    rank = len(values) * 4 // 5
+    return float(np.partition(np.abs(values), rank)[rank]) / 1.28
