@@ -68,18 +68,24 @@ def walk(
     blocked: Container[str] = (),
     opened: Container[str] = (),
     within: Container[str] | None = None,
+    gated: Container[str] = (),
 ) -> Reach:
     """Follow every open route from the sources, never back into one, in time linear in the graph.
 
     A collider lets the walk through when it is `opened`; any other node, unless it is `blocked`.
-    `within`, a set that holds all its own ancestors, confines the walk.
+    `within`, a set that holds all its own ancestors, confines the walk. The arrows out of a `gated` node
+    count only once the walk has met it at an arrowhead; routes are then open, but may not be the shortest.
     """
     parents, children, spouses = graph.parents, graph.children, graph.spouses
     inside = parents if within is None else within
     heads: dict[str, Arrival] = {source: (0, "", source, False) for source in sources}
     tails = dict(heads)
     queue = [(source, False, 1) for source in heads]
+    waiting: dict[str, Arrival] = {}
     for node, head, length in queue:
+        if node in waiting and node not in tails:
+            tails[node] = waiting[node]
+            queue.append((node, False, tails[node][0] + 1))
         passes = node not in blocked or length == 1
         if passes:
             arrival = (length, "->", node, head)
@@ -91,6 +97,9 @@ def walk(
             arrival = (length, "<-", node, head)
             for other in parents[node]:
                 if other not in tails:
+                    if other in gated and other not in heads:
+                        waiting.setdefault(other, arrival)
+                        continue
                     tails[other] = arrival
                     queue.append((other, False, length + 1))
             for other in spouses[node]:

@@ -45,9 +45,6 @@ class Separators:
     def open_path(self, given: Collection[str]) -> Path | None:
         return open_path(self.graph, self.sources, self.targets, given, self.filters)
 
-    def canonical(self) -> Nodes | None:
-        return None if self.nearest is None else self.candidates
-
     @cached_property
     def nearest(self) -> Nodes | None:
         """The set that hugs the targets: every candidate that can be reached from them past no other."""

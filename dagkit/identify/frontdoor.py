@@ -9,7 +9,7 @@ Reference: Pearl (1995); for the search, Jeong, Tian and Bareinboim (2022).
 from collections.abc import Collection, Iterator
 
 from dagkit.graph.paths import Tree
-from dagkit.graph.separation import connected, open_path
+from dagkit.graph.separation import connected, open_path, walk
 from dagkit.graph.separators import Nodes, Separators
 from dagkit.identify.question import Question
 from dagkit.identify.strategies import FrontDoor
@@ -59,13 +59,9 @@ def _crossing(q: Question, mediators: Nodes) -> Nodes | None:
 
 def _shielded(q: Question, mediators: Nodes, given: Nodes) -> Nodes:
     """The largest subset that meets condition 3. Dropping a member only ever opens doors to the others."""
-    while mediators:
-        graph = q.graph.cut_from(mediators)
-        exposed = mediators & connected(graph, q.outcomes, [*q.treatments, *given], q.filters).nodes()
-        if not exposed:
-            break
-        mediators -= exposed
-    return mediators
+    held = given.union(q.treatments)
+    opened = q.graph.ancestors([*held, *q.filters])
+    return mediators - walk(q.graph, q.outcomes, held, opened, gated=mediators).nodes()
 
 
 def _sets_given(q: Question, given: Nodes) -> Iterator[Nodes]:
@@ -79,14 +75,22 @@ def _sets_given(q: Question, given: Nodes) -> Iterator[Nodes]:
         if first is None or pool in seen:
             continue
         seen.add(pool)
-        found = first if _shielded(q, first, given) == first else pool
-        for member in q.graph.sorted(found)[::-1]:
-            rest = found - {member}
-            if _crossing(q, rest) is not None:
-                smaller = _shielded(q, rest, given)
-                found = found if _crossing(q, smaller) is None else smaller
+        found = _pruned(q, first if _shielded(q, first, given) == first else pool, given)
         yield found
         pools += [pool - {member} for member in q.graph.sorted(found)]
+
+
+def _pruned(q: Question, found: Nodes, given: Nodes) -> Nodes:
+    """A valid set without the members that it can spare, the last first, tried by halves for speed."""
+    batches = [q.graph.sorted(found)]
+    while batches:
+        batch = batches.pop()
+        rest = found.difference(batch)
+        if _crossing(q, rest) is not None and _crossing(q, smaller := _shielded(q, rest, given)) is not None:
+            found = smaller
+        elif half := len(batch) // 2:
+            batches += [batch[:half], batch[half:]]
+    return found
 
 
 def _needed(q: Question, mediators: Nodes, given: Nodes) -> Nodes:

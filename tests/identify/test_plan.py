@@ -125,6 +125,14 @@ def test_a_rejected_instrument_names_the_condition_it_fails(graph, condition, pa
     assert (rejection.condition, str(rejection.path)) == (condition, path)
 
 
+@pytest.mark.parametrize(("last", "door"), [("", FrontDoor(("v999",))), ("; v999 <-> Y", None)])
+def test_a_hidden_cause_of_the_outcome_undoes_a_long_linked_chain_of_mediators(last, door):
+    chain = " -> ".join(["X", *(f"v{i}" for i in range(1, 1000)), "Y"])
+    links = "; ".join(f"v{i} <-> v{i + 1}" for i in range(1, 999))
+    found = make_plan(ask(f"{chain}; X <-> Y; {links}{last}")).front_door
+    assert found == door
+
+
 def test_a_front_door_may_need_a_control():
     assert make_plan(ask("X -> M -> Y; X <-> Y; C -> X, M")).front_door == FrontDoor(("M",), ("C",))
 
