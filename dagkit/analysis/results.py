@@ -19,6 +19,13 @@ if TYPE_CHECKING:
 Design = Literal["rows", "campaign", "customers"]
 
 
+class _Tables(dict[str, Callable[[], "pd.DataFrame"]]):
+    """Shows only the names: each builder holds all the rows."""
+
+    def __repr__(self) -> str:
+        return f"<tables for .table(name): {', '.join(self) or 'none'}>"
+
+
 @dataclass(frozen=True)
 class Estimate:
     """One method's answer. `low` and `high` bound a 95% interval, and may be infinite."""
@@ -40,6 +47,13 @@ class Estimate:
     )
     contrast: str | None = None  # "B vs A", when the treatment has more than two labels
     segment: str | None = None  # "plan = basic", for an effect within a segment
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tables", _Tables(self.tables))
+
+    @property
+    def bounded(self) -> bool:
+        return math.isfinite(self.high - self.low)
 
     @property
     def intervals(self) -> tuple[tuple[float, float], ...]:
@@ -75,9 +89,7 @@ class Analysis:
     findings: tuple[Finding, ...] = ()  # those of every estimate too
     segments: tuple[Estimate, ...] = ()
     codings: Mapping[str, "Coding"] = field(default_factory=dict, repr=False)
-    left_out: Mapping[str, str] = field(
-        default_factory=dict, repr=False
-    )  # node -> why it is not adjusted for
+    left_out: Mapping[str, str] = field(default_factory=dict, repr=False)  # node -> why it is no control
     details: Mapping[str, Any] = field(default_factory=dict, repr=False)  # what belongs to no one method
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)  # as given, to rerun it
     source: str | None = None  # the table's file, when it came from one
@@ -85,7 +97,7 @@ class Analysis:
 
     def __getitem__(self, method: str | tuple[str, str]) -> Estimate:
         """A method's estimate. With a many-valued treatment, ask for `(method, contrast)`."""
-        name, contrast = (method, None) if isinstance(method, str) else method
+        name, contrast = method if isinstance(method, tuple) else (method, None)
         found = [e for e in self.estimates if e.method == name and contrast in (None, e.contrast)]
         if len(found) == 1:
             return found[0]
@@ -94,6 +106,9 @@ class Analysis:
 
     def __iter__(self) -> Iterator[Estimate]:
         return iter(self.estimates)
+
+    def __len__(self) -> int:
+        return len(self.estimates)
 
     def __contains__(self, method: object) -> bool:
         return any(estimate.method == method for estimate in self.estimates)

@@ -83,5 +83,5 @@ def estimate(
     """
     model = required(model).asking(treatment=treatment, outcome=outcome, adjust=adjust, selected=selected)
     with working("Estimating"):
-        found = analyse(model, data, names(method or ()), estimand, names(assume_no or ()), options)
+        found = analyse(model, data, names(method), estimand, names(assume_no), options)
     return Analysis(**vars(found))

@@ -8,7 +8,7 @@ from dagkit.api.models import Model, displayed, required
 from dagkit.graph import model as plain
 from dagkit.graph.graph import Edge
 from dagkit.language import gallery as examples
-from dagkit.language import reading, writing
+from dagkit.language import writing
 from dagkit.language.dag import parse_equation
 from dagkit.options import names
 
@@ -69,7 +69,7 @@ def gallery() -> dict[str, str]:
 
 def from_gallery(name: str) -> Model:
     """One of the example graphs."""
-    return displayed(reading.parse(examples.text(name), file=f"{name.removesuffix('.dag')}.dag"))
+    return displayed(examples.model(name))
 
 
 def to_networkx(model: plain.Model) -> Any:

@@ -1,5 +1,6 @@
 """Models as users hold them."""
 
+from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@dataclass(frozen=True)
 class Model(plain.Model):
     """A causal graph and the question asked of it. It never changes, and shows as a picture in a notebook."""
 
@@ -48,9 +50,7 @@ def example(name: str = "corrib", seed: int = 0) -> tuple[Model, "pd.DataFrame"]
     if name not in GENERATORS:
         advice = did_you_mean(name, GENERATORS) or f"the examples are {', '.join(GENERATORS)}"
         raise InputError.of("bad-option", f"there is no example `{name}`", advice)
-    return displayed(reading.parse(gallery.text(name), file=f"{name}.dag")), resolve_name(GENERATORS[name])(
-        seed
-    )
+    return displayed(gallery.model(name)), resolve_name(GENERATORS[name])(seed)
 
 
 def displayed(model: plain.Model) -> Model:

@@ -43,7 +43,7 @@ __all__ = [
 
 
 def roles(model: Model) -> dict[str, tuple[Role, ...]]:
-    """Each node's roles. A role has a `.name`, which it equals, and the `.path` that earns it."""
+    """Each node's roles. A role is a string, with the `.path` that earns it."""
     return dict(make_plan(required(model)).roles)
 
 

@@ -1,5 +1,7 @@
 """The `dagkit` command: thin commands over the Python API."""
 
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -50,3 +52,6 @@ def main() -> None:
 
     Exit status: 0 done; 1 understood, and the answer is no; 2 not understood.
     """
+    # A name that the terminal's encoding lacks must not cost the whole answer.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

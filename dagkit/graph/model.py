@@ -284,6 +284,9 @@ class Model:
 
     def _unknown(self, name: str, span: Span | None) -> InputError:
         advice = suggest(name, self.graph.nodes, "its nodes are")
+        if not self.graph.nodes and self.treatments and self.outcomes:
+            arrow = f"{spell(self.treatments[0])} -> {spell(self.outcomes[0])}"
+            advice = f"a node enters the graph with its arrows: add the line `{arrow}`"
         if name.lower() in ROLES and span == self.span(name, "equation") is not None:
             advice = f"a statement takes a colon: `{name.lower()}: ...`"
         return InputError.of(

@@ -1,8 +1,8 @@
 """What each node is to the question, with the path that makes it so."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import Self
 
 from dagkit.graph.paths import Path
 from dagkit.graph.separation import open_path
@@ -10,33 +10,28 @@ from dagkit.identify.routes import Routes, downward, onward
 from dagkit.identify.strategies import Instrument
 
 
-@dataclass(frozen=True, eq=False)
-class Role:
-    """A role equals its name, so `"mediator" in roles[node]` reads as it should."""
+class Role(str):
+    """A role is its name, so `"mediator" in roles[node]` reads as it should. It also knows its path."""
 
-    name: str
     # Tracing every path at once would take quadratic time on a long chain.
-    trace: Callable[[], Path | None] = field(default=lambda: None, repr=False)
+    _trace: Callable[[], Path | None] | None
+
+    def __new__(cls, name: str, trace: Callable[[], Path | None] | None = None) -> Self:
+        role = super().__new__(cls, name)
+        role._trace = trace
+        return role
+
+    @property
+    def name(self) -> str:
+        return str(self)
 
     @cached_property
     def route(self) -> Path | None:
-        return self.trace()
+        return self._trace() if self._trace else None
 
     @property
     def path(self) -> str | None:
         return None if self.route is None else str(self.route)
-
-    def __eq__(self, other: object) -> bool:
-        return self.name == (other.name if isinstance(other, Role) else other)
-
-    def __hash__(self) -> int:
-        return hash(self.name)
-
-    def __str__(self) -> str:
-        return self.name
-
-    def __repr__(self) -> str:
-        return f"Role({self.name!r}, path={self.path!r})"
 
 
 def find_roles(routes: Routes, instruments: Iterable[Instrument]) -> dict[str, tuple[Role, ...]]:

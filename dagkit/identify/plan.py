@@ -124,7 +124,7 @@ class Plan:
 
     @cached_property
     def controls(self) -> Controls:
-        return Controls(self.routes, lambda node: self.roles[node], self.adjustment)
+        return Controls(self.routes, self._roles_of, self.adjustment)
 
     @cached_property
     def left_out(self) -> Mapping[str, str]:
@@ -154,7 +154,10 @@ class Plan:
             return (*self._on_controls(), *self._on_question())
         if not self.estimable and not self.assumed.estimable:
             return self.assumed.findings
-        softened = (verdicts.softened(finding, self.assumes) for finding in self._on_question())
+        doubts = list(self._on_question())
+        if self.adjustable and self.assumed.keeps_own_controls and not self.keeps_own_controls:
+            doubts += self._on_controls()
+        softened = (verdicts.softened(finding, self.assumes) for finding in doubts)
         return (*self.assumed._on_controls(), *softened)
 
     def to_dict(self, show: Iterable[str] = ()) -> dict[str, Any]:
@@ -162,6 +165,9 @@ class Plan:
         from dagkit.identify.record import record
 
         return record(self, show)
+
+    def _roles_of(self, node: str) -> tuple[Role, ...]:
+        return self.roles[node]
 
     def _on_controls(self) -> Iterator[Finding]:
         model = self.model

@@ -254,7 +254,9 @@ def assuming(model: Model, q: Question, hidden: Hidden) -> str | None:
         return None
     from shlex import quote
 
-    return " ".join(f"--assume-no {quote(name)}" for name in hidden.names)
+    # On the command line a bare comma would part two names.
+    names = ('"' + name.replace('"', '""') + '"' if "," in name else name for name in hidden.names)
+    return " ".join(f"--assume-no {quote(name)}" for name in names)
 
 
 def _remedies(model: Model, q: Question, other: str | None) -> str | None:

@@ -2,7 +2,9 @@
 
 from dagkit.errors import InputError
 from dagkit.files import shipped
+from dagkit.graph.model import Model
 from dagkit.graph.names import suggest
+from dagkit.language.reading import parse
 
 
 def names() -> tuple[str, ...]:
@@ -15,6 +17,10 @@ def text(name: str) -> str:
         advice = suggest(wanted, names(), "`dagkit gallery` lists them")
         raise InputError.of("unknown-name", f"the gallery has no graph `{wanted}`", advice)
     return (shipped("graphs") / f"{wanted}.dag").read_text(encoding="utf-8")
+
+
+def model(name: str) -> Model:
+    return parse(text(name), file=f"{name.removesuffix('.dag')}.dag")
 
 
 def title(name: str) -> str:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -140,6 +141,20 @@ def test_questions_about_a_graph_load_no_numerical_library(arguments):
         "matplotlib",
         "pyarrow",
     }
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped():
+    Path("n.dag").write_text("treatment: x; outcome: 売上; x -> 売上", encoding="utf-8")
+    result = subprocess.run(
+        [*DAGKIT, "check", "n.dag"], capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert (result.returncode, result.stderr) == (0, b"") and rb"`\u58f2\u4e0a`" in result.stdout
+
+
+def test_a_suggested_option_works_when_the_name_holds_a_comma():
+    Path("n.dag").write_text('treatment: x; outcome: y; unobserved: "a, b"; x -> y; "a, b" -> x, y')
+    suggested = re.search("`(--assume-no .*)`", run("check", "n.dag").stdout)[1]
+    assert run("check", "n.dag", *shlex.split(suggested)).exit_code == 0
 
 
 def test_a_closed_pipe_ends_quietly():
