@@ -10,6 +10,7 @@ from dagkit.analysis.jobs import Job
 from dagkit.analysis.results import Estimate
 from dagkit.analysis.runner import Runner
 from dagkit.analysis.table import METHODS
+from dagkit.data.sample import Sample
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.graph.names import spell
@@ -53,11 +54,11 @@ class Checks:
         named = [node for placebo, given in self.placebos for node in (placebo, *given)]
         return named + [node for job in self.other_sets for node in (*job.nodes, *job.optional)]
 
-    def run(self, runner: Runner, peers: Sequence[Estimate]) -> Checked:
-        """A check is skipped when a column that it needs has gaps."""
+    def run(self, sample: Sample, runner: Runner, peers: Sequence[Estimate]) -> Checked:
+        """A check is skipped when a column that it needs has gaps. `runner` is that of the headline."""
         loaded, treatment = runner.sample.variables.keys(), runner.treatment
         claims = [(treatment, node, given) for node, given in self.placebos if loaded >= {node, *given}]
-        tests = examine_all(runner.sample, claims)
+        tests = examine_all(sample, claims)
         findings = [
             Finding(
                 "contradicted-by-data",
@@ -117,7 +118,9 @@ def disagreements(estimates: Sequence[Estimate]) -> Iterator[Finding]:
 
 def _methods_disagree(one: Estimate, other: Estimate) -> Finding:
     causes = []
-    if assumed := next((e for e in (one, other) if not e.identified), None):
+    # A false assumption would bias two methods alike if they rest on it in the same way.
+    alike = METHODS[one.method].strategy is METHODS[other.method].strategy
+    if not alike and (assumed := next((e for e in (one, other) if not e.identified), None)):
         causes.append(f"the assumption ({', '.join(assumed.assumes)}) is wrong")
     else:
         causes.append("the graph misses a path, or a model fits badly")

@@ -6,7 +6,8 @@ from typing import Any
 
 from dagkit.analysis import cross_checks
 from dagkit.analysis.decision import DecisionOptions, decide
-from dagkit.analysis.jobs import Job, defaults_for, plan_jobs
+from dagkit.analysis.jobs import Job, defaults_for, plan_jobs, second_opinions
+from dagkit.analysis.methods.other_options import InstrumentOptions
 from dagkit.analysis.results import Analysis, Estimate
 from dagkit.analysis.runner import Runner
 from dagkit.analysis.segments import Segments
@@ -37,14 +38,16 @@ def run(
 ) -> Analysis:
     plan = make_plan(model, assume_no)
     treatment, outcome = _one_question(model)
-    jobs = plan_jobs(plan, asked)
+    instruments = choose(InstrumentOptions, given).instruments
+    jobs = plan_jobs(plan, asked, instruments)
     by = choose(SegmentOptions, given).by
-    segments = None if by is None else Segments.of(plan, by, assume_no)
+    segments = None if by is None else Segments.of(plan, by, assume_no, instruments)
     checks = cross_checks.Checks.of(plan, jobs)
 
-    needed = [treatment, outcome, *(node for job in jobs for node in job.nodes)]
-    needed += segments.nodes(jobs) if segments else ()
-    optional = [node for job in jobs for node in job.optional] + checks.nodes
+    needs = {job: (*job.nodes, *(segments.nodes(job) if segments else ())) for job in jobs}
+    spare = [] if asked or instruments else second_opinions(jobs)
+    needed = [treatment, outcome, *(node for job in jobs if job not in spare for node in needs[job])]
+    optional = [node for job in jobs for node in (*needs[job], *job.optional)] + checks.nodes
     with working("Reading the table"):
         # The rows of one unit are never independent of each other.
         sample = bind(
@@ -54,7 +57,8 @@ def run(
             optional=[node for node in optional if node not in needed],
             options=choose(ReadOptions, given),
         )
-    jobs = [job.without(sample.left_out) for job in jobs]
+    notes = [_gap_note(finding, jobs, sample) for finding in sample.findings]
+    jobs = [job.without(sample.left_out) for job in jobs if set(needs[job]).isdisjoint(sample.left_out)]
     if not asked:
         jobs = defaults_for(jobs, graded=sample.codings[treatment].kind in ("count", "number"))
         reject_idle(given, [job.method for job in jobs])
@@ -68,13 +72,14 @@ def run(
     runner = next(runner for runner in runners if runner.contrast == headline.contrast)
     peers = [estimate for estimate in estimates if estimate.contrast == headline.contrast]
     with working("Checking the result"):
-        checked = checks.run(runner, peers)
+        checked = checks.run(sample, runner, peers)
     parts = segments.run(runners, lead) if segments else None
 
     findings = [
         *plan.findings,
-        *sample.findings,
+        *notes,
         *failures,
+        *_other_estimand(estimand, headline),
         *(finding for estimate in estimates for finding in estimate.findings),
         *cross_checks.disagreements(estimates),
         *checked.findings,
@@ -92,7 +97,7 @@ def run(
         findings=tuple(dict.fromkeys(_as_warning(finding) for finding in findings)),
         segments=parts.estimates if parts else (),
         codings=sample.codings,
-        left_out=dict(_left_out(plan, jobs, sample)),
+        left_out=dict(_left_out(plan, jobs, estimates, sample)),
         details={
             **_totals(runner),
             **checked.details,
@@ -122,21 +127,22 @@ def _estimate(
     estimates: list[Estimate] = []
     failures: list[Finding] = []
     for runner in runners:
-        found, refusals = [], {}
+        found = []
+        refused: dict[Finding, list[str]] = {}
         for job in jobs:
             try:
                 found.append(runner.estimate(job))
             except Refusal as refusal:
                 if strict or job.strategy is None:
                     raise
-                refusals[job] = refusal
-        if refusals and len(found) == 1:
-            raise next(iter(refusals.values()))
+                for finding in refusal.findings:
+                    refused.setdefault(finding, []).append(job.method.name)
+        if refused and len(found) == 1:
+            raise Refusal(*refused)
         estimates += found
         failures += [
-            replace(finding, message=f"`{job.method.name}` gave no estimate: {finding.message}")
-            for job, refusal in refusals.items()
-            for finding in refusal.findings
+            replace(finding, message=f"{ticked(methods)} gave no estimate: {finding.message}")
+            for finding, methods in refused.items()
         ]
     return estimates, failures
 
@@ -158,7 +164,7 @@ def _reason(plan: Plan, headline: Estimate, peers: Sequence[Estimate]) -> str:
     if not headline.identified:
         return "nothing here holds without an assumption"
     if METHODS[headline.method].strategy is Adjustment:
-        if any(peer.method == "iv" for peer in others):
+        if any(peer.method == "iv" and peer.identified for peer in others):
             return "controls identify the effect, and the instrument speaks only for those it moves"
         return (
             "the graph says that these controls suffice"
@@ -167,7 +173,7 @@ def _reason(plan: Plan, headline: Estimate, peers: Sequence[Estimate]) -> str:
         )
     if plan.adjustment is None and headline.method != "direct":
         return "no set of controls removes the hidden confounding"
-    return "it is the first of those that gave an answer" if others else "it is the only causal estimate here"
+    return "it ranks first among these methods" if others else "it is the only causal estimate here"
 
 
 def _as_warning(finding: Finding) -> Finding:
@@ -175,17 +181,48 @@ def _as_warning(finding: Finding) -> Finding:
     return replace(finding, severity="warning") if finding.severity == "error" else finding
 
 
-def _left_out(plan: Plan, jobs: Sequence[Job], sample: Sample) -> Iterator[tuple[str, str]]:
-    adjusting = plan.assumed if plan.assumed and plan.adjustment is None else plan
-    used = {node for job in jobs if isinstance(job.strategy, Adjustment) for node in job.strategy.nodes}
+def _gap_note(finding: Finding, jobs: Sequence[Job], sample: Sample) -> Finding:
+    """What the gaps in an optional column cost, where that is more than precision."""
+    node = finding.nodes[0] if finding.code == "gaps" and finding.nodes else None
+    if node not in sample.left_out:
+        return finding
+    if lost := [job.method.name for job in jobs if node in job.nodes]:
+        message = f"`{node}` has gaps, so the cross-check by {ticked(lost)} was not run"
+        return replace(finding, message=message, help=f"`--method {lost[0]}` runs it on the complete rows")
+    if any(isinstance(job.strategy, Adjustment) and node in job.optional for job in jobs):
+        return finding
+    return replace(finding, message=f"`{node}` has gaps, so the checks that need it were not run")
+
+
+def _other_estimand(asked: str | None, headline: Estimate) -> Iterator[Finding]:
+    if asked and headline.estimand == "LATE":
+        group = "everyone" if asked == "ate" else "everyone treated"
+        yield Finding(
+            "other-estimand",
+            "warning",
+            f"`iv` gives the effect on those whom the instrument moves, not the {asked.upper()} asked for",
+            f"it holds for {group} only if the others respond as they do, which the data cannot show",
+        )
+
+
+def _left_out(
+    plan: Plan, jobs: Sequence[Job], estimates: Sequence[Estimate], sample: Sample
+) -> Iterator[tuple[str, str]]:
+    """Why each node that no method adjusted for was left out."""
+    adjusting = next((job for job in jobs if isinstance(job.strategy, Adjustment)), None)
+    judge = plan.assumed if adjusting and adjusting.assumes and plan.assumed else plan
+    used = {node for estimate in estimates for node in estimate.adjusted}
+    instruments = {node for estimate in estimates for node in estimate.details.get("instruments", ())}
     for node in plan.model.graph.nodes:
         if node in used:
             continue
-        if adjusting.adjustment and node in adjusting.adjustment.nodes:
-            if node in sample.left_out:
+        if node in instruments and not adjusting:
+            yield node, "used as the instrument"
+        elif judge.adjustment and node in judge.adjustment.nodes:
+            if adjusting and node in sample.left_out:
                 yield node, "has gaps, and would only add precision"
-        elif node in adjusting.left_out:
-            yield node, adjusting.left_out[node]
+        elif node in judge.left_out:
+            yield node, judge.left_out[node]
         elif node in plan.left_out:
             yield node, plan.left_out[node]
 

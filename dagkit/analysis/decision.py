@@ -188,21 +188,21 @@ def _credible(headline: Estimate, peers: list[Estimate]) -> list[Estimate]:
             "leave out `--method`, or else leave out `--margin`, `--cost`, `--worth` and `--currency`",
         )
     causal.sort(key=lambda e: e.method != headline.method)
-    return [causal[0], *(e for e in causal[1:] if math.isfinite(e.high - e.low))]
+    return [causal[0], *(e for e in causal[1:] if e.bounded)]
 
 
 def _reach(analysis: Analysis) -> tuple[int, float]:
     """How many rows were treated, and how many units of treatment they got in all."""
     treatment = analysis.model.treatments[0]
+    # The cost is that of the whole programme, so rows dropped for their gaps count, as like the others.
+    whole = analysis.rows_read / analysis.rows_used
     if analysis.codings[treatment].kind not in ("count", "number"):
-        # The naive comparison is the one that leaves no row out.
-        treated = sum(e.details["treated"] for e in analysis if e.method == "naive")
+        # The naive comparison is the one that leaves no complete row out.
+        treated = round(whole * sum(e.details["treated"] for e in analysis if e.method == "naive"))
         return treated, float(treated)
-    rows, units, naive = analysis.rows_used, analysis.details["treatment_total"], analysis["naive"]
-    # A centred treatment sums to rounding noise: its mean is tiny beside its standard deviation, which
-    # follows from the plain slope, because var(y) = var(x) (slope² + n se²).
-    ratio = math.hypot(naive.effect, (naive.se or 0) * math.sqrt(rows))
-    if units / rows * ratio < 1e-3 * analysis.details["outcome_sd"] or units <= 0:
+    rows, units = analysis.rows_read, whole * analysis.details["treatment_total"]
+    # A centred treatment sums to rounding noise: its mean is tiny beside its standard deviation.
+    if units / rows < 1e-3 * analysis.details["treatment_sd"]:
         raise Refusal.of(
             "no-decision",
             f"`{treatment}` does not add up to a positive amount, so there is no programme to put a price on",

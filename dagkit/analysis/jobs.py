@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from dagkit.analysis.table import METHODS, Method
 from dagkit.errors import Refusal
 from dagkit.findings import ticked
+from dagkit.identify.instruments import rejection, together
 from dagkit.identify.plan import Plan
 from dagkit.identify.strategies import Adjustment, Direct, FrontDoor, Instruments, Strategy
 from dagkit.identify.verdicts import assuming, describe
@@ -61,8 +62,11 @@ class Job:
         return self
 
 
-def plan_jobs(plan: Plan, asked: Sequence[Method]) -> list[Job]:
-    """The plain comparison, then the methods asked for, or else all the defaults that the graph supports."""
+def plan_jobs(plan: Plan, asked: Sequence[Method], instruments: Sequence[str] = ()) -> list[Job]:
+    """The plain comparison, then the methods asked for, or else all the defaults that the graph supports.
+
+    `instruments` are the user's own choice, in place of the plan's.
+    """
     faults = [finding for finding in plan.findings if finding.severity == "error"]
     # The plain comparison needs no identification, and `direct` asks another question.
     excused = asked and all(method.strategy in (None, Direct) for method in asked)
@@ -72,7 +76,9 @@ def plan_jobs(plan: Plan, asked: Sequence[Method]) -> list[Job]:
         raise Refusal(*nothing)
     jobs = []
     for method in asked or [METHODS[name] for name in _DEFAULTS]:
-        job = _job(plan, method)
+        job = _job(plan, method, instruments)
+        if job is None and instruments and method.strategy is Instruments:
+            raise _not_instruments(plan.assumed or plan, instruments)
         if job is None and asked:
             raise _unsupported(plan, method)
         if job and job.strategy:
@@ -82,27 +88,45 @@ def plan_jobs(plan: Plan, asked: Sequence[Method]) -> list[Job]:
     return [Job(METHODS["naive"]), *jobs]
 
 
+def second_opinions(jobs: Sequence[Job]) -> list[Job]:
+    """The default jobs that only cross-check the first identified one, and so should cost it no rows."""
+    identified = [job for job in jobs if job.strategy and not job.assumes]
+    return [job for job in identified if job.strategy != identified[0].strategy]
+
+
 def defaults_for(jobs: Sequence[Job], graded: bool) -> list[Job]:
     """Of the default jobs, those that suit the treatment: matching for two arms, regression for an amount."""
     return [job for job in jobs if (job.method.graded if graded else job.method.name != "regression")]
 
 
-def _job(plan: Plan, method: Method) -> Job | None:
+def _job(plan: Plan, method: Method, instruments: Sequence[str]) -> Job | None:
     if method.strategy is None:
         return Job(method)
-    if strategy := _strategy(plan, method.strategy):
+    if strategy := _strategy(plan, method.strategy, instruments):
         return Job(method, strategy)
-    if plan.assumed and (strategy := _strategy(plan.assumed, method.strategy)):
+    if plan.assumed and (strategy := _strategy(plan.assumed, method.strategy, instruments)):
         return Job(method, strategy, plan.assumes)
     return None
 
 
-def _strategy(plan: Plan, kind: type) -> Strategy | None:
+def _strategy(plan: Plan, kind: type, instruments: Sequence[str]) -> Strategy | None:
     if kind is Adjustment:
-        return plan.adjustment
+        # The analyst's own controls are never swapped for others. They may hold under an assumption.
+        return plan.adjustment if plan.model.adjust is None or plan.keeps_own_controls else None
     if kind is Instruments:
-        return plan.instruments
+        return together(plan.question, plan.model.known(instruments)) if instruments else plan.instruments
     return plan.front_door if kind is FrontDoor else plan.direct
+
+
+def _not_instruments(plan: Plan, names: Sequence[str]) -> Refusal:
+    offered = ticked(each.name for each in plan.all_instruments)
+    advice = f"the graph offers {offered}" if offered else "the graph has no instrument"
+    for name in plan.model.known(names):
+        if fault := rejection(plan.question, name):
+            message, path = f"`{name}` is no instrument: {fault.reason}", fault.path and str(fault.path)
+            return Refusal.of("not-identified", message, advice, nodes=(name,), path=path)
+    message = f"no one set of controls makes {ticked(names)} instruments together"
+    return Refusal.of("not-identified", message, "use them one at a time", nodes=tuple(names))
 
 
 def _unsupported(plan: Plan, method: Method | None) -> Refusal:

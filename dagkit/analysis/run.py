@@ -31,7 +31,7 @@ def analyse(
         choose(group, given)  # a bad value should not wait until the table has been read
     if estimand is not None and (estimand := str(estimand).lower()) not in ("att", "ate"):
         raise InputError.of("bad-option", f"`estimand` cannot be `{estimand}`", "give `att` or `ate`")
-    methods = [_method(name) for name in names]
+    methods = list(dict.fromkeys(map(_method, names)))
     design = _design(model, methods, given)
     candidates = methods or [method for method in METHODS.values() if method.design == design]
     reject_idle(given, candidates)

@@ -36,8 +36,7 @@ class Runner:
         if self.contrast and job.method.strategy not in (None, Adjustment):
             raise Refusal.of(
                 "graded-treatment",
-                f"`{job.method.name}` takes a yes/no treatment or an amount, "
-                f"and `{self.treatment}` has many labels",
+                f"`{self.treatment}` has many labels, and only methods that adjust can compare them",
                 f"recode `{self.treatment}` as yes or no, or as a number",
                 nodes=(self.treatment,),
             )

@@ -12,9 +12,11 @@ from dagkit.analysis.results import Estimate
 from dagkit.analysis.runner import Runner
 from dagkit.analysis.subsets import segments
 from dagkit.errors import InputError, Refusal
-from dagkit.findings import Finding, did_you_mean
-from dagkit.graph.names import spell
+from dagkit.findings import Finding, did_you_mean, ticked
+from dagkit.graph.names import plain, spell
 from dagkit.identify.plan import Plan, make_plan
+from dagkit.identify.routes import downward
+from dagkit.identify.strategies import Instruments
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,13 @@ class Segmented:
 class Segments:
     node: str
     plan: Plan  # a segment is a filter on the node, which can open paths that other controls must close
+    instruments: tuple[str, ...]  # the user's own choice
 
     @classmethod
-    def of(cls, plan: Plan, by: str, assume_no: Sequence[str]) -> Self:
+    def of(cls, plan: Plan, by: str, assume_no: Sequence[str], instruments: tuple[str, ...]) -> Self:
         model, (treatment,), (outcome,) = plan.model, plan.model.treatments, plan.model.outcomes
-        owners = [node for node in model.graph.nodes if by == node or (by,) == model.about(node).columns]
+        by = plain(by)
+        owners = [node for node in model.graph.nodes if by == node or by in model.about(node).columns]
         if not owners:
             raise InputError.of(
                 "bad-segment",
@@ -44,26 +48,29 @@ class Segments:
         if node in model.unobserved:
             raise Refusal.of("bad-segment", f"`{node}` is unobserved, so no row's segment is known")
         if node in plan.question.from_treatment:
-            path = " -> ".join(map(spell, reversed(plan.question.from_treatment.back(node))))
             fault = "is the treatment" if node == treatment else f"is caused by `{treatment}`"
             raise Refusal.of(
                 "bad-segment",
                 f"`{node}` {fault}, so its segments would not compare like with like",
                 f"segment on something that was settled before `{treatment}`",
                 nodes=(node,),
-                path=path if node != treatment else None,
+                path=str(downward(plan.question.from_treatment, node)) if node != treatment else None,
             )
-        return cls(node, make_plan(model.asking(selected=(*model.selected, node)), assume_no))
+        if len(columns := model.about(node).columns) > 1:
+            raise Refusal.of(
+                "bad-segment",
+                f"`{node}` stands for the columns {ticked(columns)}, and segments are of one column",
+                f"give `{by if by in columns else columns[0]}` a node of its own, with the same arrows",
+                nodes=(node,),
+            )
+        return cls(node, make_plan(model.asking(selected=(*model.selected, node)), assume_no), instruments)
 
-    def nodes(self, jobs: Sequence[Job]) -> list[str]:
-        """The columns that any of these jobs would need within a segment."""
-        needed = [self.node]
-        for job in jobs:
-            try:
-                needed += self._job(job).nodes
-            except Refusal:
-                continue  # it matters only if this job gives the headline
-        return needed
+    def nodes(self, job: Job) -> tuple[str, ...]:
+        """The further columns that the job would need within a segment."""
+        try:
+            return (self.node, *self._job(job).nodes)
+        except Refusal:
+            return (self.node,)  # it matters only if this job gives the headline
 
     def run(self, runners: Sequence[Runner], lead: Job) -> Segmented:
         """The headline's method in every segment."""
@@ -90,8 +97,12 @@ class Segments:
 
     def _job(self, job: Job) -> Job:
         try:
-            return plan_jobs(self.plan, [job.method])[-1]
+            return plan_jobs(self.plan, [job.method], self.instruments)[-1]
         except Refusal as refusal:
+            if isinstance(job.strategy, Instruments) and self.node in job.strategy.names:
+                message = f"`{self.node}` is the instrument, so within one of its values it moves nobody"
+                advice = "segment on another variable"
+                raise Refusal.of("bad-segment", message, advice, nodes=(self.node,)) from None
             raise Refusal(*_within(f"within a segment of `{self.node}`,", refusal.findings)) from None
 
 

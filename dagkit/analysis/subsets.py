@@ -25,10 +25,8 @@ def contrasts(sample: Sample, treatment: str) -> Iterator[tuple[str | None, Samp
 
 def segments(sample: Sample, node: str) -> Iterator[tuple[str, Sample]]:
     """The rows for each value of a node."""
-    if len(sample.variables[node]) != 1:
-        raise Refusal.of(
-            "bad-segment", f"`{node}` is not a single column", "give `--by` a node with one column"
-        )
+    if not sample.variables[node]:  # a node that the rows were selected on needs no column otherwise
+        raise Refusal.of("bad-segment", f"the table has no column `{node}`, so no row's segment is known")
     key, levels = sample.variables[node][0].name, sample.codings[node].levels
     values = _distinct(sample.rows, key, MOST_PARTS + 1)
     _check_count(node, len(values), "values to make segments of")

@@ -7,7 +7,16 @@ from typing import Self
 from dagkit.analysis.results import Analysis, Estimate
 from dagkit.analysis.table import METHODS
 from dagkit.findings import listing, ticked
+from dagkit.identify.strategies import Adjustment
 from dagkit.render.document import number
+
+# The warnings that put an estimate itself in question, and not just its precision.
+_DOUBTS = {
+    "instrument-imbalance": "the instrument does not look random",
+    "instruments-disagree": "the instruments point to different effects",
+    "imbalance": "the groups still differ after adjustment",
+    "contradicted-by-data": "the data contradict the graph",
+}
 
 
 def method_name(estimate: Estimate) -> str:
@@ -67,12 +76,28 @@ def whom(analysis: Analysis, estimate: Estimate) -> str:
         return "not causal"
     if kind == "LATE":
         return f"those moved by {ticked(estimate.details['instruments'])}"
+    if kind == "ATE" and limit:
+        return f"the {limit.strip('()')}"
     groups = {"ATT": "the treated", "ATE": "everyone", "ATO": "those who could be in either arm"}
     return f"{groups[kind]} {limit}".strip() if kind in groups else "everyone"
 
 
+def caution(analysis: Analysis) -> str:
+    """A sentence to follow any claim that rests on the headline, when a check on it has failed."""
+    headline = analysis.headline
+    codes = {finding.code for finding in headline.findings if finding.severity != "note"}
+    if METHODS[headline.method].strategy is Adjustment:
+        codes.update(finding.code for finding in analysis.findings if finding.code == "contradicted-by-data")
+    doubts = listing(words for code, words in _DOUBTS.items() if code in codes)
+    return f" Treat this with caution: {doubts}." if doubts else ""
+
+
 def answer(analysis: Analysis) -> str:
-    """The headline in a sentence or two."""
+    """The headline in a few sentences."""
+    return _claim(analysis) + caution(analysis)
+
+
+def _claim(analysis: Analysis) -> str:
     estimate, scale = analysis.headline, Scale.of(analysis)
     (treatment,), (outcome,) = analysis.model.treatments, analysis.model.outcomes
     cause = f"one more unit of `{treatment}`" if graded(analysis) else f"`{treatment}`"
@@ -81,17 +106,17 @@ def answer(analysis: Analysis) -> str:
     interval = f"95% interval: {scale.interval(estimate)}"
     if estimate.method == "naive":
         gap = f"a difference of {scale(estimate.effect)}{scale.unit} in {target}"
-        return f"{_capital(cause)} goes with {gap} ({interval}). That is not an effect."
+        return f"{capital(cause)} goes with {gap} ({interval}). That is not an effect."
     opening = "" if estimate.identified else f"assuming {assumptions(estimate)}, "
     group = "" if whom(analysis, estimate) == "everyone" else f" among {whom(analysis, estimate)}"
     manner = " directly" if estimate.method == "direct" else ""
-    if not math.isfinite(estimate.high - estimate.low):
-        return _capital(f"{opening}the data put no bound on the effect of {cause} on {target} ({interval}).")
+    if not estimate.bounded:
+        return capital(f"{opening}the data put no bound on the effect of {cause} on {target} ({interval}).")
     if not (estimate.low > 0 or estimate.high < 0):
         figure = f"{scale(estimate.effect)}{scale.unit} ({interval})"
         ruled = "Its direction is not settled." if estimate.excludes_zero else "Zero is not ruled out."
         effect = "direct effect" if manner else "effect"
-        return _capital(
+        return capital(
             f"{opening}the {effect} of {cause} on {target}{group} is estimated at {figure}. {ruled}"
         )
     if estimate.high < 0:
@@ -99,7 +124,7 @@ def answer(analysis: Analysis) -> str:
     change = (
         f"{'raised' if estimate.low > 0 else 'lowered'} {target}{manner} by {scale(abs(estimate.effect))}"
     )
-    return _capital(f"{opening}{cause} {change}{scale.unit}{group} ({interval}).")
+    return capital(f"{opening}{cause} {change}{scale.unit}{group} ({interval}).")
 
 
 def assumptions(estimate: Estimate) -> str:
@@ -110,5 +135,5 @@ def assumptions(estimate: Estimate) -> str:
     )
 
 
-def _capital(sentence: str) -> str:
+def capital(sentence: str) -> str:
     return sentence[0].upper() + sentence[1:]

@@ -31,6 +31,10 @@ def codes(analysis):
     return {finding.code for finding in analysis.findings}
 
 
+def screen(analysis):
+    return " ".join(repr(analysis).split())
+
+
 def near(estimate, truth):
     return abs(estimate.effect - truth) < 3.5 * estimate.se
 
@@ -75,6 +79,7 @@ def test_an_instrument_that_moves_nothing_bounds_nothing():
     analysis = dagkit.estimate(dagkit.parse(QUESTION + "z -> x <-> y"), table)
 
     assert math.isinf(analysis.headline.high) and "no bound" in answer(analysis)
+    assert "no figure to quote" in screen(analysis) and "selection" not in screen(analysis)
     assert analysis.to_dict()["estimates"][1]["high"] is None
 
 
@@ -188,3 +193,104 @@ def test_the_rows_of_one_unit_are_clustered_unasked():
 def test_a_call_that_makes_no_sense_is_an_input_error(call, words):
     with pytest.raises(dagkit.InputError, match=words):
         dagkit.estimate(FORK, confounded(count=200), **call)
+
+
+def instrumented(tie=0):
+    """`z` moves `x`, and is tied to `c` as strongly as asked. `early` moves `z`."""
+    noise, coin = draws(4_000)
+    c, u, early = noise(), noise(), noise()
+    z = coin(tie * c + 2 * early)
+    x = coin(3 * z - 1.5 + u)
+    return pd.DataFrame({"c": c, "early": early, "z": z, "x": x, "y": 2 * x + u + 3 * c + noise()})
+
+
+NUDGED = QUESTION + "early -> z -> x <-> y; c -> y"
+
+
+def test_own_controls_that_need_the_assumption_are_used_and_marked():
+    model = dagkit.parse(QUESTION + "unobserved: u; x <- b <- u -> y; c -> x, y; adjust: c")
+    analysis = dagkit.estimate(model, confounded().assign(b=draws(seed=1)[0]()), "psm", assume_no="u")
+
+    assert (analysis.headline.adjusted, analysis.headline.assumes) == (("c",), ("no u",))
+    assert "open-backdoor" in codes(analysis) & codes(dagkit.check(model, assume_no="u"))
+
+
+def test_any_instrument_of_the_graph_can_be_chosen_and_no_other_node():
+    table = instrumented().assign(z=lambda rows: rows["z"].mask(rows.index < 9))
+    analysis = dagkit.estimate(dagkit.parse(NUDGED), table, instruments="early")
+    assert analysis["iv"].details["instruments"] == ["early"] and near(analysis["iv"], 2)
+    assert analysis.rows_used == len(table)
+
+    with pytest.raises(dagkit.Refusal, match=r"(?s)`c` is no instrument.*c -> y.*offers `early` and `z`"):
+        dagkit.estimate(dagkit.parse(NUDGED), table, instruments="c")
+
+
+@pytest.mark.parametrize("estimand", [None, "ate", "att"])
+def test_an_instrument_says_that_it_cannot_give_the_estimand_asked_for(estimand):
+    analysis = dagkit.estimate(dagkit.parse(NUDGED), instrumented(), estimand=estimand)
+    assert analysis.headline.estimand == "LATE" and ("other-estimand" in codes(analysis)) == bool(estimand)
+
+
+@pytest.mark.parametrize("tie", [0, 1])
+def test_a_headline_that_failed_its_check_is_not_offered_for_quoting(tie):
+    shown = screen(dagkit.estimate(dagkit.parse(NUDGED), instrumented(tie), margin=0.5, cost=10))
+    assert shown.count("caution: the instrument does not look random") == 2 * tie
+    assert ("Quote `iv`" in shown) != bool(tie)
+
+
+def test_the_controls_of_an_instrument_are_not_also_left_out():
+    analysis = dagkit.estimate(dagkit.parse(NUDGED + ", z"), instrumented(tie=1))
+
+    assert analysis["iv"].adjusted == ("c",) and "c" not in analysis.left_out
+    assert analysis.left_out["z"] == "used as the instrument"
+
+
+def test_gaps_in_the_instrument_of_a_cross_check_cost_the_headline_no_rows():
+    table = confounded().assign(z=lambda rows: draws(seed=1)[1](0), before=np.nan)
+    table.loc[::3, "z"] = np.nan
+    analysis = dagkit.estimate(dagkit.parse(QUESTION + "c -> x, y, before; z -> x"), table)
+
+    assert analysis.rows_used == len(table) and "iv" not in analysis
+    assert "cross-check by `iv` was not run" in screen(analysis) and "precision" not in screen(analysis)
+
+
+def test_when_matching_fails_the_instrument_leads_and_the_failure_is_told_once():
+    table = instrumented().assign(c=lambda rows: rows["x"] + 0.01 * rows["c"])
+    analysis = dagkit.estimate(dagkit.parse(QUESTION + "c -> x, y; z -> x"), table)
+
+    (failure,) = (finding for finding in analysis.findings if finding.code == "poor-overlap")
+    assert analysis.headline.method == "iv" and failure.message.startswith("`psm` and `aipw` gave no")
+
+
+def test_the_luck_of_a_randomised_trial_is_not_called_selection():
+    noise, coin = draws(1_000, seed=2)
+    c, x = noise(), coin(0)
+    table = pd.DataFrame({"c": c, "x": x, "y": 2 * x + 30 * c + noise()})
+    analysis = dagkit.estimate(dagkit.parse(QUESTION + "c -> y"), table, "regression")
+
+    assert not analysis.headline.low < analysis["naive"].effect < analysis.headline.high
+    assert "no clear sign of selection" in screen(analysis)
+
+
+def test_segments_carry_their_assumption_and_cannot_split_the_instrument():
+    model, table = dagkit.example()
+    shown = screen(dagkit.estimate(model, table, "aipw", assume_no="intent", by="newsletter"))
+    assert shown.partition("By `newsletter`")[2].count("assuming no `intent`") == 2
+
+    with pytest.raises(dagkit.Refusal, match="`slot` is the instrument"):
+        dagkit.estimate(model, table, by="slot")
+
+
+@pytest.mark.parametrize("by", ["both", "d"])
+def test_a_node_of_several_columns_makes_no_segments(by):
+    with pytest.raises(dagkit.Refusal, match="a node of its own"):
+        dagkit.estimate(dagkit.parse(QUESTION + "both -> x, y; both [column=[c, d]]"), confounded(), by=by)
+
+
+def test_rows_dropped_for_gaps_still_count_against_the_whole_cost():
+    table = confounded(count=10_000)
+    cost = 0.92 * 2 * table["x"].sum()
+    table.loc[::6, "c"] = np.nan
+    decision = dagkit.estimate(FORK, table, "aipw", margin=1, cost=cost).decision
+
+    assert decision.treated == pytest.approx(table["x"].sum(), rel=0.02) and decision.verdict == "pays"

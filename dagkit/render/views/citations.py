@@ -63,7 +63,7 @@ WORKS = {
     "Schweidel and Knox 2013": "Incorporating direct marketing activity into latent attrition models. "
     "Marketing Science 32(3), 471–487.",
     _CRITERION: "On the validity of covariate adjustment for estimating causal effects. "
-    "Uncertainty in Artificial Intelligence 26, 527–536.",
+    "Uncertainty in Artificial Intelligence 26.",
 }
 
 

@@ -7,7 +7,7 @@ from dagkit.analysis.decision import Decision, Total
 from dagkit.analysis.results import Analysis
 from dagkit.findings import listing
 from dagkit.render.document import Bullets, Section, Table, Text, number
-from dagkit.render.phrases import Scale, assumptions, graded, method_name, whom
+from dagkit.render.phrases import Scale, assumptions, capital, caution, graded, method_name, whom
 
 TITLE = "The decision"
 
@@ -50,7 +50,7 @@ def _verdict(analysis: Analysis, decision: Decision) -> str:
         spell = _spelling(decision, priced=False)
     assert span is not None
     ends = list(dict.fromkeys(map(spell, span)))
-    if math.isfinite(first.high - first.low):
+    if first.bounded:
         words = f"the estimated {what} is {' to '.join(ends)}{' across methods' * (len(ends) > 1)}"
         words += "" if cost is None else f", against a cost of {money(cost, decision.options.currency)}"
         words += "." if first.excludes_zero else ". An effect of zero is not ruled out."
@@ -60,7 +60,7 @@ def _verdict(analysis: Analysis, decision: Decision) -> str:
         words = f"{_VERDICTS[decision.verdict]}: {words}"
     if not first.identified:
         words = f"assuming {assumptions(first)}, {words}"
-    return words[0].upper() + words[1:]
+    return capital(words) + caution(analysis)
 
 
 def _table(analysis: Analysis, decision: Decision) -> Table:
@@ -76,7 +76,7 @@ def _table(analysis: Analysis, decision: Decision) -> Table:
         elif not estimate.identified:
             name += f", if {assumptions(estimate)}"
         low, high = sorted(end * per_effect for end in (estimate.low, estimate.high))
-        interval = f"{spell(low)} to {spell(high)}" if math.isfinite(high - low) else "no bound"
+        interval = f"{spell(low)} to {spell(high)}" if estimate.bounded else "no bound"
         further = [spell(value) for value in (total.profit, total.net) if value is not None]
         return name, spell(estimate.effect * per_effect), interval, *further
 
@@ -92,14 +92,16 @@ def _table(analysis: Analysis, decision: Decision) -> Table:
 
 def _break_even(analysis: Analysis, decision: Decision) -> Iterator[str]:
     options, scale, outcome = decision.options, Scale.of(analysis), analysis.model.outcomes[0]
-    treatment = analysis.model.treatments[0]
+    treatment, dropped = analysis.model.treatments[0], analysis.rows_read - analysis.rows_used
     if graded(analysis):
         reach = (
             f"Totals cover all {money(round(decision.units, 2))} units of `{treatment}`, each counted alike"
         )
     else:
-        reach = f"Totals cover the {decision.treated:,} treated rows"
+        reach = f"Totals cover {'about' if dropped else 'the'} {decision.treated:,} treated rows"
         reach += f", over all the labels of `{treatment}`" if analysis.headline.contrast else ""
+    if dropped:
+        reach += ", counting those dropped for gaps as like the others"
     if options.worth is None and analysis.codings[outcome].kind == "count":
         reach += f", and take `{outcome}` to be money (`--worth` prices it otherwise)"
     if decision.break_even is None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dagkit.analysis.results import Analysis, Estimate
 from dagkit.findings import listing, ticked
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
-from dagkit.render.phrases import Scale, answer, assumptions, graded, method_name, whom
+from dagkit.render.phrases import Scale, answer, assumptions, caution, graded, method_name, whom
 
 _MOST_LEFT_OUT = 8
 
@@ -39,36 +39,41 @@ def details(analysis: Analysis) -> tuple[Section, ...]:
 
 def _estimates(analysis: Analysis) -> Table:
     scale = Scale.of(analysis)
-
-    def about(estimate: Estimate) -> str:
-        if estimate.method == "naive":
-            return whom(analysis, estimate)
-        words = f"{estimate.estimand.partition(' (')[0]}: {whom(analysis, estimate)}"
-        return words + (f", assuming {assumptions(estimate)}" if estimate.assumes else "")
-
     rows = (
-        (f"{method_name(e)} ({e.method})", scale(e.effect), scale.interval(e), about(e))
+        (f"{method_name(e)} ({e.method})", scale(e.effect), scale.interval(e), _about(analysis, e))
         for e in analysis.estimates
     )
     header = ("Method", "Points" if scale.unit else "Effect", "95% interval", "About")
     return Table(header, tuple(rows), right=(1,), marked=analysis.estimates.index(analysis.headline))
 
 
+def _about(analysis: Analysis, estimate: Estimate) -> str:
+    if estimate.method == "naive":
+        return whom(analysis, estimate)
+    words = f"{estimate.estimand.partition(' (')[0]}: {whom(analysis, estimate)}"
+    return words + (f", assuming {assumptions(estimate)}" if estimate.assumes else "")
+
+
 def _reading(analysis: Analysis) -> Iterator[Text]:
     headline, scale = analysis.headline, Scale.of(analysis)
     if headline.method == "naive":
         return
-    yield Text(f"Quote `{headline.method}`: {analysis.reason}.")
+    choice = f"`{headline.method}`: {analysis.reason}."
+    if not headline.bounded:
+        yield Text(f"There is no figure to quote. The headline is {choice}")
+    else:
+        yield Text(f"The headline is {choice}" if caution(analysis) else f"Quote {choice}")
     naive, *peers = (e for e in analysis.estimates if e.contrast == headline.contrast)
     # Only an effect on the treated splits the plain gap exactly into effect and selection.
     basis = next((e for e in peers if e.estimand == "ATT"), headline)
     shares = {entry["method"]: entry for entry in analysis.details["selection"]}
-    if basis.method not in shares:
+    if basis.method not in shares or not basis.bounded:
         return
     bias, share, gap = shares[basis.method]["bias"], shares[basis.method]["share"], scale(naive.effect)
-    if basis.low <= naive.effect <= basis.high:
+    # Either can be the noisier: controls that add precision leave the plain gap its luck.
+    if basis.low <= naive.effect <= basis.high or naive.low <= basis.effect <= naive.high:
         yield Text(
-            f"The plain gap of {gap} is within the interval of `{basis.method}`: no clear sign of selection."
+            f"The plain gap of {gap} is within chance of `{basis.method}`: no clear sign of selection."
         )
         return
     cause = f"who got {'more ' if graded(analysis) else ''}`{analysis.model.treatments[0]}`"
@@ -109,6 +114,8 @@ def _controls(analysis: Analysis) -> Iterator[Part]:
 def _checks(analysis: Analysis) -> Iterator[str]:
     peers = [e for e in analysis.estimates if e.contrast == analysis.headline.contrast]
     yield _rows(analysis, peers[0])
+    if analysis.headline.contrast:
+        yield f"The figures that follow are for {analysis.headline.contrast}."
     if balanced := next((e for e in peers if e.details.get("balance")), None):
         yield _balance(balanced)
     if ratio := analysis.headline.details.get("risk_ratio"):
@@ -180,7 +187,7 @@ def _segments(analysis: Analysis) -> Iterator[Part]:
             f"{e.details['rows']:,}",
             scale(e.effect),
             scale.interval(e),
-            e.estimand,
+            _about(analysis, e),
         )
         for e in analysis.segments
     )
