@@ -1,11 +1,11 @@
 """Estimates from a folder of Parquet files, on two local workers capped at 2 GB each.
 
-Usage: python benchmarks/cluster.py [ROWS] [METHOD ...]
+Usage: python benchmarks/cluster.py [METHOD ...] [--rows N] [--covariates N] [--terms auto|linear]
 
-The table has ten covariates and a true effect of 2. Fifty million rows take 4.5 GB of temporary
-space, and about twice that again for what the workers spill.
+The true effect is 2. Each method reads the folder afresh, and its line is printed when it ends.
 """
 
+import argparse
 import gc
 import shutil
 import sys
@@ -23,21 +23,24 @@ from distributed import LocalCluster
 
 import dagkit
 
-FILE_ROWS = 250_000
-METHODS = ("psm", "iv")
+FILE_ROWS = 500_000
 CAP = "2GB"
-COVARIATES = [f"x{at}" for at in range(10)]
-MODEL = f"treatment: email; outcome: spend; {', '.join(COVARIATES)} -> email, spend; slot -> email -> spend"
 
 
-def write(folder, rows):
+def write(folder, rows, covariates):
     for at, start in enumerate(range(0, rows, FILE_ROWS)):
         rng, count = np.random.default_rng(at), min(FILE_ROWS, rows - start)
-        x, slot = rng.normal(size=(len(COVARIATES), count)), rng.integers(0, 2, count)
-        email = rng.logistic(size=count) < 0.2 * x.sum(0) + 0.2 * x[0] ** 2 + slot - 1.5
-        spend = 2 * email + x.sum(0) + x[0] ** 2 + rng.normal(size=count)
-        columns = dict(zip(COVARIATES, x, strict=True)) | {"slot": slot, "email": email, "spend": spend}
-        pyarrow.parquet.write_table(pa.table(columns), folder / f"{at:05}.parquet", use_dictionary=False)
+        x, slot = (
+            rng.standard_normal((len(covariates), count), np.float32),
+            rng.integers(0, 2, count, np.int8),
+        )
+        email = rng.logistic(size=count) < 0.2 * x.sum(0) + slot - 1.5
+        spend = np.float32(2) * email + x.sum(0) + rng.standard_normal(count, np.float32)
+        columns = dict(zip(covariates, x, strict=True))
+        columns |= {"slot": slot, "email": email.astype(np.int8), "spend": spend}
+        pyarrow.parquet.write_table(
+            pa.table(columns), folder / f"{at:05}.parquet", use_dictionary=False, compression=None
+        )
 
 
 @contextmanager
@@ -61,18 +64,30 @@ def peaks(cluster):
         done.set()
 
 
-def estimated(folder, method, scheduler):
-    estimate = dagkit.estimate(dagkit.parse(MODEL), folder, method, scheduler=scheduler)[method]
+def busy(cluster):
+    """Processor seconds so far, in this process and the workers."""
+    pids = [None, *(nanny.pid for nanny in cluster.workers.values())]
+    return sum(sum(psutil.Process(pid).cpu_times()[:2]) for pid in pids)
+
+
+def estimated(folder, covariates, method, **options):
+    graph = (
+        f"treatment: email; outcome: spend; {', '.join(covariates)} -> email, spend; slot -> email -> spend"
+    )
+    estimate = dagkit.estimate(dagkit.parse(graph), folder, method, **options)[method]
     return f"{estimate.effect:.4f} ± {1.96 * estimate.se:.4f}"
 
 
-def main(rows, methods):
+def main(methods, rows, covariates, terms):
+    covariates = [f"x{at}" for at in range(covariates)]
     with tempfile.TemporaryDirectory() as scratch:
-        if shutil.disk_usage(scratch).free < 300 * rows:
-            sys.exit(f"this needs {300 * rows / 1e9:.0f} GB free in {scratch}")
+        # Four bytes a cell in the files, and eight in what the workers spill, with their working columns.
+        if shutil.disk_usage(scratch).free < (needed := rows * (12 * len(covariates) + 80)):
+            sys.exit(f"this needs {needed / 1e9:.0f} GB free in {scratch}")
         folder = Path(scratch) / "table"
         folder.mkdir()
-        write(folder, rows)
+        write(folder, rows, covariates)
+        print(f"wrote {rows:,} rows with {len(covariates)} covariates; terms are {terms}", flush=True)
         with LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -83,11 +98,15 @@ def main(rows, methods):
         ) as cluster:
             for method in methods:
                 start, workers = time.perf_counter(), {nanny.pid for nanny in cluster.workers.values()}
+                before = busy(cluster)
                 with peaks(cluster) as peak:
-                    answer = estimated(folder, method, cluster.scheduler_address)
+                    answer = estimated(
+                        folder, covariates, method, terms=terms, scheduler=cluster.scheduler_address
+                    )
                 lost = len(workers - {nanny.pid for nanny in cluster.workers.values()})
                 print(
                     f"{rows:,} rows, {method:<11}{time.perf_counter() - start:7.1f} s"
+                    f"  processor {busy(cluster) - before:6.1f} s"
                     f"  worker {peak['worker']:5.0f} MB  driver {peak['driver']:5.0f} MB"
                     f"  workers lost {lost}  {answer}",
                     flush=True,
@@ -97,4 +116,9 @@ def main(rows, methods):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 50_000_000, sys.argv[2:] or METHODS)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("methods", nargs="*", default=["regression", "aipw"])
+    parser.add_argument("--rows", type=int, default=50_000_000)
+    parser.add_argument("--covariates", type=int, default=3)
+    parser.add_argument("--terms", default="auto")
+    main(**vars(parser.parse_args()))

@@ -18,7 +18,7 @@ from timing import row, script
 # Each side has its libraries imported before the clock starts.
 OURS = """
 import json, sys, time
-import bs4.dammit, clevercsv, pandas
+import charset_normalizer, pandas
 from dagkit.data.binding import bind
 from dagkit.language.reading import parse
 model = parse(f"treatment: email; outcome: spend; {sys.argv[2]} -> email, spend; email -> spend")
@@ -66,9 +66,12 @@ def fastest(code, *arguments):
 
 
 def write(folder, rows):
+    import polars as pl
+
     cases = []
     for at, (name, frame, confounders, separator, decimal) in enumerate(tables(rows)):
-        frame.to_csv(path := folder / f"{at}.csv", index=False, sep=separator, decimal=decimal)
+        written = pl.from_pandas(frame).cast({pl.Datetime: pl.Date})  # Polars writes many times faster
+        written.write_csv(path := folder / f"{at}.csv", separator=separator, decimal_comma=decimal == ",")
         cases.append((name, path, ", ".join(confounders), separator, decimal))
     return cases
 

@@ -122,11 +122,13 @@ def as_text(column: Column) -> Column:
 
 
 def trimmed(text: Column) -> Column:
-    """Text in one Unicode form, without the spaces around it."""
+    """Text in one Unicode form, without the spaces or the guard around it."""
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         text = pc.replace_substring_regex(text, "[\u200b\u200e\u200f\u2060\ufeff]", "")
         text = pc.replace_substring_regex(text, "[\u00a0\u2009\u202f]", " ")
         text = pc.utf8_normalize(text, "NFC")
+    if pc.any(pc.starts_with(text, '="')).as_py():  # how an export keeps a spreadsheet from changing a cell
+        text = pc.replace_substring_regex(text, '^="(.*)"$', r"\1")
     return pc.utf8_trim_whitespace(pc.ascii_rtrim(text, "\0"))
 
 

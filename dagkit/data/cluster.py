@@ -15,6 +15,7 @@ from dagkit.errors import InputError
 from dagkit.findings import ticked
 
 CONNECT_SECONDS = 10
+_INSTALL = 'run `pip install ".[dask]"` in a clone of dagkit'
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ _named: ContextVar[Connection | None] = ContextVar("cluster", default=None)
 
 def require_dask(purpose: str) -> None:
     if not (find_spec("dask") and find_spec("distributed")):
-        raise InputError.of("needs-dask", f"{purpose} needs Dask", 'install it: pip install "dagkit[dask]"')
+        raise InputError.of("needs-dask", f"{purpose} needs Dask", f"install it: {_INSTALL}")
 
 
 @contextmanager
@@ -69,7 +70,5 @@ def current() -> Connection | None:
     answers = connection.client.run(resolve_name, "dagkit:__name__", on_error="return")
     if lacking := [address for address, answer in answers.items() if answer != "dagkit"]:
         message = f"dagkit is not installed on the worker at {ticked(lacking)}"
-        raise InputError.of(
-            "needs-dask", message, 'install the same version there: pip install "dagkit[dask]"'
-        )
+        raise InputError.of("needs-dask", message, f"install the same version there: {_INSTALL}")
     return connection

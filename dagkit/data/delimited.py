@@ -26,7 +26,7 @@ from dagkit.errors import InputError
 _SEPARATORS = ",;\t|"
 _DIALECT_BYTES = 1_024
 _FIRST_ROWS = 200
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 18
 _PLAIN = {
     None: re.compile(r"-?[0-9]{1,18}"),
     "point": re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"),
@@ -35,8 +35,8 @@ _PLAIN = {
 _NO_NUMBER = (*cells.GAPS, "NA", "N/A", "n/a", "None", ".")
 _UNUSUAL_MARK = {";": "point", ",": "comma"}
 _LABELS = pa.dictionary(pa.int32(), pa.string())
-# A line that is no row: a comment, the fence around pasted text, a count of rows, an end-of-file mark.
-_ASIDE = re.compile(r"#.*|```.*|\(\d+ rows?( affected)?\)|\x1a")
+# A line that is no row: a comment, a fence around pasted text, a rule, a count of rows, an end-of-file mark.
+_ASIDE = re.compile(r"#.*|```.*|[-+=]{3,}|\(\d+ rows?( affected)?\)|\x1a")
 
 
 @dataclass(frozen=True)
@@ -118,8 +118,6 @@ def _marks(texts: Iterable[str]) -> frozenset[str]:
 
 
 def _dialect(content: bytes, expected: Sequence[str]) -> tuple[str, str, str | None]:
-    from clevercsv import Detector
-
     # Whole lines, and few: the detector takes about as long for a kilobyte as Arrow for a megabyte.
     lines = content[: 32 * _DIALECT_BYTES].replace(b"\0", b"").splitlines()
     # Titles above the header have a punctuation of their own.
@@ -130,7 +128,12 @@ def _dialect(content: bytes, expected: Sequence[str]) -> tuple[str, str, str | N
     separators = [char for char in _SEPARATORS if char.encode() in headers] or _SEPARATORS
     lines = lines[named.index(most) if named else 0 :]
     count = max(sum(size < _DIALECT_BYTES for size in accumulate(map(len, lines))), 4)
-    found = Detector().detect(b"\n".join(lines[:count]).decode(errors="ignore"), delimiters=separators)
+    sample = b"\n".join(lines[:count]).decode(errors="ignore")
+    if len(separators) == 1 and "'" not in sample and "\\" not in sample:
+        return separators[0], '"', None  # there is nothing to choose, and the detector is slow to import
+    from clevercsv import Detector
+
+    found = Detector().detect(sample, delimiters=separators)
     separator, quote, escape = (found.delimiter, found.quotechar, found.escapechar) if found else ("", "", "")
     return separator or ",", "'" if quote == "'" else '"', "\\" if escape == "\\" else None
 
@@ -162,13 +165,14 @@ def _read_even(
     # Arrow would keep the marks of a quotation that follows a space.
     if body == len(content) or (quoted and f"{text.separator} {text.quote}".encode() in content):
         return None
+    block = max(_BLOCK_BYTES, 4_096 * width)  # long enough for a hundred rows or so
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(content)[body:]),
-            pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), block_size=_BLOCK_BYTES),
+            pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), block_size=block),
             pyarrow.csv.ParseOptions(
                 delimiter=text.separator,
-                quote_char=text.quote,
+                quote_char=quoted and text.quote,
                 escape_char=text.escape or False,
                 newlines_in_values=quoted,
                 ignore_empty_lines=False,  # so that a row's position gives its number in the file

@@ -47,6 +47,10 @@ def from_polars(frame: Any) -> Source:
         import polars as pl
 
         chosen = frame.lazy().select(pl.nth(list(wanted))).collect()
+        # Arrow has no whole numbers this long. They are keys.
+        chosen = chosen.cast(
+            {name: pl.String for name, kind in chosen.schema.items() if "Int128" in str(kind)}
+        )
         return dict(zip(wanted, chosen.to_arrow().columns, strict=True))
 
     return Source("the table", names, read, "row {}".format)

@@ -5,9 +5,10 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 
 from dagkit.data.cells import MAYBE_GAPS
+from dagkit.decoding import in_utf8
 
-_YES = {"1", "yes", "y", "true", "t", "ja", "j", "wahr", "oui", "vrai", "sí", "si", "sim", "verdadero"}
-_NO = {"0", "no", "n", "false", "f", "nein", "falsch", "non", "faux", "não", "nee", "falso"}
+_YES = {"1", "yes", "y", "true", "t", "ja", "j", "wahr", "oui", "vrai", "sí", "si", "sim", "verdadero", *"✓✔"}
+_NO = {"0", "no", "n", "false", "f", "nein", "falsch", "non", "faux", "não", "nee", "falso", *"✗✘"}
 _TREATED = {"treated", "treatment", "treat", "test", "exposed", "variant", "on"}
 _UNTREATED = (
     *("control", "ctrl", "untreated", "holdout", "hold out", "placebo", "unexposed", "baseline"),
@@ -93,6 +94,8 @@ def are_words(count: int) -> bool:
 def _meaning(label: str) -> str:
     if re.fullmatch(r"-?\d+\.0+", label):
         return label.partition(".")[0]
+    if "Ã" in label:  # rows in UTF-8 were joined to rows in Windows-1252
+        label = (in_utf8(label.encode("cp1252", "xmlcharrefreplace")) or label.encode()).decode()
     # In a single letter or a code, such as a customer's key, case can be what tells two apart.
     if len(label) < 2 or any(char.isdigit() for char in label):
         return label

@@ -20,6 +20,7 @@ from dagkit_estimators.rows import Array
 
 # More different values than this, such as 12 kg, 13 kg and so on, are measurements and not labels.
 _MOST_BANDS = 20
+_ORDERS = ("day-first", "month-first")
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,11 @@ class Judge:
                 "a spreadsheet may have swapped day and month wherever it could; import the dates as text"
             )
             raise self._clash("early day", "year last", advice)
-        return Reading("time", self._style(("day-first", "month-first"), "either order", "dates"))
+        # Firsts of the month for over a year: the other order would give only early January, year after year.
+        monthly = [order for order in _ORDERS if counts[f"monthly {order}"] == counts["date"]]
+        if len(monthly) == 1 and not self.options.dates and len(self.survey.tally()) > 12:
+            return Reading("time", monthly[0])
+        return Reading("time", self._style(_ORDERS, "either order", "dates"))
 
     def _style(self, styles: tuple[str, str], open_trait: str, option: str) -> str:
         """The one of two ways of writing that the column is in."""

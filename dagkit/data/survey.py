@@ -125,6 +125,10 @@ def _may_be_dates(column: Column, want: Want) -> bool:
     )
 
 
+def _starts_month(days: Array) -> Array:
+    return np.asarray(days == np.nan_to_num(days).astype("M8[D]").astype("M8[M]").astype("M8[D]").astype(int))
+
+
 def _traits(text: Column, filled: Array, want: Want) -> dict[str, Array]:
     if not pc.any(pc.match_substring_regex(text, r"(?i)\d|inf|∞|[-–]")).as_py():
         return {"text": filled, "not number": filled, "not date": filled}
@@ -154,6 +158,8 @@ def _traits(text: Column, filled: Array, want: Want) -> dict[str, Array]:
         traits |= {
             "date": date,
             "not date": ~date,
+            "monthly day-first": _starts_month(by_day),
+            "monthly month-first": _starts_month(by_month),
             "serial": date & dates.serial,
             "year last": date & dates.year_last,
             "early day": date & (dates.day <= 12),

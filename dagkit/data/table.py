@@ -96,10 +96,14 @@ class Table:
             advice = f"sum or sample the table down to {MOST_COLLECTED // len(columns):,} rows first"
             raise Refusal.of("too-large", message, advice)
         values = collect(typed.parts, [ROW, *columns])
-        for name, reading in typed.readings.items():
+        readings = typed.readings
+        del typed  # its blocks are as large as the frame
+        for name, reading in readings.items():
             if reading.kind == "time" and columns[name] != "number":
-                # Days as floats are exact to a microsecond or so.
-                values[name] = (np.round(values[name] * 86_400e3) * 1e3).astype("M8[us]")
+                # Days as floats are exact to a microsecond or so. `collect` made a copy, so work in place.
+                times = values[name]
+                np.round(np.multiply(times, 86_400e3, out=times), out=times)
+                values[name] = np.multiply(times, 1e3, out=times).astype("M8[us]")
             elif reading.kind == "category":
                 values[name] = _categorical(values[name], reading, columns[name])
         return pd.DataFrame(values, index=values.pop(ROW), copy=False)
@@ -174,9 +178,10 @@ def _in_memory(source: Source, places: Mapping[str, int], requests: Mapping[str,
     for key, at in places.items():
         wanted[at] = requests[key].want if key in requests and wanted.get(at) != "category" else "category"
     columns = source.read(wanted)
-    needed, count = dict.fromkeys(places[key] for key in requests), len(next(iter(columns.values())))
-    columns |= cells.side_by_side(lambda at: cells.plain(columns.pop(at), source.names[at]), needed, count)
-    pa.default_memory_pool().release_unused()  # or Arrow would keep the pieces as well
+    count = len(next(iter(columns.values())))
+    for at in dict.fromkeys(places[key] for key in requests):
+        columns[at] = cells.plain(columns[at], source.names[at])
+        pa.default_memory_pool().release_unused()  # or Arrow would keep the pieces as well
     block = {key: columns[at] for key, at in places.items()}
     return MemoryRows((block | {ROW: np.arange(count)},))
 

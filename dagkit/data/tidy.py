@@ -19,15 +19,20 @@ from dagkit.errors import InputError
 from dagkit.findings import Finding, listing
 from dagkit_estimators.rows import Array, Block, Rows
 
-_SUM = r"totals?|totaal|totale|sum|summe|gesamt|gesamtsumme|insgesamt|somme|suma|合計|合计|итого"
-_SURE = r"grand totals?|sub[- ]?totals?|zwischensumme|gesamtergebnis|total général|total general"
+_SUM = r"totals?|totaal|totale|sum|summe|gesamt|gesamtsumme|ergebnis|insgesamt|somme|suma|合計|合计|итого"
+_SURE = (
+    r"grand totals?(?: \(.*)?|total: .*|sub[- ]?totals?"
+    r"|zwischensumme|gesamtergebnis|total général|total general"
+)
 _SUMMARY = r"all|overall|average|avg|mean|median|count|mittelwert|durchschnitt"
-_LABEL = rf"(?i)\W*(?:{_SURE}|{_SUMMARY}|(?:.* )?(?:{_SUM})|(?:{_SUM})\W.*)\W*"
+_STATISTIC = r"min|max|minimum|maximum|std|std?\.? ?dev|standard deviation|variance"
+_LABEL = rf"(?i)\W*(?:{_SURE}|{_SUMMARY}|{_STATISTIC}|(?:.* )?(?:{_SUM})|(?:{_SUM})\W.*)\W*"
 _RULE = r":?[-=]{3,}:?"  # the line under the header of a query's output
 MARGIN = "\0margin"
 _MOST_FOOTNOTES = 30
 # A summary stands within this many rows of the end.
-_FOOT = 5
+_FOOT = 8
+_LONGEST_REPORT = 100_000
 # A number that equals the sum of fewer others than this may do so by chance.
 _FEWEST_TERMS = 8
 
@@ -66,11 +71,14 @@ def look(names: Mapping[str, str], by_hand: bool, block: Block) -> Look:
     keep[np.searchsorted(rows, [aside.row for aside in asides])] = False
     kept = np.flatnonzero(keep)
     ends = [*kept[:1], *kept[-_FOOT:]]
-    # A margin is often a million different keys. It has subtotals only if it also ends with a total.
+    # A margin is often a million different keys. One that long has subtotals only if it ends with a total.
     labelled = {
         key: column
         for key, column in margin.items()
-        if cells.is_text(column) and _is_label(cells.strings(_cell(column, row) for row in ends)).any()
+        if cells.is_text(column)
+        and (
+            len(rows) <= _LONGEST_REPORT or _is_label(cells.strings(_cell(column, row) for row in ends)).any()
+        )
     }
     labels: set[tuple[str, str]] = set()
     for key, column in (labelled | columns).items():
@@ -79,7 +87,7 @@ def look(names: Mapping[str, str], by_hand: bool, block: Block) -> Look:
             totals = _totals(column, np.flatnonzero(found), kept, others)
             asides += [Aside(int(rows[at]), "totals", key, _cell(column, at)) for at in totals]
             found[totals] = False
-            labels |= {(key, text.strip()) for text in pc.unique(column.filter(found)).to_pylist()}
+            labels |= {(key, text.strip()) for text in pc.unique(pc.filter(column, found)).to_pylist()}
     return Look(spacing, asides, labels)
 
 
@@ -168,9 +176,19 @@ def _totals(column: Column, rows: Array, kept: Array, others: list[Column]) -> A
     # `Average` may be a rating that one customer gave. Among keys or numbers it cannot be.
     if (alone & at_edge & summary).any() and _holds_keys(column):
         total |= alone & at_edge & summary
+    # `Max` may be a customer, but not beside an average.
+    statistic = cells.matches(text, rf"(?i)\W*(?:{_STATISTIC})\W*")
+    if np.count_nonzero((total | statistic) & alone & at_edge) > 1:
+        total |= statistic & alone & at_edge
+    summary |= statistic
     if (doubtful := rows[~total & ~summary]).size:
         rest = np.setdiff1d(kept, rows[total | ~summary], assume_unique=True)
-        if rest.size > doubtful.size and any(_adds_up(other, doubtful, rest) for other in others):
+        # Rows may have been added under the last total.
+        above = rest[rest < doubtful[-1]]
+        parts = [rest, above] if above.size > _FEWEST_TERMS else [rest]
+        if any(
+            part.size > doubtful.size and _adds_up(one, doubtful, part) for part in parts for one in others
+        ):
             total |= ~summary
     return np.asarray(rows[total])
 
@@ -190,7 +208,7 @@ def _adds_up(column: Column, totals: Array, rest: Array) -> bool:
     else:
         readings = [cells.floats(column)]
     return any(
-        np.nansum(np.abs(values[rest]) > 0) >= 1.5 * totals.size
+        np.nansum(np.abs(values[rest]) > 0) >= max(1.5 * totals.size, 2)
         and 0 < np.nansum(values[rest]) < np.inf
         and np.isclose(np.nansum(values[totals]), np.nansum(values[rest]), rtol=1e-5, atol=0)
         for values in readings

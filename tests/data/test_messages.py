@@ -223,6 +223,15 @@ def test_keys_that_a_spreadsheet_has_rounded_are_refused(tmp_path):
         sample(saved(tmp_path, text(with_cell("customer", 9, "4.21E+15"))), "cluster: customer")
 
 
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y"])
+def test_firsts_of_the_month_show_their_order_after_a_year(form):
+    months = pd.date_range("2023-01-01", periods=13, freq="MS")
+    frame = pd.DataFrame({"month": months.strftime(form)})
+    assert open_table(frame).load({"month": "time"}).month.tolist() == months.tolist()
+    with pytest.raises(InputError, match="day or the month"):
+        open_table(frame[:12]).load({"month": "time"})
+
+
 def test_an_amount_is_no_serial_number():
     assert open_table(pd.DataFrame({"pay": ["45322", "45351"]})).load({"pay": "auto"}).pay[0] == 45322
 

@@ -18,7 +18,7 @@ import pyarrow as pa
 import pytest
 
 from dagkit.data.table import open_table
-from data.customers import CLEAN, assert_clean, cells, sample, saved, text, workbook
+from data.customers import CLEAN, assert_clean, cells, sample, saved, text, with_cell, workbook
 
 HEADER, *BODY = cells()
 TOTALS = ["", str(CLEAN.email.sum()), "", "", str(CLEAN.boxes.sum()), "", f"{CLEAN.spend.sum():.2f}"]
@@ -132,6 +132,14 @@ TEXTS = {
     "totals under a node": text([*cells(), [*TOTALS[:2], "Total", *TOTALS[3:]]]),
     "totals in a column of numbers": text([*cells(), ["", "Total", *TOTALS[2:]]]),
     "averages": text([*cells(), ["Average", "0.5", "NA", "2024-04-04", "4", "0.5", "1200"]]),
+    "subtotals alone": with_subtotals().rpartition("Half 1")[0],
+    "totals by account": text([*cells(), ["Total: Account", *TOTALS[1:]], ["Total: Search", *BODY[0][1:]]]),
+    "statistics": text([*cells(), *([name, *BODY[0][1:]] for name in ("Mean", "Max", "Std Dev"))]),
+    "customers called Total and Max": text(
+        with_cell("customer", 41, "Max", with_cell("customer", 20, "Total"))
+    ),
+    "guarded cells": text(cells(boxes='="{}"'.format)),
+    "ticks": answers("✗", "✓"),
     "subtotals": with_subtotals(),
     "euro first": money("€{:,.2f}".format),
     "euro last": text(cells(spend=lambda v: german(v) + " €", share=comma), ";"),
@@ -238,6 +246,7 @@ FRAMES = {
     "totals in the index": lambda: pd.concat([CLEAN, CLEAN[:1].set_axis(["Total"])]),
     "Polars": lambda: pl.from_pandas(CLEAN),
     "lazy Polars": lambda: pl.from_pandas(CLEAN).lazy(),
+    "Polars long keys": lambda: pl.from_pandas(CLEAN).with_columns(customer=pl.lit(1, pl.Int128)),
     "Polars categories": lambda: pl.from_pandas(CLEAN).cast({"region": pl.Categorical, "signup": pl.Date}),
     "Arrow": lambda: pa.table(CLEAN),
 }
@@ -285,6 +294,11 @@ def test_stata_value_labels_say_which_code_is_yes(version, tmp_path):
     labels = {"email": {1: "yes", 2: "no"}, "boxes": {0: "none"}}
     coded.to_stata(tmp_path / "t.dta", version=version, value_labels=labels, convert_dates={"signup": "td"})
     assert_clean(sample(tmp_path / "t.dta"))
+
+
+def test_a_label_in_two_encodings_is_one_label(tmp_path):
+    content = text([HEADER, *BODY[:9]]).encode() + text(BODY[9:]).encode("cp1252")
+    assert_clean(sample(saved(tmp_path, content)))
 
 
 def test_a_totals_row_is_reported(tmp_path):
