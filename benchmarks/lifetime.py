@@ -2,10 +2,12 @@
 
     python benchmarks/lifetime.py [fit] [nuts] [million]
 
-`nuts` needs PEER_PYTHON to have numpyro, and takes minutes. `million` writes a 52-million-row table.
+`nuts` needs PEER_PYTHON to have numpyro, and takes over five minutes.
+`million` writes a 52-million-row table.
 """
 
 import json
+import os
 import sys
 import tempfile
 import time
@@ -97,9 +99,11 @@ def whole_command(folder, customers, ending):
     graph.write_text(gallery.text("lifetime-value"))
     writing = f"draw(Market({customers})).table().to_{ending}({str(table)!r}, index=False)"
     command(sys.executable, "-c", f"from {draw.__module__} import Market, draw; {writing}")
+    before = sum(os.times()[2:4])
     run = command(DAGKIT, "estimate", graph, table, "--method", "clv", "--json")
     row(f"dagkit estimate, {customers:,} x 52, {ending}", run)
-    print(f"  mean m {json.loads(run.answer)['estimates'][0]['details']['probit_shift']['mean']:.4f}")
+    shift = json.loads(run.answer)["estimates"][0]["details"]["probit_shift"]["mean"]
+    print(f"  mean m {shift:.4f}; {sum(os.times()[2:4]) - before:.1f} CPU seconds")
 
 
 if __name__ == "__main__":
