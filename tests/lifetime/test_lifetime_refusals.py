@@ -192,8 +192,9 @@ def test_targeting_on_history_warns_when_misstated_and_needs_no_stating():
     assert silent.headline.effect == pytest.approx(valid.effect, abs=valid.se / 2)
 
 
-def test_a_graph_without_the_hidden_cause_shows_both_models_and_warns():
+def test_data_that_show_a_hidden_cause_overrule_a_graph_without_one():
     analysis = run(table(2000, 40), 'loyalty -> contact, purchase; contact [history="any 4"]')
 
-    assert [estimate.details["model"] for estimate in analysis] == ["no-targeting", "joint", "naive"]
-    assert codes(analysis) == {"hidden-targeting"}
+    assert [estimate.details["model"] for estimate in analysis] == ["joint", "no-targeting", "naive"]
+    assert [estimate.identified for estimate in analysis] == [True, False, False]
+    assert codes(analysis) == {"hidden-targeting"} and "the data show a hidden cause" in analysis.reason

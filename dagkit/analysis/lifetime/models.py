@@ -108,7 +108,7 @@ def fit_conventional(panel: Panel) -> Fitted:
 
 
 def fit_both(panel: Panel, plan: LifetimePlan) -> tuple[Fitted, Fitted | None, list[Finding]]:
-    """The model that the graph calls for, the other one if it can be had, and what comparing them shows."""
+    """The model that graph and data call for, the other if it can be had, and what comparing them shows."""
     with checked("Fitting the model without targeting") as progress:
         simpler = Fitted("no-targeting", fit_purchases(panel, progress))
     if checks.switchers(panel).sum(axis=0).min() < FEWEST_BUYERS:
@@ -123,8 +123,9 @@ def fit_both(panel: Panel, plan: LifetimePlan) -> tuple[Fitted, Fitted | None, l
             f"for the model with targeting, which is only a comparison here, {refusal.findings[0].message}"
         )
         return simpler, None, [Finding("fit-withheld", "note", message)]
-    findings = [*on_collapse(joint.fit, plan), *_on_disagreement(joint, simpler, plan)]
-    return (joint, simpler, findings) if plan.backdoor else (simpler, joint, findings)
+    contradicted = list(_on_disagreement(joint, simpler, plan))
+    findings = [*on_collapse(joint.fit, plan), *contradicted]
+    return (joint, simpler, findings) if plan.backdoor or contradicted else (simpler, joint, findings)
 
 
 def sampled(model: Fitted, options: FitOptions) -> Fitted:
@@ -171,6 +172,6 @@ def _on_disagreement(joint: Fitted, simpler: Fitted, plan: LifetimePlan) -> Iter
             f"the graph has no hidden cause of {ticked(apart)}, "
             "yet modelling the targeting changes the lift: "
             "the firm seems to know more about its customers than the graph says",
-            f"add `{apart[0]} <-> {plan.model.outcomes[0]}`, and the model with targeting leads",
+            f"add `{apart[0]} <-> {plan.model.outcomes[0]}` to say so; the model with targeting leads",
             tuple(apart),
         )

@@ -75,7 +75,7 @@ def run(model: Model, data: Any, methods: Sequence[str], given: Mapping[str, Any
         adjusted = (*records.traits, *(() if options.calendar == "none" else records.calendar))
         estimates = _estimates(plan, lead, other, adjusted)
         details, tables = _valued(lead, other, prepared, money, valuing, model, supplied)
-        reason = _reason(plan)
+        reason = _reason(plan, lead)
 
     names = lead.parameters(prepared, model.treatments)
     tables["parameters"] = partial(lead.parameter_table, names)
@@ -120,10 +120,12 @@ def _on_options(model: Model, options: FitOptions) -> Iterator[Finding]:
         )
 
 
-def _reason(plan: LifetimePlan) -> str:
+def _reason(plan: LifetimePlan, lead: Fitted) -> str:
     channels = ticked(plan.model.treatments)
     if plan.backdoor:
         return f"the graph has a hidden cause of {channels}, so quote the model with targeting"
+    if lead.name == "joint":
+        return f"the data show a hidden cause of {channels}, so quote the model with targeting"
     if plan.randomised:
         return (
             f"the graph gives {channels} no confounder, as in a trial, so quote the model without targeting"
@@ -152,7 +154,7 @@ def _estimates(
                     lift["low"],
                     lift["high"],
                     adjusted,
-                    identified=fitted.name == "joint" or not plan.backdoor,
+                    identified=fitted.name in ("joint", lead.name),
                     assumes=fixed if fitted.name == "joint" else (),
                     details={"model": fitted.name, **rest},
                     contrast=contrast,
