@@ -217,11 +217,11 @@ def _running(values: "pd.Series", model: Model) -> "pd.Series":
     """1 where the campaign ran. Any amount but zero counts, so a column of spend will do."""
     node = model.treatments[0]
     chosen = model.about(node).treated
+    if chosen is None and values.dtype.kind == "f":
+        return pd.Series(np.abs(np.sign(values.to_numpy())))
     found: Mapping[Any, str] = {value: str(value) for value in values.dropna().unique()}
     if chosen is not None:
         on = [value for value, label in found.items() if labels.same(label, chosen)]
-    elif values.dtype.kind == "f":
-        return (values != 0).where(values.notna())
     elif (off := labels.untreated(list(found.values()))) is not None:
         on = [value for value, label in found.items() if label != off]
     else:

@@ -102,4 +102,4 @@ def _within(layers: Floats, cells: NDArray[np.bool_], basis: Floats) -> Floats:
         block = layers[:, :length, units]
         directions = np.linalg.qr(basis[:length])[0]
         rest[:, :length, units] = block - directions @ (directions.T @ block)
-    return rest
+    return np.asarray(rest)

@@ -11,6 +11,7 @@ Reference: Brodersen, Gallusser, Koehler, Remy and Scott (2015), whose model is 
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,7 +70,7 @@ class Forecast:
         spread = np.average(self.points.variance, weights=self.shares) - self.averages.variance[-1]
         return float(spread) / 2
 
-    @property
+    @cached_property
     def expected(self) -> Floats:
         return np.exp(self.points.mean + self._uplift) if self.log else self.points.mean
 
@@ -100,7 +101,7 @@ class Forecast:
         se = float(np.sqrt(whole.variance[0])) * (expected if self.log else 1)
         return Stated(float(observed.mean()) - expected, (low, high), 2 * min(chance, 1 - chance), se)
 
-    @property
+    @cached_property
     def _whole(self) -> Mixture:
         return replace(
             self.averages, centres=self.averages.centres[:, -1:], scales=self.averages.scales[:, -1:]

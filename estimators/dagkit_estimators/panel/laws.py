@@ -1,6 +1,7 @@
 """What is known of an effect. Each kind gives its interval and its p-value from the same distribution."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -10,6 +11,7 @@ from dagkit_estimators.panel.simplex import Floats
 
 ALPHA = 0.05
 POWER = 0.8
+_CLOSE = 4e-3  # in normal scores; a last Newton step squares it
 
 
 class Law(Protocol):
@@ -79,11 +81,11 @@ class Mixture:
     scales: Floats
     df: float
 
-    @property
+    @cached_property
     def mean(self) -> Floats:
         return self.weights @ self.centres
 
-    @property
+    @cached_property
     def variance(self) -> Floats:
         return self.weights @ (self.scales**2 * self.df / (self.df - 2) + (self.centres - self.mean) ** 2)
 
@@ -92,8 +94,10 @@ class Mixture:
 
     def quantile(self, share: float) -> Floats:
         """By Newton's method on the normal score, which is nearly straight, within the components' range."""
-        own = self.centres + self.scales * stdtrit(self.df, share)
-        low, high, values = own.min(axis=0), own.max(axis=0), self.weights @ own
+        reach = stdtrit(self.df, share)
+        own = self.centres + self.scales * reach
+        low, high = own.min(axis=0), own.max(axis=0)
+        values = (self.mean + reach * np.sqrt(self.variance * (self.df - 2) / self.df)).clip(low, high)
         peak = np.exp(gammaln((self.df + 1) / 2) - gammaln(self.df / 2)) / np.sqrt(self.df * np.pi)
         for _ in range(60):
             score = ndtri(self.below(values).clip(1e-15, 1 - 1e-15))
@@ -105,9 +109,9 @@ class Mixture:
                 density, 1e-300
             )
             values = np.where(
-                (np.abs(excess) < 1e-3) | (step == step.clip(low, high)), step, (low + high) / 2
+                (np.abs(excess) < _CLOSE) | (step == step.clip(low, high)), step, (low + high) / 2
             )
-            if np.abs(excess).max() < 1e-3:  # the step just taken squares this error
+            if np.abs(excess).max() < _CLOSE:
                 break
         return np.asarray(values)
 
