@@ -62,11 +62,6 @@ class Tested:
         return vars(self) | {"given": list(self.given)}
 
 
-def examine(sample: Sample, x: str, y: str, given: Sequence[str] = ()) -> Tested:
-    """Test one claim."""
-    return examine_all(sample, [(x, y, given)])[0]
-
-
 @refusing()
 def examine_all(
     sample: Sample, claims: Sequence[Claim], trivial: float = TRIVIAL, design: Design | None = None

@@ -93,7 +93,10 @@ class Instrumented:
         stages, count = self.stages, len(self.kept)
         if stages.unexplained[1, 1] <= ALIASED * stages.explained[1, 1]:
             return math.inf
-        return float(stages.first @ invert(self.covariance[count:, count:]) @ stages.first) / count
+        # A level whose rows all take the treatment alike has no variance, which rounding can make negative.
+        covariance = self.covariance[count:, count:]
+        inverse = invert(covariance * (np.diag(covariance) > 0))
+        return float(stages.first @ inverse @ stages.first) / count
 
     def anderson_rubin(self, large_sample: bool = False, allowance: float = 0.0) -> Intervals:
         """The robust 95% set, by Hotelling's critical value or the chi-squared one, plus `allowance`."""

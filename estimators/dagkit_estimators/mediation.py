@@ -8,7 +8,7 @@ answer runs through both fits, and the variance is the sum of the squared pulls.
 References: Pearl (1995, 2001); Tchetgen Tchetgen and Shpitser (2012); Glynn and Kashin (2017).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -18,10 +18,11 @@ from dagkit_estimators.design import Design
 from dagkit_estimators.least_squares import LeastSquares, least_squares
 from dagkit_estimators.matrix import Matrix
 from dagkit_estimators.rows import Array, Block, Rows, size
-from dagkit_estimators.variance import interval, spread
+from dagkit_estimators.variance import cluster_totals, interval, spread
 
 _PREDICTED = ("\0predicted 0", "\0predicted 1")
 _MAX_LEVERAGE = 0.9
+_MANY_CLUSTERS = 200  # beyond this, no cluster bends a fit much
 _UNMATCHED_SD = 0.1  # about what a level with one row in a hundred leaves, when one arm lacks it
 _UNMATCHED_SHARE = 0.01
 
@@ -55,6 +56,15 @@ class _Solved:
     members: float
     through_controls: Array  # a row's weight in the second fit is x'this
     through_outcome: Array  # and in the first
+
+
+class _Stage(NamedTuple):
+    """One fit's part in an estimate, on a block. Weights and residuals are 0 outside its arm."""
+
+    fit: LeastSquares
+    matrix: Matrix
+    weights: Array
+    residuals: Array
 
 
 @dataclass(frozen=True)
@@ -107,27 +117,36 @@ class TwoArms:
         means = [self._solve(rows, mean) for mean in signs]
         solved = [(one, signs[one.mean] * (one.members / count if pool else 1)) for one in means]
 
-        def pulls(block: Block) -> tuple[Array, Array]:
+        def parts(block: Block) -> tuple[Array, Array, list[_Stage]]:
             controls, full = self._matrices(block)
             fitted = [fit.moments.mean + controls @ fit.coefficients for fit in self.predictions]
             errors = sum(
                 self._in(block, arm) * _enlarged(fit, full, block[fit.responses[0]] - block[_PREDICTED[arm]])
                 for arm, fit in enumerate(self.outcomes)
             )
-            pull, weight = np.zeros((2, size(block)))
+            (pull, weight), stages = np.zeros((2, size(block))), []
             for one, sign in solved:
                 second, first = self._weights(block, one, controls, full)
                 expected = fitted[one.mean.mediators][:, one.mean.outcome]
                 pull += sign * self._in(block, one.mean.among) * (expected - one.value) / one.members
                 gaps = block[_PREDICTED[one.mean.outcome]] - expected
-                gaps = _enlarged(self.predictions[one.mean.mediators], controls, gaps)
+                arm, own = one.mean.mediators, one.mean.outcome
+                gaps = _enlarged(self.predictions[arm], controls, gaps)
+                stages += [
+                    _Stage(self.predictions[arm], controls, sign * second, gaps * self._in(block, arm)),
+                    _Stage(self.outcomes[own], full, sign * first, errors * self._in(block, own)),
+                ]
                 pull += sign * (second * gaps + first * errors)
                 if pool:  # the shares are estimates too
                     pull += sign * one.value * (self._in(block, one.mean.among) / one.members - 1 / count)
                 weight += np.abs(second)
-            return pull[:, None], weight
+            return pull[:, None], weight, stages
 
-        found = spread(rows, pulls, cluster)
+        found = spread(rows, lambda block: parts(block)[:2], cluster)
+        if cluster and (found.clusters or 0) <= _MANY_CLUSTERS and not self.outcomes[0].design.wide:
+            hidden = _hidden_pulls(rows, cluster, lambda block: parts(block)[2])
+            whole = spread(rows, lambda block: parts(block)[0] + hidden[block[cluster], None], cluster)
+            found = replace(found, meat=whole.meat)
         value = sum(sign * one.value for one, sign in solved)
         return Effect(value, float(np.sqrt(found.covariance(1)[0, 0])), found.dof)
 
@@ -160,6 +179,23 @@ class TwoArms:
 def _enlarged(fit: LeastSquares, matrix: Matrix, residuals: Array) -> Array:
     """Residuals at the size that they would have if the fit did not hug them (HC2)."""
     return np.asarray(residuals / np.sqrt(1 - np.minimum(matrix.quadratic(fit.bread), _MAX_LEVERAGE)))
+
+
+def _hidden_pulls(rows: Rows, cluster: str, stages: Callable[[Block], list[_Stage]]) -> Array:
+    """The pull that each cluster hides by bending the fits towards itself, per row of the cluster.
+
+    It is the first-order term of leaving the cluster out: w'X (X'X)⁻¹ X'e over its rows, for each fit.
+    """
+
+    def columns(block: Block) -> Array:
+        each = stages(block)
+        weighted = [one.matrix.dense * one.weights[:, None] for one in each]
+        bending = [(one.matrix @ one.fit.bread) * one.residuals[:, None] for one in each]
+        return np.column_stack([*weighted, *bending, np.ones(size(block))])
+
+    totals = cluster_totals(rows, columns, cluster)
+    weighted, bending = np.hsplit(totals[:, :-1], 2)
+    return np.asarray((weighted * bending).sum(axis=1) / np.maximum(totals[:, -1], 1))
 
 
 def carried_slope(

@@ -116,3 +116,14 @@ def test_copies_of_a_row_in_one_cluster_add_nothing(discrete, graph, method, gra
     once = run(graph, table, method, terms="linear")
     copied = run(graph + "; cluster: g", pd.concat([table] * 4), method, terms="linear")
     assert (copied.effect, copied.se) == (pytest.approx(once.effect), pytest.approx(once.se, rel=0.02))
+
+
+def test_the_clustered_error_is_near_the_jackknife_over_clusters():
+    random, group = np.random.default_rng(0), np.arange(600) % 15
+    u, own, noise = random.normal(size=(3, 600)) + random.normal(size=(3, 15))[:, group]
+    table = pd.DataFrame({"g": group, "x": (u > 0).astype(int)})
+    table = table.assign(m=table.x + own, y=2 * (table.x + own) + u + noise)
+    left = [run(FRONT, table[group != g], "frontdoor", terms="linear").effect for g in range(15)]
+    found = run(FRONT + "; cluster: g", table, "frontdoor", terms="linear")
+    # The jackknife scales its squares by (G - 1) / G, and every clustered error here by G / (G - 1).
+    assert found.se == pytest.approx(np.std(left) * 14**0.5 * 15 / 14, rel=0.03)

@@ -13,8 +13,8 @@ from dagkit.analysis.independence import TRIVIAL, Tested, examine_all
 from dagkit.analysis.methods.other_options import InstrumentOptions
 from dagkit.analysis.results import Estimate
 from dagkit.analysis.study import Study, refusing
-from dagkit.errors import InputError, Refusal
-from dagkit.findings import Finding, Severity, did_you_mean, ticked
+from dagkit.errors import Refusal
+from dagkit.findings import Finding, Severity, ticked
 from dagkit.graph.names import spell
 from dagkit.identify.strategies import Instruments
 from dagkit.options import choose
@@ -38,7 +38,7 @@ _IRRECONCILABLE = 0.001
 def run(study: Study) -> Estimate:
     plan, options = study.strategy, choose(InstrumentOptions, study.given)
     assert isinstance(plan, Instruments)
-    names = _chosen(plan, options.instruments)
+    names = plan.names
     columns = _columns(study, names)
     study = replace(study, sample=replace(study.sample, rows=with_terms(study.rows, columns)))
     # Two-stage least squares needs each mean to be linear in the terms, also for a yes/no column.
@@ -94,14 +94,6 @@ def run(study: Study) -> Estimate:
     return Estimate(
         "iv", "LATE", fit.effect, fit.se, low, high, plan.given, details=details, findings=(*findings,)
     )
-
-
-def _chosen(plan: Instruments, asked: tuple[str, ...]) -> tuple[str, ...]:
-    for name in asked:
-        if name not in plan.names:
-            advice = did_you_mean(name, plan.names) or f"the graph offers {ticked(plan.names)}"
-            raise InputError.of("bad-option", f"`{name}` is not one of the instruments in use", advice)
-    return asked or plan.names
 
 
 def _columns(study: Study, names: Sequence[str]) -> dict[str, Term]:
