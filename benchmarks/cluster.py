@@ -117,7 +117,7 @@ def main(methods, rows, covariates, terms):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("methods", nargs="*", default=["regression", "aipw"])
+    parser.add_argument("methods", nargs="*", default=["iv", "aipw", "psm"])
     parser.add_argument("--rows", type=int, default=50_000_000)
     parser.add_argument("--covariates", type=int, default=3)
     parser.add_argument("--terms", default="auto")

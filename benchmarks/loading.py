@@ -18,7 +18,7 @@ from timing import row, script
 # Each side has its libraries imported before the clock starts.
 OURS = """
 import json, sys, time
-import charset_normalizer, pandas
+import charset_normalizer, pandas, pyarrow.pandas_compat, python_calamine
 from dagkit.data.binding import bind
 from dagkit.language.reading import parse
 model = parse(f"treatment: email; outcome: spend; {sys.argv[2]} -> email, spend; email -> spend")

@@ -26,7 +26,7 @@ from dagkit.errors import InputError
 _SEPARATORS = ",;\t|"
 _DIALECT_BYTES = 1_024
 _FIRST_ROWS = 200
-_BLOCK_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 20
 _PLAIN = {
     None: re.compile(r"-?[0-9]{1,18}"),
     "point": re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"),
@@ -165,11 +165,10 @@ def _read_even(
     # Arrow would keep the marks of a quotation that follows a space.
     if body == len(content) or (quoted and f"{text.separator} {text.quote}".encode() in content):
         return None
-    block = max(_BLOCK_BYTES, 4_096 * width)  # long enough for a hundred rows or so
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(content)[body:]),
-            pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), block_size=block),
+            pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), block_size=_BLOCK_BYTES),
             pyarrow.csv.ParseOptions(
                 delimiter=text.separator,
                 quote_char=quoted and text.quote,

@@ -9,7 +9,7 @@ import pytest
 
 import dagkit
 from dagkit.data.binding import bind
-from dagkit.errors import InputError
+from dagkit.errors import InputError, Refusal
 from dagkit_estimators.rows import collect, keep, size
 
 dd = pytest.importorskip("dask.dataframe")
@@ -165,3 +165,9 @@ def test_a_plan_called_total_stays_when_it_ends_a_partition_alone():
     frame = FRAME.copy()
     frame.loc[[1499, 2500, 2600], "plan"] = "Total"
     assert bind(MODEL, partitioned(frame), MODEL.graph.nodes).read == len(FRAME)
+
+
+def test_matching_refuses_more_rows_than_it_may_collect(monkeypatch):
+    monkeypatch.setattr("dagkit.analysis.methods.psm.MOST_COLLECTED", 3000)
+    with pytest.raises(Refusal, match="the limit is 3,000"):
+        dagkit.estimate(MODEL, partitioned(), "psm")
