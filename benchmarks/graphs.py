@@ -3,13 +3,12 @@
 python benchmarks/graphs.py [SIZE ...]
 """
 
-import json
 import random
 import sys
 import tempfile
 from pathlib import Path
 
-from timing import DAGKIT, PEER_RSCRIPT, Run, command, row, script
+from timing import DAGKIT, PEER_RSCRIPT, command, row, script
 
 PEER_SECONDS = 60  # dagitty is stopped after this long, and the ratio is then a lower bound
 
@@ -73,23 +72,15 @@ def beside_dagitty(file, size):
         file.write_text(random_graph(size, 2, seed=size, confounded=task == "all instruments"))
         ours = script(sys.executable, OURS, file, task)
         case = f"{task}, {size:,} nodes"
-        if not PEER_RSCRIPT:
-            row(case, ours, "dagitty")
-            continue
-        code = file.with_suffix(".R")
-        code.write_text(DAGITTY)
         try:
-            printed = command("timeout", PEER_SECONDS, PEER_RSCRIPT, code, file, task).answer
+            peer = script(PEER_RSCRIPT, DAGITTY, file, task, limit=PEER_SECONDS)
         except RuntimeError as error:
             failure = str(error).partition("\n")[2].strip()
-            if failure:
-                row(f"{case} (dagitty failed: {failure[:60]})", ours)
-            else:
-                row(f"{case} (dagitty stopped)", ours, "dagitty", Run(PEER_SECONDS, 0))
+            row(f"{case} (dagitty failed: {failure[:60]})", ours)
             continue
-        said = json.loads(printed.splitlines()[-1])
-        answer = sorted(set(said["answer"])) if task == "all instruments" else said["answer"]
-        row(case, ours, "dagitty", Run(said["seconds"], 0), answer == ours.answer)
+        answer = peer and peer.answer
+        answer = sorted(set(answer)) if isinstance(answer, list) else answer
+        row(case, ours, "dagitty", peer, answer == ours.answer)
 
 
 def whole_check(file):

@@ -16,6 +16,8 @@ import numpy as np
 
 from timing import PEER_PYTHON, PEER_RSCRIPT, row, script
 
+PEER_SECONDS = 45  # MatchIt's default is stopped after this long, and the ratio is then a lower bound
+
 LOAD = """
 import json, sys, time
 import numpy as np, pandas as pd
@@ -81,10 +83,10 @@ def main(rows=1_000_000):
             write(path, rows, curved)
             peers = {"DoWhy": script(PEER_PYTHON, LOAD + DOWHY, path)}
             if not curved:
-                peers["MatchIt"] = script(PEER_RSCRIPT, MATCHIT, path, "default")
+                peers["MatchIt"] = script(PEER_RSCRIPT, MATCHIT, path, "default", limit=PEER_SECONDS)
                 peers["MatchIt reuse"] = script(PEER_RSCRIPT, MATCHIT, path, "reuse")
             print(f"{rows:,} rows, {'curved' if curved else 'straight-line'} confounding, true effect 2")
-            answers = {name: peer.answer for name, peer in peers.items() if peer}
+            answers = {name: peer.answer for name, peer in peers.items() if peer and not peer.stopped}
             for case, options in CASES[curved:]:
                 ours = script(sys.executable, LOAD + OURS, path, options)
                 answers[case] = ours.answer

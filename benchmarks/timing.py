@@ -2,9 +2,11 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +14,7 @@ from pathlib import Path
 PEER_PYTHON = os.environ.get("PEER_PYTHON")
 PEER_RSCRIPT = os.environ.get("PEER_RSCRIPT")
 DAGKIT = str(Path(sys.executable).with_name("dagkit"))
+STARTUP_SECONDS = 5  # allowed beyond a limit, for the imports and loading that a script does not time
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Run:
     seconds: float
     megabytes: float
     answer: object = None
+    stopped: bool = False  # unfinished, so `seconds` is a lower bound
 
 
 def best_of(work, times=3):
@@ -31,32 +35,41 @@ def best_of(work, times=3):
     return min(seconds)
 
 
-def command(*argv):
-    """Wall time and peak memory of a whole process. The answer is what it printed."""
+def command(*argv, limit=None):
+    """Wall time and peak memory of a process, stopped at `limit` seconds. The answer is what it printed."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         process = subprocess.Popen([str(word) for word in argv], stdout=output, stderr=errors)
+        timer = threading.Timer(limit, os.kill, (process.pid, signal.SIGKILL))  # None waits for ever
+        timer.daemon = True
+        timer.start()
         _, status, usage = os.wait4(process.pid, 0)
+        timer.cancel()
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)
+        if limit and seconds >= limit and process.returncode == -signal.SIGKILL:
+            return Run(limit, usage.ru_maxrss / 1024, stopped=True)
         if process.returncode:
             raise RuntimeError(f"{argv[0]} failed:\n{errors.read()[-2000:]}")
         return Run(seconds, usage.ru_maxrss / 1024, output.read())
 
 
-def script(program, code, *arguments):
+def script(program, code, *arguments, limit=None):
     """Run Python or R code that times its own work, in a fresh process; None when the program is not set.
 
-    The code's last line of output is JSON: {"seconds": ..., "answer": ...}.
+    The code's last line of output is JSON: {"seconds": ..., "answer": ...}. Work that takes more than
+    `limit` seconds is stopped.
     """
     if not program:
         return None
     with tempfile.NamedTemporaryFile("w") as file:
         file.write(code)
         file.flush()
-        run = command(program, file.name, *arguments)
+        run = command(program, file.name, *arguments, limit=limit and limit + STARTUP_SECONDS)
+    if run.stopped:
+        return Run(limit, run.megabytes, stopped=True)
     said = json.loads(run.answer.strip().splitlines()[-1])
     return Run(said["seconds"], run.megabytes, said.get("answer"))
 
@@ -66,7 +79,8 @@ def row(case, ours, peer_name="", peer=None, agree=None):
     line = f"{case:<58}{ours.seconds:9.3f} s{ours.megabytes:7.0f} MB"
     if peer:
         line += f"  {peer_name:<12}{peer.seconds:9.3f} s{peer.seconds / ours.seconds:8.1f}x"
-        line += {True: "  same answer", False: "  ANSWERS DIFFER", None: ""}[agree]
+        verdict = {True: "  same answer", False: "  ANSWERS DIFFER", None: ""}[agree]
+        line += "  at least: it was stopped" if peer.stopped else verdict
     elif peer_name:
         line += f"  {peer_name:<12}not installed"
     print(line, flush=True)

@@ -40,12 +40,13 @@ def balance(
     def summarise(block: Block) -> tuple[Array, Array, Array, Array]:
         treated, weights = block[treatment], weight(block)
         arms = np.array([1 - treated, treated, (1 - treated) * weights, treated * weights])
-        values = evaluate(dense, block) - centres
+        values = evaluate(dense, block)
+        values -= centres
         counts = [
             np.array([np.bincount(block[wide.name], arm, len(wide.levels or ())) for arm in arms])
             for wide in design.wide
         ]
-        first, second = (np.hstack([arms @ powers, *counts]) for powers in (values, values * values))
+        first, second = (np.hstack([np.dot(arms, powers), *counts]) for powers in (values, values * values))
         return arms.sum(axis=1), np.einsum("ij,ij->i", arms, arms), first, second
 
     weights, squares, first, second = rows.fold(summarise)

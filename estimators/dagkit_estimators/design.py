@@ -7,6 +7,7 @@ then work from X'WX, which is several times quicker than QR and would otherwise 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -49,11 +50,11 @@ class Design:
             return design
         return design._orthogonal(rows)
 
-    @property
+    @cached_property
     def wide(self) -> tuple[Variable, ...]:
         return tuple(variable for variable in self.variables if len(variable.levels or ()) > MAX_DENSE_LEVELS)
 
-    @property
+    @cached_property
     def columns(self) -> list[Term]:
         """What each column after the intercept stands for."""
         return [*self.terms, *(level for variable in self.wide for level in levels(variable)[1:])]

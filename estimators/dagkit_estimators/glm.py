@@ -1,6 +1,6 @@
 """A response's mean as a function of a design: linear, logit or Poisson, fitted as folds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
@@ -71,9 +71,7 @@ def fit(rows: Rows, design: Design, response: Response, start: Fit | None = None
     if response.family == "linear":
         if start and start.design is design:
             return start
-        line = least_squares(rows, design, [response.name], response.used if response.within else None)
-        coefficients = line.coefficients[:, 0] + line.moments.mean[0] * _intercept(design)
-        return Fit(response, design, coefficients, line.bread)
+        return fit_lines(rows, design, [response])[0]
 
     count, total = rows.fold(lambda b: (response.used(b).sum(), response.used(b) @ b[response.name]))
     # Coefficients that have already run far off would look settled, so an exact fit starts afresh.
@@ -89,6 +87,16 @@ def fit(rows: Rows, design: Design, response: Response, start: Fit | None = None
     if rough and drifting and drift is None:
         drift = np.zeros(design.width)
     return Fit(response, design, coefficients, bread, drift)
+
+
+def fit_lines(rows: Rows, design: Design, responses: Sequence[Response]) -> list[Fit]:
+    """Linear responses with the same `within`, in one pass."""
+    used = responses[0].used if responses[0].within else None
+    lines = least_squares(rows, design, [response.name for response in responses], used)
+    return [
+        Fit(response, design, slopes + mean * _intercept(design), lines.bread)
+        for response, slopes, mean in zip(responses, lines.coefficients.T, lines.moments.mean, strict=True)
+    ]
 
 
 def misfit(rows: Rows, model: Fit) -> float:

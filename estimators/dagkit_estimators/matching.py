@@ -5,6 +5,7 @@ Reference: Abadie and Imbens (2006) for the variance, theorems 6 and 7; (2011) f
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -39,7 +40,7 @@ class Matching:
                 sites, links, treated == arm, counts[arm], counts[1 - arm], links.gather(counts[1 - arm])
             )
             found += side.matches[site] * side.seeking
-            uses += side.uses(1)[site] * ~side.seeking
+            uses += side.uses[site] * ~side.seeking
             sides[arm] = side
         return cls(sides, found, uses)
 
@@ -79,18 +80,26 @@ class _Side:
     supply: Array
     matches: Array
 
-    def uses(self, power: int) -> Array:
+    @cached_property
+    def uses(self) -> Array:
+        return self._shares(1)
+
+    def _shares(self, power: int) -> Array:
         """For a supplying row at each site, the sum of a power of its shares in matches."""
-        return self.links.scatter(self.demand / np.maximum(self.matches, 1) ** power)
+        seeker = self.links.seeker
+        return np.bincount(
+            self.links.donor, self.demand[seeker] / self.matches[seeker] ** power, len(self.supply)
+        )
 
     def reuse_variance(self, values: Array, totals: Array, in_target: Array | None) -> float:
         """What the reuse of rows adds to the variance of the imputed outcomes' total.
 
         A row's own variance is taken from it and its two nearest rows of the same arm.
         """
-        uses = self.uses(1)
-        factors = self.supply * (uses * (uses if in_target is None else uses + 2 * in_target) - self.uses(2))
-        reused = np.flatnonzero(factors > TIED)
+        used = np.flatnonzero(self.uses > 0)
+        uses, twice = self.uses[used], 0 if in_target is None else 2 * in_target[used]
+        factors = self.supply[used] * (uses * (uses + twice) - self._shares(2)[used])
+        reused, factors = used[factors > TIED], factors[factors > TIED]
         squares = np.bincount(self.sites.of_row, values * values * ~self.seeking)
         links = self.sites.nearest(reused, self.supply, 3)
         # The last place holds the whole arm, for a row that is alone in its group.
@@ -98,7 +107,7 @@ class _Side:
             np.append(links.gather(sums)[reused], sums.sum()) for sums in (self.supply, totals, squares)
         )
         local = np.maximum(square - total**2 / count, 0) / np.maximum(count - 1, 1)
-        return float(factors[reused] @ np.where(count > 1, local, local[-1])[:-1])
+        return float(factors @ np.where(count > 1, local, local[-1])[:-1])
 
     def pairs(self) -> tuple[Array, Array, Array]:
         link, seekers = self._rows_at(self.links.seeker, self.seeking)

@@ -1,4 +1,7 @@
-"""A block's design matrix, and the normal equations that it leads to."""
+"""A block's design matrix, and the normal equations that it leads to.
+
+Sums over rows use `np.dot`, here and elsewhere: `@` keeps other threads waiting when its result is small.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -26,16 +29,15 @@ class Matrix:
 
     def totals(self, values: Array) -> Array:
         """X'v, for one column of values or several."""
-        totals: Array = self.dense.T @ values
+        totals: Array = np.dot(self.dense.T, values)
         return totals if self.sparse is None else np.concatenate([totals, self.sparse.T @ values])
 
     def gram(self, weights: Array | None = None) -> Array:
         """X'WX."""
-        weighted = self.dense if weights is None else self.dense * weights[:, None]
-        gram: Array = self.dense.T @ weighted
+        gram = gram_of(self.dense, weights)
         if self.sparse is None:
             return gram
-        side = self.sparse.T @ weighted
+        side = self.sparse.T @ (self.dense if weights is None else self.dense * weights[:, None])
         corner = self.sparse.T @ (self.sparse if weights is None else self.sparse.multiply(weights[:, None]))
         return np.block([[gram, side.T], [side, corner.toarray()]])
 
@@ -51,20 +53,26 @@ class Matrix:
         return forms
 
 
+def gram_of(columns: Array, weights: Array | None = None) -> Array:
+    """X'WX, for weights that are not negative. A matrix times itself is half the usual work."""
+    rooted = columns if weights is None else columns * np.sqrt(weights)[:, None]
+    return np.asarray(np.dot(rooted.T, rooted))
+
+
 def invert(gram: Array) -> Array:
     """The inverse of X'WX, with zero rows and columns for each column that earlier ones explain."""
-    size = np.sqrt(np.diag(gram))
+    size = np.sqrt(gram.diagonal())
     kept = np.flatnonzero(size > 0)
-    unit = gram[np.ix_(kept, kept)] / np.outer(size[kept], size[kept])
+    unit = gram[kept[:, None], kept] / np.outer(size[kept], size[kept])
     lower, failed = lapack.dpotrf(unit, lower=True)
-    if failed or np.diag(lower).min(initial=1) ** 2 < ALIASED:
+    if failed or lower.diagonal().min(initial=1) ** 2 < ALIASED:
         lower = _skipping_cholesky(unit)
         independent = np.flatnonzero(np.diag(lower))
         kept, lower = kept[independent], lower[np.ix_(independent, independent)]
     inverse = np.zeros_like(gram)
     if len(kept):
         half = lapack.dtrtri(lower, lower=True)[0] / size[kept]
-        inverse[np.ix_(kept, kept)] = half.T @ half
+        inverse[kept[:, None], kept] = half.T @ half
     return inverse
 
 

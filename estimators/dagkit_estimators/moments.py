@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from dagkit_estimators.failures import Unsupported
+from dagkit_estimators.matrix import gram_of
 from dagkit_estimators.rows import Array
 
 
@@ -27,8 +28,7 @@ class Moments:
         """From an array with one column for each quantity."""
         weight = len(columns) if weights is None else float(weights.sum())
         mean = (columns.sum(axis=0) if weights is None else weights @ columns) / (weight or 1)
-        centred = columns - mean
-        return cls(weight, mean, centred.T @ (centred if weights is None else centred * weights[:, None]))
+        return cls(weight, mean, gram_of(columns - mean, weights))
 
     @np.errstate(all="ignore")
     def __add__(self, other: "Moments") -> "Moments":

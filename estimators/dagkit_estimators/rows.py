@@ -13,6 +13,8 @@ from typing import Any, Protocol, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from dagkit_estimators.threads import in_order
+
 Array = NDArray[Any]
 Block = Mapping[str, Array]
 T = TypeVar("T")
@@ -65,16 +67,18 @@ class MemoryRows:
         return cls(tuple({name: values[at : at + size] for name, values in columns.items()} for at in starts))
 
     def fold(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
-        return reduce(merge, map(summarise, self.blocks))
+        with in_order(summarise, self.blocks) as summaries:
+            return reduce(merge, summaries)
 
     def map(self, summarise: Callable[[Block], T]) -> list[T]:
-        return [summarise(block) for block in self.blocks]
+        with in_order(summarise, self.blocks) as summaries:
+            return list(summaries)
 
     def transform(self, change: Callable[[Block], Block]) -> "MemoryRows":
         return MemoryRows(tuple(self.map(change)))
 
     def attach(self, columns: Block) -> "MemoryRows":
-        edges = pairwise(accumulate(self.map(size), initial=0))
+        edges = pairwise(accumulate(map(size, self.blocks), initial=0))
         stretches = ({name: values[start:end] for name, values in columns.items()} for start, end in edges)
         return MemoryRows(tuple({**old, **new} for old, new in zip(self.blocks, stretches, strict=True)))
 

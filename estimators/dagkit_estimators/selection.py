@@ -10,18 +10,19 @@ Reference: Friedman (1991) for hinges and their products; Belloni, Chernozhukov 
 for selecting on both sides.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Self
 
 import numpy as np
 
 from dagkit_estimators.design import Design, evaluate, levels
-from dagkit_estimators.glm import Fit, Response, fit
-from dagkit_estimators.matrix import Matrix, invert
+from dagkit_estimators.glm import Fit, Response, fit, fit_lines
+from dagkit_estimators.matrix import Matrix, gram_of, invert
 from dagkit_estimators.moments import Moments
 from dagkit_estimators.rows import Array, Block, Rows, size
-from dagkit_estimators.shapes import MIN_ROWS, STEP_PENALTY, Histogram, first_best, gains, survey
+from dagkit_estimators.shapes import MIN_ROWS, STEP_PENALTY, Grid, Histogram, first_best, gains, survey
 from dagkit_estimators.terms import Hinge, Level, Log, Number, Product, Step, Term
 from dagkit_estimators.variance import spread
 
@@ -34,6 +35,7 @@ _WIDE_SEARCH = 2e8  # rows times factors squared
 # A strong effect in a long tail inflates its own robust variance, so this many strict bars always pass.
 _OVERWHELMING = 10
 _COMMON_LEVEL = 0.04  # the share of rows that lets one of many levels enter a product
+_TABULATED = 200  # numbers whose candidate curves are kept between rounds, at up to 7 MB each
 _SLACK = 0.6  # the screen is approximate, so it passes what reaches this share of the penalty
 
 
@@ -62,8 +64,8 @@ def select(
     numbers = [(term.name, mean, sd) for term, mean, sd in standardised if isinstance(term, Number)]
     rows, histograms = survey(rows, numbers, count)
     search, fits = _Search(rows, histograms, _level_shares(rows, design), cluster), {}
-    for response in responses:
-        design, model = search.extend(design, response)
+    for at, response in enumerate(responses):
+        design, model = search.extend(design, response, responses[at + 1 :])
         if model:
             fits[response] = model
     return Selection(design, fits)
@@ -82,11 +84,52 @@ def _level_shares(rows: Rows, design: Design) -> dict[Term, float]:
     return shares
 
 
-def _working(model: Fit, block: Block) -> tuple[Matrix, Array, Array]:
-    """The matrix, and each row's weight and residual. Both are zero where the model does not apply."""
-    matrix, used = model.design.matrix(block), model.response.used(block)
-    mean, slope = model.response.curve(matrix @ model.coefficients)
-    return matrix, used * slope, used * (block[model.response.name] - mean)
+def _working(model: Fit, matrix: Matrix, block: Block) -> tuple[Array | None, Array]:
+    """Each row's weight and residual, both zero where the model does not apply. Equal weights are None."""
+    response = model.response
+    mean, slope = response.curve(matrix @ model.coefficients)
+    residuals = block[response.name] - mean
+    if response.within is None:
+        return None if response.family == "linear" else slope, residuals
+    used = response.used(block)
+    return used * slope, used * residuals
+
+
+@dataclass(frozen=True)
+class _Residuals:
+    """What a model leaves unexplained, summed by each number's cells and over each product of two factors."""
+
+    model: Fit
+    factors: Design
+    cells: list[Array]
+    products: Array
+    squares: float
+    # The rest follow from the weights alone.
+    cell_weights: list[Array]  # none for a linear model, whose weights are the rows in use
+    means: Array
+    lengths: Array
+    weight: float
+
+    @classmethod
+    def of(cls, rows: Rows, models: Sequence[Fit], factors: Design, grids: Sequence[Grid]) -> list[Self]:
+        """In one pass, for models with the same design and weights."""
+        design, even = models[0].design, models[0].response.family == "linear"
+        same = factors.terms == design.terms and design.rotation is None
+
+        def summarise(block: Block) -> tuple[list[Any], tuple[Any, ...]]:
+            matrix, each = design.matrix(block), []
+            columns = (matrix.dense if same else factors.standardised(block))[:, 1:]
+            for model in models:
+                weights, residuals = _working(model, matrix, block)
+                products = np.dot(columns.T * residuals, columns)
+                each.append(([g.totals(block, residuals) for g in grids], products, residuals @ residuals))
+            cells = [] if even or weights is None else [grid.totals(block, weights) for grid in grids]
+            rooted = columns if weights is None else columns * np.sqrt(weights)[:, None]
+            weight = size(block) if weights is None else weights.sum()
+            return each, (cells, gram_of(rooted), gram_of(rooted * columns), weight)
+
+        each, shared = rows.fold(summarise)
+        return [cls(model, factors, *own, *shared) for model, own in zip(models, each, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -132,8 +175,14 @@ class _Search:
     histograms: list[Histogram]
     shares: dict[Term, float]
     cluster: str | None
+    _tabulated: Callable[[Histogram], Array] = field(
+        default_factory=lambda: lru_cache(_TABULATED)(Histogram.tabulated)
+    )
+    _latest: dict[Response, _Residuals] = field(default_factory=dict)
 
-    def extend(self, design: Design, response: Response) -> tuple[Design, Fit | None]:
+    def extend(
+        self, design: Design, response: Response, later: Sequence[Response]
+    ) -> tuple[Design, Fit | None]:
         moments = self.rows.fold(lambda b: Moments.of(b[response.name][:, None], response.used(b)))
         count, mean = moments.weight, float(moments.mean[0])
         informative = count * min(mean, 1 - mean) if response.family == "logit" else count
@@ -147,9 +196,9 @@ class _Search:
         for _ in range(_ROUNDS):
             if room < 1 or not moments.sd[0]:
                 break
-            model = fit(self.rows, design, response, model, rough=True)
-            bar = _Bar.of(model, count)
-            candidates, noise = self._screen(model, moments, in_use, bar)
+            left = self._residuals(design, response, later, model, count)
+            model, bar = left.model, _Bar.of(left.model, count)
+            candidates, noise = self._screen(left, moments, in_use, bar)
             chosen = self._test(model, candidates, noise, bar, room) if candidates else []
             if not chosen:
                 break
@@ -157,40 +206,42 @@ class _Search:
             room -= len(chosen)
         return design, model
 
+    def _residuals(
+        self, design: Design, response: Response, later: Sequence[Response], start: Fit | None, count: float
+    ) -> _Residuals:
+        """Later linear responses on the same rows come along: they need these sums if no term is added."""
+        if response not in self._latest or self._latest[response].model.design is not design:
+            if response.family == "linear":
+                alike = [
+                    other for other in later if (other.family, other.within) == ("linear", response.within)
+                ]
+                models = fit_lines(self.rows, design, [response, *alike])
+            else:
+                models = [fit(self.rows, design, response, start, rough=True)]
+            grids = [histogram.grid for histogram in self.histograms]
+            found = _Residuals.of(self.rows, models, self._factors(design, count), grids)
+            self._latest.update((left.model.response, left) for left in found)
+        return self._latest[response]
+
     def _screen(
-        self, model: Fit, moments: Moments, in_use: list[Array], bar: _Bar
+        self, left: _Residuals, moments: Moments, in_use: list[Array], bar: _Bar
     ) -> tuple[list[Term], float]:
         """The promising terms, and the variance of the noise to judge them by."""
-        grids, even = [histogram.grid for histogram in self.histograms], model.response.family == "linear"
-        factors = self._factors(model.design, moments.weight)
-
-        def summarise(block: Block) -> tuple[list[list[Array]], Array, Array]:
-            _, weights, residuals = _working(model, block)
-            cells = [
-                [grid.totals(block, values) for grid in grids] for values in (residuals, weights)[: 2 - even]
-            ]
-            columns = factors.standardised(block).T[1:]
-            rooted = columns * np.sqrt(weights)
-            squares = rooted * columns
-            pairs = np.array([(columns * residuals) @ columns.T, rooted @ rooted.T, squares @ squares.T])
-            return cells, pairs, np.array([weights.sum(), residuals @ residuals])
-
-        cells, (products, means, lengths), (weight, squares) = self.rows.fold(summarise)
-        count = moments.weight
-        noise = 1.0 if model.response.family == "logit" else squares / weight * count / (count - model.rank)
-        if squares < 1e-12 * moments.scatter[0, 0]:
+        model, count, noise = left.model, moments.weight, 1.0
+        if model.response.family != "logit":
+            noise = left.squares / left.weight * count / (count - model.rank)
+        if left.squares < 1e-12 * moments.scatter[0, 0]:
             return [], noise
         candidates = []
-        by_variable = zip(self.histograms, in_use, in_use if even else cells[1], cells[0], strict=True)
+        by_variable = zip(self.histograms, in_use, left.cell_weights or in_use, left.cells, strict=True)
         for histogram, used, weights, residuals in by_variable:
             least = _SLACK * bar.for_curve(histogram.grid.name)
             held = [term for term in model.design.added if term.names == (histogram.grid.name,)]
-            candidates += histogram.promising(
-                held, np.array([used, weights, residuals / np.sqrt(noise)]), least
-            )
+            sums = np.array([used, weights, residuals / np.sqrt(noise)])
+            candidates += histogram.promising(self._tabulated(histogram), held, sums, least)
         # This overstates how much of a product is new, and so understates its score.
-        scores = gains(products, lengths - means**2 / weight, lengths) / noise
-        return candidates + _best_products(factors, scores, bar), noise
+        scores = gains(left.products, left.lengths - left.means**2 / left.weight, left.lengths) / noise
+        return candidates + _best_products(left.factors, scores, bar), noise
 
     def _factors(self, design: Design, count: float) -> Design:
         """The terms that may be multiplied, each with its mean and spread."""
@@ -211,21 +262,21 @@ class _Search:
     def _test(self, model: Fit, candidates: list[Term], noise: float, bar: _Bar, room: int) -> list[Term]:
         """The candidates that earn their place beside the model and each other."""
 
+        linear = model.response.family == "linear"  # its weights are those that it was fitted with
+
         def summarise(block: Block) -> tuple[Array, Array, Array, Array, Array]:
-            matrix, weights, residuals = _working(model, block)
-            values = evaluate(candidates, block)
-            weighted = values * weights[:, None]
-            own = values.T @ weighted
+            matrix, values = model.design.matrix(block), evaluate(candidates, block)
+            weights, residuals = _working(model, matrix, block)
             return (
-                matrix.gram(weights),
-                matrix.totals(weighted),
-                own,
+                np.zeros(0) if linear else matrix.gram(weights),
+                matrix.totals(values if weights is None else values * weights[:, None]),
+                gram_of(values, weights),
                 matrix.totals(residuals),
-                residuals @ values,
+                np.dot(residuals, values),
             )
 
         gram, cross, own, gradient, products = self.rows.fold(summarise)
-        explained = invert(gram) @ cross
+        explained = (model.bread if linear else invert(gram)) @ cross
         rests, products = own - cross.T @ explained, products - gradient @ explained
         penalties = np.array([bar.for_term(term) for term in candidates]) * noise
         smooth = [at for at, term in enumerate(candidates) if not isinstance(term, Step | Product)][:room]
@@ -239,7 +290,8 @@ class _Search:
             # A few wild rows, or the rows of one cluster, give less evidence than their number suggests.
             # So each term's bar rises by the ratio of its robust variance to the model's.
             def scores(block: Block) -> Array:
-                matrix, _, residuals = _working(model, block)
+                matrix = model.design.matrix(block)
+                _, residuals = _working(model, matrix, block)
                 return np.asarray((evaluate(candidates, block) - matrix @ explained) * residuals[:, None])
 
             robust = np.diag(spread(self.rows, scores, self.cluster).meat)

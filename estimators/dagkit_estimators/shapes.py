@@ -113,11 +113,14 @@ class Histogram:
         for end, shares in ((self.grid.low, _LOG_OFFSETS), (self.grid.high, 1 - _LOG_OFFSETS)):
             origins = (2 * end - middles[at] for at in self._cells_at(shares) if 0 < at < len(middles) - 1)
             curves += [Log(name, float(origin)) for origin in origins if origin != end]
-        for at in self._cells_at(_KNOTS):
-            curves.append(
-                Hinge(name, float(middles[at]), 1 if counts[at + 1 :].sum() <= counts[:at].sum() else -1)
-            )
+        sides = np.where(counts.sum() - np.cumsum(counts) <= np.cumsum(counts) - counts, 1, -1)
+        curves += [Hinge(name, float(middles[at]), int(sides[at])) for at in self._cells_at(_KNOTS)]
         return list(dict.fromkeys(curves + self._ramps(_RAMPS)))
+
+    def tabulated(self) -> Array:
+        """Each curve's value in each filled cell."""
+        cells = {self.grid.name: self.middles}
+        return np.array([curve.values(cells) for curve in self.curves])
 
     def standardising(self, term: Term) -> tuple[float, float]:
         """Nearly the term's mean and standard deviation."""
@@ -134,49 +137,55 @@ class Histogram:
 
     def _cells_at(self, shares: Array) -> list[int]:
         """The different filled cells that hold these quantiles."""
-        return sorted(set(np.searchsorted(self._below, 0.5 + (shares - 0.5) * _NUDGE).tolist()))
+        return sorted(set(self._quantiles(shares).tolist()))
+
+    def _quantiles(self, shares: Array) -> Array:
+        return np.searchsorted(self._below, 0.5 + (shares - 0.5) * _NUDGE)
 
     def _ramps(self, spans: Sequence[tuple[float, float]]) -> list[Term]:
-        ends = (self.middles[self._cells_at(np.array(span))].tolist() for span in spans)
-        return [Ramp(self.grid.name, *pair) for pair in ends if len(pair) == 2]
+        ends = self._quantiles(np.array(spans))
+        return [Ramp(self.grid.name, *pair) for pair in self.middles[ends[ends[:, 0] < ends[:, 1]]].tolist()]
 
-    def promising(self, held: Sequence[Term], sums: Array, least: float) -> list[Term]:
+    def promising(self, curves: Array, held: Sequence[Term], sums: Array, least: float) -> list[Term]:
         """The shapes whose score statistic passes `least`, taken one by one beside the `held` terms.
 
-        `sums` holds, for each cell, the rows in use, their weights and their residuals.
+        `curves` is `tabulated`. `sums` has each cell's rows in use, their weights and their residuals.
         """
-        picks = self._greedy(held, sums, least, stepping=True)
+        picks = self._greedy(curves, held, sums, least, stepping=True)
         # A step is often the best single term for a wave, which a few bends together fit better.
         if any(isinstance(term, Step) for term in picks):
-            picks += self._greedy(held, sums, least, stepping=False)
+            picks += self._greedy(curves, held, sums, least, stepping=False)
         return list(dict.fromkeys(picks))
 
-    def _greedy(self, held: Sequence[Term], sums: Array, least: float, *, stepping: bool) -> list[Term]:
-        rows, weights, residuals = sums[:, self.filled]
+    def _greedy(
+        self, curves: Array, held: Sequence[Term], sums: Array, least: float, *, stepping: bool
+    ) -> list[Term]:
+        rows, weights, residuals = sums.take(self.filled, axis=1)
         cells = {self.grid.name: self.middles}
         root = np.sqrt(weights)
         below = np.cumsum(rows)[:-1]
         steps = stepping & (below >= MIN_ROWS) & (rows.sum() - below >= MIN_ROWS)
-        curves = np.array([curve.values(cells) for curve in self.curves])
-        curves = curves[supported := (curves != 0) @ rows >= MIN_ROWS] * root
-        lengths = np.einsum("ij,ij->i", curves, curves)
-        offered = [curve for curve, enough in zip(self.curves, supported, strict=True) if enough]
+        supported = (curves != 0).astype(float) @ rows >= MIN_ROWS
         target = np.divide(residuals, root, out=np.zeros_like(root), where=root > 0)
-        step_lengths = _above(weights)
-        step_rests, basis = step_lengths.copy(), np.empty((0, len(root)))
+        # The candidates are the curves, and then a step at each boundary between cells.
+        lengths = np.concatenate([np.square(curves) @ weights, _above(weights)])
+        rests, basis = lengths.copy(), np.empty((0, len(root)))
         line = (self.middles - self.grid.centre) / self.grid.scale
+
+        def products(column: Array) -> Array:
+            weighted = column * root
+            return np.concatenate([curves @ weighted, _above(weighted)])
 
         def hold(values: Array) -> None:
             """Take a column out of the residuals and of every candidate."""
-            nonlocal basis, curves, target, step_rests
+            nonlocal basis, target, rests
             own = values * root
             length = np.linalg.norm(own)
             own = own - (basis @ own) @ basis
-            if np.linalg.norm(own) > 1e-7 * length:
-                own /= np.linalg.norm(own)
+            if (left := np.linalg.norm(own)) > 1e-7 * length:
+                own /= left
                 basis, target = np.vstack([basis, own]), target - (own @ target) * own
-                curves -= np.outer(curves @ own, own)
-                step_rests -= _above(own * root) ** 2
+                rests -= products(own) ** 2
 
         hold(np.ones(len(root)))
         hold(line)
@@ -187,13 +196,13 @@ class Histogram:
                 hold(term.values(cells))
                 if isinstance(term, Step):
                     steps &= np.abs(below - rows[self.middles < term.cut].sum()) >= MIN_ROWS
-            smooth = gains(curves @ target, np.einsum("ij,ij->i", curves, curves), lengths)
-            sudden = np.where(steps, gains(_above(target * root), step_rests, step_lengths) - STEP_PENALTY, 0)
-            at = first_best(scores := np.concatenate([smooth, sudden]))
+            scores = gains(products(target), rests, lengths)
+            scores[len(curves) :] -= STEP_PENALTY
+            at = first_best(scores := np.where(np.concatenate([supported, steps]), scores, 0))
             if scores[at] < least:
                 break
-            cut = None if at < len(offered) else float(self.lows[self.filled[at - len(offered) + 1]])
-            fresh = [offered[at] if cut is None else Step(self.grid.name, cut)]
+            cut = None if at < len(curves) else float(self.lows[self.filled[at - len(curves) + 1]])
+            fresh = [self.curves[at] if cut is None else Step(self.grid.name, cut)]
             picks += fresh
         return picks
 

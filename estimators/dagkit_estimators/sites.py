@@ -35,10 +35,6 @@ class Links:
         """For each site, the total of a site-by-site quantity over its donors."""
         return np.bincount(self.seeker, values[self.donor], len(values))
 
-    def scatter(self, values: Array) -> Array:
-        """For each site, the total of a site-by-site quantity over those it is a donor to."""
-        return np.bincount(self.donor, values[self.seeker], len(values))
-
 
 class Sites(Protocol):
     @property

@@ -70,7 +70,9 @@ class Ramp(_OfOne):
     high: float
 
     def values(self, block: Block) -> Array:
-        return np.tanh(2 * (block[self.name] - self.low) / (self.high - self.low) - 1)
+        # This is tanh, which NumPy takes twice as long over.
+        twice = (block[self.name] - self.low) / ((self.high - self.low) / 4) - 2
+        return np.asarray(1 - 2 / (1 + np.exp(np.minimum(twice, 40))))
 
     def __str__(self) -> str:
         return f"{self.name} from {_short(self.low)} to {_short(self.high)}"

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from dagkit_estimators.failures import Unsupported
+from dagkit_estimators.matrix import gram_of
 from dagkit_estimators.rows import Array, Block, Rows
 
 _TAIL = 6.0  # a little over 1.96 squared, where Craig's integral for the t's tail has its weight
@@ -43,7 +44,7 @@ def spread(
         return np.vstack([values.T, np.abs(weights), np.ones(len(values))]).T
 
     def summarise(units: Array) -> tuple[Array, float, Array]:
-        return units[:, :-2].T @ units[:, :-2], units[:, -1].sum(), power_sums(units[:, -2] ** 2)
+        return gram_of(units[:, :-2]), units[:, -1].sum(), power_sums(units[:, -2] ** 2)
 
     if cluster is None:
         meat, count, sums = rows.fold(lambda block: summarise(columns(block)))

@@ -21,7 +21,7 @@ import numpy as np
 from dagkit_estimators.design import Design
 from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.glm import Fit
-from dagkit_estimators.matrix import Matrix
+from dagkit_estimators.matrix import Matrix, gram_of
 from dagkit_estimators.rows import Array, Block, Rows, size
 from dagkit_estimators.variance import cluster_totals, effective_dof, interval, power_sums
 
@@ -197,7 +197,7 @@ class Solution:
         """
 
         def summarise(units: Array) -> tuple[Array, Array]:
-            return units[:2] @ units[:2].T, power_sums(units[2] ** 2 + units[3] ** 2)
+            return gram_of(units[:2].T), power_sums(units[2] ** 2 + units[3] ** 2)
 
         if cluster is None:
             covariance, sums = rows.fold(

@@ -23,6 +23,7 @@ from dagkit_estimators.sites import Line, Sites
 from dagkit_estimators.weighting import MEMBER, SCORE, WEIGHT, Weighting
 
 MAX_MAHALANOBIS_COLUMNS = 50
+MOST_COLLECTED = 100_000_000  # rows of a table in partitions
 
 
 @refusing()
@@ -145,6 +146,13 @@ def _check(study: Study, options: MatchingOptions) -> None:
     if options.distance == "mahalanobis" and not isinstance(study.rows, MemoryRows):
         message = "Mahalanobis matching needs whole columns in one place, and this table is in partitions"
         raise Refusal.of("too-large", message, "match on the score, or pass a pandas frame")
+    if not isinstance(study.rows, MemoryRows) and study.sample.used > MOST_COLLECTED:
+        message = (
+            "matching brings about 150 bytes a row to this process; "
+            f"the table has {study.sample.used:,} rows, and the limit is {MOST_COLLECTED:,}"
+        )
+        advice = "use `aipw`, `ipw` or `stratify`, which leave the rows where they are"
+        raise Refusal.of("too-large", message, advice)
     if not options.replace and (study.estimand == "ate" or options.distance != "score"):
         message = "matching without replacement is on the score, and gives the ATT only"
         raise InputError.of("bad-option", message, "match with replacement")

@@ -1,0 +1,68 @@
+"""Work on several blocks at once. NumPy lets go of the interpreter while it computes."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
+from functools import cache
+from threading import Lock
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+T = TypeVar("T")
+
+MOST_THREADS = 4  # more would only queue for the interpreter
+
+# BLAS's thread count belongs to the whole process, so one caller at a time may change it.
+_turn = Lock()
+
+
+@contextmanager
+def in_order(work: Callable[[Item], T], items: Sequence[Item]) -> Iterator[Iterator[T]]:
+    """The results of the work, in the items' order, so that no sum depends on which thread was quicker.
+
+    It takes as many threads as BLAS may use, and holds BLAS to one meanwhile. A call made during
+    another does its work in its own thread. No thread outlives the call, so none is lost in a fork.
+    """
+    if len(items) < 2 or not _turn.acquire(blocking=False):
+        yield map(work, items)
+        return
+    with ExitStack() as stack:
+        stack.callback(_turn.release)
+        count = _allowed()
+        if count == 1:
+            yield map(work, items)
+            return
+        stack.enter_context(_blas().limit(limits=1))
+        pool = ThreadPoolExecutor(count)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        yield _results(pool, work, items, 2 * count)
+
+
+def _results(
+    pool: ThreadPoolExecutor, work: Callable[[Item], T], items: Sequence[Item], ahead: int
+) -> Iterator[T]:
+    """Only a few results wait at a time: a wide design's are large."""
+    waiting: deque[Future[T]] = deque()
+    for item in items:
+        waiting.append(pool.submit(copy_context().run, work, item))  # the context holds `np.errstate`
+        if len(waiting) > ahead:
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
+
+
+def _allowed() -> int:
+    # Apple's BLAS does not say how many threads it has.
+    if os.environ.get("OMP_NUM_THREADS") == "1":
+        return 1
+    return min([MOST_THREADS, os.cpu_count() or 1, *(library["num_threads"] for library in _blas().info())])
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
