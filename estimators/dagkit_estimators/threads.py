@@ -1,12 +1,14 @@
 """Work on several blocks at once. NumPy lets go of the interpreter while it computes."""
 
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from functools import cache
+from itertools import chain
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -16,6 +18,9 @@ Item = TypeVar("Item")
 T = TypeVar("T")
 
 MOST_THREADS = 4  # more would only queue for the interpreter
+# Handing over a quick item costs more than it saves, so among many the first is timed.
+_MANY = 8
+_WORTH_A_THREAD = 4e-4  # seconds
 
 # BLAS's thread count belongs to the whole process, so one caller at a time may change it.
 _turn = Lock()
@@ -38,9 +43,15 @@ def in_order(work: Callable[[Item], T], items: Sequence[Item]) -> Iterator[Itera
             yield map(work, items)
             return
         stack.enter_context(_blas().limit(limits=1))
+        start = time.perf_counter()
+        tried = [work(items[0])] if len(items) >= _MANY else []
+        rest = items[len(tried) :]
+        if tried and time.perf_counter() - start < _WORTH_A_THREAD:
+            yield chain(tried, map(work, rest))
+            return
         pool = ThreadPoolExecutor(count)
         stack.callback(pool.shutdown, cancel_futures=True)
-        yield _results(pool, work, items, 2 * count)
+        yield chain(tried, _results(pool, work, rest, 2 * count))
 
 
 def _results(

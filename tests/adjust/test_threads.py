@@ -18,6 +18,7 @@ ROWS = MemoryRows.of({"at": np.arange(40)}, 1)
 @pytest.fixture
 def threaded(monkeypatch):
     monkeypatch.setattr(threads, "_allowed", lambda: 3)
+    monkeypatch.setattr(threads, "_WORTH_A_THREAD", 0)
 
 
 def workers(rows=ROWS):
@@ -33,11 +34,11 @@ def test_summaries_are_merged_in_block_order_however_long_each_takes(threaded):
         time.sleep(0.003 * (block["at"][0] % 3 == 0))
         return f"{block['at'][0]} "
 
-    assert threading.get_ident() not in workers()
+    assert len(workers()) > 1
     assert ROWS.fold(slowly).split() == list(map(str, range(40)))
 
 
-def test_threads_change_no_bit_of_an_estimate(monkeypatch):
+def test_threads_change_no_bit_of_an_estimate(threaded, monkeypatch):
     table, found = confounded(3_000, 1, lambda a, b: a * b + a**2), []
     for count in (1, 3):
         monkeypatch.setattr(threads, "_allowed", lambda count=count: count)
@@ -47,6 +48,7 @@ def test_threads_change_no_bit_of_an_estimate(monkeypatch):
 
 
 def test_a_limit_of_one_thread_is_honoured(monkeypatch):
+    monkeypatch.setattr(threads, "_WORTH_A_THREAD", 0)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert workers() == {threading.get_ident()}
     monkeypatch.delenv("OMP_NUM_THREADS")
@@ -60,7 +62,7 @@ def test_a_nested_fold_stays_in_its_thread(threaded):
 
 def test_the_callers_errstate_holds(threaded):
     with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
-        ROWS.map(lambda block: 1 / block["at"])
+        ROWS.map(lambda block: 1 / (block["at"] - 20))
 
 
 def test_an_interrupt_stops_the_work_and_leaves_all_as_it_was(threaded):
@@ -73,8 +75,8 @@ def test_an_interrupt_stops_the_work_and_leaves_all_as_it_was(threaded):
         with pytest.raises(KeyboardInterrupt):
             ROWS.fold(lambda block: started.append(blas_threads()), interrupted)
         assert (threading.active_count(), blas_threads()) == before
-    assert len(started) < 10 and set().union(*started) <= {1}
-    assert threading.get_ident() not in workers()
+    assert len(started) < 12 and set().union(*started) <= {1}
+    assert len(workers()) > 1
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -82,4 +84,4 @@ def test_an_interrupt_stops_the_work_and_leaves_all_as_it_was(threaded):
 def test_a_forked_process_can_fold(threaded):
     workers()
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(workers).get(30)
+        assert len(pool.apply_async(workers).get(30)) > 1
