@@ -145,6 +145,7 @@ class Controls(Mapping[str, Control]):
             "cause of treatment": "amplifies-bias",
             "cause of confounder": "proxy",
             "proxy of confounder": "proxy",
+            "predictor of outcome": "gains-precision",
         }
         roles = {role.name: role for role in self._roles(node)}
         name = next((name for name in kinds if name in roles), None)

@@ -87,4 +87,6 @@ def _lesser_role(routes: Routes, node: str, *, collider: bool) -> list[Role]:
     ):
         if node in tree:
             return [Role(name, partial(trace, tree, node))]
+    if node in (tied := routes.sides[1]):
+        return [Role("predictor of outcome", lambda: tied.path(node).reversed())]
     return [Role("irrelevant")]

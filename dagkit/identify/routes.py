@@ -138,7 +138,7 @@ class Routes:
     # A collider is where an open path from the treatment and a separate one from the outcome meet head on.
 
     @cached_property
-    def _sides(self) -> tuple[Reach, Reach]:
+    def sides(self) -> tuple[Reach, Reach]:
         q = self.question
         return walk(self.graph, q.treatments, q.outcomes), walk(self.graph, q.outcomes, q.treatments)
 
@@ -148,7 +148,7 @@ class Routes:
 
     def collision(self, node: str) -> Path | None:
         """A path from treatment to outcome on which the node is the only collider."""
-        left, right = self._sides
+        left, right = self.sides
         if len(self.graph.parents[node]) + len(self.graph.spouses[node]) < 2:
             return None
         ends = {*self.question.treatments, *self.question.outcomes}

@@ -294,3 +294,12 @@ def test_rows_dropped_for_gaps_still_count_against_the_whole_cost():
     decision = dagkit.estimate(FORK, table, "aipw", margin=1, cost=cost).decision
 
     assert decision.treated == pytest.approx(table["x"].sum(), rel=0.02) and decision.verdict == "pays"
+
+
+def test_a_control_chosen_for_precision_is_not_called_irrelevant():
+    model = dagkit.parse(QUESTION + "unobserved: u; u -> y, p; q <-> y; far -> away")
+    roles = dagkit.roles(model)
+
+    assert set(dagkit.adjustment_set(model)) == {"p", "q"}
+    assert [(role, role.path) for role in roles["p"]] == [("predictor of outcome", "p <- u -> y")]
+    assert "predictor of outcome" in roles["q"] and "irrelevant" in roles["far"]
