@@ -1,6 +1,7 @@
 """The analysis of a table with a row for each customer, patient or other unit."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +26,8 @@ from dagkit.identify.strategies import Adjustment
 from dagkit.options import choose
 from dagkit.progress import working
 from dagkit_estimators.moments import Moments
-from dagkit_estimators.rows import stack
+from dagkit_estimators.rows import BLOCK_ROWS, stack
+from dagkit_estimators.threads import taking_over
 
 
 def run(
@@ -66,7 +68,8 @@ def run(
     runners = [
         Runner(part, treatment, outcome, estimand, given, name) for name, part in contrasts(sample, treatment)
     ]
-    estimates, failures = _estimate(runners, jobs, strict=bool(asked))
+    with nullcontext() if _suits_blas(sample, jobs) else taking_over():
+        estimates, failures = _estimate(runners, jobs, strict=bool(asked))
     headline = min(estimates, key=_rank)
     lead = next(job for job in jobs if job.method.name == headline.method)
     runner = next(runner for runner in runners if runner.contrast == headline.contrast)
@@ -118,6 +121,12 @@ def _one_question(model: Model) -> tuple[str, str]:
             message = f"an estimate is for one {role}, and the graph names {ticked(nodes)}"
             raise Refusal.of("no-estimator", message, f"choose one with `--{role}`", nodes=nodes)
     return model.treatments[0], model.outcomes[0]
+
+
+def _suits_blas(sample: Sample, jobs: Sequence[Job]) -> bool:
+    """Whether the algebra is large enough to gain from BLAS's own threads: in a wide design, or a learner."""
+    width = sum(len(variable.levels or ".") for variable in sample.of(sample.variables))
+    return width > (500 if sample.used > BLOCK_ROWS else 50) or any(job.method.name == "dml" for job in jobs)
 
 
 def _estimate(

@@ -61,8 +61,10 @@ class MemoryRows:
     blocks: tuple[Block, ...]
 
     @classmethod
-    def of(cls, columns: Block, size: int = BLOCK_ROWS) -> Self:
+    def of(cls, columns: Block, size: int | None = None) -> Self:
         count = len(next(iter(columns.values())))
+        # On a narrow block each step is so short that threads would spend their time taking turns.
+        size = size or BLOCK_ROWS * (2 if len(columns) <= 20 and count > 8 * BLOCK_ROWS else 1)
         starts = range(0, max(count, 1), size)
         return cls(tuple({name: values[at : at + size] for name, values in columns.items()} for at in starts))
 

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import chain
 from threading import Lock
@@ -24,34 +24,41 @@ _WORTH_A_THREAD = 4e-4  # seconds
 
 # BLAS's thread count belongs to the whole process, so one caller at a time may change it.
 _turn = Lock()
+_share: ContextVar[int] = ContextVar("share", default=0)  # the threads taken over from BLAS, if any
+
+
+@contextmanager
+def taking_over() -> Iterator[int]:
+    """Hold BLAS to one thread, and say how many it had.
+
+    After each call BLAS's threads spin for a tenth of a second, on the cores that ours need. So work
+    that goes back and forth between folds and algebra does best to hold it throughout.
+    """
+    with ExitStack() as stack:
+        if not _share.get() and _turn.acquire(blocking=False):
+            stack.callback(_turn.release)
+            stack.callback(_share.reset, _share.set(_allowed()))
+            stack.enter_context(_blas().limit(limits=1))
+        yield _share.get() or 1
 
 
 @contextmanager
 def in_order(work: Callable[[Item], T], items: Sequence[Item]) -> Iterator[Iterator[T]]:
     """The results of the work, in the items' order, so that no sum depends on which thread was quicker.
 
-    It takes as many threads as BLAS may use, and holds BLAS to one meanwhile. A call made during
-    another does its work in its own thread. No thread outlives the call, so none is lost in a fork.
+    No thread outlives the call, so none is lost in a fork.
     """
-    if len(items) < 2 or not _turn.acquire(blocking=False):
-        yield map(work, items)
-        return
     with ExitStack() as stack:
-        stack.callback(_turn.release)
-        count = _allowed()
-        if count == 1:
-            yield map(work, items)
-            return
-        stack.enter_context(_blas().limit(limits=1))
+        count = stack.enter_context(taking_over()) if len(items) > 1 else 1
         start = time.perf_counter()
-        tried = [work(items[0])] if len(items) >= _MANY else []
+        tried = [_alone(work, items[0])] if count > 1 and len(items) >= _MANY else []
         rest = items[len(tried) :]
-        if tried and time.perf_counter() - start < _WORTH_A_THREAD:
+        if count == 1 or (tried and time.perf_counter() - start < _WORTH_A_THREAD):
             yield chain(tried, map(work, rest))
-            return
-        pool = ThreadPoolExecutor(count)
-        stack.callback(pool.shutdown, cancel_futures=True)
-        yield chain(tried, _results(pool, work, rest, 2 * count))
+        else:
+            pool = ThreadPoolExecutor(count)
+            stack.callback(pool.shutdown, cancel_futures=True)
+            yield chain(tried, _results(pool, work, rest, 2 * count))
 
 
 def _results(
@@ -60,11 +67,20 @@ def _results(
     """Only a few results wait at a time: a wide design's are large."""
     waiting: deque[Future[T]] = deque()
     for item in items:
-        waiting.append(pool.submit(copy_context().run, work, item))  # the context holds `np.errstate`
+        waiting.append(pool.submit(copy_context().run, _alone, work, item))  # the context holds `np.errstate`
         if len(waiting) > ahead:
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()
+
+
+def _alone(work: Callable[[Item], T], item: Item) -> T:
+    """Work that folds again does so in its own thread."""
+    token = _share.set(1)
+    try:
+        return work(item)
+    finally:
+        _share.reset(token)
 
 
 def _allowed() -> int:
