@@ -20,10 +20,9 @@ from dagkit.errors import InputError, Refusal
 from dagkit.findings import ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
+from dagkit_estimators.design import MAX_COLUMNS
 from dagkit_estimators.rows import Block, MemoryRows, Rows, Variable
 
-# The most columns of a design matrix: one for each number, and one for each further level of a category.
-MOST_TERMS = 2_000
 # In a table shorter than this, even a real category can have a label for every other row.
 _FEWEST_FOR_KEYS = 20
 
@@ -49,14 +48,14 @@ def bind(
         message = f"`--scheduler` has no effect on {table.source.title}, which is read into this process"
         raise InputError.of("bad-option", message, "give a folder of Parquet files or a Dask frame")
     keys, requests = _requests(model, table, nodes)
-    if len(requests) > MOST_TERMS:
+    if len(requests) > MAX_COLUMNS:
         raise _too_wide(len(requests), "use fewer columns")
     typed = table.typed(requests)
 
     names = {key: request.name for key, request in requests.items()}
     for key, reading in typed.readings.items():
-        if key != CLUSTER and reading.kind == "category" and len(reading.labels) > MOST_TERMS:
-            raise _identifier(names[key], reading, f"more than {MOST_TERMS:,} different labels", table)
+        if key != CLUSTER and reading.kind == "category" and len(reading.labels) > MAX_COLUMNS:
+            raise _identifier(names[key], reading, f"more than {MAX_COLUMNS:,} different labels", table)
     spare = {node: keys[node] for node in optional if node not in (*model.treatments, *model.outcomes)}
     kept = gaps.complete(typed, names, spare, table)
     found = kept.parts.map(partial(_values, kept.keys))
@@ -136,7 +135,7 @@ def _requests(
                 "category" if at in table.source.categorical and part != "outcome" else "auto"
             )
             arms = part != "other" and about.type != "category"
-            requests[key] = Request(name, want, node, MOST_TERMS + 1, arms, about.treated is not None)
+            requests[key] = Request(name, want, node, MAX_COLUMNS + 1, arms, about.treated is not None)
     if model.cluster:
         name = _columns(model, model.cluster)[0]
         table.place(name, model.span(model.cluster, "cluster"))
@@ -182,13 +181,13 @@ def _check_width(
             raise _identifier(
                 names[key], readings[key], f"{count:,} different labels in {rows:,} rows", table
             )
-    if (width := len(readings) + sum(max(count - 2, 0) for count in levels.values())) > MOST_TERMS:
+    if (width := len(readings) + sum(max(count - 2, 0) for count in levels.values())) > MAX_COLUMNS:
         widest = sorted(levels, key=lambda key: -levels[key])[:3]
         raise _too_wide(width, f"group the labels of {ticked(names[key] for key in widest)}")
 
 
 def _too_wide(width: int, advice: str) -> Refusal:
-    message = f"the columns and their labels make {width:,} terms, and the limit is {MOST_TERMS:,}"
+    message = f"the columns and their labels make {width:,} terms, and the limit is {MAX_COLUMNS:,}"
     return Refusal.of("too-large", message, advice)
 
 

@@ -1,7 +1,6 @@
 """Columns as Arrow arrays of three sorts: numbers, times and text."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
 from typing import Any, TypeVar
 
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 
 from dagkit.errors import InputError
 from dagkit_estimators.rows import Array
+from dagkit_estimators.threads import in_order
 
 Column = Any  # an Arrow array, whole or in chunks
 K = TypeVar("K")
@@ -180,10 +180,10 @@ def _encoded(text: Column) -> Column:
 def side_by_side(work: Callable[[K], T], keys: Iterable[K], rows: int) -> dict[K, T]:
     """The work done for each column. Arrow and NumPy let long columns use a core each."""
     keys = list(keys)
-    if rows < _FEWEST_FOR_THREADS or pa.cpu_count() == 1:
+    if rows < _FEWEST_FOR_THREADS:
         return {key: work(key) for key in keys}
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return dict(zip(keys, pool.map(work, keys), strict=True))
+    with in_order(work, keys) as results:
+        return dict(zip(keys, results, strict=True))
 
 
 def is_flat(column: Column) -> bool:

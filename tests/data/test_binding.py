@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dagkit.data.binding import MOST_TERMS, bind
+from dagkit.data.binding import bind
 from dagkit.data.sample import CLUSTER, ROW, Coding
 from dagkit.data.table import open_table
 from dagkit.errors import InputError, Refusal
 from dagkit.language.reading import parse
+from dagkit_estimators.design import MAX_COLUMNS
 from dagkit_estimators.rows import collect
 from data.customers import CLEAN, GRAPH, sample
 
@@ -174,8 +175,8 @@ def test_numbers_are_not_copied_and_cannot_be_written_to():
 
 
 def test_too_many_terms_are_refused():
-    rows = np.arange(3 * MOST_TERMS)
-    labels = [f"k{row % (MOST_TERMS - 1)}" for row in rows]
+    rows = np.arange(3 * MAX_COLUMNS)
+    labels = [f"k{row % (MAX_COLUMNS - 1)}" for row in rows]
     frame = CLEAN.iloc[rows % 40].assign(region=labels, share=labels)
     with pytest.raises(Refusal, match="group the labels of `region` and `share`"):
         sample(frame)
