@@ -10,7 +10,7 @@ import numpy as np
 from dagkit_estimators.design import Design
 from dagkit_estimators.least_squares import least_squares
 from dagkit_estimators.matrix import invert
-from dagkit_estimators.rows import Array, Block, Rows, size
+from dagkit_estimators.rows import Array, Block, Rows, size, where
 
 Family = Literal["linear", "logit", "poisson"]
 Derivatives = tuple[float, Array, Array]  # an objective, its gradient and its negated Hessian
@@ -31,6 +31,10 @@ class Response:
         if self.within is None:
             return np.ones(size(block))
         return np.asarray(block[self.within[0]] == self.within[1], dtype=float)
+
+    def only(self, block: Block) -> Block:
+        """Those rows alone. Picking them out pays where the work on each is heavy."""
+        return block if self.within is None else where(block, block[self.within[0]] == self.within[1])
 
     def curve(self, predictor: Array) -> tuple[Array, Array]:
         """The mean at each value of the linear predictor, and its slope there."""

@@ -94,14 +94,15 @@ def stack(block: Block, names: Sequence[str]) -> Array:
     return np.array([block[name] for name in names], dtype=float).reshape(len(names), size(block)).T
 
 
+def where(block: Block, wanted: Array) -> Block:
+    at = np.flatnonzero(wanted)
+    return {name: values[at] for name, values in block.items()}
+
+
 def keep(rows: Rows, wanted: Callable[[Block], Array]) -> Rows:
     """The rows where `wanted` is true."""
 
-    def select(block: Block) -> Block:
-        at = np.flatnonzero(wanted(block))
-        return {name: values[at] for name, values in block.items()}
-
-    return rows.transform(select)
+    return rows.transform(lambda block: where(block, wanted(block)))
 
 
 def collect(rows: Rows, names: Sequence[str]) -> dict[str, Array]:

@@ -12,7 +12,7 @@ for selecting on both sides.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -84,15 +84,15 @@ def _level_shares(rows: Rows, design: Design) -> dict[Term, float]:
     return shares
 
 
-def _working(model: Fit, matrix: Matrix, block: Block) -> tuple[Array | None, Array]:
-    """Each row's weight and residual, both zero where the model does not apply. Equal weights are None."""
-    response = model.response
-    mean, slope = response.curve(matrix @ model.coefficients)
-    residuals = block[response.name] - mean
-    if response.within is None:
-        return None if response.family == "linear" else slope, residuals
+def _cell_counts(grids: Sequence[Grid], response: Response, block: Block) -> list[Array]:
     used = response.used(block)
-    return used * slope, used * residuals
+    return [grid.totals(block, used) for grid in grids]
+
+
+def _working(model: Fit, matrix: Matrix, block: Block) -> tuple[Array | None, Array]:
+    """Each row's weight and residual. A linear model's weights are equal, and are given as None."""
+    mean, slope = model.response.curve(matrix @ model.coefficients)
+    return None if model.response.family == "linear" else slope, block[model.response.name] - mean
 
 
 @dataclass(frozen=True)
@@ -113,17 +113,18 @@ class _Residuals:
     @classmethod
     def of(cls, rows: Rows, models: Sequence[Fit], factors: Design, grids: Sequence[Grid]) -> list[Self]:
         """In one pass, for models with the same design and weights."""
-        design, even = models[0].design, models[0].response.family == "linear"
+        design, response = models[0].design, models[0].response
         same = factors.terms == design.terms and design.rotation is None
 
         def summarise(block: Block) -> tuple[list[Any], tuple[Any, ...]]:
+            block = response.only(block)
             matrix, each = design.matrix(block), []
             columns = (matrix.dense if same else factors.standardised(block))[:, 1:]
             for model in models:
                 weights, residuals = _working(model, matrix, block)
                 products = np.dot(columns.T * residuals, columns)
                 each.append(([g.totals(block, residuals) for g in grids], products, residuals @ residuals))
-            cells = [] if even or weights is None else [grid.totals(block, weights) for grid in grids]
+            cells = [] if weights is None else [grid.totals(block, weights) for grid in grids]
             rooted = columns if weights is None else columns * np.sqrt(weights)[:, None]
             weight = size(block) if weights is None else weights.sum()
             return each, (cells, gram_of(rooted), gram_of(rooted * columns), weight)
@@ -189,9 +190,7 @@ class _Search:
         room = min(MAX_ADDED, round(informative) // 10, round(count - design.width) // 10)
         grids, in_use = [histogram.grid for histogram in self.histograms], [h.counts for h in self.histograms]
         if response.within:
-            in_use = self.rows.fold(
-                lambda block: [grid.totals(block, response.used(block)) for grid in grids]
-            )
+            in_use = self.rows.fold(partial(_cell_counts, grids, response))
         model = None
         for _ in range(_ROUNDS):
             if room < 1 or not moments.sd[0]:
@@ -265,6 +264,7 @@ class _Search:
         linear = model.response.family == "linear"  # its weights are those that it was fitted with
 
         def summarise(block: Block) -> tuple[Array, Array, Array, Array, Array]:
+            block = model.response.only(block)
             matrix, values = model.design.matrix(block), evaluate(candidates, block)
             weights, residuals = _working(model, matrix, block)
             return (
@@ -291,7 +291,7 @@ class _Search:
             # So each term's bar rises by the ratio of its robust variance to the model's.
             def scores(block: Block) -> Array:
                 matrix = model.design.matrix(block)
-                _, residuals = _working(model, matrix, block)
+                residuals = _working(model, matrix, block)[1] * model.response.used(block)
                 return np.asarray((evaluate(candidates, block) - matrix @ explained) * residuals[:, None])
 
             robust = np.diag(spread(self.rows, scores, self.cluster).meat)
