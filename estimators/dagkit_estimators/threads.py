@@ -1,6 +1,7 @@
 """Work on several blocks at once. NumPy lets go of the interpreter while it computes."""
 
 import os
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -18,8 +19,7 @@ Item = TypeVar("Item")
 T = TypeVar("T")
 
 MOST_THREADS = 4  # more would only queue for the interpreter
-# Handing over a quick item costs more than it saves, so among many the first is timed.
-_MANY = 8
+_MANY = 8  # items, enough to spare the first for timing
 _WORTH_A_THREAD = 4e-4  # seconds
 
 # BLAS's thread count belongs to the whole process, so one caller at a time may change it.
@@ -50,15 +50,24 @@ def in_order(work: Callable[[Item], T], items: Sequence[Item]) -> Iterator[Itera
     """
     with ExitStack() as stack:
         count = stack.enter_context(taking_over()) if len(items) > 1 else 1
+        if count == 1:
+            yield map(work, items)
+            return
+        done = _while_quick(work, items) if len(items) >= _MANY else []
+        pool = ThreadPoolExecutor(count)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        yield chain(done, _results(pool, work, items[len(done) :], 2 * count))
+
+
+def _while_quick(work: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
+    """The results up to the first slow one. Handing a quick item to a thread costs more than it saves."""
+    done = []
+    for item in items:
         start = time.perf_counter()
-        tried = [_alone(work, items[0])] if count > 1 and len(items) >= _MANY else []
-        rest = items[len(tried) :]
-        if count == 1 or (tried and time.perf_counter() - start < _WORTH_A_THREAD):
-            yield chain(tried, map(work, rest))
-        else:
-            pool = ThreadPoolExecutor(count)
-            stack.callback(pool.shutdown, cancel_futures=True)
-            yield chain(tried, _results(pool, work, rest, 2 * count))
+        done.append(_alone(work, item))
+        if time.perf_counter() - start >= _WORTH_A_THREAD:
+            break
+    return done
 
 
 def _results(
@@ -90,6 +99,11 @@ def _allowed() -> int:
     return min([MOST_THREADS, os.cpu_count() or 1, *(library["num_threads"] for library in _blas().info())])
 
 
-@cache
 def _blas() -> Any:
+    return _libraries("scipy.linalg" in sys.modules)
+
+
+@cache
+def _libraries(with_scipy: bool) -> Any:
+    """Finding them is slow, so it is done again only when SciPy has brought its own BLAS."""
     return ThreadpoolController().select(user_api="blas")
