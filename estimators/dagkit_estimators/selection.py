@@ -91,8 +91,11 @@ def _cell_counts(grids: Sequence[Grid], response: Response, block: Block) -> lis
 
 def _working(model: Fit, matrix: Matrix, block: Block) -> tuple[Array | None, Array]:
     """Each row's weight and residual. A linear model's weights are equal, and are given as None."""
-    mean, slope = model.response.curve(matrix @ model.coefficients)
-    return None if model.response.family == "linear" else slope, block[model.response.name] - mean
+    observed, predictor = block[model.response.name], matrix @ model.coefficients
+    if model.response.family == "linear":
+        return None, observed - predictor
+    mean, slope = model.response.curve(predictor)
+    return slope, observed - mean
 
 
 @dataclass(frozen=True)
@@ -120,11 +123,12 @@ class _Residuals:
             block = response.only(block)
             matrix, each = design.matrix(block), []
             columns = (matrix.dense if same else factors.standardised(block))[:, 1:]
+            places = {grid.key: block[grid.key].astype(np.intp) for grid in grids}  # as `bincount` wants them
             for model in models:
                 weights, residuals = _working(model, matrix, block)
                 products = np.dot(columns.T * residuals, columns)
-                each.append(([g.totals(block, residuals) for g in grids], products, residuals @ residuals))
-            cells = [] if weights is None else [grid.totals(block, weights) for grid in grids]
+                each.append(([g.totals(places, residuals) for g in grids], products, residuals @ residuals))
+            cells = [] if weights is None else [grid.totals(places, weights) for grid in grids]
             rooted = columns if weights is None else columns * np.sqrt(weights)[:, None]
             weight = size(block) if weights is None else weights.sum()
             return each, (cells, gram_of(rooted), gram_of(rooted * columns), weight)

@@ -46,8 +46,15 @@ class Grid:
         )
         gap = block[self.name] - self.centre
         # The bits of a float rise with its logarithm, in straight stretches, and cost nothing to read.
-        place = np.copysign((1 + np.abs(gap) * (1 / self.scale)).view(np.int64) - _ONE, gap)
-        return np.asarray(place * (self.half * _NUDGE / reach) + (self.half + 0.5)).astype(np.int16)
+        place = np.abs(gap)
+        place *= 1 / self.scale
+        place += 1
+        bits = place.view(np.int64)
+        bits -= _ONE
+        place = np.copysign(bits, gap, out=gap)
+        place *= self.half * _NUDGE / reach
+        place += self.half + 0.5
+        return np.asarray(place.astype(np.int16))
 
     def totals(self, block: Block, values: Array) -> Array:
         return np.bincount(block[self.key], values, self.size)
