@@ -103,7 +103,7 @@ def _days(fields: dict[str, Array], day: Array, month: Array) -> Array:
     month = np.nan_to_num(np.fmax(np.fmax(month, fields["month"]), 3 * fields["quarter"] - 2), nan=1)
     day = np.nan_to_num(np.fmax(day, fields["day"]), nan=1)
     months = ((np.nan_to_num(year, nan=1970) - 1970) * 12 + month - 1).astype(np.int64).astype("M8[M]")
-    start, end = (months.astype("M8[D]").astype(np.int64), (months + 1).astype("M8[D]").astype(np.int64))
+    start, end = (at.astype("M8[D]").astype(np.int64) for at in (months, months + np.timedelta64(1, "M")))
     week = fields["week"]
     monday = start + 3 - (start + 6) % 7  # of the week that holds 4 January
     days = np.where(np.isnan(week), start + day - 1, monday + 7 * (week - 1))

@@ -52,7 +52,7 @@ class Reading:
         text = cells.trimmed(text)
         if self.codes is not None:
             at = pc.fill_null(pc.index_in(text, self.labels), -1).to_numpy()
-            values = np.append(self.codes, -1).astype(np.int32)[at]
+            values = np.append(self.codes, np.int32(-1)).astype(np.int32)[at]
         elif self.kind == "time":
             values = Dates.of(text).days[self.style or "day-first"]
         else:

@@ -89,8 +89,8 @@ class Calendar:
         if self.period == "day" and len(self) > 14:
             days = part.times.astype("M8[D]")
             week = np.isin(np.arange(7), self._weekdays)
-            skipped = np.busday_count(days[:-1] + 1, days[1:], weekmask=week)
-            first = np.busday_offset(days[:-1] + 1, 0, roll="forward", weekmask=week)[skipped > 0]
+            skipped = np.busday_count(days[:-1] + _DAY, days[1:], weekmask=week)
+            first = np.busday_offset(days[:-1] + _DAY, 0, roll="forward", weekmask=week)[skipped > 0]
             return int(skipped.sum()), "".join(self._spelt(first[:1]))
         if not (moves > 1).any():
             return 0, ""
@@ -110,7 +110,7 @@ class Calendar:
         if self.dated and self.period == "week":
             return int(np.searchsorted(self._starts + 7 * _DAY, moment, side="right"))
         if self.dated and self.period in _MONTHS_IN:
-            ends = self._starts.astype("M8[M]") + _MONTHS_IN[self.period]
+            ends = self._starts.astype("M8[M]") + np.timedelta64(_MONTHS_IN[self.period], "M")
             return int(np.searchsorted(ends.astype("M8[us]"), moment, side="right"))
         return int(np.searchsorted(self._starts, moment))
 
@@ -125,7 +125,7 @@ class Calendar:
         unit = {"year": "Y", "quarter": "M", "month": "M"}.get(self.period, "D")
         starts = self.times.astype(f"M8[{unit}]")
         if self.period == "quarter" and (starts.astype(int) % 3 == 2).all():  # stamped at their ends
-            starts = starts - 2
+            starts = starts - np.timedelta64(2, "M")
         return starts.astype("M8[us]")
 
     def _moment(self, when: object, option: str) -> tuple[Any, Any]:
@@ -140,7 +140,8 @@ class Calendar:
                 raise unreadable
         if short := re.fullmatch(r"([12][0-9]{3})(?:-?(0[1-9]|1[0-2]))?", text):
             whole = np.datetime64("-".join(filter(None, short.groups())))
-            first, past = whole.astype("M8[us]"), (whole + 1).astype("M8[us]")
+            length = np.timedelta64(1, "M" if short[2] else "Y")
+            first, past = whole.astype("M8[us]"), (whole + length).astype("M8[us]")
         else:
             days = {order: found[0] for order, found in Dates.of(pa.array([text])).days.items()}
             readings = {

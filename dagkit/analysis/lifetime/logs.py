@@ -161,7 +161,8 @@ def _window(clock: Clock, sales: Array, sends: Array) -> tuple[int, int, list[Fi
         # A last period that the log ends part of the way through would look like a slump.
         days = sales.astype("M8[D]")
         into = days - clock.start(sold)
-        last_sale -= clock(days.max() + 1) == last_sale and into[days.argmax()] < into.max()
+        morrow = days.max() + np.timedelta64(1, "D")
+        last_sale -= clock(morrow) == last_sale and into[days.argmax()] < into.max()
     first, last = int(max(sold.min(), sent.min())), int(min(last_sale, sent.max()))
 
     def shown(period: int) -> str:
