@@ -109,6 +109,15 @@ def ticked(names: Iterable[str], *, last: str = "and") -> str:
     return listing((f"`{name}`" for name in names), last=last)
 
 
+def capital(sentence: str) -> str:
+    """Unlike `str.capitalize`, this leaves the user's own names as they are."""
+    return sentence[:1].upper() + sentence[1:]
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     """Advice that names the nearest of the known names, if one is near."""
     from difflib import get_close_matches

@@ -9,7 +9,7 @@ import numpy as np
 
 from dagkit.analysis.study import refusing
 from dagkit.data.sample import CLUSTER, ROW, Sample
-from dagkit.findings import ticked
+from dagkit.findings import p_value, ticked
 from dagkit.progress import working
 from dagkit_estimators.design import Design
 from dagkit_estimators.independence import association, holm
@@ -55,7 +55,7 @@ class Tested:
         assert self.size is not None and self.p_adjusted is not None
         kind = "U-shaped " if self.shape == "curved" else ""
         size = -self.size if self.shape == "falling" else self.size
-        chance = "p < 0.001" if self.p_adjusted < 0.001 else f"p = {self.p_adjusted:.3f}"
+        chance = p_value(self.p_adjusted)
         return f"{kind}{'partial ' if self.given else ''}correlation {size:.2f}, {chance}"
 
     def to_dict(self) -> dict[str, Any]:

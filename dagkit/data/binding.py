@@ -42,7 +42,7 @@ def bind(
     """
     optional = tuple(optional)
     nodes = tuple(dict.fromkeys([*nodes, *optional]))
-    expected = [name for node in _observed(model, nodes) for name in _columns(model, node)]
+    expected = [name for node in _observed(model, nodes) for name in model.columns_of(node)]
     table = open_table(data, [*expected, *filter(None, [model.cluster])], options)
     if table.options.scheduler and not isinstance(table.source, Partitioned):
         message = f"`--scheduler` has no effect on {table.source.title}, which is read into this process"
@@ -100,10 +100,6 @@ def _observed(model: Model, nodes: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*nodes, *(node for node in model.graph.nodes if node not in hidden)]))
 
 
-def _columns(model: Model, node: str) -> tuple[str, ...]:
-    return model.about(node).columns or (node,)
-
-
 def _part(model: Model, node: str) -> Part:
     return "treatment" if node in model.treatments else "outcome" if node in model.outcomes else "other"
 
@@ -117,7 +113,7 @@ def _requests(
     owners: dict[int, str] = {}
     _check_present(model, table, _observed(model, nodes))
     for node in nodes:
-        columns = _columns(model, node)
+        columns = model.columns_of(node)
         if _part(model, node) != "other" and len(columns) > 1:
             message = f"the {_part(model, node)} `{node}` has {len(columns)} columns, and needs exactly one"
             raise InputError.of("duplicate-column", message, nodes=(node,), span=model.span(node))
@@ -137,20 +133,20 @@ def _requests(
             arms = part != "other" and about.type != "category"
             requests[key] = Request(name, want, node, MAX_COLUMNS + 1, arms, about.treated is not None)
     if model.cluster:
-        name = _columns(model, model.cluster)[0]
+        name = model.columns_of(model.cluster)[0]
         table.place(name, model.span(model.cluster, "cluster"))
         requests[CLUSTER] = Request(name, "category")
     return keys, requests
 
 
 def _check_present(model: Model, table: Table, nodes: Sequence[str]) -> None:
-    claimed = {name for node in nodes for name in _columns(model, node)}
+    claimed = {name for node in nodes for name in model.columns_of(node)}
     headers = {header.strip() for header in table.names}
     # Column `x` is no stand-in for node `X` when there is a node `x` too.
     free = {heading(header) for header in headers - claimed}
     missing = []
     for node in nodes:
-        columns = _columns(model, node)
+        columns = model.columns_of(node)
         absent = [name for name in columns if name not in headers and heading(name) not in free]
         if not (node in model.selected and _part(model, node) == "other" and len(absent) == len(columns)):
             missing += [(node, name) for name in absent]

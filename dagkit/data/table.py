@@ -17,7 +17,7 @@ from dagkit.data.sample import ROW
 from dagkit.data.source import Partitioned, Source, heading
 from dagkit.data.survey import Survey, Want, survey
 from dagkit.errors import InputError, Refusal
-from dagkit.findings import Finding, Span, did_you_mean, listing, ticked
+from dagkit.findings import Finding, Span, capital, did_you_mean, listing, ticked
 from dagkit.progress import working
 from dagkit_estimators.rows import Array, Block, MemoryRows, Rows, collect
 
@@ -78,7 +78,7 @@ class Table:
     def absence(self, name: str, span: Span | None, advice: str | None) -> Finding:
         hint = did_you_mean(name, map(str.strip, self.names)) or self.contents
         if advice:
-            hint += f" {advice[0].upper()}{advice[1:]}" if hint.endswith("?") else f"; {advice}"
+            hint += f" {capital(advice)}" if hint.endswith("?") else f"; {advice}"
         message = f"{self.source.title} has no column `{name}`"
         return Finding("missing-column", "error", message, hint, (name,), span=span)
 

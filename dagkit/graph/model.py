@@ -118,6 +118,10 @@ class Model:
     def about(self, node: str) -> Attributes:
         return self.attributes.get(node, _NONE)
 
+    def columns_of(self, node: str) -> tuple[str, ...]:
+        """The table's columns behind a node: those it declares, or the one named like it."""
+        return self.about(node).columns or (node,)
+
     def span(self, node: str, statement: str = "node") -> Span | None:
         return None if statement in self.overridden else self.spans.get((statement, node))
 

@@ -6,7 +6,7 @@ from typing import Self
 
 from dagkit.analysis.results import Analysis, Estimate
 from dagkit.analysis.table import METHODS
-from dagkit.findings import listing, ticked
+from dagkit.findings import capital, listing, ticked
 from dagkit.identify.strategies import Adjustment
 from dagkit.render.document import number
 
@@ -133,7 +133,3 @@ def assumptions(estimate: Estimate) -> str:
         f"no `{words[3:]}`" if words.startswith("no ") and "`" not in words else words
         for words in estimate.assumes
     )
-
-
-def capital(sentence: str) -> str:
-    return sentence[0].upper() + sentence[1:]

@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from dagkit.analysis.results import Analysis
 from dagkit.analysis.table import METHODS
-from dagkit.findings import Finding, listing, printable
+from dagkit.findings import Finding, capital, listing, printable
 from dagkit.identify.paths import biasing_edges
 from dagkit.render import palette
 from dagkit.render.diagram import layout
@@ -174,7 +174,7 @@ def _typeset(text: str) -> Markup:
 
 
 def _sentence(message: str) -> str:
-    return message[:1].upper() + message[1:] + ("" if message.endswith((".", "?", "!")) else ".")
+    return capital(message) + ("" if message.endswith((".", "?", "!")) else ".")
 
 
 def _picture(chart: Chart) -> Markup:

@@ -99,7 +99,7 @@ def _frame(model: Model, columns: Mapping[str, Column], seed: int, hidden: bool)
     for node in model.graph.nodes:
         if node in left_out:
             continue
-        column, names = columns[node], model.about(node).columns or (node,)
+        column, names = columns[node], model.columns_of(node)
         if shared := [name for name in names if name in table]:
             message = f"two nodes share the column `{shared[0]}`, so a simulated table cannot hold both"
             raise InputError.of("bad-attribute", message, "give each node its own `column`")

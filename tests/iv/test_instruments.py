@@ -6,24 +6,13 @@ import pandas as pd
 import pytest
 
 import dagkit
+from corrib_tables import UNBALANCED
 from dagkit.simulation.examples import corrib
-from dagkit.simulation.examples.corrib import Cell
 
 CONTROLS = "exper, expersq, black, south, smsa, smsa66, region66"
 SIMPLE = "treatment: x; outcome: y; z -> x -> y; x <-> y"
 CORRIB = """treatment: email; outcome: spend
     boxes, newsletter -> email, spend; slot -> email -> spend; email <-> spend"""
-UNBALANCED = (
-    Cell(2, 0, 1, 1, 400, 5_600),
-    Cell(2, 0, 1, 0, 1_300, 7_800),
-    Cell(2, 0, 0, 0, 2_300, 28_200),
-    Cell(3, 1, 1, 1, 1_200, 36_000),
-    Cell(3, 1, 1, 0, 300, 5_400),
-    Cell(3, 1, 0, 0, 1_500, 37_800),
-    Cell(7, 1, 1, 1, 1_800, 100_200),
-    Cell(7, 1, 0, 1, 600, 43_800),
-    Cell(7, 1, 0, 0, 600, 31_200),
-)
 
 
 def iv(graph, table, **options):

@@ -3,6 +3,7 @@
 import pytest
 
 import dagkit
+from corrib_tables import UNBALANCED
 from dagkit.simulation.examples import corrib, free_shipping
 
 
@@ -21,12 +22,7 @@ def test_corrib_gives_28_7_and_5_in_any_row_order(seed, terms):
 
 
 def test_the_second_corrib_table_has_a_strong_but_unbalanced_instrument():
-    cells = [
-        (2, 0, 1, 1, 400, 5_600), (2, 0, 1, 0, 1_300, 7_800), (2, 0, 0, 0, 2_300, 28_200),
-        (3, 1, 1, 1, 1_200, 36_000), (3, 1, 1, 0, 300, 5_400), (3, 1, 0, 0, 1_500, 37_800),
-        (7, 1, 1, 1, 1_800, 100_200), (7, 1, 0, 1, 600, 43_800), (7, 1, 0, 0, 600, 31_200),
-    ]  # fmt: skip
-    table = corrib.table(cells=[corrib.Cell(*cell) for cell in cells])
+    table = corrib.table(cells=UNBALANCED)
     analysis = dagkit.estimate(dagkit.example()[0], table, assume_no="intent")
 
     assert [analysis[name].effect for name in ("naive", "psm", "iv")] == pytest.approx([28, 7, 5], abs=1e-8)

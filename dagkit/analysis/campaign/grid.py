@@ -68,17 +68,17 @@ class Grid:
         return found[0]
 
     def has(self, node: str) -> bool:
-        return all(self.table.has(column) for column in _columns(self.model, node))
+        return all(self.table.has(column) for column in self.model.columns_of(node))
 
     def require(self, node: str) -> None:
-        for column in _columns(self.model, node):
+        for column in self.model.columns_of(node):
             self.table.place(column, self.model.span(node), f"or declare `unobserved: {node}`")
 
     def layers(self, node: str) -> dict[str, Floats]:
         """A node as numbers: a layer for each column, or for each label of a category but the first."""
         self.require(node)
         found = {}
-        for column in _columns(self.model, node):
+        for column in self.model.columns_of(node):
             values = self.frame[column]
             if values.dtype == "category":
                 if len(values.cat.categories) > _MOST_LABELS:
@@ -108,7 +108,7 @@ def read_grid(plan: CampaignPlan, data: Any, options: ReadOptions, *, units_name
             "no-time", message, "add `time: COLUMN`, and `unit: COLUMN` if there are several units"
         )
     outcome, treatment = (_single(model, nodes[0]) for nodes in (model.outcomes, model.treatments))
-    nodes = [column for node in model.graph.nodes for column in _columns(model, node)]
+    nodes = [column for node in model.graph.nodes for column in model.columns_of(node)]
     table = open_table(data, [model.time, *filter(None, [model.unit]), *nodes], options)
     table.place(model.time, model.span(model.time, "time"))
     wide = not table.has(outcome) and (not table.has(model.unit) if model.unit else units_named)
@@ -155,12 +155,8 @@ def read_grid(plan: CampaignPlan, data: Any, options: ReadOptions, *, units_name
     return replace(grid, outcome=values, treatment=on)
 
 
-def _columns(model: Model, node: str) -> tuple[str, ...]:
-    return model.about(node).columns or (node,)
-
-
 def _single(model: Model, node: str) -> str:
-    column, *others = _columns(model, node)
+    column, *others = model.columns_of(node)
     if others:
         raise InputError.of("bad-column", f"`{node}` must stand for one column", span=model.span(node))
     return column
@@ -174,7 +170,7 @@ def _wanted(model: Model, table: Table, controls: Sequence[str], series: Sequenc
         wanted |= {model.unit: "category"} if model.unit else {}
         wanted[_single(model, model.outcomes[0])] = "number"
     for node in (model.treatments[0], *controls):
-        for column in filter(table.has, _columns(model, node)):
+        for column in filter(table.has, model.columns_of(node)):
             wanted.setdefault(column, model.about(node).type or "auto")
     return wanted | dict.fromkeys(series, "auto")
 

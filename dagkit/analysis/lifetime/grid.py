@@ -11,7 +11,6 @@ from dagkit.analysis.lifetime.records import (
     Records,
     amounts,
     check_size,
-    columns_of,
     keys,
     period_name,
     wanted,
@@ -31,7 +30,7 @@ def read_grid(model: Model, table: Table, causes: Sequence[str], period: str | N
     outcome = model.outcomes[0]
     for node in model.treatments:
         advice = "if this is the log of purchases, give the log of contacts with `--contacts FILE`"
-        table.place(columns_of(model, node)[0], model.span(node), advice)
+        table.place(model.columns_of(node)[0], model.span(node), advice)
     frame = table.load(wanted(model, [*causes, *model.treatments, outcome], {unit: "category", time: "time"}))
     rows_read = len(frame)
     frame = placed(frame, table, (unit, time))
@@ -76,7 +75,7 @@ def read_grid(model: Model, table: Table, causes: Sequence[str], period: str | N
 
     traits, calendar, varying = {}, {}, []
     for node in causes:
-        columns = frame[list(columns_of(model, node))]
+        columns = frame[list(model.columns_of(node))]
         if (fixed := constant_within(columns, who, shape[0])) is not None:
             traits[node] = fixed
         elif (shared := constant_within(columns, when, shape[1])) is not None:

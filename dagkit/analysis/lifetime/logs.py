@@ -9,7 +9,7 @@ import pandas as pd
 
 from dagkit.analysis.lifetime.grid import constant_within, placed
 from dagkit.analysis.lifetime.options import DAYS, LogOptions
-from dagkit.analysis.lifetime.records import Clock, Records, amounts, check_size, columns_of, keys, wanted
+from dagkit.analysis.lifetime.records import Clock, Records, amounts, check_size, keys, wanted
 from dagkit.data import labels
 from dagkit.data.options import ReadOptions
 from dagkit.data.survey import Want
@@ -69,7 +69,7 @@ def read_logs(model: Model, sales: Table, causes: Sequence[str], options: LogOpt
 
     outcome = model.outcomes[0]
     spend = (
-        amounts(model, outcome, bought) if columns_of(model, outcome)[0] in bought else np.ones(len(bought))
+        amounts(model, outcome, bought) if model.columns_of(outcome)[0] in bought else np.ones(len(bought))
     )
     paid = ~(spend <= 0)  # a purchase whose amount is blank still happened
     spend = np.where(np.isnan(spend), np.nanmean(spend), spend)
@@ -95,8 +95,8 @@ def read_logs(model: Model, sales: Table, causes: Sequence[str], options: LogOpt
         arrival[known] = np.minimum(arrival[known], clock(people[options.joined].to_numpy()[known]) - first)
 
     def tables(frame: Any) -> dict[str, pd.DataFrame]:
-        held = [] if frame is None else [node for node in causes if columns_of(model, node)[0] in frame]
-        return {node: frame[list(columns_of(model, node))] for node in held}
+        held = [] if frame is None else [node for node in causes if model.columns_of(node)[0] in frame]
+        return {node: frame[list(model.columns_of(node))] for node in held}
 
     last = first + periods - 1
     return Records(
@@ -125,7 +125,7 @@ def open_beside(data: Any, expected: Sequence[str], main: Table) -> Table:
 
 def _load(model: Model, table: Table, nodes: Sequence[str]) -> pd.DataFrame:
     unit, time = keys(model)
-    held = [node for node in nodes if table.has(columns_of(model, node)[0])]
+    held = [node for node in nodes if table.has(model.columns_of(node)[0])]
     columns = wanted(model, held, {unit: "category", time: "time"})
     if nodes == model.treatments and len(held) < len(nodes) and table.has(CHANNEL):
         columns[CHANNEL] = "category"
@@ -137,7 +137,7 @@ def _channels(model: Model, sent: pd.DataFrame, table: Table) -> list[Array]:
     words = list(sent[CHANNEL].cat.categories) if CHANNEL in sent else []
     found = []
     for node in model.treatments:
-        column = columns_of(model, node)[0]
+        column = model.columns_of(node)[0]
         named = [word for word in words if labels.same(word, column)]
         if column in sent:
             found.append(amounts(model, node, sent) > 0)
@@ -205,7 +205,7 @@ def _side_tables(
 
     def load(data: Any, key: str, kind: Want, extra: dict[str, Want]) -> pd.DataFrame:
         table = open_beside(data, (key,), main)
-        held = [node for node in left if table.has(columns_of(model, node)[0])]
+        held = [node for node in left if table.has(model.columns_of(node)[0])]
         left[:] = [node for node in left if node not in held]
         opened.append(table)
         return placed(table.load(wanted(model, held, extra | {key: kind})), table, (key,))

@@ -80,19 +80,15 @@ def keys(model: Model) -> tuple[str, str]:
     return model.unit, model.time
 
 
-def columns_of(model: Model, node: str) -> tuple[str, ...]:
-    return model.about(node).columns or (node,)
-
-
 def wanted(model: Model, nodes: Iterable[str], others: Mapping[str, Want]) -> dict[str, Want]:
     """How to load each column of these nodes, and some others."""
-    found: dict[str, Want] = {c: model.about(n).type or "auto" for n in nodes for c in columns_of(model, n)}
+    found: dict[str, Want] = {c: model.about(n).type or "auto" for n in nodes for c in model.columns_of(n)}
     return found | dict(others)
 
 
 def amounts(model: Model, node: str, frame: pd.DataFrame) -> Array:
     """A contact's or a purchase's column as numbers, above zero where it happened, and NaN for a gap."""
-    column, *others = columns_of(model, node)
+    column, *others = model.columns_of(node)
     values, yes = frame[column], model.about(node).treated
     if others:
         raise InputError.of("bad-attribute", f"`{node}` can have only one column", span=model.span(node))

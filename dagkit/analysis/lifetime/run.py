@@ -17,7 +17,7 @@ from dagkit.analysis.lifetime.logs import read_logs
 from dagkit.analysis.lifetime.models import Fitted, fit_both, fit_conventional, sampled
 from dagkit.analysis.lifetime.money import Money
 from dagkit.analysis.lifetime.options import FitOptions, LogOptions, ValueOptions
-from dagkit.analysis.lifetime.records import Records, columns_of, keys
+from dagkit.analysis.lifetime.records import Records, keys
 from dagkit.analysis.lifetime.scenarios import Planner, flat, read_list, recent_periods, with_interval
 from dagkit.analysis.results import Analysis, Estimate
 from dagkit.data.options import ReadOptions
@@ -46,9 +46,7 @@ def run(model: Model, data: Any, methods: Sequence[str], given: Mapping[str, Any
     decision, valuing = choose(DecisionOptions, given), choose(ValueOptions, given)
     if not plan.identified and not options.descriptive:
         raise Refusal(*plan.findings)
-    table = open_table(
-        data, (*keys(model), *columns_of(model, model.outcomes[0])), choose(ReadOptions, given)
-    )
+    table = open_table(data, (*keys(model), *model.columns_of(model.outcomes[0])), choose(ReadOptions, given))
     records = _read(plan, table, choose(LogOptions, given))
     prepared = gates.prepare(records, plan, options.calendar)
     money = Money.of(model, prepared, decision, valuing)

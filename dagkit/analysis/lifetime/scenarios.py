@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from dagkit.analysis.lifetime.logs import open_beside
 from dagkit.analysis.lifetime.money import Money
 from dagkit.analysis.lifetime.options import ValueOptions
-from dagkit.analysis.lifetime.records import columns_of, keys
+from dagkit.analysis.lifetime.records import keys
 from dagkit.data.survey import Want
 from dagkit.data.table import Table
 from dagkit.errors import InputError
@@ -129,7 +129,7 @@ def read_list(model: Model, data: Any, main: Table, customers: pd.Index) -> tupl
     if isinstance(data, list | tuple | set | range | np.ndarray | pd.Series | pd.Index):
         data = pd.DataFrame({unit: list(data)})
     table = open_beside(data, (unit,), main)
-    columns = [columns_of(model, node)[0] for node in model.treatments]
+    columns = [model.columns_of(node)[0] for node in model.treatments]
     rated = [column for column in columns if table.has(column)]
     if len(columns) > 1 and not rated:
         message = "the contact list does not say which channel to use"

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dagkit.analysis.results import Analysis, Estimate
-from dagkit.findings import listing, ticked
+from dagkit.findings import listing, p_value, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.campaign import CampaignPlan, campaign_plan
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
 from dagkit.render.views import campaign_checks
-from dagkit.render.views.campaign_words import METHODS, amount, between, chance, percent, plural
+from dagkit.render.views.campaign_words import METHODS, amount, between, percent, plural
 from dagkit.render.views.decision import money
 
 _MOST_UNITS = 12
@@ -86,10 +86,10 @@ def _slide(analysis: Analysis) -> Iterator[Part]:
         (f"{found['start']} to {found['end']}", "Estimate", "95% interval"), tuple(rows), right=(1, 2)
     )
 
-    words = [f"The test against no effect gives p {chance(found['p_value'])}."]
+    words = [f"The test against no effect gives {p_value(found['p_value'])}."]
     if "probability" in found:
         sure = f"{found['probability']:.1%}" if found["probability"] < 0.999 else "over 99.9%"
-        words = [f"The probability of a {found['direction']} is {sure} (p {chance(found['p_value'])})."]
+        words = [f"The probability of a {found['direction']} is {sure} ({p_value(found['p_value'])})."]
     if math.isfinite(found["detectable_increment"]):
         least = f"{found['detectable_lift']:.1%}" if found["lift"] else amount(found["detectable_increment"])
         words.append(f"The smallest lift that this test would detect four times in five is {least}.")

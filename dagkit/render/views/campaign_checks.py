@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dagkit.analysis.results import Analysis, Estimate
-from dagkit.findings import listing, ticked
+from dagkit.findings import listing, p_value, ticked
 from dagkit.render.document import Section, Table, Text
-from dagkit.render.views.campaign_words import METHODS, amount, between, chance, percent, plural
+from dagkit.render.views.campaign_words import METHODS, amount, between, percent, plural
 
 _INTERVALS = {
     "backtest": "from the misses at false launches and in placebo units",
@@ -56,11 +56,11 @@ def _synthetic(estimate: Estimate) -> Iterator[str]:
     yield f"The interval and the p-value come {_INTERVALS[found['inference']]}."
 
 
-def _rank(rank: int, units: int, p_value: float) -> str:
+def _rank(rank: int, units: int, p: float) -> str:
     words = f"With each donor as a placebo, the gap after launch ranks {rank} of {units:,}."
-    if (p_value < 0.05) == (rank / units < 0.05) and p_value > rank / units / 2:
+    if (p < 0.05) == (rank / units < 0.05) and p > rank / units / 2:
         return words
-    return f"{words} Rank alone would give p {chance(rank / units)}; the p above also weighs the gap's size."
+    return f"{words} Rank alone would give {p_value(rank / units)}; the p above also weighs the gap's size."
 
 
 def _impact(estimate: Estimate) -> Iterator[str]:

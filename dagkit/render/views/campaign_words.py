@@ -30,9 +30,5 @@ def between(figure: Mapping[str, float], spell: Callable[[float], str] = amount)
     return f"{spell(figure['low'])} to {spell(figure['high'])}"
 
 
-def chance(p_value: float) -> str:
-    return "< 0.001" if p_value < 0.001 else f"= {p_value:.3f}"
-
-
 def plural(count: int, word: str) -> str:
     return f"{count:,} {word}{'s' * (count != 1)}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from dagkit.analysis.results import Analysis
-from dagkit.findings import ticked
+from dagkit.findings import capital, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.lifetime import LifetimePlan, lifetime_plan
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
@@ -131,7 +131,7 @@ def _slide(analysis: Analysis) -> Iterator[Part]:
     yield Text(
         f"Over the next {sums.horizon}, today's contacts {change}{cost} (95% interval: "
         f"{sums.between(gain)}). "
-        f"{analysis.reason[0].upper()}{analysis.reason[1:]}."
+        f"{capital(analysis.reason)}."
     )
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 from dagkit.analysis.decision import Decision, Total
 from dagkit.analysis.results import Analysis
-from dagkit.findings import listing
+from dagkit.findings import capital, listing
 from dagkit.render.document import Bullets, Section, Table, Text, number
-from dagkit.render.phrases import Scale, assumptions, capital, caution, graded, method_name, whom
+from dagkit.render.phrases import Scale, assumptions, caution, graded, method_name, whom
 
 TITLE = "The decision"
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from dagkit.analysis.results import Analysis, Estimate
-from dagkit.findings import listing, ticked
+from dagkit.findings import listing, p_value, ticked
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
 from dagkit.render.phrases import Scale, answer, assumptions, caution, graded, method_name, whom
 
@@ -197,5 +197,4 @@ def _segments(analysis: Analysis) -> Iterator[Part]:
         (1, 2),
     )
     if (p := analysis.details["segments_differ_p"]) is not None:
-        chance = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-        yield Text(f"The segments differ by {'more' if p < 0.05 else 'no more'} than chance ({chance}).")
+        yield Text(f"The segments differ by {'more' if p < 0.05 else 'no more'} than chance ({p_value(p)}).")
