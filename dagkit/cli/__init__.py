@@ -1,5 +1,7 @@
 """The `dagkit` command: thin commands over the Python API."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -27,6 +29,14 @@ INTERRUPTED = 130
 
 
 class Commands(click.Group):
+    def __call__(self, *args: Any, **settings: Any) -> Any:
+        """The start of a process that is ours alone, so it may set the garbage collector."""
+        # Imports make objects by the hundred thousand, and they all live on. Searching them for
+        # garbage, while they load and again at exit, took a sixth of a run on a small table.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+        return super().__call__(*args, **settings)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

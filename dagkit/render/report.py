@@ -20,7 +20,7 @@ from dagkit.render import palette
 from dagkit.render.diagram import layout
 from dagkit.render.document import Chart, Part, Section, Table, Text
 from dagkit.render.drawing import draw
-from dagkit.render.plots import style
+from dagkit.render.plots.inline import svg
 from dagkit.render.rerun import own_files, rerun
 from dagkit.render.views import citations, decision, view_of
 
@@ -145,6 +145,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # each template is compiled to be used once
     )
     environment.globals.update(
         colour=palette, picture=_picture, sentence=_sentence, kind_of=lambda part: type(part).__name__
@@ -178,4 +179,4 @@ def _sentence(message: str) -> str:
 
 
 def _picture(chart: Chart) -> Markup:
-    return Markup(style.svg(chart.draw(), chart.caption.replace("`", "")))
+    return Markup(svg(chart.draw(), chart.caption.replace("`", "")))

@@ -4,6 +4,7 @@ import os
 import platform
 import shlex
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -66,9 +67,13 @@ def rerun(analysis: Analysis) -> Rerun:
     needs += f"({analysis.rows_read:,} rows), which is not in this report."
     if objects := [f"`{name}`" for name, value in options.items() if value is None]:
         needs += f" Fill in {listing(objects)}, given from Python."
-    versions = [*(f"{name} {version(name)}" for name in _LIBRARIES), f"Python {platform.python_version()}"]
-    return Rerun(
-        needs, command, python, graph_file, convert(analysis.model, "dag").strip(), listing(versions)
+    return Rerun(needs, command, python, graph_file, convert(analysis.model, "dag").strip(), _versions())
+
+
+@cache
+def _versions() -> str:
+    return listing(
+        [*(f"{name} {version(name)}" for name in _LIBRARIES), f"Python {platform.python_version()}"]
     )
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import dagkit
-from dagkit.render.plots.style import svg
+from dagkit.render.plots.inline import svg
 
 HERE = Path(__file__).parent
 

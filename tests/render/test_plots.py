@@ -9,6 +9,7 @@ import pytest
 from dagkit.render.plots import style
 from dagkit.render.plots.claims import claims
 from dagkit.render.plots.estimates import Row, comparison
+from dagkit.render.plots.inline import svg
 from dagkit.render.plots.matching import balance
 
 
@@ -48,7 +49,7 @@ def test_a_failed_claim_comes_first():
     passed = {"x": "a", "y": "b", "given": [], "size": 0.2, "failed": False}
     axes = claims([passed, passed | {"y": "c", "size": 0.1, "failed": True}, passed | {"size": None}]).axes[0]
 
-    assert [label.get_text() for label in axes.get_yticklabels()] == ["a and c", "a and b"]
+    assert [label.get_text() for label in axes.texts] == ["a and c", "a and b"]
     assert "1 of 2" in axes.get_title("left")
 
 
@@ -65,7 +66,7 @@ def test_text_is_never_a_formula_and_settings_are_left_alone():
     style.axes(figure, title=text, x=text).barh([text], [1], label=text)
     style.legend(figure)
 
-    shown = [element.text for element in ElementTree.fromstring(style.svg(figure)).findall(".//{*}text")]
+    shown = [element.text for element in ElementTree.fromstring(svg(figure)).findall(".//{*}text")]
     assert shown.count(text) == 4
     assert figure._repr_png_()[0].startswith(b"\x89PNG")
     assert dict(matplotlib.rcParams) == before

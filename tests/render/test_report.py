@@ -1,5 +1,4 @@
 import json
-import re
 import shlex
 from dataclasses import replace
 
@@ -18,6 +17,18 @@ from dagkit.render.views import citations
 # ruff: noqa: F811
 
 AWKWARD = "<img src=x onerror=alert(1)></svg>{{7*7}}$a^$"
+
+# Each chart's words that leave its picture or run into each other, and how wide its plotting area is.
+MISFITS = """svg => {
+    const edge = svg.getBoundingClientRect(), texts = [...svg.querySelectorAll('text')];
+    const level = texts.filter(t => Math.abs(t.getCTM().b) < 1e-6), box = t => t.getBoundingClientRect();
+    const out = (b => b.left < edge.left || b.right > edge.right || b.top < edge.top || b.bottom > edge.bottom);
+    const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 0
+        && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 3;
+    const crowded = t => level.includes(t) && level.some(other => other !== t && meet(box(t), box(other)));
+    const frames = [...svg.querySelectorAll('clipPath rect')].map(r => r.width.baseVal.value);
+    return [texts.filter(t => out(box(t)) || crowded(t)).map(t => t.textContent), Math.min(...frames)];
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -119,11 +130,15 @@ def test_the_short_form_is_repeatable_and_styles_only_itself(corrib, page):
     )
 
 
-def test_a_campaign_gets_the_same_report():
-    html = report(dagkit.estimate(*dagkit.example("national-tv")))
+@pytest.mark.parametrize(
+    ("name", "work"), [("national-tv", "Brodersen and others (2015)"), ("regional-tv", "Abadie")]
+)
+def test_a_campaign_gets_the_same_report(name, work, page):
+    page.set_content(report(dagkit.estimate(*dagkit.example(name))))
+    found = [chart.evaluate(MISFITS) for chart in page.locator(".scroll svg").all()]
 
-    assert "Brodersen and others (2015)" in html
-    assert len(re.findall("<svg", html)) >= 3
+    assert work in page.inner_text("main")
+    assert len(found) >= 3 and all(not words and points > 400 for words, points in found)
 
 
 def test_a_graph_too_large_to_draw_still_gets_its_report():
@@ -136,3 +151,21 @@ def test_a_graph_too_large_to_draw_still_gets_its_report():
 def test_every_method_is_described_and_every_citation_has_its_reference():
     assert set(METHODS) - {"naive"} == set(citations.HOW)
     assert {key for method in METHODS.values() for key in method.citations} <= set(citations.WORKS)
+
+
+def test_long_names_in_any_script_fit_their_charts(page):
+    model, table = dagkit.example("corrib")
+    names = {
+        "email": "ロイヤルティメールの配信を受け取ったかどうか確認済みの顧客",
+        "spend": "MONTHLY SPEND AFTER THE CAMPAIGN WAS MAILED TO MEMBERS",
+        "boxes": "количество_коробок_купленных_до_начала_кампании",
+        "slot": "送信枠の割り当てグループ番号と時間帯の組み合わせ",
+    }
+    for old, new in names.items():
+        model = model.renamed(old, new)
+    table = table.assign(spend=12_345 * table["spend"]).rename(columns=names)
+    page.set_content(report(dagkit.estimate(model, table, assume_no="intent")))
+
+    found = [chart.evaluate(MISFITS) for chart in page.locator(".scroll svg").all()]
+    assert [words for words, _ in found] == [[]] * 6
+    assert min(points for _, points in found) > 150

@@ -95,13 +95,15 @@ def weights(analysis: Analysis) -> Figure:
     ax = style.axes(
         fig, title=f"Weight falls on {len(found['weights'])} of {found['donors']:,} donors", grid=None
     )
-    bars = ax.barh(range(len(shares)), [weight for _, weight in shares], color=SKY, height=0.7)
-    ax.bar_label(bars, fmt="{:.1%}", padding=3, fontsize=style.SIZE, color=INK)
-    ax.set_yticks(range(len(shares)), [name for name, _ in shares])
-    ax.set_xticks([])
+    style.bars(ax, [(0, weight, row - 0.35, row + 0.35) for row, (_, weight) in enumerate(shares)], color=SKY)
+    edge = 1.1 * max(weight for _, weight in shares)
+    for row, (_, weight) in enumerate(shares):
+        ax.text(
+            weight + edge / 100, row, f"{weight:.1%}", va="center_baseline", fontsize=style.SIZE, color=INK
+        )
+    style.name_rows(ax, [name for name, _ in shares])
+    ax.set(xlim=(0, edge), xticks=[])
     ax.spines["bottom"].set_visible(False)
-    ax.invert_yaxis()
-    ax.margins(x=0.08, y=0.02)
     return fig
 
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from dagkit.analysis.independence import TRIVIAL
 from dagkit.findings import listing
 from dagkit.render.plots import style
-from dagkit.render.plots.style import BLUE, INK, ORANGE, PALE, RULE
+from dagkit.render.plots.style import BLUE, ORANGE, PALE, RULE
 
 MOST_CLAIMS = 20
 
@@ -35,8 +35,8 @@ def claims(tests: Sequence[Mapping[str, Any]]) -> Figure:
                 [shown[row]["size"] for row in rows], rows, marker, color=colour, label=name, clip_on=False
             )
     ax.axvspan(0, TRIVIAL, color=PALE, linewidth=0, zorder=0, label=f"trivial: under {TRIVIAL}")
-    ax.set_yticks(range(len(shown)), [_claim(test) for test in shown], color=INK)
-    ax.set(xlim=(-0.02 * edge, edge), ylim=(max(len(shown), 1) - 0.4, -0.6))
+    style.name_rows(ax, [_claim(test) for test in shown])
+    ax.set_xlim(-0.02 * edge, edge)
     ax.locator_params(axis="x", nbins=5)
     style.legend(fig)
     return fig

@@ -124,7 +124,7 @@ def values(analysis: Analysis) -> Figure:
     sums = Sums.of(analysis)
     fig = style.figure(7.2, 3.0)
     ax = style.axes(fig, x=f"A customer's {sums.measure} over the next {sums.horizon}", y="Customers")
-    ax.hist(analysis.headline.table("customers")["value"], bins=50, color=BLUE)
-    ax.xaxis.set_major_formatter(style.thousands)
+    ax.stairs(*np.histogram(analysis.headline.table("customers")["value"], bins=50), fill=True, color=BLUE)
+    style.amounts(ax)
     ax.yaxis.set_major_formatter(style.thousands)
     return fig

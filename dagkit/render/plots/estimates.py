@@ -49,8 +49,7 @@ def comparison(rows: Sequence[Row], axis: str, break_even: float | None = None) 
     ax.set(
         xlim=(min(shown) - left * span, max(shown) + right * span), ylim=(len(rows) - 0.5, -0.5), yticks=[]
     )
-    ax.xaxis.set_major_formatter(style.thousands)
-    ax.locator_params(axis="x", nbins=6)
+    style.amounts(ax)
 
     # The two lines' names turn away from each other when they stand close.
     aside = int(math.copysign(1, break_even)) if break_even and abs(break_even) < span / 4 else 0

@@ -24,8 +24,8 @@ def first_stage(details: Mapping[str, Any], treatment: str, outcome: str, scale:
     cut = f" (top {len(shown)} of {len(stages)})" if len(shown) < len(stages) else ""
     axis = f"Effect on {style.label(treatment, 24)}"
     first = style.axes(fig, grid[0, 0], title=f"First stage{cut}", x=axis, grid="x")
+    style.name_rows(first, [style.label(s["instrument"], 22) for s in shown])
     _pulls(first, shown, "first_stage")
-    first.set_yticks(range(len(shown)), [style.label(s["instrument"], 22) for s in shown], color=INK)
     axis = f"Effect on {style.label(outcome, 20)}{', in points' if scale == 100 else ''}"
     _pulls(style.axes(fig, grid[0, 1], title="Reduced form", x=axis, grid="x"), shown, "reduced_form", scale)
     if shares:
@@ -40,8 +40,7 @@ def _pulls(ax: Axes, stages: Sequence[Mapping[str, Any]], key: str, scale: float
     ax.update_datalim([(0, 0)])
     ax.margins(x=0.1)
     ax.set(ylim=(len(stages) - 0.4, -0.9), yticks=[])
-    ax.locator_params(axis="x", nbins=5)
-    ax.xaxis.set_major_formatter(style.thousands)
+    style.amounts(ax)
     for row, value in enumerate(values if len(values) == 1 else ()):
         words = style.thousands(float(f"{value:.3g}"))
         ax.annotate(

@@ -45,8 +45,9 @@ def balance(terms: Sequence[Mapping[str, Any]]) -> Figure:
         if kept := [row for row in rows if (after[row] <= BALANCED) == passed]:
             ax.plot([after[row] for row in kept], kept, marker, color=colour, label=name, clip_on=False)
     ax.axvspan(0, BALANCED, color=PALE, linewidth=0, zorder=0, label=f"balanced: under {BALANCED}")
-    ax.set_yticks(rows, [style.label(str(term["term"])) for term in shown], color=INK)
-    ax.set(xlim=(-0.02 * edge, edge), ylim=(len(shown) - 0.4, -0.6))
+    style.name_rows(ax, [style.label(str(term["term"])) for term in shown])
+    ax.set_xlim(-0.02 * edge, edge)
+    ax.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     style.legend(fig)
     return fig
 
@@ -61,14 +62,10 @@ def overlap(histogram: Mapping[str, Sequence[float]], treatment: str) -> Figure:
         x=f"Chance of {style.label(treatment)}, given the controls",
         y="Rows",
     )
-    widths = [high - low for low, high in pairwise(edges)]
+    sides = [(low + (high - low) / 20, high - (high - low) / 20) for low, high in pairwise(edges)]
     for counts, sign, colour, name in ((treated, 1, BLUE, "treated"), (control, -1, SKY, "untreated")):
-        filled = [index for index, count in enumerate(counts) if count]
-        ax.bar(
-            [edges[i] + widths[i] / 2 for i in filled],
-            [sign * counts[i] for i in filled],
-            [0.9 * widths[i] for i in filled],
-            color=colour,
+        style.bars(
+            ax, [(*ends, 0, sign * n) for ends, n in zip(sides, counts, strict=True) if n], color=colour
         )
         ax.annotate(
             f"{name}\n{round(sum(counts)):,}",

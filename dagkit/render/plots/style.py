@@ -6,45 +6,31 @@
 Whatever text a `figure` holds is drawn as typed: `$` starts no formula.
 """
 
-import html
 import io
-import re
 import textwrap
-import warnings
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any, Literal
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import blended_transform_factory, offset_copy
 
-from dagkit.findings import printable
-from dagkit.render.palette import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    MUTED,
-    ORANGE,
-    PALE,
-    PURPLE,
-    RULE,
-    RUST,
-    SANS,
-    SERIES,
-    SKY,
-)
+from dagkit.findings import printable, width
+from dagkit.render.palette import BLUE, GREEN, GREY, INK, MUTED, ORANGE, PALE, PURPLE, RULE, RUST, SERIES, SKY
 
 __all__ = [
     "BLUE", "GREEN", "GREY", "INK", "MUTED", "ORANGE", "PALE", "PURPLE", "RULE", "RUST", "SERIES", "SKY",
-    "axes", "figure", "label", "legend", "svg", "thousands",
+    "amounts", "axes", "bars", "figure", "label", "legend", "name_rows", "thousands",
 ]  # fmt: skip
 
 SIZE = 9.0  # points, for all text but titles
-
-# Inside a page, matplotlib's style sheet would reach every element, and its ids would repeat.
-_CLUTTER = re.compile(r'<style.*?</style>|(?<=<g) id="[^"]*"', re.DOTALL)
-_FONT = re.compile(r'(<text style="[^"]*font-family: )[^;"]*')
+_TITLE_PAD = 9.0
+TITLE_ROOM = _TITLE_PAD + 0.8 * (SIZE + 1)
 
 
 class Plot(Figure):
@@ -83,17 +69,52 @@ def axes(
     ax.set_prop_cycle(color=SERIES)
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.spines["bottom"].set_color(GREY)
-    ax.tick_params(color=GREY, labelcolor=MUTED, labelsize=SIZE, length=3)
-    ax.tick_params(axis="y", length=0)
-    ax.grid(False)
-    if grid:
-        ax.grid(axis=grid, color=RULE, linewidth=0.7)
-    if title:
-        # A fixed height spares matplotlib a search for one, which costs as much as the rest of the layout.
-        ax.set_title(title, loc="left", fontsize=SIZE + 1, fontweight="bold", color=INK, pad=9, y=1.0)
     ax.set_xlabel(x, fontsize=SIZE, color=MUTED)
     ax.set_ylabel(y, fontsize=SIZE, color=MUTED)
+    ticks = {"color": GREY, "labelcolor": MUTED, "labelsize": SIZE, "grid_color": RULE, "grid_linewidth": 0.7}
+    ax.xaxis.set_tick_params(**ticks, gridOn=grid == "x", length=3)
+    ax.yaxis.set_tick_params(**ticks, gridOn=grid == "y", length=0, left=False)
+    if title:
+        # A fixed height spares matplotlib a search for one.
+        words = ax.set_title(
+            title, loc="left", fontsize=SIZE + 1, fontweight="bold", color=INK, pad=_TITLE_PAD, y=1.0
+        )
+        if not where:  # from the figure's edge, since long names on the left leave the axes too narrow for it
+            edge = blended_transform_factory(fig.transFigure, ax.transAxes)
+            words.set_transform(offset_copy(edge, fig, 4, _TITLE_PAD, "points"))
     return ax
+
+
+class _Roomy(MaxNLocator):
+    """Up to six steps along an x axis, and fewer where their figures would touch."""
+
+    def __call__(self) -> Any:
+        axis: Any = self.axis
+        low, high = axis.get_view_interval()
+        longest = max(len(thousands(float(f"{end:.2g}"))) for end in (low, high))
+        room = 72 * axis.axes.bbox.width / axis.figure.dpi
+        self.set_params(nbins=min(max(int(room / (0.6 * SIZE * (longest + 1))), 2), 6))
+        return super().__call__()
+
+
+def amounts(ax: Axes) -> None:
+    """Make the x axis one of effects or sums, which may be of any size."""
+    ax.xaxis.set_major_locator(_Roomy(steps=[1, 2, 2.5, 5, 10]))
+    ax.xaxis.set_major_formatter(thousands)
+
+
+def name_rows(ax: Axes, names: Sequence[str]) -> None:
+    """One name for each of the rows 0, 1, ... from the top down. Plain text costs a fifth of a tick."""
+    ax.set(yticks=[], ylim=(max(len(names), 1) - 0.4, -0.6))
+    beside = offset_copy(ax.get_yaxis_transform(), ax.figure, -5, 0, "points")
+    for row, name in enumerate(names):
+        ax.text(0, row, name, transform=beside, ha="right", va="center_baseline", fontsize=SIZE, color=INK)
+
+
+def bars(ax: Axes, boxes: Iterable[tuple[float, float, float, float]], **look: Any) -> None:
+    """Rectangles, each as left, right, bottom and top, in one artist: `Axes.bar` makes one for each."""
+    corners = [[(a, low), (a, high), (b, high), (b, low)] for a, b, low, high in boxes]
+    ax.add_collection(PolyCollection(corners, **{"linewidth": 0} | look))
 
 
 def legend(fig: Figure, handles: Any = None, columns: int = 4) -> None:
@@ -105,22 +126,16 @@ def legend(fig: Figure, handles: Any = None, columns: int = 4) -> None:
 
 
 def label(text: str, most: int = 40, lines: int = 1) -> str:
-    """A user's words, fit for a chart: inert, without backticks, in so many lines of `most` characters."""
+    """A user's words, fit for a chart: inert, without backticks, in so many lines of `most` characters.
+
+    A wide character, as in Japanese, counts as two.
+    """
     words = printable(text).replace("`", "")
+    if width(words) <= most:
+        return words
     if lines == 1:
-        return words if len(words) <= most else words[: most - 1] + "…"
-    return textwrap.fill(words, most, max_lines=lines, placeholder="…")
-
-
-def svg(fig: Figure, description: str = "") -> str:
-    """An `<svg>` element that is the same on every run. Text stays text, so any script shows."""
-    image = io.StringIO()
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "dagkit"}), warnings.catch_warnings():
-        # The reader's browser supplies the letters, so it is no loss that matplotlib's font lacks some.
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        fig.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    body = _FONT.sub(rf"\1{SANS}", _CLUTTER.sub("", image.getvalue().partition("<svg")[2]))
-    return f'<svg role="img" aria-label="{html.escape(printable(description))}" stroke-linejoin="round"{body}'
+        return words[: sum(used < most for used in accumulate(map(width, words)))] + "…"
+    return textwrap.fill(words, most * len(words) // width(words), max_lines=lines, placeholder="…")
 
 
 def thousands(value: float, _position: float | None = None) -> str:
