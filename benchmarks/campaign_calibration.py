@@ -14,9 +14,10 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from dagkit_estimators.panel import diagnostics, impact
+from dagkit_estimators.panel.forecast import Series
 from dagkit_estimators.panel.inference import INFERENCE, combined
-from dagkit_estimators.panel.synthetic import Panel, difference_in_differences, synthetic_control
-from dagkit_estimators.panel.trial import Trial
+from dagkit_estimators.panel.synthetic import difference_in_differences, synthetic_control
+from dagkit_estimators.panel.trial import Panel, Trial
 
 AFTER = 28
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -97,7 +98,7 @@ def nation(random, before=91, controls=2, rho=0.5, walk=0.004, growth=0.0, log=N
     logs += (
         0.1 * np.sin(2 * np.pi * day / 7) + growth * day - 0.15 * dip * (before - 14 <= day) * (day < before)
     )
-    return impact.Series(2000 * np.exp(logs), others, np.eye(7)[day % 7, 1:], log)
+    return Series(2000 * np.exp(logs), others, np.eye(7)[day % 7, 1:], log)
 
 
 def seeded(name):

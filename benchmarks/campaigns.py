@@ -1,120 +1,155 @@
-"""Synthetic control with every placebo, and Causal Impact, side by side with their peers.
+"""The default runs of `synth`, `sdid` and `impact`, from a CSV file, beside their peers' default runs.
 
-    PEER_PYTHON=... python benchmarks/campaigns.py [--limit SECONDS]
+    PEER_PYTHON=... python benchmarks/campaigns.py [synth] [sdid] [impact] [--limit SECONDS]
 
-The peers are pysyncon, mlsynth and bsts-causalimpact. Each program is timed in CPU seconds
-from a data frame to its answer, after its imports. pysyncon is timed on three fits and multiplied up to one
-for each city; mlsynth is stopped at the limit, which then gives a lower bound.
+The peers are mlsynth, pysyncon and bsts-causalimpact. "Python" leaves out the imports. "command" is the whole
+process: dagkit writes its report, and the peer saves its chart. A peer is stopped at the limit, which gives a
+lower bound. pysyncon, the slower at `synth`, is timed on two fits and multiplied up to one for each city.
+The answers compared are the unscaled fits; for `impact`, whose model differs, the peer's must lie in our interval.
 """
 
 import argparse
-import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from campaign_calibration import AFTER, cities, nation
-from timing import PEER_PYTHON, row, script
+from timing import DAGKIT, PEER_PYTHON, Run, command, row, script
 
-PRELUDE = """
-import json, signal, sys, time, warnings
-import pandas as pd
-warnings.simplefilter("ignore")
-table, limit = pd.read_csv(sys.argv[1], parse_dates=["date"]), float(sys.argv[2])
+# cities, days, treated cities
+PANELS = [(30, 210, 1), (100, 365, 3), (300, 730, 1), (30, 2100, 1), (60, 210, 20)]
+# days, control series
+SERIES = [(119, 3), (730, 3), (7300, 3), (730, 30)]
 
-def timed(work, times=1, scale=1):
-    seconds = []
-    for _ in range(times):
-        start = time.process_time()
-        answer = work()
-        seconds.append(time.process_time() - start)
-    print(json.dumps({"seconds": scale * min(seconds), "answer": answer}))
+OURS = """
+import json, sys, timeit, dagkit
+graph, path, method = sys.argv[1:]
+def work(**options):
+    return dagkit.estimate(dagkit.read(graph), path, method, **options).headline
+found = work() if method == "impact" else work(scale="none")
+seconds = min(timeit.repeat(work, number=1, repeat=3))
+print(json.dumps({"seconds": seconds, "answer": [found.effect, found.low, found.high]}))
 """
-SYNTH = {
-    "dagkit": """
-import dagkit, dagkit.analysis.campaign.run
-model = dagkit.parse("treatment: tv; outcome: sales; unit: city; time: date; tv -> sales")
-timed(lambda: dagkit.estimate(model, table).headline.effect, 3)
-""",
-    "pysyncon": """
+# A peer defines `fit(table)`, which gives its result and the effect in all treated units, and `draw(result)`.
+PEER = """
+import json, os, sys, time, warnings
+warnings.simplefilter("ignore")
+os.environ["MPLBACKEND"] = "agg"
+import pandas as pd
+path, began = sys.argv[1], float(sys.argv[2])
+columns = {{"outcome": "sales", "treat": "tv", "unitid": "city", "time": "date", "display_graphs": False}}
+fits = 1
+{}
+seconds = []
+while len(seconds) < 3 and sum(seconds) < 1:
+    start = time.perf_counter()
+    result, effect = fit(pd.read_csv(path, parse_dates=["date"]))
+    seconds.append(time.perf_counter() - start)
+    if len(seconds) == 1:
+        draw(result)
+        whole = time.time() - began + (fits - 1) * seconds[0]
+print(json.dumps({{"seconds": fits * min(seconds), "answer": [whole, effect]}}))
+"""
+MLSYNTH = """
+import mlsynth
+def fit(table):
+    treated = table.loc[table["tv"] == 1, "city"].unique()
+    if "{0}" == "VanillaSC" and len(treated) > 1:  # it takes one treated unit
+        mean = table[table["city"].isin(treated)].groupby("date", as_index=False)[["sales", "tv"]].mean()
+        table = pd.concat([mean.assign(city="treated"), table[~table["city"].isin(treated)]])
+    result = mlsynth.{0}({{"df": table, **columns}}).fit()
+    return result, float(result.effects.att) * len(treated)
+def draw(result):
+    import matplotlib.pyplot as plt
+    series = result.time_series
+    plt.plot(series.observed_outcome), plt.plot(series.counterfactual_outcome), plt.savefig(path + ".svg")
+"""
+PYSYNCON = """
 from pysyncon import Synth
-def work():
+def fit(table):
+    global fits
     wide = table.pivot(index="date", columns="city", values="sales")
-    past = wide[wide.index < table.loc[table["tv"] == 1, "date"].min()]
-    for city in past.columns[:3]:
+    past, fits = wide[wide.index < table.loc[table["tv"] == 1, "date"].min()], wide.shape[1] / 2
+    for city in past.columns[:2]:
         donors, target = past.drop(columns=city), past[city]
         Synth().fit(X0=donors, X1=target, Z0=donors, Z1=target, custom_V=(target * 0 + 1).to_numpy())
-timed(work, scale=table["city"].nunique() / 3)
-""",
-    "mlsynth": """
-import os
-from mlsynth import VanillaSC
-def give_up(*_):
-    print(json.dumps({"seconds": limit, "answer": "unfinished"}), flush=True)
-    os._exit(0)
-signal.signal(signal.SIGPROF, give_up)
-signal.setitimer(signal.ITIMER_PROF, limit)
-columns = {"outcome": "sales", "treat": "tv", "unitid": "city", "time": "date"}
-timed(lambda: float(VanillaSC({"df": table, **columns, "display_graphs": False}).fit().effects.att))
-""",
-}
-IMPACT = {
-    "dagkit": """
-import dagkit, dagkit.analysis.campaign.run
-model = dagkit.parse("treatment: tv; outcome: sales; time: date; tv, x0, x1, x2 -> sales")
-timed(lambda: dagkit.estimate(model, table).headline.effect, 5)
-""",
-    "bsts-causalimpact": """
+    return target, None
+def draw(result):
+    result.plot().figure.savefig(path + ".svg")
+"""
+BSTS = """
 from causal_impact import CausalImpact
-data, start = table.drop(columns=["date", "tv"]), int((table["tv"] == 0).sum())
-periods = [0, start - 1], [start, len(data) - 1]
-timed(lambda: bool(CausalImpact(data, *periods, model_args={"nseasons": 7})), 3)
-""",
-}
+def fit(table):
+    data, start = table.drop(columns=["date", "tv"]), int((table["tv"] == 0).sum())
+    result = CausalImpact(data, [0, start - 1], [start, len(data) - 1], model_args={"nseasons": 7})
+    return result, float(result.summary_stats["point_effect_mean"])
+def draw(result):
+    result.plot().savefig(path + ".svg")
+"""
 
 
-def panel(count, days):
-    sales = cities(np.random.default_rng(1), donors=count - 1, before=days - AFTER)
-    wide = pd.DataFrame(sales, pd.date_range("2023-01-02", periods=days, name="date")).add_prefix("city ")
+def panel(count, days, treated):
+    sales = cities(np.random.default_rng(2), donors=count - treated, treated=treated, before=days - AFTER)
+    wide = pd.DataFrame(sales, pd.date_range("2018-01-01", periods=days, name="date")).add_prefix("city ")
     table = wide.reset_index().melt("date", var_name="city", value_name="sales")
-    return table.assign(tv=((table["city"] == "city 0") & (table["date"] >= wide.index[-AFTER])).astype(int))
+    on_air = table["city"].isin(wide.columns[:treated]) & (table["date"] >= wide.index[-AFTER])
+    return "unit: city; tv -> sales", table.assign(tv=on_air.astype(int))
 
 
-def series(days):
-    drawn = nation(np.random.default_rng(1), before=days - AFTER, controls=3)
+def series(days, controls):
+    drawn = nation(np.random.default_rng(2), before=days - AFTER, controls=controls)
     table = pd.DataFrame(drawn.controls).add_prefix("x")
+    arrows = f"tv, {', '.join(table.columns)} -> sales"
     table.insert(0, "sales", drawn.values)
-    return table.assign(
-        date=pd.date_range("2023-01-02", periods=days), tv=(table.index >= days - AFTER).astype(int)
-    )
+    dates = pd.date_range("2004-01-05", periods=days)
+    return arrows, table.assign(date=dates, tv=(table.index >= days - AFTER).astype(int))
 
 
-def compare(case, table, programs, limit):
+def cases(methods):
+    for method, estimator in {"synth": "VanillaSC", "sdid": "SDID"}.items():
+        for count, days, treated in PANELS if method in methods else ():
+            peers = {"mlsynth": MLSYNTH.format(estimator)}
+            if method == "synth" and treated == 1 and days < 1000:
+                peers["pysyncon"] = PYSYNCON
+            yield (
+                method,
+                f"{count} cities × {days:,} days, {treated} treated",
+                panel(count, days, treated),
+                peers,
+            )
+    for days, controls in SERIES if "impact" in methods else ():
+        yield "impact", f"{days:,} days, {controls} controls", series(days, controls), {"bsts": BSTS}
+
+
+def compare(method, name, study, peers, limit):
     with tempfile.TemporaryDirectory() as folder:
-        table.to_csv(path := Path(folder) / "table.csv", index=False)
-        ours = script(sys.executable, PRELUDE + programs["dagkit"], path, limit)
-        for name in [*programs][1:]:
-            try:
-                peer = script(PEER_PYTHON, PRELUDE + programs[name], path, limit)
-            except RuntimeError as error:
-                print(f"{case}: {name} did not run: {str(error).splitlines()[-1]}")
-                continue
-            unfinished = " (lower bound)" if peer and peer.answer == "unfinished" else ""
-            row(case + unfinished, ours, f"{name} ", peer)
+        graph, path = Path(folder, "graph.dag"), Path(folder, "table.csv")
+        graph.write_text(f"treatment: tv; outcome: sales; time: date; {study[0]}")
+        study[1].to_csv(path, index=False)
+        inside = script(sys.executable, OURS, graph, path, method)
+        whole = command(DAGKIT, "estimate", graph, path, "--method", method, "--report", f"{path}.html")
+        effect, low, high = inside.answer
+        for peer_name, code in peers.items():
+            peer = process = script(PEER_PYTHON, PEER.format(code), path, time.time(), limit=limit)
+            agree = None
+            if peer and not peer.stopped:
+                seconds, theirs = peer.answer
+                process = Run(seconds, peer.megabytes)
+                if theirs is not None:
+                    close = abs(theirs - effect) < 0.01 * (high - low)
+                    agree = low < theirs < high if method == "impact" else close
+            row(f"{method}, {name}, Python", inside, peer_name, peer, agree)
+            row(f"{method}, {name}, command", whole, peer_name, process)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("methods", nargs="*", default=["synth", "impact"])
-    parser.add_argument("--limit", type=float, default=60)
+    parser.add_argument("methods", nargs="*", default=["synth", "sdid", "impact"])
+    parser.add_argument("--limit", type=float, default=12)
     arguments = parser.parse_args()
-    os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    if "synth" in arguments.methods:
-        for count, days in [(30, 210), (300, 730)]:
-            compare(f"synth with placebos, {count} × {days}", panel(count, days), SYNTH, arguments.limit)
-    if "impact" in arguments.methods:
-        for days in (119, 730):
-            compare(f"impact, {days} days", series(days), IMPACT, arguments.limit)
+    for case in cases(arguments.methods):
+        compare(*case, arguments.limit)

@@ -8,12 +8,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from dagkit_estimators.panel import impact, inference
+from dagkit_estimators.panel import impact, inference, structural
 from dagkit_estimators.panel.classic import classic
+from dagkit_estimators.panel.forecast import Series, forecast
 from dagkit_estimators.panel.laws import Mixture
 from dagkit_estimators.panel.simplex import simplex
-from dagkit_estimators.panel.synthetic import Panel, synthetic_control
-from dagkit_estimators.panel.trial import Trial
+from dagkit_estimators.panel.synthetic import synthetic_control
+from dagkit_estimators.panel.trial import Panel, Trial
 
 
 def cities(random, donors=24, periods=70):
@@ -89,13 +90,11 @@ def test_the_forecast_matches_generalised_least_squares_on_dense_matrices():
     random, start, stop = np.random.default_rng(3), 40, 50
     control = random.normal(size=(stop, 1))
     values = 50 + 2 * control[:, 0] + random.normal(size=stop) + 0.3 * random.normal(size=stop).cumsum()
-    found = impact.forecast(
-        impact.Series(values, control, np.empty((stop, 0)), log=False, trend=True), start, stop
-    )
+    found = forecast(Series(values, control, np.empty((stop, 0)), log=False, trend=True), start, stop)
 
     time, logs, means, spreads, totals = np.arange(stop), [], [], [], []
     lags = time[:, None] - time
-    for rho, ratio in zip(impact._RHO, impact._RATIO, strict=True):
+    for rho, ratio in zip(structural.RHO, structural.RATIO, strict=True):
         noise = np.where(lags >= 0, rho ** np.abs(lags), 0)
         cov = noise @ noise.T + ratio**2 * (1 + np.minimum.outer(time, time))
         # The first level and the first noise are free, as the filter leaves them.
@@ -113,7 +112,7 @@ def test_the_forecast_matches_generalised_least_squares_on_dense_matrices():
         means.append(x[start:] @ beta + gain @ rest)
         spreads.append(np.diag(future))
         totals.append([future.mean()])
-    weights = np.exp(logs + impact._LOG_PRIOR - np.max(logs))
+    weights = np.exp(logs + structural.LOG_PRIOR - np.max(logs))
     weights, means = weights / weights.sum(), np.array(means)
     points = Mixture(weights, means, np.sqrt(spreads), start - 4)
     whole = Mixture(weights, means.mean(axis=1, keepdims=True), np.sqrt(totals), start - 4)
@@ -128,10 +127,8 @@ def test_causal_impact_seldom_finds_an_effect_in_91_days_without_one():
     for _ in range(100):
         control = 100 + random.normal(size=(119, 1)).cumsum(axis=0)
         values = 1.2 * control[:, 0] + random.normal(size=119) + 0.3 * random.normal(size=119).cumsum()
-        forecast = impact.backtested(
-            impact.Series(values, control, np.empty((119, 0)), log=False), 91, 119
-        ).forecast
-        alarms.append(forecast.effect(values[91:]).p_value <= 0.05)
+        found = impact.backtested(Series(values, control, np.empty((119, 0)), log=False), 91, 119).forecast
+        alarms.append(found.effect(values[91:]).p_value <= 0.05)
 
     assert np.mean(alarms) <= 0.07
 

@@ -11,7 +11,8 @@ from dagkit.analysis.results import Estimate
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.identify.campaign import CampaignPlan
-from dagkit_estimators.panel.impact import Series, backtested, least_history
+from dagkit_estimators.panel.forecast import Series, least_history
+from dagkit_estimators.panel.impact import backtested
 
 _NOTABLE = 2  # times as wide
 _LEAST_DAYS = 21  # three of each weekday
@@ -61,7 +62,7 @@ def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> 
     forecast, observed = tested.forecast, values[start:]
     law, positive = forecast.effect(observed), bool(values.min() >= 0)
 
-    series = figures.series(calendar, start, values, np.append(forecast.fitted, forecast.expected))
+    series = figures.series(calendar, start, values, np.append(forecast.history.fitted(), forecast.expected))
     (low, high), (least, most) = forecast.band(), forecast.running_band()
     limits = {
         "counterfactual_low": low,
@@ -85,7 +86,7 @@ def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> 
         "trend": forecast.trend,
         "log": forecast.log,
         "donors": len(campaign.untreated),
-        "condensed": forecast.condensed,
+        "condensed": forecast.history.condensed,
         "widening": tested.widening,
         "false_launches": [
             figures.span(calendar, *window)

@@ -1,6 +1,7 @@
 """The treated units and their donors as arrays, ready to fit."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from dagkit.findings import Finding
 from dagkit.identify.campaign import CampaignPlan
 from dagkit_estimators.panel.classic import classic
 from dagkit_estimators.panel.simplex import Floats
-from dagkit_estimators.panel.synthetic import Panel, Scale, difference_in_differences, synthetic_control
-from dagkit_estimators.panel.trial import Trial
+from dagkit_estimators.panel.synthetic import Scale, difference_in_differences, synthetic_control
+from dagkit_estimators.panel.trial import Panel, Trial
 
 _LEAST_HISTORY = 6
 _LIKE_SIZE = 4
@@ -38,7 +39,7 @@ class Pool:
         donors = np.searchsorted(
             self.units, [unit for unit in self.campaign.untreated if unit not in treated]
         )
-        return Trial(self.panel, columns, donors, *window)
+        return self.panel.trial(columns, donors, *window)
 
     def name(self, column: int) -> str:
         return self.campaign.grid.units[self.units[column]]
@@ -47,7 +48,7 @@ class Pool:
         """The treated units' sum as the table has it."""
         return np.asarray(self.observed[:, trial.treated].sum(axis=1))
 
-    @property
+    @cached_property
     def positive(self) -> bool:
         return bool(self.observed.min() >= 0)
 
@@ -98,8 +99,10 @@ def build_pool(method: str, campaign: Campaign, plan: CampaignPlan, options: Syn
         pool = replace(
             pool, adjusted=adjusted, predictors=matched.names, findings=findings + matched.findings
         )
-    variants = tuple(Panel(values + error, panel.method) for error in confounding.errors)
-    return replace(pool, panel=replace(panel, variants=variants))
+    if confounding.errors:
+        variants = tuple(Panel(values + error, panel.method) for error in confounding.errors)
+        panel = Panel(values, panel.method, variants)
+    return replace(pool, panel=panel)
 
 
 def _clearly_closer(rival: Pool, usual: Pool) -> bool:

@@ -1,7 +1,6 @@
 """Synthetic control on predictors, with their importance chosen to follow the outcome."""
 
 import numpy as np
-from scipy.optimize import minimize
 
 from dagkit_estimators.panel.simplex import Floats, Indices, simplex
 from dagkit_estimators.panel.synthetic import Fit, Fitter, Method, Scale, Scaled
@@ -46,6 +45,8 @@ def classic(scale: Scale, predictors: Floats, outcomes: tuple[bool, ...]) -> Met
 
 def _search(gaps: Floats, misses: Floats) -> tuple[Floats, Floats]:
     """The donors' weights and the predictors' importance. The problem is not convex, so start many times."""
+    from scipy.optimize import minimize
+
     misses = misses / (np.sqrt(np.mean(misses**2) * len(misses)) or 1)
 
     def system(importance: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Whether a synthetic control deserves belief."""
 
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import Literal
 
 import numpy as np
@@ -35,11 +36,11 @@ def quality(trial: Trial) -> Quality:
 
 def _quality(trial: Trial) -> Quality:
     """Noise only widens the interval. A fit is poor when it runs apart from the series, and far apart."""
-    rounding, typical = 1e-9 * _size(trial), _typical(trial)
+    rounding, typical = 1e-9 * trial.size, trial.typical
     persistence = trial.rmspe / max(root_mean_square(np.diff(trial.before)) / 2**0.5, rounding)
     unexplained = (trial.rmspe / max(float(trial.fit.observed[: trial.start].std()), rounding)) ** 2
-    others = [_typical(placebo) for placebo in trial.neighbours]
-    placebos = float(np.median(others)) if others else np.inf
+    others = [placebo.typical for placebo in trial.neighbours]
+    placebos = median(others) if others else np.inf
     matters, hopeless = typical > 0.05 or unexplained > 0.5, typical > 0.15 and unexplained > 0.5
     verdict: Verdict = "good"
     if persistence > 2 and (hopeless or (matters and typical > 5 * placebos)):
@@ -47,16 +48,8 @@ def _quality(trial: Trial) -> Quality:
     elif persistence > 1.5 and matters and typical > 3 * placebos:
         verdict = "weak"
     return Quality(
-        trial.rmspe, trial.rmspe / _size(trial), typical, placebos, persistence, unexplained, verdict
+        trial.rmspe, trial.rmspe / trial.size, typical, placebos, persistence, unexplained, verdict
     )
-
-
-def _size(trial: Trial) -> float:
-    return root_mean_square(trial.fit.observed[: trial.start]) or 1.0
-
-
-def _typical(trial: Trial) -> float:
-    return float(np.median(np.abs(trial.before))) / _size(trial)
 
 
 def ratios(trials: list[Trial]) -> list[float]:

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import nnls
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -46,6 +45,8 @@ def simplex(gaps: Floats, ridge: float = 0.0) -> Floats:
 
 
 def _solve(gaps: Floats) -> Floats:
+    from scipy.optimize import nnls  # slow to load, and Causal Impact does without
+
     rows, columns = gaps.shape
     system, target = np.ones((rows + 1, columns)), np.zeros(rows + 1)
     system[:rows], target[rows] = gaps, 1

@@ -5,7 +5,8 @@ Placebos, back-tests and cross-fitting all rerun that same fit on other units or
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -22,33 +23,13 @@ class Fit:
     counterfactual: Floats
     emphasis: Floats | None = None  # on each period before launch (sdid), or on each predictor (classic)
 
-    @property
+    @cached_property
     def gaps(self) -> Floats:
         return self.observed - self.counterfactual
 
 
 Fitter = Callable[[Indices, Indices], Fit]  # (treated units, donors)
 Method = Callable[[Floats, Indices, Indices], Fitter]  # (periods × units, periods to fit, periods to predict)
-
-
-@dataclass(frozen=True)
-class Panel:
-    """Outcomes by period and unit, with the method that builds their counterfactuals."""
-
-    values: Floats
-    method: Method
-    variants: tuple["Panel", ...] = ()  # where the values are estimated: each off by one standard error
-    _fitters: dict[tuple[int, int], Fitter] = field(default_factory=dict, repr=False)
-    _fits: dict[tuple[bytes, bytes, int, int], Fit] = field(default_factory=dict, repr=False)
-
-    def fit(self, treated: Indices, donors: Indices, start: int, stop: int) -> Fit:
-        """Fit on the periods before `start`, in order to predict those from there up to `stop`."""
-        if (start, stop) not in self._fitters:
-            self._fitters[start, stop] = self.method(self.values, np.arange(start), np.arange(start, stop))
-        key = (treated.tobytes(), donors.tobytes(), start, stop)
-        if key not in self._fits:
-            self._fits[key] = self._fitters[start, stop](treated, donors)
-        return self._fits[key]
 
 
 class Scaled:
@@ -121,9 +102,12 @@ def difference_in_differences(scale: Scale) -> Method:
         scaled = Scaled(values, before, scale)
         past, later = scaled.values[before], scaled.values[after].mean(axis=0)
         centred, steps = _shortened(past - past.mean(axis=0)), np.diff(past, axis=0)
+        sums, squares = steps.sum(axis=0), (steps**2).sum(axis=0)
 
         def fit(treated: Indices, donors: Indices) -> Fit:
-            ridge = np.sqrt(len(treated) * len(after)) * steps[:, donors].var(ddof=1) * len(before)
+            count = len(steps) * len(donors)
+            noise = (squares[donors].sum() - sums[donors].sum() ** 2 / count) / (count - 1)
+            ridge = np.sqrt(len(treated) * len(after)) * max(noise, 0) * len(before)
             weights = simplex(centred[:, donors] - scaled.target(centred, treated)[:, None], ridge)
             changes = past[:, donors].T - later[donors, None]
             periods = simplex(changes - changes.mean(axis=0))
