@@ -2,7 +2,8 @@
 
 from typing import Any, Self
 
-from dagkit.findings import Finding
+from dagkit.findings import Finding, printable
+from dagkit.keywords import translation
 
 
 class DagkitError(Exception):
@@ -13,6 +14,9 @@ class DagkitError(Exception):
     def __init__(self, *findings: Finding) -> None:
         super().__init__(*findings)
         self.findings = findings
+        # A traceback shows the note, and `str` does not.
+        if note := translation(" ".join(f"{each.message} {each.help}" for each in findings)):
+            self.add_note(printable(note))
 
     @classmethod
     def of(cls, code: str, message: str, help: str | None = None, **evidence: Any) -> Self:
@@ -24,7 +28,7 @@ class DagkitError(Exception):
 
     def _render_traceback_(self) -> list[str]:
         """What a notebook shows in place of a traceback: the mistake is not in the code."""
-        return str(self).splitlines()
+        return [*str(self).splitlines(), *getattr(self, "__notes__", ())]
 
 
 class InputError(DagkitError):

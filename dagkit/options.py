@@ -21,6 +21,7 @@ class Option:
     choices: tuple[str, ...] = ()
     low: float | None = None
     high: float | None = None
+    metavar: str | None = None  # what `--help` calls the value, such as DATE or FILE
 
     def check(self, name: str, value: Any) -> Any:
         """The value in the declared type, or an error that says what is allowed."""

@@ -44,8 +44,16 @@ def _show(tasks: list[str], done: threading.Event) -> None:
     if done.wait(QUIET_SECONDS):
         return
     from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
     from rich.text import Text
 
-    with Console(stderr=True).status("") as status:
-        while not done.wait(0.1):
-            status.update(Text(printable(f"{tasks[-1]} ({time.monotonic() - start:.0f} s)")))
+    spinner = Spinner("dots")
+    # Left to itself, rich would turn whatever is printed meanwhile over to standard error.
+    with Live(
+        spinner, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
+    ) as live:
+        while not done.is_set():
+            spinner.update(text=Text(printable(f"{tasks[-1]} ({time.monotonic() - start:.0f} s)")))
+            live.refresh()
+            done.wait(0.1)

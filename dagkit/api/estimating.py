@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 from dagkit import files
 from dagkit.analysis import results
 from dagkit.analysis.run import analyse
+from dagkit.api.display import Displayed
 from dagkit.api.models import required
 from dagkit.errors import InputError
 from dagkit.findings import ticked
 from dagkit.graph.model import Model, Names
 from dagkit.options import names
 from dagkit.progress import working
-from dagkit.render import terminal
 from dagkit.render.document import Section
 from dagkit.render.views import view_of
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Analysis(results.Analysis):
+class Analysis(Displayed, results.Analysis):
     """Estimates side by side, with the one to quote and the findings."""
 
     def sections(self) -> tuple[Section, ...]:
@@ -49,18 +49,15 @@ class Analysis(results.Analysis):
 
     def report(self, path: files.StrPath) -> None:
         """Write the report: one HTML file that works offline."""
-        from dagkit.render.report import report
-
         with working("Writing the report"):
+            from dagkit.render.report import report
+
             files.write(path, report(self), inputs=(self.model.source, self.source))
 
     def _repr_html_(self) -> str:
         from dagkit.render.report import short
 
         return short(self)
-
-    def __repr__(self) -> str:
-        return terminal.text(self.sections())
 
 
 def estimate(

@@ -4,26 +4,24 @@ from typing import Any
 
 from dagkit.analysis.campaign import planning
 from dagkit.analysis.campaign.options import PlanningOptions
+from dagkit.api.display import Displayed
 from dagkit.api.models import required
 from dagkit.data.cluster import connected
 from dagkit.data.options import ReadOptions
 from dagkit.graph.model import Model, Names
 from dagkit.options import choose, reject_unknown
-from dagkit.render import terminal
+from dagkit.progress import working
 from dagkit.render.document import Section
 from dagkit.render.views.planning import summary
 
 __all__ = ["Power", "power"]
 
 
-class Power(planning.Power):
+class Power(Displayed, planning.Power):
     """The smallest detectable lift of a proposed test, or of each candidate unit with the best first."""
 
     def sections(self) -> tuple[Section, ...]:
         return summary(self)
-
-    def __repr__(self) -> str:
-        return terminal.text(self.sections())
 
 
 def power(
@@ -41,5 +39,5 @@ def power(
     """
     reject_unknown(options, (PlanningOptions, ReadOptions))
     given = options | {"periods": periods, "treated": treated}
-    with connected(choose(ReadOptions, given)):
+    with working("Planning the test"), connected(choose(ReadOptions, given)):
         return Power(**vars(planning.plan_test(required(model).asking(outcome=outcome), data, given)))

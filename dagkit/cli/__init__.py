@@ -9,22 +9,16 @@ from typing import Any
 
 import click
 
-from dagkit.errors import DagkitError
+from dagkit.cli import common
+from dagkit.errors import DagkitError, InputError
+from dagkit.findings import did_you_mean
+from dagkit.render.document import Section
 
-# A command's module loads only when it is needed, so that `check` starts fast.
-COMMANDS = {
-    "demo": "dagkit.cli.demo",
-    "check": "dagkit.cli.check",
-    "estimate": "dagkit.cli.estimate",
-    "power": "dagkit.cli.power",
-    "edit": "dagkit.cli.edit",
-    "draw": "dagkit.cli.draw",
-    "convert": "dagkit.cli.convert",
-    "simulate": "dagkit.cli.simulate",
-    "gallery": "dagkit.cli.gallery",
-    "workshop": "dagkit.cli.workshop",
-    "explain": "dagkit.cli.explain",
-}
+# Each has a module of its name, which loads only when it is needed, so that `check` starts fast.
+COMMANDS = (
+    "demo", "check", "estimate", "power", "edit", "draw", "convert", "simulate", "gallery", "workshop",
+    "explain",
+)  # fmt: skip
 INTERRUPTED = 130
 
 
@@ -41,16 +35,27 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(COMMANDS[cmd_name]).command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            if ctx.resilient_parsing:  # a shell is completing the line
+                return None
+            advice = did_you_mean(cmd_name[:80], COMMANDS) or "`dagkit --help` lists the commands"
+            raise InputError.of("bad-option", f"there is no command `{cmd_name}`", advice)
+        command: click.Command = import_module(f"dagkit.cli.{cmd_name}").command
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except DagkitError as error:
-            click.echo(str(error), err=True)
-            ctx.exit(error.exit_status)
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
+        except click.UsageError as error:
+            message = error.format_message().removesuffix(".")
+            advice = f"see `{(error.ctx or ctx).command_path} --help`"
+            refusal: DagkitError = InputError.of("bad-option", message[:1].lower() + message[1:], advice)
+        except DagkitError as error:
+            refusal = error
+        common.show([Section(None, refusal.findings)], err=True)
+        raise click.exceptions.Exit(refusal.exit_status)
 
 
 @click.group(

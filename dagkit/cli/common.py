@@ -1,18 +1,69 @@
-"""What the commands share: options from their declarations, lists of names, and output."""
+"""What the commands share: options from their declarations, the form of their help, and output."""
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Mapping
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import reduce
 from typing import Any, TypeVar
 
 import click
 
+from dagkit.data.options import ReadOptions
+from dagkit.errors import DagkitError
 from dagkit.findings import printable
+from dagkit.options import Option as Declaration
 from dagkit.options import declared
 from dagkit.render import terminal
 from dagkit.render.document import Section
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+QUESTION = "The question, in place of the file's"
+_ASKING = {
+    "treatment": "What is done.",
+    "outcome": "What it may change.",
+    "adjust": 'Your own controls, which are checked. "" means none.',
+    "selected": "The nodes on which the rows were filtered.",
+}
+
+
+class Option(click.Option):
+    """An option that `--help` lists under a heading."""
+
+    def __init__(self, *flags: Any, heading: str = "Options", **settings: Any) -> None:
+        super().__init__(*flags, **settings)
+        self.heading = heading
+
+    def get_help_extra(self, ctx: click.Context) -> Any:
+        return {}  # the help gives defaults and limits in words
+
+
+class Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {"Options": []}
+        for each in self.get_params(ctx):
+            if isinstance(each, click.Option) and (record := each.get_help_record(ctx)):
+                groups.setdefault(getattr(each, "heading", "Options"), []).append(record)
+        for heading, records in groups.items():
+            with formatter.section(heading):
+                formatter.write_dl(records, col_max=24)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except DagkitError as error:
+            if ctx.params.get("as_json"):
+                show({"findings": [finding.to_dict() for finding in error.findings]})
+            raise
+
+
+def command(name: str) -> Callable[[Callable[..., Any]], Command]:
+    return click.command(name, cls=Command)
+
+
+def option(*flags: str, **settings: Any) -> Callable[[F], F]:
+    return click.option(*flags, cls=Option, **settings)
 
 
 def _names(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...] | None:
@@ -21,68 +72,73 @@ def _names(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ..
     return tuple(name.strip() for row in rows for name in row if name.strip()) if values else None
 
 
-def names_option(flag: str, help: str) -> Callable[[F], F]:
+def names_option(flag: str, help: str, heading: str = "Options") -> Callable[[F], F]:
     """An option that takes `A,B` and may be repeated. Its value is None when it is not given."""
-    return click.option(flag, multiple=True, metavar="A,B", callback=_names, help=help)
+    return option(flag, multiple=True, metavar="A,B", callback=_names, help=help, heading=heading)
 
 
-def question_options(command: F) -> F:
-    """The options that override the graph file's question."""
-    for flag, help in reversed(
-        [
-            ("--treatment", "The treatment, in place of the file's."),
-            ("--outcome", "The outcome, in place of the file's."),
-            ("--adjust", 'Your own controls, which are checked. "" means none.'),
-            ("--selected", "The nodes on which the rows were filtered."),
-        ]
-    ):
-        command = names_option(flag, help)(command)
-    return command
+def _together(options: list[Callable[[F], F]]) -> Callable[[F], F]:
+    return lambda command: reduce(lambda inner, add: add(inner), reversed(options), command)
+
+
+def question_options(*names: str) -> Callable[[F], F]:
+    """These of the options that override the graph file's question, or all of them."""
+    return _together([names_option(f"--{name}", _ASKING[name], QUESTION) for name in names or _ASKING])
+
+
+def declared_options(*groups: type, heading: Callable[[str], str] = lambda _: "Options") -> Callable[[F], F]:
+    """A flag for each option in the groups. One that is not given has the value None."""
+    options = {name: spec for group in groups for name, spec in declared(group).items()}
+    return _together([_flag(name, *options[name], heading(name)) for name in options])
+
+
+def _flag(name: str, spec: Declaration, default: Any, heading: str) -> Callable[[F], F]:
+    flag = "--" + name.replace("_", "-")
+    if spec.kind is bool:
+        flag += "" if default is False else f"/--no-{flag[2:]}"
+        help = f"{spec.help} Default: yes." if default else spec.help
+        return option(flag, is_flag=True, default=None, help=help, heading=heading)
+    help = spec.help if default in (None, "", ()) else f"{spec.help} Default: {default}."
+    if spec.kind is tuple:
+        return names_option(flag, help, heading)
+    if spec.choices:
+        return option(flag, type=choice(spec.choices), help=help, heading=heading)
+    metavar = spec.metavar or {int: "N", float: "NUMBER"}.get(spec.kind, "NAME")
+    return option(
+        flag, type=str if spec.kind is object else spec.kind, metavar=metavar, help=help, heading=heading
+    )
+
+
+def choice(words: Iterable[str]) -> "click.Choice[str]":
+    return click.Choice(list(words), case_sensitive=False)
 
 
 assume_no_option = names_option(
     "--assume-no", "Also answer as if this hidden node, or 'a <-> b', were not there."
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
-
-def declared_options(*groups: type) -> Callable[[F], F]:
-    """A flag for each option in the groups. One that is not given has the value None."""
-    options = {name: spec for group in groups for name, spec in declared(group).items()}
-
-    def decorate(command: F) -> F:
-        for name, (spec, default) in reversed(options.items()):
-            flag = "--" + name.replace("_", "-")
-            shown = default not in (None, "", ()) and spec.kind is not bool
-            help = f"{spec.help}  [default: {default}]" if shown else spec.help
-            if spec.kind is tuple:
-                command = names_option(flag, help)(command)
-            elif spec.kind is bool:
-                flag += "" if default is False else f"/--no-{flag[2:]}"
-                command = click.option(flag, is_flag=True, default=None, help=help)(command)
-            else:
-                kind = (
-                    click.Choice(spec.choices) if spec.choices else str if spec.kind is object else spec.kind
-                )
-                command = click.option(flag, type=kind, help=help)(command)
-        return command
-
-    return decorate
+json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
+no_browser_option = option("--no-browser", is_flag=True, help="Print the address, and open no browser.")
+table_options: Callable[[Any], Any] = declared_options(ReadOptions, heading=lambda _: "Reading the table")
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def show(sections: Iterable[Section]) -> None:
-    # Click removes the styling when the output is not a terminal.
-    click.echo(terminal.text(sections, styled=True))
+def show(answer: Sequence[Section] | dict[str, Any], *, err: bool = False) -> None:
+    """Print sections as text, or a dictionary as JSON."""
+    stream = sys.stderr if err else sys.stdout
+    if isinstance(answer, dict):
+        click.echo(json.dumps(answer, indent=2, allow_nan=False), err=err)
+    else:
+        click.echo(terminal.text(answer, screen=stream is not None and stream.isatty()), err=err)
 
 
-def show_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2, allow_nan=False))
+def say(news: str) -> None:
+    """What is not the result goes to standard error."""
+    click.echo(printable(news), err=True)
 
 
 def wrote(paths: Iterable[object]) -> None:
     for path in paths:
-        click.echo(printable(f"Wrote {path}"), err=True)
+        say(f"Wrote {path}")

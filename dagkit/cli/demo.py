@@ -9,6 +9,7 @@ import click
 from dagkit import files
 from dagkit.cli import common
 from dagkit.language import gallery
+from dagkit.progress import working
 from dagkit.simulation.examples import GENERATORS
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -17,23 +18,30 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-@click.command("demo")
+@common.command("demo")
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False, path_type=Path))
-@click.option(
-    "--example", "name", type=click.Choice(list(GENERATORS)), default="corrib", help="Another example."
+@common.option(
+    "--example",
+    "name",
+    type=common.choice(GENERATORS),
+    default="corrib",
+    help="Which example. Default: corrib.",
 )
 def command(folder: Path | None, name: str) -> None:
     """Do the whole job on a built-in example. With DIR, leave its graph, table and report there."""
-    from dagkit.api.estimating import estimate
-    from dagkit.api.models import example
-
-    model, table = example(name)
     text = gallery.text(name)
-    if folder is not None:
-        graph, rows, report = (folder / f"{name}.{ending}" for ending in ("dag", "csv", "html"))
-        files.unpack({graph: text.encode(), rows: table.to_csv(index=False, lineterminator="\n").encode()})
-        model = replace(model, source=str(graph))
-    analysis = estimate(model, table, **_OPTIONS.get(name, {}))
+    with working("Making the example"):
+        from dagkit.api.estimating import estimate
+        from dagkit.api.models import example
+
+        model, table = example(name)
+        if folder is not None:
+            graph, rows, report = (folder / f"{name}.{ending}" for ending in ("dag", "csv", "html"))
+            files.unpack(
+                {graph: text.encode(), rows: table.to_csv(index=False, lineterminator="\n").encode()}
+            )
+            model = replace(model, source=str(graph))
+        analysis = estimate(model, table, **_OPTIONS.get(name, {}))
     click.echo(text)
     common.show(analysis.sections())
     if folder is not None:

@@ -3,29 +3,37 @@
 import click
 
 from dagkit.cli import common
+from dagkit.progress import working
 
 
-@click.command("draw")
+@common.command("draw")
 @click.argument("graph")
-@click.option(
-    "-o", "--output", metavar="FILE", required=True, help="An .svg, .png or .pdf file; - prints SVG."
+@common.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    required=True,
+    help="Write the picture: SVG, PNG, PDF, or - for standard output. Required.",
 )
-@common.question_options
-@click.option("--no-legend", is_flag=True, help="Leave out the legend.")
-@click.option("--no-verdict", is_flag=True, help="Give away neither roles nor paths, for an exercise.")
+@common.option("--no-legend", is_flag=True, help="Leave out the legend.")
+@common.option("--no-verdict", is_flag=True, help="Give away neither roles nor paths, for an exercise.")
+@common.question_options()
 def command(
     graph: str, output: str, no_legend: bool, no_verdict: bool, **question: tuple[str, ...] | None
 ) -> None:
-    """Draw the graph, with each node's role and the paths that carry the effect or bias it.
+    """Draw a graph, with its roles and its paths.
 
-    With --adjust, the picture shows which paths those controls close and which they open.
+    The picture shows which paths carry the effect and which bias it, and with --adjust, which of them
+    those controls close and open.
     """
-    from dagkit.language.reading import read
-    from dagkit.render.drawing import draw
+    with working("Drawing the graph"):
+        from dagkit.language.reading import read
+        from dagkit.render.drawing import draw
 
-    drawing = draw(read(graph).asking(**question), legend=not no_legend, verdict=not no_verdict)
+        drawing = draw(read(graph).asking(**question), legend=not no_legend, verdict=not no_verdict)
+        if output != "-":
+            drawing.save(output)
     if output == "-":
         click.echo(drawing.svg.encode(), nl=False)
     else:
-        drawing.save(output)
         common.wrote([output])

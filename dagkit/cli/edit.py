@@ -1,4 +1,4 @@
-"""`dagkit edit`: draw a graph in the browser."""
+"""`dagkit edit`: change a graph in the browser."""
 
 import os
 from contextlib import suppress
@@ -6,21 +6,27 @@ from typing import Any
 
 import click
 
-from dagkit.cli.common import declared_options, given
-from dagkit.data.options import ReadOptions
+from dagkit.cli import common
 from dagkit.errors import InputError
 from dagkit.files import refuse_overwrite
-from dagkit.findings import printable
 
 
-@click.command("edit")
+@common.command("edit")
 @click.argument("graph")
-@click.option("--data", metavar="TABLE", help="Show the estimate from this table as the controls change.")
-@click.option("--port", type=click.IntRange(0, 65_535), help="Default: the same one each time for a file.")
-@click.option("--no-browser", is_flag=True, help="Only print the address.")
-@declared_options(ReadOptions)
+@common.option("--data", metavar="TABLE", help="Show the estimate from this table as the controls change.")
+@common.option(
+    "--port",
+    type=click.IntRange(0, 65_535),
+    metavar="N",
+    help="The port. Default: the same one each time for a file.",
+)
+@common.no_browser_option
+@common.table_options
 def command(graph: str, data: str | None, port: int | None, no_browser: bool, **options: Any) -> None:
-    """Draw a graph in the browser, and watch the verdict change. GRAPH may be a new file."""
+    """Edit a graph in the browser, and watch the verdict change.
+
+    GRAPH may be a new file.
+    """
     import threading
     import webbrowser
 
@@ -28,14 +34,16 @@ def command(graph: str, data: str | None, port: int | None, no_browser: bool, **
     from dagkit.editor.routes import Files
     from dagkit.editor.server import Editor
 
-    if data is None and given(options):
-        raise click.UsageError("The options for reading a table need --data TABLE.")
+    if data is None and common.given(options):
+        raise InputError.of(
+            "bad-option", "the options for reading a table have no table", "give `--data TABLE`"
+        )
     if data is not None and not os.path.exists(data):
-        raise InputError.of("bad-file", f"there is no table `{data}`", "give the path of a file")
+        raise InputError.of("bad-file", f"there is no file `{data}`", "give the path of a file")
     refuse_overwrite(graph, [data])
-    editor = Editor(Files(GraphFile(graph), data, given(options)), port)
+    editor = Editor(Files(GraphFile(graph), data, common.given(options)), port)
     click.echo(editor.address)
-    click.echo(printable(f"Editing {graph} at the address above. Press Ctrl+C to stop."), err=True)
+    common.say(f"Editing {graph} at the address above. Press Ctrl+C to stop.")
     if not no_browser:
         # Some browsers do not return until they are closed.
         threading.Thread(target=webbrowser.open, args=(editor.address,), daemon=True).start()

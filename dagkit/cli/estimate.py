@@ -6,45 +6,44 @@ from typing import Any
 import click
 
 from dagkit import files
+from dagkit.analysis.decision import DecisionOptions
 from dagkit.analysis.table import ALL_OPTIONS, METHODS, readers
 from dagkit.api.models import read
 from dagkit.cli import common
-from dagkit.errors import DagkitError, InputError
+from dagkit.data.options import ReadOptions
+from dagkit.errors import InputError
+from dagkit.findings import listing
+from dagkit.options import declared
+from dagkit.progress import working
 
 
-class _ByMethod(click.Command):
-    """Its help lists each option under the methods that read it."""
-
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        groups: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                groups.setdefault(", ".join(readers(parameter.name or "")), []).append(record)
-        for methods, records in groups.items():
-            with formatter.section(f"For {methods}" if methods else "Options"):
-                formatter.write_dl(records)
+def _heading(option: str) -> str:
+    if option in declared(DecisionOptions):
+        return "Whether it paid"
+    return f"For {listing(methods, most=len(METHODS))}" if (methods := readers(option)) else "Options"
 
 
-@click.command("estimate", cls=_ByMethod)
+@common.command("estimate")
 @click.argument("graph")
 @click.argument("table")
 @common.names_option("--method", f"Run these, not what the graph suggests: {', '.join(METHODS)}.")
-@click.option(
+@common.option(
     "--estimand",
-    type=click.Choice(["att", "ate"], case_sensitive=False),
+    type=common.choice(["att", "ate"]),
     help="The effect on the treated, or on everyone.",
 )
 @common.assume_no_option
-@common.question_options
-@click.option("--report", metavar="FILE.html", help="Write the report.")
-@click.option(
+@common.option("--report", metavar="FILE.html", help="Write the report.")
+@common.option(
     "--export",
     metavar="NAME=FILE",
     multiple=True,
     help="Write a table, such as estimates, scores, pairs, weights, matched or customers.",
 )
 @common.json_option
-@common.declared_options(*ALL_OPTIONS)
+@common.question_options()
+@common.table_options
+@common.declared_options(*(group for group in ALL_OPTIONS if group is not ReadOptions), heading=_heading)
 def command(
     graph: str, table: str, report: str | None, export: tuple[str, ...], as_json: bool, **options: Any
 ) -> None:
@@ -62,26 +61,23 @@ def command(
     if len({os.path.realpath(path) for path in outputs}) < len(outputs):
         raise InputError.of("bad-file", "two outputs would go to the same file", "give each its own")
     model = read(graph)
+    with working("Estimating"):
+        from dagkit.api.estimating import estimate
 
-    from dagkit.api.estimating import estimate
-
-    try:
         analysis = estimate(model, table, **common.given(options))
-    except DagkitError as error:
-        if as_json:
-            common.show_json({"findings": [finding.to_dict() for finding in error.findings]})
-        raise
-    if exports:
-        from dagkit.data.export import write_table
+        tables = [(analysis.table(name), path) for name, path in exports]
+    # A reader need not wait for the files. A program gets one JSON document, which may be a refusal.
+    if not as_json:
+        common.show(analysis.sections())
+    for frame, path in tables:
+        with working(f"Writing {path}"):
+            from dagkit.data.export import write_table
 
-        for frame, path in [(analysis.table(name), path) for name, path in exports]:
             write_table(frame, path)
     if report:
         analysis.report(report)
     if as_json:
-        common.show_json(analysis.to_dict())
-    else:
-        common.show(analysis.sections())
+        common.show(analysis.to_dict())
     common.wrote(outputs)
 
 

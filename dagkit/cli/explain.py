@@ -4,12 +4,12 @@ import textwrap
 
 import click
 
+from dagkit.cli import common
 from dagkit.lessons import codes, explain
 from dagkit.render.document import Section, Table, Text
-from dagkit.render.terminal import text
 
 
-@click.command("explain")
+@common.command("explain")
 @click.argument("code", required=False)
 def command(code: str | None) -> None:
     """Give a short lesson on a finding.
@@ -18,10 +18,10 @@ def command(code: str | None) -> None:
     """
     if code is None:
         rows = tuple((each, explain(each).title) for each in codes())
-        click.echo(text([Section("Lessons: dagkit explain CODE", (Table((), rows),))]))
+        common.show([Section("Lessons: dagkit explain CODE", (Table((), rows),))])
         return
     lesson = explain(code)
-    paragraphs = [lesson.title, *lesson.paragraphs]
-    click.echo(text(Section(None, (Text(paragraph),)) for paragraph in paragraphs))
+    paragraphs = [Text(lesson.title, strong=True), *map(Text, lesson.paragraphs)]
+    common.show([Section(None, (paragraph,)) for paragraph in paragraphs])
     if lesson.graph:
         click.echo("\n" + textwrap.indent(lesson.graph, "    "), nl=False)

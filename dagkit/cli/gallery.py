@@ -5,14 +5,14 @@ from pathlib import Path
 import click
 
 from dagkit import files
-from dagkit.cli.common import show, wrote
+from dagkit.cli import common
 from dagkit.language import gallery
 from dagkit.render.document import Section, Table, Text
 
 
-@click.command("gallery")
+@common.command("gallery")
 @click.argument("name", required=False)
-@click.option(
+@common.option(
     "-o", "--output", metavar="PATH", help="Copy the graph to this file, or all of them to this folder."
 )
 def command(name: str | None, output: str | None) -> None:
@@ -26,7 +26,7 @@ def command(name: str | None, output: str | None) -> None:
         advice = Text(
             "Read one with `dagkit gallery fork`, or copy it with `dagkit gallery fork -o fork.dag`."
         )
-        show([Section(None, (titles, advice))])
+        common.show([Section(None, (titles, advice))])
 
 
 def _copy(name: str | None, output: str) -> None:
@@ -37,4 +37,4 @@ def _copy(name: str | None, output: str) -> None:
         wanted = [name.removesuffix(".dag")] if name else gallery.names()
         copies = {target / f"{each}.dag": gallery.text(each) for each in wanted}
     files.unpack({path: text.encode() for path, text in copies.items()})
-    wrote(copies if name else [f"{len(copies)} graphs to {target}"])
+    common.wrote(copies if name else [f"{len(copies)} graphs to {target}"])

@@ -7,27 +7,25 @@ import click
 from dagkit.analysis.campaign.options import PlanningOptions
 from dagkit.api.models import read
 from dagkit.cli import common
-from dagkit.data.options import ReadOptions
+from dagkit.progress import working
 
 
-@click.command("power")
+@common.command("power")
 @click.argument("graph")
 @click.argument("table")
 @common.declared_options(PlanningOptions)
-@common.names_option("--outcome", "The outcome, in place of the file's.")
 @common.json_option
-@common.declared_options(ReadOptions)
+@common.question_options("outcome")
+@common.table_options
 def command(graph: str, table: str, as_json: bool, **options: Any) -> None:
-    """Plan a campaign test: the smallest lift it would detect, and the best units for it.
+    """Plan a campaign test.
 
-    TABLE is the history, as `estimate` takes it.
+    It gives the smallest lift that the test would detect, and the best units for it. TABLE is the
+    history, as `estimate` takes it.
     """
     model = read(graph)
+    with working("Planning the test"):
+        from dagkit.api.planning import power
 
-    from dagkit.api.planning import power
-
-    found = power(model, table, options.pop("periods"), **common.given(options))
-    if as_json:
-        common.show_json(found.to_dict())
-    else:
-        common.show(found.sections())
+        found = power(model, table, options.pop("periods"), **common.given(options))
+    common.show(found.to_dict() if as_json else found.sections())

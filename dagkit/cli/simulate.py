@@ -4,31 +4,36 @@ from contextlib import suppress
 
 import click
 
-from dagkit.cli.common import names_option, show, wrote
+from dagkit.cli import common
 from dagkit.errors import InputError
 from dagkit.graph.model import Model
 from dagkit.language.reading import read
-from dagkit.render import terminal
+from dagkit.progress import working
 from dagkit.render.document import Section, Text
 
 
-@click.command("simulate")
+@common.command("simulate")
 @click.argument("graph")
-@click.option(
-    "-n", "--rows", type=click.IntRange(min=1), default=10_000, show_default=True, help="How many rows."
+@common.option(
+    "-n",
+    "--rows",
+    type=click.IntRange(min=1),
+    default=10_000,
+    metavar="N",
+    help="How many rows. Default: 10000.",
 )
-@click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same rows.")
-@click.option(
+@common.option(
+    "--seed", type=int, default=0, metavar="N", help="The same seed gives the same rows. Default: 0."
+)
+@common.option(
     "-o", "--output", metavar="FILE", help="Write the table: CSV, Parquet, Excel, or - for standard output."
 )
-@click.option("--hidden", is_flag=True, help="Keep the unobserved nodes in the table.")
-@click.option(
+@common.option("--hidden", is_flag=True, help="Keep the unobserved nodes in the table.")
+@common.option(
     "--do", "settings", multiple=True, metavar="NODE=VALUE", help="Set a node in every row of the table."
 )
-@click.option("--equations", is_flag=True, help="Print the graph with every default equation written out.")
-@names_option("--treatment", "The treatment, in place of the file's.")
-@names_option("--outcome", "The outcome, in place of the file's.")
-@names_option("--adjust", "Your own controls, to try beside the others.")
+@common.option("--equations", is_flag=True, help="Print the graph with every default equation written out.")
+@common.question_options("treatment", "outcome", "adjust")
 def command(
     graph: str,
     rows: int,
@@ -39,18 +44,21 @@ def command(
     equations: bool,
     **question: tuple[str, ...] | None,
 ) -> None:
-    """Draw a table from a graph, and give the true effect.
+    """Simulate a table from a graph, and give the true effect.
 
-    Without -o, it tries several choices of controls on the table, beside the graph's verdict on each.
+    Without -o, it tries several choices of controls on the table, --adjust among them, beside the
+    graph's verdict on each.
     """
     from dagkit.api import simulating
     from dagkit.data.export import write_table
     from dagkit.render.views.experiment import summary
 
     if output is None and (hidden or settings):
-        raise click.UsageError("--hidden and --do shape the table, so they need -o FILE.")
+        raise InputError.of(
+            "bad-option", "`--hidden` and `--do` shape a table, and none is written", "give `-o FILE`"
+        )
     if output is not None and (equations or question["adjust"] is not None):
-        raise click.UsageError("--equations and --adjust write no table, so leave out -o.")
+        raise InputError.of("bad-option", "`--equations` and `--adjust` write no table", "leave out `-o`")
     model = read(graph).asking(**question)
     if equations:
         click.echo(str(simulating.with_default_equations(model)).encode(), nl=False)
@@ -60,15 +68,20 @@ def command(
                 "write a table with `-o FILE`, or name a `treatment:` and an `outcome:` to compare controls"
             )
             raise InputError.of("no-question", "the graph asks for no effect", advice)
-        show(summary(simulating.compare_controls(model, None, rows, seed)))
+        with working("Trying the controls"):
+            experiment = simulating.compare_controls(model, None, rows, seed)
+        common.show(summary(experiment))
     else:
-        table = simulating.simulate(model, rows, seed, hidden=hidden, do=_interventions(model, settings))
-        write_table(table, output, [graph])
+        with working("Simulating"):
+            table = simulating.simulate(model, rows, seed, hidden=hidden, do=_interventions(model, settings))
+            about = _about(model)
+            if output != "-":
+                with working(f"Writing {output}"):
+                    write_table(table, output, [graph])
         if output == "-":
-            click.echo(terminal.text(_about(model)), err=True)
-        else:
-            wrote([f"{rows:,} rows to {output}"])
-            show(_about(model))
+            write_table(table, output)
+        common.show(about, err=output == "-")
+        common.wrote([] if output == "-" else [f"{rows:,} rows to {output}"])
 
 
 def _interventions(model: Model, settings: tuple[str, ...]) -> dict[str, float | str]:
@@ -78,7 +91,11 @@ def _interventions(model: Model, settings: tuple[str, ...]) -> dict[str, float |
     for setting in settings:
         name, sign, value = (part.strip() for part in setting.rpartition("="))
         if not sign:
-            raise click.UsageError(f"--do takes NODE=VALUE, not {setting!r}.")
+            raise InputError.of(
+                "bad-option",
+                f"`--do {setting}` needs both a node and a value",
+                "write it like `--do email=1`",
+            )
         (node,) = model.known([name])
         found[node] = value
         if not system_of(model).trial[node].labels:

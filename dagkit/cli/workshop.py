@@ -8,8 +8,8 @@ from pkgutil import resolve_name
 import click
 
 from dagkit import files
+from dagkit.cli import common
 from dagkit.errors import InputError
-from dagkit.findings import printable
 
 FIRST_NOTEBOOK = "1-guess-the-effect.ipynb"
 
@@ -25,14 +25,16 @@ _SETTINGS = (
 )
 
 
-@click.command("workshop")
+@common.command("workshop")
 @click.argument(
     "folder", metavar="[DIR]", default="dagkit-workshop", type=click.Path(file_okay=False, path_type=Path)
 )
-@click.option("--port", type=click.IntRange(1, 65535), help="The port to try first.  [default: 8888]")
-@click.option("--no-browser", is_flag=True, help="Print the address, and open no browser.")
-@click.option("--copy-only", is_flag=True, help="Copy the notebooks and stop, to open them in another tool.")
-@click.option("--allow-root", is_flag=True, help="Let JupyterLab run as root, as in a container.")
+@common.option(
+    "--port", type=click.IntRange(1, 65535), metavar="N", help="The port to try first. Default: 8888."
+)
+@common.no_browser_option
+@common.option("--copy-only", is_flag=True, help="Copy the notebooks and stop, to open them in another tool.")
+@common.option("--allow-root", is_flag=True, help="Let JupyterLab run as root, as in a container.")
 def command(folder: Path, port: int | None, no_browser: bool, copy_only: bool, allow_root: bool) -> None:
     """Start a two-hour course in JupyterLab.
 
@@ -48,7 +50,7 @@ def command(folder: Path, port: int | None, no_browser: bool, copy_only: bool, a
     resuming = os.path.lexists(folder / FIRST_NOTEBOOK)
     _copy_missing(folder)
     news = f"Your work in {folder} is as you left it." if resuming else f"Copied the workshop to {folder}."
-    click.echo(printable(news), err=True)
+    common.say(news)
     if copy_only:
         return
     arguments = [*_SETTINGS, f"--ServerApp.root_dir={folder.resolve()}"]
@@ -60,7 +62,7 @@ def command(folder: Path, port: int | None, no_browser: bool, copy_only: bool, a
         arguments.append("--no-browser")
     if allow_root:
         arguments.append("--allow-root")
-    click.echo("Starting JupyterLab. Leave this window open, and press Ctrl-C here to stop.", err=True)
+    common.say("Starting JupyterLab. Leave this window open, and press Ctrl+C here to stop.")
     # A "python3" kernel of the user's own may not have dagkit.
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
     resolve_name("jupyterlab.labapp:main")(arguments)

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from dagkit.errors import InputError
 from dagkit.findings import did_you_mean
+from dagkit.keywords import in_python
 
 _FOLDER = Path(__file__).parent
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Lesson:
     code: str
     markdown: str  # a title line, a few paragraphs, and a small graph in a `dag` block
@@ -29,11 +30,11 @@ class Lesson:
     def graph(self) -> str:
         return self.markdown.partition("```dag\n")[2].partition("```")[0]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return "\n\n".join([self.title, *self.paragraphs, self.graph]).rstrip()
 
     def _repr_markdown_(self) -> str:
-        return self.markdown
+        return in_python(self.markdown)
 
 
 def codes() -> tuple[str, ...]:

@@ -4,7 +4,7 @@ All text is plain. Names stand in `backticks`, and each printer escapes the rest
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from dagkit.findings import Finding
@@ -48,6 +48,24 @@ Part = Text | Bullets | Table | Chart | Finding
 class Section:
     title: str | None
     parts: tuple[Part, ...]
+
+
+def reworded(section: Section, say: Callable[[str], str]) -> Section:
+    """The section with each of its texts passed through `say`."""
+
+    def again(part: Part) -> Part:
+        match part:
+            case Text():
+                return replace(part, text=say(part.text))
+            case Bullets():
+                return Bullets(tuple(map(say, part.items)))
+            case Table():
+                return replace(part, rows=tuple(tuple(map(say, row)) for row in part.rows))
+            case Finding():
+                return replace(part, message=say(part.message), help=part.help and say(part.help))
+        return part
+
+    return replace(section, parts=tuple(map(again, section.parts)))
 
 
 def number(value: float, like: float | None = None) -> str:

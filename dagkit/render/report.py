@@ -3,31 +3,24 @@
 It prints the sections of any design's view, so it knows no method and works out no figure.
 """
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from dagkit.analysis.results import Analysis
 from dagkit.analysis.table import METHODS
-from dagkit.findings import Finding, capital, listing, printable
+from dagkit.findings import Finding, listing, printable
 from dagkit.identify.paths import biasing_edges
-from dagkit.render import palette
+from dagkit.keywords import in_python
 from dagkit.render.diagram import layout
 from dagkit.render.document import Chart, Part, Section, Table, Text
 from dagkit.render.drawing import draw
-from dagkit.render.plots.inline import svg
+from dagkit.render.pages import prose, render
 from dagkit.render.rerun import own_files, rerun
 from dagkit.render.views import citations, decision, view_of
-
-_TICKED = re.compile("`([^`]+)`")
-_INTERVAL = re.compile(r"(\(95% interval: [^()]*\)\.?)")
-_MINUS = re.compile(r"(?<![\w-])-(?=[^\w\s-]?[\d∞])")
-_ARROWS = {" <-> ": " ↔ ", " -> ": " → ", " <- ": " ← "}
 
 
 @dataclass(frozen=True)
@@ -53,9 +46,11 @@ def report(analysis: Analysis) -> str:
         for nodes in (model.treatments, model.outcomes)
     )
     read, used = analysis.rows_read, analysis.rows_used
-    return _render(
+    friendly, files = _names(analysis)
+    return render(
         "report.html",
-        analysis,
+        prose=partial(prose, files),
+        friendly=partial(prose, friendly),
         title=printable(f"The effect of {treatment} on {outcome}"),
         basis=f"From {used:,} rows" if used == read else f"From {used:,} of {read:,} rows",
         page=slide,
@@ -67,10 +62,9 @@ def report(analysis: Analysis) -> str:
 
 def short(analysis: Analysis) -> str:
     """The report's first page, as a fragment whose styles touch nothing around it."""
-    view = view_of(analysis)
-    return _render(
-        "short.html", analysis, page=_slide(analysis, view.summary(analysis), view.charts(analysis))
-    )
+    view, (friendly, _) = view_of(analysis), _names(analysis)
+    slide = _slide(analysis, view.summary(analysis), view.charts(analysis))
+    return render("short.html", page=slide, prose=lambda text: prose(friendly, in_python(text)))
 
 
 def _slide(analysis: Analysis, summary: tuple[Section, ...], charts: tuple[Chart, ...]) -> Slide:
@@ -128,55 +122,10 @@ def _diagram(analysis: Analysis) -> dict[str, Any]:
     return {"diagram": Markup(drawing.svg), "diagram_caption": caption}
 
 
-def _render(template: str, analysis: Analysis, **values: Any) -> str:
+def _names(analysis: Analysis) -> tuple[dict[str, str], dict[str, str]]:
+    """What to print for a name in backticks: on the first page, and on the others."""
     files, model = own_files(analysis), analysis.model
     # The first page is for someone who knows the labels and the chart, not the columns and the flags.
     friendly = {e.method: METHODS[e.method].title for e in analysis if e.method in METHODS}
     friendly |= {node: model.about(node).label or node for node in model.graph.nodes}
-    printers = {"prose": partial(_prose, files), "friendly": partial(_prose, files | friendly)}
-    return _environment().get_template(template).render(**printers, **values).lstrip()
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("dagkit.render"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        optimized=False,  # each template is compiled to be used once
-    )
-    environment.globals.update(
-        colour=palette, picture=_picture, sentence=_sentence, kind_of=lambda part: type(part).__name__
-    )
-    return environment
-
-
-def _prose(shown_as: Mapping[str, str], text: str) -> Markup:
-    """Plain text as HTML. What stands in backticks is set apart, under the name it has in `shown_as`."""
-    # Every second piece stood between backticks.
-    return Markup("").join(
-        Markup("<code>{}</code>").format(printable(shown_as.get(piece, piece)))
-        if index % 2
-        else _typeset(piece)
-        for index, piece in enumerate(_TICKED.split(printable(text)))
-    )
-
-
-def _typeset(text: str) -> Markup:
-    for typed, arrow in _ARROWS.items():
-        text = text.replace(typed, arrow)
-    pieces = _INTERVAL.split(_MINUS.sub("−", text))
-    return Markup("").join(
-        Markup('<span class="interval">{}</span>').format(piece) if index % 2 else piece
-        for index, piece in enumerate(pieces)
-    )
-
-
-def _sentence(message: str) -> str:
-    return capital(message) + ("" if message.endswith((".", "?", "!")) else ".")
-
-
-def _picture(chart: Chart) -> Markup:
-    return Markup(svg(chart.draw(), chart.caption.replace("`", "")))
+    return files | friendly, files

@@ -77,6 +77,8 @@ def test_a_refusal_has_the_same_words_in_python():
             0,
             "`boxes` on `review`",
         ),
+        ("chek g.dag", 2, "did you mean `check`"),
+        ("check g.dag --kind best", 2, "error[bad-option]: invalid value for '--kind'"),
         ("check nowhere.dag", 2, "cannot read"),
         ("check t.csv", 2, "t.csv"),
         ("estimate g.dag nowhere.csv", 2, "nowhere.csv"),
@@ -180,3 +182,15 @@ def test_an_interrupt_ends_quietly():
 
 def test_every_public_name_loads():
     assert all(callable(getattr(dagkit, name)) for name in dagkit.__all__)
+
+
+@pytest.mark.parametrize("arguments", ["check no.dag", "estimate no.dag t.csv", "power no.dag t.csv"])
+def test_a_refusal_is_json_too(arguments):
+    result = run(*arguments.split(), "--json")
+
+    assert result.exit_code == 2 and result.stderr.startswith("error[bad-file]")
+    assert [finding["code"] for finding in json.loads(result.stdout)["findings"]] == ["bad-file"]
+
+
+def test_the_answer_survives_a_report_that_cannot_be_written():
+    assert " 5.00 " in run("estimate", "g.dag", "t.csv", "--report", "missing/r.html").stdout

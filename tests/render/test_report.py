@@ -22,7 +22,8 @@ AWKWARD = "<img src=x onerror=alert(1)></svg>{{7*7}}$a^$"
 MISFITS = """svg => {
     const edge = svg.getBoundingClientRect(), texts = [...svg.querySelectorAll('text')];
     const level = texts.filter(t => Math.abs(t.getCTM().b) < 1e-6), box = t => t.getBoundingClientRect();
-    const out = (b => b.left < edge.left || b.right > edge.right || b.top < edge.top || b.bottom > edge.bottom);
+    const out = b => b.left < edge.left || b.right > edge.right
+        || b.top < edge.top || b.bottom > edge.bottom;
     const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 0
         && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 3;
     const crowded = t => level.includes(t) && level.some(other => other !== t && meet(box(t), box(other)));

@@ -1,0 +1,20 @@
+"""How a result shows itself at a Python prompt and in a notebook."""
+
+from dagkit.keywords import in_python
+from dagkit.render import terminal
+from dagkit.render.document import Section, reworded
+
+
+class Displayed:
+    """What the command would print, with its flags spelt as keyword arguments."""
+
+    def sections(self) -> tuple[Section, ...]:
+        raise NotImplementedError
+
+    def _repr_html_(self) -> str:
+        from dagkit.render.pages import fragment
+
+        return fragment(self.sections())
+
+    def __repr__(self) -> str:
+        return terminal.text(reworded(section, in_python) for section in self.sections())
