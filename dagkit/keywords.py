@@ -15,6 +15,11 @@ def in_python(text: str) -> str:
     return _FLAGS.sub(lambda found: _keywords(found[0]), text)
 
 
+def in_list(name: str) -> str:
+    """A name as an option of the form `A,B` takes it: a bare comma would part two names."""
+    return '"' + name.replace('"', '""') + '"' if "," in name or name.startswith('"') else name
+
+
 def translation(text: str) -> str | None:
     """A line for a text that must keep the command's words."""
     spelt = {flags: _keywords(flags) for flags in _FLAGS.findall(text)}

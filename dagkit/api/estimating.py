@@ -51,8 +51,9 @@ class Analysis(Displayed, results.Analysis):
         """Write the report: one HTML file that works offline."""
         with working("Writing the report"):
             from dagkit.render.report import report
+            from dagkit.render.rerun import own_files
 
-            files.write(path, report(self), inputs=(self.model.source, self.source))
+            files.write(path, report(self), inputs=own_files(self))
 
     def _repr_html_(self) -> str:
         from dagkit.render.report import short

@@ -69,6 +69,16 @@ def graded(analysis: Analysis) -> bool:
     return analysis.codings[analysis.model.treatments[0]].kind in ("count", "number")
 
 
+def rows_used(analysis: Analysis) -> str:
+    used, read = analysis.rows_used, analysis.rows_read
+    return f"{used:,} rows" if used == read else f"{used:,} of {read:,} rows"
+
+
+def shapes(analysis: Analysis) -> list[str]:
+    """The terms that any method added where a straight line did not fit."""
+    return list(dict.fromkeys(term for estimate in analysis for term in estimate.details.get("terms", ())))
+
+
 def whom(analysis: Analysis, estimate: Estimate) -> str:
     """The rows that an estimate is about."""
     kind, _, limit = estimate.estimand.partition(" ")

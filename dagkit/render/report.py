@@ -19,6 +19,7 @@ from dagkit.render.diagram import layout
 from dagkit.render.document import Chart, Part, Section, Table, Text
 from dagkit.render.drawing import draw
 from dagkit.render.pages import prose, render
+from dagkit.render.phrases import rows_used
 from dagkit.render.rerun import own_files, rerun
 from dagkit.render.views import citations, decision, view_of
 
@@ -45,14 +46,13 @@ def report(analysis: Analysis) -> str:
         listing(model.about(node).label or node for node in nodes)
         for nodes in (model.treatments, model.outcomes)
     )
-    read, used = analysis.rows_read, analysis.rows_used
     friendly, files = _names(analysis)
     return render(
         "report.html",
         prose=partial(prose, files),
         friendly=partial(prose, friendly),
         title=printable(f"The effect of {treatment} on {outcome}"),
-        basis=f"From {used:,} rows" if used == read else f"From {used:,} of {read:,} rows",
+        basis=f"From {rows_used(analysis)}",
         page=slide,
         sections=list(sections),
         rerun=rerun(analysis),

@@ -10,10 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from dagkit.analysis.results import Analysis, plain
+from dagkit.analysis.table import ALL_OPTIONS
 from dagkit.findings import listing, printable
+from dagkit.keywords import in_list
 from dagkit.language.writing import convert
+from dagkit.options import declared, names
 
 _LIBRARIES = ("dagkit", "numpy", "scipy", "pandas")
+_DECLARED = {name: entry for group in ALL_OPTIONS for name, entry in declared(group).items()}
 _REPEATED = ("method", "assume_no")  # flags that are given once for each value
 _PRIVATE = ("scheduler",)  # an address on the user's network, with no bearing on the result
 
@@ -44,12 +48,12 @@ def _names_file(text: str) -> bool:
 
 
 def rerun(analysis: Analysis) -> Rerun:
-    names = own_files(analysis)
+    bare = own_files(analysis)
     source = analysis.model.source
     graph_file = printable(f"{Path(source).stem}.dag") if source and source[0] not in "<-" else "graph.dag"
-    table = names[analysis.source] if analysis.source and analysis.source != "-" else None
+    table = bare[analysis.source] if analysis.source and analysis.source != "-" else None
     options = {
-        name: names.get(os.fspath(value), value) if isinstance(value, str | os.PathLike) else _simple(value)
+        name: bare.get(os.fspath(value), value) if isinstance(value, str | os.PathLike) else _simple(value)
         for name, value in analysis.options.items()
         if name not in _PRIVATE
     }
@@ -92,9 +96,11 @@ def _simple(value: Any) -> Any:
 
 def _flag(name: str, value: Any) -> list[str]:
     flag = name.replace("_", "-")
+    spec, default = _DECLARED.get(name, (None, None))
     if isinstance(value, bool):
-        return [f"--{flag}" if value else f"--no-{flag}"]
-    if not isinstance(value, list):
+        return [] if value is default else [f"--{flag}" if value else f"--no-{flag}"]
+    if not (isinstance(value, list) or (spec and spec.kind is tuple)):
         return [f"--{flag}", str(value)]
-    values = map(str, value) if name in _REPEATED else [",".join(map(str, value))]
+    listed = [in_list(each) for each in names(value)]
+    values = listed if name in _REPEATED else [",".join(listed)]
     return [word for each in values for word in (f"--{flag}", each)]

@@ -44,9 +44,11 @@ def test_a_refusal_keeps_the_words_of_the_command_and_adds_those_of_python():
 
 def test_a_result_in_python_names_no_flag():
     model, table = dagkit.example("regional-tv")
-    for result in (dagkit.power(model, table, 14), dagkit.estimate(model, table)):
-        assert "`--" not in repr(result) and "<code>--" not in result._repr_html_()
-    assert "`margin=`" in repr(result)
+    power = dagkit.power(model, table, 14)
+    analysis = dagkit.estimate(*dagkit.example("corrib"), cost=100)
+
+    assert "`treated=['A', 'B', 'C']`" in repr(power) and "<code>treated=[" in power._repr_html_()
+    assert "`margin=`" in repr(analysis) and "<code>margin=</code>" in analysis._repr_html_()
 
 
 def test_a_finding_wraps_on_a_screen_and_not_in_a_pipe(monkeypatch):

@@ -9,6 +9,7 @@ import dagkit
 from browser import chromium, page  # noqa: F401
 from dagkit.analysis.table import METHODS
 from dagkit.cli import main
+from dagkit.cli.estimate import command as estimate_command
 from dagkit.language import gallery
 from dagkit.render.report import report, short
 from dagkit.render.rerun import rerun
@@ -99,6 +100,24 @@ def test_options_give_away_no_folder_address_or_table(corrib, tmp_path):
 
     assert again.python.endswith("dagkit.estimate(model, 'rows.csv', contacts='log.csv', costs=...)")
     assert again.command is None
+
+
+def test_the_command_to_run_again_takes_any_option_that_python_took():
+    model, table = dagkit.example("corrib")
+    model, table = model.renamed("boxes", "a, b"), table.rename(columns={"boxes": "a, b"})
+    analysis = dagkit.estimate(model, table, "psm", assume_no="intent", exact="a, b", drop_gaps=False)
+    words = shlex.split(rerun(replace(analysis, source="t.csv")).command)
+
+    asked = estimate_command.make_context("estimate", words[2:]).params
+    assert asked["exact"] == ("a, b",) and not asked["drop_gaps"]
+
+
+def test_a_report_never_replaces_a_file_that_an_option_names(corrib, tmp_path):
+    (log := tmp_path / "contacts.csv").write_text("kept")
+    with pytest.raises(dagkit.InputError, match="one of the inputs"):
+        replace(corrib, options={"contacts": log}).report(log)
+
+    assert log.read_text() == "kept"
 
 
 def test_users_text_stays_text(page, tmp_path):

@@ -52,9 +52,7 @@ def scenarios(analysis: Analysis) -> Figure:
         for row in analysis.details["scenarios"]
         if row["name"] != "today" and (change := row["against_today"])
     ]
-    fig = comparison(rows, f"Change in {sums.measure} over the next {sums.horizon}")
-    fig.axes[0].texts[0].set_text("today's policy")
-    return fig
+    return comparison(rows, f"Change in {sums.measure} over the next {sums.horizon}", zero="today's policy")
 
 
 def segments(analysis: Analysis) -> Figure:

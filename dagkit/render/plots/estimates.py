@@ -28,7 +28,9 @@ class Row:
 _MARKS = {"identified": (BLUE, "o", BLUE), "assumed": (BLUE, "o", "white"), "naive": (GREY, "s", GREY)}
 
 
-def comparison(rows: Sequence[Row], axis: str, break_even: float | None = None) -> Figure:
+def comparison(
+    rows: Sequence[Row], axis: str, break_even: float | None = None, zero: str = "no effect"
+) -> Figure:
     fig = style.figure(7.2, 0.85 + 0.47 * len(rows))
     ax = style.axes(fig, x=style.label(axis, 80, lines=2), grid="x")
     ends = [end for row in rows for piece in row.intervals for end in piece]
@@ -53,7 +55,7 @@ def comparison(rows: Sequence[Row], axis: str, break_even: float | None = None) 
 
     # The two lines' names turn away from each other when they stand close.
     aside = int(math.copysign(1, break_even)) if break_even and abs(break_even) < span / 4 else 0
-    _mark(ax, 0.0, "no effect", INK, "solid", -aside)
+    _mark(ax, 0.0, zero, INK, "solid", -aside)
     if break_even:
         _mark(ax, break_even, "break-even", RUST, "dashed", aside)
     for y, row in enumerate(rows):

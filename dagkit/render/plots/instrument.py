@@ -42,7 +42,7 @@ def _pulls(ax: Axes, stages: Sequence[Mapping[str, Any]], key: str, scale: float
     ax.set(ylim=(len(stages) - 0.4, -0.9), yticks=[])
     style.amounts(ax)
     for row, value in enumerate(values if len(values) == 1 else ()):
-        words = style.thousands(float(f"{value:.3g}"))
+        words = style.short(value)
         ax.annotate(
             words, (value, row), (0, 6), textcoords="offset points", ha="center", fontsize=SIZE, color=INK
         )

@@ -27,9 +27,8 @@ def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: floa
         min(max(2.2 * erasing, 0.02, *(1.25 * bound[key] for bound in bounds)), 1.0)
         for key in ("treatment_share", "outcome_share")
     ]
-    limits[0] = min(
-        limits[0], 0.9
-    )  # the bias grows without bound as the confounder comes to decide the treatment
+    # The bias grows without bound as the confounder comes to decide the treatment.
+    limits[0] = min(limits[0], 0.9)
     # The contours bend hard near the edges, so the grid is finest there.
     x, y = np.meshgrid(*(limit * np.sin(np.linspace(0, np.pi / 2, 60)) ** 2 for limit in limits))
     effect = scale * adjusted_effect(found, x, y)
@@ -61,7 +60,7 @@ def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: floa
 
     handles = [
         *ax.plot(
-            0, 0, "o", color=BLUE, clip_on=False, zorder=3, label=f"as estimated: {_short(effect[0, 0])}"
+            0, 0, "o", color=BLUE, clip_on=False, zorder=3, label=f"as estimated: {style.short(effect[0, 0])}"
         ),
         Patch(facecolor=_ERASED, edgecolor=ORANGE, linewidth=1.5, label="effect erased or reversed"),
     ]
@@ -75,7 +74,7 @@ def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: floa
             break
         ax.plot(*spot, "D", color=INK, markersize=5, clip_on=False)
         if abs(spot[0] - last[0]) > 0.14 * limits[0] or abs(spot[1] - last[1]) > 0.06 * limits[1]:
-            words = f"{bound['times']}×: {_short(scale * bound['effect'])}"
+            words = f"{bound['times']}×: {style.short(scale * bound['effect'])}"
             colour = RUST if bound["effect"] * found["effect"] <= 0 else INK
             shift = (6, -11) if spot[1] > 0.9 * limits[1] else (7, 2)
             placing: dict[str, Any] = {"textcoords": "offset points", "annotation_clip": False}
@@ -87,7 +86,3 @@ def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: floa
         axis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     style.legend(fig, handles)
     return fig
-
-
-def _short(value: float) -> str:
-    return style.thousands(float(f"{value:.3g}"))

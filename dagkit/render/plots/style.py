@@ -25,7 +25,7 @@ from dagkit.render.palette import BLUE, GREEN, GREY, INK, MUTED, ORANGE, PALE, P
 
 __all__ = [
     "BLUE", "GREEN", "GREY", "INK", "MUTED", "ORANGE", "PALE", "PURPLE", "RULE", "RUST", "SERIES", "SKY",
-    "amounts", "axes", "bars", "figure", "label", "legend", "name_rows", "thousands",
+    "amounts", "axes", "bars", "figure", "label", "legend", "name_rows", "short", "thousands",
 ]  # fmt: skip
 
 SIZE = 9.0  # points, for all text but titles
@@ -91,7 +91,7 @@ class _Roomy(MaxNLocator):
     def __call__(self) -> Any:
         axis: Any = self.axis
         low, high = axis.get_view_interval()
-        longest = max(len(thousands(float(f"{end:.2g}"))) for end in (low, high))
+        longest = max(len(short(end, 2)) for end in (low, high))
         room = 72 * axis.axes.bbox.width / axis.figure.dpi
         self.set_params(nbins=min(max(int(room / (0.6 * SIZE * (longest + 1))), 2), 6))
         return super().__call__()
@@ -141,3 +141,7 @@ def label(text: str, most: int = 40, lines: int = 1) -> str:
 def thousands(value: float, _position: float | None = None) -> str:
     """For `axis.set_major_formatter`: 12,000 in place of 12000 or 1.2e4."""
     return f"{round(value, 12):z,.10g}".replace("-", "−")
+
+
+def short(value: float, digits: int = 3) -> str:
+    return thousands(float(f"{value:.{digits}g}"))

@@ -5,7 +5,17 @@ from collections.abc import Iterator, Sequence
 from dagkit.analysis.results import Analysis, Estimate
 from dagkit.findings import listing, p_value, ticked
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
-from dagkit.render.phrases import Scale, answer, assumptions, caution, graded, method_name, whom
+from dagkit.render.phrases import (
+    Scale,
+    answer,
+    assumptions,
+    caution,
+    graded,
+    method_name,
+    rows_used,
+    shapes,
+    whom,
+)
 
 _MOST_LEFT_OUT = 8
 
@@ -26,7 +36,7 @@ def summary(analysis: Analysis) -> tuple[Section, ...]:
 
 
 def charts(analysis: Analysis) -> tuple[Chart, ...]:
-    from dagkit.render.views import rows_report
+    from dagkit.render.views import rows_report  # it loads matplotlib
 
     return rows_report.charts(analysis)
 
@@ -99,8 +109,7 @@ def _controls(analysis: Analysis) -> Iterator[Part]:
         ("adjusted for" if not at else "", f"{ticked(nodes) or 'nothing'} ({', '.join(methods)})")
         for at, (nodes, methods) in enumerate(groups.items())
     ]
-    terms = list(dict.fromkeys(term for e in analysis.estimates for term in e.details.get("terms", ())))
-    if terms:
+    if terms := shapes(analysis):
         rows.append(("shapes added", listing(terms, most=5)))
     reasons = [f"`{node}`: {reason}" for node, reason in analysis.left_out.items()]
     if len(reasons) > _MOST_LEFT_OUT:
@@ -134,8 +143,7 @@ def _checks(analysis: Analysis) -> Iterator[str]:
 
 def _rows(analysis: Analysis, naive: Estimate) -> str:
     (treatment,), (outcome,) = analysis.model.treatments, analysis.model.outcomes
-    used, read = analysis.rows_used, analysis.rows_read
-    words = f"{used:,} rows" if used == read else f"{used:,} of {read:,} rows"
+    words = rows_used(analysis)
     if clusters := analysis.details["clusters"]:
         words += f" in {clusters:,} clusters of `{analysis.model.cluster or analysis.model.unit}`"
     coding, result = analysis.codings[treatment], analysis.codings[outcome]

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+
+from matplotlib.figure import Figure
 
 from dagkit.analysis.results import Analysis, Estimate
 from dagkit.analysis.table import METHODS
 from dagkit.findings import listing, ticked
 from dagkit.identify.strategies import Adjustment
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
-from dagkit.render.phrases import Scale, assumptions, graded, method_name, whom
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from dagkit.render.phrases import Scale, assumptions, graded, method_name, shapes, whom
+from dagkit.render.plots.claims import claims
+from dagkit.render.plots.estimates import Row, comparison
+from dagkit.render.plots.instrument import first_stage
+from dagkit.render.plots.matching import balance, overlap
+from dagkit.render.plots.sensitivity import contours
 
 _MOST_SEGMENTS = 24
 
@@ -36,15 +38,7 @@ def _peers(analysis: Analysis) -> list[Estimate]:
     return [headline, *(e for e in analysis if e is not headline and e.contrast == headline.contrast)]
 
 
-def _plot(name: str, *arguments: Any) -> "Figure":
-    """Loads matplotlib only when a chart is drawn."""
-    figure: Figure = resolve_name(f"dagkit.render.plots.{name}")(*arguments)
-    return figure
-
-
-def _compare(analysis: Analysis, estimates: Sequence[Estimate], break_even: float | None) -> "Figure":
-    from dagkit.render.plots.estimates import Row, comparison
-
+def _compare(analysis: Analysis, estimates: Sequence[Estimate], break_even: float | None) -> Figure:
     scale, model = Scale.of(analysis), analysis.model
 
     def row(estimate: Estimate) -> Row:
@@ -98,9 +92,9 @@ def _diagnostics(analysis: Analysis) -> Iterator[Chart]:
     if adjusting := next((e for e in peers if e.details.get("balance")), None):
         found, name = adjusting.details, method_name(adjusting)
         caption = f"{name}: the groups are comparable in a control once its solid mark lies in the band."
-        yield Chart("balance", partial(_plot, "matching:balance", found["balance"]), caption)
+        yield Chart("balance", partial(balance, found["balance"]), caption)
         caption = f"{name}: rows on one side of the line need rows across from them to be compared with."
-        yield Chart("overlap", partial(_plot, "matching:overlap", found["overlap"], treatment), caption)
+        yield Chart("overlap", partial(overlap, found["overlap"], treatment), caption)
     if instrumented := next((e for e in peers if e.method == "iv"), None):
         found = instrumented.details
         caption = (
@@ -109,15 +103,13 @@ def _diagnostics(analysis: Analysis) -> Iterator[Chart]:
         caption += " It speaks for the compliers." if found["shares"] else ""
         caption += " This first stage is weak, so go by the interval." if found["weak"] else ""
         scale = Scale.of(analysis).factor
-        yield Chart(
-            "first_stage", partial(_plot, "instrument:first_stage", found, treatment, outcome, scale), caption
-        )
+        yield Chart("first_stage", partial(first_stage, found, treatment, outcome, scale), caption)
     if (found := analysis.details.get("sensitivity", {})).get("scale"):
         caption = (
             f"Each line gives the `{found['method']}` estimate had a hidden cause of that strength worked "
         )
         caption += "against it. The further the shaded area is from the corner, the safer the estimate."
-        draw = partial(_plot, "sensitivity:contours", found, treatment, outcome, Scale.of(analysis).factor)
+        draw = partial(contours, found, treatment, outcome, Scale.of(analysis).factor)
         yield Chart("sensitivity", draw, caption)
     tests = [*analysis.details.get("placebos", ())]
     tests += instrumented.details["instrument_balance"] if instrumented else []
@@ -126,7 +118,7 @@ def _diagnostics(analysis: Analysis) -> Iterator[Chart]:
         caption += (
             "contradicted when it is beyond both the band and chance. `dagkit check --data` tests the rest."
         )
-        yield Chart("tests", partial(_plot, "claims:claims", tests), caption)
+        yield Chart("tests", partial(claims, tests), caption)
 
 
 def _controls(analysis: Analysis) -> Iterator[Part]:
@@ -145,7 +137,7 @@ def _controls(analysis: Analysis) -> Iterator[Part]:
     if not methods:
         yield Text("Nothing was adjusted for.")
     yield Table(("Variable", "Use", "Why"), tuple(rows))
-    if terms := list(dict.fromkeys(term for e in analysis for term in e.details.get("terms", ()))):
+    if terms := shapes(analysis):
         yield Text(f"Where a straight line did not fit, these shapes were added: {listing(terms, most=12)}.")
 
 
@@ -185,7 +177,7 @@ def _assumptions(analysis: Analysis) -> Iterator[str]:
     if model.selected:
         yield f"The rows were filtered on {ticked(model.selected)}, and the answer is about such rows."
     if (dropped := analysis.rows_read - analysis.rows_used) > 0:
-        yield f"The {dropped:,} rows that were left out are missing for reasons unrelated to the effect."
+        yield f"The rows left out ({dropped:,}) are missing for reasons unrelated to the effect."
     group = model.cluster or model.unit
     yield f"One row's {x} does not change another's {y}" + (
         f", and only rows with the same `{group}` depend on each other."
