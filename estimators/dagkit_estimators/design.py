@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from dagkit_estimators.failures import Unsupported
-from dagkit_estimators.matrix import Matrix
+from dagkit_estimators.matrix import Built, Matrix
 from dagkit_estimators.moments import Moments, extremes
 from dagkit_estimators.rows import Array, Block, Rows, Variable, size
 from dagkit_estimators.terms import Level, Number, Term
@@ -23,6 +23,7 @@ MAX_COLUMNS = 2_000
 MAX_DENSE_LEVELS = 16
 _WELL_CONDITIONED = 1e-4  # the smallest eigenvalue of the correlations that needs no rotation
 _COLLINEAR = 1e-8  # the share of a column's length that must be its own
+_FAR_OFF = 1e4  # standard deviations from zero, where a mean is too rough to centre a column exactly
 _ROUNDING = 8 * np.finfo(float).eps
 
 
@@ -36,6 +37,9 @@ class Design:
     centres: Array = field(repr=False)
     scales: Array = field(repr=False)
     rotation: Array | None = field(default=None, repr=False)
+    # X'X of all the rows that it was made from, where standardising has already given it.
+    gram: Array | None = field(default=None, repr=False)
+    _built: Built = field(default_factory=Built, init=False, repr=False)
 
     @classmethod
     def of(cls, rows: Rows, variables: Sequence[Variable], added: Sequence[Term] = ()) -> Self:
@@ -43,12 +47,17 @@ class Design:
         _check_width(variables)
         terms = [term for variable in variables for term in plain_terms(variable)[bool(variable.levels) :]]
         terms += added
-        centres, scales, correlations = _standardise(rows, terms)
+        moments, scales = _standardise(rows, terms)
         varies = np.flatnonzero(scales)
-        design = cls(tuple(variables), tuple(added), tuple(terms), centres, scales)._only(varies)
-        if np.linalg.eigvalsh(correlations[np.ix_(varies, varies)]).min(initial=1) > _WELL_CONDITIONED:
+        design = cls(tuple(variables), tuple(added), tuple(terms), moments.mean, scales)._only(varies)
+        scatter = moments.scatter[np.ix_(varies, varies)] / np.outer(design.scales, design.scales)
+        if np.linalg.eigvalsh(scatter).min(initial=np.inf) <= _WELL_CONDITIONED * (moments.weight - 1):
+            return design._orthogonal(rows)
+        if design.wide or (np.abs(design.centres) > _FAR_OFF * design.scales).any():
             return design
-        return design._orthogonal(rows)
+        gram = np.pad(scatter, (1, 0))
+        gram[0, 0] = moments.weight
+        return replace(design, gram=gram)
 
     @cached_property
     def wide(self) -> tuple[Variable, ...]:
@@ -64,10 +73,13 @@ class Design:
         return 1 + len(self.terms) + sum(len(variable.levels or ()) - 1 for variable in self.wide)
 
     def matrix(self, block: Block) -> Matrix:
+        sources = [block[variable.name] for variable in self.variables]
+        if found := self._built.matrix(sources):
+            return found
         dense = self.standardised(block)
         if self.rotation is not None:
             dense = (self.rotation.T @ dense.T).T
-        return Matrix(dense, _indicators(block, self.wide) if self.wide else None)
+        return self._built.keep(sources, Matrix(dense, _indicators(block, self.wide) if self.wide else None))
 
     def standardised(self, block: Block) -> Array:
         """The intercept and the terms, before any rotation."""
@@ -101,7 +113,8 @@ class Design:
         """The linear predictor, summed so that equal rows get equal bits, which BLAS does not promise."""
         plain = self.unrotated(coefficients)
         total = np.zeros(size(block))
-        for column, coefficient in zip(self.standardised(block).T, plain, strict=False):
+        columns = self.matrix(block).dense if self.rotation is None else self.standardised(block)
+        for column, coefficient in zip(columns.T, plain, strict=False):
             total += coefficient * column
         return total + _indicators(block, self.wide) @ plain[1 + len(self.terms) :] if self.wide else total
 
@@ -142,7 +155,10 @@ def plain_terms(variable: Variable) -> list[Term]:
 
 def evaluate(terms: Sequence[Term], block: Block) -> Array:
     """The terms side by side, in their own units."""
-    return np.array([term.values(block) for term in terms], dtype=float).reshape(len(terms), size(block)).T
+    columns = np.empty((len(terms), size(block)))
+    for column, term in zip(columns, terms, strict=True):
+        column[:] = term.values(block)
+    return columns.T
 
 
 def _triangle(matrix: Array) -> Array:
@@ -162,8 +178,8 @@ def _check_width(variables: Sequence[Variable]) -> None:
         )
 
 
-def _standardise(rows: Rows, terms: Sequence[Term]) -> tuple[Array, Array, Array]:
-    """Means, standard deviations (zero for a constant) and correlations."""
+def _standardise(rows: Rows, terms: Sequence[Term]) -> tuple[Moments, Array]:
+    """The terms' moments, and their standard deviations, which are exactly zero for a constant."""
 
     def summarise(block: Block) -> tuple[Moments, Array]:
         values = evaluate(terms, block)
@@ -171,9 +187,7 @@ def _standardise(rows: Rows, terms: Sequence[Term]) -> tuple[Array, Array, Array
 
     moments, ends = rows.fold(summarise, lambda one, other: (one[0] + other[0], np.maximum(one[1], other[1])))
     moments.require_computable([term.names[0] for term in terms])
-    scales = np.where(ends.sum(axis=0) > 0, moments.sd, 0.0)
-    lengths = np.sqrt(np.where(scales > 0, np.diag(moments.scatter), 1.0))
-    return moments.mean, scales, moments.scatter / np.outer(lengths, lengths)
+    return moments, np.where(ends.sum(axis=0) > 0, moments.sd, 0.0)
 
 
 def _indicators(block: Block, categories: Sequence[Variable]) -> Any:

@@ -1,6 +1,6 @@
 """A response's mean as a function of a design: linear, logit or Poisson, fitted as folds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
@@ -9,13 +9,10 @@ import numpy as np
 
 from dagkit_estimators.design import Design
 from dagkit_estimators.least_squares import least_squares
-from dagkit_estimators.matrix import invert
-from dagkit_estimators.rows import Array, Block, Rows, size, where
+from dagkit_estimators.newton import Point, maximise
+from dagkit_estimators.rows import Array, Block, Rows, size
 
 Family = Literal["linear", "logit", "poisson"]
-Derivatives = tuple[float, Array, Array]  # an objective, its gradient and its negated Hessian
-
-_MAX_PASSES = 60
 
 
 @dataclass(frozen=True)
@@ -32,10 +29,6 @@ class Response:
             return np.ones(size(block))
         return np.asarray(block[self.within[0]] == self.within[1], dtype=float)
 
-    def only(self, block: Block) -> Block:
-        """Those rows alone. Picking them out pays where the work on each is heavy."""
-        return block if self.within is None else where(block, block[self.within[0]] == self.within[1])
-
     def curve(self, predictor: Array) -> tuple[Array, Array]:
         """The mean at each value of the linear predictor, and its slope there."""
         if self.family == "linear":
@@ -45,7 +38,9 @@ class Response:
             return mean, mean
         odds = np.exp(np.clip(predictor, -200, 200))
         against = 1 / (1 + odds)
-        return odds * against, odds * against * against
+        odds *= against
+        against *= odds
+        return odds, against
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +50,7 @@ class Fit:
     coefficients: Array = field(repr=False)
     bread: Array = field(repr=False)  # the inverse of the information matrix
     drift: Array | None = field(default=None, repr=False)  # the way the coefficients run off, if they do
+    anchor: Array | None = field(default=None, repr=False)  # where a rough fit's `bread` was taken
 
     @property
     def rank(self) -> int:
@@ -77,20 +73,18 @@ def fit(rows: Rows, design: Design, response: Response, start: Fit | None = None
             return start
         return fit_lines(rows, design, [response])[0]
 
-    count, total = rows.fold(lambda b: (response.used(b).sum(), response.used(b) @ b[response.name]))
+    count = rows.fold(lambda block: response.used(block).sum()) if response.within else rows.fold(size)
     # Coefficients that have already run far off would look settled, so an exact fit starts afresh.
     drifting = start is not None and start.drift is not None
-    if start and (rough or not drifting):
-        coefficients = design.adopt(start.design, start.coefficients)
+    if start is None or (drifting and not rough):
+        point = _first_guess(rows, design, response)
+    elif start.design is design and not rough:
+        point = Point(start.coefficients, bread=start.bread)
     else:
-        rest = count - total + 0.5 if response.family == "logit" else count
-        coefficients = np.log((total + 0.5) / rest) * _intercept(design)
-    coefficients, bread, drift = maximise(
-        rows, partial(_derivatives, design, response), coefficients, count, rough
-    )
-    if rough and drifting and drift is None:
-        drift = np.zeros(design.width)
-    return Fit(response, design, coefficients, bread, drift)
+        point = Point(design.adopt(start.design, start.coefficients))
+    peak = maximise(rows, partial(_derivatives, design, response), point, count, rough)
+    drift = peak.step if peak.endless else np.zeros(design.width) if rough and drifting else None
+    return Fit(response, design, peak.coefficients, peak.bread, drift, peak.coefficients - peak.step)
 
 
 def fit_lines(rows: Rows, design: Design, responses: Sequence[Response]) -> list[Fit]:
@@ -111,38 +105,18 @@ def misfit(rows: Rows, model: Fit) -> float:
     )
 
 
-def maximise(
-    rows: Rows,
-    derivatives: Callable[[Array, Block], Derivatives],
-    start: Array,
-    count: float,
-    rough: bool = False,
-) -> tuple[Array, Array, Array | None]:
-    """Newton's method, halving any step that goes downhill.
-
-    Returns the coefficients, the inverse of the curvature, and the last step if there is no maximum.
-    """
-    # The decrement is a step's squared length in standard errors. The error that the step leaves in
-    # the coefficients is about the decrement over the count.
-    settled = max(0.1, 1e-5 * count) if rough else max(1e-4, 1e-8 * count)
-    converged = settled if rough else max(1e-12, 1e-17 * count * min(count, 1e6))
-    coefficients, best, last, step = start, -np.inf, np.inf, np.zeros(len(start))
-    for _ in range(_MAX_PASSES):
-        height, gradient, curvature = rows.fold(partial(derivatives, coefficients))
-        if height < best - 1e-10 * abs(best):
-            step = step / 2
-            coefficients = coefficients - step
-            continue
-        bread = invert(curvature)
-        step = bread @ gradient
-        best, coefficients, decrement = height, coefficients + step, float(gradient @ step)
-        # Near a maximum the decrement falls quadratically. Under separation it falls by a factor of e.
-        if last / 10 < decrement < settled:
-            break
-        if decrement < converged:
-            return coefficients, bread, None
-        last = decrement
-    return coefficients, bread, step
+def _first_guess(rows: Rows, design: Design, response: Response) -> Point:
+    """For a logit, Fisher's linear discriminant, which is as good as two of Newton's steps (Haggstrom 1983)."""
+    line = least_squares(rows, design, [response.name], response.used if response.within else None)
+    count, observed = line.moments.weight, float(line.moments.mean[0])
+    if response.family == "poisson":
+        return Point(np.log(observed + 0.5 / count) * _intercept(design))
+    share = np.clip(observed, 0.5 / count, 1 - 0.5 / count)
+    flat, variance = np.log(share / (1 - share)), share * (1 - share)
+    explained = min((line.moments.scatter - line.scatter)[0, 0] / (count * variance), 0.5)
+    step = (line.coefficients[:, 0] - explained * (0.5 - share) * _intercept(design)) / variance
+    step /= 1 - explained
+    return Point(flat * _intercept(design) + step, step, count * (observed * flat + np.log1p(-share)))
 
 
 def _intercept(design: Design) -> Array:
@@ -150,12 +124,16 @@ def _intercept(design: Design) -> Array:
     return np.eye(1, design.width).ravel()
 
 
-def _derivatives(design: Design, response: Response, coefficients: Array, block: Block) -> Derivatives:
+def _derivatives(
+    design: Design, response: Response, coefficients: Array, whole: bool, block: Block
+) -> tuple[Array] | tuple[Array, float, Array]:
     matrix, observed, used = design.matrix(block), block[response.name], response.used(block)
     predictor = matrix @ coefficients
     mean, slope = response.curve(predictor)
+    gradient = matrix.totals(used * (observed - mean))
+    if not whole:
+        return (gradient,)
     cumulant = mean
     if response.family == "logit":
         cumulant = np.maximum(predictor, 0) - np.log(np.maximum(mean, 1 - mean))
-    likelihood = float(used @ (observed * predictor - cumulant))
-    return likelihood, matrix.totals(used * (observed - mean)), matrix.gram(used * slope)
+    return gradient, float(used @ (observed * predictor - cumulant)), matrix.gram(used * slope)

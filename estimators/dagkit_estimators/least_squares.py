@@ -9,7 +9,7 @@ from dagkit_estimators.design import Design
 from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.matrix import ALIASED, invert
 from dagkit_estimators.moments import Moments
-from dagkit_estimators.rows import Array, Block, Rows, stack
+from dagkit_estimators.rows import Array, Block, Rows, size, stack
 from dagkit_estimators.variance import Spread, spread
 
 
@@ -42,22 +42,23 @@ class LeastSquares:
 @dataclass(frozen=True)
 class _Sums:
     gram: Array
+    totals: Array  # X'W1
     cross: Array  # X'W(Y - mean)
     moments: Moments
 
     def __add__(self, other: "_Sums") -> "_Sums":
         moments = self.moments + other.moments
-        # The first column of a design is its intercept, so the first row of X'WX moves the centre.
         moved = (
-            part.cross + np.outer(part.gram[0], part.moments.mean - moments.mean) for part in (self, other)
+            part.cross + np.outer(part.totals, part.moments.mean - moments.mean) for part in (self, other)
         )
-        return _Sums(self.gram + other.gram, np.add(*moved), moments)
+        return _Sums(self.gram + other.gram, self.totals + other.totals, np.add(*moved), moments)
 
 
 def least_squares(
     rows: Rows, design: Design, responses: Sequence[str], weight: Callable[[Block], Array] | None = None
 ) -> LeastSquares:
-    """Fit each response. A `weight` of zeros and ones fits a part of the rows."""
+    """Fit each response, on the design's own rows or some of them. A `weight` of 0 or 1 picks rows too."""
+    known = weight is None and design.gram is not None and design.gram[0, 0] == rows.fold(size)
 
     def summarise(block: Block) -> _Sums:
         matrix, values = design.matrix(block), stack(block, responses)
@@ -65,11 +66,14 @@ def least_squares(
         moments = Moments.of(values, weights)
         centred = values - moments.mean
         cross = matrix.totals(centred if weights is None else centred * weights[:, None])
-        return _Sums(matrix.gram(weights), cross, moments)
+        if known:
+            return _Sums(np.zeros(0), matrix.totals(np.ones(len(values))), cross, moments)
+        gram = matrix.gram(weights)
+        return _Sums(gram, gram[0], cross, moments)  # the first column is the intercept
 
     sums = rows.fold(summarise)
     sums.moments.require_computable(responses)
-    bread = invert(sums.gram)
+    bread = invert(design.gram if known and design.gram is not None else sums.gram)
     coefficients = bread @ sums.cross
     scatter = sums.moments.scatter - sums.cross.T @ coefficients
     np.fill_diagonal(scatter, np.maximum(np.diag(scatter), 0))

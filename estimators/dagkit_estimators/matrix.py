@@ -3,6 +3,7 @@
 Sums over rows use `np.dot`, here and elsewhere: `@` keeps other threads waiting when its result is small.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from dagkit_estimators.rows import Array
 
 # A column that keeps less than this share of its sum of squares, given the earlier ones, adds nothing.
 ALIASED = 1e-10
+_FEW = 4  # columns, which BLAS multiplies more quickly one at a time
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,15 @@ class Matrix:
 
     def __matmul__(self, coefficients: Array) -> Array:
         split = self.dense.shape[1]
+        if coefficients.ndim > 1 and coefficients.shape[1] <= _FEW:
+            return np.array([self @ column for column in coefficients.T]).T
         product: Array = self.dense @ coefficients[:split]
         return product if self.sparse is None else product + self.sparse @ coefficients[split:]
 
     def totals(self, values: Array) -> Array:
         """X'v, for one column of values or several."""
+        if values.ndim > 1 and values.shape[1] <= _FEW:
+            return np.array([self.totals(column) for column in values.T]).T
         totals: Array = np.dot(self.dense.T, values)
         return totals if self.sparse is None else np.concatenate([totals, self.sparse.T @ values])
 
@@ -53,6 +59,31 @@ class Matrix:
         return forms
 
 
+class Built:
+    """Matrices that were built before, found again by the very arrays that they were built from.
+
+    Past its room a table is streamed, since reading a matrix from far memory is no quicker than building it.
+    """
+
+    def __init__(self, room: int = 2**26) -> None:
+        self._room = room
+        self._held: dict[tuple[int, ...], tuple[Matrix, Sequence[Array]]] = {}
+
+    def matrix(self, sources: Sequence[Array]) -> Matrix | None:
+        return self._held.get(tuple(map(id, sources)), (None,))[0]
+
+    def keep(self, sources: Sequence[Array], matrix: Matrix) -> Matrix:
+        if sources and matrix.dense.nbytes <= self._room:
+            self._room -= matrix.dense.nbytes
+            matrix.dense.flags.writeable = False
+            self._held[tuple(map(id, sources))] = matrix, sources  # while they are held, their ids are theirs
+        return matrix
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        """A copy on a worker lives for one pass, and has nothing to gain."""
+        return Built, (0,)
+
+
 def gram_of(columns: Array, weights: Array | None = None) -> Array:
     """X'WX, for weights that are not negative. A matrix times itself is half the usual work."""
     rooted = columns if weights is None else columns * np.sqrt(weights)[:, None]
@@ -61,6 +92,8 @@ def gram_of(columns: Array, weights: Array | None = None) -> Array:
 
 def invert(gram: Array) -> Array:
     """The inverse of X'WX, with zero rows and columns for each column that earlier ones explain."""
+    if len(gram) <= 1:
+        return np.divide(1, gram, out=np.zeros_like(gram), where=gram > 0)
     size = np.sqrt(gram.diagonal())
     kept = np.flatnonzero(size > 0)
     unit = gram[kept[:, None], kept] / np.outer(size[kept], size[kept])

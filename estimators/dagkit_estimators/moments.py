@@ -28,7 +28,10 @@ class Moments:
         """From an array with one column for each quantity."""
         weight = len(columns) if weights is None else float(weights.sum())
         mean = (columns.sum(axis=0) if weights is None else weights @ columns) / (weight or 1)
-        return cls(weight, mean, gram_of(columns - mean, weights))
+        centred = columns - mean
+        if weights is not None and columns.shape[1] == 1:  # roots of the weights would cost more than the sum
+            return cls(weight, mean, np.dot(centred.T * weights, centred))
+        return cls(weight, mean, gram_of(centred, weights))
 
     @np.errstate(all="ignore")
     def __add__(self, other: "Moments") -> "Moments":

@@ -8,8 +8,10 @@ References: Cinelli and Hazlett (2020); VanderWeele and Ding (2017) for the E-va
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -42,12 +44,24 @@ class Leftover:
     def scale(self) -> float:
         return math.sqrt(self.squares[1] / self.squares[0])
 
+    @cached_property
+    def _by_name(self) -> tuple[dict[str, list[int]], Array, Array]:
+        """The columns that each variable enters, with the coefficients and the bread of those columns."""
+        design, columns = self.fit.design, defaultdict(list)
+        for index, term in enumerate(design.columns, 1):
+            for name in term.names:
+                columns[name].append(index)
+        return (
+            columns,
+            design.unrotated(self.fit.coefficients),
+            design.unrotated(design.unrotated(self.fit.bread).T),
+        )
+
     def shares(self, names: Collection[str]) -> tuple[float, float]:
         """The partial R², with the treatment and with the outcome, of the terms in these variables."""
-        design = self.fit.design
-        at = [index for index, term in enumerate(design.columns, 1) if any(n in names for n in term.names)]
-        treatment, outcome = design.unrotated(self.fit.coefficients)[at].T
-        inverse = design.unrotated(design.unrotated(self.fit.bread).T)[np.ix_(at, at)]
+        columns, coefficients, bread = self._by_name
+        at = sorted({index for name in names for index in columns[name]})
+        (treatment, outcome), inverse = coefficients[at].T, bread[at][:, at]
         # Adding the treatment as a regressor changes the coefficients and their covariance by rank one.
         outcome = outcome - self.slope * treatment
         beside = inverse + np.outer(treatment, treatment) / self.squares[0]
@@ -58,9 +72,9 @@ class Leftover:
         return first, second
 
 
-def bias(scale: float, treatment: Array | float, outcome: Array | float) -> Array:
+def bias(scale: float, treatment: Array | float, outcome: Array | float) -> Array | float:
     """The bias from a confounder with these shares. `scale` is that of `Leftover`."""
-    return np.asarray(scale * np.sqrt(np.multiply(outcome, treatment) / np.subtract(1, treatment)))
+    return scale * (outcome * treatment / (1 - treatment)) ** 0.5
 
 
 def robustness_value(effect: float, scale: float, margin: float = 0.0) -> float:

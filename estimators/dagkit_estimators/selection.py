@@ -11,7 +11,7 @@ for selecting on both sides.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any, Self
 
@@ -36,6 +36,7 @@ _WIDE_SEARCH = 2e8  # rows times factors squared
 _OVERWHELMING = 10
 _COMMON_LEVEL = 0.04  # the share of rows that lets one of many levels enter a product
 _TABULATED = 200  # numbers whose candidate curves are kept between rounds, at up to 7 MB each
+_ROOMY = 1.0001  # keeps the rounding of single precision from passing for a product's own variation
 _SLACK = 0.6  # the screen is approximate, so it passes what reaches this share of the penalty
 
 
@@ -90,12 +91,20 @@ def _cell_counts(grids: Sequence[Grid], response: Response, block: Block) -> lis
 
 
 def _working(model: Fit, matrix: Matrix, block: Block) -> tuple[Array | None, Array]:
-    """Each row's weight and residual. A linear model's weights are equal, and are given as None."""
-    observed, predictor = block[model.response.name], matrix @ model.coefficients
-    if model.response.family == "linear":
-        return None, observed - predictor
-    mean, slope = model.response.curve(predictor)
-    return slope, observed - mean
+    """Each row's weight and residual, both zero in a row that is not in use. Weights all one are None."""
+    response, predictor = model.response, matrix @ model.coefficients
+    mean, weights = (predictor, None) if response.family == "linear" else response.curve(predictor)
+    residuals = block[response.name] - mean
+    if response.within is None:
+        return weights, residuals
+    used = response.used(block)
+    return used if weights is None else weights * used, residuals * used
+
+
+def _single(values: Array) -> tuple[Array, np.float64]:
+    """The values in single precision, over a unit that keeps them in its range, and that unit."""
+    unit = np.float64(np.abs(values).max(initial=0) or 1)
+    return (values * (1 / unit)).astype(np.float32), unit
 
 
 @dataclass(frozen=True)
@@ -120,18 +129,22 @@ class _Residuals:
         same = factors.terms == design.terms and design.rotation is None
 
         def summarise(block: Block) -> tuple[list[Any], tuple[Any, ...]]:
-            block = response.only(block)
             matrix, each = design.matrix(block), []
-            columns = (matrix.dense if same else factors.standardised(block))[:, 1:]
+            # Single precision is twice as quick, and what passes this screen is tested exactly.
+            columns = (matrix.dense if same else factors.standardised(block))[:, 1:].astype(np.float32)
             places = {grid.key: block[grid.key].astype(np.intp) for grid in grids}  # as `bincount` wants them
             for model in models:
                 weights, residuals = _working(model, matrix, block)
-                products = np.dot(columns.T * residuals, columns)
+                scaled, unit = _single(residuals)
+                products = unit * np.dot(columns.T * scaled, columns)
                 each.append(([g.totals(places, residuals) for g in grids], products, residuals @ residuals))
-            cells = [] if weights is None else [grid.totals(places, weights) for grid in grids]
-            rooted = columns if weights is None else columns * np.sqrt(weights)[:, None]
-            weight = size(block) if weights is None else weights.sum()
-            return each, (cells, gram_of(rooted), gram_of(rooted * columns), weight)
+            roots, unit = _single(np.ones(size(block)) if weights is None else np.sqrt(weights))
+            rooted = columns * roots[:, None]
+            means, lengths = unit**2 * gram_of(rooted), unit**2 * gram_of(rooted * columns)
+            if weights is None:
+                return each, ([], means, lengths, size(block))
+            cells = [grid.totals(places, weights) for grid in grids if response.family != "linear"]
+            return each, (cells, means, lengths, weights.sum())
 
         each, shared = rows.fold(summarise)
         return [cls(model, factors, *own, *shared) for model, own in zip(models, each, strict=True)]
@@ -243,7 +256,9 @@ class _Search:
             sums = np.array([used, weights, residuals / np.sqrt(noise)])
             candidates += histogram.promising(self._tabulated(histogram), held, sums, least)
         # This overstates how much of a product is new, and so understates its score.
-        scores = gains(left.products, left.lengths - left.means**2 / left.weight, left.lengths) / noise
+        scores = (
+            gains(left.products, _ROOMY * left.lengths - left.means**2 / left.weight, left.lengths) / noise
+        )
         return candidates + _best_products(left.factors, scores, bar), noise
 
     def _factors(self, design: Design, count: float) -> Design:
@@ -264,23 +279,21 @@ class _Search:
 
     def _test(self, model: Fit, candidates: list[Term], noise: float, bar: _Bar, room: int) -> list[Term]:
         """The candidates that earn their place beside the model and each other."""
+        # The model's bread serves here only with the very weights that gave it.
+        anchored = model if model.anchor is None else replace(model, coefficients=model.anchor)
 
-        linear = model.response.family == "linear"  # its weights are those that it was fitted with
-
-        def summarise(block: Block) -> tuple[Array, Array, Array, Array, Array]:
-            block = model.response.only(block)
+        def summarise(block: Block) -> tuple[Array, Array, Array, Array]:
             matrix, values = model.design.matrix(block), evaluate(candidates, block)
-            weights, residuals = _working(model, matrix, block)
+            weights, residuals = _working(anchored, matrix, block)
             return (
-                np.zeros(0) if linear else matrix.gram(weights),
                 matrix.totals(values if weights is None else values * weights[:, None]),
                 gram_of(values, weights),
                 matrix.totals(residuals),
                 np.dot(residuals, values),
             )
 
-        gram, cross, own, gradient, products = self.rows.fold(summarise)
-        explained = (model.bread if linear else invert(gram)) @ cross
+        cross, own, gradient, products = self.rows.fold(summarise)
+        explained = model.bread @ cross
         rests, products = own - cross.T @ explained, products - gradient @ explained
         penalties = np.array([bar.for_term(term) for term in candidates]) * noise
         smooth = [at for at, term in enumerate(candidates) if not isinstance(term, Step | Product)][:room]
@@ -295,7 +308,7 @@ class _Search:
             # So each term's bar rises by the ratio of its robust variance to the model's.
             def scores(block: Block) -> Array:
                 matrix = model.design.matrix(block)
-                residuals = _working(model, matrix, block)[1] * model.response.used(block)
+                residuals = _working(model, matrix, block)[1]
                 return np.asarray((evaluate(candidates, block) - matrix @ explained) * residuals[:, None])
 
             robust = np.diag(spread(self.rows, scores, self.cluster).meat)
@@ -305,15 +318,15 @@ class _Search:
 
 
 def _best_products(factors: Design, scores: Array, bar: _Bar) -> list[Term]:
-    ranked: list[tuple[float, int, int]] = []
+    ranked: list[tuple[float, tuple[int, int]]] = []
     for i, j in zip(*np.nonzero(np.triu(scores, 1) > _SLACK * bar.lenient / 2), strict=True):
         names = factors.terms[i].names + factors.terms[j].names
         if len(set(names)) == len(names) <= _MAX_DEGREE and scores[i, j] > _SLACK * bar.for_curve(*names) / 2:
-            ranked.append((-float(f"{scores[i, j]:.6g}"), i, j))
+            ranked.append((-float(f"{scores[i, j]:.3g}"), (i, j)))
     terms, centres, scales = factors.terms, factors.centres, factors.scales
     return [
         Product((terms[i], terms[j]), (centres[i], centres[j]), (scales[i], scales[j]))
-        for _, i, j in sorted(ranked)[:_PRODUCTS]
+        for i, j in sorted(pair for _, pair in sorted(ranked)[:_PRODUCTS])
     ]
 
 

@@ -8,7 +8,7 @@ nothing that grows with the table, and a step can be tried between every two cel
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,7 +20,10 @@ MIN_ROWS = 20  # on each side of a knot, and between two steps
 STEP_PENALTY = 4.0  # for having searched so many places
 _KNOTS = np.array([0.002, 0.01, 0.025, *np.linspace(0.05, 0.95, 19), 0.975, 0.99, 0.998])
 _LOG_OFFSETS = np.array([0.001, 0.02, 0.15, 0.6])
-_RAMPS = [(low, low + span) for span in (0.16, 0.32, 0.48) for low in np.arange(0.02, 0.99 - span, 0.08)]
+_BROAD = np.array([(0.18, 0.82)])
+_RAMPS = np.array(
+    [(low, low + span) for span in (0.16, 0.32, 0.48) for low in np.arange(0.02, 0.99 - span, 0.08)]
+)
 _PICKS = 6
 _ZOOMS = 3
 _ONE = np.float64(1).view(np.int64)
@@ -109,25 +112,48 @@ class Histogram:
     @cached_property
     def broad(self) -> list[Term]:
         """A square and a ramp through the middle: the simplest even and odd curves."""
-        name = self.grid.name
-        return [Square(name, *self.standardising(Number(name))), *self._ramps([(0.18, 0.82)])]
+        return [self._curve(at) for at in range(1 + len(self._ramps(_BROAD)))]
 
     @cached_property
-    def curves(self) -> list[Term]:
-        """The smooth candidates. Each has its mirror image among them, so that sign does not matter."""
-        name, middles, counts = self.grid.name, self.middles, self.counts[self.filled]
-        curves = list(self.broad)
-        for end, shares in ((self.grid.low, _LOG_OFFSETS), (self.grid.high, 1 - _LOG_OFFSETS)):
-            origins = (2 * end - middles[at] for at in self._cells_at(shares) if 0 < at < len(middles) - 1)
-            curves += [Log(name, float(origin)) for origin in origins if origin != end]
-        sides = np.where(counts.sum() - np.cumsum(counts) <= np.cumsum(counts) - counts, 1, -1)
-        curves += [Hinge(name, float(middles[at]), int(sides[at])) for at in self._cells_at(_KNOTS)]
-        return list(dict.fromkeys(curves + self._ramps(_RAMPS)))
+    def _families(self) -> list[tuple[Any, Array]]:
+        """The smooth candidates: each kind of term, with a row of parameters for each of its members.
+
+        Each has its mirror image among them, so that sign does not matter.
+        """
+        middles, counts, last = self.middles, self.counts[self.filled], len(self.middles) - 1
+        origins = [
+            origin
+            for end, shares in ((self.grid.low, _LOG_OFFSETS), (self.grid.high, 1 - _LOG_OFFSETS))
+            for at in self._cells_at(shares)
+            if 0 < at < last and (origin := 2 * end - middles[at]) != end
+        ]
+        knots, upto = self._cells_at(_KNOTS), np.cumsum(counts)
+        sides = np.where(upto[-1] - upto[knots] <= upto[knots] - counts[knots], 1, -1)
+        return [
+            (Square, np.array([self.standardising(Number(self.grid.name))])),
+            (Ramp, self._ramps(_BROAD)),
+            (Log, np.reshape(origins, (-1, 1))),
+            (Hinge, np.array([middles[knots], sides]).T),
+            (Ramp, self._ramps(_RAMPS)),
+        ]
+
+    def _curve(self, at: int) -> Term:
+        for kind, members in self._families:
+            if at < len(members):
+                term: Term = kind(self.grid.name, *members[at].tolist())
+                return term
+            at -= len(members)
+        raise IndexError(at)
 
     def tabulated(self) -> Array:
-        """Each curve's value in each filled cell."""
-        cells = {self.grid.name: self.middles}
-        return np.array([curve.values(cells) for curve in self.curves])
+        """Each curve's value in each filled cell. A term with columns for parameters gives a whole family."""
+        name = self.grid.name
+        return np.vstack(
+            [
+                kind(name, *members.T[:, :, None]).values({name: self.middles})
+                for kind, members in self._families
+            ]
+        )
 
     def standardising(self, term: Term) -> tuple[float, float]:
         """Nearly the term's mean and standard deviation."""
@@ -149,9 +175,9 @@ class Histogram:
     def _quantiles(self, shares: Array) -> Array:
         return np.searchsorted(self._below, 0.5 + (shares - 0.5) * _NUDGE)
 
-    def _ramps(self, spans: Sequence[tuple[float, float]]) -> list[Term]:
-        ends = self._quantiles(np.array(spans))
-        return [Ramp(self.grid.name, *pair) for pair in self.middles[ends[ends[:, 0] < ends[:, 1]]].tolist()]
+    def _ramps(self, spans: Array) -> Array:
+        ends = self._quantiles(spans)
+        return self.middles[ends[ends[:, 0] < ends[:, 1]]]
 
     def promising(self, curves: Array, held: Sequence[Term], sums: Array, least: float) -> list[Term]:
         """The shapes whose score statistic passes `least`, taken one by one beside the `held` terms.
@@ -168,50 +194,46 @@ class Histogram:
         self, curves: Array, held: Sequence[Term], sums: Array, least: float, *, stepping: bool
     ) -> list[Term]:
         rows, weights, residuals = sums.take(self.filled, axis=1)
-        cells = {self.grid.name: self.middles}
-        root = np.sqrt(weights)
+        cells, root = {self.grid.name: self.middles}, np.sqrt(weights)
         below = np.cumsum(rows)[:-1]
-        steps = stepping & (below >= MIN_ROWS) & (rows.sum() - below >= MIN_ROWS)
-        supported = (curves != 0).astype(float) @ rows >= MIN_ROWS
-        target = np.divide(residuals, root, out=np.zeros_like(root), where=root > 0)
         # The candidates are the curves, and then a step at each boundary between cells.
+        allowed = np.concatenate(
+            [np.ones(len(curves), dtype=bool), np.minimum(below, rows.sum() - below) >= MIN_ROWS]
+        )
+        steps = allowed[len(curves) :]
+        steps &= stepping
         lengths = np.concatenate([np.square(curves) @ weights, _above(weights)])
-        rests, basis = lengths.copy(), np.empty((0, len(root)))
-        line = (self.middles - self.grid.centre) / self.grid.scale
-
-        def products(column: Array) -> Array:
-            weighted = column * root
-            return np.concatenate([curves @ weighted, _above(weighted)])
-
-        def hold(values: Array) -> None:
-            """Take a column out of the residuals and of every candidate."""
-            nonlocal basis, target, rests
-            own = values * root
-            length = np.linalg.norm(own)
-            own = own - (basis @ own) @ basis
-            if (left := np.linalg.norm(own)) > 1e-7 * length:
-                own /= left
-                basis, target = np.vstack([basis, own]), target - (own @ target) * own
-                rests -= products(own) ** 2
-
-        hold(np.ones(len(root)))
-        hold(line)
+        basis = np.empty((0, len(root)))
+        fresh = [np.ones(len(root)), (self.middles - self.grid.centre) / self.grid.scale]
+        fresh += [term.values(cells) for term in held]
         picks: list[Term] = []
-        fresh = list(held)
         while len(picks) < _PICKS:
-            for term in fresh:
-                hold(term.values(cells))
+            for term in picks[-1:] or held:
                 if isinstance(term, Step):
                     steps &= np.abs(below - rows[self.middles < term.cut].sum()) >= MIN_ROWS
-            scores = gains(products(target), rests, lengths)
+            for values in fresh:
+                basis = _extended(basis, values * root)
+            # Take what is held out of the residuals and of every candidate.
+            target = np.divide(residuals, root, out=np.zeros_like(root), where=root > 0)
+            weighted = np.vstack([target - (basis @ target) @ basis, basis]) * root
+            products = np.hstack([np.dot(weighted, curves.T), _above(weighted)])
+            scores = gains(products[0], lengths - np.square(products[1:]).sum(axis=0), lengths)
             scores[len(curves) :] -= STEP_PENALTY
-            at = first_best(scores := np.where(np.concatenate([supported, steps]), scores, 0))
-            if scores[at] < least:
+            if (scores := scores * allowed).max() >= least:
+                scores[: len(curves)] *= (curves != 0) @ rows >= MIN_ROWS
+            if scores[at := first_best(scores)] < least:
                 break
             cut = None if at < len(curves) else float(self.lows[self.filled[at - len(curves) + 1]])
-            fresh = [self.curves[at] if cut is None else Step(self.grid.name, cut)]
-            picks += fresh
+            picks.append(self._curve(at) if cut is None else Step(self.grid.name, cut))
+            fresh = [picks[-1].values(cells)]
         return picks
+
+
+def _extended(basis: Array, column: Array) -> Array:
+    """An orthonormal basis in rows, with what the column adds to it."""
+    own = column - (basis @ column) @ basis
+    left = np.sqrt(own @ own)
+    return np.vstack([basis, own / left]) if left > 1e-7 * np.sqrt(column @ column) else basis
 
 
 def survey(
@@ -254,4 +276,4 @@ def first_best(scores: Array) -> int:
 
 def _above(values: Array) -> Array:
     """For each boundary between cells, the sum of the values above it."""
-    return np.cumsum(values[:0:-1])[::-1]
+    return np.cumsum(values[..., :0:-1], axis=-1)[..., ::-1]

@@ -53,7 +53,7 @@ class Hinge(_OfOne):
     """How far the value lies beyond a knot: above it for `side` 1, below it for -1."""
 
     knot: float
-    side: int
+    side: float
 
     def values(self, block: Block) -> Array:
         return np.maximum(self.side * (block[self.name] - self.knot), 0.0)
@@ -71,7 +71,7 @@ class Ramp(_OfOne):
 
     def values(self, block: Block) -> Array:
         # This is tanh, which NumPy takes twice as long over.
-        twice = (block[self.name] - self.low) / ((self.high - self.low) / 4) - 2
+        twice = (block[self.name] - self.low) * (4 / (self.high - self.low)) - 2
         return np.asarray(1 - 2 / (1 + np.exp(np.minimum(twice, 40))))
 
     def __str__(self) -> str:
@@ -84,7 +84,7 @@ class Square(_OfOne):
     scale: float
 
     def values(self, block: Block) -> Array:
-        return np.square((block[self.name] - self.centre) / self.scale)
+        return np.square((block[self.name] - self.centre) * (1 / self.scale))
 
     def __str__(self) -> str:
         return f"{self.name}^2"
@@ -116,11 +116,10 @@ class Product:
         return self.factors[0].names + self.factors[1].names
 
     def values(self, block: Block) -> Array:
-        left, right = (
-            (factor.values(block) - centre) / scale
-            for factor, centre, scale in zip(self.factors, self.centres, self.scales, strict=True)
-        )
-        return left * right
+        left, right = (f.values(block) - centre for f, centre in zip(self.factors, self.centres, strict=True))
+        left *= 1 / (self.scales[0] * self.scales[1])
+        left *= right
+        return left
 
     def __str__(self) -> str:
         return " * ".join(

@@ -11,7 +11,8 @@ from functools import partial
 
 import numpy as np
 
-from dagkit_estimators.glm import Derivatives, Fit, maximise
+from dagkit_estimators.glm import Fit
+from dagkit_estimators.newton import Point, maximise
 from dagkit_estimators.rows import Array, Block, Rows, size
 
 
@@ -19,8 +20,8 @@ def tilt(rows: Rows, score: Fit, arm: int) -> Array | None:
     """Coefficients whose `odds` give this arm the other's totals, or None when no positive weights do."""
     derivatives, count = partial(_derivatives, score, arm), rows.fold(size)
     with np.errstate(all="ignore"):
-        coefficients, _, _ = maximise(rows, derivatives, score.coefficients, count)
-        _, imbalance, _ = rows.fold(partial(derivatives, coefficients))
+        coefficients = maximise(rows, derivatives, Point(score.coefficients), count).coefficients
+        imbalance = rows.fold(partial(derivatives, coefficients, False))[0]
     return coefficients if np.abs(imbalance).max() < 1e-7 * count else None
 
 
@@ -33,12 +34,13 @@ def _odds(score: Fit, arm: int, logit: Array, block: Block) -> Array:
     return np.asarray((block[score.response.name] == arm) * np.exp(np.clip((1 - 2 * arm) * logit, -200, 200)))
 
 
-def _derivatives(score: Fit, arm: int, coefficients: Array, block: Block) -> Derivatives:
+def _derivatives(
+    score: Fit, arm: int, coefficients: Array, whole: bool, block: Block
+) -> tuple[Array] | tuple[Array, float, Array]:
     matrix, other, sign = score.design.matrix(block), block[score.response.name] != arm, 1 - 2 * arm
     logit = matrix @ coefficients
     weights = _odds(score, arm, logit, block)
-    return (
-        float(sign * (other @ logit) - weights.sum()),
-        sign * matrix.totals(other - weights),
-        matrix.gram(weights),
-    )
+    gradient = sign * matrix.totals(other - weights)
+    if not whole:
+        return (gradient,)
+    return gradient, float(sign * (other @ logit) - weights.sum()), matrix.gram(weights)
