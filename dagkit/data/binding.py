@@ -33,12 +33,14 @@ def bind(
     nodes: Iterable[str],
     *,
     optional: Iterable[str] = (),
+    purposes: Mapping[str, gaps.Purpose] | None = None,
     options: ReadOptions | None = None,
 ) -> Sample:
     """The complete rows of these nodes' columns, coded for the estimators.
 
-    An `optional` node is left out when it has gaps that would cost rows. Only these nodes' columns
-    are loaded, but every observed node must have one, unless the rows were selected on it.
+    An `optional` node is left out when it has gaps that would cost rows, with a note that its entry in
+    `purposes` words. Only these nodes' columns are loaded, but every observed node must have one, unless
+    the rows were selected on it.
     """
     optional = tuple(optional)
     nodes = tuple(dict.fromkeys([*nodes, *optional]))
@@ -57,7 +59,7 @@ def bind(
         if key != CLUSTER and reading.kind == "category" and len(reading.labels) > MAX_COLUMNS:
             raise _identifier(names[key], reading, f"more than {MAX_COLUMNS:,} different labels", table)
     spare = {node: keys[node] for node in optional if node not in (*model.treatments, *model.outcomes)}
-    kept = gaps.complete(typed, names, spare, table)
+    kept = gaps.complete(typed, names, spare, purposes or {}, table)
     found = kept.parts.map(partial(_values, kept.keys))
     values = {key: Values.merged([part[key] for part in found]) for key in kept.keys}
     _check_width(
@@ -203,7 +205,7 @@ def _values(keys: Sequence[str], block: Block) -> dict[str, Values]:
 
 
 def _recode(recodes: Mapping[str, Recode], block: Block) -> Block:
-    coded = {key: recode(block[key]).view() for key, recode in recodes.items()}
+    coded = side_by_side(lambda key: recodes[key](block[key]).view(), recodes, len(block[ROW]))
     for values in coded.values():
         values.flags.writeable = False  # it may be the user's own memory
     return coded | {ROW: np.asarray(block[ROW], np.int64)}

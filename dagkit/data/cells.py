@@ -8,16 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dagkit.data.arrays import Column, from_numpy, mask, strings, to_numpy, whole
 from dagkit.errors import InputError
 from dagkit_estimators.rows import Array
 from dagkit_estimators.threads import in_order
 
-Column = Any  # an Arrow array, whole or in chunks
 K = TypeVar("K")
 T = TypeVar("T")
 
 # More than a usual partition has, whose worker keeps its cores busy by other means.
 _FEWEST_FOR_THREADS = 600_000
+_DAY = 86_400e6  # microseconds
 
 # What programs write for "no value". Nobody calls a plan or a region by these.
 GAPS = ("", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "\\N", "#N/A", "#NV", "#NULL!")
@@ -40,15 +41,14 @@ def plain(column: Column, name: str) -> Column:
         chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
         decoded = [plain(chunk.dictionary, name).take(chunk.indices) for chunk in chunks]
         return plain(pa.chunked_array(decoded or [strings([])]), name)
-    if isinstance(column, pa.ChunkedArray):
-        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    column = whole(column)
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return column
     if pa.types.is_decimal(kind):
         return column.cast(pa.float64())
     if pa.types.is_duration(kind):
-        seconds = column.cast(pa.duration("us"), safe=False).cast(pa.int64()).cast(pa.float64(), safe=False)
-        return pc.divide(seconds, 86_400e6)
+        microseconds = column.cast(pa.duration("us"), safe=False).cast(pa.int64())
+        return from_numpy(floats(microseconds) / _DAY)
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         local = pc.local_timestamp(column) if getattr(kind, "tz", None) else column
         return local.cast(pa.timestamp("us"), safe=False)
@@ -64,19 +64,20 @@ def from_values(values: list[Any]) -> Column:
     kinds = set(map(type, values))
     blanks = kinds & {str, type(None)}
     if kinds - blanks <= {int, float} and not (str in kinds and any(type(v) is str and v for v in values)):
-        try:
-            return pa.array([None if value == "" else value for value in values] if blanks else values)
-        except (pa.ArrowException, OverflowError):
-            pass  # whole numbers too long for 64 bits: identifiers
+        gaps = np.array([value is None or value == "" for value in values]) if blanks else None
+        numbers = [value or 0 for value in values] if blanks else values
+        # Whole numbers too long to be held exactly are identifiers.
+        limit = 2**53 if float in kinds else 2**63
+        if int not in kinds or all(abs(number) < limit for number in numbers if type(number) is int):
+            return from_numpy(np.array(numbers, float if float in kinds else np.int64), gaps)
     return strings(map(_spelt, values))
 
 
 def from_series(series: Any) -> Column:
     """A pandas column, without a copy where the layout allows."""
     if series.dtype.kind in "fiu" and isinstance(series.dtype, np.dtype):
-        return pa.array(
-            series.to_numpy(float if series.dtype.kind == "f" else series.dtype.newbyteorder("="))
-        )
+        kind = float if series.dtype.kind == "f" else series.dtype.newbyteorder("=")
+        return from_numpy(series.to_numpy(kind))
     if series.dtype.name.startswith("period"):
         series = series.dt.to_timestamp()
     if series.dtype.name == "category" and series.cat.categories.dtype.name.startswith("interval"):
@@ -87,9 +88,9 @@ def from_series(series: Any) -> Column:
         return from_values(series.astype(object).where(series.notna(), None).tolist())
 
 
-def _spelt(value: Any) -> str | None:
+def _spelt(value: Any) -> str:
     if value is None:
-        return None
+        return ""
     if isinstance(value, float):
         text = str(value).removesuffix(".0")
         # A stored 1.234 is certain, so it must not look like text that might mean 1234.
@@ -117,7 +118,7 @@ def as_text(column: Column) -> Column:
         values = floats(column)
         gap = np.isnan(values)
         if (gap | ((np.abs(values) < 2**62) & (values == np.rint(values)))).all():
-            column = pa.array(np.where(gap, 0, values).astype(np.int64), mask=gap)  # a long key, in full
+            column = from_numpy(np.where(gap, 0, values).astype(np.int64), gap)  # a long key, in full
     return column.cast(pa.large_string())
 
 
@@ -135,12 +136,8 @@ def trimmed(text: Column) -> Column:
 def floats(column: Column) -> Array:
     """Numbers with NaN for a gap. A time counts in days from 1970."""
     if is_time(column):
-        return floats(column.cast(pa.int64())) / 86_400e6
-    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
-
-
-def mask(answers: Column) -> Array:
-    return np.asarray(pc.fill_null(answers, False).to_numpy(zero_copy_only=False), bool)
+        return floats(column.cast(pa.int64())) / _DAY
+    return to_numpy(column.cast(pa.float64(), safe=False), np.nan)
 
 
 def matches(text: Column, pattern: str) -> Array:
@@ -149,32 +146,30 @@ def matches(text: Column, pattern: str) -> Array:
 
 
 def among(text: Column, words: tuple[str, ...]) -> Array:
-    return mask(pc.is_in(text, pa.array(words, text.type)))
+    return mask(pc.is_in(text, strings(words).cast(text.type)))
 
 
 def distinct(text: Column) -> tuple[Column, Array]:
     """The different cells, of which some may be unused, and which of them each row holds."""
     encoded = _encoded(text)
-    return encoded.dictionary, encoded.indices.to_numpy()
+    return encoded.dictionary, to_numpy(encoded.indices)
 
 
 def rows_where(text: Column, test: Callable[[Column], Array]) -> Array:
     different, which = distinct(text)
     passed = test(different)
-    return np.asarray(passed[which]) if passed.any() else np.zeros(len(which), bool)
+    return passed.take(which) if passed.any() else np.zeros(len(which), bool)
 
 
 def _encoded(text: Column) -> Column:
     """One dictionary array, in which a gap is the empty string."""
-    encoded = text if pa.types.is_dictionary(text.type) else text.dictionary_encode()
-    if isinstance(encoded, pa.ChunkedArray):
-        encoded = encoded.combine_chunks()
+    encoded = whole(text if pa.types.is_dictionary(text.type) else text.dictionary_encode())
     if not (encoded.null_count or encoded.dictionary.null_count):
         return encoded
-    different = pa.concat_arrays([encoded.dictionary.cast(pa.large_string()).fill_null(""), strings([""])])
-    return pa.DictionaryArray.from_arrays(
-        encoded.indices.cast(pa.int32()).fill_null(len(different) - 1), different
-    )
+    empty = strings([""])
+    different = pa.concat_arrays([encoded.dictionary.cast(pa.large_string()).fill_null(empty[0]), empty])
+    which = to_numpy(encoded.indices.cast(pa.int32()), len(different) - 1)
+    return pa.DictionaryArray.from_arrays(from_numpy(which), different)
 
 
 def side_by_side(work: Callable[[K], T], keys: Iterable[K], rows: int) -> dict[K, T]:
@@ -189,7 +184,3 @@ def side_by_side(work: Callable[[K], T], keys: Iterable[K], rows: int) -> dict[K
 def is_flat(column: Column) -> bool:
     """Whether a column, as it was stored, holds strings or numbers."""
     return is_text(column) or column.type in (pa.int64(), pa.float64())
-
-
-def strings(texts: Iterable[str | None]) -> Column:
-    return pa.array(texts, pa.large_string())

@@ -24,6 +24,12 @@ class Connection:
 
     client: Any
 
+    def open_client(self) -> Any:
+        if self.client.status != "running":
+            message = "the Dask cluster that held these rows has closed"
+            raise InputError.of("needs-dask", message, "ask for tables and reports while it is running")
+        return self.client
+
 
 _named: ContextVar[Connection | None] = ContextVar("cluster", default=None)
 
@@ -42,8 +48,13 @@ def connected(options: ReadOptions) -> Iterator[None]:
     require_dask("`--scheduler`")
     from distributed import Client
 
+    class GuestClient(Client):  # type: ignore[misc]  # Dask looks for "Client" in the name
+        async def _reconnect(self) -> None:
+            """The rows went with the cluster, so trying again would end only in a logged error."""
+            await self._close()
+
     try:
-        client = Client(options.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = GuestClient(options.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         message = f"no Dask scheduler answers at `{options.scheduler}`"
         raise InputError.of("bad-option", message, "give its address, such as tcp://HOST:8786") from error

@@ -12,7 +12,7 @@ from dagkit.data.readings import Reading, bad_cell, short
 from dagkit.data.sample import Coding
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, listing, ticked
-from dagkit.graph.model import Attributes
+from dagkit.graph.attributes import Attributes
 from dagkit.graph.names import spell
 from dagkit_estimators.rows import Array
 
@@ -20,6 +20,8 @@ Part = Literal["treatment", "outcome", "other"]
 
 # In a table this long, a lone 2 or 99 in a treatment of zeros and ones is a slip or a code for a gap.
 _FEWEST_FOR_STRAYS = 30
+# Most columns show what they hold within this many rows.
+_EARLY_CODES, _EARLY_NUMBERS = 20_000, 20
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,17 @@ class Values:
     @classmethod
     def of(cls, values: Array, rows: Array) -> "Values":
         if values.dtype.kind == "i":
-            return cls(tuple(np.flatnonzero(np.bincount(values)).tolist()))
+            seen = np.bincount(values[:_EARLY_CODES], minlength=values.max(initial=-1) + 1)
+            return cls(tuple(np.flatnonzero(seen if seen.all() else np.bincount(values)).tolist()))
         if not values.size:
             return cls(())
+        early = sorted(set(values[:_EARLY_NUMBERS].tolist()))
+        if len(early) > 2 and not all(value >= 0 and value.is_integer() for value in early):
+            return cls(tuple(early[:3]), False)
         low, high = float(values.min()), float(values.max())
-        between = (values > low) & (values < high)
-        few = tuple(sorted({low, high, float(values[between.argmax()])}))
+        if len(early) < 3:
+            early = sorted({low, high, float(values[((values > low) & (values < high)).argmax()])})
+        few = tuple(early[:3])
         if not (low >= 0 and high.is_integer() and (values == np.rint(values)).all()):
             return cls(few, False)
         past = values > 1
@@ -67,7 +74,7 @@ class Recode:
 
     def __call__(self, values: Array) -> Array:
         if self.lookup is not None:
-            return np.asarray(self.lookup[values])
+            return np.asarray(self.lookup.take(values))
         return values if self.one is None else (values == self.one).astype(float)
 
 

@@ -122,12 +122,12 @@ class _Work:
 
 
 def persist(cluster: Connection | None, tasks: Sequence[Any]) -> list[Any]:
-    return list(cluster.client.persist(tasks) if cluster else dask.persist(*tasks))
+    return list(cluster.open_client().persist(tasks) if cluster else dask.persist(*tasks))
 
 
 def compute(cluster: Connection | None, tasks: Sequence[Any]) -> list[Any]:
     try:
-        return list(dask.compute(*tasks, scheduler=cluster and cluster.client))
+        return list(dask.compute(*tasks, scheduler=cluster and cluster.open_client()))
     except KilledWorker as error:
         message = "workers keep dying on one partition of the table, most likely for want of memory"
         raise Refusal.of(

@@ -1,12 +1,14 @@
 """Dates as people write them. A time keeps the clock it was written in: a zone is dropped."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dagkit.data.cells import Column, floats, mask
+from dagkit.data.arrays import Column, emptied, mask, picked, strings
+from dagkit.data.cells import among, floats, matches
 from dagkit_estimators.rows import Array
 
 _MONTHS = (
@@ -33,8 +35,8 @@ _CLOCK = (
 _NAME = rf"(?P<name>{'|'.join(_MONTH)})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _YEAR, _ANY_YEAR = r"(?P<year>[12]\d{3})", r"(?P<year>[12]\d{3}|\d\d)"
-# Compiling the shapes takes longer than reading most columns, so labels are told apart first.
-_START = rf"^(?:q?\d|mon|tue|wed|thu|fri|sat|sun|{'|'.join(_MONTH)}).*\d"
+# How a date can start. Compiling the shapes takes longer than reading most columns.
+DATE_START = rf"q?\d|mon|tue|wed|thu|fri|sat|sun|{'|'.join(dict.fromkeys(word[:3] for word in _MONTH))}"
 _SHAPES = (
     rf"{_YEAR}[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?{_CLOCK}",
     rf"{_WEEKDAY}(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<other>\d\d?)[-/.] ?{_ANY_YEAR}{_CLOCK}",
@@ -44,15 +46,18 @@ _SHAPES = (
     rf"{_YEAR}[-/m](?P<month>\d\d?)",
     rf"(?P<month>\d\d?)[-/]{_YEAR}",
     rf"{_NAME}[-/ ]?{_YEAR}",
+    rf"{_NAME}[- ]?['’](?P<year>\d\d)",
     rf"{_YEAR}[- ]?q(?P<quarter>[1-4])",
     rf"q(?P<quarter>[1-4])[-/ ]{_YEAR}",
     rf"{_YEAR}-?w(?P<week>\d\d?)",
     rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)",
     r"(?P<serial>\d{5}(?:\.\d+)?)",
 )
+ISO_DAY = r"[12]\d{3}-\d\d-\d\d"
 # The years 1990 to 2049, as spreadsheets number their days.
 SERIALS = (32_874, 54_789)
 _SERIAL_OF_1970 = 25_569
+ORDERS = ("day-first", "month-first")
 _FIELDS = ("year", "month", "day", "first", "other", "quarter", "week", "hour", "minute", "second")
 
 
@@ -68,33 +73,63 @@ class Dates:
 
     @classmethod
     def of(cls, text: Column) -> "Dates":
+        if matches(text, ISO_DAY).all():  # the usual case, and far quicker
+            with suppress(pa.ArrowInvalid):  # 30 February
+                times, never = text.cast(pa.timestamp("us")), np.zeros(len(text), bool)
+                return cls(dict.fromkeys(ORDERS, floats(times)), never, never, floats(pc.day(times)), never)
         text = pc.utf8_lower(text)
         fields = {name: np.full(len(text), np.nan) for name in (*_FIELDS, "pm", "serial")}
         dotted = np.zeros(len(text), bool)
-        waiting = np.flatnonzero(mask(pc.match_substring_regex(text, _START)))
+        waiting = np.flatnonzero(mask(pc.match_substring_regex(text, rf"^(?:{DATE_START}).*\d")))
         for shape in _SHAPES:
             if not waiting.size:
                 break
-            parts = pc.extract_regex(text.take(waiting), f"^{shape}$")
+            parts = pc.extract_regex(picked(text, waiting), f"^{shape}$")
             found = mask(parts.is_valid())
-            rows, waiting, parts = waiting[found], waiting[~found], parts.filter(found)
+            rows, waiting, parts = waiting[found], waiting[~found], picked(parts, found)
             for field, part in zip(parts.type, parts.flatten(), strict=True):
-                part = pc.if_else(pc.equal(part, ""), None, part)
+                if (absent := floats(pc.binary_length(part)) == 0).all():
+                    continue
+                part = emptied(part, absent) if absent.any() else part
                 if field.name == "name":
-                    numbers = pa.array(_MONTH.values()).take(pc.index_in(part, pa.array(_MONTH, part.type)))
-                    fields["month"][rows] = floats(numbers)
+                    fields["month"][rows] = _month(part)
                 elif field.name == "half":
-                    fields["pm"][rows] = floats(pc.equal(part, "pm"))
+                    fields["pm"][rows] = floats(pc.starts_with(part, "p"))
                 elif field.name == "mark":
-                    dotted[rows] = mask(pc.equal(part, "."))
+                    dotted[rows] = among(part, (".",))
                 else:
                     fields[field.name][rows] = floats(part)
         first, other = fields["first"], fields["other"]
         serial = (fields["serial"] >= SERIALS[0]) & (fields["serial"] < SERIALS[1])
-        days = {"day-first": _days(fields, first, other), "month-first": _days(fields, other, first)}
+        by_day = _days(fields, first, other)
+        by_month = by_day if np.isnan(first).all() else _days(fields, other, first)
+        days = dict(zip(ORDERS, (by_day, by_month), strict=True))
         for values in days.values():
             values[serial] = fields["serial"][serial] - _SERIAL_OF_1970
         return cls(days, dotted, ~np.isnan(first), fields["day"], serial)
+
+
+def short_months(text: Column) -> Array:
+    """`Jan-24` and `24-Jan` as the first day of January 2024; NaN for any other cell."""
+    text = pc.replace_substring_regex(text, r"^(\d\d)[-/ ](\D+)$", r"\2-\1")
+    short = matches(text, r"\D+\d\d")
+    spelt = pc.replace_substring_regex(text, r"[-/ ]?(\d\d)$", r" '\1")
+    return np.where(short, Dates.of(spelt).days[ORDERS[0]], np.nan)
+
+
+def are_months(days: Array) -> bool:
+    """Whether these short months run on as months do. Taken for months, days such as 24 January do not."""
+    months = np.unique(days[~np.isnan(days)].astype("M8[D]").astype("M8[M]").astype(int))
+    years = set((1970 + months // 12).tolist())
+    if not all(2001 <= year <= 2031 for year in years):  # no month has such a day
+        return True
+    # A year of days would fill 31 years, and the firsts of its months just 2001.
+    return len(months) > 1 and np.diff(months).max() <= 6 and len(years) < 28 and years != {2001}
+
+
+def _month(names: Column) -> Array:
+    at = floats(pc.index_in(names, strings(_MONTH).cast(names.type)))
+    return np.where(np.isnan(at), np.nan, np.array([*_MONTH.values()])[np.nan_to_num(at).astype(int)])
 
 
 def _days(fields: dict[str, Array], day: Array, month: Array) -> Array:

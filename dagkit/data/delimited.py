@@ -7,8 +7,9 @@ to pass over what is harmless and to name the row that is not.
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate, islice
 
 import pyarrow as pa
@@ -16,8 +17,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from dagkit.data import cells
-from dagkit.data.cells import Column
-from dagkit.data.numbers import decimal_shown
+from dagkit.data.arrays import Column, emptied, strings
+from dagkit.data.numbers import decimal_shown, shapes
 from dagkit.data.readings import short
 from dagkit.data.source import HEADER_ROWS, Source, header_row
 from dagkit.data.survey import Want
@@ -25,8 +26,9 @@ from dagkit.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _DIALECT_BYTES = 1_024
-_FIRST_ROWS = 200
+_FIRST_ROWS, _FIRST_COLUMNS = 300, 200
 _BLOCK_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 12  # of one column in a block
 _PLAIN = {
     None: re.compile(r"-?[0-9]{1,18}"),
     "point": re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"),
@@ -82,29 +84,33 @@ class _Text:
 
 def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal: str | None) -> Source:
     text = _Text(content, title, *_dialect(content, expected))
-    top = list(islice(text.rows(), HEADER_ROWS + _FIRST_ROWS))
+    rows = text.rows()
+    top = list(islice(rows, HEADER_ROWS))
     at = header_row([row for row, _ in top], expected)
     header, body = top[at]
-    first = [row for row, _ in top[at + 1 :] if len(row) == len(header)]
+    below = [*top[at + 1 :], *islice(rows, at + 1 + _FIRST_ROWS - len(top))]
+    first = list(zip(*(row for row, _ in below if len(row) == len(header)), strict=True)) or [()] * len(
+        header
+    )
+    shaped = cache(lambda place: shapes(first[place]))
     # Dates and codes such as 1.2.3 are no numbers under either mark, so every column can be heard.
-    shown = _marks(cell for row in first for cell in row[:_FIRST_ROWS])
+    shown = frozenset(decimal_shown(set().union(*map(shaped, range(min(len(header), _FIRST_COLUMNS))))))
     mark = next(iter(shown)) if len(shown) == 1 and decimal in (None, *shown) else None
     # A version `2.1` between semicolons, or a list `1,2` between commas, says nothing about other columns.
     shown -= {_UNUSUAL_MARK.get(text.separator)}
 
     def kind(place: int, want: Want) -> pa.DataType:
         """Whole numbers read alike under either mark. Others are parsed at once only when it is known."""
-        column = [row[place] for row in first]
-        known = mark if mark and (mark in shown or decimal or _marks(column)) else None
-        if want != "category" and _are_plain(column, known):
+        known = mark if mark and (mark in shown or decimal or decimal_shown(shaped(place))) else None
+        if want != "category" and _are_plain(shaped(place), known):
             return pa.float64() if known else pa.int64()
-        return _LABELS if len(set(column)) < 0.98 * len(column) else pa.string()
+        return _LABELS if len(set(first[place])) < 0.98 * len(first[place]) else pa.string()
 
     def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
         types = {place: kind(place, want) for place, want in wanted.items()}
         if columns := _read_even(text, body, len(header), types, mark):
             return columns
-        columns = _read_even(text, body, len(header), dict.fromkeys(types, pa.string()), mark)
+        columns = _read_even(text, body, len(header), dict.fromkeys(types, pa.string()), mark, spanning=True)
         columns = columns or _read_uneven(text, at, header, list(wanted))
         numeric = {place: kind for place, kind in types.items() if kind in (pa.int64(), pa.float64())}
         return columns | {place: _parsed(columns[place], kind, mark) for place, kind in numeric.items()}
@@ -112,17 +118,12 @@ def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal:
     return Source(title, tuple(header), read, lambda row: f"row {row + at + 2}", True, shown)
 
 
-def _marks(texts: Iterable[str]) -> frozenset[str]:
-    marked = list({text.strip() for text in texts if "." in text or "," in text})
-    return frozenset(decimal_shown(pa.array(marked, pa.string())) if marked else ())
-
-
 def _dialect(content: bytes, expected: Sequence[str]) -> tuple[str, str, str | None]:
     # Whole lines, and few: the detector takes about as long for a kilobyte as Arrow for a megabyte.
-    lines = content[: 32 * _DIALECT_BYTES].replace(b"\0", b"").splitlines()
+    lines = content[: 32 * _DIALECT_BYTES].replace(b"\0", b"").splitlines()[: 2 * HEADER_ROWS]
     # Titles above the header have a punctuation of their own.
     names = [name.lower().encode() for name in expected[:20]]
-    named = [sum(name in line.lower() for name in names) for line in lines[:HEADER_ROWS]]
+    named = [sum(map(line.lower().__contains__, names)) for line in lines[:HEADER_ROWS]]
     most = max(named, default=0)
     headers = b"".join(line for line, count in zip(lines, named, strict=False) if count == most)
     separators = [char for char in _SEPARATORS if char.encode() in headers] or _SEPARATORS
@@ -138,14 +139,14 @@ def _dialect(content: bytes, expected: Sequence[str]) -> tuple[str, str, str | N
     return separator or ",", "'" if quote == "'" else '"', "\\" if escape == "\\" else None
 
 
-def _are_plain(first: list[str], mark: str | None) -> bool:
-    filled = [cell for cell in first if cell not in _NO_NUMBER]
+def _are_plain(first: set[str], mark: str | None) -> bool:
+    filled = first.difference(_NO_NUMBER)
     return bool(filled) and all(map(_PLAIN[mark].fullmatch, filled))
 
 
 def _parsed(column: Column, number: pa.DataType, mark: str | None) -> Column:
     """The column as numbers if every cell is a plain one; else as it is, for a closer look."""
-    digits = pc.if_else(cells.among(column, _NO_NUMBER), None, column)
+    digits = emptied(column, cells.among(column, _NO_NUMBER))
     if mark == "comma":
         if pc.any(pc.match_substring(digits, ".")).as_py():
             return column
@@ -157,23 +158,37 @@ def _parsed(column: Column, number: pa.DataType, mark: str | None) -> Column:
 
 
 def _read_even(
-    text: _Text, body: int, width: int, types: Mapping[int, pa.DataType], mark: str | None
+    text: _Text,
+    body: int,
+    width: int,
+    types: Mapping[int, pa.DataType],
+    mark: str | None,
+    *,
+    spanning: bool = False,
 ) -> dict[int, Column] | None:
-    """None unless every row has the header's width and every cell its column's type."""
+    """None unless every row has the header's width and every cell its column's type.
+
+    Cells may span lines only if `spanning`, which keeps Arrow from sharing all the work between cores.
+    """
     content = text.content
     quoted = content.find(text.quote.encode(), body) >= 0
     # Arrow would keep the marks of a quotation that follows a space.
-    if body == len(content) or (quoted and f"{text.separator} {text.quote}".encode() in content):
+    if body == len(content) or (
+        quoted and b" " in content and f"{text.separator} {text.quote}".encode() in content
+    ):
         return None
+    block = max(_BLOCK_BYTES, width * _CHUNK_BYTES)
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(content)[body:]),
-            pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), block_size=_BLOCK_BYTES),
+            pyarrow.csv.ReadOptions(
+                column_names=list(map(str, range(width))), block_size=block, use_threads=len(content) > block
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=text.separator,
                 quote_char=quoted and text.quote,
                 escape_char=text.escape or False,
-                newlines_in_values=quoted,
+                newlines_in_values=quoted and spanning,
                 ignore_empty_lines=False,  # so that a row's position gives its number in the file
             ),
             pyarrow.csv.ConvertOptions(
@@ -187,6 +202,8 @@ def _read_even(
     except pa.ArrowInvalid:
         return None
     if quoted and table.num_rows < _line_count(content, body):
+        if not spanning:
+            return None
         # Cells span lines, or a quotation left open has swallowed rows: strict reading tells which.
         for _ in text.rows(strict=True):
             pass
@@ -224,7 +241,7 @@ def _read_uneven(text: _Text, at: int, header: list[str], places: list[int]) -> 
             raise _ragged(text, number, row, len(header))
         for column, place in zip(columns, places, strict=True):
             column.append(row[place] if place < len(row) else "")
-    return {place: cells.strings(column) for place, column in zip(places, columns, strict=True)}
+    return {place: strings(column) for place, column in zip(places, columns, strict=True)}
 
 
 def _ragged(text: _Text, number: int, row: list[str], width: int) -> InputError:

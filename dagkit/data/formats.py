@@ -19,7 +19,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from dagkit.data import frames, stored
-from dagkit.data.cells import Column
+from dagkit.data.arrays import Column
 from dagkit.data.cluster import require_dask
 from dagkit.data.delimited import from_delimited
 from dagkit.data.options import ReadOptions
@@ -181,11 +181,9 @@ def _check_size(size: float, title: str) -> None:
 
 @contextmanager
 def _reading(title: str) -> Iterator[None]:
-    from python_calamine import CalamineError
-
     try:
         yield
-    except (*_DAMAGE, *_DAMAGE_IN_ARCHIVE, CalamineError) as error:
+    except (*_DAMAGE, *_DAMAGE_IN_ARCHIVE) as error:
         reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0][:200]
         advice = (
             None if getattr(error, "errno", None) else "the file may be damaged or cut short; save it again"

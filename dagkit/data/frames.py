@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dagkit.data.cells import Column, from_series
+from dagkit.data.arrays import Column
+from dagkit.data.cells import from_series
 from dagkit.data.source import Source
 from dagkit.data.survey import Want
 

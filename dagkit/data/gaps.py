@@ -10,10 +10,18 @@ import numpy as np
 from dagkit.data.sample import ROW
 from dagkit.data.table import Table, Typed
 from dagkit.errors import InputError, Refusal
-from dagkit.findings import Finding, listing
+from dagkit.findings import Finding, listing, ticked
 from dagkit_estimators.rows import Array, Block, Rows
 
 MOST_DROPPED = 0.2
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What an optional node is for, and so what is lost when it is left out."""
+
+    methods: tuple[str, ...] = ()  # the cross-checks that need it
+    precision: bool = True  # whether it is a control that narrows an interval; if not, only checks use it
 
 
 @dataclass(frozen=True)
@@ -27,12 +35,16 @@ class Complete:
 
 
 def complete(
-    typed: Typed, names: Mapping[str, str], optional: Mapping[str, Sequence[str]], table: Table
+    typed: Typed,
+    names: Mapping[str, str],
+    optional: Mapping[str, Sequence[str]],
+    purposes: Mapping[str, Purpose],
+    table: Table,
 ) -> Complete:
     """The rows with every value. `names` gives each key's column, and `optional` some nodes' keys."""
     spare = {key for keys in optional.values() for key in keys}
-    needed = [key for key in names if key not in spare]
-    parts = typed.parts.map(partial(_count, needed, spare))
+    needed = [key for key in names if key not in spare and key not in typed.full]
+    parts = typed.parts.map(partial(_count, needed, spare - typed.full))
     counts = sum((part[0] for part in parts), Counter[str]())
     dropped = sum(part[1] for part in parts)
     left_out = tuple(node for node, keys in optional.items() if any(counts[key] for key in keys))
@@ -40,18 +52,29 @@ def complete(
     keys = tuple(key for key in names if key not in unused)
     gaps = {names[key]: counts[key] for key in sorted(needed, key=lambda key: -counts[key]) if counts[key]}
 
-    findings = []
-    for node in left_out:
-        most = max(counts[key] for key in optional[node])
-        message = (
-            f"`{node}` is left out: it has no value in {_rows(most)}, and would only have added precision"
-        )
-        findings.append(Finding("gaps", "note", message, nodes=(node,)))
+    findings = [
+        _left_out(node, max(counts[key] for key in optional[node]), purposes.get(node, Purpose()))
+        for node in left_out
+    ]
     if dropped:
         first = table.where(next(part[2] for part in parts if part[1]))
         findings.append(_judge(gaps, dropped, typed.count, first, table.options.drop_gaps))
     rows = typed.parts.transform(partial(_drop, needed if dropped else [], keys))
     return Complete(rows, keys, typed.count - dropped, gaps, left_out, tuple(findings))
+
+
+def _left_out(node: str, gaps: int, purpose: Purpose) -> Finding:
+    advice = None
+    if purpose.methods:
+        message = f"`{node}` has gaps, so the cross-check by {ticked(purpose.methods)} was not run"
+        advice = f"`--method {purpose.methods[0]}` runs it on the complete rows"
+    elif purpose.precision:
+        message = (
+            f"`{node}` is left out: it has no value in {_rows(gaps)}, and would only have added precision"
+        )
+    else:
+        message = f"`{node}` has gaps, so the checks that need it were not run"
+    return Finding("gaps", "note", message, advice, (node,))
 
 
 def _judge(gaps: Mapping[str, int], dropped: int, count: int, first: str, asked: bool) -> Finding:

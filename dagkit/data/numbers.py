@@ -1,12 +1,15 @@
 """Numbers as people write them: `€1,234.50`, `1.234,50`, `(12)`, `12%`."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dagkit.data.cells import Column, floats, mask, matches
+from dagkit.data.arrays import Column, emptied, mask, strings
+from dagkit.data.cells import among, floats, matches
 from dagkit_estimators.rows import Array
 
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|kr\\.?|zł|Kč"
@@ -26,6 +29,11 @@ _WRITTEN = {
 # The accounting format of spreadsheets writes zero as a dash beside the currency.
 _DASHED_ZERO = rf"^(?:({_CURRENCY}) *[-–]|[-–] *({_CURRENCY}))$"
 _INFINITY = r"(?i)[-+]?(?:inf|infinity|∞)"
+# How a number can start, in any case.
+NUMBER_START = rf"[^a-z]|[a-z][a-z]?[$[:^ascii:]]|inf|{_CODES}"
+# Whether a cell is a number depends on where it has zeros, and not on its other digits.
+_SHAPE = bytes.maketrans(b"23456789", b"11111111")
+_LONG_RUN = re.compile(r"[01]{4,}")
 
 
 @dataclass(frozen=True)
@@ -40,21 +48,22 @@ class Numbers:
 
     @classmethod
     def of(cls, text: Column) -> "Numbers":
+        if matches(text, r"-?[\d.,]*").all():  # the usual case, and ten times as quick
+            digits, unit = pc.ascii_ltrim(text, "-"), pc.utf8_slice_codeunits(text, 0, 0)
+            factor = np.where(mask(pc.starts_with(text, "-")), -1.0, 1.0)
+            return cls(digits, factor, unit, _fits(digits), np.zeros(len(text), bool))
         parts = pc.extract_regex(pc.replace_substring_regex(text, _DASHED_ZERO, r"0 \1\2"), _PARTS)
 
         def joined(*names: str) -> Column:
-            pieces = [pc.struct_field(parts, name).cast(pa.string()) for name in names]
-            return pc.binary_join_element_wise(*pieces, "")
+            pieces = [pc.struct_field(parts, name).cast(pa.large_string()) for name in names]
+            return pc.binary_join_element_wise(*pieces, strings([""])[0])
 
-        signs, unit, digits = (
-            joined("open", "sign", "inner", "shut", "close"),
-            joined("before", "after"),
-            joined("digits"),
-        )
-        negative = matches(signs, r"[-−–]|\(\)")
-        sound = negative | matches(signs, r"\+?")
+        signs = joined("open", "sign", "inner", "shut", "close")
+        digits, unit = joined("digits"), joined("before", "after")
+        negative = among(signs, ("-", "−", "–", "()"))
+        sound = negative | among(signs, ("", "+"))
         factor = np.where(negative, -1.0, 1.0) * np.where(mask(pc.ends_with(unit, "%")), 100.0, 1.0)
-        fits = {mark: sound & matches(digits, pattern) for mark, pattern in _WRITTEN.items()}
+        fits = {mark: sound & fit for mark, fit in _fits(digits).items()}
         return cls(digits, factor, unit, fits, matches(text, _INFINITY))
 
     @property
@@ -65,22 +74,33 @@ class Numbers:
     @property
     def overflowing(self) -> Array:
         """The cells whose number is too large for a float."""
-        long = mask(pc.greater(pc.binary_length(self.digits), 100)) | matches(self.digits, ".*[eE].*")
+        long = (floats(pc.binary_length(self.digits)) > 100) | matches(self.digits, ".*[eE].*")
         return (
             long & (np.isinf(self.values("point")) | np.isinf(self.values("comma"))) if long.any() else long
         )
 
     def values(self, decimal: str) -> Array:
         """NaN where a cell is no number."""
-        digits = pc.if_else(self.fits[decimal], self.digits, None)
+        digits = emptied(self.digits, ~self.fits[decimal])
         digits = pc.replace_substring_regex(digits, "[, '’]" if decimal == "point" else "[. '’]", "")
         values = floats(pc.replace_substring(digits, ",", ".")) / self.factor
         return np.where(self.infinite, np.inf, values)
 
 
-def decimal_shown(text: Column) -> set[str]:
+def _fits(digits: Column) -> dict[str, Array]:
+    return {mark: matches(digits, pattern) for mark, pattern in _WRITTEN.items()}
+
+
+def shapes(texts: Iterable[str]) -> set[str]:
+    """A few cells that stand for all of these, as far as telling numbers from other text goes."""
+    return set("\0".join(texts).encode().translate(_SHAPE).decode().split("\0"))
+
+
+def decimal_shown(texts: Iterable[str]) -> set[str]:
     """The decimal marks that some of these cells can only be read with."""
-    fits = Numbers.of(text).fits
+    if not (marked := {_LONG_RUN.sub("1111", text.strip()) for text in texts if "." in text or "," in text}):
+        return set()
+    fits = Numbers.of(strings(marked)).fits
     return {
         mark for mark, other in (("point", "comma"), ("comma", "point")) if (fits[mark] > fits[other]).any()
     }

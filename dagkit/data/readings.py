@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from dagkit.data import cells, labels
-from dagkit.data.cells import Column
-from dagkit.data.dates import Dates
+from dagkit.data.arrays import Column, picked, strings, to_numpy, whole
+from dagkit.data.dates import ORDERS, Dates, are_months, short_months
 from dagkit.data.numbers import Numbers
 from dagkit.data.options import ReadOptions
 from dagkit.data.survey import UNIT, Cell, Survey, Want
@@ -20,7 +19,7 @@ from dagkit_estimators.rows import Array
 
 # More different values than this, such as 12 kg, 13 kg and so on, are measurements and not labels.
 _MOST_BANDS = 20
-_ORDERS = ("day-first", "month-first")
+_SHORT_MONTHS = "short months"
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Request:
 @dataclass(frozen=True)
 class Reading:
     kind: Literal["number", "time", "category"]
-    style: str = ""  # the decimal mark, or the order of day and month; empty where the column is not text
+    style: str = ""  # the decimal mark, or how dates are written; empty where the column is not text
     labels: Column = None  # every spelling in the column
     codes: Array | None = None  # for each spelling, its level; -1 marks a gap
     levels: Column = None
@@ -51,13 +50,15 @@ class Reading:
         text, which = cells.distinct(cells.as_text(column))
         text = cells.trimmed(text)
         if self.codes is not None:
-            at = pc.fill_null(pc.index_in(text, self.labels), -1).to_numpy()
+            at = to_numpy(pc.index_in(text, self.labels), -1)
             values = np.append(self.codes, np.int32(-1)).astype(np.int32)[at]
+        elif self.style == _SHORT_MONTHS:
+            values = short_months(text)
         elif self.kind == "time":
             values = Dates.of(text).days[self.style or "day-first"]
         else:
             values = Numbers.of(text).values(self.style or "point")
-        return np.asarray(values[which])
+        return np.asarray(values.take(which))
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,11 @@ class Judge:
             return self._category()
         if counts["stored date"] and not counts["text"]:
             return Reading("time")
+        short = (
+            counts["short month"] > counts["text"] / 2 and not counts["stored date"] + counts["stored number"]
+        )
+        if short and (months := self._short_months()):
+            return months
         enough = counts["number"] if want == "time" else counts["text"] / 2
         if counts["date"] and counts["date"] >= enough and not counts["stored number"]:
             return self._time()
@@ -146,10 +152,23 @@ class Judge:
             )
             raise self._clash("early day", "year last", advice)
         # Firsts of the month for over a year: the other order would give only early January, year after year.
-        monthly = [order for order in _ORDERS if counts[f"monthly {order}"] == counts["date"]]
+        monthly = [order for order in ORDERS if counts[f"monthly {order}"] == counts["date"]]
         if len(monthly) == 1 and not self.options.dates and len(self.survey.tally()) > 12:
             return Reading("time", monthly[0])
-        return Reading("time", self._style(_ORDERS, "either order", "dates"))
+        return Reading("time", self._style(ORDERS, "either order", "dates"))
+
+    def _short_months(self) -> Reading | None:
+        """A spreadsheet saves January 2024 as `Jan-24`, and 24 January too. None leaves them as labels."""
+        counts, first = self.survey.counts, self.survey.first
+        if not are_months(short_months(whole(self.survey.tally()["label"]))):
+            if self.request.want == "auto":
+                return None
+            advice = "write a month like 2024-01, and a day like 2024-01-24"
+            raise self._bad(first["short month"], "in which the number may be a year or a day", advice)
+        if counts["short month"] < counts["text"]:
+            odd = first.get("not short month", first["text"])
+            raise self._bad(odd, f"among months like `{first['short month'].text}`", self._repair())
+        return Reading("time", _SHORT_MONTHS)
 
     def _style(self, styles: tuple[str, str], open_trait: str, option: str) -> str:
         """The one of two ways of writing that the column is in."""
@@ -181,7 +200,7 @@ class Judge:
 
     def _category(self) -> Reading:
         tally = self.survey.tally()
-        if (rounded := tally.filter(cells.matches(tally["label"], r"\d[.,]\d{1,5}E\+1\d"))).num_rows:
+        if (rounded := picked(tally, cells.matches(tally["label"], r"\d[.,]\d{1,5}E\+1\d"))).num_rows:
             cell = Cell(rounded["row"][0].as_py(), rounded["label"][0].as_py())
             advice = "export it again with the column as text, or different keys will count as one"
             raise self._bad(cell, "a long key that a spreadsheet has rounded", advice)
@@ -192,8 +211,8 @@ class Judge:
             and not absent.all()
             and (absent | cells.matches(tally["label"], r"-?\d+(\.\d+)?")).all()
         ):
-            tally = tally.filter(~absent)
-        spelt = tally["label"].combine_chunks()
+            tally = picked(tally, ~absent)
+        spelt = whole(tally["label"])
         if not labels.are_words(len(spelt)):
             return Reading("category", "", spelt, np.arange(len(spelt)), spelt, tally)
         counts = dict(zip(spelt.to_pylist(), tally["count"].to_pylist(), strict=True))
@@ -203,7 +222,7 @@ class Judge:
         levels = labels.in_order(list({level for level in meant.values() if level is not None}))
         code: dict[str | None, int] = {level: at for at, level in enumerate(levels)}
         codes = np.array([code.get(level, -1) for level in meant.values()], np.int32)
-        return Reading("category", "", spelt, codes, pa.array(levels, pa.large_string()), tally)
+        return Reading("category", "", spelt, codes, strings(levels), tally)
 
     def _bad(self, cell: Cell, why: str, advice: str) -> InputError:
         return bad_cell(self.request.name, cell.text, self.where(cell.row), why, advice)

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from dagkit.data.cells import Column
+from dagkit.data.arrays import Column
 from dagkit.data.labels import folded
 from dagkit.data.survey import Want
 from dagkit.errors import InputError
@@ -47,7 +47,9 @@ class Partitioned:
 
 def heading(name: str) -> str:
     """What a header has to share with a name to be taken for it."""
-    visible = "".join(char for char in name if unicodedata.category(char) != "Cf")
+    visible = (
+        name if name.isprintable() else "".join(char for char in name if unicodedata.category(char) != "Cf")
+    )
     return folded(unicodedata.normalize("NFKC", visible))
 
 

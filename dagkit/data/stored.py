@@ -4,10 +4,12 @@ import io
 import json
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any, BinaryIO
 
-from dagkit.data.cells import Column, from_series, from_values
+from dagkit.data.arrays import Column
+from dagkit.data.cells import from_series, from_values
 from dagkit.data.readings import short
 from dagkit.data.source import HEADER_ROWS, SAVED_INDEX, Source, header_row, named
 from dagkit.data.survey import Want
@@ -22,6 +24,18 @@ def counted(row: int) -> str:
     return f"row {row + 1}"
 
 
+@contextmanager
+def _calamine() -> Iterator[None]:
+    """Report a damaged workbook as other readers report their files."""
+    from python_calamine import CalamineError
+
+    try:
+        yield
+    except CalamineError as error:
+        raise ValueError(error) from error
+
+
+@_calamine()
 def from_workbook(stream: BinaryIO, title: str, expected: Sequence[str], choice: object) -> Source:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -49,6 +63,7 @@ def from_workbook(stream: BinaryIO, title: str, expected: Sequence[str], choice:
     name, (sheet, top) = next(iter(best.items()))
     at = header_row(top, expected)
 
+    @_calamine()
     def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)[at + 1 :]
         return {place: from_values([row[place] for row in rows]) for place in wanted}

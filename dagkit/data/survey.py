@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dagkit.data import cells
-from dagkit.data.cells import Column
-from dagkit.data.dates import SERIALS, Dates
-from dagkit.data.numbers import Numbers
+from dagkit.data.arrays import Column, from_numpy, mask, picked, strings, to_numpy
+from dagkit.data.dates import DATE_START, ISO_DAY, ORDERS, SERIALS, Dates, short_months
+from dagkit.data.numbers import NUMBER_START, Numbers
 from dagkit_estimators.rows import Array
 
 Want = Literal["number", "category", "time", "auto"]
@@ -52,13 +52,17 @@ class Survey:
     def tally(self) -> Column:
         """Each label once, sorted, with its count and its first row."""
         if not self.labels:
-            return pa.table({"label": pa.array([], pa.large_string()), "count": [], "row": []})
+            return _tally(strings([]), np.zeros(0), np.zeros(0, np.int64))
         table = pa.concat_tables(self.labels).combine_chunks()
         labels, which = cells.distinct(table["label"])
         rows = np.full(len(labels), np.iinfo(np.int64).max)
-        np.minimum.at(rows, which, table["row"].to_numpy())
-        counts = np.bincount(which, table["count"].to_numpy(), len(labels))
-        return pa.table({"label": labels, "count": counts, "row": rows}).sort_by("label")
+        np.minimum.at(rows, which, to_numpy(table["row"]))
+        counts = np.bincount(which, to_numpy(table["count"]), len(labels))
+        return _tally(labels, counts, rows).sort_by("label")
+
+
+def _tally(labels: Column, counts: Array, rows: Array) -> Column:
+    return pa.table({"label": labels, "count": from_numpy(counts), "row": from_numpy(rows)})
 
 
 def survey(column: Column, rows: Array, want: Want, most: int | None = None) -> Survey:
@@ -70,7 +74,9 @@ def survey(column: Column, rows: Array, want: Want, most: int | None = None) -> 
                 return Survey(Counter({"stored number": len(column) - column.null_count}))
             values = cells.floats(column)
             finite = np.isfinite(values)
-            found.counts["stored date" if cells.is_time(column) else "stored number"] = int(finite.sum())
+            found.counts["stored date" if cells.is_time(column) else "stored number"] = int(
+                np.count_nonzero(finite)
+            )
             if not finite.all() and (endless := np.flatnonzero(np.isinf(values))).size:
                 found.counts["infinite"] = endless.size
                 found.first["infinite"] = Cell(int(rows[endless[0]]), str(values[endless[0]]))
@@ -86,14 +92,14 @@ def survey(column: Column, rows: Array, want: Want, most: int | None = None) -> 
     first_rows[early[::-1]] = rows[: len(early)][::-1]
     filled = (counts > 0) & ~cells.among(text, cells.GAPS)
     listed = np.flatnonzero(filled)[:most]  # taken, not sliced: a slice would travel with the whole column
-    found.labels = [pa.table({"label": text, "count": counts, "row": first_rows}).take(listed)]
+    found.labels = [picked(_tally(text, counts, first_rows), listed)]
     if want == "category":
         return found
 
     dash = filled & cells.among(text, ("-", "–", "—"))
     filled &= ~cells.among(pc.utf8_lower(text), cells.MAYBE_GAPS)
     traits = {trait: has & filled for trait, has in _traits(text, filled, want).items()}
-    traits |= {"dash": dash, "padded dash": dash & cells.mask(pc.ends_with(written, " "))}
+    traits |= {"dash": dash, "padded dash": dash & mask(pc.ends_with(written, " "))}
     for trait, has in traits.items():
         if (chosen := np.flatnonzero(has)).size:
             found.counts[trait] = int(counts[chosen].sum())
@@ -117,10 +123,9 @@ def _may_be_dates(column: Column, want: Want) -> bool:
     def fits(form: Callable[[Array], Array], values: Array) -> bool:
         return bool(form(values[np.isfinite(values)]).all())
 
-    return any(
-        fits(form, cells.floats(column[:100]))
-        and fits(form, values := cells.floats(column))
-        and np.isfinite(values).any()
+    top = cells.floats(column[:100])
+    return not (top < SERIALS[0]).any() and any(
+        fits(form, top) and fits(form, values := cells.floats(column)) and np.isfinite(values).any()
         for form in {"time": [compact, serial], "auto": [compact]}.get(want, [])
     )
 
@@ -130,13 +135,27 @@ def _starts_month(days: Array) -> Array:
 
 
 def _traits(text: Column, filled: Array, want: Want) -> dict[str, Array]:
-    if not pc.any(pc.match_substring_regex(text, r"(?i)\d|inf|∞|[-–]")).as_py():
-        return {"text": filled, "not number": filled, "not date": filled}
+    traits = {"text": filled, "not number": filled, "not date": filled}
+    # Most labels show at a glance that they are neither numbers nor dates.
+    glances = (r"\d|inf|∞|[-–]", f"^(?:{NUMBER_START}|{DATE_START})")
+    if not all(pc.any(pc.match_substring_regex(text, f"(?i){sign}")).as_py() for sign in glances):
+        return traits
+    if not cells.matches(text, ISO_DAY)[filled].all():
+        traits |= _number_traits(text)
+    number = ~traits["not number"]
+    if want == "time" or (filled & ~number).any() or cells.matches(text, r"[12]\d{7}").any():
+        traits |= _date_traits(text, number, want)
+    if (filled & ~number & traits["not date"]).any():
+        short = ~np.isnan(short_months(text))
+        traits |= {"short month": short, "not short month": ~short}
+    return traits
+
+
+def _number_traits(text: Column) -> dict[str, Array]:
     numbers = Numbers.of(text)
     point, comma = numbers.fits["point"], numbers.fits["comma"]
     number = point | comma | numbers.infinite
     traits = {
-        "text": filled,
         "number": number,
         "not number": ~number,
         "point": point & ~comma,
@@ -146,27 +165,27 @@ def _traits(text: Column, filled: Array, want: Want) -> dict[str, Array]:
         "measure": ~number & cells.matches(text, _MEASURE),
         "zero": number & cells.matches(numbers.digits, "[0.,]+"),
     }
-    for unit in pc.unique(numbers.unit.filter(number)).drop_null().to_pylist():
-        traits[UNIT + unit] = number & cells.mask(pc.equal(numbers.unit, unit))
+    for unit in pc.unique(picked(numbers.unit, number)).drop_null().to_pylist():
+        traits[UNIT + unit] = number & cells.among(numbers.unit, (unit,))
     if UNIT in traits:
         traits[UNIT] &= ~traits["zero"]  # zero is zero in any unit
-    if want == "time" or (filled & ~number).any() or cells.matches(text, r"[12]\d{7}").any():
-        dates = Dates.of(text)
-        by_day, by_month = dates.days["day-first"], dates.days["month-first"]
-        day_first, month_first = ~np.isnan(by_day), ~np.isnan(by_month)
-        date = (day_first | month_first) & (~number | (want == "time") | (~dates.serial & (want == "auto")))
-        traits |= {
-            "date": date,
-            "not date": ~date,
-            "monthly day-first": _starts_month(by_day),
-            "monthly month-first": _starts_month(by_month),
-            "serial": date & dates.serial,
-            "year last": date & dates.year_last,
-            "early day": date & (dates.day <= 12),
-            "day-first": day_first & ~month_first,
-            "month-first": month_first & ~day_first,
-            "either order": day_first & month_first & (by_day != by_month) & ~dates.dotted,
-        }
-    else:
-        traits["not date"] = filled
     return traits
+
+
+def _date_traits(text: Column, number: Array, want: Want) -> dict[str, Array]:
+    dates = Dates.of(text)
+    by_day, by_month = (dates.days[order] for order in ORDERS)
+    day_first, month_first = ~np.isnan(by_day), ~np.isnan(by_month)
+    date = (day_first | month_first) & (~number | (want == "time") | (~dates.serial & (want == "auto")))
+    return {
+        "date": date,
+        "not date": ~date,
+        "monthly day-first": _starts_month(by_day),
+        "monthly month-first": _starts_month(by_month),
+        "serial": date & dates.serial,
+        "year last": date & dates.year_last,
+        "early day": date & (dates.day <= 12),
+        "day-first": day_first & ~month_first,
+        "month-first": month_first & ~day_first,
+        "either order": day_first & month_first & (by_day != by_month) & ~dates.dotted,
+    }

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from dagkit.data import cells, labels, tidy
+from dagkit.data.arrays import strings
 from dagkit.data.formats import open_source
 from dagkit.data.options import ReadOptions
 from dagkit.data.readings import Judge, Reading, Request, short
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 # The most cells that `load` brings together from a partitioned table: about 800 MB.
 MOST_COLLECTED = 100_000_000
+_FEWEST_TO_RELEASE = 100_000  # rows
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Typed:
     parts: Rows
     readings: Mapping[str, Reading]
     count: int
+    full: frozenset[str]  # columns that are known to have no gaps
 
 
 @dataclass(frozen=True)
@@ -132,7 +135,8 @@ class Table:
             parts = raw.transform(partial(_convert, readings))
             numeric = [key for key, reading in readings.items() if reading.kind == "number"]
             tidy.refuse_bare_totals(parts, {key: requests[key].name for key in numeric}, self.where)
-            return Typed(parts, readings, count)
+            full = frozenset(key for key in numeric if surveys[key].counts["stored number"] == count)
+            return Typed(parts, readings, count, full)
 
     def _records(
         self, places: Mapping[str, int], requests: Mapping[str, Request]
@@ -179,9 +183,13 @@ def _in_memory(source: Source, places: Mapping[str, int], requests: Mapping[str,
         wanted[at] = requests[key].want if key in requests and wanted.get(at) != "category" else "category"
     columns = source.read(wanted)
     count = len(next(iter(columns.values())))
-    for at in dict.fromkeys(places[key] for key in requests):
+
+    def join(at: int) -> None:
         columns[at] = cells.plain(columns[at], source.names[at])
-        pa.default_memory_pool().release_unused()  # or Arrow would keep the pieces as well
+        if count > _FEWEST_TO_RELEASE:
+            pa.default_memory_pool().release_unused()  # or Arrow would keep the pieces as well
+
+    cells.side_by_side(join, dict.fromkeys(places[key] for key in requests), count)
     block = {key: columns[at] for key, at in places.items()}
     return MemoryRows((block | {ROW: np.arange(count)},))
 
@@ -195,7 +203,7 @@ def _first_pass(
 
 
 def _serials(name: str, text: str, reading: Reading) -> Finding:
-    day = np.datetime64(int(reading.convert(cells.strings([text]))[0]), "D")
+    day = np.datetime64(int(reading.convert(strings([text]))[0]), "D")
     message = f"column `{name}` is read as the day numbers of a spreadsheet, so `{text}` is {day}"
     return Finding("serial-dates", "note", message, "if they are not, number the periods from 1")
 

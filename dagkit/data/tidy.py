@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dagkit.data import cells
-from dagkit.data.cells import Column
+from dagkit.data.arrays import Column, mask, picked, strings
 from dagkit.data.numbers import Numbers
 from dagkit.data.readings import short
 from dagkit.data.sample import ROW
@@ -69,6 +69,8 @@ def look(names: Mapping[str, str], by_hand: bool, block: Block) -> Look:
         asides = _footnotes(columns | margin, rows, blank)
     spacing = rows[~keep]
     keep[np.searchsorted(rows, [aside.row for aside in asides])] = False
+    if not any(map(cells.is_text, (columns | margin).values())):
+        return Look(spacing, asides, set())
     kept = np.flatnonzero(keep)
     ends = [*kept[:1], *kept[-_FOOT:]]
     # A margin is often a million different keys. One that long has subtotals only if it ends with a total.
@@ -76,9 +78,7 @@ def look(names: Mapping[str, str], by_hand: bool, block: Block) -> Look:
         key: column
         for key, column in margin.items()
         if cells.is_text(column)
-        and (
-            len(rows) <= _LONGEST_REPORT or _is_label(cells.strings(_cell(column, row) for row in ends)).any()
-        )
+        and (len(rows) <= _LONGEST_REPORT or _is_label(strings(_cell(column, row) for row in ends)).any())
     }
     labels: set[tuple[str, str]] = set()
     for key, column in (labelled | columns).items():
@@ -87,7 +87,7 @@ def look(names: Mapping[str, str], by_hand: bool, block: Block) -> Look:
             totals = _totals(column, np.flatnonzero(found), kept, others)
             asides += [Aside(int(rows[at]), "totals", key, _cell(column, at)) for at in totals]
             found[totals] = False
-            labels |= {(key, text.strip()) for text in pc.unique(pc.filter(column, found)).to_pylist()}
+            labels |= {(key, text.strip()) for text in pc.unique(picked(column, found)).to_pylist()}
     return Look(spacing, asides, labels)
 
 
@@ -120,7 +120,7 @@ def without(rows: Array, keys: Sequence[str], block: Block) -> Block:
         return {key: block[key] for key in (*keys, ROW)}
     keep = ~np.isin(block[ROW], rows)
     columns: dict[str, Column] = {key: block[key] for key in keys}
-    return {key: column.filter(keep) for key, column in columns.items()} | {ROW: block[ROW][keep]}
+    return {key: picked(column, keep) for key, column in columns.items()} | {ROW: block[ROW][keep]}
 
 
 def _cell(column: Column, row: int) -> str:
@@ -132,7 +132,7 @@ def _footnotes(columns: Mapping[str, Column], rows: Array, blank: Array) -> list
     """Lines of words, each alone in its row, that end the table after a blank row."""
     found: list[Aside] = []
     spaced = 0
-    for at in np.setdiff1d(np.arange(len(rows))[-_MOST_FOOTNOTES:], blank)[::-1]:
+    for at in [at for at in range(len(rows))[: -_MOST_FOOTNOTES - 1 : -1] if at not in blank]:
         filled = [(key, text) for key, column in columns.items() if (text := _cell(column, at))]
         if len(columns) < 2 or len({text for _, text in filled}) != 1 or " " not in filled[0][1]:
             break
@@ -145,11 +145,11 @@ def _holding(pairs: list[tuple[Column, str]]) -> Array:
     """The rows in which every column holds its text."""
     rows = None
     for column, text in sorted(pairs, key=lambda pair: cells.is_text(pair[0])):
-        part = column if rows is None else column.take(rows)
+        part = column if rows is None else picked(column, rows)
         if cells.is_text(part):
             same = cells.rows_where(part, partial(_is_just, text))
         else:
-            same = cells.mask(part.is_null()) if part.null_count and not text else np.zeros(0, bool)
+            same = mask(part.is_null()) if part.null_count and not text else np.zeros(0, bool)
         rows = np.flatnonzero(same) if rows is None else rows[np.flatnonzero(same)]
         if not rows.size:
             break
@@ -157,7 +157,7 @@ def _holding(pairs: list[tuple[Column, str]]) -> Array:
 
 
 def _is_just(text: str, column: Column) -> Array:
-    return cells.mask(pc.equal(pc.utf8_trim_whitespace(pc.utf8_ltrim(column, "\ufeff")), text))
+    return cells.among(pc.utf8_trim_whitespace(pc.utf8_ltrim(column, "\ufeff")), (text,))
 
 
 def _is_label(column: Column) -> Array:
@@ -166,7 +166,7 @@ def _is_label(column: Column) -> Array:
 
 def _totals(column: Column, rows: Array, kept: Array, others: list[Column]) -> Array:
     """Which of these labelled rows are totals. A plan may be called `Total`, so the word is not enough."""
-    text = column.take(rows).cast(pa.large_string())
+    text = picked(column, rows).cast(pa.large_string())
     _, which = cells.distinct(text)
     alone = np.bincount(which)[which] == 1
     at_edge = (rows >= kept[-_FOOT:][0]) | (rows == kept[0])
@@ -215,39 +215,37 @@ def _adds_up(column: Column, totals: Array, rest: Array) -> bool:
     )
 
 
-class _Ends(NamedTuple):
-    cells: list[tuple[int, float]]  # the first and the last few, each with its row
-    total: float
-    least: float
-    largest: float
-    terms: int  # the values that are not zero
-
-
 def refuse_bare_totals(parts: Rows, names: Mapping[str, str], where: Callable[[int], str]) -> None:
     """A row of totals with no label shows itself: at an end of the table, it is the sum of the rest."""
     looks = [found for found in parts.map(partial(_ends, tuple(names))) if found]
     for key, name in names.items():
-        ends = [cell for found in looks for cell in found[key].cells]
-        total, terms = sum(found[key].total for found in looks), sum(found[key].terms for found in looks)
-        least, largest = min(found[key].least for found in looks), max(found[key].largest for found in looks)
+        total = sum(found[key][0] for found in looks)
+        ends = [cell for found in looks for cell in found[key][1]]
         for row, value in (ends[0], *ends[-_FOOT:]):
-            # Refunds may be negative. Whole numbers around zero, though, can add up like this by chance.
-            stands_out = value == largest > 0 and (least >= 0 or value > _FEWEST_TERMS * -least)
-            if stands_out and terms > _FEWEST_TERMS and math.isclose(total, 2 * value, rel_tol=1e-6):
+            if value > 0 and math.isclose(total, 2 * value, rel_tol=1e-6) and _stands_out(value, key, parts):
                 message = f"column `{name}` has `{value:.12g}` in {where(row)}, the sum of its other rows"
                 raise InputError.of("totals-row", message, "delete the row of totals")
 
 
-def _ends(keys: Sequence[str], block: Block) -> dict[str, _Ends]:
+def _ends(keys: Sequence[str], block: Block) -> dict[str, tuple[float, list[tuple[int, float]]]]:
+    """Each column's sum, and its first and last few values with their rows."""
     rows = block[ROW]
-    edge = np.unique([0, *range(len(rows))[-_FOOT:]])
+    edge = sorted({0, *range(len(rows))[-_FOOT:]})
 
-    def measure(key: str) -> _Ends:
+    def measure(key: str) -> tuple[float, list[tuple[int, float]]]:
         values = block[key]
-        if np.isnan(total := values.sum()):
-            values = np.nan_to_num(values)
-            total = values.sum()
-        ends = list(zip(rows[edge].tolist(), values[edge].tolist(), strict=True))
-        return _Ends(ends, total, values.min(), values.max(), int(np.count_nonzero(values != 0)))
+        total = np.nansum(values) if math.isnan(total := values.sum()) else total
+        return total, list(zip(rows[edge].tolist(), values[edge].tolist(), strict=True))
 
     return cells.side_by_side(measure, keys, len(rows)) if rows.size else {}
+
+
+def _stands_out(value: float, key: str, parts: Rows) -> bool:
+    least, largest, terms = zip(*parts.map(partial(_extent, key)), strict=True)
+    # Refunds may be negative. Whole numbers around zero, though, can add up like this by chance.
+    return bool(value == max(largest) and value > _FEWEST_TERMS * -min(least) and sum(terms) > _FEWEST_TERMS)
+
+
+def _extent(key: str, block: Block) -> tuple[float, float, int]:
+    values = np.nan_to_num(block[key])
+    return values.min(initial=0), values.max(initial=0), int(np.count_nonzero(values))

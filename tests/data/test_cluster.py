@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ import pytest
 
 import dagkit
 from dagkit.data.binding import bind
+from dagkit.data.cluster import CONNECT_SECONDS, connected
+from dagkit.data.options import ReadOptions
 from dagkit.errors import InputError, Refusal
 from dagkit_estimators.rows import collect, keep, size
 
@@ -63,8 +66,8 @@ def cluster():
 
 @pytest.fixture
 def client(cluster):
-    with distributed.Client(cluster) as connected:
-        yield connected
+    with distributed.Client(cluster) as joined:
+        yield joined
 
 
 @pytest.fixture
@@ -90,6 +93,19 @@ def test_a_folder_is_estimated_on_the_cluster_that_scheduler_names(cluster, fold
     assert_same(found, expected)
     assert cluster.scheduler.n_tasks > before
     pd.testing.assert_frame_equal(found["psm"].table("weights"), expected["psm"].table("weights"))
+
+
+def test_a_result_lets_go_of_a_cluster_that_has_closed(folder):
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp", "processes": False}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as brief:
+        with connected(ReadOptions(scheduler=brief.scheduler_address)):
+            rows = bind(MODEL, folder, ["age"]).rows
+    deadline = time.monotonic() + CONNECT_SECONDS / 2  # Dask would go on trying for twice as long
+    while rows.cluster.client.status != "closed" and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert rows.cluster.client.status == "closed"
+    with pytest.raises(InputError, match="cluster that held these rows has closed"):
+        rows.fold(size)
 
 
 def test_a_worker_killed_in_mid_run_changes_nothing(cluster, client, folder, monkeypatch):

@@ -238,3 +238,37 @@ def test_an_amount_is_no_serial_number():
 
 def test_a_birth_in_55_is_in_the_last_century():
     assert open_table(pd.DataFrame({"born": ["3/15/55"]})).load({"born": "time"}).born[0].year == 1955
+
+
+@pytest.mark.parametrize("form", ["%b-%y", "%y-%b", "%b %y", "%B/%y", "%b '%y", "%b %Y", "%b-%Y"])
+@pytest.mark.parametrize(
+    ("start", "step"), [("2023-11-01", "MS"), ("1998-01-01", "YS"), ("2019-04-01", "QS")]
+)
+def test_months_are_read_as_a_spreadsheet_saves_them(form, start, step):
+    months = pd.date_range(start, periods=5, freq=step)
+    table = open_table(pd.DataFrame({"month": months.strftime(form)}))
+    for want in ("time", "auto"):
+        assert table.load({"month": want}).month.tolist() == months.tolist()
+
+
+@pytest.mark.parametrize("form", ["%b-%d", "%d-%b"])
+@pytest.mark.parametrize(
+    ("count", "step"), [(1, "D"), (20, "D"), (365, "D"), (52, "W"), (12, "MS"), (24, "SMS")]
+)
+def test_days_with_no_year_are_not_taken_for_months(form, count, step):
+    table = open_table(
+        pd.DataFrame({"day": pd.date_range("2023-07-01", periods=count, freq=step).strftime(form)})
+    )
+    with pytest.raises(InputError, match="in row 0, in which the number may be a year or a day"):
+        table.load({"day": "time"})
+    assert table.load({"day": "auto"}).day.dtype == "category"
+
+
+def test_a_slip_among_short_months_is_named():
+    with pytest.raises(InputError, match="`Mra-24` in row 2, among months like `Jan-24`"):
+        open_table(pd.DataFrame({"month": ["Jan-24", "Feb-24", "Mra-24", "Apr-24"]})).load({"month": "time"})
+
+
+def test_a_damaged_workbook_is_refused(tmp_path):
+    with pytest.raises(InputError, match="cannot read"):
+        sample(saved(tmp_path, b"\xd0\xcf\x11\xe0" + bytes(600)))

@@ -6,6 +6,8 @@ import gzip
 import io
 import json
 import lzma
+import subprocess
+import sys
 import unicodedata
 import zipfile
 from decimal import Decimal
@@ -18,7 +20,7 @@ import pyarrow as pa
 import pytest
 
 from dagkit.data.table import open_table
-from data.customers import CLEAN, assert_clean, cells, sample, saved, text, with_cell, workbook
+from data.customers import CLEAN, GRAPH, assert_clean, cells, sample, saved, text, with_cell, workbook
 
 HEADER, *BODY = cells()
 TOTALS = ["", str(CLEAN.email.sum()), "", "", str(CLEAN.boxes.sum()), "", f"{CLEAN.spend.sum():.2f}"]
@@ -314,3 +316,27 @@ def test_a_plan_called_total_is_a_label():
     found = sample(frame)
     assert found.used == 40
     assert found.codings["region"].levels == ("Average", "Basic", "Colgate Total", "Total")
+
+
+def test_files_are_read_without_importing_pandas(tmp_path):
+    names = ["clean", "euro last", "month's name", "mixed words", "subtotals", "report's footer", "Parquet"]
+    files = [saved(tmp_path, TEXTS[name], name) for name in names]
+    files += [saved(tmp_path, text(with_cell("spend", 5, "")), "gap"), workbook(tmp_path, Data=TYPED)]
+    code = """
+import sys, dagkit
+from dagkit.data.binding import bind
+model = dagkit.parse(sys.argv[1])
+for file in sys.argv[2:]:
+    bind(model, file, model.graph.nodes)
+    assert "pandas" not in sys.modules, file
+    assert ("python_calamine" in sys.modules) == file.endswith(".xlsx"), file
+"""
+    subprocess.run([sys.executable, "-c", code, GRAPH, *files], check=True)
+
+
+@pytest.mark.parametrize("block", [150, 400])
+def test_cells_that_span_lines_may_cross_the_blocks_that_arrow_reads(block, tmp_path, monkeypatch):
+    monkeypatch.setattr("dagkit.data.delimited._BLOCK_BYTES", block)
+    monkeypatch.setattr("dagkit.data.delimited._CHUNK_BYTES", 1)
+    rows = cells(customer="{}\n1,1,NA,2024-01-01,1,1,1\nend".format)
+    assert_clean(sample(saved(tmp_path, text(rows))))
