@@ -6,14 +6,14 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
-from dagkit.analysis.results import Analysis, Design
+from dagkit.analysis.results import Analysis
 from dagkit.analysis.table import ALL_OPTIONS, METHODS, Method, reject_idle
 from dagkit.data.cluster import connected
 from dagkit.data.options import ReadOptions
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import did_you_mean, ticked
 from dagkit.graph.model import Model
-from dagkit.identify.lifetime import about_customers
+from dagkit.identify.design import Design, design_of
 from dagkit.options import choose, reject_unknown
 
 
@@ -64,11 +64,9 @@ def _design(model: Model, methods: Sequence[Method], given: Mapping[str, Any]) -
     if len(designs) > 1:
         message = f"{ticked(designs.values())} need different kinds of table"
         raise InputError.of("bad-option", message, "run them one at a time")
-    if not methods and (about_customers(model) or "contacts" in given):
-        return "customers"
-    if not methods and model.time:
-        return "campaign"
-    design: Design = methods[0].design if methods else "rows"
+    if not methods:
+        return "customers" if "contacts" in given else design_of(model)
+    design = methods[0].design
     if design == "rows" and model.time and not (model.cluster or model.unit):
         raise Refusal.of(
             "dependent-rows",

@@ -4,15 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from dagkit.api.display import Displayed
 from dagkit.api.models import required
 from dagkit.data.options import ReadOptions
 from dagkit.errors import InputError
 from dagkit.findings import Finding
 from dagkit.graph.model import Model, Names
+from dagkit.identify.design import design_of
 from dagkit.identify.options import CheckOptions, chosen_details
 from dagkit.identify.plan import Plan, make_plan
 from dagkit.options import choose, reject_unknown
-from dagkit.render import terminal
+from dagkit.progress import working
 from dagkit.render.document import Section
 from dagkit.render.views import check as view
 
@@ -23,9 +25,12 @@ if TYPE_CHECKING:
     from dagkit.identify.campaign import CampaignPlan
     from dagkit.identify.lifetime import LifetimePlan
 
+# The plan is worked out as it is read, so that is where the time goes.
+_TASK = "Checking the graph"
+
 
 @dataclass(frozen=True, repr=False)
-class Check:
+class Check(Displayed):
     plan: Plan
     data: "DataCheck | None" = None
     show: tuple[str, ...] = ()
@@ -34,12 +39,12 @@ class Check:
     def over_time(self) -> "CampaignPlan | LifetimePlan | None":
         """For a panel or a series, the plan that has the last word: time can stand in for a hidden cause."""
         model = self.plan.model
-        if not model.time:
+        if (design := design_of(model)) == "rows":
             return None
         from dagkit.identify.campaign import campaign_plan
-        from dagkit.identify.lifetime import about_customers, lifetime_plan
+        from dagkit.identify.lifetime import lifetime_plan
 
-        return lifetime_plan(model) if about_customers(model) else campaign_plan(model)
+        return lifetime_plan(model) if design == "customers" else campaign_plan(model)
 
     @property
     def identified(self) -> bool:
@@ -54,6 +59,7 @@ class Check:
         """Whether no finding is an error."""
         return all(finding.severity != "error" for finding in self.findings)
 
+    @working(_TASK)
     def to_dict(self) -> dict[str, Any]:
         parts = {"over_time": self.over_time, "data": self.data}
         return {
@@ -63,6 +69,7 @@ class Check:
             "findings": [finding.to_dict() for finding in self.findings],
         }
 
+    @working(_TASK)
     def sections(self) -> tuple[Section, ...]:
         tests: tuple[Section, ...] = ()
         if self.data:
@@ -89,9 +96,6 @@ class Check:
 
         return claims([test.to_dict() for test in self.data.tests])
 
-    def __repr__(self) -> str:
-        return terminal.text(self.sections())
-
 
 def check(
     model: Model,
@@ -111,6 +115,7 @@ def check(
     reject_unknown(options, (CheckOptions, ReadOptions))
     asked = choose(CheckOptions, options)
     model = required(model).asking(treatment=treatment, outcome=outcome, adjust=adjust, selected=selected)
+    design_of(model)  # a graph that fits no design is refused now, and not when the answer is read
     plan = make_plan(
         model, assume_no, effect=asked.effect, kind=asked.kind, include=asked.include, allow=asked.allow
     )

@@ -1,7 +1,6 @@
 """Models as users hold them."""
 
 from dataclasses import dataclass
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from dagkit.errors import DagkitError, InputError
@@ -44,6 +43,8 @@ def parse(text: str) -> Model:
 
 def example(name: str = "corrib", seed: int = 0) -> tuple[Model, "pd.DataFrame"]:
     """One of the gallery's worked examples: its model, and a generated table."""
+    from pkgutil import resolve_name
+
     from dagkit.language import gallery
     from dagkit.simulation.examples import GENERATORS
 

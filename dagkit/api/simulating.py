@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from dagkit.api.display import Displayed
 from dagkit.api.models import Model, displayed, required
 from dagkit.graph import model as plain
-from dagkit.render import terminal
+from dagkit.render.document import Section
 from dagkit.render.views.experiment import summary
 from dagkit.simulation import experiment, sampling, truth
 from dagkit.simulation.defaults import system_of
@@ -17,11 +18,11 @@ if TYPE_CHECKING:
 __all__ = ["Experiment", "compare_controls", "simulate", "true_effect", "with_default_equations"]
 
 
-class Experiment(experiment.Experiment):
+class Experiment(Displayed, experiment.Experiment):
     """Choices of controls beside the truth. `experiment["a", "b"]` is one choice; `.to_frame()` is all."""
 
-    def __repr__(self) -> str:
-        return terminal.text(summary(self))
+    def sections(self) -> tuple[Section, ...]:
+        return summary(self)
 
 
 def simulate(

@@ -27,19 +27,19 @@ def view(model: Model, shown: Places, typed_over: str | None = None) -> dict[str
     shape = digest(
         repr((model.graph.nodes, model.graph.arrows, model.graph.links, model.treatments, model.outcomes))
     )
-    plan, obstacles = _plan(model)
+    check, findings = _check(model)
+    plan = check.plan if check else None
     try:
         layout.require_fit(model)
         drawn = picture(model, plan, shown, retyped=typed_over not in (None, shape))
     except InputError as error:
-        drawn, obstacles = {"nodes": [], "edges": [], "strokes": {}}, (*obstacles, *error.findings)
-    check = Check(plan) if plan else None
+        drawn, findings = {"nodes": [], "edges": [], "strokes": {}}, (*findings, *error.findings)
     return drawn | {
         "shape": shape,
         "size": len(model.graph.nodes),
         "adjust": model.listed("adjust"),
         "verdict": _verdict(check) if check else None,
-        "findings": described((*(check.findings if check else ()), *obstacles)),
+        "findings": described(findings),
         "roles": _roles(plan) if plan and drawn["nodes"] else [],
         "instruments": [vars(each) for each in plan.all_instruments[:MOST_SETS]] if plan else [],
     }
@@ -47,7 +47,8 @@ def view(model: Model, shown: Places, typed_over: str | None = None) -> dict[str
 
 def details(model: Model) -> dict[str, Any]:
     """The lists that can be long: valid sets of controls, and testable implications."""
-    plan, _ = _plan(model)
+    check, _ = _check(model)
+    plan = check.plan if check else None
     claims = list(islice(implied_independencies(model), MOST_IMPLICATIONS + 1))
     return {
         "sets": _sets(plan) if plan else [],
@@ -67,11 +68,13 @@ def described(findings: Iterable[Finding]) -> list[dict[str, Any]]:
     ]
 
 
-def _plan(model: Model) -> tuple[Plan | None, tuple[Finding, ...]]:
+def _check(model: Model) -> tuple[Check | None, tuple[Finding, ...]]:
+    """The check and its findings, or else why the question cannot be put."""
     if not (model.treatments and model.outcomes):
         return None, ()
     try:
-        return make_plan(model), ()
+        check = Check(make_plan(model))
+        return check, check.findings
     except InputError as error:
         return None, error.findings
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
+from dagkit.graph.attributes import BLANK
 from dagkit.graph.model import ROLES, Model
 from dagkit.identify.plan import Plan
 from dagkit.render.diagram import curves, engine, layout
@@ -45,8 +46,7 @@ def picture(model: Model, plan: Plan | None, shown: Places, *, retyped: bool) ->
 def with_places(model: Model, places: Places) -> Model:
     """The model with these positions. With none, the model without any."""
     attributes = {node: replace(model.about(node), pos=places.get(node)) for node in model.graph.nodes}
-    blank = Model().about("")
-    return replace(model, attributes={node: about for node, about in attributes.items() if about != blank})
+    return replace(model, attributes={node: about for node, about in attributes.items() if about != BLANK})
 
 
 def tidied(model: Model) -> Places:

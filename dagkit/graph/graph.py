@@ -1,8 +1,10 @@
 """A causal graph: named nodes, arrows, and hidden common causes."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, filterfalse
 from typing import Self
 
 Edge = tuple[str, str]
@@ -22,8 +24,7 @@ class Graph:
         """A graph without repeats, in which an edge declares its ends. Cycles are the caller's to check."""
         directed = tuple(dict.fromkeys(arrows))
         hidden = tuple(dict.fromkeys((min(link), max(link)) for link in links))
-        ends = (node for edge in directed + hidden for node in edge)
-        return cls(tuple(dict.fromkeys([*nodes, *ends])), directed, hidden)
+        return cls(tuple(dict.fromkeys(chain(nodes, *directed, *hidden))), directed, hidden)
 
     @cached_property
     def parents(self) -> Neighbours:
@@ -42,9 +43,9 @@ class Graph:
     def order(self) -> tuple[str, ...]:
         """Causes before effects. A node on or below a cycle is missing."""
         waiting = {node: len(parents) for node, parents in self.parents.items()}
-        ready = [node for node in self.nodes if not waiting[node]]
+        ready, children = [node for node, count in waiting.items() if not count], self.children
         for node in ready:
-            for child in self.children[node]:
+            for child in children[node]:
                 waiting[child] -= 1
                 if not waiting[child]:
                     ready.append(child)
@@ -62,9 +63,9 @@ class Graph:
 
     def cycle(self) -> tuple[str, ...] | None:
         """One loop, with its first node repeated at the end, or None when there is none."""
-        stuck = set(self.nodes).difference(self.order)
-        if not stuck:
+        if len(self.order) == len(self.nodes):
             return None
+        stuck = set(self.nodes).difference(self.order)
         # Every stuck node has a stuck parent, so walking upward must come round.
         node = next(node for node in self.nodes if node in stuck)
         seen: dict[str, int] = {}
@@ -73,9 +74,9 @@ class Graph:
             node = next(parent for parent in self.parents[node] if parent in stuck)
         return (node, *reversed(list(seen)[seen[node] :]))
 
-    def ancestors(self, nodes: Iterable[str]) -> frozenset[str]:
-        """The nodes and all that causes them."""
-        return _closure(nodes, self.parents)
+    def ancestors(self, nodes: Iterable[str], beside: Iterable[str] = ()) -> frozenset[str]:
+        """The nodes and all that causes them, added to `beside`: an earlier answer, not searched again."""
+        return _closure(nodes, self.parents, beside)
 
     def descendants(self, nodes: Iterable[str]) -> frozenset[str]:
         """The nodes and all that they cause."""
@@ -90,7 +91,14 @@ class Graph:
         gone = set(arrows)
         if not gone:
             return self
-        return Graph(self.nodes, tuple(arrow for arrow in self.arrows if arrow not in gone), self.links)
+        graph = Graph(self.nodes, tuple(filterfalse(gone.__contains__, self.arrows)), self.links)
+        # Mending the neighbours of a few nodes is far quicker than finding them all again.
+        parents, children = dict(self.parents), dict(self.children)
+        for node in set(chain(*gone)):
+            parents[node] = tuple(other for other in parents[node] if (other, node) not in gone)
+            children[node] = tuple(other for other in children[node] if (node, other) not in gone)
+        vars(graph).update(parents=parents, children=children, spouses=self.spouses)
+        return graph
 
     def cut_from(self, nodes: Iterable[str]) -> "Graph":
         """Without the arrows that leave these nodes, so that only their back-door paths remain."""
@@ -104,18 +112,20 @@ class Graph:
         return node in self.children
 
     def _neighbours(self, pairs: Iterable[Edge]) -> Neighbours:
-        found: dict[str, list[str]] = {node: [] for node in self.nodes}
+        found: dict[str, list[str]] = defaultdict(list)
         for node, other in pairs:
             found[node].append(other)
-        return {node: tuple(others) for node, others in found.items()}
+        neighbours: dict[str, tuple[str, ...]] = dict.fromkeys(self.nodes, ())
+        neighbours.update(zip(found, map(tuple, found.values()), strict=True))
+        return neighbours
 
 
-def _closure(start: Iterable[str], step: Neighbours) -> frozenset[str]:
-    reached = set(start)
-    stack = list(reached)
-    while stack:
-        for node in step[stack.pop()]:
-            if node not in reached:
-                reached.add(node)
-                stack.append(node)
+def _closure(start: Iterable[str], step: Neighbours, known: Iterable[str] = ()) -> frozenset[str]:
+    queue = list(start)
+    reached = {*known, *queue}
+    for node in queue:
+        for other in step[node]:
+            if other not in reached:
+                reached.add(other)
+                queue.append(other)
     return frozenset(reached)

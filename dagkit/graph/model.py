@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from math import isfinite
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from dagkit.errors import InputError
 from dagkit.findings import Span
+from dagkit.graph.attributes import BLANK, Attributes
 from dagkit.graph.equation import Equation
 from dagkit.graph.graph import Edge, Graph
-from dagkit.graph.names import fault, one_line, plain, spell, suggest
+from dagkit.graph.names import fault, plain, spell, suggest
 from dagkit.options import names as as_names
 
 Names = str | Iterable[str]
@@ -23,75 +23,8 @@ ROLES = {
     "adjust": "adjust",
     "selected": "selected",
 }
+COLUMNS = ("cluster", "unit", "time")  # the statements that name one column
 _LONGEST_LOOP_SHOWN = 40
-
-
-@dataclass(frozen=True)
-class Attributes:
-    """What `name [key=value, ...]` says about a node."""
-
-    label: str | None = None
-    columns: tuple[str, ...] = ()  # empty: the column is named like the node
-    type: Literal["number", "category"] | None = None
-    treated: str | None = None
-    cost: float | None = None
-    pos: tuple[float, float] | None = None  # y grows downward
-    varies: bool = False  # a hidden cause that changes over time within a unit
-    history: tuple[str, ...] = ()  # the features of past purchases that this treatment follows
-
-    @staticmethod
-    def checked(key: str, value: Any) -> dict[str, Any]:
-        """The field behind a key of the file syntax, with its value in the right type. None unsets."""
-        if key not in ATTRIBUTES:
-            advice = suggest(key, ATTRIBUTES, "the attributes are")
-            raise InputError.of("bad-attribute", f"there is no attribute `{key}`", advice)
-        name = "columns" if key == "column" else key
-        try:
-            return {name: getattr(_NONE, name) if value is None else _value(key, value)}
-        except (ValueError, TypeError):
-            shown = value if isinstance(value, str) else ", ".join(as_names(value))
-            message = f"`{key}` cannot be `{shown[:60]}`"
-            raise InputError.of("bad-attribute", message, f"give {ATTRIBUTES[key]}") from None
-
-
-_NONE = Attributes()
-ATTRIBUTES = {
-    "label": 'one text, such as `label="Loyalty email"`',
-    "column": "a column or a list of them, such as `column=[age, age_squared]`",
-    "type": "`number` or `category`",
-    "treated": "the one value that means treated",
-    "cost": "a number, 0 or more",
-    "pos": 'two numbers, such as `pos="1.5,2"`',
-    "varies": "`true` or `false`",
-    "history": 'a text or a list of them, such as `history=["any 4", "count 26"]`',
-}
-YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-
-
-def _value(key: str, value: Any) -> Any:
-    several = isinstance(value, Iterable) and not isinstance(value, str)
-    texts = [one_line(plain(str(item))) for item in (value if several else [value])]
-    found: Any
-    if key in ("pos", "history"):
-        texts = [part.strip() for text in texts for part in text.split(",")]
-    if key == "pos":
-        x, y = map(float, texts)
-        found, valid = (x + 0.0, y + 0.0), isfinite(x) and isfinite(y)
-    elif key in ("column", "history"):
-        found, valid = tuple(dict.fromkeys(texts)), not any(map(fault, texts))
-    else:
-        (text,) = texts
-        if key == "cost":
-            found, valid = float(text), 0 <= float(text) < float("inf")
-        elif key == "varies":
-            found, valid = YES_NO.get(text.lower()), text.lower() in YES_NO
-        elif key == "type":
-            found, valid = text.lower(), text.lower() in ("number", "category")
-        else:
-            found, valid = text, True
-    if not valid:
-        raise ValueError(key)
-    return found
 
 
 @dataclass(frozen=True)
@@ -116,7 +49,7 @@ class Model:
     overridden: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
 
     def about(self, node: str) -> Attributes:
-        return self.attributes.get(node, _NONE)
+        return self.attributes.get(node, BLANK)
 
     def columns_of(self, node: str) -> tuple[str, ...]:
         """The table's columns behind a node: those it declares, or the one named like it."""
@@ -187,7 +120,11 @@ class Model:
         (old,), new = self.known([old]), new_name(new)
         if new != old and new in self.graph:
             raise InputError.of("bad-name", f"the graph already has a node `{new}`", "choose another name")
-        return self._mapped({node: new if node == old else node for node in self.graph.nodes})
+        # `spillover:` may name a node, and `time:` and the like may name its column.
+        keys = () if self.about(old).columns else COLUMNS
+        columns: dict[str, Any] = {key: new for key in keys if getattr(self, key) == old}
+        model = replace(self, spillover=as_names(new if n == old else n for n in self.spillover), **columns)
+        return model._mapped({node: new if node == old else node for node in self.graph.nodes})
 
     def with_attributes(self, node: str, /, **values: Any) -> Self:
         """As `node [key=value, ...]` in a file. None removes an attribute."""
@@ -196,7 +133,7 @@ class Model:
         for key, value in values.items():
             about = replace(about, **Attributes.checked(key, value))
         attributes = {**self.attributes, node: about}
-        return replace(self, attributes={name: kept for name, kept in attributes.items() if kept != _NONE})
+        return replace(self, attributes={name: kept for name, kept in attributes.items() if kept != BLANK})
 
     def without_equations(self, *nodes: str) -> Self:
         gone = self.known(nodes)

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import Self
 
@@ -74,15 +75,21 @@ class Tree:
     """Shortest routes from some roots, along arrows or against them, that enter no `avoided` node."""
 
     def __init__(self, roots: Iterable[str], step: Neighbours, avoided: Container[str] = ()) -> None:
-        self.previous: dict[str, str | None] = dict.fromkeys(roots)
-        self.depth = dict.fromkeys(self.previous, 0)
-        queue = list(self.previous)
+        previous: dict[str, str | None] = dict.fromkeys(roots)
+        queue = list(previous)
         for node in queue:
             for other in step[node]:
-                if other not in self.previous and other not in avoided:
-                    self.previous[other] = node
-                    self.depth[other] = self.depth[node] + 1
+                if other not in previous and other not in avoided:
+                    previous[other] = node
                     queue.append(other)
+        self.previous = previous
+
+    @cached_property
+    def depth(self) -> dict[str, int]:
+        depth: dict[str, int] = {}
+        for node, before in self.previous.items():
+            depth[node] = 0 if before is None else depth[before] + 1
+        return depth
 
     def __contains__(self, node: object) -> bool:
         return node in self.previous
@@ -93,6 +100,14 @@ class Tree:
         while (before := self.previous[nodes[-1]]) is not None:
             nodes.append(before)
         return nodes
+
+    def downward(self, node: str) -> Path:
+        """In a tree of children: from the root, along arrows, to the node."""
+        return Path.directed(self.back(node)[::-1])
+
+    def onward(self, node: str) -> Path:
+        """In a tree of parents: from the node, along arrows, to the root."""
+        return Path.directed(self.back(node))
 
 
 def all_paths(graph: Graph, sources: Sequence[str], targets: Collection[str]) -> Iterator[Path]:

@@ -11,8 +11,7 @@ differ in age.
 Reference: Shachter (1998), Bayes-ball; van der Zander, Liśkiewicz and Textor (2019).
 """
 
-from collections.abc import Collection, Container, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Container, Iterable, Iterator
 
 from dagkit.graph.graph import Graph
 from dagkit.graph.paths import Path
@@ -22,12 +21,11 @@ from dagkit.graph.paths import Path
 Arrival = tuple[int, str, str, bool]
 
 
-@dataclass(frozen=True)
 class Reach:
     """Where a walk came, at an arrowhead (`-> node`) or at a tail (`<- node`). Sources count as both."""
 
-    heads: dict[str, Arrival]
-    tails: dict[str, Arrival]
+    def __init__(self, heads: dict[str, Arrival], tails: dict[str, Arrival]) -> None:
+        self.heads, self.tails = heads, tails
 
     def __contains__(self, node: object) -> bool:
         return node in self.heads or node in self.tails
@@ -45,21 +43,20 @@ class Reach:
         """
         if head is None:
             head = node in self.heads and self.heads[node][0] == self.distance(node)
-        nodes, edges = [node], list[str]()
-        while True:
-            length, edge, node, head = (self.heads if head else self.tails)[node]
-            if not length:
-                return Path(tuple(nodes[::-1]), tuple(edges[::-1]))
-            nodes.append(node)
-            edges.append(edge)
+        nodes, edges = zip(*self.back(node, head), strict=True)
+        return Path(nodes[::-1], edges[-2::-1])
+
+    def back(self, node: str, head: bool) -> Iterator[tuple[str, str]]:
+        """The route from its end to its source, lazily: each node, with the edge that led to it."""
+        length = 1
+        while length:
+            length, edge, before, head = (self.heads if head else self.tails)[node]
+            yield node, edge
+            node = before
 
     def exits(self, blocked: Collection[str], opened: Collection[str]) -> tuple[set[str], set[str]]:
         """The nodes that the walk could leave by a tail (`node ->`), and by an arrowhead (`node <-`)."""
         return self.nodes().difference(blocked), self.tails.keys() - blocked | self.heads.keys() & opened
-
-    def path_to_any(self, nodes: Iterable[str]) -> Path | None:
-        reached = [node for node in nodes if node in self]
-        return self.path(min(reached, key=self.distance)) if reached else None
 
 
 def walk(
@@ -69,12 +66,14 @@ def walk(
     opened: Container[str] = (),
     within: Container[str] | None = None,
     gated: Container[str] = (),
+    until: Container[str] = (),
 ) -> Reach:
     """Follow every open route from the sources, never back into one, in time linear in the graph.
 
     A collider lets the walk through when it is `opened`; any other node, unless it is `blocked`.
-    `within`, a set that holds all its own ancestors, confines the walk. The arrows out of a `gated` node
+    It enters only nodes `within` by an arrowhead. The arrows out of a `gated` node
     count only once the walk has met it at an arrowhead; routes are then open, but may not be the shortest.
+    The walk stops at the nearest node of `until`, and has then reached all that are as near.
     """
     parents, children, spouses = graph.parents, graph.children, graph.spouses
     inside = parents if within is None else within
@@ -83,7 +82,9 @@ def walk(
     queue = [(source, False, 1) for source in heads]
     waiting: dict[str, Arrival] = {}
     for node, head, length in queue:
-        if node in waiting and node not in tails:
+        if node in until:
+            break
+        if waiting and node in waiting and node not in tails:
             tails[node] = waiting[node]
             queue.append((node, False, tails[node][0] + 1))
         passes = node not in blocked or length == 1
@@ -118,10 +119,15 @@ def connected(
 
 def open_path(
     graph: Graph,
-    sources: Iterable[str],
-    targets: Iterable[str],
+    sources: Collection[str],
+    targets: Collection[str],
     given: Collection[str] = (),
     filters: Iterable[str] = (),
 ) -> Path | None:
     """The shortest open path from a source to a target, or None when they are d-separated."""
-    return connected(graph, sources, given, filters).path_to_any(targets)
+    opened = graph.ancestors([*given, *filters])
+    # An arrow that leads to no target and no opened node is a dead end.
+    useful = graph.ancestors(targets, beside=opened)
+    reach = walk(graph, sources, frozenset(given), opened, useful, until=frozenset(targets))
+    reached = [node for node in targets if node in reach]
+    return reach.path(min(reached, key=reach.distance)) if reached else None

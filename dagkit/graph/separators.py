@@ -8,18 +8,17 @@ it as cliques, because its edges can far outnumber the arrows.
 Reference: van der Zander, Liśkiewicz and Textor (2019), Separators and adjustment sets in causal graphs.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from dagkit.graph.graph import Graph
-from dagkit.graph.paths import Path
-from dagkit.graph.separation import Reach, open_path, walk
+from dagkit.graph.separation import Reach, walk
 
 Nodes = frozenset[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Separators:
     """The sets that separate `sources` from `targets`: all of `include`, and the rest from `allowed`.
 
@@ -42,9 +41,6 @@ class Separators:
         """If any set separates, this one does."""
         return (self.allowed & self.ancestors).difference(self.sources, self.targets) | self.include
 
-    def open_path(self, given: Collection[str]) -> Path | None:
-        return open_path(self.graph, self.sources, self.targets, given, self.filters)
-
     @cached_property
     def nearest(self) -> Nodes | None:
         """The set that hugs the targets: every candidate that can be reached from them past no other."""
@@ -55,7 +51,9 @@ class Separators:
 
     def minimal(self) -> Nodes | None:
         """The set nearest the targets from which nothing can be dropped."""
-        return None if self.nearest is None else self.met(self.sources, self.nearest)
+        if self.nearest is None or self.nearest == self.include:
+            return self.nearest
+        return self.nearest & self.reach(self.sources, self.nearest).nodes() | self.include
 
     def all_minimal(self) -> Iterator[Nodes]:
         """Every set from which nothing can be dropped, lazily, with a polynomial wait between them.
@@ -111,10 +109,6 @@ class Separators:
     def reach(self, start: Iterable[str], blocked: Nodes) -> Reach:
         return walk(self.graph, start, blocked, self.ancestors, self.ancestors)
 
-    def met(self, start: Iterable[str], blocked: Nodes) -> Nodes:
-        """The blocked nodes that a walk from `start` runs into, and those that must be included."""
-        return blocked & self.reach(start, blocked).nodes() | self.include
-
     @cached_property
     def _moral(self) -> "_Cliques":
         """A node and its parents form a clique. Links, and nodes that cannot be blocked, merge cliques."""
@@ -141,12 +135,12 @@ class Separators:
         return _Cliques(members, cliques)
 
 
-@dataclass(frozen=True)
 class _Cliques:
     """An undirected graph, kept as cliques so that it is no larger than the graph it came from."""
 
-    members: list[Nodes]
-    cliques: dict[str, list[int]]  # those that each node is in
+    def __init__(self, members: list[Nodes], cliques: dict[str, list[int]]) -> None:
+        self.members = members
+        self.cliques = cliques  # those that each node is in
 
     def beside(self, nodes: Iterable[str]) -> Nodes:
         return frozenset().union(*(self.members[clique] for node in nodes for clique in self.cliques[node]))

@@ -22,7 +22,7 @@ from dagkit.identify.strategies import Adjustment
 _REPAIR_EFFORT = 100_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class AdjustmentSets:
     """The valid sets that hold all of `include` and take the rest from `allow` (None: any observed node)."""
 
@@ -70,6 +70,8 @@ class AdjustmentSets:
 
     def strategy(self, nodes: Collection[str]) -> Adjustment:
         """A valid set, with the members marked that no path from the treatment can reach."""
+        if not nodes:
+            return Adjustment(())
         q, members = self.question, frozenset(nodes)
         reach = replace(self.separators, include=members).reach(q.treatments, members)
         spare = (node for node in members - self.include if node not in reach)

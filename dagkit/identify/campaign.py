@@ -17,7 +17,6 @@ from dagkit.graph.separation import connected, open_path
 from dagkit.identify.assumptions import Hidden
 from dagkit.identify.plan import make_plan
 from dagkit.identify.question import Question
-from dagkit.identify.routes import downward
 
 
 @dataclass(frozen=True)
@@ -117,9 +116,9 @@ def _ruled_out(model: Model, question: Question, candidates: frozenset[str]) -> 
     reasons = {}
     for node in candidates:
         if node in question.from_treatment:
-            reasons[node] = f"the campaign causes it: {downward(question.from_treatment, node)}"
+            reasons[node] = f"the campaign causes it: {question.from_treatment.downward(node)}"
         elif node in from_outcome:
-            reasons[node] = f"the outcome causes it: {downward(from_outcome, node)}"
+            reasons[node] = f"the outcome causes it: {from_outcome.downward(node)}"
         elif node in model.spillover:
             reasons[node] = "`spillover:` says that the campaign may reach it"
         elif node not in informative:
@@ -153,7 +152,7 @@ def _caused(model: Model, question: Question) -> list[Finding]:
             f"{ticked(model.treatments)} moves `{node}`, so it cannot show what would have happened anyway",
             f"take `{node}` out of `adjust:`",
             nodes=(node,),
-            path=str(path := downward(question.from_treatment, node)),
+            path=str(path := question.from_treatment.downward(node)),
             span=model.span(node, "adjust"),
             trail=path.nodes,
         )

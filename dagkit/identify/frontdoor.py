@@ -35,14 +35,20 @@ def front_doors(question: Question) -> Iterator[FrontDoor]:
     q = question
     if not _may_have_front_door(q) or _crossing(q, q.mediators - q.hidden) is None:
         return
-    causes = q.earlier & q.graph.ancestors([*q.outcomes, *q.filters])
-    unrelated = causes - connected(q.graph, q.treatments, (), q.filters).nodes()
     seen: set[Nodes] = set()
-    for given in dict.fromkeys([frozenset(), unrelated, causes]):
+    for given in _controls_to_try(q):
         for mediators in _sets_given(q, given):
             if mediators not in seen:
                 seen.add(mediators)
                 yield FrontDoor(q.graph.sorted(mediators), q.graph.sorted(_needed(q, mediators, given)))
+
+
+def _controls_to_try(q: Question) -> Iterator[Nodes]:
+    """None, then the outcome's earlier causes that are unrelated to the treatment, then all of them."""
+    yield frozenset()
+    causes = q.earlier & q.graph.ancestors([*q.outcomes, *q.filters])
+    unrelated = causes - connected(q.graph, q.treatments, (), q.filters).nodes()
+    yield from filter(None, dict.fromkeys([unrelated, causes]))
 
 
 def _may_have_front_door(q: Question) -> bool:
@@ -95,6 +101,8 @@ def _pruned(q: Question, found: Nodes, given: Nodes) -> Nodes:
 
 def _needed(q: Question, mediators: Nodes, given: Nodes) -> Nodes:
     """The controls that conditions 2 and 3 call for, when those alone will do."""
+    if not given:
+        return given
     members = q.graph.sorted(mediators)
     first = Separators(
         q.graph.cut_from(q.treatments), q.treatments, members, given, filters=q.filters

@@ -7,8 +7,8 @@ Reference: van der Zander, Textor and Liśkiewicz (2015), Efficiently finding co
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Literal
 
 from dagkit.findings import ticked
@@ -40,9 +40,8 @@ def find_instruments(question: Question) -> tuple[Instrument, ...]:
     if not _may_have_instruments(question):
         return ()
     found = dict(_Search(question).run())
-    return tuple(
-        Instrument(name, question.graph.sorted(found[name])) for name in question.graph.sorted(found)
-    )
+    ordered = cache(question.graph.sorted)  # many instruments share their controls
+    return tuple(Instrument(name, ordered(found[name])) for name in question.graph.sorted(found))
 
 
 def together(question: Question, names: Sequence[str]) -> Instruments | None:
@@ -104,7 +103,7 @@ def rejection(question: Question, name: str, given: Collection[str] | None = Non
             what = "not measured" if node in q.hidden else "part of the question"
             return Rejection(name, "observed", f"{subject} is {what}")
         if node in q.from_treatment:
-            path = Path.directed(q.from_treatment.back(node)[::-1])
+            path = q.from_treatment.downward(node)
             return Rejection(name, "independence", f"{subject} comes after {treatment}", path)
     if given is None:
         separators = _separators(q, [name])
@@ -147,7 +146,7 @@ class _Search:
         self.base = _separators(question, [])
         self.walls: dict[int, tuple[Nodes, Nodes]] = {}
         self.relevant: dict[Nodes, set[str]] = {}
-        self.controls: dict[tuple[Nodes, str], Nodes] = {}
+        self.controls: dict[Nodes, tuple[Nodes, dict[str, Nodes]]] = {}
 
     def run(self) -> Iterator[tuple[str, Nodes]]:
         q = self.question
@@ -172,8 +171,11 @@ class _Search:
         """Each candidate, causes first, with its frontier ancestors as bits; 0 if the walk enters none."""
         q = self.question
         bits = {node: 1 << index for index, node in enumerate(self._frontier)}
-        entered = walk(self.graph, q.outcomes, q.earlier | bits.keys(), self.base.ancestors, self._inside(-1))
-        doors = sum(bit for node, bit in bits.items() if node in entered)
+        doors = 0
+        if bits:
+            blocked = q.earlier | bits.keys()
+            entered = walk(self.graph, q.outcomes, blocked, self.base.ancestors, self._inside(-1))
+            doors = sum(bit for node, bit in bits.items() if node in entered)
         above: dict[str, int] = {}
         for node in q.graph.order:
             key = bits.get(node, 0)
@@ -208,19 +210,30 @@ class _Search:
         return frozenset(self.graph.nodes).difference(self.question.from_treatment.previous)
 
     def _controls(self, name: str, wall: Nodes) -> Nodes:
-        """The part of the wall that the candidate runs into."""
-        known = self.controls
-        if (wall, name) in known:
-            return known[wall, name]
-        parents = self.graph.parents[name]
-        outside = name not in self.base.ancestors
-        if outside and not self.graph.spouses[name] and all(p in wall or (wall, p) in known for p in parents):
-            met = frozenset().union(*({p} if p in wall else known[wall, p] for p in parents))
-        else:
-            separators = replace(self.base, sources=(name,)) if outside else self.base
-            reached = separators.reach([name], wall).nodes()
-            met = wall & reached
-            if not outside:
-                known.update(((wall, node), met) for node in reached - wall)
-        known[wall, name] = met
-        return met
+        """The part of the wall that the candidate runs into.
+
+        Among the causes of the outcome and the wall, one walk answers for every node that it passes. Any
+        other node runs into whatever its parents do.
+        """
+        graph = self.graph
+        if wall not in self.controls:
+            alone = {node: frozenset([node]) for node in wall}
+            self.controls[wall] = graph.ancestors(wall, beside=self.base.ancestors), alone
+        core, met = self.controls[wall]
+        stack = [name]
+        while stack:
+            node = stack[-1]
+            if node in met:
+                stack.pop()
+            elif node in core:
+                reached = walk(graph, [node], wall, core, core).nodes()
+                met.update(dict.fromkeys(reached - wall, wall & reached))
+            elif graph.spouses[node]:
+                inside = graph.ancestors([node], beside=core)
+                met[node] = wall & walk(graph, [node], wall, inside, inside).nodes()
+            elif unknown := [parent for parent in graph.parents[node] if parent not in met]:
+                stack += unknown
+            else:
+                parts = {met[parent] for parent in graph.parents[node]}
+                met[node] = parts.pop() if len(parts) == 1 else frozenset().union(*parts)
+        return met[name]

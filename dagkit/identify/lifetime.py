@@ -153,7 +153,7 @@ class LifetimePlan:
                     f"`{channel}` can follow from the same period's `{outcome}`",
                     f"{SENDS}; for earlier purchases, drop the arrow and write `{spell(channel)} "
                     '[history="any 4"]`',
-                    Path.directed(after.back(channel)[::-1]),
+                    after.downward(channel),
                 )
                 return
         for node in q.filters:
@@ -205,11 +205,6 @@ def lifetime_plan(model: Model) -> LifetimePlan:
         message = "lifetime value takes one outcome, and one or two channels as the treatment"
         raise InputError.of("bad-question", message, "merge the smaller channels into one column")
     return LifetimePlan(model, question, tuple(_history(model, node) for node in model.treatments))
-
-
-def about_customers(model: Model) -> bool:
-    """Whether the graph uses what only the lifetime-value model reads."""
-    return any(about.history or about.varies for about in model.attributes.values())
 
 
 def _history(model: Model, node: str) -> tuple[Feature, ...] | None:

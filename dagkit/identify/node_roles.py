@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from typing import Self
 
-from dagkit.graph.paths import Path
+from dagkit.graph.paths import Path, Tree
 from dagkit.graph.separation import open_path
-from dagkit.identify.routes import Routes, downward, onward
+from dagkit.identify.routes import Routes
 from dagkit.identify.strategies import Instrument
 
 
@@ -45,7 +45,7 @@ def find_roles(routes: Routes, instruments: Iterable[Instrument]) -> dict[str, t
             relevance = partial(open_path, q.graph, [node], q.treatments, controls[node], q.filters)
             found.append(Role("instrument", relevance))
         if found == ["instrument"] and node in routes.from_collider:
-            found.append(Role("descendant of collider", partial(downward, routes.from_collider, node)))
+            found.append(Role("descendant of collider", partial(routes.from_collider.downward, node)))
         if not found or found == ["collider"]:
             found += _lesser_role(routes, node, collider=bool(found))
         if node in q.hidden:
@@ -67,23 +67,23 @@ def _main_roles(routes: Routes, node: str) -> Iterator[Role]:
     if node in routes.confounders:
         yield Role("confounder", partial(routes.back_door, node))
     if node in routes.colliders:
-        yield Role("collider", partial(routes.colliders.get, node))
+        yield Role("collider", partial(routes.collision, node))
 
 
 def _lesser_role(routes: Routes, node: str, *, collider: bool) -> list[Role]:
     q = routes.question
     if node in q.to_outcome and node not in routes.to_treatment:
-        return [Role("cause of outcome", partial(onward, q.to_outcome, node))]
+        return [Role("cause of outcome", partial(q.to_outcome.onward, node))]
     if collider:
         return []
     for name, tree, trace in (
         ("descendant of outcome", routes.from_outcome, routes.after),
         ("descendant of mediator", routes.from_mediator, routes.after),
-        ("descendant of treatment", q.from_treatment, downward),
-        ("cause of confounder", q.to_outcome, onward),
-        ("cause of treatment", routes.to_treatment, onward),
-        ("descendant of collider", routes.from_collider, downward),
-        ("proxy of confounder", routes.from_confounder, downward),
+        ("descendant of treatment", q.from_treatment, Tree.downward),
+        ("cause of confounder", q.to_outcome, Tree.onward),
+        ("cause of treatment", routes.to_treatment, Tree.onward),
+        ("descendant of collider", routes.from_collider, Tree.downward),
+        ("proxy of confounder", routes.from_confounder, Tree.downward),
     ):
         if node in tree:
             return [Role(name, partial(trace, tree, node))]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
@@ -15,7 +15,6 @@ from dagkit.identify.assumptions import Hidden, named, without, worth_measuring
 from dagkit.identify.controls import Controls, LeftOut
 from dagkit.identify.direct import find_direct
 from dagkit.identify.frontdoor import front_doors
-from dagkit.identify.general import Formula, adjustment_formula, general_formula
 from dagkit.identify.instruments import choose_instruments, find_instruments
 from dagkit.identify.node_roles import Role, find_roles
 from dagkit.identify.options import CheckOptions, Effect, Kind
@@ -23,6 +22,9 @@ from dagkit.identify.question import Question
 from dagkit.identify.routes import Routes
 from dagkit.identify.strategies import Adjustment, Direct, FrontDoor, Instrument, Instruments
 from dagkit.options import choose, names
+
+if TYPE_CHECKING:
+    from dagkit.identify.general import Formula
 
 MOST_SETS = 20
 _ALTERNATIVES = 3
@@ -105,8 +107,10 @@ class Plan:
         return find_direct(self.question)
 
     @cached_property
-    def formula(self) -> Formula | None:
+    def formula(self) -> "Formula | None":
         """The total effect in terms of what is observed. With a filter, only adjustment gives one."""
+        from dagkit.identify.general import adjustment_formula, general_formula  # most checks need none
+
         q = self.question
         if q.effect == "direct":
             return None
@@ -124,7 +128,7 @@ class Plan:
 
     @cached_property
     def controls(self) -> Controls:
-        return Controls(self.routes, self._roles_of, self.adjustment)
+        return Controls(self.routes, lambda node: self.roles[node], self.adjustment)
 
     @cached_property
     def left_out(self) -> Mapping[str, str]:
@@ -165,9 +169,6 @@ class Plan:
         from dagkit.identify.record import record
 
         return record(self, show)
-
-    def _roles_of(self, node: str) -> tuple[Role, ...]:
-        return self.roles[node]
 
     def _on_controls(self) -> Iterator[Finding]:
         model = self.model

@@ -39,8 +39,6 @@ class Question:
                         nodes=(node,),
                         span=model.span(node, "unobserved"),
                     )
-        if both := [node for node in model.treatments if node in model.outcomes]:
-            raise InputError.of("no-question", f"{ticked(both)} cannot be both treatment and outcome")
         hidden = frozenset(model.unobserved)
         return cls(model.graph, model.treatments, model.outcomes, hidden, model.selected, effect)
 

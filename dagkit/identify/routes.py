@@ -1,8 +1,9 @@
 """The paths that earn a node its role, each found without a search of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Collection
 from functools import cached_property
-from itertools import islice
+from itertools import chain, product, zip_longest
+from typing import NamedTuple
 
 from dagkit.graph.paths import Path, Tree
 from dagkit.graph.separation import Reach, walk
@@ -13,14 +14,24 @@ _WAYS_IN = 5
 _SMALL_GRAPH = 300  # nodes and edges, up to which a node may have walks of its own
 
 
-def downward(tree: Tree, node: str) -> Path:
-    """From the tree's root, along arrows, to the node."""
-    return Path.directed(tree.back(node)[::-1])
+class _Way(NamedTuple):
+    """A route of a walk up to its `last` node, which it met at an arrowhead or not, and one edge more."""
+
+    side: Reach
+    edge: str
+    last: str
+    head: bool
 
 
-def onward(tree: Tree, node: str) -> Path:
-    """From the node, along arrows, to the tree's root."""
-    return Path.directed(tree.back(node))
+def _apart(node: str, one: _Way, other: _Way) -> bool:
+    """Whether two ways into a node make a path. Ways that cross mostly do so near it, so start there."""
+    seen = {node}
+    steps = zip_longest(one.side.back(one.last, one.head), other.side.back(other.last, other.head))
+    for each, _ in filter(None, chain.from_iterable(steps)):
+        if each in seen:
+            return False
+        seen.add(each)
+    return True
 
 
 class Routes:
@@ -42,14 +53,14 @@ class Routes:
 
     def causal(self, node: str) -> Path:
         """A causal path through a mediator, or to an outcome."""
-        return downward(self.question.from_treatment, node).then(onward(self.question.to_outcome, node))
+        return self.question.from_treatment.downward(node).then(self.question.to_outcome.onward(node))
 
     def after(self, tree: Tree, node: str) -> Path:
         """To a node that descends from a mediator or outcome, from the treatment if that is their cause."""
-        path = downward(tree, node)
+        path = tree.downward(node)
         start = path.nodes[0]
         return (
-            downward(self.question.from_treatment, start).then(path) if start in self.question.steps else path
+            self.question.from_treatment.downward(start).then(path) if start in self.question.steps else path
         )
 
     def forbidding(self, node: str) -> tuple[str, Path]:
@@ -143,37 +154,43 @@ class Routes:
         return walk(self.graph, q.treatments, q.outcomes), walk(self.graph, q.outcomes, q.treatments)
 
     @cached_property
-    def colliders(self) -> dict[str, Path]:
-        return {node: path for node in self.graph.nodes if (path := self.collision(node))}
+    def colliders(self) -> Collection[str]:
+        return dict.fromkeys(filter(self._meeting, self.graph.nodes))
 
     def collision(self, node: str) -> Path | None:
         """A path from treatment to outcome on which the node is the only collider."""
-        left, right = self.sides
+        if (meeting := self._meeting(node)) is None:
+            return None
+        left, right = (
+            way.side.path(way.last, head=way.head).then(Path((node,)), way.edge) for way in meeting
+        )
+        return left.then(right.reversed())
+
+    def _meeting(self, node: str) -> tuple[_Way, _Way] | None:
+        """A way into the node from the treatment, and a separate one from the outcome."""
         if len(self.graph.parents[node]) + len(self.graph.spouses[node]) < 2:
             return None
-        ends = {*self.question.treatments, *self.question.outcomes}
+        q, (left, right) = self.question, self.sides
+        ends = {*q.treatments, *q.outcomes}
         if node in ends or node not in left.heads or node not in right.heads:
             return None
-        lefts, rights = (list(self._ways_in(side, node, ends)) for side in (left, right))
-        for one in lefts:
-            used = set(one.nodes[:-1])
-            for other in rights:
-                if used.isdisjoint(other.nodes):
-                    return one.then(other.reversed())
+        lefts, rights = self._ways_in(left, node, ends), self._ways_in(right, node, ends)
+        for one, other in product(lefts, rights):
+            if _apart(node, one, other):
+                return one, other
         if self.graph.size > _SMALL_GRAPH:
             return None
         # The shortest ways cross. Keep each in turn, and look for a way round it.
-        q = self.question
-        for ways, start, end in ((lefts, q.outcomes, q.treatments), (rights, q.treatments, q.outcomes)):
+        for ways, start in ((lefts, q.outcomes), (rights, q.treatments)):
             for one in ways:
-                around = walk(self.graph, start, {*one.nodes, *end})
-                for other in self._ways_in(around, node, ends.union(one.nodes)):
-                    path = one.then(other.reversed())
-                    return path if ways is lefts else path.reversed()
+                taken = ends.union([node], (each for each, _ in one.side.back(one.last, one.head)))
+                for other in self._ways_in(walk(self.graph, start, taken), node, taken):
+                    if _apart(node, one, other):
+                        return (one, other) if ways is lefts else (other, one)
         return None
 
-    def _ways_in(self, side: Reach, node: str, ends: set[str]) -> Iterator[Path]:
-        """The shortest few open paths that end in an arrowhead at the node, each by another last edge."""
+    def _ways_in(self, side: Reach, node: str, ends: set[str]) -> list[_Way]:
+        """The shortest few open routes that end in an arrowhead at the node, each by another last edge."""
         ways = [
             (arrivals[other][0], edge, other, head)
             for edge, others, head, arrivals in (
@@ -184,10 +201,7 @@ class Routes:
             for other in others[node]
             if other in arrivals and (other not in ends or not (arrivals[other][0] or head))
         ]
-        for _, edge, other, head in islice(sorted(ways), _WAYS_IN):
-            path = side.path(other, head=head).then(Path((node,)), edge)
-            if len(set(path.nodes)) == len(path.nodes):
-                yield path
+        return [_Way(side, edge, other, head) for _, edge, other, head in sorted(ways)[:_WAYS_IN]]
 
     @cached_property
     def from_collider(self) -> Tree:

@@ -1,5 +1,6 @@
 """The findings on an analyst's own controls and filters, and on a question that has no answer."""
 
+import shlex
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -12,7 +13,8 @@ from dagkit.graph.separation import open_path
 from dagkit.identify.adjustment import AdjustmentSets
 from dagkit.identify.assumptions import Hidden, without, worth_measuring
 from dagkit.identify.question import Question
-from dagkit.identify.routes import Routes, downward
+from dagkit.identify.routes import Routes
+from dagkit.keywords import in_list
 
 _MOST_FAULTS = 10
 _MOST_SPELT = 12
@@ -181,7 +183,7 @@ def filter_blocks_answer(model: Model, q: Question) -> Finding:
         return _filter_opens(model, q, path, advice)
     node = next((node for node in q.filters if node in q.from_treatment), q.filters[0])
     message = f"among rows selected on `{node}`, no method that dagkit knows identifies {q}"
-    evidence = downward(q.from_treatment, node) if node in q.from_treatment else path
+    evidence = q.from_treatment.downward(node) if node in q.from_treatment else path
     assert evidence is not None
     return _shown("selection-bias", "error", message, advice, [node], evidence, model.span(node, "selected"))
 
@@ -214,7 +216,7 @@ def no_causal_path(model: Model, routes: Routes) -> Iterator[Finding]:
     arrow = Path.directed([q.treatments[0], q.outcomes[0]])
     if backward := [node for node in q.treatments if node in routes.from_outcome]:
         advice = "the arrows run the other way: are treatment and outcome swapped?"
-        path = downward(routes.from_outcome, backward[0])
+        path = routes.from_outcome.downward(backward[0])
         yield _shown("no-causal-path", "warning", message, advice, q.treatments + q.outcomes, path)
     else:
         advice = f"that zero is assumed, not measured; if an effect is possible, add `{arrow}`"
@@ -252,11 +254,7 @@ def assuming(model: Model, q: Question, hidden: Hidden) -> str | None:
         return None
     if not AdjustmentSets(Question.of(without(model, hidden), q.effect)).exist:
         return None
-    from shlex import quote
-
-    # On the command line a bare comma would part two names.
-    names = ('"' + name.replace('"', '""') + '"' if "," in name else name for name in hidden.names)
-    return " ".join(f"--assume-no {quote(name)}" for name in names)
+    return " ".join(f"--assume-no {shlex.quote(in_list(name))}" for name in hidden.names)
 
 
 def _remedies(model: Model, q: Question, other: str | None) -> str | None:

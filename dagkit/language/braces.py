@@ -5,12 +5,11 @@ from collections.abc import Collection
 
 from dagkit.graph.model import Model
 from dagkit.graph.names import is_word, one_line, plain, quote
-from dagkit.language.dag import ARROWS
+from dagkit.language.dag import ARROWS, ROLE_WORDS
 from dagkit.language.draft import Draft
 from dagkit.language.properties import take_graph_properties, take_node_property
-from dagkit.language.tokens import ARROW, CURLY, END, LETTER, OPENING_QUOTES, Tokens
+from dagkit.language.tokens import ARROW, CURLY, END, LETTER, OPENING_QUOTES, SKIPPED, Tokens
 
-SKIPPED = r"(?:[\s;\ufeff\u200b]|#[^\n]*+|//[^\n]*+|/\*.*?(?:\*/|\Z))*+"
 _HTML = r"=\s*+<(?:[^<>]++|<[^<>]*+>)*+>"
 _PATTERN = (
     rf"{SKIPPED}((?:{LETTER}++|\.)++|{ARROW}|@-[->@]|[-<]-@|--|-[\d.]++"
@@ -32,6 +31,7 @@ _SHORT = {
 }
 _SIGNS = frozenset((*ARROWS, *_UNDIRECTED))
 _GOES_ON = "-<@[,:=+{"  # the first characters of words that carry a statement on
+_NODE_DEFAULTS = {*ROLE_WORDS, "observed"} - {"adjust"}
 _DRAWN = {"both": "<->", "back": "<-"}
 
 Properties = dict[str, tuple[str, int]]  # each value, and where it was written
@@ -237,18 +237,6 @@ class BracesParser:
         escapes = {'"': '"', "\\": "\\", "\n": "", **dict.fromkeys("nlr" if label else "", " ")}
         text = re.sub(r"\\(.)", lambda match: escapes.get(match[1], match[0]), text, flags=re.DOTALL)
         return one_line(text).replace("&amp;", "&") if label else text.replace("&amp;", "&")
-
-
-_NODE_DEFAULTS = (
-    "exposure",
-    "treatment",
-    "outcome",
-    "latent",
-    "unobserved",
-    "observed",
-    "adjusted",
-    "selected",
-)
 
 
 def _known(given: Properties, keys: Collection[str]) -> Properties:

@@ -3,10 +3,11 @@
 from typing import Literal, NamedTuple
 
 from dagkit.errors import InputError
+from dagkit.graph.attributes import ATTRIBUTES
 from dagkit.graph.equation import Equation
-from dagkit.graph.model import ATTRIBUTES, ROLES, Model
+from dagkit.graph.model import COLUMNS, ROLES, Model
 from dagkit.graph.names import is_word, quote, spell, suggest
-from dagkit.language.draft import COLUMNS, Draft
+from dagkit.language.draft import Draft
 from dagkit.language.equations import EquationParser
 from dagkit.language.tokens import ARROW, CURLY, END, LETTER, OPENING_QUOTES, SPACE, Tokens, tidy
 

@@ -5,15 +5,14 @@ from typing import Any
 
 from dagkit.errors import InputError
 from dagkit.findings import Span
+from dagkit.graph.attributes import BLANK, Attributes
 from dagkit.graph.equation import Equation
 from dagkit.graph.graph import Edge, Graph
-from dagkit.graph.model import ROLES, Attributes, Model
+from dagkit.graph.model import COLUMNS, ROLES, Model
 from dagkit.graph.names import fault
 from dagkit.language.tokens import Tokens
 
 MOST_ARROWS = 1_000_000
-
-COLUMNS = ("cluster", "unit", "time")  # the statements that name one column
 
 
 class Draft:
@@ -76,12 +75,11 @@ class Draft:
     def model(self) -> Model:
         said: dict[str, Any] = {ROLES[key]: tuple(self.lists[key]) for key in ROLES if key in self.lists}
         said |= {key: next(iter(self.lists.get(key, ())), None) for key in COLUMNS}
-        blank = Attributes()
         described = ((node, Attributes(**values)) for node, values in self.attributes.items())
         return Model(
             Graph(tuple(self.nodes), tuple(self.arrows), tuple(self.links)),
             spillover=tuple(self.lists.get("spillover", ())),
-            attributes={node: about for node, about in described if about != blank},
+            attributes={node: about for node, about in described if about != BLANK},
             equations=self.equations,
             spans=_Spans(self, self.tokens) if self.tokens else {},
             **said,

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from dagkit.errors import InputError
+from dagkit.graph.attributes import Attributes
 from dagkit.graph.equation import spell_operand
-from dagkit.graph.model import ROLES, Attributes, Model, new_name
+from dagkit.graph.model import COLUMNS, ROLES, Model, new_name
 from dagkit.graph.names import spell, suggest
 from dagkit.language.dag import Statement
 from dagkit.language.script import Hop, Script, chains
@@ -31,10 +32,11 @@ def add_node(text: str, name: str, pos: Position | None = None) -> str:
 
 def rename_node(text: str, old: str, new: str) -> str:
     script = Script(text)
-    script.model.renamed(old, new)
+    edited = script.model.renamed(old, new)
     (old,), new = script.model.known([old]), new_name(new)
-    roles = [statement for role in ROLES for statement in script.keyword(role)]
-    for statement in [*roles, *script.statements("chain", "attributes", "equation")]:
+    keywords = [*ROLES, "spillover", *(key for key in COLUMNS if getattr(edited, key) == new)]
+    lists = [statement for keyword in keywords for statement in script.keyword(keyword)]
+    for statement in [*lists, *script.statements("chain", "attributes", "equation")]:
         for name, at in script.named(statement):
             if name == old:
                 script.replace(at, at + 1, spell(new))

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from dagkit.errors import InputError
-from dagkit.graph.model import ATTRIBUTES, YES_NO, Attributes, Model
+from dagkit.graph.attributes import ATTRIBUTES, YES_NO, Attributes
+from dagkit.graph.model import COLUMNS, Model
 from dagkit.graph.names import plain
 from dagkit.language.dag import ROLE_WORDS, parse_equation
-from dagkit.language.draft import COLUMNS, Draft
+from dagkit.language.draft import Draft
 
 # The names that dagitty gives the roles, in the order in which it writes them.
 MARKS = {

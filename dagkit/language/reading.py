@@ -8,9 +8,9 @@ from dagkit.decoding import in_utf8
 from dagkit.errors import InputError
 from dagkit.files import StrPath
 from dagkit.graph.model import Model
-from dagkit.language.braces import SKIPPED, BracesParser
 from dagkit.language.dag import DagittyMark, DagParser
-from dagkit.language.tokens import MOST_CHARACTERS, tidy, too_large
+from dagkit.language.tokens import MOST_CHARACTERS, SKIPPED, tidy, too_large
+from dagkit.progress import working
 
 _TABLES = (".csv", ".tsv", ".csv.gz", ".xlsx", ".xls", ".parquet", ".dta", ".jsonl")
 _NAME = r'(?:"[^"\n]*+"|[\w.]++)?'
@@ -25,14 +25,10 @@ _OPENINGS = {
 
 def format_of(text: str) -> str:
     """`dag`, `braces` (dagitty text or DOT), `legacy` (dagitty's first format), `bif` or `graphml`."""
-    for name, opening in _OPENINGS.items():
-        # Looking for a plain sign first saves compiling the pattern.
-        likely = {"graphml": "<graphml" in text, "legacy": not re.search("->|<-|→", text)}.get(
-            name, "{" in text
-        )
-        if likely and re.match(opening, text):
-            return name
-    return "dag"
+    # Looking for a plain sign first saves compiling the pattern.
+    arrows = any(sign in text for sign in ("->", "<-", "→"))
+    likely = {"braces": "{" in text, "bif": "{" in text, "graphml": "<graphml" in text, "legacy": not arrows}
+    return next((name for name in _OPENINGS if likely[name] and re.match(_OPENINGS[name], text)), "dag")
 
 
 def parse(text: str, *, file: str = "<text>") -> Model:
@@ -43,6 +39,8 @@ def parse(text: str, *, file: str = "<text>") -> Model:
     text = tidy(text, file)
     match format_of(text):
         case "braces":
+            from dagkit.language.braces import BracesParser
+
             return BracesParser(text, file).parse()
         case "legacy":
             from dagkit.language.legacy import parse_legacy
@@ -59,12 +57,15 @@ def parse(text: str, *, file: str = "<text>") -> Model:
     try:
         return DagParser(text, file).parse()
     except DagittyMark as mistake:
+        from dagkit.language.braces import BracesParser
+
         try:
             return BracesParser(text, file).parse_without_header()
         except InputError as error:
             raise (error if error.findings[0].code != "syntax" else InputError(*mistake.findings)) from None
 
 
+@working("Reading the graph")
 def read(path: StrPath) -> Model:
     """The model in a graph file."""
     if not isinstance(path, str | os.PathLike):

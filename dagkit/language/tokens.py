@@ -22,6 +22,8 @@ DEEPEST = 50  # brackets within brackets
 END = ""
 OPENING_QUOTES = "\"'“”„‘’"
 SPACE = r"[^\S\n]|[\ufeff\u200b]"
+# What means nothing in dagitty text, DOT and BIF.
+SKIPPED = r"(?:[\s;\ufeff\u200b]|#[^\n]*+|//[^\n]*+|/\*.*?(?:\*/|\Z))*+"
 # Anything but spaces, ASCII punctuation and the marks in `_SAME`. Whether it makes a name is judged later.
 LETTER = r"[^\s\x00-/:-@\[-^`{-\x7f\ufeff\u200b“”„‘’→⟶⇒➔➜←⟵⇐↔⟷⇔–—−，：；≤≥≠×]"
 ARROW = r"<[-–—−]{1,2}>|[-–—−]{1,2}>|<[-–—−]{1,2}(?!@)"

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from dagkit.errors import InputError
-from dagkit.graph.model import ROLES, Attributes, Model
+from dagkit.graph.attributes import Attributes
+from dagkit.graph.model import COLUMNS, ROLES, Model
 from dagkit.graph.names import is_word, quote, spell, spell_list, suggest
 from dagkit.language.diagrams import write_mermaid, write_tikz
-from dagkit.language.draft import COLUMNS
 from dagkit.language.properties import graph_properties, node_properties, number, stated
 
 _WIDTH = 100

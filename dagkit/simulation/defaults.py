@@ -4,8 +4,6 @@ Every arrow gets a positive weight, so that biasing paths add up and show. The w
 names and never from the seed: another seed is another sample of the same world, with the same truth.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -27,53 +25,55 @@ _TREATMENT_SPREAD = 1.2
 _FILTER_SPREAD = 3.0
 
 
-@dataclass(frozen=True, eq=False)
 class System:
     """An equation for every node, causes first, and a trial run that shows what each node is like."""
 
-    equations: Mapping[str, Equation]
-    trial: Mapping[str, Column]
+    def __init__(self, model: Model) -> None:
+        self._model, self._trial = model, dict[str, Column]()
+        self.equations: dict[str, Equation] = {}
+        for node in model.graph.order:
+            self.equations[node] = model.equations.get(node) or parse_equation(_default(model, node, self))
+
+    def trial(self, node: str) -> Column:
+        """The run goes only as far as it is asked to, so a graph with all its equations seldom needs one."""
+        world = World(self._model, _TRIAL_ROWS, ("trial",), even_uniforms)
+        while node not in self._trial:
+            ahead = self._model.graph.order[len(self._trial)]
+            self._trial[ahead] = world.column(ahead, self.equations[ahead], self._trial)
+        return self._trial[node]
 
 
 @lru_cache(maxsize=4)
 def system_of(model: Model) -> System:
-    if len(model.graph.nodes) > MOST_NODES:
-        message = (
-            f"a simulation takes at most {MOST_NODES:,} nodes, and the graph has {len(model.graph.nodes):,}"
-        )
+    if (nodes := len(model.graph.nodes)) > MOST_NODES:
+        message = f"a simulation takes at most {MOST_NODES:,} nodes, and the graph has {nodes:,}"
         raise InputError.of("too-large", message)
-    world = World(model, _TRIAL_ROWS, ("trial",), even_uniforms)
-    equations: dict[str, Equation] = {}
-    trial: dict[str, Column] = {}
-    for node in model.graph.order:
-        equations[node] = model.equations.get(node) or parse_equation(_default(model, node, trial))
-        trial[node] = world.column(node, equations[node], trial)
-    return System(equations, trial)
+    return System(model)
 
 
-def _default(model: Model, node: str, trial: Mapping[str, Column]) -> str:
+def _default(model: Model, node: str, system: System) -> str:
     about = model.about(node)
     named = about.treated if about.treated and about.treated.strip() else None
     asked = node in model.treatments and about.type != "number"
     filtering = node in model.selected and node not in model.outcomes
     if asked or named or filtering or (about.type == "category" and node in model.outcomes):
-        index = _index(model, node, trial, _FILTER_SPREAD if filtering else _TREATMENT_SPREAD)
+        index = _index(model, node, system, _FILTER_SPREAD if filtering else _TREATMENT_SPREAD)
         if named is None or named == "1":
             return f"bernoulli(logistic({index or 0}))"
         other = "rest" if named.lower() == "other" else "other"
         return f"categorical({other}=1, {spell(named)}=exp({index or 0}))"
     if about.type == "category":
-        index = _index(model, node, trial, _TREATMENT_SPREAD) or "0"
+        index = _index(model, node, system, _TREATMENT_SPREAD) or "0"
         return f"categorical(a=exp(-({index})), b=1, c=exp({index}))"
-    index = _index(model, node, trial, None)
+    index = _index(model, node, system, None)
     return f"{index} + normal(0, 1)" if index else "normal(0, 1)"
 
 
-def _index(model: Model, node: str, trial: Mapping[str, Column], spread: float | None) -> str:
+def _index(model: Model, node: str, system: System, spread: float | None) -> str:
     """A weighted sum of the parents, centred, in which each counts by its own spread."""
     terms: list[tuple[float, str, Numbers]] = []
     for parent in model.graph.parents[node]:
-        column, name = trial[parent], spell_operand(parent)
+        column, name = system.trial(parent), spell_operand(parent)
         weight = (0.7 + 0.6 * float(uniforms(1, "weight", parent, node)[0])) / (_spread(column) or 1.0)
         if not column.labels:
             terms.append((weight, name, column.values))

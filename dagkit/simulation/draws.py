@@ -19,7 +19,11 @@ _LARGE_COUNT = 1e7  # from here on, the corrected normal curve is within one of 
 
 def uniforms(rows: int, *key: object) -> Numbers:
     """The stream that belongs to this key. Keys hold names, so a new node leaves the others' draws alone."""
-    return inside((_stream(key).random_raw(rows) >> np.uint64(11)) * _EDGE)
+    bits = _stream(key).random_raw(rows)
+    bits >>= np.uint64(11)
+    luck = bits.view(np.int64) * _EDGE  # signed numbers convert sooner
+    luck[luck == 0] = _EDGE
+    return luck
 
 
 def even_uniforms(rows: int, *key: object) -> Numbers:
@@ -33,6 +37,7 @@ def _stream(key: tuple[object, ...]) -> np.random.PCG64:
 
 
 def inside(luck: Numbers) -> Numbers:
+    """Never 0 or 1, where a quantile may be infinite."""
     return np.clip(luck, _EDGE, 1 - _EDGE)
 
 

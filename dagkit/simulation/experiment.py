@@ -11,6 +11,7 @@ from dagkit.analysis.results import plain
 from dagkit.findings import Finding
 from dagkit.graph.model import Model, Names
 from dagkit.identify.plan import make_plan
+from dagkit.progress import working
 from dagkit.simulation.defaults import left_unsimulated
 from dagkit.simulation.sampling import simulate
 from dagkit.simulation.truth import Truth, truth_of
@@ -57,6 +58,7 @@ class Experiment:
         ]
 
 
+@working("Comparing controls")
 def compare_controls(
     model: Model, choices: Iterable[Names] | None = None, n: int = 10_000, seed: int = 0
 ) -> Experiment:

@@ -14,6 +14,7 @@ from dagkit.findings import ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import suggest
 from dagkit.options import Option
+from dagkit.progress import working
 from dagkit.simulation.defaults import System, system_of
 from dagkit.simulation.draws import uniforms
 from dagkit.simulation.evaluation import Column
@@ -25,6 +26,7 @@ _BATCH_CELLS = 2_000_000
 _CLUSTER_SIZE = 10
 
 
+@working("Simulating")
 def simulate(
     model: Model, n: int, seed: int = 0, *, hidden: bool = False, do: Mapping[str, Any] | None = None
 ) -> Any:
@@ -57,7 +59,7 @@ def simulate(
     while kept < n:
         columns = draw(size, batch)
         passing = np.logical_and.reduce(
-            [_passes(columns[node], system.trial[node]) for node in model.selected]
+            [_passes(columns[node], system.trial(node)) for node in model.selected]
         )
         for node, column in columns.items():
             parts[node].append(column.values[passing])
@@ -68,14 +70,14 @@ def simulate(
             )
             raise Refusal.of("bad-equation", message, "change the equation so that more rows pass")
     whole = {
-        node: Column(np.concatenate(part)[:n], system.trial[node].labels) for node, part in parts.items()
+        node: Column(np.concatenate(part)[:n], system.trial(node).labels) for node, part in parts.items()
     }
     return _frame(model, whole, seed, hidden)
 
 
 def constant(system: System, node: str, value: Any, rows: int) -> Column:
     """The node set to one value in every row."""
-    labels = system.trial[node].labels
+    labels = system.trial(node).labels
     if labels and str(value) in labels:
         return Column(np.full(rows, float(labels.index(str(value)))), labels)
     if not labels and isinstance(value, Real | np.bool_) and np.isfinite(float(value)):
@@ -118,5 +120,5 @@ def _typed(column: Column) -> Any:
     values = column.values
     if column.labels:
         return pd.Categorical.from_codes(values.astype(np.int64), column.labels)
-    whole = np.array_equal(values, np.round(values)) and np.abs(values).max() < 2**53
+    whole = values[0] % 1 == 0 and np.array_equal(values, np.round(values)) and np.abs(values).max() < 2**53
     return values.astype(np.int64) if whole else values

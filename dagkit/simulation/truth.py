@@ -13,6 +13,7 @@ from dagkit.graph.equation import Equation
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
 from dagkit.options import Option
+from dagkit.progress import working
 from dagkit.simulation.defaults import system_of
 from dagkit.simulation.draws import Numbers, even_uniforms
 from dagkit.simulation.evaluation import Column, is_draw
@@ -46,6 +47,7 @@ def true_effect(model: Model, estimand: str = "ate", *, treated: Any = None, con
     return found.att
 
 
+@working("Working out the true effect")
 def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: int | None = None) -> Truth:
     """Yes against no, one label against another, or one unit more than each row had."""
     if len(model.treatments) != 1 or len(model.outcomes) != 1:

@@ -178,6 +178,13 @@ def test_a_graph_too_large_to_draw_still_gets_its_verdict(start):
     assert view["findings"][-1]["code"] == "too-large-to-draw"
 
 
+def test_a_question_that_cannot_be_put_keeps_its_picture(start):
+    view = ask(start(), "view", text="treatment: a, b; outcome: y; time: week; a, b -> y")
+
+    assert len(view["nodes"]) == 3 and view["verdict"] is None
+    assert [finding["code"] for finding in view["findings"]] == ["no-question"]
+
+
 def test_figures_from_a_table_are_least_squares_and_follow_the_file(start, tmp_path):
     table, path = corrib.table(), tmp_path / "corrib.csv"
     table.to_csv(path, index=False)
@@ -240,7 +247,7 @@ def test_the_command_refuses_what_it_cannot_edit(start, tmp_path, monkeypatch):
         (["table.csv"], "a table, not a graph"),
         (["."], "cannot read"),
         (["nowhere/new.dag"], "no folder"),
-        (["new.dag", "--data", "missing.csv"], "no table"),
+        (["new.dag", "--data", "missing.csv"], "no file `missing.csv`"),
         (["new.dag", "--port", str(start().port)], "cannot listen"),
     ]:
         result = CliRunner().invoke(main, ["edit", "--no-browser", *arguments])

@@ -9,8 +9,8 @@ import networkx as nx
 import pytest
 
 from dagkit.api import queries
+from dagkit.graph.attributes import Attributes
 from dagkit.graph.graph import Graph
-from dagkit.graph.model import Attributes
 from dagkit.identify.paths import biasing_edges, causal_edges
 from dagkit.identify.plan import make_plan
 from dagkit.render.terminal import text

@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from dagkit.errors import InputError
-from dagkit.graph.model import Attributes
+from dagkit.graph.attributes import Attributes
 from dagkit.language.reading import parse, read
 
 CLEAN = """# Größe

@@ -90,3 +90,12 @@ def test_asking_overrides_the_question_and_checks_names():
     assert model.asking(adjust="ads").span("ads", "adjust") is None
     with pytest.raises(InputError, match="did you mean `ads`"):
         model.asking(adjust=["Ads"])
+
+
+def test_a_renamed_node_is_still_the_one_that_spillover_or_time_names():
+    text = "time: week\nspillover: abroad\nweek, abroad -> sales\n"
+    renamed = editing.rename_node(editing.rename_node(text, "abroad", "uk"), "week", "monday")
+
+    assert renamed == "time: monday\nspillover: uk\nmonday, uk -> sales\n"
+    assert parse(text).renamed("abroad", "uk").renamed("week", "monday") == parse(renamed)
+    assert parse(text + "week [column=week]").renamed("week", "season").time == "week"
