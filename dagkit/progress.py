@@ -9,7 +9,7 @@ from contextvars import ContextVar
 
 from dagkit.findings import printable
 
-QUIET_SECONDS = 1.5
+QUIET_SECONDS = 1.0
 
 _doing: ContextVar[list[str] | None] = ContextVar("doing", default=None)
 

@@ -98,7 +98,7 @@ def _interventions(model: Model, settings: tuple[str, ...]) -> dict[str, float |
             )
         (node,) = model.known([name])
         found[node] = value
-        if not system_of(model).trial[node].labels:
+        if not system_of(model).trial(node).labels:
             with suppress(ValueError):
                 found[node] = float(value)
     return found

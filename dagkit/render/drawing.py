@@ -10,6 +10,7 @@ from dagkit import files
 from dagkit.errors import InputError
 from dagkit.findings import listing
 from dagkit.graph.model import Model
+from dagkit.graph.names import one_line
 from dagkit.render.diagram import engine
 from dagkit.render.diagram.appearance import appearance
 from dagkit.render.diagram.layout import layout, require_fit
@@ -71,4 +72,4 @@ def draw(model: Model, *, legend: bool = True, verdict: bool = True) -> Drawing:
 def _describe(model: Model) -> str:
     arrows = listing((f"{cause} causes {effect}" for cause, effect in model.graph.arrows), most=20)
     words = f"Causal graph in which {arrows}" if arrows else "Causal graph with no arrows"
-    return engine.inert(words)
+    return one_line(words)

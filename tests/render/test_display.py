@@ -1,6 +1,7 @@
 """One result on a screen, in a pipe, at a Python prompt and in a notebook."""
 
 import io
+import subprocess
 import sys
 import time
 import traceback
@@ -75,3 +76,13 @@ def test_slow_work_shows_on_a_terminal_and_leaves_standard_output_alone(monkeypa
         print("result")
 
     assert "Inner: half" in screen.getvalue() and capsys.readouterr().out == "result\n"
+
+
+def test_the_terminal_text_and_the_report_need_no_pandas(tmp_path):
+    code = """import sys, dagkit
+analysis = dagkit.estimate(*dagkit.example("corrib"), assume_no="intent", cost=1)
+sys.modules["pandas"] = None  # importing it now fails
+print(analysis)
+analysis.report("r.html")"""
+
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0

@@ -188,3 +188,10 @@ def test_a_mistake_is_named_and_writes_nothing(arguments, said, tmp_path, monkey
     assert result.exit_code == 2
     assert said in result.output
     assert list(tmp_path.iterdir()) == [graph]
+
+
+@pytest.mark.parametrize("label", ["charset=", 'say "hi" \\', '" color="red', "<b>bold</b>"])
+def test_a_label_is_never_read_as_dot(label):
+    picture = dagkit.draw(dagkit.parse("a -> b").with_attributes("a", label=label))
+
+    assert label in [text.text for text in ElementTree.fromstring(picture.svg).findall(".//{*}text")]

@@ -4,18 +4,19 @@ import json
 import os
 import textwrap
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 
-import graphviz
 import pygraphviz
 
-from dagkit.findings import printable
+from dagkit.graph.names import one_line
 from dagkit.render.palette import SANS
 
 FONT = SANS
 BOLD = f"{FONT} Bold"
+
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 # Graphviz keeps global state, and the editor draws from several threads.
 _LOCK = threading.Lock()
@@ -41,32 +42,33 @@ def _measured(size: float, font: str) -> dict[str, tuple[float, float]]:
 
 
 def _measure(labels: Sequence[str], size: float, font: str) -> list[tuple[float, float]]:
-    dot = graphviz.Digraph(
-        node_attr={"shape": "plain", "fontname": font, "fontsize": str(size), "pos": "0,0"}
-    )
-    for index, label in enumerate(labels):
-        dot.node(f"n{index}", label)
-    drawn = json.loads(run(dot.source, "nop", "json0"))["objects"]
+    nodes = [statement(f"n{index}", label=label) for index, label in enumerate(labels)]
+    dot = digraph([statement("node", shape="plain", fontname=font, fontsize=size, pos="0,0"), *nodes])
+    drawn = json.loads(run(dot, "nop", "json0"))["objects"]
     return [(72 * float(item["width"]), 72 * float(item["height"])) for item in drawn]
 
 
-def inert(text: str) -> str:
-    """The text without control characters, or the two others that XML forbids."""
-    return printable(text).replace("\ufffe", " ").replace("\uffff", " ")
+def statement(subject: str, **attributes: object) -> str:
+    """A line of DOT. The subject is a name of ours, and a user's words come only through `literal`."""
+    listed = " ".join([f'{key}="{value}"' for key, value in attributes.items()])
+    return f"{subject} [{listed}]"
+
+
+def digraph(statements: Iterable[str], **settings: object) -> str:
+    # pygraphviz takes the first `charset=` in the text for the encoding, even from a label.
+    return "\n".join(["digraph {", statement("graph", charset="utf-8", **settings), *statements, "}\n"])
 
 
 def lines(text: str, wrap: int = 16) -> list[str]:
     """A user's words on up to four lines."""
-    words = inert(text)
+    words = one_line(text)
     longest = max(map(len, words.split()), default=0)
     return textwrap.wrap(words, max(wrap, min(longest, 2 * wrap)), max_lines=4, placeholder="…")
 
 
 def literal(text: str, wrap: int = 16) -> str:
     """A user's words as a label in which Graphviz finds no HTML, escape or entity."""
-    escaped = (line.replace("\\", "\\\\").replace("&", "&amp;") for line in lines(text, wrap))
-    label: str = graphviz.nohtml("\\n".join(escaped))
-    return label
+    return "\\n".join(line.translate(_ESCAPES) for line in lines(text, wrap))
 
 
 @contextmanager

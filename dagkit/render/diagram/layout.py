@@ -10,10 +10,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import combinations, count, pairwise
+from itertools import accumulate, combinations, count, pairwise
 from statistics import fmean, median
-
-import graphviz
 
 from dagkit.errors import InputError
 from dagkit.graph.graph import Edge, Graph
@@ -122,15 +120,13 @@ def _dot(
     ids = {node: f"n{index}" for index, node in enumerate(sizes)}
     # Left alone, dot polishes a dense graph for minutes.
     effort = {"nslimit": "2", "mclimit": "0.2"} if len(edges) > 100 else {"mclimit": "4"}
-    dot = graphviz.Digraph(graph_attr={"splines": "none", **effort, **settings}, node_attr={"label": ""})
-    with dot.subgraph(graph_attr={"rank": "same"}) as same:
-        for node in level:
-            same.node(ids[node])
+    lines = [engine.statement("node", label=""), f"{{ rank=same {' '.join(ids[node] for node in level)} }}"]
     for node, (width, height) in sizes.items():
-        dot.node(ids[node], width=f"{width / 72:.2f}", height=f"{height / 72:.2f}")
+        lines.append(engine.statement(ids[node], width=f"{width / 72:.2f}", height=f"{height / 72:.2f}"))
     for (tail, head), tie in edges.items():
-        dot.edge(ids[tail], ids[head], weight=str(tie.weight), minlen=str(tie.levels))
-    drawn = json.loads(engine.run(dot.source, "dot", "json0"))["objects"]
+        lines.append(engine.statement(f"{ids[tail]} -> {ids[head]}", weight=tie.weight, minlen=tie.levels))
+    dot = engine.digraph(lines, splines="none", **effort, **settings)
+    drawn = json.loads(engine.run(dot, "dot", "json0"))["objects"]
     places = {item["name"]: item["pos"].split(",") for item in drawn if "pos" in item}
     return {node: (float(places[name][0]), -float(places[name][1])) for node, name in ids.items()}
 
@@ -251,11 +247,11 @@ def _spread(
         steps[i] += slack / len(inner)
 
     x = dict.fromkeys(graph.nodes, sum(steps) / 2) | _pack(main, [0.0] * len(main), steps)
+    loose = [(level, room(level, _GAP)) for level in levels if level is not main]
     for _ in range(40):
-        for level in levels:
-            if level is not main:
-                wanted = [fmean([x[other] for other in _beside(graph, n)] or [x[n]]) for n in level]
-                x |= _pack(level, wanted, room(level, _GAP))
+        for level, least in loose:
+            wanted = [fmean([x[other] for other in _beside(graph, n)] or [x[n]]) for n in level]
+            x |= _pack(level, wanted, least)
 
     places: dict[str, Point] = {}
     y = 0.0
@@ -270,7 +266,7 @@ def _spread(
 
 def _pack(nodes: list[str], wanted: list[float], steps: list[float]) -> dict[str, float]:
     """The places nearest to those wanted that keep the order and the least steps (isotonic regression)."""
-    offsets = [sum(steps[:index]) for index in range(len(nodes))]
+    offsets = [0.0, *accumulate(steps)]
     pools: list[list[float]] = []
     for wish, offset in zip(wanted, offsets, strict=True):
         pools.append([wish - offset])

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-import graphviz
-
 from dagkit.graph.model import Model
 from dagkit.render.diagram import curves, engine
 from dagkit.render.diagram.appearance import Appearance, EdgeLook, NodeLook, Stroke
@@ -19,12 +17,12 @@ _KEY_ROW = 19
 class Canvas:
     """Drawing commands over DOT. Names are generated, so users' text appears only in escaped labels."""
 
-    dot: graphviz.Digraph
+    statements: list[str]
 
-    def _node(self, at: complex, label: str = "", **style: str) -> str:
-        name = f"n{len(self.dot.body)}"
-        self.dot.node(name, label, pos=_point(at), **style)
-        return name
+    def _node(self, at: complex, label: str = "", **style: str) -> None:
+        self.statements.append(
+            engine.statement(f"n{len(self.statements)}", label=label, pos=_point(at), **style)
+        )
 
     def words(self, at: complex, label: str, size: float, colour: str, *, bold: bool = False) -> None:
         font = engine.BOLD if bold else engine.FONT
@@ -51,11 +49,8 @@ class Canvas:
         first = arc.leaves(lambda point: abs(point - arc.start) < length) if heads == 2 else 0
         last = arc.leaves(lambda point: abs(point - arc.end) < length, from_end=True) if heads else 1
         tips = [f"s,{_point(arc.start)}"] * (heads == 2) + [f"e,{_point(arc.end)}"] * (heads > 0)
-        ends = [
-            self._node(point, shape="point", width="0.01", style="invis") for point in (arc.start, arc.end)
-        ]
-        self.dot.edge(
-            *ends,
+        edge = engine.statement(
+            "anchor -> anchor",
             pos=" ".join([*tips, *map(_point, arc.between(first, last).cubic())]),
             dir=("none", "forward", "both")[heads],
             color=stroke.colour,
@@ -63,6 +58,7 @@ class Canvas:
             style=stroke.dash,
             arrowsize=f"{size:.2f}",
         )
+        self.statements.append(edge)
 
     def bar(self, arc: curves.Arc, stroke: Stroke) -> None:
         """Two short strokes across the curve, like a closed gate."""
@@ -82,8 +78,10 @@ class Canvas:
 
 
 def paint(model: Model, looks: Appearance, places: Mapping[str, Box], *, legend: bool) -> str:
-    settings = {"outputorder": "edgesfirst", "pad": "0.16", "bgcolor": "white"}
-    canvas = Canvas(graphviz.Digraph(graph_attr=settings, node_attr={"fontname": engine.FONT}))
+    # An edge must have nodes, and every curve belongs to one that cannot be seen.
+    spot = _point(next(map(curves.centre, places.values()), 0j))
+    anchor = engine.statement("anchor", pos=spot, label="", shape="point", width=0.01, style="invis")
+    canvas = Canvas([engine.statement("node", fontname=engine.FONT), anchor])
     boxes = {node: _outline(box, looks.nodes[node]) for node, box in places.items()}
     extent = [
         curves.centre(b) + side * complex(b.width, b.height) / 2 for b in boxes.values() for side in (-1, 1)
@@ -111,8 +109,7 @@ def paint(model: Model, looks: Appearance, places: Mapping[str, Box], *, legend:
     if legend and extent:
         xs = [point.real for point in extent]
         _legend(canvas, looks, min(xs), max(xs), max(point.imag for point in extent) + 30)
-    source: str = canvas.dot.source
-    return source
+    return engine.digraph(canvas.statements, outputorder="edgesfirst", pad=0.16, bgcolor="white")
 
 
 def _outline(place: Box, look: NodeLook) -> Box:

@@ -43,8 +43,8 @@ def svg(fig: Figure, description: str = "") -> str:
     fig.set_dpi(72)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "dagkit", "svg.image_inline": True}):
         untold = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        vector = _Renderer(72 * wide, 72 * high, image, image_dpi=dpi, metadata=untold)
-        renderer: Any = MixedModeRenderer(fig, wide, high, dpi, vector)
+        vector = _Renderer(72 * wide, 72 * high, image, image_dpi=dpi, metadata=untold)  # type: ignore[no-untyped-call]
+        renderer: Any = MixedModeRenderer(fig, wide, high, dpi, vector)  # type: ignore[no-untyped-call]
         _fit(fig, renderer)
         fig.draw(renderer)
         renderer.finalize()
@@ -89,7 +89,7 @@ def _fit(fig: Figure, renderer: Any) -> None:
     key = max((legend.get_window_extent(renderer).y1 for legend in fig.legends), default=0)
 
     rooms = [
-        (max(above, TITLE_ROOM * bool(ax.get_title("left"))), max(below, _axis_room(ax, ax.xaxis)))
+        (max(above, TITLE_ROOM * bool(ax.get_title("left"))), max(below, _axis_room(fig, ax, ax.xaxis)))
         for ax, (_, below, _, above) in zip(fig.axes, notes, strict=True)
     ]
     rows = _divide(high - key, grid.get_height_ratios(), [spec.rowspan for spec in specs], rooms)
@@ -99,7 +99,7 @@ def _fit(fig: Figure, renderer: Any) -> None:
     rooms = []
     for ax, (left, _, right, _) in zip(fig.axes, notes, strict=True):
         ticks = _tick_lengths(ax.xaxis) or [0]  # one may stand at either end, with half its words outside
-        rooms.append((max(left, ticks[0] / 2, _axis_room(ax, ax.yaxis)), max(right, ticks[-1] / 2)))
+        rooms.append((max(left, ticks[0] / 2, _axis_room(fig, ax, ax.yaxis)), max(right, ticks[-1] / 2)))
     columns = _divide(wide, grid.get_width_ratios(), [spec.colspan for spec in specs], rooms)
     for ax, (top, bottom), (left, right) in zip(fig.axes, rows, columns, strict=True):
         ax.set_position((left / wide, 1 - bottom / high, (right - left) / wide, (bottom - top) / high))
@@ -139,15 +139,15 @@ def _tick_lengths(axis: Axis) -> list[float]:
     return [_length(each, font) for at, each in zip(places, words, strict=True) if low <= at <= high]
 
 
-def _axis_room(ax: Axes, axis: Axis) -> float:
+def _axis_room(fig: Figure, ax: Axes, axis: Axis) -> float:
     """The room for an axis's ticks and its label. Placing the label now spares matplotlib a search."""
     upright, room, label = axis is ax.yaxis, 0.0, _size(axis.label)[1]
     if lengths := _tick_lengths(axis):
-        (tick,) = axis.get_major_ticks(1)
+        tick: Any = axis.get_major_ticks(1)[0]
         room = tick.get_tick_padding() + tick.get_pad() + (max(lengths) if upright else SIZE)
         if not upright and axis.get_major_formatter().get_offset():  # the year, under dates
             label = max(label, _LINE * SIZE)
     away = -room - axis.labelpad
     x, y, right, up = (0, 0.5, away, 0) if upright else (0.5, 0, 0, away)
-    axis.set_label_coords(x, y, offset_copy(ax.transAxes, ax.figure, right, up, "points"))
+    axis.set_label_coords(x, y, offset_copy(ax.transAxes, fig, right, up, "points"))
     return label - away if label else room

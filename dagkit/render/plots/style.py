@@ -10,7 +10,7 @@ import io
 import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -71,7 +71,13 @@ def axes(
     ax.spines["bottom"].set_color(GREY)
     ax.set_xlabel(x, fontsize=SIZE, color=MUTED)
     ax.set_ylabel(y, fontsize=SIZE, color=MUTED)
-    ticks = {"color": GREY, "labelcolor": MUTED, "labelsize": SIZE, "grid_color": RULE, "grid_linewidth": 0.7}
+    ticks: dict[str, Any] = {
+        "color": GREY,
+        "labelcolor": MUTED,
+        "labelsize": SIZE,
+        "grid_color": RULE,
+        "grid_linewidth": 0.7,
+    }
     ax.xaxis.set_tick_params(**ticks, gridOn=grid == "x", length=3)
     ax.yaxis.set_tick_params(**ticks, gridOn=grid == "y", length=0, left=False)
     if title:
@@ -106,15 +112,15 @@ def amounts(ax: Axes) -> None:
 def name_rows(ax: Axes, names: Sequence[str]) -> None:
     """One name for each of the rows 0, 1, ... from the top down. Plain text costs a fifth of a tick."""
     ax.set(yticks=[], ylim=(max(len(names), 1) - 0.4, -0.6))
-    beside = offset_copy(ax.get_yaxis_transform(), ax.figure, -5, 0, "points")
+    beside = offset_copy(ax.get_yaxis_transform(), cast(Figure, ax.figure), -5, 0, "points")
     for row, name in enumerate(names):
         ax.text(0, row, name, transform=beside, ha="right", va="center_baseline", fontsize=SIZE, color=INK)
 
 
-def bars(ax: Axes, boxes: Iterable[tuple[float, float, float, float]], **look: Any) -> None:
+def bars(ax: Axes, boxes: Iterable[tuple[float, float, float, float]], color: str) -> None:
     """Rectangles, each as left, right, bottom and top, in one artist: `Axes.bar` makes one for each."""
     corners = [[(a, low), (a, high), (b, high), (b, low)] for a, b, low, high in boxes]
-    ax.add_collection(PolyCollection(corners, **{"linewidth": 0} | look))
+    ax.add_collection(PolyCollection(corners, facecolor=color, linewidth=0))
 
 
 def legend(fig: Figure, handles: Any = None, columns: int = 4) -> None:

@@ -12,18 +12,20 @@ _HEADER = ("Controls", "Estimate", "95% interval", "The graph says")
 
 def truth_section(model: Model, truth: Truth) -> Section:
     effect = number(truth.ate)
-    words = (
-        f"The true effect of `{model.treatments[0]}` ({truth.contrast}) on `{model.outcomes[0]}` is {effect}"
-    )
+    unstated = [node for node in model.graph.nodes if node not in model.equations]
+    words = "In the simulated rows, the true effect" if unstated else "The true effect"
+    words += f" of `{model.treatments[0]}` ({truth.contrast}) on `{model.outcomes[0]}` is {effect}"
     if truth.att is not None and abs(truth.att - truth.ate) > 4 * truth.error:
         among = number(truth.att, truth.ate)
         words += f" over everyone (ATE), and {among} among the treated (ATT)" * (among != effect)
     if model.selected:
         words += ", before any rows are filtered out"
     parts = [Text(f"{words}.", strong=True)]
-    if unstated := [node for node in model.graph.nodes if node not in model.equations]:
+    if unstated:
         which = ticked(unstated) if model.equations else "every node"
-        parts.append(Text(f"Made-up default equations stand in for {which}."))
+        parts.append(
+            Text(f"Made-up default equations stand in for {which}, so this says nothing about real data.")
+        )
     return Section(None, tuple(parts))
 
 
