@@ -1,25 +1,20 @@
 """How long the lifetime-value model takes, beside NUTS on the same model.
 
-    python benchmarks/lifetime.py [fit] [nuts] [million]
+    PEER_PYTHON=... python benchmarks/lifetime.py [fit] [nuts] [million]
 
-`nuts` needs PEER_PYTHON to have numpyro, and takes over five minutes.
-`million` writes a 52-million-row table.
+The peer needs numpyro. `fit` stops it after 40 seconds, which gives a lower bound. `nuts` lets it finish on
+a small table, in about two minutes, and compares the answers. `million` writes a 52-million-row table.
 """
 
-import json
-import os
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
-import dagkit
 from dagkit.language import gallery
 from dagkit.simulation.examples.lifetime_value import Market, draw
-from dagkit_estimators.lifetime.fitting import fit_joint, fit_purchases
-from timing import DAGKIT, PEER_PYTHON, Run, command, row, script
+from timing import DAGKIT, PEER_PYTHON, command, row, script
 
 # The same likelihood and priors, with every customer's latents sampled and the churn summed out.
 NUTS = """
@@ -54,7 +49,7 @@ def model():
     each = jnp.where(possible, ending + jnp.einsum("ntk,nk->nt", counts, bought), -1e30)
     numpyro.factor("data", (sends * sent).sum() + logsumexp(each, 1).sum())
 
-start = time.process_time()
+start = time.perf_counter()
 chains = numpyro.infer.MCMC(
     numpyro.infer.NUTS(model), num_warmup=200, num_samples=200, num_chains=2,
     chain_method="sequential", progress_bar=False,
@@ -62,56 +57,58 @@ chains = numpyro.infer.MCMC(
 chains.run(jax.random.PRNGKey(0))
 m = np.asarray(chains.get_samples(group_by_chain=True)["means"])[:, :, 2]
 answer = [float(m.mean()), float(m.std()), float(effective_sample_size(m))]
-print(json.dumps({"seconds": time.process_time() - start, "answer": answer}))
+print(json.dumps({"seconds": time.perf_counter() - start, "answer": answer}))
 """
 
 
-def cpu(work):
-    """The least CPU time of three calls, and what the last returned."""
-    seconds = []
-    for _ in range(3):
-        start = time.process_time()
-        answer = work()
-        seconds.append(time.process_time() - start)
-    return Run(min(seconds), 0, answer)
+OURS = """
+import json, sys, time, dagkit, dagkit.analysis.lifetime.run
+start = time.perf_counter()
+shift = dagkit.estimate(dagkit.read(sys.argv[1]), sys.argv[2], "clv").headline.details["probit_shift"]
+print(json.dumps({"seconds": time.perf_counter() - start, "answer": [shift["mean"], shift["high"]]}))
+"""
 
 
-def fits(folder, nuts):
-    world = draw(Market())
-    panel, ours = world.panel, cpu(lambda: fit_joint(fit_purchases(world.panel)))
-    shift, sd = ours.answer.centre[2], ours.answer.covariance[2, 2] ** 0.5
-    peer = None
-    if nuts:
-        recent = panel.history[0][0].of(panel.bought)
-        np.savez(folder / "panel.npz", y=panel.bought, z=panel.contacted[0], h=recent, x=panel.traits)
-        peer = script(PEER_PYTHON, NUTS, folder / "panel.npz")
-    agree = peer and bool(abs(peer.answer[0] - shift) < sd / 2)
-    row("Both models, 5,000 x 52 (CPU time)", ours, "NUTS" if nuts else "", peer, agree)
-    print(f"  mean m {shift:.4f}, sd {sd:.4f}")
-    if peer:
-        print("  NUTS: mean m {:.4f}, sd {:.4f}, {:.0f} effective draws".format(*peer.answer))
-    model, table = dagkit.parse(gallery.text("lifetime-value")), world.table()
-    row("dagkit.estimate with scenarios (CPU time)", cpu(lambda: dagkit.estimate(model, table, "clv")))
+def files(folder, customers, weeks, ending):
+    """Another process writes the table, because a child's peak memory starts from its parent's."""
+    graph, table = folder / "graph.dag", folder / f"panel.{ending}"
+    graph.write_text(gallery.text("lifetime-value"))
+    writing = f"draw(Market({customers}, {weeks})).table().to_{ending}({str(table)!r}, index=False)"
+    command(sys.executable, "-c", f"from {draw.__module__} import Market, draw; {writing}")
+    return graph, table
+
+
+def beside_nuts(folder, customers, weeks, limit=None):
+    """dagkit reads the file, fits three models and values the policies. NUTS samples one model, from arrays."""
+    ours = script(sys.executable, OURS, *files(folder, customers, weeks, "csv"))
+    shift, sd = ours.answer[0], (ours.answer[1] - ours.answer[0]) / 1.96
+    panel = draw(Market(customers, weeks)).panel
+    recent, trait = panel.history[0][0].of(panel.bought), panel.traits - panel.traits.mean()
+    np.savez(folder / "panel.npz", y=panel.bought, z=panel.contacted[0], h=recent, x=trait / trait.std())
+    peer = script(PEER_PYTHON, NUTS, folder / "panel.npz", limit=limit)
+    finished = peer and not peer.stopped
+    agree = bool(abs(peer.answer[0] - shift) < sd / 2) if finished else None
+    row(f"clv, {customers:,} customers × {weeks} weeks, Python", ours, "NUTS", peer, agree)
+    if finished:
+        theirs = "{:.4f}, sd {:.4f}, from {:.0f} effective draws".format(*peer.answer)
+        print(f"  mean probit shift {shift:.4f}, sd {sd:.4f}; by NUTS {theirs}")
 
 
 def whole_command(folder, customers, ending):
-    graph, table = folder / "graph.dag", folder / f"panel.{ending}"
-    graph.write_text(gallery.text("lifetime-value"))
-    writing = f"draw(Market({customers})).table().to_{ending}({str(table)!r}, index=False)"
-    command(sys.executable, "-c", f"from {draw.__module__} import Market, draw; {writing}")
-    before = sum(os.times()[2:4])
-    run = command(DAGKIT, "estimate", graph, table, "--method", "clv", "--json")
-    row(f"dagkit estimate, {customers:,} x 52, {ending}", run)
-    shift = json.loads(run.answer)["estimates"][0]["details"]["probit_shift"]["mean"]
-    print(f"  mean m {shift:.4f}; {sum(os.times()[2:4]) - before:.1f} CPU seconds")
+    arguments = *files(folder, customers, 52, ending), "--method", "clv", "--report", folder / "report.html"
+    row(
+        f"clv, {customers:,} customers × 52 weeks, command, {ending}", command(DAGKIT, "estimate", *arguments)
+    )
 
 
 if __name__ == "__main__":
     parts = sys.argv[1:] or ["fit"]
     with tempfile.TemporaryDirectory() as scratch:
-        if "fit" in parts or "nuts" in parts:
-            fits(Path(scratch), "nuts" in parts)
         if "fit" in parts:
+            beside_nuts(Path(scratch), 5_000, 52, limit=40)
             whole_command(Path(scratch), 5_000, "csv")
+            whole_command(Path(scratch), 50_000, "parquet")
+        if "nuts" in parts:
+            beside_nuts(Path(scratch), 600, 30)
         if "million" in parts:
             whole_command(Path(scratch), 1_000_000, "parquet")

@@ -1,6 +1,6 @@
 """Does the lifetime-value model recover a known truth, and where does it fail?
 
-    python benchmarks/lifetime_calibration.py [base] [channels] [variations] [--runs N]
+    python benchmarks/lifetime_calibration.py [base] [channels] [variations] [--runs N] [--only WORD]
 
 All three parts take about twenty CPU minutes. Run r of every design uses seed r.
 """
@@ -19,7 +19,7 @@ from dagkit.analysis.lifetime import gates, models
 from dagkit.identify.lifetime import USUAL, lifetime_plan
 from dagkit.simulation.examples.lifetime_value import Channel, Market, draw
 from dagkit_estimators.lifetime import checks, policies
-from dagkit_estimators.lifetime.fitting import Unreliable, fit_joint, fit_purchases
+from dagkit_estimators.lifetime.fitting import fit_joint, fit_purchases
 from dagkit_estimators.lifetime.panel import Recent, mixes
 from dagkit_estimators.lifetime.value import Forecast, Horizon
 
@@ -168,49 +168,55 @@ VARIATIONS = {
     "history only (count 20 max 5), not stated": (one(**BY_HISTORY, recent=Recent(20, 5)), UNSTATED),
     "history only, stated as 13 weeks": (COUNTED, history(Recent(13, 4))),
     "history only, stated as any in 4": (COUNTED, history(Recent(4, 1))),
+    "insight and history, stated as any in 4": (
+        one(recent=Recent(26, 4), by_recent=0.3),
+        history(Recent(4, 1)),
+    ),
     "hidden weekly intent": (Market(weekly_intent=True), None),
     "contact stops at churn": (Market(contact_needs_active=True), None),
     "contact constant": (one(top_fifth=0.0), None),
 }
 
 
-def variations(runs):
-    print(f"\n{runs} runs of each; mean m is 0.60 unless stated")
-    print(f"  {'':<44}{'joint':>6}{'covers':>8}{'no targeting':>14}  what dagkit says")
+def variations(runs, word):
+    print(f"\n{runs} runs of each; mean m is 0.60 unless stated, and the lift is in points")
+    header = ("m", "covers", "lift", "truth", "covers", "m without")
+    print(f"  {'':<44}{''.join(f'{title:>10}' for title in header)}  what dagkit says")
     for name, (market, alter) in VARIATIONS.items():
-        joint, simple, covered, said = [], [], 0, Counter()
+        if word not in name:
+            continue
+        crowd = draw(replace(market, customers=500_000, weeks=1))
+        truth = (crowd.chance(np.ones(1)) - crowd.chance(np.zeros(1))).mean()
+        found, said = [], Counter()
         for seed in range(runs):
             panel = draw(market, seed).panel
             panel = alter(panel) if alter else panel
-            simpler = fit_purchases(panel)
-            simple.append(models.Fitted("", simpler).effects()[0]["probit_shift"]["mean"])
             try:
                 findings = [*gates.on_contacts(panel, PLAN, "week"), *gates.on_purchases(panel)]
-                fit = fit_joint(simpler)
+                joint, simpler, compared = models.fit_both(panel, PLAN)
             except dagkit.DagkitError as refusal:
                 said[f"refused: {refusal.findings[0].code}"] += 1
-            except Unreliable:
-                said["withheld"] += 1
-            else:
-                said.update(finding.code for finding in [*findings, *models.on_collapse(fit, PLAN)])
-                shift = models.Fitted("", fit).effects()[0]["probit_shift"]
-                joint.append(shift["mean"])
-                covered += covers(shift, market.channels[0].response)
-        mean = f"{np.mean(joint):.3f}" if joint else "-"
-        print(
-            f"  {name:<44}{mean:>6}{covered:>5}/{len(joint):<2}{np.mean(simple):>14.3f}  {dict(said) or ''}",
-            flush=True,
-        )
+                continue
+            said.update(finding.code for finding in [*findings, *compared])
+            [ours], [without] = joint.effects(), simpler.effects()
+            shift, lift = ours["probit_shift"], ours["lift"]
+            found.append(
+                [shift["mean"], covers(shift, market.channels[0].response), 100 * lift["mean"], 100 * truth,
+                 covers(lift, truth), without["probit_shift"]["mean"]]
+            )  # fmt: skip
+        means = "".join(f"{mean:10.3f}" for mean in np.mean(found, axis=0)) if found else ""
+        print(f"  {name:<44}{means:<60}  {dict(said) or ''}", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["base", "channels", "variations"])
     parser.add_argument("--runs", type=int, help="default: 100, and 10 for each variation")
+    parser.add_argument("--only", default="", help="the variations whose name holds this word")
     asked = parser.parse_args()
     if "base" in asked.parts:
         accuracy(Market(), asked.runs or 100)
     if "variations" in asked.parts:
-        variations(asked.runs or 10)
+        variations(asked.runs or 10, asked.only)
     if "channels" in asked.parts:
         accuracy(TWO, asked.runs or 100)

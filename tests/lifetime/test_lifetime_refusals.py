@@ -180,12 +180,18 @@ def test_customers_who_never_switch_are_marked_and_few_purchases_are_warned_of()
     assert list(analysis.table("customers")["extrapolated"]) == list(never)
 
 
-def test_targeting_on_history_warns_when_misstated_and_needs_no_stating():
-    data = table(2000, 40, channel=BY_HISTORY)
+@pytest.mark.parametrize("channel", [BY_HISTORY, {"recent": Recent(26, 4), "by_recent": 0.3}])
+def test_a_misstated_history_is_named_and_does_not_bias_the_lift(channel):
+    analysis = run(table(1500, 30, channel=channel))
 
-    wrong, silent = run(data), run(data, "loyalty -> contact, purchase; contact <-> purchase")
+    shift = analysis.headline.details["probit_shift"]
+    assert "targeting-misread" in codes(analysis) and shift["low"] < 0.6 < shift["high"]
+    assert "sending contact: count 26 max 4" in list(analysis.table("parameters")["parameter"])
 
-    assert "targeting-misread" in codes(wrong) and wrong.headline.details["probit_shift"]["high"] < 0.6
+
+def test_targeting_on_history_needs_no_stating():
+    silent = run(table(2000, 40, channel=BY_HISTORY), "loyalty -> contact, purchase; contact <-> purchase")
+
     assert codes(silent) == set()
     # Nothing hidden guides this firm, so the model without targeting is right.
     valid = silent["clv-no-targeting"]

@@ -127,7 +127,7 @@ def test_a_season_is_allowed_for_whether_or_not_the_graph_names_it():
     assert found.headline.effect == pytest.approx(named.headline.effect, rel=0.01)
     assert near(named.headline.details["probit_shift"], 0.6)
     assert off.headline.effect > named.headline.effect + 2 * named.headline.se
-    assert codes(off) == {"no-calendar"}
+    assert "no-calendar" in codes(off) and codes(named) == codes(found) == set()
 
 
 def test_amounts_give_each_customer_their_own_value_of_a_purchase():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,12 @@ from dagkit.analysis.lifetime.gates import FEWEST_BUYERS, Prepared
 from dagkit.analysis.lifetime.options import FitOptions
 from dagkit.analysis.lifetime.scenarios import with_interval
 from dagkit.errors import Refusal
-from dagkit.findings import Finding, ticked
+from dagkit.findings import Finding, Severity, ticked
 from dagkit.identify.lifetime import LifetimePlan
 from dagkit.progress import working
 from dagkit_estimators.lifetime import checks, sampling
 from dagkit_estimators.lifetime.fitting import Fit, Progress, Unreliable, fit_joint, fit_purchases
-from dagkit_estimators.lifetime.panel import Array, Panel
+from dagkit_estimators.lifetime.panel import Array, Panel, Recent
 from dagkit_estimators.lifetime.value import effects
 
 COLLAPSED = 0.45  # of the baseline's sd, what the firm's leaning should leave unexplained
@@ -47,7 +47,7 @@ class Fitted:
 
     def parameters(self, prepared: Prepared, channels: Sequence[str]) -> list[str]:
         """The names of the parameters, in the vector's order."""
-        layout, panel = self.fit.layout, prepared.panel
+        layout, panel = self.fit.layout, self.fit.likelihood.panel
         aimed = channels[: len(layout.rules)]
         latents = [
             *(f"leaning to {c}" for c in aimed),
@@ -115,7 +115,9 @@ def fit_both(panel: Panel, plan: LifetimePlan) -> tuple[Fitted, Fitted | None, l
         return simpler, None, []  # only a randomised assignment comes this far
     try:
         with checked("Fitting the model with targeting") as progress:
-            joint = Fitted("joint", fit_joint(simpler.fit, progress))
+            [usual] = replace(plan, history=(None,)).features(panel.weeks)
+            spare = [Recent(feature.window, feature.most) for feature in usual]
+            joint = Fitted("joint", fit_joint(simpler.fit, progress, spare))
     except Refusal as refusal:
         if plan.backdoor:
             raise
@@ -124,7 +126,7 @@ def fit_both(panel: Panel, plan: LifetimePlan) -> tuple[Fitted, Fitted | None, l
         )
         return simpler, None, [Finding("fit-withheld", "note", message)]
     contradicted = list(_on_disagreement(joint, simpler, plan))
-    findings = [*on_collapse(joint.fit, plan), *contradicted]
+    findings = [*_on_history(joint.fit, panel, plan), *contradicted]
     return (joint, simpler, findings) if plan.backdoor or contradicted else (simpler, joint, findings)
 
 
@@ -145,18 +147,26 @@ def _collapsed(fit: Fit) -> bool:
     return bool(baseline[population.leanings] < COLLAPSED * np.linalg.norm(baseline))
 
 
-def on_collapse(joint: Fit, plan: LifetimePlan) -> Iterator[Finding]:
+def _on_history(joint: Fit, stated: Panel, plan: LifetimePlan) -> Iterator[Finding]:
     if _collapsed(joint):
-        yield Finding(
-            "targeting-misread",
-            "warning" if plan.backdoor else "note",
+        message = (
             "by the model with targeting, the firm knows each customer's baseline almost exactly; more often "
-            "that means it follows past purchases in a way that `history` misses, "
-            "and the lift is then too low",
-            "correct `history`, or leave it out to have a range tried; if the firm uses only what is in the "
-            "table, take the hidden cause out of the graph",
-            plan.model.treatments,
+            "that means it follows past purchases in a way that `history` misses, and the lift is too low"
         )
+        advice = (
+            "say in `history` how it does; if the firm uses only what is in the table, "
+            "take the hidden cause out of the graph"
+        )
+    elif joint.likelihood.panel.history != stated.history:
+        message = (
+            "contacts seem to follow past purchases in a way that `history` misses,"
+            " so the model with targeting allows for a range of other ways too"
+        )
+        advice = "correct `history`, or leave it out"
+    else:
+        return
+    severity: Severity = "warning" if plan.backdoor else "note"
+    yield Finding("targeting-misread", severity, message, advice, plan.model.treatments)
 
 
 def _on_disagreement(joint: Fitted, simpler: Fitted, plan: LifetimePlan) -> Iterator[Finding]:

@@ -10,14 +10,18 @@ DAYS = {"day": 1.0, "week": 7.0, "month": 365.25 / 12}
 @dataclass(frozen=True)
 class LogOptions:
     contacts: object = option(
-        None, object, "The log of contacts sent. The table is then the log of purchases."
+        None, object, "The log of contacts sent. The table is then the log of purchases.", metavar="FILE"
     )
     period: str | None = option(
         None, str, "The length of a period. Default: the table's own; for logs, a week.", choices=tuple(DAYS)
     )
-    customer_table: object = option(None, object, "With logs: a row for each customer, with their traits.")
+    customer_table: object = option(
+        None, object, "With logs: a row for each customer, with their traits.", metavar="FILE"
+    )
     joined: str | None = option(None, str, "The customer table's column with the date on which each joined.")
-    period_table: object = option(None, object, "With logs: a row for each date, with the calendar terms.")
+    period_table: object = option(
+        None, object, "With logs: a row for each date, with the calendar terms.", metavar="FILE"
+    )
 
 
 @dataclass(frozen=True)
@@ -42,13 +46,17 @@ class FitOptions:
 class ValueOptions:
     horizon: int | None = option(None, int, "Periods to look ahead. Default: a year's.", low=1, high=4000)
     discount: float = option(0.1, float, "The yearly discount rate, such as 0.1 for 10%.", low=0, high=1)
-    costs: object = option(None, object, "The cost of a contact in each channel, as email=0.02,mail=0.6.")
+    costs: object = option(
+        None, object, "The cost of a contact in each channel, as email=0.02,mail=0.6.", metavar="CHANNEL=COST"
+    )
     budget: float | None = option(
         None, float, "To spend over the horizon; without a cost, in contacts. Default: today's.", low=0
     )
     fewer: float = option(0.2, float, "The share of contacts to cut in that scenario.", low=0, high=1)
     move: float = option(0.2, float, "The share of a channel's spend to move to the other.", low=0, high=1)
-    contact_list: object = option(None, object, "A table of the customers to contact, as a further scenario.")
+    contact_list: object = option(
+        None, object, "A table of the customers to contact, as a further scenario.", metavar="FILE"
+    )
 
 
 GROUPS = (LogOptions, FitOptions, ValueOptions)

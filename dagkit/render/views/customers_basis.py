@@ -44,7 +44,7 @@ def follows(channel: str, features: Sequence[str] | None) -> str:
             f"The graph does not say how `{channel}` follows past purchases, "
             "so a range of ways is allowed for."
         )
-    return f"`{channel}` follows {listing(features) or 'no past purchase'}."
+    return f"By the graph, `{channel}` follows {listing(features) or 'no past purchase'}."
 
 
 def parameters(analysis: Analysis) -> Iterator[Part]:

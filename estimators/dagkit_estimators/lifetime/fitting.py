@@ -1,13 +1,14 @@
 """The posterior mode and the normal (Laplace) approximation around it, with the checks that it must pass."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import chdtrc, ndtri
 
 from dagkit_estimators.lifetime.likelihood import ORDERS, Density, Likelihood, Rule
-from dagkit_estimators.lifetime.panel import Array, Panel
+from dagkit_estimators.lifetime.panel import Array, Panel, Recent
 from dagkit_estimators.lifetime.population import Layout, Population
 
 Progress = Callable[[str], None]
@@ -19,6 +20,7 @@ MANY = 2_000
 # A finer quadrature rule may move no parameter by more than both of these.
 DRIFT_SDS = 0.25
 DRIFT = 0.002
+UNLIKELY = 0.001  # a p-value
 
 
 class Unreliable(Exception):
@@ -58,9 +60,34 @@ def fit_purchases(panel: Panel, progress: Progress = lambda _: None) -> Fit:
     return _fit(panel, False, lambda part: iter([_first_guess(part)]), progress)
 
 
-def fit_joint(simpler: Fit, progress: Progress = lambda _: None) -> Fit:
-    """The model with a targeting equation for each channel, started from the fit without them."""
-    return _fit(simpler.likelihood.panel, True, lambda part: _guesses(part, simpler.population), progress)
+def fit_joint(simpler: Fit, progress: Progress = lambda _: None, spare: Sequence[Recent] = ()) -> Fit:
+    """The model with a targeting equation for each channel, started from the fit without them.
+
+    If the firm follows a feature that the model lacks, the effect comes out too low. So the spare features
+    join the panel's own when the contacts call for them.
+    """
+    panel, starts = simpler.likelihood.panel, partial(_guesses, simpler=simpler.population)
+    fit = _fit(panel, True, starts, progress)
+    wider = replace(
+        panel, history=tuple((*own, *(f for f in spare if f not in own)) for own in panel.history)
+    )
+    if wider.history != panel.history and _score_test(fit, wider) < UNLIKELY:
+        return _fit(wider, True, starts, progress)
+    return fit
+
+
+def _score_test(fit: Fit, wider: Panel) -> float:
+    """The p-value of the features that the wider panel has after the fit's own (Rao 1948)."""
+    rows, population = wider.sample(PILOT), fit.population
+    likelihood = Likelihood(wider.take(rows), True)
+    sizes = zip(population.rules, fit.likelihood.panel.history, wider.history, strict=True)
+    rules = tuple(np.insert(rule, len(own), [np.nan] * (len(more) - len(own))) for rule, own, more in sizes)
+    vector = likelihood.layout.pack(replace(population, rules=rules))
+    added = np.isnan(vector)
+    here = likelihood.density(np.nan_to_num(vector), fit.rule.take(rows))
+    covariance = np.linalg.inv(here.information)
+    step = covariance[added] @ here.gradient
+    return float(chdtrc(len(step), step @ np.linalg.solve(covariance[np.ix_(added, added)], step)))
 
 
 def _fit(

@@ -177,7 +177,8 @@ class Likelihood:
 
     def _scores(self, vector: Array, population: Population, part: Weighed) -> Array:
         evidence, weights, own = part.evidence, part.weights, slice(population.leanings, None)
-        pull = evidence.by_latents * weights[:, None]
+        by_latents, by_slot = evidence.slopes()
+        pull = by_latents * weights[:, None]
         gradient = Belief(np.zeros_like(part.belief.mean), np.zeros_like(part.belief.covariance))
         gradient.mean[:, own] = np.einsum("nag->na", pull)
         gradient.covariance[:, own, own] = _through_cholesky(
@@ -192,7 +193,7 @@ class Likelihood:
             np.einsum("nt,na->nta", np.insert(part.block.traits, 0, 1, axis=1), gradient.mean),
             2 * np.tensordot(gradient.covariance, population.root, 1),
             np.einsum("nag,ng->na", evidence.by_churn, weights),
-            np.einsum("nsg,ng->ns", evidence.by_slot, weights) @ part.block.purchases.calendar,
+            np.einsum("nsg,ng->ns", by_slot, weights) @ part.block.purchases.calendar,
             *by_rules,
         )
 

@@ -1,5 +1,6 @@
 """The likelihood of a customer's purchases, summed over the unseen period in which they may have left."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -42,9 +43,10 @@ class Evidence:
 
     log: Array  # (customers, values)
     active: Array  # the chance of being active in the last period
-    by_latents: Array  # (customers, 1 + channels, values)
     by_churn: Array  # (customers, 2, values)
-    by_slot: Array  # (customers, slots, values): the derivative in each slot's index
+    # The derivatives in the latents (customers, 1 + channels, values) and in each slot's index
+    # (customers, slots, values). They take as long as the rest, and half of all passes do without.
+    slopes: Callable[[], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -116,16 +118,17 @@ class Purchases:
         total = sums[:, 0] + 1e-300
         sums /= total[:, None]
 
-        # The expected number of silent periods that the customer was there for, in each slot.
-        silence *= weights[0].T[:, :, None]
-        for step in range(steps - 1, 0, -1):
-            silence[step] += silence[step + 1]
-        gather = csc_array(
-            (np.ones(picks.size), picks.ravel(), np.arange(picks.size + 1)), (skip.size // values, picks.size)
-        )
-        stayed = (gather @ silence[1:].reshape(-1, values)).reshape(skip.shape)[:, :slots] / total[:, None]
+        def slopes() -> tuple[Array, Array]:
+            # The expected number of silent periods that the customer was there for, in each slot.
+            there = silence[1:] * weights[0].T[1:, :, None]
+            for step in range(steps - 2, -1, -1):
+                there[step] += there[step + 1]
+            layout = np.ones(picks.size), picks.ravel(), np.arange(picks.size + 1)
+            gather = csc_array(layout, (skip.size // values, picks.size))
+            stayed = (gather @ there.reshape(-1, values)).reshape(skip.shape)[:, :slots] / total[:, None]
+            density = np.exp(-0.5 * index * index) / np.sqrt(2 * np.pi)
+            by_slot = density * (hits / buy - (misses + stayed) / skips)
+            return design.transpose(0, 2, 1) @ by_slot, by_slot
 
         log = np.log(total) + np.einsum("nsg->ng", hits * np.log(buy) + misses * np.log(skips))
-        density = np.exp(-0.5 * index * index) / np.sqrt(2 * np.pi)
-        by_slot = density * (hits / buy - (misses + stayed) / skips)
-        return Evidence(log, sums[:, 3], design.transpose(0, 2, 1) @ by_slot, sums[:, 1:3], by_slot)
+        return Evidence(log, sums[:, 3], sums[:, 1:3], slopes)

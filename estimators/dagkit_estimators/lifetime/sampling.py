@@ -73,7 +73,8 @@ def exact_density(fit: Fit, vector: Array, standard: Array) -> tuple[float, Arra
             contacts.at(latents[:, channel], population.rules[channel])
             for channel, contacts in enumerate(block.contacts)
         ]
-        by_latents = np.column_stack([*(part[1] for part in sent), evidence.by_latents[:, :, 0]])
+        by_own, by_slot = evidence.slopes()
+        by_latents = np.column_stack([*(part[1] for part in sent), by_own[:, :, 0]])
         log += evidence.log.sum() + sum(part[0] for part in sent)
         by_standard[block.rows] += by_latents @ population.root
         by_vector += layout.gradient(
@@ -81,7 +82,7 @@ def exact_density(fit: Fit, vector: Array, standard: Array) -> tuple[float, Arra
             np.vstack([by_latents.sum(axis=0), block.traits.T @ by_latents]),
             by_latents.T @ own,
             evidence.by_churn.sum(axis=(0, 2)),
-            evidence.by_slot.sum(axis=(0, 2)) @ block.purchases.calendar,
+            by_slot.sum(axis=(0, 2)) @ block.purchases.calendar,
             *(part[2] for part in sent),
         )
     return float(log), by_vector, by_standard
