@@ -70,6 +70,15 @@ DESIGNS = {
     "national, weekly": {**NATION, "before": 110},
     "national, 78 weeks of a seasonal series": NATION,
     "national, monthly with growth": {**NATION, "every": "MS", "before": 48, "after": 6, "growth": 0.5},
+    "national, over a holiday never seen": {**NATION, "before": 40, "holiday": 0.6},
+    "national, daily, over one never seen": {
+        **NATION,
+        "every": "D",
+        "before": 91,
+        "after": 28,
+        "holiday": 0.5,
+    },
+    "national, daily, with no holiday": {**NATION, "every": "D", "before": 91, "after": 28},
     "national, over a holiday seen once": {**NATION, "holiday": 0.6},
     "national, over a holiday seen twice": {**NATION, "before": 110, "holiday": 0.6},
     "national, daily, over such a holiday": {

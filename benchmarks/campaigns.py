@@ -5,7 +5,8 @@
 The peers are mlsynth, pysyncon and bsts-causalimpact. "Python" leaves out the imports. "command" is the whole
 process: dagkit writes its report, and the peer saves its chart. A peer is stopped at the limit, which gives a
 lower bound. pysyncon, the slower at `synth`, is timed on two fits and multiplied up to one for each city.
-The answers compared are the unscaled fits; for `impact`, whose model differs, the peer's must lie in our interval.
+The answers compared are the unscaled fits. For `impact`, whose model differs, the peer's should lie in our
+interval.
 """
 
 import argparse

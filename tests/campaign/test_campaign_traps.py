@@ -100,6 +100,24 @@ def test_a_holiday_seen_once_widens_the_interval_and_is_named(regional):
     assert "stood out on these dates in an earlier year" in analysis.findings[0].message
 
 
+def test_a_holiday_that_the_history_lacks_widens_the_interval_and_is_named(regional):
+    analysis = dagkit.estimate(regional, with_holiday(40))
+
+    assert analysis.headline.low < 100 < 250 < analysis.headline.high
+    assert "jumped for 2021-10-25 to 2021-11-01 alone" in analysis.findings[0].message
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [[4, 4, 0, 0, 0, 0, 0, 0], [0, 1, 2, 3, 4, 5, 6, 7], [0, 4, 4, 4, 4, 4, 4, 4], [4, 4, 0, 0, 0, 4, 4, 0]],
+    ids=["fades", "builds up", "lags", "two flights"],
+)
+def test_an_effect_that_changes_over_the_campaign_is_not_taken_for_a_holiday(regional, shape):
+    sales = np.random.default_rng(0).normal(1000, 20, 48) + np.append(np.zeros(40), 150 * np.array(shape))
+
+    assert not dagkit.estimate(regional, table(sales[:, None], 40, 0)).findings
+
+
 def test_cities_that_launch_after_the_end_are_donors(regional, long):
     rollout = long.assign(tv=long["tv"] | (long["date"] >= "2025-03-10"))
     found = dagkit.estimate(regional, rollout, end="2025-03-09").headline

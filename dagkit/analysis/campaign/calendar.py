@@ -6,10 +6,9 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
+from dagkit.data.arrays import strings
 from dagkit.data.dates import Dates
 from dagkit.errors import InputError
 from dagkit_estimators.panel.simplex import Floats, Indices
@@ -102,7 +101,7 @@ class Calendar:
 
     @property
     def _weekdays(self) -> Indices:
-        return np.asarray(pd.DatetimeIndex(self.times).day_of_week, np.intp)
+        return (self.times.astype("M8[D]").astype(np.intp) + 3) % 7  # 1970 began on a Thursday
 
     def first(self, when: object, option: str) -> int:
         """The position of the period that holds this date, or else of the next one."""
@@ -143,7 +142,7 @@ class Calendar:
             length = np.timedelta64(1, "M" if short[2] else "Y")
             first, past = whole.astype("M8[us]"), (whole + length).astype("M8[us]")
         else:
-            days = {order: found[0] for order, found in Dates.of(pa.array([text])).days.items()}
+            days = {order: found[0] for order, found in Dates.of(strings([text])).days.items()}
             readings = {
                 day for order, day in days.items() if self.order in (None, order) and not np.isnan(day)
             }
@@ -175,11 +174,9 @@ class Calendar:
         return np.column_stack([np.empty((len(self), 0)), *parts.values()]), tuple(parts)
 
     def phases(self, start: int) -> Indices | None:
-        """Each period's place in a year that begins at `start`, once the table spans more than a year."""
+        """Each period's place in a year that begins at `start`."""
         year = _IN_A_YEAR.get(self.period)
-        if not year or self.steps[-1] - self.steps[0] < year:
-            return None
-        return np.asarray((self.steps - self.steps[start] + 0.5) % year, np.intp)
+        return np.asarray((self.steps - self.steps[start] + 0.5) % year, np.intp) if year else None
 
     @staticmethod
     def _cycle(steps: Indices, length: float) -> Floats:

@@ -1,5 +1,6 @@
 """`impact`: the treated units' sum against what its own past and the control series foretold."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.identify.campaign import CampaignPlan
 from dagkit_estimators.panel.forecast import Series, least_history
-from dagkit_estimators.panel.impact import backtested
+from dagkit_estimators.panel.impact import Backtested, backtested
 
 _NOTABLE = 2  # times as wide
 _LEAST_DAYS = 21  # three of each weekday
@@ -96,29 +97,7 @@ def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> 
         ],
         "series": series,
     }
-    findings = list(prepared.controls.findings)
-    if tested.anniversary:
-        message = (
-            f"`{plan.model.outcomes[0]}` stood out on these dates in an earlier year, and may have again"
-            f" without the campaign, so the intervals are {tested.widening:.1f} times as wide"
-        )
-        advice = "add another year of history, or a control series that shares the holiday"
-        findings.append(Finding("backtest-missed", "warning", message, advice))
-    elif tested.widening >= _NOTABLE:
-        message = (
-            f"the model missed `{plan.model.outcomes[0]}` before launch by more than it allowed for,"
-            f" so the intervals are {tested.widening:.1f} times as wide"
-        )
-        findings.append(
-            Finding("backtest-missed", "warning", message, "add a control series that shares those moves")
-        )
-    if len(campaign.cohorts) > 1:
-        later = campaign.names([unit for unit, window in campaign.windows.items() if window != (start, stop)])
-        message = f"all treated units count from {calendar.label(start)} to {calendar.label(stop - 1)}"
-        message += f", though the dates differ in {ticked(later)}"
-        advice = "with `--end` before the last launch, the units still waiting serve as donors"
-        waiting = max(campaign.windows.values())[0] > start
-        findings.append(Finding("dates-merged", "note", message, advice if waiting else None))
+    findings = (*prepared.controls.findings, *_on_widening(campaign, tested), *_on_dates(campaign))
     return Estimate(
         "impact",
         "ATT",
@@ -128,6 +107,38 @@ def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> 
         adjusted=prepared.controls.nodes,
         assumes=plan.assumptions(donors=False),
         details=details,
-        findings=tuple(findings),
+        findings=findings,
         tables={"series": lambda: figures.frame(calendar, series)},
     )
+
+
+def _on_widening(campaign: Campaign, tested: Backtested) -> Iterator[Finding]:
+    outcome, calendar = campaign.grid.model.outcomes[0], campaign.grid.calendar
+    advice = "add another year of history, or a control series that shares the holiday"
+    if surge := tested.surge:
+        ends = dict.fromkeys(calendar.label(campaign.start + at) for at in (surge.first, surge.past - 1))
+        cause = (
+            f"`{outcome}` {'jumped' if surge.height > 0 else 'dropped'} for {' to '.join(ends)} alone, and"
+            " with no earlier year of those dates a holiday cannot be told from the campaign"
+        )
+    elif tested.anniversary:
+        cause = f"`{outcome}` stood out on these dates in an earlier year, and may have again"
+        cause += " without the campaign"
+    elif tested.widening >= _NOTABLE:
+        cause = f"the model missed `{outcome}` before launch by more than it allowed for"
+        advice = "add a control series that shares those moves"
+    else:
+        return
+    message = f"{cause}, so the intervals are {tested.widening:.1f} times as wide"
+    yield Finding("backtest-missed", "warning", message, advice)
+
+
+def _on_dates(campaign: Campaign) -> Iterator[Finding]:
+    calendar, start, stop = campaign.grid.calendar, campaign.start, campaign.stop
+    if len(campaign.cohorts) > 1:
+        later = campaign.names([unit for unit, window in campaign.windows.items() if window != (start, stop)])
+        message = f"all treated units count from {calendar.label(start)} to {calendar.label(stop - 1)}"
+        message += f", though the dates differ in {ticked(later)}"
+        advice = "with `--end` before the last launch, the units still waiting serve as donors"
+        waiting = max(campaign.windows.values())[0] > start
+        yield Finding("dates-merged", "note", message, advice if waiting else None)

@@ -9,9 +9,13 @@ from dagkit.options import option
 @dataclass(frozen=True)
 class LaunchOptions:
     treated: tuple[str, ...] = option((), tuple, "The units that got the campaign, or `all`.")
-    start: object = option(None, object, "The campaign's first date. Default: from the treatment's column.")
-    end: object = option(None, object, "The last date to count. Set it late to count carry-over.")
-    since: object = option(None, object, "Ignore the history before this date.")
+    start: object = option(
+        None, object, "The campaign's first date. Default: from the treatment's column.", metavar="DATE"
+    )
+    end: object = option(
+        None, object, "The last date to count. Set it late to count carry-over.", metavar="DATE"
+    )
+    since: object = option(None, object, "Ignore the history before this date.", metavar="DATE")
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class PlanningOptions:
     treated: tuple[str, ...] = option(
         (), tuple, "The units proposed for it, or `all`. Default: rank each unit."
     )
-    since: object = option(None, object, "Ignore the history before this date.")
+    since: object = option(None, object, "Ignore the history before this date.", metavar="DATE")
 
 
 GROUPS = (LaunchOptions, SyntheticOptions, ImpactOptions)

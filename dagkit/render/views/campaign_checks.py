@@ -81,7 +81,7 @@ def _impact(estimate: Estimate) -> Iterator[str]:
     alarms = sum(not launch["low"] <= 0 <= launch["high"] for launch in launches)
     count = f"{len(launches)} false launch{'es' * (len(launches) > 1)}"
     words = f"Back-test: at {count} before the real one, it found an effect at {alarms or 'none'}."
-    wider = f" Its misses make the intervals {found['widening']:.1f} times as wide."
+    wider = f" The checks make the intervals {found['widening']:.1f} times as wide."
     yield words + wider * (found["widening"] >= 1.05)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from dagkit_estimators.panel.simplex import Floats, Indices
 
 _STANDS_OUT = 3.5  # standard deviations
+_FEWEST_PERIODS = 4  # in a campaign, for some to stand out from the rest
 _RECURS = 0.25  # below this share of the squared spikes, those that come back may do so by chance
 
 
@@ -38,6 +39,33 @@ def find_holidays(residuals: Floats, phases: Indices, stop: int) -> Holidays:
     if shape[start:stop].any() and seen > 1:
         return Holidays(shape, float(misses @ misses) / (seen - 1) * (1 + 1 / seen), False)
     return Holidays(shape, float(misses @ misses) / max(seen, 1), bool(misses.any()))
+
+
+@dataclass(frozen=True)
+class Surge:
+    first: int  # counted from launch
+    past: int
+    height: float  # over the rest of the campaign
+
+
+def find_surge(gaps: Floats, residuals: Floats, phases: Indices) -> Surge | None:
+    """A short stretch of the campaign that sets in at once, after launch, on dates that the history lacks.
+
+    A holiday looks like that, and nothing in the table can say that it was none. An effect that comes with
+    the launch, builds up, fades, or returns each weekend does not.
+    """
+    if len(gaps) < _FEWEST_PERIODS:
+        return None
+    steps = np.diff(gaps) * np.sign(gaps.mean())
+    first = int(steps.argmax()) + 1
+    jump, later = steps[first - 1], steps[first:]
+    past = first + int(later.argmin()) + 1 if later.size and later.min() < -jump / 2 else len(gaps)
+    rest = np.delete(gaps, np.s_[first:past])
+    height = float(gaps[first:past].mean() - rest.mean())
+    seen = np.isin(phases[len(residuals) :][first:past], phases[: len(residuals)]).all()
+    sudden = jump > _STANDS_OUT * _spread(np.diff(residuals))
+    alone = height * np.sign(gaps.mean()) > _STANDS_OUT * rest.std()
+    return Surge(first, past, height) if sudden and alone and not seen and len(rest) >= past - first else None
 
 
 def _spikes(residuals: Floats, year: int) -> Floats:

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import chdtri, ndtri
 
 from dagkit_estimators.panel.forecast import Forecast, Series, forecast, least_history
-from dagkit_estimators.panel.holidays import Holidays, find_holidays
+from dagkit_estimators.panel.holidays import Holidays, Surge, find_holidays, find_surge
 from dagkit_estimators.panel.laws import ALPHA, Stated
+from dagkit_estimators.panel.simplex import Floats
 
 _FALSE_LAUNCHES = 3
 _SURPRISE = 1.5  # standard errors
@@ -20,6 +21,7 @@ class Backtested:
     widening: float  # already in the forecast
     holidays: bool  # spikes that come back each year are part of the forecast
     anniversary: bool  # the campaign's dates stood out before, and the intervals allow for a repeat
+    surge: Surge | None  # it may be a holiday, so the intervals hold the effect without it too
 
 
 def backtested(series: Series, start: int, stop: int) -> Backtested:
@@ -27,9 +29,9 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
 
     When those miss by more than chance explains, the intervals widen by as much as they were too narrow.
     The level follows a dip or a surge on the eve of launch; if that was a surprise it may pass, so it widens
-    the intervals too. So does a spike on the campaign's dates in an earlier year, unless it is seen to recur.
+    the intervals too. So does a spike that may be a holiday, in the campaign or on its dates a year before.
     """
-    final, inflation = forecast(series, start, stop), 1.0
+    final = forecast(series, start, stop)
     series = replace(series, log=final.log)
     holidays = Holidays(np.zeros(0), 0.0, False)
     if series.phases is not None:
@@ -44,21 +46,35 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
         for launch in range(start - length, earliest - 1, -length)[:_FALSE_LAUNCHES]
     }
     laws = {window: past.effect(series.values[slice(*window)]) for window, past in earlier.items()}
-    if laws:
-        surprise = sum(ndtri(max(law.p_value / 2, 1e-300)) ** 2 for law in laws.values())
-        if surprise > chdtri(len(laws), ALPHA):
-            inflation = max(
-                float(np.mean([(law.centre / (law.se or np.inf)) ** 2 for law in laws.values()])), 1
-            )
-        last, recent = earlier[start - length, start], series.values[start - length : start]
-        eve = ((np.log(recent) if series.log else recent) - last.points.mean)[length // 2 :].mean()
+    inflation = _inflation([*laws.values()])
+    if last := earlier.get((start - length, start)):
+        eve = _gaps(last, series.values[start - length : start])[length // 2 :].mean()
         if (excess := eve**2 - _SURPRISE**2 * last.averages.variance[-1]) > 0:
-            if (
-                final.trend and not last.trend and excess > eve**2 / 2
-            ):  # the surprise itself passed for growth
+            if final.trend and not last.trend and excess > eve**2 / 2:  # the surprise passed for growth
                 final = forecast(replace(series, trend=False), start, stop)
             inflation = max(inflation, 1 + excess / final.averages.variance[-1])
-    unsure = holidays.doubt / final.averages.variance[-1]
-    widening = float(np.sqrt(inflation + unsure))
+    variance = final.averages.variance[-1]
+    unsure = holidays.doubt / variance
+    widening, surge = float(np.sqrt(inflation + unsure)), None
+    if series.phases is not None:
+        surge = find_surge(_gaps(final, series.values[start:stop]), final.history.residuals, series.phases)
+    if surge:
+        share = (surge.past - surge.first) / (stop - start)
+        added = np.log1p(share * np.expm1(surge.height)) if final.log else share * surge.height
+        widening += float(abs(added) / np.sqrt(variance) / ndtri(1 - ALPHA / 2))
     anniversary = holidays.unconfirmed and bool(unsure > inflation / 2)
-    return Backtested(final.widened(widening), laws, widening, bool(holidays.shape.any()), anniversary)
+    return Backtested(final.widened(widening), laws, widening, bool(holidays.shape.any()), anniversary, surge)
+
+
+def _inflation(laws: list[Stated]) -> float:
+    """How many times too small the variance was at the false launches; 1 if chance explains their misses."""
+    if not laws or sum(ndtri(max(law.p_value / 2, 1e-300)) ** 2 for law in laws) <= chdtri(len(laws), ALPHA):
+        return 1.0
+    return max(float(np.mean([(law.centre / (law.se or np.inf)) ** 2 for law in laws])), 1.0)
+
+
+def _gaps(expected: Forecast, observed: Floats) -> Floats:
+    """On the model's scale. A period with nothing in it has no logarithm, and counts as very low."""
+    if expected.log:
+        observed = np.log(np.maximum(observed, 1e-3 * expected.expected))
+    return observed - expected.points.mean

@@ -10,29 +10,34 @@ from dagkit_estimators.panel.simplex import Floats
 from dagkit_estimators.panel.trial import Trial, misfits, root_mean_square
 
 _BLOCKS = 3
-# The larger of two scales is steadier than the false launches alone; this much was enough in simulation.
-_BORROWED_DF = 3
+# A few false launches are steadied by the placebos; this much was enough in simulation.
+_BORROWED_DF = 12
 
 
 def backtest(trial: Trial) -> Student:
-    """Measure the error where the effect is known to be zero, in time and in space, and believe the worse.
+    """Measure the error where the effect is known to be zero, in space and in time.
 
-    False launches show how far this very fit misses, but a short history holds few, and none shows a
-    shock that came with the campaign. Placebos show the campaign's own periods, but for other units; each
-    is rescaled by its held-out miss to that of the treated. A gap that was open on the eve of launch may
-    stay or close, so half of it is added to the standard error, in quadrature.
+    Placebos show the campaign's own periods, but for other units; each is rescaled by its misses before
+    launch to those of the treated. False launches show how far this very fit misses, but a short history
+    holds few, and none shows a shock that came with the campaign. So they can only raise the variance,
+    halfway to their own. A gap that was open on the eve of launch may stay or close, so half of it is added
+    to the standard error, in quadrature.
     """
     launches = trial.false_launches
     length = launches[0].stop - launches[0].start
-    independent = (launches[0].stop - launches[-1].start) / length
-    ratios = [placebo.effect / placebo.held_out for placebo in trial.neighbours if placebo.held_out > 0]
-    in_time = Student(0, miss_in_time(trial), independent + (_BORROWED_DF if ratios else 0))
-    in_space = Student(0, trial.held_out * root_mean_square(ratios), independent + max(len(ratios) - 1, 0))
-    worse = max(in_time, in_space, key=lambda law: law.interval[1])
+    variance, df = miss_in_time(trial) ** 2, (launches[0].stop - launches[-1].start) / length
+    if ratios := [placebo.effect / _noise(placebo) for placebo in trial.neighbours if _noise(placebo) > 0]:
+        in_space = (_noise(trial) * root_mean_square(ratios)) ** 2
+        variance, df = max(in_space, (in_space + variance) / 2), df + min(len(ratios) - 1, _BORROWED_DF)
     eve = launches[0].after[length // 2 :].mean()
     # Rounding error is no effect, even in data without noise.
     floor = 1e-9 * abs(trial.baseline)
-    return Student(trial.effect, max(float(np.hypot(worse.se, eve / 2)), floor), worse.df)
+    return Student(trial.effect, max(float(np.sqrt(variance + eve**2 / 4)), floor), df)
+
+
+def _noise(trial: Trial) -> float:
+    """The fitted miss flatters a unit with many donors, and the held-out one rests on few periods."""
+    return trial.rmspe + trial.held_out
 
 
 def miss_in_time(trial: Trial) -> float:
