@@ -87,7 +87,7 @@ def cumulative(analysis: Analysis) -> Figure:
 
 def weights(analysis: Analysis) -> Figure:
     found = analysis.headline.details
-    shares = [(style.label(donor, 28), weight) for donor, weight in found["weights"].items()]
+    shares = [(style.label(donor), weight) for donor, weight in found["weights"].items()]
     if len(shares) > _MOST_DONORS:
         rest = shares[_MOST_DONORS - 1 :]
         shares[_MOST_DONORS - 1 :] = [(f"{len(rest)} others", sum(weight for _, weight in rest))]

@@ -81,6 +81,7 @@ def axes(
     ax.xaxis.set_tick_params(**ticks, gridOn=grid == "x", length=3)
     ax.yaxis.set_tick_params(**ticks, gridOn=grid == "y", length=0, left=False)
     if title:
+        title = label(title, 76)
         # A fixed height spares matplotlib a search for one.
         words = ax.set_title(
             title, loc="left", fontsize=SIZE + 1, fontweight="bold", color=INK, pad=_TITLE_PAD, y=1.0
