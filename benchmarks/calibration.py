@@ -105,6 +105,36 @@ def surface(rng, n):
 
 
 @design
+def two_rules(rng, n):
+    return shaped(rng, n, lambda a, b: 2.0 * ((a > 0.3) & (b > 0)) - 0.4, pull=1.0)
+
+
+@design
+def rule_by_plan(rng, n):
+    plan = rng.integers(0, 3, n)
+    world = shaped(rng, n, lambda a, b: 2.0 * (a > np.array([-0.8, 0, 0.9])[plan]) - 1, pull=0.8)
+    world.columns["plan"] = np.array(["basic", "plus", "trial"])[plan]
+    return world
+
+
+@design
+def points_tier(rng, n):
+    """A threshold on a weighted sum of three numbers."""
+    e = rng.normal(size=n)
+    world = shaped(rng, n, lambda a, b: 2.0 * (a + 0.6 * b + 0.5 * e > 0.8) - 0.5, pull=0.8)
+    world.columns["e"] = e
+    return world
+
+
+@design
+def saturating_sum(rng, n):
+    e = rng.normal(size=n)
+    world = shaped(rng, n, lambda a, b: 1.5 * np.tanh(1.2 * (a + b + e)))
+    world.columns["e"] = e
+    return world
+
+
+@design
 def mostly_zero(rng, n):
     spend = rng.lognormal(3, 1, n) * (rng.random(n) < 0.3)
     return shaped(rng, n, lambda a, b: (a > 0) + np.sqrt(a) / 8 - 0.5 + b / 2, first=spend)

@@ -14,7 +14,7 @@ from dagkit_estimators.glm import Family, Fit, Response, fit
 from dagkit_estimators.moments import Moments
 from dagkit_estimators.overlap import Overlap, Strays, separating_names
 from dagkit_estimators.rows import Array, Block, Rows, Variable, keep
-from dagkit_estimators.selection import Selection, select, select_terms
+from dagkit_estimators.selection import Selection, select
 from dagkit_estimators.weighting import SCORE, Target, Weighting, score_weights
 
 WORDS = ("control", "treated")
@@ -186,7 +186,7 @@ class Comparison:
             # Another link needs other terms.
             if family not in (self.family, "linear") and not self.textbook:
                 plain = Design.of(self.rows, design.variables)
-                design = select_terms(self.rows, plain, [response, self.score.response], self.cluster)
+                design = select(self.rows, plain, [response, self.score.response], self.cluster).design
             self._models[response] = fit(self.rows, design, response, self._starts.get(response))
         if count <= self._models[response].rank:
             message = (

@@ -1,11 +1,11 @@
 """The analysis of a table with a row for each customer, patient or other unit."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
-from dagkit.analysis import cross_checks
+from dagkit.analysis import cross_checks, explanation
 from dagkit.analysis.decision import DecisionOptions, decide
 from dagkit.analysis.jobs import Job, defaults_for, plan_jobs, second_opinions
 from dagkit.analysis.methods.other_options import InstrumentOptions
@@ -14,14 +14,15 @@ from dagkit.analysis.runner import Runner
 from dagkit.analysis.segments import Segments
 from dagkit.analysis.sensitivity import assess
 from dagkit.analysis.subsets import contrasts
-from dagkit.analysis.table import METHODS, Method, SegmentOptions, reject_idle
+from dagkit.analysis.table import Method, SegmentOptions, reject_idle
 from dagkit.data.binding import bind
+from dagkit.data.gaps import Purpose
 from dagkit.data.options import ReadOptions
 from dagkit.data.sample import Sample
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
-from dagkit.identify.plan import Plan, make_plan
+from dagkit.identify.plan import make_plan
 from dagkit.identify.strategies import Adjustment
 from dagkit.options import choose
 from dagkit.progress import working
@@ -57,9 +58,9 @@ def run(
             data,
             needed,
             optional=[node for node in optional if node not in needed],
+            purposes={node: _purpose(node, jobs) for node in optional},
             options=choose(ReadOptions, given),
         )
-    notes = [_gap_note(finding, jobs, sample) for finding in sample.findings]
     jobs = [job.without(sample.left_out) for job in jobs if set(needs[job]).isdisjoint(sample.left_out)]
     if not asked:
         jobs = defaults_for(jobs, graded=sample.codings[treatment].kind in ("count", "number"))
@@ -70,7 +71,7 @@ def run(
     ]
     with nullcontext() if _suits_blas(sample, jobs) else taking_over():
         estimates, failures = _estimate(runners, jobs, strict=bool(asked))
-    headline = min(estimates, key=_rank)
+    headline = min(estimates, key=explanation.rank)
     lead = next(job for job in jobs if job.method.name == headline.method)
     runner = next(runner for runner in runners if runner.contrast == headline.contrast)
     peers = [estimate for estimate in estimates if estimate.contrast == headline.contrast]
@@ -80,9 +81,9 @@ def run(
 
     findings = [
         *plan.findings,
-        *notes,
+        *sample.findings,
         *failures,
-        *_other_estimand(estimand, headline),
+        *explanation.other_estimand(estimand, headline),
         *(finding for estimate in estimates for finding in estimate.findings),
         *cross_checks.disagreements(estimates),
         *checked.findings,
@@ -94,13 +95,13 @@ def run(
         "rows",
         tuple(estimates),
         headline,
-        _reason(plan, headline, peers),
+        explanation.reason(plan, headline, peers),
         sample.read,
         sample.used,
         findings=tuple(dict.fromkeys(_as_warning(finding) for finding in findings)),
         segments=parts.estimates if parts else (),
         codings=sample.codings,
-        left_out=dict(_left_out(plan, jobs, estimates, sample)),
+        left_out=dict(explanation.left_out(plan, jobs, estimates, sample)),
         details={
             **_totals(runner),
             **checked.details,
@@ -108,7 +109,7 @@ def run(
             "treatment_levels": sample.codings[treatment].levels,
             "gaps": sample.gaps,
             "clusters": sample.clusters,
-            "selection": list(_selection(peers)),
+            "selection": list(explanation.selection(peers)),
             **_sensitivity(runner, jobs, peers),
         },
     )
@@ -126,7 +127,7 @@ def _one_question(model: Model) -> tuple[str, str]:
 def _suits_blas(sample: Sample, jobs: Sequence[Job]) -> bool:
     """Whether the algebra is large enough to gain from BLAS's own threads: in a wide design, or a learner."""
     width = sum(len(variable.levels or ".") for variable in sample.of(sample.variables))
-    return width > (500 if sample.used > BLOCK_ROWS else 50) or any(job.method.name == "dml" for job in jobs)
+    return width > (500 if sample.used > BLOCK_ROWS else 50) or any(job.method.threaded for job in jobs)
 
 
 def _estimate(
@@ -156,84 +157,14 @@ def _estimate(
     return estimates, failures
 
 
-def _rank(estimate: Estimate) -> tuple[bool, ...]:
-    """The headline has the lowest rank; among equals, it is the first."""
-    return (
-        estimate.method == "naive",
-        not estimate.identified,
-        estimate.method == "direct",
-        estimate.method == "iv",
-    )
-
-
-def _reason(plan: Plan, headline: Estimate, peers: Sequence[Estimate]) -> str:
-    others = [peer for peer in peers if peer is not headline and peer.method != "naive"]
-    if headline.method == "naive":
-        return "it is the only method asked for"
-    if not headline.identified:
-        return "nothing here holds without an assumption"
-    if METHODS[headline.method].strategy is Adjustment:
-        if any(peer.method == "iv" and peer.identified for peer in others):
-            return "controls identify the effect, and the instrument speaks only for those it moves"
-        return (
-            "the graph says that these controls suffice"
-            if headline.adjusted
-            else "the graph needs no controls"
-        )
-    if plan.adjustment is None and headline.method != "direct":
-        return "no set of controls removes the hidden confounding"
-    return "it ranks first among these methods" if others else "it is the only causal estimate here"
-
-
 def _as_warning(finding: Finding) -> Finding:
     """An error that did not stop the analysis is about a part of it only."""
     return replace(finding, severity="warning") if finding.severity == "error" else finding
 
 
-def _gap_note(finding: Finding, jobs: Sequence[Job], sample: Sample) -> Finding:
-    """What the gaps in an optional column cost, where that is more than precision."""
-    node = finding.nodes[0] if finding.code == "gaps" and finding.nodes else None
-    if node not in sample.left_out:
-        return finding
-    if lost := [job.method.name for job in jobs if node in job.nodes]:
-        message = f"`{node}` has gaps, so the cross-check by {ticked(lost)} was not run"
-        return replace(finding, message=message, help=f"`--method {lost[0]}` runs it on the complete rows")
-    if any(isinstance(job.strategy, Adjustment) and node in job.optional for job in jobs):
-        return finding
-    return replace(finding, message=f"`{node}` has gaps, so the checks that need it were not run")
-
-
-def _other_estimand(asked: str | None, headline: Estimate) -> Iterator[Finding]:
-    if asked and headline.estimand == "LATE":
-        group = "everyone" if asked == "ate" else "everyone treated"
-        yield Finding(
-            "other-estimand",
-            "warning",
-            f"`iv` gives the effect on those whom the instrument moves, not the {asked.upper()} asked for",
-            f"it holds for {group} only if the others respond as they do, which the data cannot show",
-        )
-
-
-def _left_out(
-    plan: Plan, jobs: Sequence[Job], estimates: Sequence[Estimate], sample: Sample
-) -> Iterator[tuple[str, str]]:
-    """Why each node that no method adjusted for was left out."""
-    adjusting = next((job for job in jobs if isinstance(job.strategy, Adjustment)), None)
-    judge = plan.assumed if adjusting and adjusting.assumes and plan.assumed else plan
-    used = {node for estimate in estimates for node in estimate.adjusted}
-    instruments = {node for estimate in estimates for node in estimate.details.get("instruments", ())}
-    for node in plan.model.graph.nodes:
-        if node in used:
-            continue
-        if node in instruments and not adjusting:
-            yield node, "used as the instrument"
-        elif judge.adjustment and node in judge.adjustment.nodes:
-            if adjusting and node in sample.left_out:
-                yield node, "has gaps, and would only add precision"
-        elif node in judge.left_out:
-            yield node, judge.left_out[node]
-        elif node in plan.left_out:
-            yield node, plan.left_out[node]
+def _purpose(node: str, jobs: Sequence[Job]) -> Purpose:
+    sharpens = any(isinstance(job.strategy, Adjustment) and node in job.optional for job in jobs)
+    return Purpose(tuple(job.method.name for job in jobs if node in job.nodes), precision=sharpens)
 
 
 def _totals(runner: Runner) -> dict[str, float]:
@@ -241,19 +172,6 @@ def _totals(runner: Runner) -> dict[str, float]:
     moments = runner.sample.rows.fold(lambda block: Moments.of(stack(block, names)))
     spreads = dict(zip(("treatment_sd", "outcome_sd"), moments.sd.tolist(), strict=True))
     return {"treatment_total": float(moments.mean[0] * moments.weight), **spreads}
-
-
-def _selection(peers: Sequence[Estimate]) -> Iterator[dict[str, Any]]:
-    """What is left of the plain gap when each method's effect is taken out of it."""
-    naive, *causal = peers
-    for estimate in causal:
-        if estimate.method != "direct":
-            bias = naive.effect - estimate.effect
-            yield {
-                "method": estimate.method,
-                "bias": bias,
-                "share": bias / naive.effect if naive.effect else None,
-            }
 
 
 def _sensitivity(runner: Runner, jobs: Sequence[Job], peers: Sequence[Estimate]) -> dict[str, Any]:

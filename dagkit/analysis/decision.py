@@ -25,7 +25,7 @@ class DecisionOptions:
     cost: float | None = option(
         None, float, "What the whole programme cost; for `clv`, what one contact costs.", low=0
     )
-    currency: str = option("", str, "Symbol or code to print with money, such as € or EUR.")
+    currency: str = option("", str, "Symbol or code to print with money, such as € or EUR.", metavar="SYMBOL")
     worth: float | None = option(
         None, float, "Revenue from one unit of an outcome that is not money; negative for a loss."
     )

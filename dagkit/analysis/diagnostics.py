@@ -1,12 +1,12 @@
 """From two arms' means to an estimate, with what says how far to trust it."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from dagkit.analysis.comparison import HANDFUL, WORDS, WORKED_EXAMPLE
-from dagkit.analysis.results import Estimate, plain
+from dagkit.analysis.results import Builder, Estimate, plain
 from dagkit.analysis.study import Study
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
@@ -15,9 +15,6 @@ from dagkit_estimators.overlap import BINS, separating_names
 from dagkit_estimators.rows import Array, Block, Rows
 from dagkit_estimators.variance import interval
 from dagkit_estimators.weighting import WEIGHT, Contrast
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 BALANCED = 0.1  # the largest standardised difference that passes
 _FEW_ROWS = 30
@@ -59,7 +56,7 @@ def adjusted_estimate(
     estimand: str | None = None,
     details: Mapping[str, Any] | None = None,
     findings: tuple[Finding, ...] = (),
-    tables: Mapping[str, Callable[[], "pd.DataFrame"]] | None = None,
+    tables: Mapping[str, Builder] | None = None,
 ) -> Estimate:
     """The estimate of a method that gave each of the comparison's `rows` a `weight`.
 

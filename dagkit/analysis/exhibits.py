@@ -1,10 +1,8 @@
 """Results with a line for each row, built only when asked for. `row` counts from 0 in the user's table."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
-import pandas as pd
 
 from dagkit.data.sample import ROW, Sample
 from dagkit.errors import Refusal
@@ -14,26 +12,21 @@ from dagkit_estimators.weighting import SCORE, WEIGHT
 MAX_PAIRS = 20_000_000
 
 
-def record_table(records: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
-    return pd.DataFrame(records)
-
-
-def weight_table(treatment: str, rows: Rows) -> pd.DataFrame:
+def weight_table(treatment: str, rows: Rows) -> dict[str, Array]:
     found = collect(rows, [ROW, treatment, SCORE, WEIGHT])
-    columns = {
+    return {
         "row": found[ROW],
         "treated": found[treatment] > 0,
         "score": found[SCORE],
         "weight": found[WEIGHT],
     }
-    return pd.DataFrame(columns)
 
 
-def score_table(treatment: str, rows: Rows) -> pd.DataFrame:
-    return weight_table(treatment, rows).drop(columns="weight")
+def score_table(treatment: str, rows: Rows) -> dict[str, Array]:
+    return {name: column for name, column in weight_table(treatment, rows).items() if name != "weight"}
 
 
-def matched_table(sample: Sample, nodes: Sequence[str], rows: Rows) -> pd.DataFrame:
+def matched_table(sample: Sample, nodes: Sequence[str], rows: Rows) -> dict[str, Array]:
     """The rows that are in a match, in the user's own labels."""
     variables = sample.of(nodes)
     found = collect(
@@ -48,11 +41,13 @@ def matched_table(sample: Sample, nodes: Sequence[str], rows: Rows) -> pd.DataFr
         while name in columns:
             name += "_"
         columns[name] = found[key]
-    return pd.DataFrame({name: columns.pop(name), **columns})
+    return {name: columns.pop(name), **columns}
 
 
 def _labelled(codes: Array, labels: Sequence[str]) -> Array:
     """Labels that are all numbers come back as numbers, so that the table can be computed with."""
+    import pandas as pd
+
     numbers = pd.to_numeric(pd.Series(labels), errors="coerce")
     faithful = numbers.notna().all() and list(numbers.astype(str)) == list(labels)
     return np.asarray(
@@ -62,7 +57,7 @@ def _labelled(codes: Array, labels: Sequence[str]) -> Array:
 
 def pair_table(
     treatment: str, rows: Rows, count: int, pairs: Callable[[], tuple[Array, Array, Array]]
-) -> pd.DataFrame:
+) -> dict[str, Array]:
     """A line for each row and each of its matches. A row's weights sum to one."""
     if count > MAX_PAIRS:
         message = f"with ties there are {count:,} pairs, and the limit for a list is {MAX_PAIRS:,}"
@@ -77,4 +72,5 @@ def pair_table(
         "distance": distances,
         "weight": 1 / np.bincount(seekers)[seekers],
     }
-    return pd.DataFrame(columns).sort_values(["row", "match"], ignore_index=True)
+    order = np.lexsort((columns["match"], columns["row"]))
+    return {name: column[order] for name, column in columns.items()}

@@ -56,7 +56,7 @@ class Tested:
         kind = "U-shaped " if self.shape == "curved" else ""
         size = -self.size if self.shape == "falling" else self.size
         chance = p_value(self.p_adjusted)
-        return f"{kind}{'partial ' if self.given else ''}correlation {size:.2f}, {chance}"
+        return f"{kind}{'partial ' if self.given else ''}correlation {size:z.2f}, {chance}"
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"given": list(self.given)}

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from dagkit.errors import InputError
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
+from dagkit.identify.design import Design
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,10 +17,11 @@ if TYPE_CHECKING:
     from dagkit.data.sample import Coding
     from dagkit.identify.plan import Plan
 
-Design = Literal["rows", "campaign", "customers"]
+
+Builder = Callable[[], Any]  # gives whatever makes a DataFrame, so that pandas need not load until then
 
 
-class _Tables(dict[str, Callable[[], "pd.DataFrame"]]):
+class _Tables(dict[str, Builder]):
     """Shows only the names: each builder holds all the rows."""
 
     def __repr__(self) -> str:
@@ -42,9 +44,7 @@ class Estimate:
     details: Mapping[str, Any] = field(default_factory=dict, repr=False)  # plain values; goes into the JSON
     findings: tuple[Finding, ...] = field(default=(), repr=False)
     # Results with a row for each row or customer, built only when asked for.
-    tables: Mapping[str, Callable[[], "pd.DataFrame"]] = field(
-        default_factory=dict, repr=False, compare=False
-    )
+    tables: Mapping[str, Builder] = field(default_factory=dict, repr=False, compare=False)
     contrast: str | None = None  # "B vs A", when the treatment has more than two labels
     segment: str | None = None  # "plan = basic", for an effect within a segment
 
@@ -68,7 +68,9 @@ class Estimate:
         if name not in self.tables:
             offered = f"it has {ticked(self.tables)}" if self.tables else "it has no tables"
             raise InputError.of("bad-option", f"`{self.method}` has no table `{name}`", offered)
-        return self.tables[name]()
+        import pandas as pd
+
+        return pd.DataFrame(self.tables[name]())
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("method", "estimand", "effect", "se", "low", "high", "adjusted", "identified", "assumes")

@@ -15,7 +15,6 @@ from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, did_you_mean, ticked
 from dagkit.graph.names import plain, spell
 from dagkit.identify.plan import Plan, make_plan
-from dagkit.identify.routes import downward
 from dagkit.identify.strategies import Instruments
 
 
@@ -54,7 +53,7 @@ class Segments:
                 f"`{node}` {fault}, so its segments would not compare like with like",
                 f"segment on something that was settled before `{treatment}`",
                 nodes=(node,),
-                path=str(downward(plan.question.from_treatment, node)) if node != treatment else None,
+                path=str(plan.question.from_treatment.downward(node)) if node != treatment else None,
             )
         if len(columns := model.about(node).columns) > 1:
             raise Refusal.of(

@@ -16,7 +16,7 @@ from dagkit_estimators.design import Design
 from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.glm import Response
 from dagkit_estimators.rows import Rows
-from dagkit_estimators.selection import select_terms
+from dagkit_estimators.selection import select
 
 
 @contextmanager
@@ -61,7 +61,7 @@ class Study:
         if key not in self._designs:
             design = Design.of(self.rows, self.sample.of(nodes))
             self._designs[key] = (
-                design if self.textbook else select_terms(self.rows, design, responses, self.cluster)
+                design if self.textbook else select(self.rows, design, responses, self.cluster).design
             )
         return self._designs[key]
 

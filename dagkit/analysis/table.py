@@ -19,10 +19,10 @@ from dagkit.analysis.methods.adjustment_options import (
     WeightOptions,
 )
 from dagkit.analysis.methods.other_options import InstrumentOptions, LearnerOptions
-from dagkit.analysis.results import Design
 from dagkit.data.options import ReadOptions
 from dagkit.errors import InputError
 from dagkit.findings import ticked
+from dagkit.identify.design import Design
 from dagkit.identify.strategies import Adjustment, Direct, FrontDoor, Instruments
 from dagkit.options import declared, option
 
@@ -42,6 +42,7 @@ class Method:
     strategy: type | None = None  # what it needs from the plan
     graded: bool = False  # takes a treatment that is an amount
     design: Design = "rows"
+    threaded: bool = False  # hands its work to a library that runs threads of its own
 
 
 _ROWS = (
@@ -95,6 +96,7 @@ _ROWS = (
         (TermOptions, LearnerOptions),
         Adjustment,
         graded=True,
+        threaded=True,
     ),
     Method(
         "iv",

@@ -17,7 +17,7 @@ from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.matrix import Built, Matrix
 from dagkit_estimators.moments import Moments, extremes
 from dagkit_estimators.rows import Array, Block, Rows, Variable, size
-from dagkit_estimators.terms import Level, Number, Term
+from dagkit_estimators.terms import Factor, Level, Number, Term
 
 MAX_COLUMNS = 2_000
 MAX_DENSE_LEVELS = 16
@@ -67,6 +67,10 @@ class Design:
     def columns(self) -> list[Term]:
         """What each column after the intercept stands for."""
         return [*self.terms, *(level for variable in self.wide for level in levels(variable)[1:])]
+
+    @cached_property
+    def factors(self) -> list[Factor]:
+        return [Factor(*each) for each in zip(self.terms, self.centres, self.scales, strict=True)]
 
     @property
     def width(self) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from dagkit_estimators.design import Design
 from dagkit_estimators.least_squares import least_squares
-from dagkit_estimators.newton import Point, maximise
+from dagkit_estimators.newton import Point, Sums, maximise
 from dagkit_estimators.rows import Array, Block, Rows, size
 
 Family = Literal["linear", "logit", "poisson"]
@@ -106,7 +106,7 @@ def misfit(rows: Rows, model: Fit) -> float:
 
 
 def _first_guess(rows: Rows, design: Design, response: Response) -> Point:
-    """For a logit, Fisher's linear discriminant, which is as good as two of Newton's steps (Haggstrom 1983)."""
+    """For a logit, Fisher's linear discriminant (Haggstrom 1983), which saves two of Newton's steps."""
     line = least_squares(rows, design, [response.name], response.used if response.within else None)
     count, observed = line.moments.weight, float(line.moments.mean[0])
     if response.family == "poisson":
@@ -124,15 +124,13 @@ def _intercept(design: Design) -> Array:
     return np.eye(1, design.width).ravel()
 
 
-def _derivatives(
-    design: Design, response: Response, coefficients: Array, whole: bool, block: Block
-) -> tuple[Array] | tuple[Array, float, Array]:
+def _derivatives(design: Design, response: Response, coefficients: Array, whole: bool, block: Block) -> Sums:
     matrix, observed, used = design.matrix(block), block[response.name], response.used(block)
     predictor = matrix @ coefficients
     mean, slope = response.curve(predictor)
     gradient = matrix.totals(used * (observed - mean))
     if not whole:
-        return (gradient,)
+        return gradient, 0.0, np.zeros(0)
     cumulant = mean
     if response.family == "logit":
         cumulant = np.maximum(predictor, 0) - np.log(np.maximum(mean, 1 - mean))

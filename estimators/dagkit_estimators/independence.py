@@ -20,7 +20,7 @@ from dagkit_estimators.glm import Response
 from dagkit_estimators.least_squares import LeastSquares, least_squares
 from dagkit_estimators.matrix import ALIASED, invert
 from dagkit_estimators.rows import Array, Block, Rows, Variable
-from dagkit_estimators.selection import select_terms
+from dagkit_estimators.selection import select
 from dagkit_estimators.variance import spread
 
 _MOST_PRODUCTS = 100  # of one variable's levels with the other's
@@ -57,7 +57,7 @@ def association(
     rows = with_terms(rows, few | many)
     if learn:
         shaped = [Response(key) for side in (few, many) for key in list(side)[:_SHAPED_LEVELS]]
-        design = select_terms(rows, design, shaped, cluster)
+        design = select(rows, design, shaped, cluster).design
     fit = least_squares(rows, design, [*few, *many])
     varies = np.diag(fit.scatter) > ALIASED * np.diag(fit.moments.scatter)
     ours, theirs = np.flatnonzero(varies[: len(few)]), len(few) + np.flatnonzero(varies[len(few) :])

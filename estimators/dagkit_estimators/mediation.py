@@ -18,11 +18,9 @@ from dagkit_estimators.design import Design
 from dagkit_estimators.least_squares import LeastSquares, least_squares
 from dagkit_estimators.matrix import Matrix
 from dagkit_estimators.rows import Array, Block, Rows, size
-from dagkit_estimators.variance import cluster_totals, interval, spread
+from dagkit_estimators.variance import MANY_CLUSTERS, cluster_totals, enlargement, interval, spread
 
 _PREDICTED = ("\0predicted 0", "\0predicted 1")
-_MAX_LEVERAGE = 0.9
-_MANY_CLUSTERS = 200  # beyond this, no cluster bends a fit much
 _UNMATCHED_SD = 0.1  # about what a level with one row in a hundred leaves, when one arm lacks it
 _UNMATCHED_SHARE = 0.01
 
@@ -143,7 +141,7 @@ class TwoArms:
             return pull[:, None], weight, stages
 
         found = spread(rows, lambda block: parts(block)[:2], cluster)
-        if cluster and (found.clusters or 0) <= _MANY_CLUSTERS and not self.outcomes[0].design.wide:
+        if cluster and (found.clusters or 0) <= MANY_CLUSTERS and not self.outcomes[0].design.wide:
             hidden = _hidden_pulls(rows, cluster, lambda block: parts(block)[2])
             whole = spread(rows, lambda block: parts(block)[0] + hidden[block[cluster], None], cluster)
             found = replace(found, meat=whole.meat)
@@ -177,8 +175,7 @@ class TwoArms:
 
 
 def _enlarged(fit: LeastSquares, matrix: Matrix, residuals: Array) -> Array:
-    """Residuals at the size that they would have if the fit did not hug them (HC2)."""
-    return np.asarray(residuals / np.sqrt(1 - np.minimum(matrix.quadratic(fit.bread), _MAX_LEVERAGE)))
+    return np.asarray(residuals * enlargement(matrix.quadratic(fit.bread)))
 
 
 def _hidden_pulls(rows: Rows, cluster: str, stages: Callable[[Block], list[_Stage]]) -> Array:

@@ -9,8 +9,8 @@ import numpy as np
 from dagkit_estimators.matrix import invert
 from dagkit_estimators.rows import Array, Block, Rows
 
-# At some coefficients, a block's gradient. When asked for all three, its objective and negated Hessian too.
-Derivatives = Callable[[Array, bool, Block], tuple[Array] | tuple[Array, float, Array]]
+Sums = tuple[Array, float, Array]  # a gradient, the objective and its negated Hessian
+Derivatives = Callable[[Array, bool, Block], Sums]  # at some coefficients; if not `whole`, the gradient alone
 
 _MAX_PASSES = 60
 _DEAR = 5e6  # rows times columns squared, from which a Hessian is worth sparing
@@ -45,9 +45,8 @@ def maximise(rows: Rows, derivatives: Derivatives, start: Point, count: float, r
     bread, dear = np.zeros(0) if start.bread is None else start.bread, count * len(coefficients) ** 2 > _DEAR
     fresh = start.bread is None or not dear
     for _ in range(_MAX_PASSES):
-        gradient, *rest = rows.fold(partial(derivatives, coefficients, fresh))
+        gradient, height, curvature = rows.fold(partial(derivatives, coefficients, fresh))
         if fresh:
-            height, curvature = rest
             if height < best - 1e-10 * abs(best):
                 step = step / 2
                 coefficients = coefficients - step

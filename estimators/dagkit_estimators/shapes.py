@@ -14,16 +14,16 @@ import numpy as np
 
 from dagkit_estimators.moments import extremes
 from dagkit_estimators.rows import Array, Block, Rows, larger
-from dagkit_estimators.terms import Hinge, Log, Number, Ramp, Square, Step, Term
+from dagkit_estimators.terms import Factor, Hinge, Log, Number, Ramp, Square, Step, Term
 
 MIN_ROWS = 20  # on each side of a knot, and between two steps
 STEP_PENALTY = 4.0  # for having searched so many places
-_KNOTS = np.array([0.002, 0.01, 0.025, *np.linspace(0.05, 0.95, 19), 0.975, 0.99, 0.998])
+OWN = 1e-8  # the share of a candidate's squared length that a model must leave, for it to count
+# No share is one half: the median of an even count lies on either side, as the values' sign decides.
+_KNOTS = np.array([0.002, 0.01, 0.025, *np.linspace(0.05, 0.95, 20), 0.975, 0.99, 0.998])
 _LOG_OFFSETS = np.array([0.001, 0.02, 0.15, 0.6])
 _BROAD = np.array([(0.18, 0.82)])
-_RAMPS = np.array(
-    [(low, low + span) for span in (0.16, 0.32, 0.48) for low in np.arange(0.02, 0.99 - span, 0.08)]
-)
+_RAMPS = np.array([(at, at + span) for span in (0.17, 0.33, 0.49) for at in np.arange(0.015, 1 - span, 0.08)])
 _PICKS = 6
 _ZOOMS = 3
 _ONE = np.float64(1).view(np.int64)
@@ -110,9 +110,9 @@ class Histogram:
         return np.asarray((self.lows[self.filled] + self.highs[self.filled]) / 2)
 
     @cached_property
-    def broad(self) -> list[Term]:
+    def broad(self) -> list[Factor]:
         """A square and a ramp through the middle: the simplest even and odd curves."""
-        return [self._curve(at) for at in range(1 + len(self._ramps(_BROAD)))]
+        return [self.factor(self._curve(at)) for at in range(1 + len(self._ramps(_BROAD)))]
 
     @cached_property
     def _families(self) -> list[tuple[Any, Array]]:
@@ -127,10 +127,10 @@ class Histogram:
             for at in self._cells_at(shares)
             if 0 < at < last and (origin := 2 * end - middles[at]) != end
         ]
-        knots, upto = self._cells_at(_KNOTS), np.cumsum(counts)
+        line, knots, upto = self.factor(Number(self.grid.name)), self._cells_at(_KNOTS), np.cumsum(counts)
         sides = np.where(upto[-1] - upto[knots] <= upto[knots] - counts[knots], 1, -1)
         return [
-            (Square, np.array([self.standardising(Number(self.grid.name))])),
+            (Square, np.array([[line.centre, line.scale]])),
             (Ramp, self._ramps(_BROAD)),
             (Log, np.reshape(origins, (-1, 1))),
             (Hinge, np.array([middles[knots], sides]).T),
@@ -155,18 +155,20 @@ class Histogram:
             ]
         )
 
-    def standardising(self, term: Term) -> tuple[float, float]:
-        """Nearly the term's mean and standard deviation."""
-        values, shares = (
-            term.values({self.grid.name: self.middles}),
-            self.counts[self.filled] / self.counts.sum(),
-        )
+    def factor(self, term: Term) -> Factor:
+        """The term, with nearly its mean and standard deviation."""
+        values = term.values({self.grid.name: self.middles})
+        shares = self.counts[self.filled] / self.counts.sum()
         mean = float(shares @ values)
-        return mean, float(np.sqrt(shares @ (values - mean) ** 2))
+        return Factor(term, mean, float(np.sqrt(shares @ (values - mean) ** 2)))
 
     @cached_property
     def _below(self) -> Array:
         return np.asarray(np.cumsum(self.counts[self.filled]) / self.counts.sum())
+
+    def at_shares(self, shares: Array) -> Array:
+        """The different values that lie at these quantiles."""
+        return self.middles[self._cells_at(shares)]
 
     def _cells_at(self, shares: Array) -> list[int]:
         """The different filled cells that hold these quantiles."""
@@ -265,7 +267,7 @@ def _sorted_into(rows: Rows, grids: Sequence[Grid]) -> tuple[Rows, list[Histogra
 
 def gains(products: Array, rests: Array, lengths: Array) -> Array:
     """The fall in the residual sum of squares from each candidate that has anything of its own."""
-    own = rests > 1e-8 * lengths
+    own = rests > OWN * lengths
     return np.asarray(np.divide(products**2, rests, out=np.zeros(rests.shape), where=own & (rests > 0)))
 
 

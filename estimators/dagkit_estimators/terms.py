@@ -104,30 +104,80 @@ class Log(_OfOne):
 
 
 @dataclass(frozen=True)
-class Product:
-    """Two terms multiplied. Each is standardised first, so that their units and origins do not matter."""
+class Factor:
+    """A term standardised, so that its units and origin do not matter to a product."""
 
-    factors: tuple["Term", "Term"]
-    centres: tuple[float, float]
-    scales: tuple[float, float]
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.factors[0].names + self.factors[1].names
+    term: "Term"
+    centre: float
+    scale: float
 
     def values(self, block: Block) -> Array:
-        left, right = (f.values(block) - centre for f, centre in zip(self.factors, self.centres, strict=True))
-        left *= 1 / (self.scales[0] * self.scales[1])
-        left *= right
-        return left
+        values = self.term.values(block) - self.centre
+        values *= 1 / self.scale
+        return values
 
     def __str__(self) -> str:
-        return " * ".join(
-            f"({f})" if isinstance(f, Level | Step | Hinge | Ramp) else str(f) for f in self.factors
+        return (
+            f"({self.term})" if isinstance(self.term, Level | Step | Hinge | Ramp | Along) else str(self.term)
         )
 
 
-Term = Number | Level | Step | Hinge | Ramp | Square | Log | Product
+@dataclass(frozen=True)
+class Product:
+    factors: tuple[Factor, Factor]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.factors[0].term.names + self.factors[1].term.names
+
+    def values(self, block: Block) -> Array:
+        values = self.factors[0].values(block)
+        values *= self.factors[1].values(block)
+        return values
+
+    def __str__(self) -> str:
+        return " * ".join(map(str, self.factors))
+
+
+@dataclass(frozen=True)
+class Index:
+    """A weighted sum of numbers, such as the points behind a loyalty tier. The first weight is one."""
+
+    names: tuple[str, ...]
+    weights: tuple[float, ...]
+
+    def values(self, block: Block) -> Array:
+        return np.asarray(sum(w * block[name] for name, w in zip(self.names, self.weights, strict=True)))
+
+    def __str__(self) -> str:
+        rest = zip(self.names[1:], self.weights[1:], strict=True)
+        added = "".join(f" {'-' if weight < 0 else '+'} {abs(weight):.3g} {name}" for name, weight in rest)
+        return f"({self.names[0]}{added})"
+
+
+@dataclass(frozen=True)
+class Along:
+    """A shape in an index, which it knows by the index's text."""
+
+    index: Index
+    shape: "Term"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.index.names
+
+    def values(self, block: Block) -> Array:
+        return self.shape.values({self.shape.names[0]: self.index.values(block)})
+
+    def __str__(self) -> str:
+        return str(self.shape)
+
+
+Term = Number | Level | Step | Hinge | Ramp | Square | Log | Product | Along
+
+
+def shape_of(term: Term) -> Term:
+    return term.shape if isinstance(term, Along) else term
 
 
 def _short(value: float) -> str:

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from dagkit_estimators.glm import Fit
-from dagkit_estimators.newton import Point, maximise
+from dagkit_estimators.newton import Point, Sums, maximise
 from dagkit_estimators.rows import Array, Block, Rows, size
 
 
@@ -34,13 +34,11 @@ def _odds(score: Fit, arm: int, logit: Array, block: Block) -> Array:
     return np.asarray((block[score.response.name] == arm) * np.exp(np.clip((1 - 2 * arm) * logit, -200, 200)))
 
 
-def _derivatives(
-    score: Fit, arm: int, coefficients: Array, whole: bool, block: Block
-) -> tuple[Array] | tuple[Array, float, Array]:
+def _derivatives(score: Fit, arm: int, coefficients: Array, whole: bool, block: Block) -> Sums:
     matrix, other, sign = score.design.matrix(block), block[score.response.name] != arm, 1 - 2 * arm
     logit = matrix @ coefficients
     weights = _odds(score, arm, logit, block)
     gradient = sign * matrix.totals(other - weights)
     if not whole:
-        return (gradient,)
+        return gradient, 0.0, np.zeros(0)
     return gradient, float(sign * (other @ logit) - weights.sum()), matrix.gram(weights)

@@ -10,6 +10,8 @@ from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.matrix import gram_of
 from dagkit_estimators.rows import Array, Block, Rows
 
+MANY_CLUSTERS = 200  # beyond this, no cluster bends a fit much
+_MAX_LEVERAGE = 0.9
 _TAIL = 6.0  # a little over 1.96 squared, where Craig's integral for the t's tail has its weight
 
 
@@ -69,6 +71,12 @@ def cluster_totals(rows: Rows, columns: Callable[[Block], Array], cluster: str) 
         return np.concatenate([long[: len(short)] + short, long[len(short) :]])
 
     return rows.fold(summarise, merge)
+
+
+def enlargement(leverage: Array) -> Array:
+    """What brings a residual to the size that it would have if the fit did not hug it (HC2)."""
+    # What has a coefficient to itself leaves no residual to enlarge.
+    return np.asarray(1 / np.sqrt(1 - (leverage < 1 - 1e-6) * np.minimum(leverage, _MAX_LEVERAGE)))
 
 
 def power_sums(shares: Array, times: Array | None = None) -> Array:

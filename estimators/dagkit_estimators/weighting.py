@@ -23,7 +23,14 @@ from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.glm import Fit
 from dagkit_estimators.matrix import Matrix, gram_of
 from dagkit_estimators.rows import Array, Block, Rows, size
-from dagkit_estimators.variance import cluster_totals, effective_dof, interval, power_sums
+from dagkit_estimators.variance import (
+    MANY_CLUSTERS,
+    cluster_totals,
+    effective_dof,
+    enlargement,
+    interval,
+    power_sums,
+)
 
 Target = Literal["att", "ate", "overlap"]
 
@@ -31,8 +38,6 @@ SCORE = "\0score"  # the fitted chance of treatment
 WEIGHT = "\0weight"  # a row's weight within its arm
 MEMBER = "\0member"  # how much a row belongs to the target
 _FEW_EVENTS = 10
-_MAX_LEVERAGE = 0.9
-_MANY_CLUSTERS = 200  # beyond this, covariates add little to a cluster's leverage
 
 
 @dataclass(frozen=True)
@@ -211,7 +216,7 @@ class Solution:
                     f"one arm of `{name}` lies in a single cluster, so chance and effect cannot be told apart"
                 )
                 raise Unsupported("few-clusters", reason, "each arm needs several clusters", (name,))
-            units[:2] *= _enlargement(self._cluster_leverage(rows, cluster, units[2:]))
+            units[:2] *= enlargement(self._cluster_leverage(rows, cluster, units[2:]))
             covariance, sums = summarise(units)
         means = np.array([mean.predicted + mean.correction for mean in self.means])
         return Contrast(self.weighting.origin + means, covariance, effective_dof(sums))
@@ -236,7 +241,7 @@ class Solution:
                 )
             units[part.arm], units[2 + part.arm] = pull + implied * part.residuals, implied
         if enlarge:
-            units[:2] *= _enlargement(leverage)
+            units[:2] *= enlargement(leverage)
         return units
 
     def _cluster_leverage(self, rows: Rows, cluster: str, shares: Array) -> Array:
@@ -244,7 +249,7 @@ class Solution:
         how, count = self.weighting, shares.shape[1]
         leverages = np.abs(shares)
         for arm, model in enumerate(how.models):
-            if model and count <= _MANY_CLUSTERS:
+            if model and count <= MANY_CLUSTERS:
 
                 def totals(block: Block, arm: int = arm, design: Design = model.design) -> Array:
                     part = how.parts(block)[arm]
@@ -255,8 +260,3 @@ class Solution:
                 sums = rows.fold(totals)
                 leverages[arm] = np.einsum("ij,ij->j", sums, model.bread @ sums) / np.maximum(sums[0], 1e-300)
         return np.asarray(leverages.max(axis=0))
-
-
-def _enlargement(leverage: Array) -> Array:
-    # What has a coefficient to itself leaves no residual to enlarge.
-    return np.asarray(1 / np.sqrt(1 - (leverage < 1 - 1e-6) * np.minimum(leverage, _MAX_LEVERAGE)))

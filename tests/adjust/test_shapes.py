@@ -1,5 +1,7 @@
 """`terms="auto"` finds the shape of the confounding, and finds the same one however the table is laid out."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,8 @@ SHAPES = {
     "threshold": lambda a, b: 3.0 * (a > 0.4) - 1,
     "two thresholds": lambda a, b: 3.0 * (a > 0) * (b > 0.3),
     "wave": lambda a, b: 2 * np.sin(2 * a),
+    "threshold on a sum": lambda a, b: 3.0 * (a - 0.7 * b > 0.5) - 1,
+    "curve only in a product": lambda a, b: (a**2 - 1) * b,
 }
 
 
@@ -41,6 +45,23 @@ def test_straight_confounding_adds_nothing_and_a_threshold_is_named():
     assert float(term.removeprefix("a >= ")) == pytest.approx(0.4, abs=0.01)
 
 
+def test_a_threshold_on_a_weighted_sum_is_named_with_its_weights():
+    terms = estimate("psm", confounded(6_000, 3, SHAPES["threshold on a sum"])).details["terms"]
+
+    weight, cut = re.search(r"\(a - ([\d.]+) b\) >= ([\d.]+)", " ".join(terms)).groups()
+
+    assert (float(weight), float(cut)) == pytest.approx((0.7, 0.5), abs=0.03)
+
+
+def test_a_rule_on_two_numbers_is_named_with_both_thresholds():
+    terms = estimate("psm", confounded(6_000, 3, SHAPES["two thresholds"])).details["terms"]
+
+    (rule,) = (term for term in terms if term.count(">=") == 2)
+
+    cuts = {name: float(cut) for name, cut in re.findall(r"(\w) >= (-?[\d.e-]+)", rule)}
+    assert cuts == pytest.approx({"a": 0, "b": 0.3}, abs=0.03)
+
+
 def test_a_trait_of_whole_clusters_is_not_carved_up_to_fit_them():
     rng = np.random.default_rng(4)
     store = np.repeat(np.arange(40), 60)
@@ -55,10 +76,12 @@ def mixed():
     rng, n = np.random.default_rng(5), 1_500
     a, spend = rng.normal(size=n), rng.lognormal(size=n) * (rng.random(n) < 0.4)
     plan, town, visits = rng.choice(3, n, p=[0.5, 0.3, 0.2]), rng.integers(0, 20, n), rng.integers(0, 6, n)
-    drive = (plan == 1) * a + (spend > 0) + (visits == 3) + a**2 / 3 + town / 20 - 1.5
+    b = rng.uniform(-2, 2, n)
+    drive = (plan == 1) * a + (spend > 0) + (visits == 3) + a**2 / 3 + town / 20 + 2 * (a + b > 0.5) - 2
     t = rng.random(n) < 1 / (1 + np.exp(-0.6 * drive))
     columns = {
         "a": a,
+        "b": b,
         "spend": spend,
         "visits": visits,
         "plan": plan,
@@ -77,7 +100,8 @@ def numbers(table, estimand, cluster, **options):
         **options,
     )
     found = [run(method, made) for method in METHODS]
-    assert len(found[0].details["terms"]) >= 3
+    terms = found[0].details["terms"]
+    assert len(terms) >= 3 and any(re.match(r"\([ab] [+-] ", term) for term in terms)
     return np.array([(estimate.effect, estimate.se, estimate.low) for estimate in found])
 
 

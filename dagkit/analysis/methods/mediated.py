@@ -16,7 +16,7 @@ from dagkit_estimators.features import indicators, keyed, with_terms
 from dagkit_estimators.glm import Response
 from dagkit_estimators.mediation import Effect, Mean, TwoArms
 from dagkit_estimators.rows import Rows, Variable
-from dagkit_estimators.selection import select_terms
+from dagkit_estimators.selection import select
 
 _SHAPED_LEVELS = 4  # of a mediator that is a category
 
@@ -33,7 +33,7 @@ def extended(
 ) -> Design:
     """The design with more variables, and with the terms that these responses need."""
     design = Design.of(rows, [*design.variables, *variables], design.added)
-    return design if study.textbook else select_terms(rows, design, responses, study.cluster)
+    return design if study.textbook else select(rows, design, responses, study.cluster).design
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from functools import partial
 
 from dagkit.analysis.diagnostics import adjusted_estimate
-from dagkit.analysis.exhibits import record_table, weight_table
+from dagkit.analysis.exhibits import weight_table
 from dagkit.analysis.methods.adjustment_options import ResidualOptions, StrataOptions
-from dagkit.analysis.results import Estimate, plain
+from dagkit.analysis.results import Builder, Estimate, plain
 from dagkit.analysis.study import Study, refusing
 from dagkit.options import choose
 from dagkit_estimators.strata import Strata
@@ -39,8 +39,8 @@ def run(study: Study) -> Estimate:
             for band, (counts, means) in enumerate(zip(strata.counts, strata.means, strict=True))
         ]
     )
-    tables = {
-        "strata": partial(record_table, records),
+    tables: dict[str, Builder] = {
+        "strata": partial(list, records),
         "weights": partial(weight_table, study.treatment, rows),
     }
     details = {"strata": records, "residualised": residualise}

@@ -1,0 +1,152 @@
+"""Offer a model the few terms, out of thousands, that may be worth an exact test."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from itertools import permutations
+from typing import Self
+
+import numpy as np
+
+from dagkit_estimators.design import Design, levels
+from dagkit_estimators.glm import Fit, Response
+from dagkit_estimators.indexes import find_index
+from dagkit_estimators.residuals import Residuals, scaled_cells
+from dagkit_estimators.rows import Array, Block, Rows
+from dagkit_estimators.shapes import MIN_ROWS, Grid, Histogram, gains, survey
+from dagkit_estimators.stepwise import Bar
+from dagkit_estimators.terms import Along, Factor, Index, Level, Number, Product, Step, Term, shape_of
+
+_PRODUCTS = 16  # offered in each round
+_RESHAPED = 8  # factors of products that are sought anew in each round
+_MAX_DEGREE = 3
+_WIDE_SEARCH = 3e7  # rows times factors squared
+_COMMON_LEVEL = 0.04  # the share of rows that lets one of many levels enter a product
+_TABULATED = 200  # numbers whose candidate curves are kept between rounds, at up to 7 MB each
+_ROOMY = 1.0001  # keeps the rounding of single precision from passing for a product's own variation
+_SLACK = 0.6  # the screen is approximate, so it passes what reaches this share of the bar
+
+
+@dataclass(frozen=True)
+class Screen:
+    rows: Rows  # with the cells of each histogram
+    count: int
+    histograms: Mapping[str, Histogram]
+    levels: Sequence[Factor]
+    indexes: Mapping[str, Index] = field(default_factory=dict)  # by the name of the histogram
+    _tabulated: Callable[[Histogram], Array] = field(
+        default_factory=lambda: lru_cache(_TABULATED)(Histogram.tabulated)
+    )
+    _counts: dict[object, list[Array]] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, rows: Rows, design: Design, count: int) -> Self:
+        numbers = [(f.term.name, f.centre, f.scale) for f in design.factors if isinstance(f.term, Number)]
+        rows, histograms = survey(rows, numbers, count)
+        return cls(rows, count, {each.grid.name: each for each in histograms}, list(_levels(rows, design)))
+
+    def residuals(self, models: Sequence[Fit]) -> list[Residuals]:
+        grids = [histogram.grid for histogram in self.histograms.values()]
+        return Residuals.of(self.rows, models, self._factors(models[0].design), grids)
+
+    def promising(self, left: Residuals, bar: Bar) -> list[Term]:
+        found = dict.fromkeys([*self._shapes(left, bar), *self._reshaped(left, bar), *_products(left, bar)])
+        return [term for term in found if term not in left.model.design.added]
+
+    def most_tangled(self, design: Design, chosen: Sequence[Term]) -> Histogram | None:
+        """The number that is in most products of numbers, when there is more to them than one plain pair."""
+        terms = [*chosen, *design.added]
+        products = [t for t in terms if isinstance(t, Product) and self.histograms.keys() >= set(t.names)]
+        plain = all(isinstance(f.term, Number) for product in products for f in product.factors)
+        if len(products) < 1 + plain or products[0] not in chosen:
+            return None
+        return self.histograms[Counter(name for term in products for name in term.names).most_common(1)[0][0]]
+
+    def with_index(self, model: Fit, lead: Histogram, noise: float) -> Self | None:
+        """The screen with a weighted sum of numbers as one more, if the residuals bend along any."""
+        found = find_index(self.rows, model, lead, noise)
+        if found is None or (name := str(found.index)) in self.histograms:
+            return None
+        histograms, indexes = {**self.histograms, name: found.histogram}, {**self.indexes, name: found.index}
+        return replace(self, rows=found.rows, histograms=histograms, indexes=indexes)
+
+    def _factors(self, design: Design) -> list[Factor]:
+        """The terms that may be multiplied."""
+        factors = [*(f for f in design.factors if not isinstance(f.term, Level)), *self.levels]
+        # A curve can matter in a product and not alone. Where that search is dear, it waits for a first sign.
+        plain = [histogram for name, histogram in self.histograms.items() if name not in self.indexes]
+        cheap = self.count * (len(factors) + 2 * len(plain)) ** 2 < _WIDE_SEARCH
+        bent = {name for term in design.added for name in term.names}
+        for histogram in plain:
+            if cheap or histogram.grid.name in bent:
+                factors += [factor for factor in histogram.broad if factor.term not in design.added]
+        return factors
+
+    def _shapes(self, left: Residuals, bar: Bar) -> Iterator[Term]:
+        in_use, shapes = self._in_use(left.model.response), list(map(shape_of, left.model.design.added))
+        by_number = zip(self.histograms, in_use, left.cell_weights or in_use, left.cells, strict=True)
+        for name, used, weights, residuals in by_number:
+            index, held = self.indexes.get(name), [shape for shape in shapes if shape.names == (name,)]
+            least = bar.for_curve(*index.names if index else [name])
+            for shape in self._best(name, held, [used, weights, residuals / np.sqrt(left.noise)], least):
+                yield Along(index, shape) if index else shape
+
+    def _reshaped(self, left: Residuals, bar: Bar) -> Iterator[Term]:
+        """Products like those held, with another shape for one factor: a rule may need a > 3 and b > 5."""
+        held: dict[tuple[Factor, str], list[Term]] = {}
+        for product in left.model.design.added:
+            for kept, other in permutations(product.factors if isinstance(product, Product) else (), 2):
+                if len(names := other.term.names) == 1 and names[0] in self.histograms:
+                    held.setdefault((kept, names[0]), []).append(other.term)
+        if not held:
+            return
+        pairs = sorted(held, key=lambda pair: not isinstance(pair[0].term, Step))[:_RESHAPED]
+        in_use = dict(zip(self.histograms, self._in_use(left.model.response), strict=True))
+        sums = scaled_cells(self.rows, left.model, [(f, self.histograms[name].grid) for f, name in pairs])
+        for (kept, name), (weights, residuals) in zip(pairs, sums, strict=True):
+            cells = [in_use[name], weights, residuals / np.sqrt(left.noise)]
+            for shape in self._best(name, held[kept, name], cells, bar.strict):
+                yield from (shape, Product((kept, self.histograms[name].factor(shape))))
+
+    def _best(self, name: str, held: Sequence[Term], sums: list[Array], bar: float) -> list[Term]:
+        histogram = self.histograms[name]
+        return histogram.promising(self._tabulated(histogram), held, np.array(sums), _SLACK * bar)
+
+    def _in_use(self, response: Response) -> list[Array]:
+        """How many of the response's rows lie in each cell."""
+        if response.within is None:
+            return [histogram.counts for histogram in self.histograms.values()]
+        if response.within not in self._counts:
+            grids = [histogram.grid for histogram in self.histograms.values()]
+            self._counts[response.within] = self.rows.fold(partial(_cell_counts, grids, response))
+        return self._counts[response.within]
+
+
+def _cell_counts(grids: Sequence[Grid], response: Response, block: Block) -> list[Array]:
+    used = response.used(block)
+    return [grid.totals(block, used) for grid in grids]
+
+
+def _levels(rows: Rows, design: Design) -> Iterator[Factor]:
+    """The levels that may enter a product, largest first, so that their labels decide nothing."""
+    categories = [variable for variable in design.variables if variable.levels]
+    counts = rows.fold(lambda b: [np.bincount(b[c.name], minlength=len(c.levels or ())) for c in categories])
+    for category, sizes in zip(categories, counts, strict=True):
+        fewest = max(MIN_ROWS, _COMMON_LEVEL * sizes.sum() * (category in design.wide))
+        for held, level in sorted(zip(sizes, levels(category), strict=True), key=lambda pair: -pair[0]):
+            if fewest <= held < sizes.sum():
+                share = held / sizes.sum()
+                yield Factor(level, share, np.sqrt(share * (1 - share)))
+
+
+def _products(left: Residuals, bar: Bar) -> list[Term]:
+    # This overstates how much of a product is new, and so understates its score.
+    rests = _ROOMY * left.lengths - left.means**2 / left.weight
+    scores, factors = gains(left.products, rests, left.lengths) / left.noise, left.factors
+    ranked = []
+    for i, j in np.argwhere(np.triu(scores, 1) > _SLACK * bar.lenient / 2).tolist():
+        names = factors[i].term.names + factors[j].term.names
+        if len(set(names)) == len(names) <= _MAX_DEGREE and scores[i, j] > _SLACK * bar.for_curve(*names) / 2:
+            ranked.append((-float(f"{scores[i, j]:.3g}"), (i, j)))
+    return [Product((factors[i], factors[j])) for i, j in sorted(at for _, at in sorted(ranked)[:_PRODUCTS])]

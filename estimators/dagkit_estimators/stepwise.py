@@ -1,0 +1,113 @@
+"""Which of a few candidate terms earn their place beside a model and each other."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from dagkit_estimators.design import evaluate
+from dagkit_estimators.glm import Fit
+from dagkit_estimators.matrix import invert
+from dagkit_estimators.residuals import Beside, Residuals, working
+from dagkit_estimators.rows import Array, Block, Rows
+from dagkit_estimators.shapes import STEP_PENALTY, first_best, gains
+from dagkit_estimators.terms import Along, Hinge, Level, Log, Number, Product, Step, Term, shape_of
+from dagkit_estimators.variance import spread
+
+_LENIENT = 4.0
+# A strong effect in a long tail inflates its own robust variance, so this many strict bars always pass.
+_OVERWHELMING = 10
+
+
+@dataclass(frozen=True)
+class Bar:
+    """The score statistic that a term must reach."""
+
+    strict: float
+    lenient: float
+    curved: frozenset[str]
+
+    @classmethod
+    def of(cls, model: Fit, count: float) -> Self:
+        design = model.design
+        # In a long table, a term below this could move an estimate by a twentieth of its error at most.
+        negligible = np.sqrt(count) / 20
+        # Schwarz's penalty, raised for a wide design, which offers many more products by chance.
+        strict = max(np.log(max(count, (len(design.terms) - len(design.added) + 1) ** 4)) + 2, negligible)
+        # Once a variable is known to be curved, many small misfits add up to a bias, while a needless
+        # term costs least squares next to nothing. In a logit it would cost overlap.
+        curved = {
+            name for term in design.added if not isinstance(shape_of(term), Step) for name in term.names
+        }
+        lenient = max(_LENIENT, negligible) if model.response.family == "linear" else strict
+        return cls(strict, lenient, frozenset(curved))
+
+    def for_curve(self, *names: str) -> float:
+        return self.lenient if self.curved.issuperset(names) else self.strict
+
+    def for_term(self, term: Term) -> float:
+        if _is_broad(shape_of(term)) and self.curved.issuperset(term.names):
+            return self.lenient
+        factors = [factor.term for factor in term.factors] if isinstance(term, Product) else []
+        # A curve that has shown no effect alone is one of very many, as a step is.
+        unheard_of = any(
+            not (isinstance(f, Number | Level) or self.curved.issuperset(f.names)) for f in factors
+        )
+        return self.strict + STEP_PENALTY * (unheard_of or isinstance(shape_of(term), Step))
+
+
+def _is_broad(term: Term) -> bool:
+    """Whether most rows have a say in the term. One that a tail decides can go wild in the other arm."""
+    if isinstance(term, Product):
+        return all(_is_broad(f.term) and not isinstance(f.term, Product | Along) for f in term.factors)
+    return not isinstance(term, Step | Hinge | Log)
+
+
+def worthwhile(
+    rows: Rows, left: Residuals, candidates: list[Term], bar: Bar, room: int, cluster: str | None
+) -> list[Term]:
+    """At most `room` of the candidates."""
+    model, noise = left.model, left.noise
+    beside = Beside.of(rows, model, partial(evaluate, candidates))
+    penalties = np.array([bar.for_term(term) for term in candidates]) * noise
+    smooth = [at for at, term in enumerate(candidates) if not isinstance(shape_of(term), Step | Product)][
+        :room
+    ]
+
+    def choose(bars: Array) -> list[int]:
+        tries = [_stepwise(beside, bars, room, start) for start in dict.fromkeys([(), tuple(smooth)])]
+        return tries[first_best(np.array([worth for worth, _ in tries]))][1]
+
+    chosen, overwhelming = choose(penalties), np.full(len(candidates), _OVERWHELMING * bar.strict * noise)
+    if chosen and (cluster or choose(overwhelming) != chosen):
+        # A few wild rows, or the rows of one cluster, give less evidence than their number suggests.
+        # So each term's bar rises by the ratio of its robust variance to the model's.
+        def scores(block: Block) -> Array:
+            matrix = model.design.matrix(block)
+            own = evaluate(candidates, block) - matrix @ beside.explained
+            return np.asarray(own * working(model, matrix, block)[1][:, None])
+
+        robust = np.diag(spread(rows, scores, cluster).meat)
+        inflation = gains(np.sqrt(robust / noise), np.diag(beside.gram), beside.lengths)
+        chosen = choose(np.clip(penalties * inflation, penalties, None if cluster else overwhelming))
+    return [candidates[at] for at in chosen]
+
+
+def _stepwise(beside: Beside, penalties: Array, room: int, start: tuple[int, ...]) -> tuple[float, list[int]]:
+    """Drop what does not beat its penalty and add what does, one at a time. Returns the net gain too."""
+    gram, products, chosen, gain = beside.gram, beside.products, list(start), 0.0
+    for _ in range(4 * len(products)):
+        inverse = invert(gram[np.ix_(chosen, chosen)])
+        coefficients = inverse @ products[chosen]
+        gain = float(coefficients @ products[chosen] - penalties[chosen].sum())
+        worth = gains(coefficients, np.diag(inverse), np.diag(inverse)) - penalties[chosen]
+        if worth.min(initial=0) < 0:
+            chosen.pop(first_best(-worth))
+            continue
+        rests = np.diag(gram) - np.einsum("ij,ij->j", gram[chosen], inverse @ gram[chosen])
+        worth = gains(products - coefficients @ gram[chosen], rests, beside.lengths) - penalties
+        if len(chosen) == room or worth.max() <= 0:
+            break
+        chosen.append(first_best(worth))
+    return gain, chosen
