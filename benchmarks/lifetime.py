@@ -51,12 +51,12 @@ def model():
 
 start = time.perf_counter()
 chains = numpyro.infer.MCMC(
-    numpyro.infer.NUTS(model), num_warmup=200, num_samples=200, num_chains=2,
-    chain_method="sequential", progress_bar=False,
+    numpyro.infer.NUTS(model, init_strategy=numpyro.infer.init_to_median),  # a random start can stick
+    num_warmup=200, num_samples=300, num_chains=2, chain_method="sequential", progress_bar=False,
 )
 chains.run(jax.random.PRNGKey(0))
 m = np.asarray(chains.get_samples(group_by_chain=True)["means"])[:, :, 2]
-answer = [float(m.mean()), float(m.std()), float(effective_sample_size(m))]
+answer = [float(m.mean()), float(m.std()), float(effective_sample_size(m)), *m.mean(1).tolist()]
 print(json.dumps({"seconds": time.perf_counter() - start, "answer": answer}))
 """
 
@@ -79,7 +79,7 @@ def files(folder, customers, weeks, ending):
 
 
 def beside_nuts(folder, customers, weeks, limit=None):
-    """dagkit reads the file, fits three models and values the policies. NUTS samples one model, from arrays."""
+    """dagkit reads the file, fits three models and values policies. NUTS samples one model, from arrays."""
     ours = script(sys.executable, OURS, *files(folder, customers, weeks, "csv"))
     shift, sd = ours.answer[0], (ours.answer[1] - ours.answer[0]) / 1.96
     panel = draw(Market(customers, weeks)).panel
@@ -90,7 +90,9 @@ def beside_nuts(folder, customers, weeks, limit=None):
     agree = bool(abs(peer.answer[0] - shift) < sd / 2) if finished else None
     row(f"clv, {customers:,} customers × {weeks} weeks, Python", ours, "NUTS", peer, agree)
     if finished:
-        theirs = "{:.4f}, sd {:.4f}, from {:.0f} effective draws".format(*peer.answer)
+        theirs = "{:.4f}, sd {:.4f}, from {:.0f} effective draws (chains: {:.3f}, {:.3f})".format(
+            *peer.answer
+        )
         print(f"  mean probit shift {shift:.4f}, sd {sd:.4f}; by NUTS {theirs}")
 
 

@@ -1,15 +1,19 @@
 """The figures that every campaign method reports, from the law of its increment."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-import pandas as pd
 
 from dagkit.analysis.campaign.calendar import Calendar
+from dagkit.analysis.results import Estimate
 from dagkit_estimators.panel.laws import Law, detectable
 from dagkit_estimators.panel.simplex import Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def lift(increment: float, observed: float) -> float:
@@ -64,6 +68,22 @@ def since_launch(values: Floats, start: int) -> list[float]:
     return [*[np.nan] * start, *values.tolist()]
 
 
-def frame(calendar: Calendar, columns: Mapping[str, Any]) -> "pd.DataFrame":
-    """A table with a row for each period, in which `time` holds real dates or numbers."""
-    return pd.DataFrame({"time": calendar.times} | {key: columns[key] for key in columns if key != "time"})
+def by_period(calendar: Calendar, columns: Mapping[str, Any]) -> dict[str, Any]:
+    """The series as arrays, in which `time` holds real dates or numbers."""
+    return {name: calendar.times if name == "time" else np.array(values) for name, values in columns.items()}
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Builds one of an estimate's tables. The charts take its arrays, because pandas is slow to load."""
+
+    arrays: Callable[[], dict[str, Any]]
+
+    def __call__(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.arrays())
+
+
+def arrays(estimate: Estimate, table: str) -> dict[str, Any]:
+    return cast(Frame, estimate.tables[table]).arrays()

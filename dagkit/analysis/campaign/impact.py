@@ -108,7 +108,7 @@ def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> 
         assumes=plan.assumptions(donors=False),
         details=details,
         findings=findings,
-        tables={"series": lambda: figures.frame(calendar, series)},
+        tables={"series": figures.Frame(lambda: figures.by_period(calendar, series))},
     )
 
 

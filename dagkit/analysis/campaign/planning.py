@@ -5,10 +5,9 @@ The last stretch of the history stands in for the campaign, and goes through the
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from dagkit.analysis.campaign import figures, impact
 from dagkit.analysis.campaign.donors import screened
@@ -36,6 +35,9 @@ from dagkit_estimators.panel import diagnostics
 from dagkit_estimators.panel.impact import backtested
 from dagkit_estimators.panel.inference import backtest, miss_in_time
 from dagkit_estimators.panel.laws import Law
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _SHORTLIST = 40  # candidates that get the whole analysis; false launches alone choose them
 
@@ -70,6 +72,8 @@ class Power:
         return plain(asdict(replace(self, findings=()))) | {"findings": [f.to_dict() for f in self.findings]}  # type: ignore[no-any-return]
 
     def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
         return pd.DataFrame([asdict(each) | {"units": ", ".join(each.units)} for each in self.proposals])
 
 

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from dagkit.analysis.campaign import figures
 from dagkit.analysis.campaign.launches import Campaign
@@ -21,6 +20,9 @@ from dagkit_estimators.panel import diagnostics
 from dagkit_estimators.panel.inference import INFERENCE, combined, regression_error
 from dagkit_estimators.panel.laws import ALPHA, Law, Student
 from dagkit_estimators.panel.trial import Trial
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _CITATIONS = {
     "synth": "Abadie, Diamond and Hainmueller 2010",
@@ -88,14 +90,10 @@ def estimate(method: str, campaign: Campaign, plan: CampaignPlan, options: Synth
     findings = [*pool.findings, *(f for trial in trials for f in _weak_fit(pool, trial))]
     findings += _doubts(pool, main, main_law, details)
     tables = {
-        "series": lambda: figures.frame(calendar, details["series"]),
-        "units": lambda: pd.json_normalize(
-            [{k: v for k, v in u.items() if k != "weights"} for u in units], sep="_"
-        ),
-        "weights": lambda: pd.DataFrame(
-            {"donor": [pool.name(donor) for donor in main.donors], "weight": main.fit.weights}
-        ).sort_values("weight", ascending=False, kind="stable", ignore_index=True),
-        "placebos": lambda: _placebo_gaps(pool, [main, *placebos]),
+        "series": figures.Frame(lambda: figures.by_period(calendar, details["series"])),
+        "units": lambda: _unit_table(units),
+        "weights": figures.Frame(lambda: _weight_columns(pool, main)),
+        "placebos": figures.Frame(lambda: _placebo_gaps(pool, [main, *placebos])),
     }
     assumes = [f"the donors track `{f.nodes[0]}`" for f in pool.findings if f.code == "confounder-assumed"]
     return Estimate(
@@ -232,20 +230,26 @@ def _series(pool: Pool, trials: Sequence[Trial], laws: Sequence[Law]) -> dict[st
     return figures.series(pool.campaign.grid.calendar, start, observed, observed - gaps)
 
 
-def _placebo_gaps(pool: Pool, trials: Sequence[Trial]) -> "pd.DataFrame":
+def _unit_table(units: Sequence[dict[str, Any]]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.json_normalize([{k: v for k, v in unit.items() if k != "weights"} for unit in units], sep="_")
+
+
+def _weight_columns(pool: Pool, trial: Trial) -> dict[str, Any]:
+    order = np.argsort(-trial.fit.weights, kind="stable")
+    return {"donor": [*map(pool.name, trial.donors[order])], "weight": trial.fit.weights[order]}
+
+
+def _placebo_gaps(pool: Pool, trials: list[Trial]) -> dict[str, Any]:
     """Each unit's gap in each period, the treated first."""
-    times = pool.campaign.grid.calendar.times
-    parts = [
-        pd.DataFrame(
-            {
-                "unit": " + ".join(map(pool.name, trial.treated)),
-                "time": times[: trial.stop],
-                "gap": trial.fit.gaps[: trial.stop],
-                "launched": np.arange(trial.stop) >= trial.start,
-                "rmspe": trial.rmspe,
-                "ratio": ratio,
-            }
-        )
-        for trial, ratio in zip(trials, diagnostics.ratios([*trials]), strict=True)
-    ]
-    return pd.concat(parts, ignore_index=True)
+    start, stop = trials[0].start, trials[0].stop
+    names = np.array([" + ".join(map(pool.name, trial.treated)) for trial in trials], object)
+    return {
+        "unit": names.repeat(stop),
+        "time": np.tile(pool.campaign.grid.calendar.times[:stop], len(trials)),
+        "gap": np.concatenate([trial.fit.gaps[:stop] for trial in trials]),
+        "launched": np.tile(np.arange(stop) >= start, len(trials)),
+        "rmspe": np.repeat([trial.rmspe for trial in trials], stop),
+        "ratio": np.repeat(diagnostics.ratios(trials), stop),
+    }
