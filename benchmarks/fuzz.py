@@ -41,7 +41,7 @@ größe = -2^-a*(b == "pro plus") + if(not c<-1 and u >= .5, "ad spend (€)", 1
     normal(0, max(1, v))
 """
 SEEDS = {
-    "dag": [DAG, "treatment: x\noutcome: y\nz -> x -> y <- z\nx <-> y"],
+    "dag": [DAG, "treatment: x\noutcome: y\ntime: z\nspillover: w, z\nz -> x -> y <- z, w\nx <-> y"],
     "equation": ["a, b, \"c d\" -> y\ny = " + DAG.split("größe = ")[1].replace('"ad spend (€)"', '"c d"')
                  .replace("c<", "a<").replace("u >", "b >").replace(", v", ", a")],
     "dagitty": [
@@ -63,40 +63,9 @@ SEEDS = {
 }  # fmt: skip
 PIECES = [
     *'\n\n;,:=[](){}""\'\\#<>-+*/^.@|%&!_ \t\r\0\x1b\u00a0\ufeff\u202e\ud800\u0301→↔“”–²٣€名',
-    *[
-        "->",
-        "<-",
-        "<->",
-        "--",
-        "@->",
-        "==",
-        "/*",
-        "*/",
-        "//",
-        "1",
-        "0",
-        "1e999",
-        "nan",
-        "-1",
-        "a",
-        "b",
-        "x",
-        '""',
-    ],
-    *[
-        "treatment",
-        "adjust",
-        "latent",
-        "pos",
-        "label",
-        "column",
-        "node",
-        "graph",
-        "subgraph",
-        "dag",
-        "not",
-        "or",
-    ],
+    *["->", "<-", "<->", "--", "@->", "==", "/*", "*/", "//", "1", "0", "1e999", "nan", "-1", "a", "b", "x"],
+    *["treatment", "adjust", "latent", "pos", "label", "column", "node", "graph", "subgraph", "dag"],
+    *["time", "spillover", "not", "or", '""'],
     *["bb", "equation", "normal(", "&amp;", "&lt;", r"\N", '["', '"n0"'],
 ]
 NAMES = ["new", "two words", "and", "2nd", 'q"#\\', "treatment", "é", "bb"]
@@ -223,12 +192,12 @@ def check(text, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("syntax", choices=SEEDS)
-    parser.add_argument("--seconds", type=float, default=600)
+    parser.add_argument("--seconds", type=float, default=600, help="of CPU time")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     rng, faults, texts, models, slowest = random.Random(options.seed), set(), 0, 0, 0.0
-    end = time.monotonic() + options.seconds
-    while time.monotonic() < end:
+    end = time.process_time() + options.seconds
+    while time.process_time() < end:
         text, start = mutated(SEEDS[options.syntax], rng), time.process_time()
         try:
             models += check(text, rng)

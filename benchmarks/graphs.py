@@ -1,108 +1,238 @@
-"""From text to answer on random graphs, beside R dagitty; and the whole of `check` on large graphs.
+"""Every question to a graph, beside the fastest of R dagitty, pgmpy, DoWhy and networkx.
 
-python benchmarks/graphs.py [SIZE ...]
+    python benchmarks/graphs.py [SHAPE or TASK ...]
+
+In Python, the clock runs from a graph that the tool has built to the answer; converting starts from text.
+A command is a whole process, and its peer is the time to start the tool, build the graph and answer (and
+for R to write a simulated table).
+A peer that fails, or whose answer is wrong, is named and left out. A stopped one gives a lower bound.
 """
 
+import csv
+import json
 import random
+import statistics
 import sys
 import tempfile
+from functools import cache
+from itertools import islice
 from pathlib import Path
 
-from timing import DAGKIT, PEER_RSCRIPT, command, row, script
+import dagkit
+from graph_tools import LIMIT, MOST_CLAIMS, MOST_SETS, ROWS
+from timing import DAGKIT, PEER_PYTHON, PEER_RSCRIPT, Run, command, row
 
-PEER_SECONDS = 60  # dagitty is stopped after this long, and the ratio is then a lower bound
+# Nodes, the parents of each, and how far back those may lie.
+SHAPES = {"small": (20, 2), "dense": (60, 10), "deep": (200, 2, 5), "3,000 nodes": (3000, 2)}
+# Each task, and the command that does it. `check` is the one for sets and instruments too.
+TASKS = {
+    "d-separation": None,
+    "check": ["check", "--json"],
+    "one set": None,
+    "sets": None,
+    "instruments": None,
+    "independencies": ["check", "--json", "--show", "independencies"],
+    "convert": ["convert", "--to", "dagitty"],
+    "draw": ["draw", "-o", "-"],
+    "simulate": ["simulate", "-n", ROWS, "-o", "-"],
+}
+MOST_NODES = 200  # that dagkit draws, and for which a simulated table is written out
+TOOLS = Path(__file__).with_name("graph_tools.py")
 
-OURS = """
-import itertools, json, sys, time
-from dagkit.api.queries import adjustment_set, adjustment_sets, instruments
-from dagkit.language.reading import parse
-text, task = open(sys.argv[1]).read(), sys.argv[2]
-work = {
-    "one set": lambda model: int(adjustment_set(model, "minimal") is not None),
-    "first 100 sets": lambda model: len(list(itertools.islice(adjustment_sets(model), 100))),
-    "all instruments": lambda model: sorted(each.name for each in instruments(model)),
-}[task]
-parse("dag { a -> b }")
-seconds = []
-for _ in range(3):
-    start = time.perf_counter()
-    answer = work(parse(text))
-    seconds.append(time.perf_counter() - start)
-print(json.dumps({"seconds": min(seconds), "answer": answer}))
-"""
-
-DAGITTY = """
+DAGITTY = f"""
 suppressMessages(library(dagitty))
 args <- commandArgs(TRUE)
-text <- readChar(args[1], file.size(args[1]))
-invisible(adjustmentSets(dagitty("dag { x [exposure] y [outcome] z -> x -> y z -> y }")))
-work <- function() {
-  g <- dagitty(text)
-  switch(args[2],
-    "one set" = length(adjustmentSets(g, max.results = 1)),
-    "first 100 sets" = length(adjustmentSets(g, max.results = 100)),
-    "all instruments" = lapply(instrumentalVariables(g), function(each) each$I))
-}
+invisible(adjustmentSets(dagitty("dag {{ x [exposure] y [outcome] z -> x -> y z -> y }}")))
+if (length(args) == 0) quit()
+case <- jsonlite::read_json(args[1])
+listed <- function(sets) unname(lapply(sets, as.list))
+work <- function(g) switch(args[2],
+  "d-separation" = lapply(case$queries, function(q) dseparated(g, q[[1]], q[[2]], unlist(q[[3]]))),
+  "check" = {{ instrumentalVariables(g); listed(adjustmentSets(g, max.results = 20))[1][[1]] }},
+  "one set" = listed(adjustmentSets(g, max.results = 1))[1][[1]],
+  "sets" = listed(adjustmentSets(g, max.results = {MOST_SETS})),
+  "instruments" = unname(lapply(instrumentalVariables(g), function(each) each$I)),
+  "independencies" = unname(lapply(impliedConditionalIndependencies(g, max.results = {MOST_CLAIMS}),
+    function(each) list(each$X, each$Y, as.list(each$Z)))),
+  "convert" = as.character(dagitty(case$text)),
+  "draw" = {{ file <- tempfile(); pdf(file); plot(graphLayout(g)); dev.off(); file.size(file) }},
+  "simulate" = sd((rows <<- simulateSEM(g, b.default = case$weight, N = {ROWS}, standardized = FALSE))$Y))
+now <- function() as.numeric(Sys.time())
+start <- now(); g <- dagitty(case$text); building <- now() - start
 seconds <- c()
-while (length(seconds) < 3 && sum(seconds) < 2) seconds <- c(seconds, system.time(answer <- work())[[3]])
-cat(jsonlite::toJSON(list(seconds = min(seconds), answer = unname(answer)), auto_unbox = TRUE), "\\n")
+while (length(seconds) < 5 && sum(seconds) < 0.3) {{
+  start <- now(); answer <- work(g); seconds <- c(seconds, now() - start)
+}}
+if (args[2] == "simulate") {{
+  start <- now(); data.table::fwrite(rows, tempfile()); building <- building + now() - start
+}}
+said <- list(seconds = min(seconds), building = building, answer = answer)
+cat(jsonlite::toJSON(said, auto_unbox = TRUE, null = "null", digits = 8))
 """
 
 
-def random_graph(size, degree, seed, *, confounded=False, reach=None):
-    """dagitty text. Each node has about `degree` parents among the `reach` before it; a tenth are hidden.
+def random_graph(size, degree, reach=None, *, confounded=False):
+    """Each node has about `degree` parents among the `reach` before it, and a tenth are hidden.
 
     The treatment and outcome come last, each with several causes, so that many back doors lie behind them.
     """
-    rng = random.Random(seed)
+    rng = random.Random(size + degree)
     names = [f"v{i}" for i in range(size - 2)]
-    lines = ["X [exposure]", "Y [outcome]", "X -> Y", *(["X <-> Y"] if confounded else [])]
     late = names[len(names) // 2 :]
     causes = rng.sample(late, min(len(late), 2 * max(degree, size // 30, 4)))
-    lines += [f"{name} -> {'XY'[i % 2]}" for i, name in enumerate(causes)]
+    arrows = [("X", "Y"), *((name, "XY"[i % 2]) for i, name in enumerate(causes))]
     for i, name in enumerate(names):
-        lines.append(f"{name} [latent]" if name not in causes and rng.random() < 0.1 else name)
         earlier = names[max(0, i - (reach or size)) : i]
-        lines += [f"{cause} -> {name}" for cause in rng.sample(earlier, min(len(earlier), degree))]
-    return "dag {\n" + "\n".join(lines) + "\n}\n"
+        arrows += [(cause, name) for cause in rng.sample(earlier, min(len(earlier), degree))]
+    hidden = [name for name in names if name not in causes and rng.random() < 0.1]
+    if confounded:
+        arrows, hidden = [*arrows, ("U", "X"), ("U", "Y")], [*hidden, "U"]
+    return dagkit.build(arrows, nodes=names, treatment="X", outcome="Y", unobserved=hidden)
 
 
-def beside_dagitty(file, size):
-    for task in ("one set", "first 100 sets", "all instruments"):
-        file.write_text(random_graph(size, 2, seed=size, confounded=task == "all instruments"))
-        ours = script(sys.executable, OURS, file, task)
-        case = f"{task}, {size:,} nodes"
-        try:
-            peer = script(PEER_RSCRIPT, DAGITTY, file, task, limit=PEER_SECONDS)
-        except RuntimeError as error:
-            failure = str(error).partition("\n")[2].strip()
-            row(f"{case} (dagitty failed: {failure[:60]})", ours)
-            continue
-        answer = peer and peer.answer
-        answer = sorted(set(answer)) if isinstance(answer, list) else answer
-        row(case, ours, "dagitty", peer, answer == ours.answer)
+def case_of(shape, task):
+    model = random_graph(*SHAPES[shape], confounded=task == "instruments")
+    graph, weight, rng = model.graph, 0.5 / SHAPES[shape][1], random.Random(0)
+    observed = [node for node in graph.nodes if node not in model.unobserved]
+    case = {"nodes": graph.nodes, "arrows": graph.arrows, "hidden": model.unobserved, "weight": weight}
+    if task == "d-separation":
+        drawn = (rng.sample(observed, 2 + rng.randrange(8)) for _ in range(20))
+        case["queries"] = [(x, y, given) for x, y, *given in drawn]
+    if task == "independencies":
+        case["pairs"] = [(c.x, c.y) for c in islice(dagkit.implied_independencies(model), MOST_CLAIMS)]
+    if task == "simulate":
+        sums = {
+            node: "".join(f"{weight}*{parent} + " for parent in parents) + "normal(0, 1)"
+            for node, parents in graph.parents.items()
+        }
+        case["equations"] = str(dagkit.with_equations(model, sums))
+    return case | {"text": dagkit.convert(model, "dagitty")}
 
 
-def whole_check(file):
+def agree(task, case, ours, theirs):
+    """Where several answers are right, the peer's must be one that dagkit accepts. A picture has no test."""
+    model = dagkit.parse(case["text"])
+    match task:
+        case "check" | "one set":
+            return theirs is ours if None in (ours, theirs) else dagkit.is_adjustment_set(model, theirs)
+        case "sets":
+            return len(ours) == len(theirs) and all(dagkit.is_adjustment_set(model, s) for s in theirs)
+        case "instruments":
+            return set(ours) == set(theirs)
+        case "independencies":
+            return all(dagkit.d_separated(model, *claim) for claim in theirs)
+        case "convert":
+            return set(dagkit.parse(ours).graph.arrows) == set(dagkit.parse(theirs).graph.arrows)
+        case "simulate":
+            return abs(ours / theirs - 1) < 0.05  # the outcome's spread, which chance moves by 1%
+    return None if task == "draw" else ours == theirs
+
+
+def answer_in(task, output):
+    """What a command printed, in the form of the task's other answers."""
+    match task:
+        case "check":
+            return json.loads(output)["adjustment"]["chosen"]
+        case "independencies":
+            return [list(claim.values()) for claim in json.loads(output)["independencies"]["items"]]
+        case "simulate":
+            return statistics.stdev(float(line["Y"]) for line in csv.DictReader(output.splitlines()))
+    return output
+
+
+def saved(name, text):
+    path = Path(FOLDER.name, name)
+    path.write_text(text)
+    return path
+
+
+def in_python(python, tool, cases):
+    run = command(python, TOOLS, tool, saved("cases.json", json.dumps(cases)))
+    return json.loads(run.answer.splitlines()[-1]), run.megabytes
+
+
+def in_r(task, case):
+    files = saved("dagitty.R", DAGITTY), saved("case.json", json.dumps(case))
+    try:
+        run = command(PEER_RSCRIPT, *files, task, limit=LIMIT + 1 + start_up("dagitty"))
+    except RuntimeError as error:
+        return {"failed": " ".join(str(error).split()[2:])}
+    return {"seconds": LIMIT, "building": 0, "stopped": True} if run.stopped else json.loads(run.answer)
+
+
+def quickest(*argv, times=2):
+    return min((command(*argv) for _ in range(times)), key=lambda run: run.seconds)
+
+
+@cache
+def start_up(tool):
+    if tool == "dagitty":
+        return quickest(PEER_RSCRIPT, saved("dagitty.R", DAGITTY), times=3).seconds
+    return quickest(PEER_PYTHON, TOOLS, tool, saved("none.json", "{}"), times=1).seconds
+
+
+def compare(shape, task, case, peers):
+    name = f"{task}, {shape}"
+    found, megabytes = in_python(sys.executable, "dagkit", {shape: {task: case}})
+    ours, usable = found[name], {}
+    for tool, said in peers.items():
+        same = None if "answer" not in said else agree(task, case, ours["answer"], said["answer"])
+        if "failed" in said or same is False:
+            print(f"  {tool}, {name}: {said.get('failed', 'ANSWERS DIFFER')[:70]}")
+        else:
+            usable[tool] = said | {"same": same}
+
+    def beside(title, run, seconds, right=True):
+        tool = min(usable, key=seconds, default="")
+        said = usable.get(tool, {})
+        peer = tool and Run(seconds(tool), 0, stopped="stopped" in said)
+        row(title, run, tool, peer, right and said.get("same"))
+
+    beside(name, Run(ours["seconds"], megabytes), lambda tool: usable[tool]["seconds"])
+    if TASKS[task] is None or (task == "simulate" and len(case["nodes"]) > MOST_NODES):
+        return
+    run = quickest(DAGKIT, *TASKS[task], saved("graph.dag", case.get("equations", case["text"])))
+    printed = answer_in(task, run.answer)
+    # The command lists fewer independencies, so the peer is charged for only as many.
+    share = len(printed) / len(ours["answer"]) if task == "independencies" else 1
+    beside(
+        f"  dagkit {' '.join(map(str, TASKS[task]))}",
+        run,
+        lambda tool: start_up(tool) + usable[tool]["building"] + share * usable[tool]["seconds"],
+        agree(task, case, ours["answer"], printed),
+    )
+
+
+def beside_peers(shapes, tasks):
+    cases = {
+        shape: {t: case_of(shape, t) for t in tasks if t != "draw" or SHAPES[shape][0] <= MOST_NODES}
+        for shape in shapes
+    }
+    tools = ("networkx", "DoWhy", "pgmpy") if PEER_PYTHON else ()
+    answers = {tool: in_python(PEER_PYTHON, tool, cases)[0] for tool in tools}
+    for task in tasks:
+        for shape in (shape for shape in shapes if task in cases[shape]):
+            name, case = f"{task}, {shape}", cases[shape][task]
+            peers = {tool: said[name] for tool, said in answers.items() if name in said}
+            compare(shape, task, case, peers | ({"dagitty": in_r(task, case)} if PEER_RSCRIPT else {}))
+
+
+def beyond_peers():
     chain = " -> ".join(f"v{i}" for i in range(100_000))
     graphs = {
-        "1,000 nodes, 2,000 arrows": random_graph(1000, 2, seed=1),
-        "1,000 nodes, 2,000 arrows, deep": random_graph(1000, 2, seed=2, reach=10),
-        "1,000 nodes, 5,000 arrows, confounded": random_graph(1000, 5, seed=3, confounded=True),
-        "1,000 nodes, 25,000 arrows": random_graph(1000, 25, seed=4),
-        "1,000 nodes, 25,000 arrows, confounded": random_graph(1000, 25, seed=5, confounded=True),
+        "1,000 nodes, 25,000 arrows": random_graph(1000, 25),
+        "1,000 nodes, 25,000 arrows, confounded": random_graph(1000, 25, confounded=True),
+        "10,000 nodes": random_graph(10_000, 2),
+        "10,000 nodes, deep": random_graph(10_000, 2, 10),
         "a chain of 100,000 nodes": f"treatment: v30000\noutcome: v70000\n{chain}\n",
     }
-    for name, text in graphs.items():
-        file.write_text(text)
-        row(
-            f"check, {name}", min((command(DAGKIT, "check", file) for _ in range(2)), key=lambda r: r.seconds)
-        )
+    for name, graph in graphs.items():
+        row(f"dagkit check, {name}", command(DAGKIT, "check", saved("graph.dag", str(graph))))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        for size in map(int, sys.argv[1:] or (30, 300, 3000)):
-            beside_dagitty(Path(folder) / "graph.dag", size)
-        if not sys.argv[1:]:
-            whole_check(Path(folder) / "graph.dag")
+    words = sys.argv[1:]
+    with (FOLDER := tempfile.TemporaryDirectory()):
+        beside_peers(*([each for each in known if each in words] or list(known) for known in (SHAPES, TASKS)))
+        if not words:
+            beyond_peers()

@@ -1,51 +1,37 @@
-"""Reading a graph, beside R dagitty, and how soon text past a limit is refused. In CPU seconds."""
+"""Reading a large graph, and how soon text past a limit is refused. graphs.py has the peers."""
 
 import random
+import sys
 import tempfile
-import time
-import timeit
-from contextlib import suppress
 
 import dagkit
-from timing import PEER_RSCRIPT, script
+from timing import row, script
 
-DAGITTY = """
-library(dagitty)
-text <- paste(readLines(commandArgs(TRUE)[1]), collapse = "\\n")
-invisible(dagitty("dag { a -> b }"))
-cat(sprintf('{"seconds": %f}', sum(system.time(dagitty(text))[1:2])))
+PARSE = """
+import contextlib, json, sys, time
+from dagkit import InputError, parse
+text, start = open(sys.argv[1]).read(), time.perf_counter()
+with contextlib.suppress(InputError):
+    parse(text)
+print(json.dumps({"seconds": time.perf_counter() - start}))
 """
 
 
-def seconds(text):
-    def work():
-        with suppress(dagkit.InputError):
-            dagkit.parse(text)
-
-    return min(timeit.repeat(work, "import gc; gc.enable()", timer=time.process_time, repeat=3, number=1))
-
-
-def main():
+def texts():
     rng = random.Random(0)
-    for nodes in (300, 3_000, 30_000):
-        own = "\n".join(f"v{rng.randrange(i)} -> v{i}" for i in range(1, nodes) for _ in range(2))
-        foreign = dagkit.convert(dagkit.parse(own), "dagitty")
-        ours = seconds(foreign)
-        line = f"{nodes:>7,} nodes: .dag {seconds(own):.4f} s, dagitty text {ours:.4f} s"
-        with tempfile.NamedTemporaryFile("w") as file:
-            print(foreign, file=file, flush=True)
-            if peer := script(PEER_RSCRIPT if nodes <= 3_000 else None, DAGITTY, file.name):
-                line += f", R dagitty {peer.seconds:.3f} s ({peer.seconds / ours:.0f}x)"
-        print(line, flush=True)
+    for nodes in (3_000, 30_000):
+        text = "\n".join(f"v{rng.randrange(i)} -> v{i}" for i in range(1, nodes) for _ in range(2))
+        yield f"{nodes:,} nodes", text
+        yield f"{nodes:,} nodes in dagitty text", dagkit.convert(dagkit.parse(text), "dagitty")
+    yield "a chain of 100,000 nodes", "\n".join(f"n{i} -> n{i + 1}" for i in range(99_999))
     names = ",".join(f"a{i}" for i in range(5_000))
-    for case, text in {
-        "a chain of 100,000 nodes": "\n".join(f"n{i} -> n{i + 1}" for i in range(99_999)),
-        "refused: 25 million arrows": f"{names} -> {names}",
-        "refused: a table of 7 MB": "1,0,23.5\n" * 800_000,
-        "refused: a million brackets": "y = " + "(" * 1_000_000,
-    }.items():
-        print(f"{case}: {seconds(text):.2f} s", flush=True)
+    yield "refused: 25 million arrows", f"{names} -> {names}"
+    yield "refused: a table of 7 MB", "1,0,23.5\n" * 800_000
+    yield "refused: a million brackets", "y = " + "(" * 1_000_000
 
 
 if __name__ == "__main__":
-    main()
+    for case, text in texts():
+        with tempfile.NamedTemporaryFile("w") as file:
+            print(text, file=file, flush=True)
+            row(case, script(sys.executable, PARSE, file.name))

@@ -21,7 +21,7 @@ def uniforms(rows: int, *key: object) -> Numbers:
     """The stream that belongs to this key. Keys hold names, so a new node leaves the others' draws alone."""
     bits = _stream(key).random_raw(rows)
     bits >>= np.uint64(11)
-    luck = bits.view(np.int64) * _EDGE  # signed numbers convert sooner
+    luck: Numbers = bits.view(np.int64) * np.float64(_EDGE)  # signed numbers convert sooner
     luck[luck == 0] = _EDGE
     return luck
 
