@@ -5,7 +5,8 @@ TV lifts sign-ups by 10%. The season would have lifted them anyway, as it does s
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
+
+from dagkit.simulation.examples.noise import lingering
 
 LIFT = 0.10
 HISTORY, CAMPAIGN = 182, 28
@@ -16,10 +17,10 @@ def table(seed: int = 0) -> pd.DataFrame:
     day = np.arange(HISTORY + CAMPAIGN)
     tv = (day >= HISTORY).astype(int)
     season = 0.1 / (1 + np.exp((HISTORY - day) / 4))
-    demand = np.exp(season + lfilter([0.03], [1, -0.9], random.normal(size=len(day))))
+    demand = np.exp(season + lingering(0.03 * random.normal(size=len(day)), 0.9))
     week = 1 + 0.08 * np.sin(2 * np.pi * day / 7)
     price = random.choice([24, 27, 30], len(day) // 7, p=[0.15, 0.25, 0.6]).repeat(7)
-    own = np.exp(lfilter([0.012], [1, -0.5], random.normal(size=len(day))))
+    own = np.exp(lingering(0.012 * random.normal(size=len(day)), 0.5))
     return pd.DataFrame(
         {
             "date": pd.date_range("2025-03-03", periods=len(day)),

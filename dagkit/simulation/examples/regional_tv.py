@@ -6,7 +6,8 @@ deeper discounts during the campaign, and demand was rising everywhere.
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
+
+from dagkit.simulation.examples.noise import lingering
 
 LIFT = 0.12
 TREATED = ("Cork", "Dublin", "Galway")
@@ -30,12 +31,12 @@ def table(seed: int = 0) -> pd.DataFrame:
     tv = on_air & np.isin(names, TREATED)
     reach = tv + 0.5 * (on_air & (names == "Drogheda"))
 
-    mood = lfilter([0.012], [1, -0.95], random.normal(size=day.shape), axis=0)
+    mood = lingering(0.012 * random.normal(size=day.shape), 0.95)
     patterns = np.hstack(
         [0.07 * np.sin(2 * np.pi * day / 7), 0.1 * np.sin(2 * np.pi * (day - 130) / 365), mood]
     )
     demand = patterns @ random.normal(1, 0.25, (3, len(names)))
-    demand += lfilter([0.015], [1, -0.6], random.normal(size=shape), axis=0)
+    demand += lingering(0.015 * random.normal(size=shape), 0.6)
     offers = random.choice([0, 5, 10], (len(day) // 7, len(names)), p=[0.7, 0.2, 0.1]).repeat(7, axis=0)
     discount = np.where(tv, 10, offers)
     usual = np.array([*CITIES.values()]) * np.exp(demand)
