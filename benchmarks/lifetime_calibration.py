@@ -198,7 +198,7 @@ def variations(runs, word):
                 said[f"refused: {refusal.findings[0].code}"] += 1
                 continue
             said.update(finding.code for finding in [*findings, *compared])
-            [ours], [without] = joint.effects(), simpler.effects()
+            [ours], [without] = models.allowing_for_extrapolation(joint).effects(), simpler.effects()
             shift, lift = ours["probit_shift"], ours["lift"]
             found.append(
                 [shift["mean"], covers(shift, market.channels[0].response), 100 * lift["mean"], 100 * truth,

@@ -180,6 +180,13 @@ def test_customers_who_never_switch_are_marked_and_few_purchases_are_warned_of()
     assert list(analysis.table("customers")["extrapolated"]) == list(never)
 
 
+def test_the_interval_allows_for_skewed_customers_who_never_switch():
+    analysis = run(table(4000, 30, channel={"top_fifth": 0.4}, skewed=True))
+
+    shift = analysis.headline.details["probit_shift"]
+    assert "few-switchers" in codes(analysis) and 0.2 < shift["low"] < 0.6 < shift["high"]
+
+
 @pytest.mark.parametrize("channel", [BY_HISTORY, {"recent": Recent(26, 4), "by_recent": 0.3}])
 def test_a_misstated_history_is_named_and_does_not_bias_the_lift(channel):
     analysis = run(table(1500, 30, channel=channel))

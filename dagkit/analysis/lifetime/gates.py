@@ -154,9 +154,8 @@ def on_contacts(panel: Panel, plan: LifetimePlan, period: str) -> Iterator[Findi
         ratio, z = checks.fading(some, channel)
         if ratio < FADED and z < -4:
             message = (
-                f"`{name}` is {1 - ratio:.0%} rarer after a customer's last purchase than in the "
-                "silences that "
-                "they came back from, so it seems to need an active customer, as opens and clicks do"
+                f"`{name}` is {1 - ratio:.0%} rarer after a customer's last purchase than in the silences"
+                " that they came back from, so it seems to need an active customer, as opens and clicks do"
             )
             raise refuse("contact-needs-customer", message, SENDS)
 
@@ -165,7 +164,9 @@ def on_contacts(panel: Panel, plan: LifetimePlan, period: str) -> Iterator[Findi
             message = (
                 f"{never:.0%} of customers had `{name}` always or never, so their response is extrapolated"
             )
-            advice = "their rows in the customer table are marked; vary who is contacted to learn more"
+            advice = (
+                "their rows in the customer table are marked; vary who is contacted to narrow the interval"
+            )
             if count < FEWEST_BUYERS:
                 advice = f"the effect rests wholly on the graph's word that `{name}` was assigned at random"
             yield Finding("few-switchers", "warning", message, advice, (name,))

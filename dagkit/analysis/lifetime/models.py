@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dagkit.analysis.lifetime.gates import FEWEST_BUYERS, Prepared
+from dagkit.analysis.lifetime.gates import FEWEST_BUYERS, MOST_NEVER_SWITCHING, Prepared
 from dagkit.analysis.lifetime.options import FitOptions
 from dagkit.analysis.lifetime.scenarios import with_interval
 from dagkit.errors import Refusal
@@ -21,6 +21,7 @@ from dagkit_estimators.lifetime.panel import Array, Panel, Recent
 from dagkit_estimators.lifetime.value import effects
 
 COLLAPSED = 0.45  # of the baseline's sd, what the firm's leaning should leave unexplained
+_UNSEEN = 0.5  # of the response's sd: how far the mean of those who never switch may be from the model's
 _AVERAGED = 50_000  # customers over whose traits an effect's uncertainty is averaged
 
 
@@ -139,6 +140,25 @@ def sampled(model: Fitted, options: FitOptions) -> Fitted:
         sampler = sampling.hamiltonian if exact else sampling.importance
         draws = sampler(model.fit, options.draws, np.random.default_rng(0), progress)
     return Fitted(model.name, draws.refit(model.fit), draws)
+
+
+def allowing_for_extrapolation(model: Fitted) -> Fitted:
+    """Widen the mean response to a channel in which many customers never switch.
+
+    The firm chose them on hidden grounds, so only the normal distribution says how they would respond,
+    and no table can check it.
+    """
+    fit = model.fit
+    if model.name != "joint":
+        return model
+    never = 1 - checks.switchers(fit.likelihood.panel).mean(axis=0)
+    means = fit.population.leanings + 1 + np.arange(len(never))  # where the vector has them
+    doubt = (
+        _UNSEEN * never * (never > MOST_NEVER_SWITCHING) * np.linalg.norm(fit.population.root[means], axis=1)
+    )
+    covariance = fit.covariance.copy()
+    covariance[means, means] += doubt**2
+    return replace(model, fit=replace(fit, covariance=covariance))
 
 
 def _collapsed(fit: Fit) -> bool:

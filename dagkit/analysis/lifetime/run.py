@@ -14,7 +14,13 @@ from dagkit.analysis.lifetime.customers import Customers, with_ids
 from dagkit.analysis.lifetime.gates import Prepared
 from dagkit.analysis.lifetime.grid import read_grid
 from dagkit.analysis.lifetime.logs import read_logs
-from dagkit.analysis.lifetime.models import Fitted, fit_both, fit_conventional, sampled
+from dagkit.analysis.lifetime.models import (
+    Fitted,
+    allowing_for_extrapolation,
+    fit_both,
+    fit_conventional,
+    sampled,
+)
 from dagkit.analysis.lifetime.money import Money
 from dagkit.analysis.lifetime.options import FitOptions, LogOptions, ValueOptions
 from dagkit.analysis.lifetime.records import Records, keys
@@ -68,7 +74,7 @@ def run(model: Model, data: Any, methods: Sequence[str], given: Mapping[str, Any
         if options.calendar == "auto" or (options.calendar == "graph" and model.time in model.graph):
             prepared = gates.with_waves(prepared)
         lead, other, compared = fit_both(prepared.panel, plan)
-        lead = sampled(lead, options)
+        lead = allowing_for_extrapolation(sampled(lead, options))
         findings += [*compared, *plan.findings]
         adjusted = (*records.traits, *(() if options.calendar == "none" else records.calendar))
         estimates = _estimates(plan, lead, other, adjusted)

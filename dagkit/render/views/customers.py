@@ -179,10 +179,8 @@ def _scenarios(analysis: Analysis) -> Iterator[Part]:
         cost = "with contacts taken as free; `--worth`, `--margin` and `--cost` turn this into money"
     yield Text(
         f"Totals over {sums.horizon}, discounted at {terms['discount'] * 100:g}% a year, {cost}. "
-        "Today's policy "
-        f"keeps each customer's contact rate of the last {terms['recent_periods']} "
-        f"{found['period']}s; its 95% "
-        f"interval is {sums.between(today['value'])}. "
+        f"Today's policy keeps each customer's contact rate of the last {terms['recent_periods']} "
+        f"{found['period']}s; its 95% interval is {sums.between(today['value'])}. "
         "A model blind to marketing values the same customers at "
         f"{sums(found['conventional_value'])} before costs, with or without contact."
     )
@@ -215,11 +213,10 @@ def _segments(analysis: Analysis) -> Iterator[Part]:
 def _ranking(analysis: Analysis) -> Text:
     ranking, sums = analysis.details["ranking"], Sums.of(analysis)
     return Text(
-        f"Ranked by what contact adds, the top fifth shares {ranking['shared_top_fifth']:.0%} of "
-        "its customers "
-        f"with the top fifth by conventional lifetime value (rank correlation {ranking['correlation']:.2f}). "
-        f"Contacting it in every {analysis.details['period']} would add "
-        f"{sums.named(ranking['top_fifth_gain'])} "
-        f"before costs, against {sums(ranking['conventional_top_fifth_gain'])} for the conventional one. "
+        f"Ranked by what contact adds, the top fifth shares {ranking['shared_top_fifth']:.0%} of its "
+        "customers with the top fifth by conventional lifetime value "
+        f"(rank correlation {ranking['correlation']:.2f}). Contacting it in every "
+        f"{analysis.details['period']} would add {sums.named(ranking['top_fifth_gain'])} before costs, "
+        f"against {sums(ranking['conventional_top_fifth_gain'])} for the conventional one. "
         "For each customer's figures, give `--export customers=FILE`."
     )
