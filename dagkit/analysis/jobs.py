@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from dagkit.analysis.table import METHODS, Method
 from dagkit.errors import Refusal
@@ -28,7 +29,7 @@ class Job:
     strategy: Strategy | None = None
     assumes: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def nodes(self) -> tuple[str, ...]:
         """The nodes whose columns it cannot do without."""
         match self.strategy:

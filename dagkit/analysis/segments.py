@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import chdtrc
 
 from dagkit.analysis.jobs import Job, plan_jobs
 from dagkit.analysis.results import Estimate
@@ -111,6 +110,8 @@ def _within(where: str, findings: Sequence[Finding]) -> Iterator[Finding]:
 
 def _differ(estimates: Sequence[Estimate]) -> float | None:
     """The p-value of Cochran's Q, for one effect in all segments."""
+    from scipy.special import chdtrc
+
     if len(estimates) < 2 or not all(e.se and not e.details.get("weak") for e in estimates):
         return None
     effects, weights = np.array([(e.effect, (e.se or 1) ** -2) for e in estimates]).T

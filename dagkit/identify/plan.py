@@ -128,7 +128,10 @@ class Plan:
 
     @cached_property
     def controls(self) -> Controls:
-        return Controls(self.routes, lambda node: self.roles[node], self.adjustment)
+        return Controls(self.routes, self._roles_of, self.adjustment)
+
+    def _roles_of(self, node: str) -> tuple[Role, ...]:
+        return self.roles[node]
 
     @cached_property
     def left_out(self) -> Mapping[str, str]:

@@ -11,10 +11,10 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from dagkit_estimators.failures import Unsupported
-from dagkit_estimators.matrix import Built, Matrix
+from dagkit_estimators.matrix import Matrix
+from dagkit_estimators.memo import Memo
 from dagkit_estimators.moments import Moments, extremes
 from dagkit_estimators.rows import Array, Block, Rows, Variable, size
 from dagkit_estimators.terms import Factor, Level, Number, Term
@@ -39,7 +39,8 @@ class Design:
     rotation: Array | None = field(default=None, repr=False)
     # X'X of all the rows that it was made from, where standardising has already given it.
     gram: Array | None = field(default=None, repr=False)
-    _built: Built = field(default_factory=Built, init=False, repr=False)
+    _matrices: Memo[Matrix] = field(default_factory=Memo, init=False, repr=False)
+    _leverages: Memo[Array] = field(default_factory=Memo, init=False, repr=False)
 
     @classmethod
     def of(cls, rows: Rows, variables: Sequence[Variable], added: Sequence[Term] = ()) -> Self:
@@ -77,13 +78,23 @@ class Design:
         return 1 + len(self.terms) + sum(len(variable.levels or ()) - 1 for variable in self.wide)
 
     def matrix(self, block: Block) -> Matrix:
-        sources = [block[variable.name] for variable in self.variables]
-        if found := self._built.matrix(sources):
-            return found
-        dense = self.standardised(block)
-        if self.rotation is not None:
-            dense = (self.rotation.T @ dense.T).T
-        return self._built.keep(sources, Matrix(dense, _indicators(block, self.wide) if self.wide else None))
+        def build() -> Matrix:
+            dense = self.standardised(block)
+            if self.rotation is not None:
+                dense = (self.rotation.T @ dense.T).T
+            return Matrix(dense, _indicators(block, self.wide) if self.wide else None)
+
+        return self._matrices.get(self._sources(block), build)
+
+    def leverages(self, block: Block, bread: Array) -> Array:
+        """x'Bx for each row: its leverage in a fit with that bread, if it has unit weight there."""
+        return self._leverages.get(
+            [bread, *self._sources(block)], lambda: self.matrix(block).quadratic(bread)
+        )
+
+    def _sources(self, block: Block) -> list[Array]:
+        """What decides a block's matrix. Without variables that is its length, which any column has."""
+        return [block[variable.name] for variable in self.variables] or [next(iter(block.values()))]
 
     def standardised(self, block: Block) -> Array:
         """The intercept and the terms, before any rotation."""
@@ -110,7 +121,7 @@ class Design:
         adopted = np.array([known[0], *(of.get(column, 0.0) for column in self.columns)])
         if self.rotation is not None:
             split = len(self.rotation)
-            adopted[:split] = solve_triangular(self.rotation, adopted[:split])
+            adopted[:split] = np.linalg.solve(self.rotation, adopted[:split])
         return adopted
 
     def combine(self, block: Block, coefficients: Array) -> Array:
@@ -142,7 +153,7 @@ class Design:
             if np.linalg.norm(own) > min(noise, 1e-4):
                 kept.append(at)
                 basis = np.column_stack([basis, own / np.linalg.norm(own)])
-        rotation = solve_triangular(basis.T @ factor[:, kept], np.eye(len(kept)))
+        rotation = np.linalg.inv(np.triu(basis.T @ factor[:, kept]))
         return replace(self._only(np.array(kept[1:], dtype=int) - 1), rotation=rotation)
 
 

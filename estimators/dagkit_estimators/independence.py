@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.special import chdtrc
 
 from dagkit_estimators.design import Design
 from dagkit_estimators.features import indicators, keyed, with_terms
@@ -93,6 +92,8 @@ def _test(
     rows: Rows, fit: LeastSquares, sides: Sequence[tuple[Array, Array]], cluster: str | None
 ) -> list[tuple[float, float]]:
     """The largest canonical correlation and a p-value, for each pair of groups of residuals."""
+    from scipy.special import chdtrc
+
     first, second = np.array([pair for side in sides for pair in product(*side)]).T
 
     def products(block: Block) -> Array:

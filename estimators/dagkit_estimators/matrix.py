@@ -3,12 +3,11 @@
 Sums over rows use `np.dot`, here and elsewhere: `@` keeps other threads waiting when its result is small.
 """
 
-from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
 from dagkit_estimators.rows import Array
 
@@ -23,6 +22,10 @@ class Matrix:
 
     dense: Array
     sparse: Any = None
+
+    @property
+    def nbytes(self) -> int:
+        return self.dense.nbytes
 
     def __matmul__(self, coefficients: Array) -> Array:
         split = self.dense.shape[1]
@@ -59,31 +62,6 @@ class Matrix:
         return forms
 
 
-class Built:
-    """Matrices that were built before, found again by the very arrays that they were built from.
-
-    Past its room a table is streamed, since reading a matrix from far memory is no quicker than building it.
-    """
-
-    def __init__(self, room: int = 2**26) -> None:
-        self._room = room
-        self._held: dict[tuple[int, ...], tuple[Matrix, Sequence[Array]]] = {}
-
-    def matrix(self, sources: Sequence[Array]) -> Matrix | None:
-        return self._held.get(tuple(map(id, sources)), (None,))[0]
-
-    def keep(self, sources: Sequence[Array], matrix: Matrix) -> Matrix:
-        if sources and matrix.dense.nbytes <= self._room:
-            self._room -= matrix.dense.nbytes
-            matrix.dense.flags.writeable = False
-            self._held[tuple(map(id, sources))] = matrix, sources  # while they are held, their ids are theirs
-        return matrix
-
-    def __reduce__(self) -> tuple[type, tuple[int]]:
-        """A copy on a worker lives for one pass, and has nothing to gain."""
-        return Built, (0,)
-
-
 def gram_of(columns: Array, weights: Array | None = None) -> Array:
     """X'WX, for weights that are not negative. A matrix times itself is half the usual work."""
     rooted = columns if weights is None else columns * np.sqrt(weights)[:, None]
@@ -97,19 +75,19 @@ def invert(gram: Array) -> Array:
     size = np.sqrt(gram.diagonal())
     kept = np.flatnonzero(size > 0)
     unit = gram[kept[:, None], kept] / np.outer(size[kept], size[kept])
-    lower, failed = lapack.dpotrf(unit, lower=True)
-    if failed or lower.diagonal().min(initial=1) ** 2 < ALIASED:
-        lower = _skipping_cholesky(unit)
-        independent = np.flatnonzero(np.diag(lower))
+    lower = _cholesky(unit)
+    if not (independent := lower.diagonal() > 0).all():
         kept, lower = kept[independent], lower[np.ix_(independent, independent)]
-    inverse = np.zeros_like(gram)
-    if len(kept):
-        half = lapack.dtrtri(lower, lower=True)[0] / size[kept]
-        inverse[kept[:, None], kept] = half.T @ half
+    half, inverse = np.linalg.inv(lower) / size[kept], np.zeros_like(gram)
+    inverse[kept[:, None], kept] = half.T @ half
     return inverse
 
 
-def _skipping_cholesky(unit: Array) -> Array:
+def _cholesky(unit: Array) -> Array:
+    """The lower factor, with a column of zeros for each that earlier ones explain."""
+    with suppress(np.linalg.LinAlgError):
+        if (lower := np.linalg.cholesky(unit)).diagonal().min(initial=1) ** 2 >= ALIASED:
+            return lower
     # Column order decides what is skipped. LAPACK's pivoting would leave that to rounding error.
     lower = np.zeros_like(unit)
     for at in range(len(unit)):

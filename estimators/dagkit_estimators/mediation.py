@@ -119,7 +119,7 @@ class TwoArms:
             controls, full = self._matrices(block)
             fitted = [fit.moments.mean + controls @ fit.coefficients for fit in self.predictions]
             errors = sum(
-                self._in(block, arm) * _enlarged(fit, full, block[fit.responses[0]] - block[_PREDICTED[arm]])
+                self._in(block, arm) * _enlarged(fit, block, block[fit.responses[0]] - block[_PREDICTED[arm]])
                 for arm, fit in enumerate(self.outcomes)
             )
             (pull, weight), stages = np.zeros((2, size(block))), []
@@ -129,7 +129,7 @@ class TwoArms:
                 pull += sign * self._in(block, one.mean.among) * (expected - one.value) / one.members
                 gaps = block[_PREDICTED[one.mean.outcome]] - expected
                 arm, own = one.mean.mediators, one.mean.outcome
-                gaps = _enlarged(self.predictions[arm], controls, gaps)
+                gaps = _enlarged(self.predictions[arm], block, gaps)
                 stages += [
                     _Stage(self.predictions[arm], controls, sign * second, gaps * self._in(block, arm)),
                     _Stage(self.outcomes[own], full, sign * first, errors * self._in(block, own)),
@@ -174,8 +174,8 @@ class TwoArms:
         return np.ones(size(block)) if arm is None else np.asarray(block[self.treatment] == arm, dtype=float)
 
 
-def _enlarged(fit: LeastSquares, matrix: Matrix, residuals: Array) -> Array:
-    return np.asarray(residuals * enlargement(matrix.quadratic(fit.bread)))
+def _enlarged(fit: LeastSquares, block: Block, residuals: Array) -> Array:
+    return np.asarray(residuals * enlargement(fit.design.leverages(block, fit.bread)))
 
 
 def _hidden_pulls(rows: Rows, cluster: str, stages: Callable[[Block], list[_Stage]]) -> Array:
@@ -235,7 +235,7 @@ def carried_slope(
     def pulls(block: Block) -> tuple[Array, Array]:
         (own, carried), matrix = line.residuals(block).T, full.matrix(block)
         pull = own * ((carried - slope * own) / squares + controls.matrix(block) @ (dose.bread @ by_dose))
-        pull += (matrix @ (model.bread @ by_model)) * _enlarged(model, matrix, model.residuals(block)[:, 0])
+        pull += (matrix @ (model.bread @ by_model)) * _enlarged(model, block, model.residuals(block)[:, 0])
         return pull[:, None], own
 
     found = spread(rows, pulls, cluster)

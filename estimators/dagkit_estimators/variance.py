@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
 from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.matrix import gram_of
@@ -12,6 +11,8 @@ from dagkit_estimators.rows import Array, Block, Rows
 
 MANY_CLUSTERS = 200  # beyond this, no cluster bends a fit much
 _MAX_LEVERAGE = 0.9
+_Z = 1.959963984540054
+_SERIES_FROM = 40
 _TAIL = 6.0  # a little over 1.96 squared, where Craig's integral for the t's tail has its weight
 
 
@@ -108,5 +109,17 @@ def effective_dof(sums: Array) -> float:
 
 def interval(effect: float, se: float, dof: float) -> tuple[float, float]:
     """The 95% interval from Student's t."""
-    reach = float(stdtrit(dof, 0.975)) * se
+    reach = _critical(dof) * se
     return effect - reach, effect + reach
+
+
+def _critical(dof: float) -> float:
+    """SciPy takes as long to load as the rest of a small run, so it is left to the cases that need it."""
+    if dof < _SERIES_FROM:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(dof, 0.975))
+    # Fisher's series (Abramowitz and Stegun 26.7.5), good to eight digits from here on.
+    terms = ([1], [1, 1], [5, 16, 3], [3, 19, 17, -15], [79, 776, 1482, -1920, -945])
+    sums = zip(terms, (1, 4, 96, 384, 92160), strict=True)
+    return float(_Z * sum(np.polyval(term, _Z**2) / over / dof**at for at, (term, over) in enumerate(sums)))

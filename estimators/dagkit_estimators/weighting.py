@@ -231,10 +231,10 @@ class Solution:
             pull -= mean.correction * (implied if how.normalise else member)
             leverage = np.maximum(leverage, implied)
             if model and mean.through_model is not None:
-                matrix = part.matrix(model.design)
-                implied = implied + part.own * (matrix @ mean.through_model)
+                implied = implied + part.own * (part.matrix(model.design) @ mean.through_model)
                 if enlarge:
-                    leverage = np.maximum(leverage, part.own * part.slope * matrix.quadratic(model.bread))
+                    hugged = part.own * part.slope * model.design.leverages(block, model.bread)
+                    leverage = np.maximum(leverage, hugged)
             if how.score and mean.through_score is not None:
                 pull += (part.matrix(how.score[0].design) @ mean.through_score) * (
                     block[how.treatment] - block[SCORE]

@@ -3,14 +3,15 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from scipy.special import expit
+from scipy import stats
+from scipy.special import expit, stdtrit
 
 from dagkit_estimators.design import Design
 from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.glm import Response, fit
 from dagkit_estimators.least_squares import slopes
 from dagkit_estimators.rows import MemoryRows, Variable
-from dagkit_estimators.variance import effective_dof, power_sums
+from dagkit_estimators.variance import effective_dof, interval, power_sums
 
 
 @pytest.fixture(scope="module")
@@ -91,8 +92,6 @@ def test_a_design_past_the_limit_names_its_widest_column():
 
 
 def test_degrees_of_freedom_give_the_exact_tail_when_one_unit_dominates():
-    from scipy.special import stdtrit
-
     assert effective_dof(power_sums(np.ones(12))) == pytest.approx(11)
     rng, shares = np.random.default_rng(2), np.array([0.5, *[0.005] * 100])
     ratios = rng.normal(size=40_000) / np.sqrt(
@@ -102,3 +101,25 @@ def test_degrees_of_freedom_give_the_exact_tail_when_one_unit_dominates():
     reach = stdtrit(effective_dof(power_sums(shares)) + 1, 0.975)
 
     assert np.mean(np.abs(ratios) < reach) == pytest.approx(0.95, abs=0.012)
+
+
+def test_the_interval_is_students_t_at_any_degrees_of_freedom():
+    for dof in (1, 2.5, 39.9, 40, 57.3, 1e3, 1e7):
+        assert interval(3, 2, dof) == pytest.approx(stats.t.interval(0.95, dof, 3, 2), rel=2e-8)
+
+
+@pytest.mark.parametrize("base", [-4.5, 0, 2])
+def test_a_logit_that_spares_its_hessian_still_agrees_with_statsmodels(base):
+    rng, n = np.random.default_rng(8), 20_000
+    x = np.vstack([rng.normal(size=(16, n)), rng.lognormal(size=(2, n)), rng.random((2, n)) < 0.03])
+    t = (rng.logistic(size=n) < base + np.linspace(-0.4, 0.6, 20) @ x) * 1.0
+    columns = {f"x{at}": values for at, values in enumerate(x)}
+    rows, response = MemoryRows.of({**columns, "t": t}), Response("t", "logit")
+    design = Design.of(rows, [Variable(name) for name in columns])
+    known = sm.Logit(t, sm.add_constant(x.T)).fit(disp=0, tol=1e-12).predict()
+
+    for start in (None, fit(rows, design, response, rough=True)):
+        found = fit(rows, design, response, start)
+
+        assert found.drift is None
+        assert np.concatenate(rows.map(found.predict)) == pytest.approx(known, abs=1e-7)

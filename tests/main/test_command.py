@@ -128,13 +128,27 @@ def test_a_label_cannot_drive_the_terminal():
     assert "[2J" in shown and not re.search("[\x00-\x09\x0b-\x1f]", shown)
 
 
+def loaded_by(arguments):
+    command = [sys.executable, "-X", "importtime", *DAGKIT[1:], *arguments.split()]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return set(re.findall(r"\| +(\w+)", imports))
+
+
+def test_a_plain_estimate_from_a_file_loads_neither_pandas_nor_scipy():
+    Path("plain.dag").write_text("treatment: x; outcome: y; z -> x, y; x -> y", encoding="utf-8")
+    dagkit.simulate(dagkit.read("plain.dag"), 500).to_csv("plain.csv", index=False)
+
+    loaded = loaded_by("estimate plain.dag plain.csv")
+
+    assert "numpy" in loaded and not loaded & {"pandas", "scipy", "matplotlib"}
+
+
 @pytest.mark.parametrize("arguments", ["--help", "estimate --help", "check g.dag --show all", "check tv.dag"])
 def test_questions_about_a_graph_load_no_numerical_library(arguments):
     Path("tv.dag").write_text(gallery.text("regional-tv"), encoding="utf-8")
-    command = [sys.executable, "-X", "importtime", *DAGKIT[1:], *arguments.split()]
-    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
 
-    loaded = set(re.findall(r"\| +(\w+)", imports))
+    loaded = loaded_by(arguments)
+
     assert "dagkit" in loaded and not loaded & {
         "numpy",
         "pandas",

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from scipy.special import logit
 
 from dagkit.analysis import exhibits
 from dagkit.analysis.comparison import WORDS
@@ -94,7 +93,7 @@ def _match(
         return Matching.of(_space(study, treated, group), treated, seeking, options.neighbours, caliper)
     score = collect(study.comparison.rows, [SCORE])[SCORE]
     if options.caliper is not None:
-        score = logit(score)  # the scale that a caliper is stated on (Austin 2011)
+        score = np.log(score / (1 - score))  # the scale that a caliper is stated on (Austin 2011)
         caliper *= float(score.std(ddof=1))
     line = Line.of(score, group)
     if options.replace:
