@@ -2,8 +2,9 @@
 
     PEER_PYTHON=... PEER_RSCRIPT=... python benchmarks/speed.py [SCRIPT ...]
 
-PEER_PYTHON is a Python with dowhy, pyfixest, doubleml, pysyncon, mlsynth and bsts-causalimpact, and
-PEER_RSCRIPT an Rscript with dagitty, MatchIt, fixest and data.table. Without one, its peers are passed over.
+PEER_PYTHON is a Python with dowhy, pgmpy, pygraphviz, pyfixest, doubleml, pysyncon, mlsynth and
+bsts-causalimpact. PEER_RSCRIPT is an Rscript with dagitty, MatchIt, fixest, data.table and rmarkdown, and
+pandoc beside it. Without one, its peers are passed over.
 The runs at a million customers (lifetime.py million) and on a cluster (cluster.py) are started by themselves.
 """
 
@@ -16,10 +17,7 @@ SCRIPTS = {
     "reading": [],
     "graphs": [],
     "loading": [],
-    "matching": [],
-    "awkward": [],
-    "instruments": ["speed"],
-    "implications": ["speed"],
+    "estimates": [],
     "campaigns": [],
     "lifetime": ["fit"],
     "editor": [],

@@ -78,9 +78,9 @@ def row(case, ours, peer_name="", peer=None, agree=None):
     """Print one line of a comparison. `agree` says whether the answers match, where they should."""
     line = f"{case:<58}{ours.seconds:9.3f} s{ours.megabytes:7.0f} MB"
     if peer:
-        line += f"  {peer_name:<12}{peer.seconds:9.3f} s{peer.seconds / ours.seconds:8.1f}x"
+        line += f"  {peer_name:<15}{peer.seconds:9.3f} s{peer.seconds / ours.seconds:8.1f}x"
         verdict = {True: "  same answer", False: "  ANSWERS DIFFER", None: ""}[agree]
         line += "  at least: it was stopped" if peer.stopped else verdict
     elif peer_name:
-        line += f"  {peer_name:<12}not installed"
+        line += f"  {peer_name:<15}not installed"
     print(line, flush=True)

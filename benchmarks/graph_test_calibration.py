@@ -1,19 +1,15 @@
-"""How often `check --data` rejects a true graph and catches a missing arrow, and how long it takes.
+"""How often `check --data` rejects a true graph, and how often it catches a missing arrow.
 
-python benchmarks/implications.py rates [RUNS]
-python benchmarks/implications.py speed
+python benchmarks/graph_test_calibration.py [RUNS]
 """
 
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import dagkit
 from dagkit.analysis.implications import check_against
-from timing import PEER_RSCRIPT, row, script
 
 ARROWS = "a -> b; a -> c; b -> d; c -> d; d -> e"
 GRAPH = f"treatment: b; outcome: e; {ARROWS}"
@@ -70,37 +66,5 @@ def rates(runs=300):
         print(f"{name:<42}{count:6}{rejected:10.1%}{named:15.1%}", flush=True)
 
 
-OURS = f"""
-import json, sys, time
-import dagkit, pandas as pd
-from dagkit.analysis.implications import check_against
-table, model = pd.read_csv(sys.argv[1]), dagkit.parse({GRAPH!r})
-check_against(model, table.head(500))
-start = time.perf_counter()
-check_against(model, table)
-print(json.dumps({{"seconds": time.perf_counter() - start}}))
-"""
-# dagitty's test for curved effects, with the fewest bootstrap draws that give an interval.
-DAGITTY = f"""
-library(dagitty)
-table <- read.csv(commandArgs(TRUE)[1])[, 1:5]
-graph <- dagitty("dag {{ {ARROWS} }}")
-seconds <- system.time(localTests(graph, table, type = "cis.loess", R = 40))[["elapsed"]]
-cat(sprintf('{{"seconds": %f}}\\n', seconds))
-"""
-
-
-def speed():
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "table.csv"
-        for rows in (ROWS, 1_000_000):
-            table(np.random.default_rng(0), rows).round(6).to_csv(path, index=False)
-            peer = ("dagitty loess", script(PEER_RSCRIPT, DAGITTY, path)) if rows == ROWS else ()
-            row(f"test a graph of 5 nodes, {rows:,} rows", script(sys.executable, OURS, path), *peer)
-
-
 if __name__ == "__main__":
-    if len(sys.argv) == 1:
-        speed()
-    else:
-        {"rates": rates, "speed": speed}[sys.argv[1]](*sys.argv[2:])
+    rates(*sys.argv[1:])

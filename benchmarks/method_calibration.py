@@ -1,18 +1,14 @@
-"""Coverage of `iv`, `frontdoor`, `direct` and `dml` where the truth is known, and their speed beside peers.
+"""Coverage of `iv`, `frontdoor`, `direct` and `dml` where the truth is known.
 
-python benchmarks/instruments.py coverage [RUNS] [WORD]    only the designs whose name holds WORD
-python benchmarks/instruments.py speed [ROWS]
+python benchmarks/method_calibration.py [RUNS] [WORD]    only the designs whose name holds WORD
 """
 
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import dagkit
-from timing import PEER_PYTHON, PEER_RSCRIPT, row, script
 
 ROWS = 2_000
 QUESTION = "treatment: x; outcome: y; "
@@ -136,88 +132,5 @@ def coverage(runs=500, word=""):
         print(f"{name:<30}{covers.sum() / int(runs):8.1%}{figures}{int(runs) - len(found):9}", flush=True)
 
 
-CONTROLS = [f"c{at}" for at in range(10)]
-TIMED = """
-import json, sys, time
-import pandas as pd
-table = pd.read_csv(sys.argv[1])
-{setup}
-work(table.head(5000))
-seconds = []
-for _ in range({times}):
-    start = time.perf_counter()
-    answer = work(table)
-    seconds.append(time.perf_counter() - start)
-print(json.dumps({{"seconds": min(seconds), "answer": answer}}))
-"""
-OURS = """
-import dagkit
-model = dagkit.parse({graph!r})
-def work(table):
-    return dagkit.estimate(model, table, {method!r}, **{options!r})[{method!r}].effect
-"""
-PYFIXEST = f"""
-import pyfixest
-def work(table):
-    fit = pyfixest.feols("y ~ {" + ".join(CONTROLS)} | x ~ z", table, vcov="HC1")
-    fit.IV_Diag()
-    return float(fit.coef()["x"])
-"""
-FIXEST = f"""
-library(fixest)
-table <- read.csv(commandArgs(TRUE)[1], colClasses = "numeric")
-work <- function() {{
-  fit <- feols(y ~ {" + ".join(CONTROLS)} | x ~ z, table, vcov = "hetero")
-  fitstat(fit, ~ ivwald + wh)
-  coef(fit)[["fit_x"]]
-}}
-seconds <- replicate(3, system.time(work())[["elapsed"]])
-cat(sprintf('{{"seconds": %f, "answer": %.12f}}\\n', min(seconds), work()))
-"""
-DOUBLEML = f"""
-import doubleml
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-def work(table):
-    data = doubleml.DoubleMLData(table, "y", "x", {CONTROLS})
-    learners = HistGradientBoostingRegressor(), HistGradientBoostingClassifier()
-    return float(doubleml.DoubleMLIRM(data, *learners, score="ATTE").fit().coef[0])
-"""
-
-
-def speed(rows=1_000_000):
-    rows, random, controls = int(rows), np.random.default_rng(0), ", ".join(CONTROLS)
-    table = pd.DataFrame(random.normal(size=(rows, 10)), columns=CONTROLS)
-    index, u = table.sum(axis=1) / 4, random.normal(size=rows)
-    table["z"] = (random.normal(size=rows) < index / 2).astype(int)
-    table["x"] = (table.z + index + u + random.normal(size=rows) > 0.5).astype(int)
-    table["y"] = 2 * table.x + index + u + random.normal(size=rows)
-
-    def python(program, setup, path, times=3):
-        return script(program, TIMED.format(setup=setup, times=times), path)
-
-    with tempfile.TemporaryDirectory() as folder:
-        path, small = Path(folder) / "table.csv", Path(folder) / "small.csv"
-        table.round(6).to_csv(path, index=False)
-        peers = {
-            "pyfixest": python(PEER_PYTHON, PYFIXEST, path),
-            "fixest": script(PEER_RSCRIPT, FIXEST, path),
-        }
-        graph = QUESTION + f"x <-> y; z -> x -> y; {controls} -> z, x, y"
-        for terms in ("linear", "auto"):
-            ours = python(
-                sys.executable, OURS.format(graph=graph, method="iv", options={"terms": terms}), path
-            )
-            for name, peer in peers.items():
-                agree = abs(peer.answer - ours.answer) < 1e-6 if peer and terms == "linear" else None
-                row(f"2SLS, {rows:,} rows, terms={terms}", ours, name, peer, agree)
-        table.head(rows // 10).round(6).to_csv(small, index=False)
-        setup = OURS.format(graph=QUESTION + f"x -> y; {controls} -> x, y", method="dml", options={})
-        ours, peer = python(sys.executable, setup, small, 1), python(PEER_PYTHON, DOUBLEML, small, 1)
-        row(f"dml, {rows // 10:,} rows", ours, "DoubleML", peer)
-
-
 if __name__ == "__main__":
-    if len(sys.argv) == 1:
-        speed()
-    else:
-        {"coverage": coverage, "speed": speed}[sys.argv[1]](*sys.argv[2:])
+    coverage(*sys.argv[1:])
