@@ -134,9 +134,9 @@ def loaded_by(arguments):
     return set(re.findall(r"\| +(\w+)", imports))
 
 
-def test_a_plain_estimate_from_a_file_loads_neither_pandas_nor_scipy():
+def test_a_plain_estimate_on_many_rows_loads_neither_pandas_nor_scipy():
     Path("plain.dag").write_text("treatment: x; outcome: y; z -> x, y; x -> y", encoding="utf-8")
-    dagkit.simulate(dagkit.read("plain.dag"), 500).to_csv("plain.csv", index=False)
+    dagkit.simulate(dagkit.read("plain.dag"), 5_000).to_csv("plain.csv", index=False)
 
     loaded = loaded_by("estimate plain.dag plain.csv")
 
