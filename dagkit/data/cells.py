@@ -110,16 +110,20 @@ def is_time(column: Column) -> bool:
 
 
 def as_text(column: Column) -> Column:
+    """Each different value is spelt once."""
     if is_text(column):
         return column
-    if is_time(column):
-        return pc.replace_substring_regex(column.cast(pa.large_string()), r"( 00:00:00)?\.0+$", "")
     if pa.types.is_floating(column.type):
         values = floats(column)
         gap = np.isnan(values)
-        if (gap | ((np.abs(values) < 2**62) & (values == np.rint(values)))).all():
-            column = from_numpy(np.where(gap, 0, values).astype(np.int64), gap)  # a long key, in full
-    return column.cast(pa.large_string())
+        if not (gap | ((np.abs(values) < 2**62) & (values == np.rint(values)))).all():
+            return column.cast(pa.large_string())
+        column = from_numpy(np.where(gap, 0, values).astype(np.int64), gap)  # a long key, in full
+    encoded = whole(column.dictionary_encode())
+    text = encoded.dictionary.cast(pa.large_string())
+    if is_time(column):
+        text = pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$", "")
+    return pa.DictionaryArray.from_arrays(encoded.indices, text)
 
 
 def trimmed(text: Column) -> Column:

@@ -1,11 +1,20 @@
 """Writing tables, whole or not at all, so that a spreadsheet shows their text and never runs it."""
 
+import bz2
+import gzip
+import io
+import lzma
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
+import pyarrow.csv
+
+from dagkit.data import cells
+from dagkit.data.arrays import Column
 from dagkit.errors import InputError
 from dagkit.files import StrPath, replacing
 from dagkit.findings import ticked
@@ -14,9 +23,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t"}
-_PACKED = (".gz", ".bz2", ".xz")
+_PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 ENDINGS = (".csv", ".tsv", ".csv.gz", ".parquet", ".jsonl", ".xlsx", ".dta")
 _SHEET_ROWS = 1_048_575
+_CELLS_AT_ONCE = 1_000_000
 # A sign starts a formula too, unless all that follows is a number.
 _FORMULA = re.compile(r"\s*(?:[=@＝＠＋－]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?%?\Z))|[\t\r]")
 
@@ -24,7 +34,7 @@ _FORMULA = re.compile(r"\s*(?:[=@＝＠＋－]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?%?
 def write_table(frame: "pd.DataFrame", path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
     """Write the frame, without its index, in the format of the ending. `-` is CSV on standard output."""
     if path == "-":
-        _inert(frame).to_csv(sys.stdout, index=False, lineterminator="\n")
+        sys.stdout.writelines(piece.decode() for piece in _delimited(frame, ","))
         return
     name = Path(Path(path).name.lower())
     packed = name.suffix in _PACKED
@@ -34,9 +44,8 @@ def write_table(frame: "pd.DataFrame", path: StrPath, inputs: Iterable[StrPath |
         raise InputError.of("bad-file", message, f"end the name in {ticked(ENDINGS, last='or')}")
     with replacing(path, inputs) as scratch:
         if ending in _SEPARATORS:
-            # With both line ends as the terminator, the writer quotes a cell that holds either.
-            ends = "\r\n" if _holds(frame, "\r") else "\n"
-            _inert(frame).to_csv(scratch, sep=_SEPARATORS[ending], index=False, lineterminator=ends)
+            with _PACKED.get(name.suffix, open)(scratch, "wb") as file:
+                file.writelines(_delimited(frame, _SEPARATORS[ending]))
         elif ending == ".parquet":
             frame.to_parquet(scratch, index=False)
         elif ending == ".jsonl":
@@ -47,25 +56,35 @@ def write_table(frame: "pd.DataFrame", path: StrPath, inputs: Iterable[StrPath |
             _write_workbook(frame, scratch)
 
 
-def _text_columns(frame: "pd.DataFrame") -> list[int]:
-    return [at for at, dtype in enumerate(frame.dtypes) if dtype.kind in "OUS"]
+def _delimited(frame: "pd.DataFrame", separator: str) -> Iterator[bytes]:
+    """The text, a stretch of rows at a time."""
+    columns = [_cells(column) for _, column in frame.items()]
+    header = [pa.array([_inert(str(name))]) for name in frame.columns]
+    for part in (header, columns):
+        # Arrow puts quotation marks around all text or none.
+        texts = (getattr(column, "dictionary", column) for column in part if cells.is_text(column))
+        quoted = any(cells.matches(text, f'(?s).*["\r\n{separator}].*').any() for text in texts)
+        options = pyarrow.csv.WriteOptions(
+            include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
+        )
+        table = pa.table(part, names=[""] * len(part))
+        for batch in table.to_batches(_CELLS_AT_ONCE // (len(part) + 1) + 1):
+            pyarrow.csv.write_csv(batch, piece := io.BytesIO(), options)
+            yield piece.getvalue()
 
 
-def _holds(frame: "pd.DataFrame", char: str) -> bool:
-    texts = [frame.columns, *(frame.iloc[:, at].astype(str).unique() for at in _text_columns(frame))]
-    return any(char in str(text) for column in texts for text in column)
+def _cells(column: "pd.Series[Any]") -> Column:
+    """Numbers as they are, and other values as pandas spells them."""
+    if column.dtype.kind in "fiu":
+        return pa.array(column, from_pandas=True)
+    codes, different = column.factorize()
+    texts = pa.array(map(_inert, different.astype(str).tolist()), pa.string())
+    return pa.DictionaryArray.from_arrays(codes, texts, mask=codes < 0)
 
 
-def _inert(frame: "pd.DataFrame") -> "pd.DataFrame":
-    """The frame with an apostrophe before any text that a spreadsheet would take for a formula."""
-
-    def guard(value: Any) -> Any:
-        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
-
-    safe = frame.rename(columns=guard)
-    for at in _text_columns(frame):
-        safe.isetitem(at, frame.iloc[:, at].astype(object).map(guard))
-    return safe
+def _inert(text: str) -> str:
+    """With an apostrophe in front, if a spreadsheet would take it for a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def _write_stata(frame: "pd.DataFrame", scratch: Path, path: StrPath) -> None:

@@ -86,7 +86,7 @@ def _judge(gaps: Mapping[str, int], dropped: int, count: int, first: str, asked:
         raise Refusal.of(
             "gaps",
             f"{share} have gaps, too many to drop unasked: {columns}, the first in {first}",
-            "fill them in (an empty spend may mean 0), or give `--drop-gaps` (in Python, `drop_gaps=True`) "
+            "fill them in (an empty spend may mean 0), or give `--drop-gaps` "
             "if those rows are like the others",
         )
     return Finding(

@@ -134,7 +134,7 @@ class Judge:
         money = any(unit not in (UNIT, UNIT + "%") for unit in units)
         doubt = counts["dash"] and (self.request.arms or money or counts["padded dash"])
         if doubt and not (counts["zero"] or counts["stored number"] or self.options.drop_gaps):
-            advice = "write 0 for zero; if dashes are gaps, give `--drop-gaps` (in Python, `drop_gaps=True`)"
+            advice = "write 0 for zero; if dashes are gaps, give `--drop-gaps`"
             raise self._bad(first["dash"], "and no 0 anywhere, so a dash may be zero or a gap", advice)
         if not counts["text"]:
             return Reading("number")
@@ -195,7 +195,7 @@ class Judge:
             "ambiguous-column",
             f"column `{self.request.name}` has `{cell.text}` in {self.where(cell.row)}, "
             f"and no cell shows {doubt}",
-            f"give `--{option} {styles[0]}` or `--{option} {styles[1]}` (in Python, `{option}=`)",
+            f"give `--{option} {styles[0]}` or `--{option} {styles[1]}`",
         )
 
     def _category(self) -> Reading:

@@ -59,7 +59,7 @@ def from_workbook(stream: BinaryIO, title: str, expected: Sequence[str], choice:
         raise InputError.of("empty-table", f"{title} is empty")
     if len(best) > 1 and (most or not expected):
         message = f"sheets {ticked(best)} of {title} all have the graph's columns"
-        raise InputError.of("ambiguous-sheet", message, "choose with `--sheet NAME` (in Python, `sheet=`)")
+        raise InputError.of("ambiguous-sheet", message, "choose with `--sheet NAME`")
     name, (sheet, top) = next(iter(best.items()))
     at = header_row(top, expected)
 

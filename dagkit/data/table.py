@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from dagkit.data import cells, labels, tidy
-from dagkit.data.arrays import strings
+from dagkit.data.arrays import Column, strings
 from dagkit.data.formats import open_source
 from dagkit.data.options import ReadOptions
 from dagkit.data.readings import Judge, Reading, Request, short
@@ -38,6 +38,12 @@ class Typed:
     readings: Mapping[str, Reading]
     count: int
     full: frozenset[str]  # columns that are known to have no gaps
+
+
+@dataclass(frozen=True)
+class Coded:
+    codes: Array  # into `levels`; -1 marks a gap
+    levels: Column
 
 
 @dataclass(frozen=True)
@@ -86,13 +92,22 @@ class Table:
         return Finding("missing-column", "error", message, hint, (name,), span=span)
 
     def load(self, columns: Mapping[str, Want]) -> "pd.DataFrame":
-        """The columns under the names asked for, gaps kept, indexed by position in the table.
-
-        A number is float64, with yes and no as 1 and 0. A category is a Categorical of text.
-        A time is datetime64, or float64 where periods are numbered.
-        """
+        """`arrays` as a frame, indexed by position in the table. A category is a Categorical of text."""
         import pandas as pd
 
+        rows, values = self.arrays(columns)
+        for name, column in values.items():
+            if isinstance(column, Coded):
+                levels = pd.Index(column.levels.to_pandas())
+                values[name] = pd.Categorical.from_codes(column.codes, levels, validate=False)
+        return pd.DataFrame(values, index=rows, copy=False)
+
+    def arrays(self, columns: Mapping[str, Want]) -> tuple[Array, dict[str, Any]]:
+        """Each row's position in the table, and the columns under the names asked for, gaps kept.
+
+        A number is float64, with yes and no as 1 and 0. A category is `Coded`.
+        A time is datetime64, or float64 where periods are numbered.
+        """
         typed = self.typed({name: Request(name, want) for name, want in columns.items()})
         if isinstance(self.source, Partitioned) and typed.count * len(columns) > MOST_COLLECTED:
             message = f"this method needs its columns on one machine, and they have {typed.count:,} rows"
@@ -108,8 +123,8 @@ class Table:
                 np.round(np.multiply(times, 86_400e3, out=times), out=times)
                 values[name] = np.multiply(times, 1e3, out=times).astype("M8[us]")
             elif reading.kind == "category":
-                values[name] = _categorical(values[name], reading, columns[name])
-        return pd.DataFrame(values, index=values.pop(ROW), copy=False)
+                values[name] = _coded(values[name], reading, columns[name])
+        return values.pop(ROW), values
 
     def typed(self, requests: Mapping[str, Request]) -> Typed:
         with working("Reading the table"):
@@ -224,11 +239,9 @@ def _convert(readings: Mapping[str, Reading], block: Block) -> Block:
     }
 
 
-def _categorical(codes: Array, reading: Reading, want: Want) -> Any:
-    import pandas as pd
-
+def _coded(codes: Array, reading: Reading, want: Want) -> Any:
     if want != "category" and len(reading.levels) <= 2:
         answers = [labels.answer(level) for level in reading.levels.to_pylist()]
         if None not in answers:
             return np.array([*answers, np.nan], float)[codes]
-    return pd.Categorical.from_codes(codes, pd.Index(reading.levels.to_pandas()), validate=False)
+    return Coded(codes, reading.levels)

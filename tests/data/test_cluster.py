@@ -97,9 +97,11 @@ def test_a_folder_is_estimated_on_the_cluster_that_scheduler_names(cluster, fold
 
 def test_a_result_lets_go_of_a_cluster_that_has_closed(folder):
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp", "processes": False}
-    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as brief:
-        with connected(ReadOptions(scheduler=brief.scheduler_address)):
-            rows = bind(MODEL, folder, ["age"]).rows
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as brief,
+        connected(ReadOptions(scheduler=brief.scheduler_address)),
+    ):
+        rows = bind(MODEL, folder, ["age"]).rows
     deadline = time.monotonic() + CONNECT_SECONDS / 2  # Dask would go on trying for twice as long
     while rows.cluster.client.status != "closed" and time.monotonic() < deadline:
         time.sleep(0.02)

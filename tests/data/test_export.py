@@ -30,6 +30,27 @@ def test_formulas_stay_text_in_csv(dtype, tmp_path):
     pd.testing.assert_frame_equal(frame, before)
 
 
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.csv.bz2", "out.csv.xz"])
+@pytest.mark.parametrize("label", ["plain", 'a,"b"\tc\nd'])
+def test_text_files_hold_what_pandas_would_write(name, label, tmp_path, monkeypatch):
+    monkeypatch.setattr("dagkit.data.export._CELLS_AT_ONCE", 10)
+    frame = pd.DataFrame(
+        {
+            label: [label, None, "é"],
+            "x": [0.1 + 0.2, None, -1e-300],
+            "key": pd.array([2**62 + 1, 1, None], "Int64"),
+            "on": [True, False, True],
+            "day": pd.to_datetime(["2024-01-31", None, "2024-02-29"]),
+            "plan": pd.Categorical([None, "a", "b"]),
+        }
+    )
+    separator = "\t" if name.endswith("tsv") else ","
+    write_table(frame, tmp_path / name)
+    frame.to_csv(tmp_path / "expected", sep=separator, index=False)
+    found, expected = (pd.read_csv(tmp_path / file, sep=separator, dtype=str) for file in (name, "expected"))
+    pd.testing.assert_frame_equal(found, expected)
+
+
 def test_formulas_stay_text_in_a_workbook(tmp_path):
     write_table(pd.DataFrame({"=name": [*FORMULAS, "{=1+1}"]}), tmp_path / "out.xlsx")
     (column,) = openpyxl.load_workbook(tmp_path / "out.xlsx").active.columns
