@@ -12,7 +12,16 @@ from dagkit_estimators.rows import Array, Block, Rows
 MANY_CLUSTERS = 200  # beyond this, no cluster bends a fit much
 _MAX_LEVERAGE = 0.9
 _Z = 1.959963984540054
-_SERIES_FROM = 40
+# Student's quantile over the normal's, in powers of one over the degrees of freedom (Fisher and Cornish 1960).
+_SERIES = (
+    (1, [1]),
+    (4, [1, 1]),
+    (96, [5, 16, 3]),
+    (384, [3, 19, 17, -15]),
+    (92160, [79, 776, 1482, -1920, -945]),
+    (368640, [27, 339, 930, -1782, -765, 17955]),
+)
+_SERIES_FROM = 20  # where it is good to eight digits
 _TAIL = 6.0  # a little over 1.96 squared, where Craig's integral for the t's tail has its weight
 
 
@@ -119,7 +128,6 @@ def _critical(dof: float) -> float:
         from scipy.special import stdtrit
 
         return float(stdtrit(dof, 0.975))
-    # Fisher's series (Abramowitz and Stegun 26.7.5), good to eight digits from here on.
-    terms = ([1], [1, 1], [5, 16, 3], [3, 19, 17, -15], [79, 776, 1482, -1920, -945])
-    sums = zip(terms, (1, 4, 96, 384, 92160), strict=True)
-    return float(_Z * sum(np.polyval(term, _Z**2) / over / dof**at for at, (term, over) in enumerate(sums)))
+    return float(
+        _Z * sum(np.polyval(term, _Z**2) / over / dof**at for at, (over, term) in enumerate(_SERIES))
+    )

@@ -104,7 +104,7 @@ def test_degrees_of_freedom_give_the_exact_tail_when_one_unit_dominates():
 
 
 def test_the_interval_is_students_t_at_any_degrees_of_freedom():
-    for dof in (1, 2.5, 39.9, 40, 57.3, 1e3, 1e7):
+    for dof in (1, 2.5, 19.9, 20, 57.3, 1e3, 1e7):
         assert interval(3, 2, dof) == pytest.approx(stats.t.interval(0.95, dof, 3, 2), rel=2e-8)
 
 
