@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from dagkit.analysis.campaign.calendar import Calendar
 from dagkit.data import labels
 from dagkit.data.options import ReadOptions
-from dagkit.data.table import Table, open_table
+from dagkit.data.table import Coded, Table, open_table
 from dagkit.errors import InputError
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
@@ -39,7 +38,7 @@ class Grid:
     rows: int
     wide: bool
     table: Table
-    frame: "pd.DataFrame"
+    columns: Mapping[str, Any]  # as the table gives them
     cells: tuple[Any, Any]  # the period and the unit of each row, while the grid is whole
     kept: NDArray[np.intp]  # the periods of the whole grid that this one still has
 
@@ -79,23 +78,25 @@ class Grid:
         self.require(node)
         found = {}
         for column in self.model.columns_of(node):
-            values = self.frame[column]
-            if values.dtype == "category":
-                if len(values.cat.categories) > _MOST_LABELS:
-                    message = f"`{column}` has {len(values.cat.categories):,} labels, too many for a control"
+            values = self.columns[column]
+            if isinstance(values, Coded):
+                if len(values.levels) > _MOST_LABELS:
+                    message = f"`{column}` has {len(values.levels):,} labels, too many for a control"
                     raise InputError.of("bad-column", message, f"group them into at most {_MOST_LABELS}")
-                for label in sorted(values.cat.categories)[1:]:
-                    found[f"{column} = {label}"] = self._spread((values == label).where(values.notna()))
+                names = values.levels.to_pylist()
+                for label in sorted(names)[1:]:
+                    found[f"{column} = {label}"] = self._spread(
+                        _marked(values.codes, [n == label for n in names])
+                    )
             elif values.dtype.kind == "M":
-                found[column] = self._spread((values - values.min()).dt.total_seconds())
+                found[column] = self._spread((values - np.nanmin(values)) / np.timedelta64(1, "s"))
             else:
                 found[column] = self._spread(values)
         return found
 
-    def _spread(self, values: "pd.Series") -> Floats:
+    def _spread(self, numbers: Floats) -> Floats:
         period, unit = self.cells
         whole = np.full((period.max() + 1, len(self.units)), np.nan)
-        numbers = values.to_numpy(float)
         whole[period, unit] = numbers[:, None] if self.wide else numbers
         return whole[self.kept]
 
@@ -120,39 +121,55 @@ def read_grid(plan: CampaignPlan, data: Any, options: ReadOptions, *, units_name
         if model.unit:
             table.place(model.unit, model.span(model.unit, "unit"))
 
-    frame = table.load(_wanted(model, table, plan.controls, series))
-    rows = len(frame)
+    rows, columns = table.arrays(_wanted(model, table, plan.controls, series))
     if wide:
-        series = _numeric(frame, series, table)
-    keys = [model.time, *([model.unit] if model.unit and not wide else [])]
-    for key in keys:
-        if frame[key].isna().any():
-            message = f"`{key}` is empty in {table.where(frame[key].isna().idxmax())}"
+        series = _numeric(columns, series, table)
+    long = bool(model.unit and not wide)
+    gaps = {model.time: np.isnan(columns[model.time])}
+    gaps |= {model.unit: columns[model.unit].codes < 0} if model.unit and long else {}
+    for key, empty in gaps.items():
+        if empty.any():
+            message = f"`{key}` is empty in {table.where(rows[empty.argmax()])}"
             raise InputError.of("panel-gap", message, "fill it in, or delete the row")
 
-    times, period = np.unique(frame[model.time].to_numpy(), return_inverse=True)
+    times, period = np.unique(columns[model.time], return_inverse=True)
     calendar = Calendar.of(times, model.time, options.dates)
-    unit: Any = np.zeros(len(frame), np.intp)
+    unit = np.zeros(len(rows), np.intp)
     names = sorted(series, key=str.strip) if wide else [model.outcomes[0]]
-    if len(keys) > 1:
-        column = frame[model.unit].cat.remove_unused_categories()
-        names = sorted(column.cat.categories)
-        unit = column.cat.reorder_categories(names).cat.codes.to_numpy(np.intp)
+    if model.unit and long:
+        names, unit = _in_order(columns[model.unit])
     if len(times) * len(names) > _MOST_CELLS:
         message = f"{len(names):,} units over {calendar.count(len(times))} are too many for a campaign"
         raise InputError.of("too-large", message, f"sum them into regions, to under {_MOST_CELLS:,} cells")
-    _reject_repeats(frame.index, period, unit, names if len(keys) > 1 else (), calendar, table)
+    _reject_repeats(rows, period, unit, names if long else (), calendar, table)
 
     cells = (period, slice(None) if wide else unit)
     present = np.zeros((len(times), len(names)), bool)
     present[period, cells[1]] = True
-    units, empty = tuple(name.strip() for name in names), np.empty(present.shape)
+    units, kept = tuple(name.strip() for name in names), np.arange(len(times))
     grid = Grid(
-        model, calendar, units, empty, None, present, rows, wide, table, frame, cells, np.arange(len(times))
+        model, calendar, units, np.empty(0), None, present, len(rows), wide, table, columns, cells, kept
     )
-    values = frame[names].to_numpy(float)[np.argsort(period)] if wide else grid._spread(frame[outcome])
-    on = grid._spread(_running(frame[treatment], model)) if table.has(treatment) else None
+    if wide:
+        values = np.column_stack([columns[name] for name in names])[np.argsort(period)]
+    else:
+        values = grid._spread(columns[outcome])
+    on = grid._spread(_running(columns[treatment], model)) if table.has(treatment) else None
     return replace(grid, outcome=values, treatment=on)
+
+
+def _in_order(column: Coded) -> tuple[list[str], NDArray[np.intp]]:
+    """The labels that occur, sorted, and each row's place among them."""
+    levels = column.levels.to_pylist()
+    used = sorted(np.flatnonzero(np.bincount(column.codes)), key=levels.__getitem__)
+    places = np.zeros(len(levels), np.intp)
+    places[used] = np.arange(len(used))
+    return [levels[at] for at in used], places[column.codes]
+
+
+def _marked(codes: NDArray[Any], marks: Sequence[bool]) -> Floats:
+    """Each row's mark as 1 or 0, and NaN for a gap."""
+    return np.asarray(np.take([*marks, np.nan], codes))
 
 
 def _single(model: Model, node: str) -> str:
@@ -180,17 +197,21 @@ def _is_header(name: str) -> bool:
     return bool(name.strip()) and not name.startswith("Unnamed: ")
 
 
-def _numeric(frame: "pd.DataFrame", names: Sequence[str], table: Table) -> list[str]:
-    if words := [name for name in names if frame[name].dtype.kind != "f"]:
+def _is_number(column: Any) -> bool:
+    return not isinstance(column, Coded) and column.dtype.kind == "f"
+
+
+def _numeric(columns: Mapping[str, Any], names: Sequence[str], table: Table) -> list[str]:
+    if words := [name for name in names if not _is_number(columns[name])]:
         message = f"every column of numbers is read as a unit, which leaves out {ticked(words)}"
         table.findings.append(Finding("donor-left-out", "note", message))
     return [name for name in names if name not in words]
 
 
 def _reject_repeats(
-    rows: "pd.Index",
+    rows: NDArray[Any],
     period: NDArray[np.intp],
-    unit: Any,
+    unit: NDArray[np.intp],
     names: Sequence[str],
     calendar: Calendar,
     table: Table,
@@ -209,20 +230,20 @@ def _reject_repeats(
         raise InputError.of("repeated-period", message, advice)
 
 
-def _running(values: "pd.Series", model: Model) -> "pd.Series":
+def _running(values: Any, model: Model) -> Floats:
     """1 where the campaign ran. Any amount but zero counts, so a column of spend will do."""
     node = model.treatments[0]
     chosen = model.about(node).treated
-    if chosen is None and values.dtype.kind == "f":
-        return pd.Series(np.abs(np.sign(values.to_numpy())))
-    found: Mapping[Any, str] = {value: str(value) for value in values.dropna().unique()}
-    if chosen is not None:
-        on = [value for value, label in found.items() if labels.same(label, chosen)]
-    elif (off := labels.untreated(list(found.values()))) is not None:
-        on = [value for value, label in found.items() if label != off]
+    if chosen is None and _is_number(values):
+        return np.asarray(np.abs(np.sign(values)))
+    if isinstance(values, Coded):
+        found, codes = values.levels.to_pylist(), values.codes
     else:
-        message = (
-            f"`{node}` holds {ticked(found.values())}, and nothing says which means that the campaign ran"
-        )
+        distinct, codes = np.unique(values, return_inverse=True)
+        found = distinct[~np.isnan(distinct)].astype(str).tolist()  # a gap sorts last
+    if chosen is not None:
+        return _marked(codes, [labels.same(label, chosen) for label in found])
+    if (off := labels.untreated(found)) is None:
+        message = f"`{node}` holds {ticked(found)}, and nothing says which means that the campaign ran"
         raise InputError.of("bad-column", message, f'write `{node} [treated="LABEL"]` in the graph')
-    return values.isin(on).where(values.notna())
+    return _marked(codes, [label != off for label in found])

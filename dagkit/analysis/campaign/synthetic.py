@@ -1,7 +1,7 @@
 """`synth` and `sdid`: the treated units against a blend of untreated ones."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -89,7 +89,7 @@ def estimate(method: str, campaign: Campaign, plan: CampaignPlan, options: Synth
     }
     findings = [*pool.findings, *(f for trial in trials for f in _weak_fit(pool, trial))]
     findings += _doubts(pool, main, main_law, details)
-    tables = {
+    tables: dict[str, Callable[[], pd.DataFrame]] = {
         "series": figures.Frame(lambda: figures.by_period(calendar, details["series"])),
         "units": lambda: _unit_table(units),
         "weights": figures.Frame(lambda: _weight_columns(pool, main)),

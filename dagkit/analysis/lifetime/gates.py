@@ -164,9 +164,7 @@ def on_contacts(panel: Panel, plan: LifetimePlan, period: str) -> Iterator[Findi
             message = (
                 f"{never:.0%} of customers had `{name}` always or never, so their response is extrapolated"
             )
-            advice = (
-                "their rows in the customer table are marked; vary who is contacted to narrow the interval"
-            )
+            advice = "their rows in the customer table are marked; vary who is contacted to learn more"
             if count < FEWEST_BUYERS:
                 advice = f"the effect rests wholly on the graph's word that `{name}` was assigned at random"
             yield Finding("few-switchers", "warning", message, advice, (name,))

@@ -50,8 +50,8 @@ def follows(channel: str, features: Sequence[str] | None) -> str:
 def parameters(analysis: Analysis) -> Iterator[Part]:
     table = analysis.headline.table("parameters")
     yield Text(
-        "Posterior means and standard deviations. Apart from churn they are on the probit scale, and traits and "
-        "calendar terms are standardised. A leaning is how much the firm favours a customer."
+        "Posterior means and standard deviations. Apart from churn they are on the probit scale, and "
+        "traits and calendar terms are standardised. A leaning is how much the firm favours a customer."
     )
     rows = tuple((name, f"{mean:z.3f}", f"{sd:.3f}") for name, mean, sd in table.itertuples(index=False))
     yield Table(("Parameter", "Mean", "SD"), rows, right=(1, 2))

@@ -73,7 +73,7 @@ class Posterior:
 
     @property
     def df(self) -> int:
-        return self.start - 2 - (self.table.shape[1] - 1)
+        return self.start - 2 - (len(self.table.T) - 1)
 
     @cached_property
     def _factors(self) -> Floats:
@@ -108,7 +108,7 @@ class Posterior:
         """What the regressors leave to the level and the noise, at the likeliest point."""
         factor = self._factors[self.weights.argmax()]
         coefficients = np.linalg.solve(factor[:-1, :-1].T, factor[-1, :-1])
-        return self.table[: self.start] @ np.append(-coefficients, 1)
+        return np.asarray(self.table[: self.start] @ np.append(-coefficients, 1))
 
     def innovations(self) -> Floats:
         """The errors of prediction one step ahead; NaN for the two periods that the filter uses up."""
