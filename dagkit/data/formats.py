@@ -1,24 +1,19 @@
 """Which reader a table goes to. A file is known by its first bytes, whatever its name."""
 
-import bz2
-import gzip
 import io
-import lzma
 import os
 import re
 import struct
 import sys
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pyarrow as pa
 
-from dagkit.data import frames, stored
+from dagkit.data import frames, packed, stored
 from dagkit.data.arrays import Column
 from dagkit.data.cluster import require_dask
 from dagkit.data.delimited import from_delimited
@@ -28,23 +23,13 @@ from dagkit.data.source import Partitioned, Source
 from dagkit.data.survey import Want
 from dagkit.decoding import in_utf8
 from dagkit.errors import InputError
-from dagkit.findings import did_you_mean, ticked
+from dagkit.findings import did_you_mean
 
-# The most that a file may unpack to. Parquet files have no limit, as only some columns are read.
-MOST_BYTES = 4 << 30
-
-_PACKED: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    rb"BZh\d1AY": bz2.open,
-    b"\xfd7zXZ\0": lzma.open,
-    rb"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
-}
-_ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_OLD_EXCEL, _PARQUET = b"\xd0\xcf\x11\xe0", b"PAR1"
 _MARKUP = re.compile(rb"(?i)<(?:html|head|table|!doctype|\?xml)\b")
 _FORMATS = "CSV, TSV, Excel, Parquet, Stata or JSON Lines"
 # How the readers say that a file is damaged.
 _DAMAGE = (OSError, EOFError, ValueError, LookupError, RecursionError, struct.error, pa.ArrowException)
-_DAMAGE_IN_ARCHIVE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
 
 
 def open_source(data: Any, expected: Sequence[str], options: ReadOptions) -> Source | Partitioned:
@@ -73,7 +58,7 @@ def _from_path(path: str, expected: Sequence[str], options: ReadOptions) -> Sour
         if path == "-":
             if sys.stdin is None or sys.stdin.isatty():
                 raise InputError.of("empty-table", "standard input is empty", "pipe a table into the command")
-            source = _from_bytes(_whole(sys.stdin.buffer, title), title, "", expected, options)
+            source = _from_bytes(packed.whole(sys.stdin.buffer, title), title, "", expected, options)
         elif os.path.isdir(path):
             require_dask("a folder of Parquet files")
             from dagkit.data.partitions import from_folder
@@ -96,24 +81,19 @@ def _from_path(path: str, expected: Sequence[str], options: ReadOptions) -> Sour
 def _from_file(path: Path, title: str, expected: Sequence[str], options: ReadOptions) -> Source:
     if not path.is_file():  # a pipe, which can be read only once
         with path.open("rb") as stream:
-            return _from_bytes(_whole(stream, title), title, path.name, expected, options)
+            return _from_bytes(packed.whole(stream, title), title, path.name, expected, options)
     with path.open("rb") as stream:
         if stream.read(4) == _PARQUET and path.suffix.lower() != ".csv":
             return stored.from_parquet(str(path), title)
-    _check_size(path.stat().st_size, title)
+    packed.check_size(path.stat().st_size, title)
     return _from_bytes(path.read_bytes(), title, path.name, expected, options)
 
 
 def _from_bytes(
     content: bytes, title: str, name: str, expected: Sequence[str], options: ReadOptions
 ) -> Source:
-    for mark, unpack in _PACKED.items():
-        if re.match(mark, content):
-            content = _unpacked(content, unpack, title)
-            break
-    if content.startswith(_ZIP):
-        content = _unzipped(content, title)
-    if content.startswith((_ZIP, _OLD_EXCEL)):
+    content = packed.unpacked(content, title)
+    if content.startswith((packed.ZIP, _OLD_EXCEL)):
         return stored.from_workbook(io.BytesIO(content), title, expected, options.sheet)
     if options.sheet is not None:
         raise InputError.of("bad-option", f"{title} is not a workbook, so it has no sheet `{options.sheet}`")
@@ -137,53 +117,11 @@ def _from_bytes(
     return from_delimited(content, title, expected, options.decimal)
 
 
-class _Trickle(io.BytesIO):
-    """Gives out little at a time, so that its position shows how much a decompressor has used."""
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        most = max(32, self.tell() // 64)
-        return super().read(min(size, most) if size and size > 0 else size)
-
-
-def _unpacked(packed: bytes, unpack: Callable[[IO[bytes]], Any], title: str) -> bytes:
-    """The size is judged from the rate so far, so that a file past the limit is refused at its start."""
-    source = _Trickle(packed)
-    return _whole(unpack(source), title, lambda: source.tell() / len(packed))
-
-
-def _unzipped(content: bytes, title: str) -> bytes:
-    """The one file in an archive. A workbook is an archive too, and stays as it is."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        _check_size(sum(member.file_size for member in archive.infolist()), title)
-        names = archive.namelist()
-        if {"[Content_Types].xml", "mimetype"} & set(names):
-            return content
-        names = [n for n in names if not n.endswith("/") and not Path(n).name.startswith(".")]
-        if len(names) != 1:
-            message = f"{title} holds {ticked(names) or 'no files'}"
-            raise InputError.of("bad-file", message, "unpack it, and give the one table")
-        return archive.read(names[0])
-
-
-def _whole(stream: IO[bytes], title: str, share_read: Callable[[], float] = lambda: 1) -> bytes:
-    content = io.BytesIO()
-    while piece := stream.read(1 << 24):
-        content.write(piece)
-        _check_size(content.tell() / share_read(), title)
-    return content.getvalue()
-
-
-def _check_size(size: float, title: str) -> None:
-    if size > MOST_BYTES:
-        message = f"{title} holds more than {MOST_BYTES >> 30} GB"
-        raise InputError.of("too-large", message, "save it as Parquet, in one file or a folder of them")
-
-
 @contextmanager
 def _reading(title: str) -> Iterator[None]:
     try:
         yield
-    except (*_DAMAGE, *_DAMAGE_IN_ARCHIVE) as error:
+    except (*_DAMAGE, *packed.DAMAGE) as error:
         reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0][:200]
         advice = (
             None if getattr(error, "errno", None) else "the file may be damaged or cut short; save it again"

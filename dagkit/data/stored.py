@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, BinaryIO
 
 from dagkit.data.arrays import Column
-from dagkit.data.cells import from_series, from_values
+from dagkit.data.cells import from_series, from_values, is_text
 from dagkit.data.readings import short
 from dagkit.data.source import HEADER_ROWS, SAVED_INDEX, Source, header_row, named
 from dagkit.data.survey import Want
@@ -87,14 +87,19 @@ def from_parquet(file: Any, title: str) -> Source:
     import pyarrow.parquet
 
     reader = pyarrow.parquet.ParquetFile(file)
-    names = tuple(reader.schema_arrow.names)
+    schema = reader.schema_arrow
+    names = tuple(schema.names)
+    margin = (0, 1, *(at for at, name in enumerate(names) if name == SAVED_INDEX))
 
     def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
-        table = reader.read(list(dict.fromkeys(names[at] for at in wanted)))
+        # Labels are stored as codes, and best kept so. A margin that was not asked for is usually all keys.
+        texts = [at for at in wanted if is_text(schema.field(at))]
+        coded = [names[at] for at in texts if at not in margin or wanted[at] != "category"]
+        chosen = pyarrow.parquet.ParquetFile(file, metadata=reader.metadata, read_dictionary=coded)
+        table = chosen.read(list(dict.fromkeys(names[at] for at in wanted)))
         table.validate(full=True)
         return {at: table.column(table.column_names.index(names[at])) for at in wanted}
 
-    margin = (0, 1, *(at for at, name in enumerate(names) if name == SAVED_INDEX))
     return Source(title, names, read, counted, margin=margin)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from dagkit.data import formats
+from dagkit.data import packed
 from dagkit.data.options import ReadOptions
 from dagkit.data.table import open_table
 from dagkit.errors import DagkitError, InputError
@@ -183,7 +183,7 @@ def test_what_is_no_table_is_refused(data):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_file_past_the_limit_is_refused(pack, tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "MOST_BYTES", 1500)
+    monkeypatch.setattr(packed, "MOST_BYTES", 1500)
     with pytest.raises(InputError, match="too-large"):
         sample(saved(tmp_path, pack(text().encode())))
 
@@ -193,9 +193,9 @@ def test_a_file_past_the_limit_is_refused(pack, tmp_path, monkeypatch):
 )
 def test_a_packed_file_past_the_limit_is_refused_at_its_start(pack, tmp_path):
     # The end is damaged, so a reader that got there would say so instead.
-    packed = pack(b"1,2\n" * (1 << 18)) * 5000 + b"\xff" * 9
+    content = pack(b"1,2\n" * (1 << 18)) * 5000 + b"\xff" * 9
     with pytest.raises(InputError, match="more than 4 GB"):
-        sample(saved(tmp_path, packed))
+        sample(saved(tmp_path, content))
 
 
 @pytest.mark.parametrize("cell", [" $ -   ", "- $", "$-"])

@@ -208,6 +208,7 @@ TEXTS = {
     "Parquet with totals in its index": pd.concat([CLEAN, CLEAN[:1].set_axis(["Total"])])
     .rename(index=str)
     .to_parquet(),
+    "Parquet in row groups": CLEAN.to_parquet(row_group_size=7),
     "Parquet with an index": CLEAN.set_index("signup").to_parquet(),
 }
 
