@@ -12,7 +12,7 @@ from dagkit_estimators.rows import Array, Block, Rows
 MANY_CLUSTERS = 200  # beyond this, no cluster bends a fit much
 _MAX_LEVERAGE = 0.9
 _Z = 1.959963984540054
-# Student's quantile over the normal's, in powers of one over the degrees of freedom (Fisher and Cornish 1960).
+# Student's quantile over the normal's, in falling powers of the degrees of freedom (Fisher and Cornish 1960).
 _SERIES = (
     (1, [1]),
     (4, [1, 1]),
