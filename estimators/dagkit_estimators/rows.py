@@ -4,6 +4,7 @@ An estimator never holds the table. It sends a function to every block and merge
 small summaries that come back. A block may be empty, and may lack some levels of a category.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -19,8 +20,8 @@ Array = NDArray[Any]
 Block = Mapping[str, Array]
 T = TypeVar("T")
 
-# Small enough that a block's design matrix stays near the processor's cache.
-BLOCK_ROWS = 16_384
+BLOCK_ROWS = 16_384  # at least; on fewer, each step is so short that threads spend their time taking turns
+_BLOCK_CELLS = 2**19  # keeps a block's design matrix near the processor's cache
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,7 @@ class MemoryRows:
     @classmethod
     def of(cls, columns: Block, size: int | None = None) -> Self:
         count = len(next(iter(columns.values())))
-        # On a narrow block each step is so short that threads would spend their time taking turns.
-        size = size or BLOCK_ROWS * (2 if len(columns) <= 20 and count > 8 * BLOCK_ROWS else 1)
+        size = size or _block_size(count, len(columns))
         starts = range(0, max(count, 1), size)
         return cls(tuple({name: values[at : at + size] for name, values in columns.items()} for at in starts))
 
@@ -83,6 +83,14 @@ class MemoryRows:
         edges = pairwise(accumulate(map(size, self.blocks), initial=0))
         stretches = ({name: values[start:end] for name, values in columns.items()} for start, end in edges)
         return MemoryRows(tuple({**old, **new} for old, new in zip(self.blocks, stretches, strict=True)))
+
+
+def _block_size(count: int, width: int) -> int:
+    """A small table is one block. A large one is an even number of equal ones, which threads share fairly."""
+    rows = max(BLOCK_ROWS, _BLOCK_CELLS // max(width, 10))
+    if count <= max(BLOCK_ROWS, 1.5 * _BLOCK_CELLS / max(width, 10)):
+        return max(count, 1)
+    return math.ceil(count / (2 * math.ceil(count / (2 * rows))))
 
 
 def size(block: Block) -> int:
