@@ -10,6 +10,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from dagkit.analysis.campaign.figures import arrays
 from dagkit.analysis.results import Analysis
 from dagkit.findings import listing
 from dagkit.render.document import Chart
@@ -73,15 +74,12 @@ def cumulative(analysis: Analysis) -> Figure:
     total = analysis.headline.details["increment"]
     fig = style.figure(7.2, 2.5)
     ax = style.axes(fig, title=f"Since launch: {amount(total['effect'])} ({between(total)})")
-    series = analysis.headline.table("series").iloc[analysis.headline.details["history"] :]
-    series = series.assign(x=_time_axis(ax, series["time"]))
+    series = _series(ax, analysis, analysis.headline.details["history"])
     _band(ax, series, "cumulative")
     ax.axhline(0, color=MUTED, lw=0.8)
     ax.plot(series["x"], series["cumulative"], color=BLUE, lw=1.6, marker="o", markevery=[-1], ms=4)
     if np.isfinite([total["low"], total["high"]]).all():
-        ax.plot(
-            [series["x"].iloc[-1]] * 2, [total["low"], total["high"]], color=BLUE, lw=1.2, marker="_", ms=8
-        )
+        ax.plot([series["x"][-1]] * 2, [total["low"], total["high"]], color=BLUE, lw=1.2, marker="_", ms=8)
     return fig
 
 
@@ -108,21 +106,19 @@ def weights(analysis: Analysis) -> Figure:
 
 
 def placebos(analysis: Analysis) -> Figure:
-    found, table = analysis.headline.details, analysis.headline.table("placebos")
+    found, table = analysis.headline.details, arrays(analysis.headline, "placebos")
     rank, count = found["placebo"]["rank"], found["placebo"]["units"]
     fig = style.figure(7.2, 3.0)
     ax = style.axes(
         fig, title=f"The gap after launch ranks {rank} of {count}", y="Gap ÷ misfit before launch"
     )
-    first = table.iloc[: len(table) // count]
-    start = int((~first["launched"]).sum())
-    shown = _first_shown(start, len(first))
-    x = _time_axis(ax, first["time"])[shown:]
+    table = {name: values.reshape(count, -1) for name, values in table.items()}
+    start = int((~table["launched"][0]).sum())
+    shown = _first_shown(start, table["gap"].shape[1])
+    x = _time_axis(ax, table["time"][0])[shown:]
     # A history that is matched exactly has no misfit to divide by.
-    misfit = np.maximum(
-        table["rmspe"], 1e-3 * table["gap"].abs().groupby(table["unit"]).transform("max") + 1e-300
-    )
-    gaps = (table["gap"] / misfit).to_numpy().reshape(count, -1)[:, shown:]
+    misfit = np.maximum(table["rmspe"], 1e-3 * np.abs(table["gap"]).max(axis=1, keepdims=True) + 1e-300)
+    gaps = (table["gap"] / misfit)[:, shown:]
     lines = [np.column_stack([x, each]) for each in gaps[1:]]
     faint = max(min(0.5, 15 / count), 0.12)
     ax.add_collection(
@@ -150,11 +146,16 @@ def _first_shown(start: int, stop: int) -> int:
 def _timeline(analysis: Analysis, title: str, height: float = 2.5) -> tuple[Figure, Axes, Any]:
     fig = style.figure(7.2, height)
     ax = style.axes(fig, title=title)
-    series, start = analysis.headline.table("series"), analysis.headline.details["history"]
-    shown = _first_shown(start, len(series))
-    series = series.assign(x=_time_axis(ax, series["time"])).iloc[shown:]
-    _launch(ax, series["x"].to_numpy(), start - shown)
+    start = analysis.headline.details["history"]
+    shown = _first_shown(start, len(analysis.headline.details["series"]["time"]))
+    series = _series(ax, analysis, shown)
+    _launch(ax, series["x"], start - shown)
     return fig, ax, series
+
+
+def _series(ax: Axes, analysis: Analysis, first: int) -> dict[str, Any]:
+    series = {name: values[first:] for name, values in arrays(analysis.headline, "series").items()}
+    return series | {"x": _time_axis(ax, series["time"])}
 
 
 def _time_axis(ax: Axes, times: Any) -> Any:
@@ -164,12 +165,12 @@ def _time_axis(ax: Axes, times: Any) -> Any:
     if times.dtype.kind != "M":
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         ax.xaxis.set_major_formatter("{x:.12g}")
-        return times.to_numpy()
+        return times
     locator = AutoDateLocator(minticks=3, maxticks=9)  # type: ignore[no-untyped-call]
     ax.xaxis.set_major_locator(locator)
     ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     ax.xaxis.get_offset_text().set(fontsize=style.SIZE, color=MUTED)
-    return date2num(times.to_numpy())  # type: ignore[no-untyped-call]
+    return date2num(times)  # type: ignore[no-untyped-call]
 
 
 def _launch(ax: Axes, x: Any, start: int) -> None:
