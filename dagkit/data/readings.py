@@ -113,7 +113,7 @@ class Judge:
     def _is_yes_no(self) -> bool:
         if self.survey.counts["different text"] > 100 * len(self.survey.labels):
             return False
-        words = self.survey.tally()["label"].to_pylist()
+        words = self.survey.tally["label"].to_pylist()
         answers = [word for word in words if word.lower() not in cells.MAYBE_GAPS]
         return not self.survey.counts["stored number"] and labels.are_answers(answers)
 
@@ -153,14 +153,14 @@ class Judge:
             raise self._clash("early day", "year last", advice)
         # Firsts of the month for over a year: the other order would give only early January, year after year.
         monthly = [order for order in ORDERS if counts[f"monthly {order}"] == counts["date"]]
-        if len(monthly) == 1 and not self.options.dates and len(self.survey.tally()) > 12:
+        if len(monthly) == 1 and not self.options.dates and len(self.survey.tally) > 12:
             return Reading("time", monthly[0])
         return Reading("time", self._style(ORDERS, "either order", "dates"))
 
     def _short_months(self) -> Reading | None:
         """A spreadsheet saves January 2024 as `Jan-24`, and 24 January too. None leaves them as labels."""
         counts, first = self.survey.counts, self.survey.first
-        if not are_months(short_months(whole(self.survey.tally()["label"]))):
+        if not are_months(short_months(whole(self.survey.tally["label"]))):
             if self.request.want == "auto":
                 return None
             advice = "write a month like 2024-01, and a day like 2024-01-24"
@@ -199,7 +199,7 @@ class Judge:
         )
 
     def _category(self) -> Reading:
-        tally = self.survey.tally()
+        tally = self.survey.tally
         if (rounded := picked(tally, cells.matches(tally["label"], r"\d[.,]\d{1,5}E\+1\d"))).num_rows:
             cell = Cell(rounded["row"][0].as_py(), rounded["label"][0].as_py())
             advice = "export it again with the column as text, or different keys will count as one"

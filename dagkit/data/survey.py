@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -49,6 +50,7 @@ class Survey:
             whole.labels += survey.labels
         return whole
 
+    @cached_property
     def tally(self) -> Column:
         """Each label once, sorted, with its count and its first row."""
         if not self.labels:
