@@ -74,11 +74,11 @@ def _kept(model: Model, shown: Places, retyped: bool) -> Places:
 @lru_cache(maxsize=4)
 def _bends(placed: tuple[tuple[str, layout.Box], ...]) -> Callable[[str, str, bool], float]:
     """How far each arc's middle leaves the straight line. Most edits move no node, so it is remembered."""
-    boxes = dict(placed)
+    router = curves.Router(dict(placed))
 
     @cache
     def bend(tail: str, head: str, link: bool) -> float:
-        arc = curves.route(tail, head, boxes, bowed=link)
+        arc = router.route(tail, head, bowed=link)
         along = (arc.end - arc.start) / abs(arc.end - arc.start)
         return round(((arc.at(0.5) - arc.start) / along).imag, 1)
 

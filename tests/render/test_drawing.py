@@ -19,6 +19,10 @@ CORRIB = dagkit.parse(gallery.text("corrib"))
 QUESTION = "treatment: x\noutcome: y\n"
 
 
+def covers(box, point):
+    return abs(complex((point.real - box.x) / box.width, (point.imag - box.y) / box.height)) < 0.5
+
+
 def states(model):
     return {f"{e.tail} {'<->' if e.link else '->'} {e.head}": e.states for e in appearance(model).edges}
 
@@ -94,9 +98,9 @@ def test_gallery_graphs_run_left_to_right_and_no_edge_crosses_a_node(name):
     assert boxes[model.treatments[0]].x < boxes[model.outcomes[0]].x
     assert not overlapping(boxes)
     for edge in appearance(model).edges:
-        arc = curves.route(edge.tail, edge.head, boxes, bowed=edge.link)
+        arc = curves.Router(boxes).route(edge.tail, edge.head, bowed=edge.link)
         others = [box for node, box in boxes.items() if node not in (edge.tail, edge.head)]
-        assert not any(curves.covers(box, arc.at(step / 40)) for box in others for step in range(41)), edge
+        assert not any(covers(box, arc.at(step / 40)) for box in others for step in range(41)), edge
 
 
 def test_any_graph_is_drawn_whole_with_no_node_on_another():

@@ -3,7 +3,7 @@
 Points are complex numbers here, x + yj, which keeps the geometry short.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dagkit.render.diagram.layout import Box
@@ -31,61 +31,75 @@ class Arc:
     def cubic(self) -> tuple[complex, ...]:
         return self.start, (self.start + 2 * self.control) / 3, (self.end + 2 * self.control) / 3, self.end
 
-    def leaves(self, inside: Callable[[complex], bool], *, from_end: bool = False) -> float:
-        """Where the curve, followed from one end, first stands outside a region around that end."""
-        near, far = (1.0, 0.0) if from_end else (0.0, 1.0)
+    def leaves(self, wide: float, high: float, *, square: bool = False, from_end: bool = False) -> float:
+        """Where the curve first stands outside the oval or rectangle that reaches so far from one end."""
+        pull = 2 * (self.control - (self.end if from_end else self.start))
+        curl = self.start - 2 * self.control + self.end
+        near, far = 0.0, 1.0
         for _ in range(12):
-            middle = (near + far) / 2
-            near, far = (middle, far) if inside(self.at(middle)) else (near, middle)
-        return far
+            t = (near + far) / 2
+            gap = t * (pull + t * curl)
+            x, y = gap.real / wide, gap.imag / high
+            if (-1 < x < 1 and -1 < y < 1) if square else x * x + y * y < 1:
+                near = t
+            else:
+                far = t
+        return 1 - far if from_end else far
 
 
 def centre(box: Box) -> complex:
     return complex(box.x, box.y)
 
 
-def covers(box: Box, point: complex, margin: float = 0, *, square: bool = False) -> bool:
-    """Whether the point lies in the node's oval, or in its rectangle."""
-    x, y = (point.real - box.x) / (box.width / 2 + margin), (point.imag - box.y) / (box.height / 2 + margin)
-    return max(abs(x), abs(y)) < 1 if square else x * x + y * y < 1
+class Router:
+    """Finds arcs among these nodes."""
 
+    def __init__(self, boxes: Mapping[str, Box]) -> None:
+        self._centres = {node: centre(box) for node, box in boxes.items()}
+        # The nudge settles ties, which are common in a symmetric figure: arcs then swing up, or right.
+        self._crowd = sum(self._centres.values()) / max(len(boxes), 1) + (1j - 1e-6)
+        self._obstacles = [
+            (node, centre(box), box.width / 2 + _CLEARANCE, box.height / 2 + _CLEARANCE)
+            for node, box in boxes.items()
+        ]
 
-def route(tail: str, head: str, boxes: Mapping[str, Box], *, bowed: bool = False) -> Arc:
-    """An arc from centre to centre. A `bowed` one is never straight, as suits a hidden common cause."""
-    start, end = centre(boxes[tail]), centre(boxes[head])
-    length, middle = abs(end - start), (start + end) / 2
-    along = (end - start) / length
-    # Arcs swing away from the crowd first, and upward when it is level with them.
-    centres = [complex(box.x, box.y) for box in boxes.values()]
-    crowd = sum(centres) / len(boxes) + 1j
-    outward = -1 if ((crowd - middle) / along).imag > 0 else 1
-    # Each other node in the edge's own frame: the real part runs along it.
-    others = [
-        (box, offset.real / length, offset.imag, max(box.width, box.height) / 2 + _CLEARANCE)
-        for (node, box), at in zip(boxes.items(), centres, strict=True)
-        if 0 < (offset := (at - start) / along).real < length and node not in (tail, head)
-    ]
+    def route(self, tail: str, head: str, *, bowed: bool = False) -> Arc:
+        """An arc from centre to centre. A `bowed` one is never straight, as suits a hidden common cause."""
+        start, end = self._centres[tail], self._centres[head]
+        length, middle = abs(end - start), (start + end) / 2
+        along = (end - start) / length
+        # Arcs swing away from the crowd first.
+        outward = -1 if ((self._crowd - middle) / along).imag > 0 else 1
+        # Each other node in the edge's own frame: the real part runs along it.
+        others = [
+            (start - at, wide, high, offset.real / length, offset.imag, wide if wide > high else high)
+            for node, at, wide, high in self._obstacles
+            if 0 < (offset := (at - start) / along).real < length and node != tail and node != head
+        ]
 
-    def hits(arc: Arc, bend: float) -> int:
-        # `Arc.at` and `covers`, written out: the editor waits for this loop after every move.
-        pull, curl, count = 2 * (arc.control - start), start - 2 * arc.control + end, 0
-        for box, t, aside, reach in others:
-            if abs(aside - 4 * t * (1 - t) * bend) < 1.5 * reach:
-                first, wide, high = start - centre(box), box.width / 2, box.height / 2
-                for step in (0, -1, 1, -2, 2, -3, 3, -4, 4):
-                    near = t + step * reach / length / 4
-                    gap = first + near * (pull + near * curl)
-                    if abs(gap.real) < wide + _CLEARANCE and abs(gap.imag) < high + _CLEARANCE:
-                        count += 1
+        def hits(bend: float, enough: int) -> int:
+            # `Arc.at`, written out: the editor waits for this loop after every move.
+            curl, count = -4j * bend * along, 0
+            pull = end - start - curl
+            for first, wide, high, t, aside, reach in others:
+                if abs(aside - 4 * t * (1 - t) * bend) < 1.5 * reach:
+                    stride = reach / length / 4
+                    for step in (0, -1, 1, -2, 2, -3, 3, -4, 4):
+                        near = t + step * stride
+                        gap = first + near * (pull + near * curl)
+                        if -high < gap.imag < high and -wide < gap.real < wide:
+                            count += 1
+                            break
+                    if count == enough:
                         break
-        return count
+            return count
 
-    least = min(max(length / 5, 30), 60)
-    bends = [least + bend for bend in _BENDS[:5]] if bowed else _BENDS
-    tried: list[tuple[int, Arc]] = []
-    for bend in dict.fromkeys(side * bend for bend in bends for side in (outward, -outward)):
-        arc = Arc(start, middle + 2j * bend * along, end)
-        tried.append((hits(arc, bend), arc))
-        if not tried[-1][0]:
-            break
-    return min(tried, key=lambda attempt: attempt[0])[1]
+        least = min(max(length / 5, 30), 60)
+        bends = [least + bend for bend in _BENDS[:5]] if bowed else _BENDS
+        best, fewest = 0.0, len(others) + 1
+        for bend in dict.fromkeys(side * bend for bend in bends for side in (outward, -outward)):
+            if (count := hits(bend, fewest)) < fewest:
+                best, fewest = bend, count
+            if not fewest:
+                break
+        return Arc(start, middle + 2j * best * along, end)

@@ -120,6 +120,8 @@ def _dot(
     ids = {node: f"n{index}" for index, node in enumerate(sizes)}
     # Left alone, dot polishes a dense graph for minutes.
     effort = {"nslimit": "2", "mclimit": "0.2"} if len(edges) > 100 else {"mclimit": "4"}
+    if len(edges) > 300:  # its polish straightens dot's own routes, and saves our arcs no crossings
+        effort["nslimit"] = "0.5"
     lines = [engine.statement("node", label=""), f"{{ rank=same {' '.join(ids[node] for node in level)} }}"]
     for node, (width, height) in sizes.items():
         lines.append(engine.statement(ids[node], width=f"{width / 72:.2f}", height=f"{height / 72:.2f}"))
@@ -248,10 +250,10 @@ def _spread(
 
     x = dict.fromkeys(graph.nodes, sum(steps) / 2) | _pack(main, [0.0] * len(main), steps)
     loose = [(level, room(level, _GAP)) for level in levels if level is not main]
+    pulls = {node: _beside(graph, node) or (node,) for node in graph.nodes}
     for _ in range(40):
         for level, least in loose:
-            wanted = [fmean([x[other] for other in _beside(graph, n)] or [x[n]]) for n in level]
-            x |= _pack(level, wanted, least)
+            x |= _pack(level, [sum(map(x.__getitem__, pulls[n])) / len(pulls[n]) for n in level], least)
 
     places: dict[str, Point] = {}
     y = 0.0
@@ -267,12 +269,14 @@ def _spread(
 def _pack(nodes: list[str], wanted: list[float], steps: list[float]) -> dict[str, float]:
     """The places nearest to those wanted that keep the order and the least steps (isotonic regression)."""
     offsets = [0.0, *accumulate(steps)]
-    pools: list[list[float]] = []
+    pools: list[tuple[float, int]] = []  # the mean of a run of nodes that touch, and how many they are
     for wish, offset in zip(wanted, offsets, strict=True):
-        pools.append([wish - offset])
-        while len(pools) > 1 and fmean(pools[-2]) > fmean(pools[-1]):
-            pools[-2:] = [pools[-2] + pools[-1]]
-    starts = [fmean(pool) for pool in pools for _ in pool]
+        mean, size = wish - offset, 1
+        while pools and pools[-1][0] > mean:
+            earlier, more = pools.pop()
+            mean, size = (mean * size + earlier * more) / (size + more), size + more
+        pools.append((mean, size))
+    starts = [mean for mean, size in pools for _ in range(size)]
     return {node: start + offset for node, start, offset in zip(nodes, starts, offsets, strict=True)}
 
 

@@ -46,8 +46,8 @@ class Canvas:
         """A curve with an arrowhead at its end, or at both ends, or at neither."""
         size = 0.6 + 0.07 * stroke.width
         length = 10 * size + 1.3 * stroke.width
-        first = arc.leaves(lambda point: abs(point - arc.start) < length) if heads == 2 else 0
-        last = arc.leaves(lambda point: abs(point - arc.end) < length, from_end=True) if heads else 1
+        first = arc.leaves(length, length) if heads == 2 else 0
+        last = arc.leaves(length, length, from_end=True) if heads else 1
         tips = [f"s,{_point(arc.start)}"] * (heads == 2) + [f"e,{_point(arc.end)}"] * (heads > 0)
         edge = engine.statement(
             "anchor -> anchor",
@@ -87,9 +87,10 @@ def paint(model: Model, looks: Appearance, places: Mapping[str, Box], *, legend:
         curves.centre(b) + side * complex(b.width, b.height) / 2 for b in boxes.values() for side in (-1, 1)
     ]
 
+    router = curves.Router(places)
     # Plain edges go underneath those that carry a meaning.
     for edge in sorted(looks.edges, key=lambda edge: edge.strokes[0].width):
-        arc = _clipped(edge, looks, places, boxes)
+        arc = _clipped(router.route(edge.tail, edge.head, bowed=edge.link), edge, looks, boxes)
         extent.append(arc.at(0.5))
         across = 1j * (arc.end - arc.start) / abs(arc.end - arc.start)
         for index, stroke in enumerate(edge.strokes):
@@ -117,18 +118,12 @@ def _outline(place: Box, look: NodeLook) -> Box:
     return replace(place, width=place.width - 10, height=place.height - 6) if look.boxed else place
 
 
-def _clipped(
-    edge: EdgeLook, looks: Appearance, places: Mapping[str, Box], boxes: Mapping[str, Box]
-) -> curves.Arc:
-    arc = curves.route(edge.tail, edge.head, places, bowed=edge.link)
-
+def _clipped(arc: curves.Arc, edge: EdgeLook, looks: Appearance, boxes: Mapping[str, Box]) -> curves.Arc:
     def leaves(node: str) -> float:
-        look = looks.nodes[node]
+        look, box = looks.nodes[node], boxes[node]
         margin = 2.5 + 4 * look.selected
-        return arc.leaves(
-            lambda point: curves.covers(boxes[node], point, margin, square=look.boxed),
-            from_end=node == edge.head,
-        )
+        wide, high = box.width / 2 + margin, box.height / 2 + margin
+        return arc.leaves(wide, high, square=look.boxed, from_end=node == edge.head)
 
     first, last = leaves(edge.tail), leaves(edge.head)
     return arc.between(first, last) if first < last else arc.between(0.4, 0.6)
