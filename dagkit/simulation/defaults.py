@@ -14,7 +14,7 @@ from dagkit.graph.equation import Equation, spell_operand
 from dagkit.graph.model import Model
 from dagkit.graph.names import quote, spell
 from dagkit.language.dag import parse_equation
-from dagkit.simulation.draws import Numbers, even_uniforms, uniforms
+from dagkit.simulation.draws import Numbers, uniforms
 from dagkit.simulation.evaluation import Column, is_draw
 from dagkit.simulation.world import World
 
@@ -36,7 +36,7 @@ class System:
 
     def trial(self, node: str) -> Column:
         """The run goes only as far as it is asked to, so a graph with all its equations seldom needs one."""
-        world = World(self._model, _TRIAL_ROWS, ("trial",), even_uniforms)
+        world = World(self._model, _TRIAL_ROWS, ("trial",), even=True)
         while node not in self._trial:
             ahead = self._model.graph.order[len(self._trial)]
             self._trial[ahead] = world.column(ahead, self.equations[ahead], self._trial)

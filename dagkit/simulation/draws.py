@@ -5,6 +5,7 @@ any kind of draw, and the numbers rest only on the PCG64 stream, which numpy kee
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from hashlib import blake2b
 
 import numpy as np
@@ -26,10 +27,31 @@ def uniforms(rows: int, *key: object) -> Numbers:
     return luck
 
 
+def scores(rows: int, *key: object) -> Numbers:
+    """The normal scores of `uniforms`."""
+    luck = uniforms(rows, *key)
+    special.ndtri(luck, out=luck)
+    return luck
+
+
 def even_uniforms(rows: int, *key: object) -> Numbers:
     """Evenly spaced numbers in a random order: a Latin hypercube, whose averages settle much sooner."""
+    return (_order(rows, key) + 0.5) / rows
+
+
+def even_scores(rows: int, *key: object) -> Numbers:
+    """The normal scores of `even_uniforms`. Every key has the same ones, so they are worked out once."""
+    return _sorted_scores(rows)[_order(rows, key)]
+
+
+@lru_cache(maxsize=2)
+def _sorted_scores(rows: int) -> Numbers:
+    return np.asarray(special.ndtri((np.arange(rows) + 0.5) / rows))
+
+
+def _order(rows: int, key: tuple[object, ...]) -> NDArray[np.int64]:
     # RandomState's shuffle is frozen, while Generator's may change between versions of numpy.
-    return (np.random.RandomState(_stream(key)).permutation(rows) + 0.5) / rows
+    return np.random.RandomState(_stream(key)).permutation(rows)
 
 
 def _stream(key: tuple[object, ...]) -> np.random.PCG64:
@@ -66,14 +88,16 @@ def categorical(luck: Numbers, *weights: Numbers) -> Numbers:
     return passed
 
 
+# These take their luck as a normal score, the slow part, which can be had before the parents are known.
+SCORED = ("normal", "lognormal")
 # Each rises with the luck, so that a hidden common cause moves both of its nodes the same way.
 QUANTILES: dict[str, Callable[..., Numbers]] = {
-    "normal": lambda luck, mean, sd: mean + sd * special.ndtri(luck),
+    "normal": lambda score, mean, sd: mean + sd * score,
     "uniform": lambda luck, low, high: low + (high - low) * luck,
     "bernoulli": lambda luck, chance: (luck > 1 - chance).astype(float),
     "poisson": poisson,
     "gamma": lambda luck, shape, scale: scale * special.gammaincinv(shape, luck),
-    "lognormal": lambda luck, mean, sd: np.exp(mean + sd * special.ndtri(luck)),
+    "lognormal": lambda score, mean, sd: np.exp(mean + sd * score),
     "categorical": categorical,
 }
 

@@ -1,11 +1,12 @@
 """One equation worked out over many rows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from dagkit.graph.equation import DRAWS, Equation, Step
@@ -15,7 +16,7 @@ from dagkit.simulation.draws import QUANTILES, Numbers, unfit
 
 @dataclass(frozen=True)
 class Column:
-    values: Numbers
+    values: NDArray[Any]  # floats, until a finished table gives whole numbers their own type
     labels: tuple[str, ...] = ()  # when there are labels, the values are positions among them
 
     @property
@@ -48,11 +49,9 @@ def is_draw(step: Step) -> bool:
     return step.kind == "call" and step.text in DRAWS
 
 
-def evaluate(
-    equation: Equation, parents: Mapping[str, Column], luck: Callable[[int], Numbers], rows: int
-) -> Column:
-    """`luck(k)` gives the uniform numbers for a draw, counted from the equation's last, which is 0."""
-    draws = sum(map(is_draw, equation.steps))
+def evaluate(equation: Equation, parents: Mapping[str, Column], luck: Iterable[Numbers], rows: int) -> Column:
+    """`luck` has the numbers for each of the equation's draws in turn."""
+    luck = iter(luck)
     stack: list[Column | str] = []
     with np.errstate(all="ignore"):
         for step in equation.steps:
@@ -65,11 +64,10 @@ def evaluate(
             elif step.kind == "node":
                 stack.append(parents[step.text])
             elif is_draw(step):
-                draws -= 1
                 given = [_numbers(operand) for operand in operands]
                 if need := unfit(step.text, given):
                     raise Unworkable(f"gives `{step.text}` values that it cannot take", f"it needs {need}")
-                stack.append(Column(QUANTILES[step.text](luck(draws), *given), step.labels))
+                stack.append(Column(QUANTILES[step.text](next(luck), *given), step.labels))
             else:
                 stack.append(Column(_apply(step.text, operands)))
     (result,) = stack

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import pandas as pd
-
 from dagkit.analysis.any_controls import Attempt, attempt, bind_for_controls
 from dagkit.analysis.results import plain
 from dagkit.findings import Finding
@@ -42,6 +40,8 @@ class Experiment:
         return {"rows": self.rows, "truth": self.truth.ate, "choices": plain(self._records())}
 
     def to_frame(self) -> Any:
+        import pandas as pd
+
         return pd.DataFrame(self._records())
 
     def _records(self) -> list[dict[str, Any]]:

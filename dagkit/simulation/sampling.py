@@ -5,9 +5,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
-from scipy import special
 
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import ticked
@@ -16,7 +13,7 @@ from dagkit.graph.names import suggest
 from dagkit.options import Option
 from dagkit.progress import working
 from dagkit.simulation.defaults import System, system_of
-from dagkit.simulation.draws import uniforms
+from dagkit.simulation.draws import scores
 from dagkit.simulation.evaluation import Column
 from dagkit.simulation.world import World
 
@@ -30,7 +27,20 @@ _CLUSTER_SIZE = 10
 def simulate(
     model: Model, n: int, seed: int = 0, *, hidden: bool = False, do: Mapping[str, Any] | None = None
 ) -> Any:
-    """A DataFrame of `n` independent rows that pass the filter of `selected:`.
+    """`sample` as a DataFrame."""
+    import pandas as pd
+
+    table = {
+        name: pd.Categorical.from_codes(column.values, column.labels) if column.labels else column.values
+        for name, column in sample(model, n, seed, hidden=hidden, do=do).items()
+    }
+    return pd.DataFrame(table)
+
+
+def sample(
+    model: Model, n: int, seed: int = 0, *, hidden: bool = False, do: Mapping[str, Any] | None = None
+) -> dict[str, Column]:
+    """The columns of `n` independent rows that pass the filter of `selected:`. Whole numbers are integers.
 
     `hidden` keeps the unobserved nodes. `do` sets nodes to values, with the luck of the same seed.
     """
@@ -51,7 +61,7 @@ def simulate(
         return World(model, rows, (seed, batch)).run(system.equations, fixed)
 
     if not model.selected:
-        return _frame(model, draw(n, 0), seed, hidden)
+        return _table(model, draw(n, 0), seed, hidden)
 
     size = max(min(4 * n, _BATCH_CELLS // len(model.graph.nodes)), 2_000)
     parts: dict[str, list[Any]] = {node: [] for node in model.graph.nodes}
@@ -72,7 +82,7 @@ def simulate(
     whole = {
         node: Column(np.concatenate(part)[:n], system.trial(node).labels) for node, part in parts.items()
     }
-    return _frame(model, whole, seed, hidden)
+    return _table(model, whole, seed, hidden)
 
 
 def constant(system: System, node: str, value: Any, rows: int) -> Column:
@@ -86,7 +96,7 @@ def constant(system: System, node: str, value: Any, rows: int) -> Column:
     raise InputError.of("bad-option", f"`{node}` cannot be set to `{value}`", advice)
 
 
-def _passes(column: Column, trial: Column) -> NDArray[np.bool_]:
+def _passes(column: Column, trial: Column) -> Any:
     """The rows that a filter keeps: the yeses, the last label, or the upper half of a number."""
     if trial.labels or trial.yes_no:
         return np.equal(column.values, max(len(trial.labels) - 1, 1))
@@ -94,10 +104,10 @@ def _passes(column: Column, trial: Column) -> NDArray[np.bool_]:
     return column.values > middle if middle < trial.values.max() else column.values >= middle
 
 
-def _frame(model: Model, columns: Mapping[str, Column], seed: int, hidden: bool) -> Any:
+def _table(model: Model, columns: Mapping[str, Column], seed: int, hidden: bool) -> dict[str, Column]:
     left_out = set() if hidden else set(model.unobserved)
     rows = len(next(iter(columns.values())).values)
-    table: dict[str, Any] = {}
+    table: dict[str, Column] = {}
     for node in model.graph.nodes:
         if node in left_out:
             continue
@@ -109,16 +119,14 @@ def _frame(model: Model, columns: Mapping[str, Column], seed: int, hidden: bool)
             table |= dict.fromkeys(names, _typed(column))
         else:
             # Several columns stand behind the node, and it is their mean.
-            noise = special.ndtri([uniforms(rows, seed, "column", node, name) for name in names])
-            table |= dict(zip(names, column.values + noise - noise.mean(axis=0), strict=True))
+            noise = np.array([scores(rows, seed, "column", node, name) for name in names])
+            table |= dict(zip(names, map(Column, column.values + noise - noise.mean(axis=0)), strict=True))
     if model.cluster and model.cluster not in table and model.cluster not in model.graph:
-        table[model.cluster] = np.arange(rows) // _CLUSTER_SIZE + 1
-    return pd.DataFrame(table, index=pd.RangeIndex(rows))
+        table[model.cluster] = Column(np.arange(rows) // _CLUSTER_SIZE + 1)
+    return table
 
 
-def _typed(column: Column) -> Any:
+def _typed(column: Column) -> Column:
     values = column.values
-    if column.labels:
-        return pd.Categorical.from_codes(values.astype(np.int64), column.labels)
     whole = values[0] % 1 == 0 and np.array_equal(values, np.round(values)) and np.abs(values).max() < 2**53
-    return values.astype(np.int64) if whole else values
+    return Column(values.astype(np.int64), column.labels) if whole else column

@@ -15,7 +15,7 @@ from dagkit.graph.names import spell
 from dagkit.options import Option
 from dagkit.progress import working
 from dagkit.simulation.defaults import system_of
-from dagkit.simulation.draws import Numbers, even_uniforms
+from dagkit.simulation.draws import Numbers
 from dagkit.simulation.evaluation import Column, is_draw
 from dagkit.simulation.sampling import constant
 from dagkit.simulation.world import World
@@ -60,7 +60,7 @@ def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: in
     if outcome not in model.graph.ancestors([treatment]) and model.about(outcome).treated is None:
         equations[outcome] = _expected(equations[outcome])
     rows = rows or max(min(_MOST_ROWS, _MOST_CELLS // len(needed)), 4_000)
-    world = World(model, rows, ("truth",), even_uniforms)
+    world = World(model, rows, ("truth",), even=True)
     natural = world.run(equations, {})
     moved = model.graph.descendants([treatment])
     unmoved = {node: column for node, column in natural.items() if node not in moved}

@@ -1,7 +1,8 @@
 """Many rows of luck, and what the equations make of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 from scipy import special
@@ -9,11 +10,13 @@ from scipy import special
 from dagkit.errors import InputError
 from dagkit.graph.equation import Equation
 from dagkit.graph.model import Model
-from dagkit.simulation.draws import Numbers, inside, uniforms
-from dagkit.simulation.evaluation import Column, Unworkable, evaluate
+from dagkit.simulation.draws import SCORED, Numbers, even_scores, even_uniforms, inside, scores, uniforms
+from dagkit.simulation.evaluation import Column, Unworkable, evaluate, is_draw
+from dagkit_estimators.threads import in_order
 
 # How much a hidden common cause weighs beside a node's own luck. One link correlates two draws by 2/3.
 _LINK_WEIGHT = 2**0.5
+_BLOCK_CELLS = 50_000  # of luck, for a thread to draw at a time
 
 
 @dataclass(frozen=True)
@@ -23,33 +26,52 @@ class World:
     model: Model
     rows: int
     key: tuple[object, ...]
-    source: Callable[..., Numbers] = uniforms
+    even: bool = False  # evenly spread luck, for averages
 
     def run(self, equations: Mapping[str, Equation], fixed: Mapping[str, Column]) -> dict[str, Column]:
         """Work out the equations, which come causes first. A node in `fixed` keeps its column."""
-        columns = dict(fixed)
-        for node, equation in equations.items():
-            if node not in columns:
-                columns[node] = self.column(node, equation, columns)
+        columns, nodes = dict(fixed), [node for node in equations if node not in fixed]
+        size = _BLOCK_CELLS // self.rows + 1
+
+        # Luck needs no parents, so other threads draw it ahead. An equation with many draws gets the
+        # later ones only as it uses them, which bounds the memory.
+        def ahead(first: int) -> list[Iterable[Numbers]]:
+            lucks = (self._lucks(node, equations[node]) for node in nodes[first : first + size])
+            return [chain(list(islice(luck, 1)), luck) for luck in lucks]
+
+        with in_order(ahead, range(0, len(nodes), size)) as blocks:
+            for node, luck in zip(nodes, chain.from_iterable(blocks), strict=True):
+                columns[node] = self._column(node, equations[node], columns, luck)
         return columns
 
     def column(self, node: str, equation: Equation, parents: Mapping[str, Column]) -> Column:
+        return self._column(node, equation, parents, self._lucks(node, equation))
+
+    def _column(
+        self, node: str, equation: Equation, parents: Mapping[str, Column], luck: Iterable[Numbers]
+    ) -> Column:
         try:
-            return evaluate(equation, parents, lambda draw: self._luck(node, draw), self.rows)
+            return evaluate(equation, parents, luck, self.rows)
         except Unworkable as trouble:
             what, advice = trouble.args
             span = self.model.span(node, "equation")
             message = f"the equation of `{node}` {what}"
             raise InputError.of("bad-equation", message, advice, nodes=(node,), span=span) from None
 
-    def _luck(self, node: str, draw: int) -> Numbers:
-        own = self.source(self.rows, *self.key, node, draw)
+    def _lucks(self, node: str, equation: Equation) -> Iterator[Numbers]:
+        """Draws are numbered from the last, which is 0."""
+        draws = list(filter(is_draw, equation.steps))
+        for at, step in enumerate(draws, 1):
+            yield self._luck(node, len(draws) - at, scored=step.text in SCORED)
+
+    def _luck(self, node: str, draw: int, *, scored: bool) -> Numbers:
+        flat, normal = (even_uniforms, even_scores) if self.even else (uniforms, scores)
         spouses = self.model.graph.spouses[node]
         if draw or not spouses:
-            return own
+            return (normal if scored else flat)(self.rows, *self.key, node, draw)
         # A Gaussian copula: the draw keeps its distribution, and moves with the other end of each link.
-        shared = sum(
-            special.ndtri(self.source(self.rows, *self.key, sorted((node, other)))) for other in spouses
-        )
-        mixed = (special.ndtri(own) + _LINK_WEIGHT * shared) / np.sqrt(1 + _LINK_WEIGHT**2 * len(spouses))
-        return inside(special.ndtr(mixed))
+        own = normal(self.rows, *self.key, node, draw)
+        shared = sum(normal(self.rows, *self.key, sorted((node, other))) for other in spouses)
+        mixed = (own + _LINK_WEIGHT * shared) / np.sqrt(1 + _LINK_WEIGHT**2 * len(spouses))
+        luck = inside(special.ndtr(mixed))
+        return np.asarray(special.ndtri(luck)) if scored else luck

@@ -9,6 +9,7 @@ from dagkit.simulation import draws
 from dagkit.simulation.defaults import left_unsimulated
 from dagkit.simulation.sampling import simulate
 from dagkit.simulation.truth import true_effect
+from dagkit_estimators import threads
 
 ASK = "treatment: x; outcome: y\n"
 
@@ -51,7 +52,11 @@ def test_each_draw_is_its_distribution_s_quantile(draw, given, law):
     luck = draws.uniforms(2000, "test")
 
     assert stats.kstest(luck, "uniform").pvalue > 0.001
-    np.testing.assert_allclose(draws.QUANTILES[draw](luck, *map(np.float64, given)), law.ppf(luck), rtol=1e-9)
+    np.testing.assert_allclose(
+        draws.QUANTILES[draw](special.ndtri(luck) if draw in draws.SCORED else luck, *map(np.float64, given)),
+        law.ppf(luck),
+        rtol=1e-9,
+    )
 
 
 def test_the_numbers_are_the_same_everywhere():
@@ -164,3 +169,19 @@ def test_an_equation_that_cannot_work_is_refused(text, words):
 def test_a_bad_number_of_rows_is_refused(n):
     with pytest.raises(DagkitError):
         simulate(parse("x -> y"), n)
+
+
+def test_rows_and_truth_do_not_depend_on_the_threads_that_draw_the_luck(monkeypatch):
+    model = parse(f"{ASK}a -> x -> y; a <-> y; a = lognormal(0, 1) * bernoulli(0.5) + normal(0, 2)")
+    found = []
+    for count in (1, 3):
+        monkeypatch.setattr(threads, "_allowed", lambda count=count: count)
+        found.append((simulate(model, 60_000), true_effect(model)))
+
+    pd.testing.assert_frame_equal(found[0][0], found[1][0], check_exact=True)
+    assert found[0][1] == found[1][1]
+
+
+def test_scores_are_the_normal_quantiles_of_the_same_luck():
+    assert np.array_equal(draws.scores(99, "a"), special.ndtri(draws.uniforms(99, "a")))
+    assert np.array_equal(draws.even_scores(99, "a"), special.ndtri(draws.even_uniforms(99, "a")))
