@@ -7,6 +7,8 @@ process: dagkit writes its report, and the peer saves its chart. A slow peer is 
 lower bound. pysyncon, the slower at `synth`, is timed on two fits and multiplied up to one for each city.
 The answers compared are the unscaled fits. For `impact`, whose model differs, the peer's should lie in our
 interval.
+
+Where a peer does less than dagkit, its name carries a mark, which the last lines explain.
 """
 
 import argparse
@@ -25,6 +27,10 @@ from timing import DAGKIT, PEER_PYTHON, Run, command, row, script
 PANELS = [(12, 70, 1), (30, 210, 1), (100, 365, 3), (300, 730, 1), (30, 2100, 1), (60, 210, 20)]
 # days, control series
 SERIES = [(119, 3), (730, 3), (7300, 3), (730, 30)]
+
+# Asking mlsynth for its own t-test would give an interval, but then it fits no placebos.
+LESS = """* fits the placebos alone: no interval, false launches or leave-one-out fits, and one chart to our five
++ saves its chart of three panels, where our report adds the graph, the checks and the text"""
 
 OURS = """
 import json, sys, timeit, dagkit
@@ -113,9 +119,9 @@ def series(days, controls):
 def cases(methods):
     for method, estimator in {"synth": "VanillaSC", "sdid": "SDID"}.items():
         for count, days, treated in PANELS if method in methods else ():
-            peers = {"mlsynth": MLSYNTH.format(estimator)}
+            peers = {"mlsynth*" if method == "synth" else "mlsynth": MLSYNTH.format(estimator)}
             if method == "synth" and count <= 30 and days < 1000:
-                peers["pysyncon"] = PYSYNCON
+                peers["pysyncon*"] = PYSYNCON
             yield (
                 method,
                 f"{count} cities × {days:,} days, {treated} treated",
@@ -123,7 +129,7 @@ def cases(methods):
                 peers,
             )
     for days, controls in SERIES if "impact" in methods else ():
-        yield "impact", f"{days:,} days, {controls} controls", series(days, controls), {"bsts": BSTS}
+        yield "impact", f"{days:,} days, {controls} controls", series(days, controls), {"bsts+": BSTS}
 
 
 def compare(method, name, study, peers, longest):
@@ -155,3 +161,4 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for case in cases(arguments.methods):
         compare(*case, arguments.limit)
+    print(LESS)

@@ -5,6 +5,8 @@
 In Python, the clock runs from a graph that the tool has built to the answer; converting starts from text.
 A command is a whole process, and its peer is the time to start the tool, build the graph and answer (and
 for R to write a simulated table).
+Peers do less in two tasks: their drawings show no roles or paths, and they simulate no true effect, as our
+command does.
 A peer that fails, or whose answer is wrong, is named and left out. A stopped one gives a lower bound.
 """
 
