@@ -9,6 +9,7 @@ A peer marked "point" gives only an estimate, and so does less work. The true ef
 
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -144,11 +145,17 @@ def flags(options):
         yield from [f"--{'' if value else 'no-'}{name}"] if isinstance(value, bool) else [f"--{name}", value]
 
 
+def write(draw, path):
+    table = draw()
+    table.to_csv(path, index=False)
+    return [name for name in table if name not in ("x", "y", "z", "m")]
+
+
 def compare(case, folder):
     path, graph_path, page = (Path(folder, name) for name in ("table.csv", "graph.dag", "report.html"))
-    table, testing = case.table(), case.table.func is diamond
-    table.to_csv(path, index=False)
-    controls = [name for name in table if name not in ("x", "y", "z", "m")]
+    with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts from its parent's
+        controls = pool.submit(write, case.table, path).result()
+    testing = case.table.func is diamond
     arrows = DIAMOND if testing else case.table.keywords.get("graph", ADJUST).format(", ".join(controls))
     graph_path.write_text(graph := f"treatment: x; outcome: y; {arrows}")
     if testing:
