@@ -29,7 +29,7 @@ PANELS = [(12, 70, 1), (30, 210, 1), (100, 365, 3), (300, 730, 1), (30, 2100, 1)
 SERIES = [(119, 3), (730, 3), (7300, 3), (730, 30)]
 
 # Asking mlsynth for its own t-test would give an interval, but then it fits no placebos.
-LESS = """* fits the placebos alone: no interval, false launches or leave-one-out fits, and one chart to our five
+LESS = """* fits the placebos alone: no interval, false launches or donors left out, and 1 chart to our 5
 + saves its chart of three panels, where our report adds the graph, the checks and the text"""
 
 OURS = """

@@ -41,7 +41,9 @@ def report(analysis: Analysis) -> str:
     slide = _slide(analysis, summary, charts)
     rest = tuple(part for part in summary[0].parts[1:] if part not in slide.lead)
     later = (Section("The estimates", rest), *summary[1:])
-    sections = _sections(analysis, later, view.details(analysis), charts[1:])
+    on_slide = {part.name for part in (slide.chart, *slide.lead) if isinstance(part, Chart)}
+    unseen = tuple(chart for chart in charts if chart.name not in on_slide)
+    sections = _sections(analysis, later, view.details(analysis), unseen)
     treatment, outcome = (
         listing(model.about(node).label or node for node in nodes)
         for nodes in (model.treatments, model.outcomes)

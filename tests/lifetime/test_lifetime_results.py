@@ -85,6 +85,7 @@ def test_each_customers_intervals_hold_their_truth(analysis, world):
 def test_the_report_and_the_json_hold_every_part(analysis, tmp_path):
     analysis.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
+    assert page.count('aria-label="What each policy would gain') == 1
 
     for words in (
         "Best use of",
