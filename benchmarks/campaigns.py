@@ -6,7 +6,7 @@ The peers are mlsynth, pysyncon and bsts-causalimpact. "Python" leaves out the i
 process: dagkit writes its report, and the peer saves its chart. A slow peer is stopped, which gives a
 lower bound. pysyncon, the slower at `synth`, is timed on two fits and multiplied up to one for each city.
 The answers compared are the unscaled fits. For `impact`, whose model differs, the peer's should lie in our
-interval.
+interval. The true effect is zero, and at 730 days the peer finds a lift of 21%, so there they differ.
 
 Where a peer does less than dagkit, its name carries a mark, which the last lines explain.
 """
@@ -15,6 +15,7 @@ import argparse
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +52,7 @@ path, began = sys.argv[1], float(sys.argv[2])
 columns = {{"outcome": "sales", "treat": "tv", "unitid": "city", "time": "date", "display_graphs": False}}
 fits = 1
 {}
+open(path + ".loaded", "w").close()
 seconds = []
 while len(seconds) < 3 and sum(seconds) < 1:
     start = time.perf_counter()
@@ -143,7 +145,11 @@ def compare(method, name, study, peers, longest):
         limit = min(longest, max(25 * inside.seconds, 3 * whole.seconds))  # enough to show our targets
         for peer_name, code in peers.items():
             peer = process = script(PEER_PYTHON, PEER.format(code), path, time.time(), limit=limit)
-            agree = None
+            agree, loaded = None, Path(f"{path}.loaded")
+            if peer and peer.stopped:  # its imports are no part of the bound on its work
+                working = time.time() - loaded.stat().st_mtime if loaded.exists() else 0
+                peer = replace(peer, seconds=min(peer.seconds, working))
+            loaded.unlink(missing_ok=True)
             if peer and not peer.stopped:
                 seconds, theirs = peer.answer
                 process = Run(seconds, peer.megabytes)
