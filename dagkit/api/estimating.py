@@ -1,5 +1,6 @@
 """`dagkit.estimate`: the effect, by the methods that the graph justifies."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dagkit import files
@@ -49,6 +50,9 @@ class Analysis(Displayed, results.Analysis):
 
     def report(self, path: files.StrPath) -> None:
         """Write the report: one HTML file that works offline."""
+        if Path(path).suffix.lower() in (".pdf", ".docx", ".pptx"):
+            advice = "end the name in `.html`; for a PDF, print that from a browser"
+            raise InputError.of("bad-file", f"the report is HTML, so `{path}` would not open", advice)
         with working("Writing the report"):
             from dagkit.render.report import report
             from dagkit.render.rerun import own_files

@@ -86,6 +86,7 @@ def test_a_refusal_has_the_same_words_in_python():
         ("estimate g.dag t.csv --export scores", 2, "both a table and a file"),
         ("estimate g.dag t.csv --export pairs=p.csv", 2, "no table `pairs`"),
         ("estimate g.dag t.csv --report missing/r.html", 2, "cannot write"),
+        ("estimate g.dag t.csv --report r.pdf", 2, "the report is HTML"),
     ],
 )
 def test_exit_status_and_message(arguments, status, words):
