@@ -1,6 +1,7 @@
 """`dagkit simulate`: a table drawn from a graph, and the true effect."""
 
 from contextlib import suppress
+from typing import Any
 
 import click
 
@@ -49,10 +50,6 @@ def command(
     Without -o, it tries several choices of controls on the table, --adjust among them, beside the
     graph's verdict on each.
     """
-    from dagkit.api import simulating
-    from dagkit.data.export import write_table
-    from dagkit.render.views.experiment import summary
-
     if output is None and (hidden or settings):
         raise InputError.of(
             "bad-option", "`--hidden` and `--do` shape a table, and none is written", "give `-o FILE`"
@@ -61,19 +58,27 @@ def command(
         raise InputError.of("bad-option", "`--equations` and `--adjust` write no table", "leave out `-o`")
     model = read(graph).asking(**question)
     if equations:
-        click.echo(str(simulating.with_default_equations(model)).encode(), nl=False)
+        from dagkit.api.simulating import with_default_equations
+
+        click.echo(str(with_default_equations(model)).encode(), nl=False)
     elif output is None:
+        from dagkit.api.simulating import compare_controls
+        from dagkit.render.views.experiment import summary
+
         if not (model.treatments and model.outcomes):
             advice = (
                 "write a table with `-o FILE`, or name a `treatment:` and an `outcome:` to compare controls"
             )
             raise InputError.of("no-question", "the graph asks for no effect", advice)
         with working("Trying the controls"):
-            experiment = simulating.compare_controls(model, None, rows, seed)
+            experiment = compare_controls(model, None, rows, seed)
         common.show(summary(experiment))
     else:
+        from dagkit.data.export import write_table
+        from dagkit.simulation.sampling import sample
+
         with working("Simulating"):
-            table = simulating.simulate(model, rows, seed, hidden=hidden, do=_interventions(model, settings))
+            table = _in_arrow(sample(model, rows, seed, hidden=hidden, do=_interventions(model, settings)))
             about = _about(model)
             if output != "-":
                 with working(f"Writing {output}"):
@@ -82,6 +87,21 @@ def command(
             write_table(table, output)
         common.show(about, err=output == "-")
         common.wrote([] if output == "-" else [f"{rows:,} rows to {output}"])
+
+
+def _in_arrow(columns: dict[str, Any]) -> Any:
+    """Loading pandas would take a third of the command's time."""
+    import pyarrow as pa
+
+    from dagkit.data.arrays import from_numpy, strings
+
+    arrays = [
+        pa.DictionaryArray.from_arrays(from_numpy(column.values), strings(column.labels))
+        if column.labels
+        else from_numpy(column.values)
+        for column in columns.values()
+    ]
+    return pa.Table.from_arrays(arrays, names=list(columns))
 
 
 def _interventions(model: Model, settings: tuple[str, ...]) -> dict[str, float | str]:

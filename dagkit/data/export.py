@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from dagkit.data import cells
-from dagkit.data.arrays import Column
+from dagkit.data.arrays import Column, strings, whole
 from dagkit.errors import InputError
 from dagkit.files import StrPath, replacing
 from dagkit.findings import ticked
@@ -31,8 +31,13 @@ _CELLS_AT_ONCE = 1_000_000
 _FORMULA = re.compile(r"\s*(?:[=@＝＠＋－]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?%?\Z))|[\t\r]")
 
 
-def write_table(frame: "pd.DataFrame", path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
-    """Write the frame, without its index, in the format of the ending. `-` is CSV on standard output."""
+def write_table(
+    frame: "pd.DataFrame | pa.Table", path: StrPath, inputs: Iterable[StrPath | None] = ()
+) -> None:
+    """Write the frame, without its index, in the format of the ending. `-` is CSV on standard output.
+
+    An Arrow table, of numbers and dictionaries of labels, is written as CSV without loading pandas.
+    """
     if path == "-":
         sys.stdout.writelines(piece.decode() for piece in _delimited(frame, ","))
         return
@@ -42,6 +47,8 @@ def write_table(frame: "pd.DataFrame", path: StrPath, inputs: Iterable[StrPath |
     if ending not in _SEPARATORS and (packed or ending not in ENDINGS):
         message = f"cannot tell from its name how to write `{path}`"
         raise InputError.of("bad-file", message, f"end the name in {ticked(ENDINGS, last='or')}")
+    if isinstance(frame, pa.Table) and ending not in _SEPARATORS:
+        frame = frame.to_pandas()
     with replacing(path, inputs) as scratch:
         if ending in _SEPARATORS:
             with _PACKED.get(name.suffix, open)(scratch, "wb") as file:
@@ -56,10 +63,14 @@ def write_table(frame: "pd.DataFrame", path: StrPath, inputs: Iterable[StrPath |
             _write_workbook(frame, scratch)
 
 
-def _delimited(frame: "pd.DataFrame", separator: str) -> Iterator[bytes]:
+def _delimited(frame: "pd.DataFrame | pa.Table", separator: str) -> Iterator[bytes]:
     """The text, a stretch of rows at a time."""
-    columns = [_cells(column) for _, column in frame.items()]
-    header = [pa.array([_inert(str(name))]) for name in frame.columns]
+    if isinstance(frame, pa.Table):
+        names, columns = frame.column_names, list(map(whole, frame.columns))
+    else:
+        names, columns = list(frame.columns), [_cells(column) for _, column in frame.items()]
+    header = [strings([_inert(str(name))]) for name in names]
+    columns = [_inert_labels(column) if cells.is_text(column) else column for column in columns]
     for part in (header, columns):
         # Arrow puts quotation marks around all text or none.
         texts = (getattr(column, "dictionary", column) for column in part if cells.is_text(column))
@@ -67,7 +78,7 @@ def _delimited(frame: "pd.DataFrame", separator: str) -> Iterator[bytes]:
         options = pyarrow.csv.WriteOptions(
             include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
         )
-        table = pa.table(part, names=[""] * len(part))
+        table = pa.Table.from_arrays(part, names=[""] * len(part))
         for batch in table.to_batches(_CELLS_AT_ONCE // (len(part) + 1) + 1):
             pyarrow.csv.write_csv(batch, piece := io.BytesIO(), options)
             yield piece.getvalue()
@@ -78,8 +89,12 @@ def _cells(column: "pd.Series[Any]") -> Column:
     if column.dtype.kind in "fiu":
         return pa.array(column, from_pandas=True)
     codes, different = column.factorize()
-    texts = pa.array(map(_inert, different.astype(str).tolist()), pa.string())
+    texts = pa.array(different.astype(str).tolist(), pa.string())
     return pa.DictionaryArray.from_arrays(codes, texts, mask=codes < 0)
+
+
+def _inert_labels(column: Column) -> Column:
+    return pa.DictionaryArray.from_arrays(column.indices, strings(map(_inert, column.dictionary.to_pylist())))
 
 
 def _inert(text: str) -> str:

@@ -1,11 +1,15 @@
 """What to say about a simulation."""
 
-from dagkit.analysis.any_controls import Attempt
+from typing import TYPE_CHECKING
+
 from dagkit.findings import listing, ticked
 from dagkit.graph.model import Model
 from dagkit.render.document import Section, Table, Text, number
-from dagkit.simulation.experiment import Experiment
 from dagkit.simulation.truth import Truth
+
+if TYPE_CHECKING:  # writing a simulated table needs no estimator
+    from dagkit.analysis.any_controls import Attempt
+    from dagkit.simulation.experiment import Experiment
 
 _HEADER = ("Controls", "Estimate", "95% interval", "The graph says")
 
@@ -29,7 +33,7 @@ def truth_section(model: Model, truth: Truth) -> Section:
     return Section(None, tuple(parts))
 
 
-def summary(experiment: Experiment) -> tuple[Section, ...]:
+def summary(experiment: "Experiment") -> tuple[Section, ...]:
     found = [abs(tried.estimate.effect) for tried in experiment if tried.estimate]
     rows = tuple(_row(tried, max(found, default=0)) for tried in experiment)
     title = f"Regression on {experiment.rows:,} simulated rows"
@@ -40,7 +44,7 @@ def summary(experiment: Experiment) -> tuple[Section, ...]:
     )
 
 
-def _row(tried: Attempt, like: float) -> tuple[str, ...]:
+def _row(tried: "Attempt", like: float) -> tuple[str, ...]:
     verdict = "valid" if tried.valid else "biased"
     if tried.faults:
         verdict += f": {tried.faults[0].message}"

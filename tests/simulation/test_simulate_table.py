@@ -1,0 +1,18 @@
+import subprocess
+import sys
+
+import pandas as pd
+
+import dagkit
+
+
+def test_a_table_is_written_without_pandas_and_holds_the_rows_that_python_gives(tmp_path):
+    graph, table = tmp_path / "graph.dag", tmp_path / "rows.csv"
+    graph.write_text('treatment: x; outcome: y; c -> x -> y; c = categorical("=a,b"=1, b=1)')
+    code = "import sys; from dagkit.cli import main; main(standalone_mode=False); "
+    code += "sys.exit('pandas' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code, "simulate", graph, "-n", "50", "-o", table], check=True)
+
+    rows = dagkit.simulate(dagkit.read(graph), 50)
+    rows["c"] = rows["c"].astype(str).replace("=a,b", "'=a,b")
+    pd.testing.assert_frame_equal(pd.read_csv(table), rows, rtol=1e-12)
