@@ -60,11 +60,14 @@ def left_out(
     judge = plan.assumed if adjusting and adjusting.assumes and plan.assumed else plan
     used = {node for estimate in estimates for node in estimate.adjusted}
     instruments = {node for estimate in estimates for node in estimate.details.get("instruments", ())}
+    mediators = {node for estimate in estimates for node in estimate.details.get("mediators", ())}
     for node in plan.model.graph.nodes:
         if node in used:
             continue
         if node in instruments and not adjusting:
             yield node, "used as the instrument"
+        elif node in mediators and not adjusting:
+            yield node, "used as the mediator"
         elif judge.adjustment and node in judge.adjustment.nodes:
             if adjusting and node in sample.left_out:
                 yield node, "has gaps, and would only add precision"

@@ -161,7 +161,7 @@ def _check_present(model: Model, table: Table, nodes: Sequence[str]) -> None:
         advice = f'if it has another name, write `{spell(node)} [column="..."]`'
         if _part(model, node) == "other":
             advice += f"; if it was not measured, write `unobserved: {spell(node)}`"
-        findings.append(replace(table.absence(name, model.span(node), advice), nodes=(node,)))
+        findings.append(replace(table.absence(name, model.span(node), advice, claimed), nodes=(node,)))
     if findings:
         raise InputError(*findings)
 

@@ -84,8 +84,14 @@ class Table:
             raise InputError.of("duplicate-column", message, "rename or delete all but one", span=span)
         raise InputError(self.absence(name, span, advice))
 
-    def absence(self, name: str, span: Span | None, advice: str | None) -> Finding:
-        hint = did_you_mean(name, map(str.strip, self.names)) or self.contents
+    def absence(self, name: str, span: Span | None, advice: str | None, taken: Iterable[str] = ()) -> Finding:
+        """The columns of the names that are `taken` are not suggested."""
+        others = set(map(heading, taken))
+        free = [header.strip() for header in self.names if heading(header) not in others]
+        longer = [header for header in free if heading(name) in heading(header)]  # such as with a unit
+        hint = did_you_mean(name, free) or self.contents
+        if len(longer) == 1 and len(name) > 2:
+            hint = f"did you mean `{short(longer[0])}`?"
         if advice:
             hint += f" {capital(advice)}" if hint.endswith("?") else f"; {advice}"
         message = f"{self.source.title} has no column `{name}`"

@@ -190,9 +190,9 @@ class Plan:
         if self.adjustable:
             return advice
         if self.instruments:
-            advice += f", so remove `adjust:` and use the instrument {ticked(self.instruments.names)}"
+            advice += f", so name no controls and use the instrument {ticked(self.instruments.names)}"
         elif self.front_door:
-            advice += f", so remove `adjust:` and use the front door {ticked(self.front_door.mediators)}"
+            advice += f", so name no controls and use the front door {ticked(self.front_door.mediators)}"
         if options := verdicts.assuming(self.model, self.question, self.worth_measuring):
             advice += f", {'or' if self.estimable else 'unless you'} run with `{options}`"
         return advice

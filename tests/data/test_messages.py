@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+import dagkit
 from dagkit.data import packed
 from dagkit.data.options import ReadOptions
 from dagkit.data.table import open_table
@@ -83,6 +84,11 @@ CASES = {
     ),
     "header twice": (text([[*row, row[-1]] for row in cells()]), "duplicate-column", "`spend` (column 8)"),
     "near miss": (text().replace("boxes", "boxs"), "missing-column", "did you mean `boxs`?"),
+    "header with a unit": (
+        text().replace("boxes", "Boxes (per month)"),
+        "missing-column",
+        "did you mean `Boxes (per month)`?",
+    ),
     "no header": (text(BODY), "missing-column", "no column `region`, `signup`"),
     "one endless line": ("a," * 150_000, "too-large", "150,001 cells"),
     "empty file": ("", "empty-table", "is empty"),
@@ -272,3 +278,13 @@ def test_a_slip_among_short_months_is_named():
 def test_a_damaged_workbook_is_refused(tmp_path):
     with pytest.raises(InputError, match="cannot read"):
         sample(saved(tmp_path, b"\xd0\xcf\x11\xe0" + bytes(600)))
+
+
+def test_another_nodes_column_is_never_suggested():
+    model = dagkit.parse("treatment: email; outcome: revenue; tenure -> email -> revenue; tenure -> revenue")
+    table = pd.DataFrame({"email": [0, 1], "Revenue": [1, 2], "months": [3, 4]})
+
+    with pytest.raises(InputError, match="no column `tenure`") as raised:
+        dagkit.estimate(model, table)
+
+    assert "did you mean" not in str(raised.value)

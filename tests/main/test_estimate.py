@@ -238,6 +238,15 @@ def test_a_headline_that_failed_its_check_is_not_offered_for_quoting(tie):
     assert ("Quote `iv`" in shown) != bool(tie)
 
 
+def test_the_mediator_of_a_direct_effect_is_said_to_be_used():
+    table = confounded()
+    table["m"] = table.x + draws(seed=1)[0]()
+
+    analysis = dagkit.estimate(dagkit.parse(QUESTION + "c -> x, y; x -> m -> y"), table, "direct")
+
+    assert analysis.left_out["m"] == "used as the mediator"
+
+
 def test_the_controls_of_an_instrument_are_not_also_left_out():
     analysis = dagkit.estimate(dagkit.parse(NUDGED + ", z"), instrumented(tie=1))
 
