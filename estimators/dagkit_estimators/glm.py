@@ -116,7 +116,8 @@ def _first_guess(rows: Rows, design: Design, response: Response) -> Point:
     explained = min((line.moments.scatter - line.scatter)[0, 0] / (count * variance), 0.5)
     step = (line.coefficients[:, 0] - explained * (0.5 - share) * _intercept(design)) / variance
     step /= 1 - explained
-    return Point(flat * _intercept(design) + step, step, count * (observed * flat + np.log1p(-share)))
+    height, variances = count * (observed * flat + np.log1p(-share)), line.bread.diagonal() / variance
+    return Point(flat * _intercept(design) + step, step, height, np.where(variances > 0, variances, np.inf))
 
 
 def _intercept(design: Design) -> Array:

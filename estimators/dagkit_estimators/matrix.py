@@ -25,7 +25,8 @@ class Matrix:
 
     @property
     def nbytes(self) -> int:
-        return self.dense.nbytes
+        parts = () if self.sparse is None else (self.sparse.data, self.sparse.indices, self.sparse.indptr)
+        return sum(part.nbytes for part in (self.dense, *parts))
 
     def __matmul__(self, coefficients: Array) -> Array:
         split = self.dense.shape[1]

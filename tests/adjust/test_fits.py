@@ -123,3 +123,40 @@ def test_a_logit_that_spares_its_hessian_still_agrees_with_statsmodels(base):
 
         assert found.drift is None
         assert np.concatenate(rows.map(found.predict)) == pytest.approx(known, abs=1e-7)
+
+
+def rarely_treated(members, treated):
+    """A table where one row in a hundred and fifty is treated, but `treated` of the first `members`."""
+    rng, at = np.random.default_rng(1), np.arange(80_000)
+    columns = dict(zip("abcdefg", rng.normal(size=(7, len(at))), strict=True), club=(at < members) * 1.0)
+    t = np.where(at < members, at < treated, rng.logistic(size=len(at)) < columns["a"] / 2 - 5) * 1.0
+    rows = MemoryRows.of(columns | {"t": t})
+    return rows, Design.of(rows, [*map(Variable, columns)]), columns, t
+
+
+@pytest.mark.parametrize(("members", "treated"), [(6, 3), (20, 18)])
+def test_a_small_group_that_is_often_treated_is_not_thrown_to_certainty(members, treated):
+    rows, design, columns, t = rarely_treated(members, treated)
+    known = sm.GLM(t, sm.add_constant(np.column_stack([*columns.values()])), sm.families.Binomial()).fit()
+
+    rough = fit(rows, design, Response("t", "logit"), rough=True)
+
+    for start in (None, rough):
+        assert fit(rows, design, rough.response, start).predict(columns) == pytest.approx(known.mu, rel=1e-5)
+
+
+@pytest.mark.parametrize("members", [1, 10])
+def test_a_small_group_that_is_always_treated_is_found_to_be_separated(members):
+    rows, design, columns, _ = rarely_treated(members, members)
+
+    rough = fit(rows, design, Response("t", "logit"), rough=True)
+
+    for start in (None, rough):
+        assert (fit(rows, design, rough.response, start).separated(columns) == columns["club"]).all()
+
+
+def test_a_kept_matrix_is_charged_for_its_many_level_categories(awkward):
+    rows, design, _, _ = awkward
+    matrix = design.matrix(rows.blocks[0])
+
+    assert matrix.nbytes > matrix.dense.nbytes + matrix.sparse.data.nbytes

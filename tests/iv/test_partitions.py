@@ -37,3 +37,18 @@ def test_partitions_give_the_same_tests(tables):
 def test_dml_says_that_it_needs_one_table(tables):
     with pytest.raises(dagkit.DagkitError, match="partitioned"):
         dagkit.estimate(dagkit.parse(QUESTION), tables[1], "dml")
+
+
+def test_partitions_find_the_same_weighted_sum_and_name_it_in_the_users_words():
+    rng = np.random.default_rng(3)
+    a, b, e = rng.normal(size=(3, 3_000))
+    tier = 3.0 * (a - 0.7 * b > 0.5) - 1
+    t = (rng.logistic(size=3_000) < 0.6 * tier - 0.5).astype(int)
+    table = pd.DataFrame({"past spend": a, "días": b, "t": t, "y": 2 * t + 2 * tier + e})
+    model = dagkit.parse('treatment: t; outcome: y; t -> y; "past spend", "días" -> t, y')
+
+    one, two = (dagkit.estimate(model, data, "aipw")["aipw"] for data in (table, dd.from_pandas(table, 3)))
+
+    assert one.details["terms"] == two.details["terms"]
+    assert any(term.startswith("(past spend - 0.") and " días)" in term for term in one.details["terms"])
+    assert (one.effect, one.low, one.high) == pytest.approx((two.effect, two.low, two.high), rel=1e-8)
