@@ -134,7 +134,7 @@ def rarely_treated(members, treated):
     return rows, Design.of(rows, [*map(Variable, columns)]), columns, t
 
 
-@pytest.mark.parametrize(("members", "treated"), [(6, 3), (20, 18)])
+@pytest.mark.parametrize(("members", "treated"), [(3, 2), (10, 9)])
 def test_a_small_group_that_is_often_treated_is_not_thrown_to_certainty(members, treated):
     rows, design, columns, t = rarely_treated(members, treated)
     known = sm.GLM(t, sm.add_constant(np.column_stack([*columns.values()])), sm.families.Binomial()).fit()
