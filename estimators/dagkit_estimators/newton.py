@@ -49,7 +49,7 @@ def maximise(rows: Rows, derivatives: Derivatives, start: Point, count: float, r
     converged = near if rough else max(1e-12, 1e-17 * count * min(count, 1e6))
     coefficients, step, best, last = start.coefficients, np.asarray(start.step), start.height, np.inf
     bread, dear = np.zeros(0) if start.bread is None else start.bread, count * len(coefficients) ** 2 > _DEAR
-    fresh, variances = start.bread is None or not dear, start.variances
+    fresh, was_fresh, variances = start.bread is None or not dear, True, start.variances
     for _ in range(_MAX_PASSES):
         gradient, height, curvature = rows.fold(partial(derivatives, coefficients, fresh))
         before, variances = variances, np.inf
@@ -64,14 +64,15 @@ def maximise(rows: Rows, derivatives: Derivatives, start: Point, count: float, r
         step = bread @ gradient
         coefficients, decrement = coefficients + step, float(gradient @ step)
         # Near a maximum the decrement falls quadratically. Under separation it falls by a factor of e.
-        if fresh and last / 10 < decrement < settled:
+        # A step with an old curvature can be as slow, and so shows nothing.
+        if fresh and was_fresh and last / 10 < decrement < settled:
             break
         flattening = fresh and not rough and np.any(variances / 2 > before)
         # An old curvature leaves more behind.
         if decrement < converged * (1 if fresh else 1e-3) and not flattening:
             return Peak(coefficients, step, bread, endless=False)
         # So close to a maximum, the curvature has stopped changing.
-        fresh, last = not (dear and decrement < min(near, last / 100)), decrement
+        was_fresh, fresh, last = fresh, not (dear and decrement < min(near, last / 100)), decrement
     return Peak(coefficients, step, bread, endless=True)
 
 

@@ -142,7 +142,9 @@ def test_a_small_group_that_is_often_treated_is_not_thrown_to_certainty(members,
     rough = fit(rows, design, Response("t", "logit"), rough=True)
 
     for start in (None, rough):
-        assert fit(rows, design, rough.response, start).predict(columns) == pytest.approx(known.mu, rel=1e-5)
+        found = fit(rows, design, rough.response, start)
+        assert found.drift is None
+        np.testing.assert_allclose(found.predict(columns), known.mu, rtol=1e-5)
 
 
 @pytest.mark.parametrize("members", [1, 10])
