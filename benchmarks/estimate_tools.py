@@ -95,7 +95,8 @@ _REPORT = r"""page <- tempfile(fileext = ".Rmd")
 chunks <- c("balance", "plot(balance)", "plot(found, type = 'histogram')", "summary(fit)")
 writeLines(c("---", "title: Report", "---", sprintf("```{r}\n%s\n```", chunks)), page)
 Sys.setenv(RSTUDIO_PANDOC = file.path(R.home(), "..", "..", "bin"))
-rmarkdown::render(page, rmarkdown::html_document(theme = NULL, highlight = NULL, mathjax = NULL), quiet = TRUE)
+plain <- rmarkdown::html_document(theme = NULL, highlight = NULL, mathjax = NULL)
+rmarkdown::render(page, plain, quiet = TRUE)
 """
 
 

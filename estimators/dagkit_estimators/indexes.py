@@ -23,7 +23,7 @@ from dagkit_estimators.terms import Factor, Index, Number, Ramp
 
 _KNOTS = (4, 8, 12, 16, 16, 16, 16, 16)  # in each round; few at first, while the weights are rough
 _HALVINGS = 12
-_CLEAR = 6.0  # the squared t that keeps a number in the sum
+_CLEAR = 6.0  # the squared t that keeps one of a few numbers in the sum
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ def find_index(rows: Rows, model: Fit, lead: Histogram, noise: float) -> Surveye
     Each round fits a broken line along the sum, and then moves the weights by a Gauss-Newton step.
     """
     numbers = {f.term.name: f for f in model.design.factors if isinstance(f.term, Number)}
+    clear = _CLEAR + 2 * np.log(max(len(numbers) / 5, 1))  # so that more numbers bring no more by chance
     found = Surveyed(Index((lead.grid.name,), (1.0,)), rows, lead)
     for turn, pieces in enumerate(_KNOTS, 1):
         index, knots = found.index, found.histogram.at_shares((np.arange(pieces) + 0.5) / pieces)
@@ -59,7 +60,7 @@ def find_index(rows: Rows, model: Fit, lead: Histogram, noise: float) -> Surveye
         inverse = invert(both.gram)[: len(others)]
         moves, variances = inverse @ both.products, noise * np.diag(inverse)
         before = _pulls(index, others)
-        after = (before + moves) * ((variances > 0) & ((before + moves) ** 2 > _CLEAR * variances))
+        after = (before + moves) * ((variances > 0) & ((before + moves) ** 2 > clear * variances))
         if not after.any():
             return None
         if turn == len(_KNOTS) or (pieces == _KNOTS[-1] and ((after - before) ** 2 <= variances).all()):

@@ -1,9 +1,9 @@
 """Offer a model the few terms, out of thousands, that may be worth an exact test."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import partial
 from itertools import permutations
 from typing import Self
 
@@ -12,6 +12,7 @@ import numpy as np
 from dagkit_estimators.design import Design, levels
 from dagkit_estimators.glm import Fit, Response
 from dagkit_estimators.indexes import find_index
+from dagkit_estimators.memo import Memo
 from dagkit_estimators.residuals import Residuals, scaled_cells
 from dagkit_estimators.rows import Array, Block, Rows
 from dagkit_estimators.shapes import MIN_ROWS, Grid, Histogram, gains, survey
@@ -23,7 +24,7 @@ _RESHAPED = 8  # factors of products that are sought anew in each round
 _MAX_DEGREE = 3
 _WIDE_SEARCH = 3e7  # rows times factors squared
 _COMMON_LEVEL = 0.04  # the share of rows that lets one of many levels enter a product
-_TABULATED = 200  # numbers whose candidate curves are kept between rounds, at up to 7 MB each
+_CURVE_BYTES = 2**27  # of candidate curves that are kept between rounds
 _ROOMY = 1.0001  # keeps the rounding of single precision from passing for a product's own variation
 _SLACK = 0.6  # the screen is approximate, so it passes what reaches this share of the bar
 
@@ -35,9 +36,7 @@ class Screen:
     histograms: Mapping[str, Histogram]
     levels: Sequence[Factor]
     indexes: Mapping[str, Index] = field(default_factory=dict)  # by the name of the histogram
-    _tabulated: Callable[[Histogram], Array] = field(
-        default_factory=lambda: lru_cache(_TABULATED)(Histogram.tabulated)
-    )
+    _curves: Memo[Array] = field(default_factory=lambda: Memo(_CURVE_BYTES))
     _counts: dict[object, list[Array]] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -111,7 +110,8 @@ class Screen:
 
     def _best(self, name: str, held: Sequence[Term], sums: list[Array], bar: float) -> list[Term]:
         histogram = self.histograms[name]
-        return histogram.promising(self._tabulated(histogram), held, np.array(sums), _SLACK * bar)
+        curves = self._curves.get([histogram.counts], histogram.tabulated)
+        return histogram.promising(curves, held, np.array(sums), _SLACK * bar)
 
     def _in_use(self, response: Response) -> list[Array]:
         """How many of the response's rows lie in each cell."""

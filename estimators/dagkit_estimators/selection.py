@@ -62,14 +62,17 @@ class _Search:
         count, mean = moments.weight, float(moments.mean[0])
         informative = count * min(mean, 1 - mean) if response.family == "logit" else count
         room = min(MAX_ADDED, round(informative) // 10, round(count - design.width) // 10)
-        model, indexes = None, _INDEXES
+        model, first, indexes = None, None, _INDEXES
         for _ in range(_ROUNDS):
             if room < 1 or not moments.sd[0]:
                 break
             left = self._residuals(design, response, later, model)
             model, chosen = left.model, self._choose(left, moments, room)
+            first = first or left
             if indexes and (lead := self.screen.most_tangled(design, chosen)):
-                wider = self.screen.with_index(model, lead, left.noise)
+                # Products already held would hide most of a first sum, so it is sought without them.
+                base = first if indexes == _INDEXES else left
+                wider = self.screen.with_index(base.model, lead, base.noise)
                 indexes = indexes - 1 if wider else 0
                 if wider:
                     self.screen, self._latest = wider, {}

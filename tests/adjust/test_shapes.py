@@ -53,6 +53,17 @@ def test_a_threshold_on_a_weighted_sum_is_named_with_its_weights():
     assert (float(weight), float(cut)) == pytest.approx((0.7, 0.5), abs=0.03)
 
 
+def test_a_sum_is_found_among_many_numbers_that_do_not_matter():
+    for seed in range(4):
+        table = confounded(6_000, seed, lambda a, b: 2.0 * (a + b > 0) - 1)
+        idle = pd.DataFrame(np.random.default_rng([seed, 1]).normal(size=(6_000, 30))).add_prefix("idle")
+
+        found = estimate("aipw", table.join(idle))
+
+        assert abs(found.effect - 2) < 3 * found.se
+        assert any(re.fullmatch(r"\([ab] \+ [\d.]+ [ab]\) >= \S+", term) for term in found.details["terms"])
+
+
 def test_a_rule_on_two_numbers_is_named_with_both_thresholds():
     terms = estimate("psm", confounded(6_000, 3, SHAPES["two thresholds"])).details["terms"]
 
