@@ -27,7 +27,7 @@ def assess(study: Study, estimate: Estimate, hidden: Sequence[str] = ()) -> dict
 
     `hidden` names what was assumed away, for the sentence.
     """
-    if study.graded:
+    if "balance" not in estimate.details:  # a slope over all the rows, with no arms compared
         rows = study.rows
         design = study.design_for(study.adjusted, [Response(study.outcome), study.response(study.treatment)])
     else:

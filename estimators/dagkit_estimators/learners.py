@@ -17,11 +17,13 @@ from sklearn.ensemble import (
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_limits
 
 from dagkit_estimators.design import Design
 from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.glm import Fit, Response, fit
 from dagkit_estimators.rows import BLOCK_ROWS, Array, Block, MemoryRows
+from dagkit_estimators.threads import in_order
 
 Splits = Sequence[tuple[Array, Array]]  # for each fold, the rows to learn from and the rows to predict
 
@@ -53,19 +55,28 @@ class Blend:
             Response(response.name, response.family),
             Design.of(MemoryRows.of(columns), self.design.variables),
         )
-        base, boosted, smooth = np.empty((3, len(observed)))
-        straight = shaped = None
-        for learn, predict in splits:
-            seen = _rows(columns, learn)
-            straight = fit(seen, plain, whole, straight, rough=True)
-            shaped = fit(seen, self.design, whole, shaped, rough=True) if self.design.added else straight
-            at = np.concatenate([learn[:_MOST_FOR_TREES], predict])
+
+        def learned(split: tuple[Array, Array]) -> Array:
+            """The three predictors of a fold's rows."""
+            learn, predict = split
+            seen, at = _rows(columns, learn), np.concatenate([learn[:_MOST_FOR_TREES], predict])
+            straight = fit(seen, plain, whole, rough=True)
+            shaped = fit(seen, self.design, whole, rough=True) if self.design.added else straight
             lines, curves = np.hstack(_rows(columns, at).map(partial(_predictors, straight, shaped)))
-            base[predict] = boosted[predict] = smooth[predict] = curves[-len(predict) :]
+            found = np.tile(curves[-len(predict) :], (3, 1))
             if len(learn) >= _FEWEST_TO_BLEND:
                 task = features[at], observed[at[: -len(predict)]], response
-                boosted[predict] = _corrected(_boosting(HistGradientBoostingRegressor), curves, *task)
-                smooth[predict] = _corrected(_kernel_ridge(), lines, *task, most=_MOST_FOR_KERNEL)
+                # Folds run side by side, which gains more than threads within each small tree.
+                with threadpool_limits(1, "openmp"):
+                    found[1] = _corrected(_boosting(HistGradientBoostingRegressor), curves, *task)
+                found[2] = _corrected(_kernel_ridge(), lines, *task, most=_MOST_FOR_KERNEL)
+            return found
+
+        predictors = np.empty((3, len(observed)))
+        with in_order(learned, splits) as results:
+            for (_, predict), found in zip(splits, results, strict=True):
+                predictors[:, predict] = found
+        base, boosted, smooth = predictors
         mean, slope = response.curve(base)
         moves, spread = np.column_stack([boosted - base, smooth - base]), _spread(slope)
         trust = nnls(moves * (used * spread)[:, None], used * (observed - mean) / spread)[0]
