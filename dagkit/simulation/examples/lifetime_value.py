@@ -127,7 +127,7 @@ def draw(market: Market, seed: int = 0) -> World:
         np.ascontiguousarray(contacted.transpose(0, 2, 1)),
         np.ones((customers, weeks), bool),
         loyalty[:, None],
-        ((sale - sale.mean()) / sale.std())[:, None] if market.season else np.empty((weeks, 0)),
+        ((sale - sale.mean()) / (sale.std() or 1))[:, None] if market.season else np.empty((weeks, 0)),
         tuple((channel.recent,) if channel.top_fifth is None else () for channel in channels),
     )
     return World(market, panel, baseline, response, leaving, active)
