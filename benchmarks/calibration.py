@@ -127,6 +127,16 @@ def points_tier(rng, n):
 
 
 @design
+def steep_skewed_tier(rng, n):
+    """A jump of eight times the noise, on a sum of five numbers of which four are skewed."""
+    a, b, c = rng.normal(size=n), rng.lognormal(size=n), rng.poisson(2, n)
+    d, e = rng.lognormal(size=(2, n)) * (rng.random((2, n)) < 0.3)
+    tier = a + 0.4 * b - 0.5 * c + 0.5 * d + 0.3 * e > 0.5
+    treated = rng.random(n) < expit(1.6 * tier - 1.2)
+    return World({"a": a, "b": b, "c": c, "d": d, "e": e}, treated, 4.0 * tier + rng.normal(size=n) / 2)
+
+
+@design
 def saturating_sum(rng, n):
     e = rng.normal(size=n)
     world = shaped(rng, n, lambda a, b: 1.5 * np.tanh(1.2 * (a + b + e)))

@@ -21,8 +21,10 @@ from dagkit_estimators.rows import Array, Block, Rows
 from dagkit_estimators.shapes import Histogram, survey
 from dagkit_estimators.terms import Factor, Index, Number, Ramp
 
-_KNOTS = (4, 8, 12, 16, 16, 16, 16, 16)  # in each round; few at first, while the weights are rough
+_KNOTS = (4, 8, 12, *[16] * 11)  # in each round; few at first, while the weights are rough
+_SETTLING = 7  # the round from which a number must clearly belong
 _HALVINGS = 12
+_FAINT = 0.25  # until then
 _CLEAR = 6.0  # the squared t that keeps one of a few numbers in the sum
 
 
@@ -47,7 +49,7 @@ def find_index(rows: Rows, model: Fit, lead: Histogram, noise: float) -> Surveye
     Each round fits a broken line along the sum, and then moves the weights by a Gauss-Newton step.
     """
     numbers = {f.term.name: f for f in model.design.factors if isinstance(f.term, Number)}
-    clear = _CLEAR + 2 * np.log(max(len(numbers) / 5, 1))  # so that more numbers bring no more by chance
+    crowd = 2 * np.log(max(len(numbers) / 5, 1))  # so that more numbers bring no more by chance
     found = Surveyed(Index((lead.grid.name,), (1.0,)), rows, lead)
     for turn, pieces in enumerate(_KNOTS, 1):
         index, knots = found.index, found.histogram.at_shares((np.arange(pieces) + 0.5) / pieces)
@@ -60,10 +62,12 @@ def find_index(rows: Rows, model: Fit, lead: Histogram, noise: float) -> Surveye
         inverse = invert(both.gram)[: len(others)]
         moves, variances = inverse @ both.products, noise * np.diag(inverse)
         before = _pulls(index, others)
-        after = (before + moves) * ((variances > 0) & ((before + moves) ** 2 > clear * variances))
+        # A long-tailed number's weight grows slowly from zero, so for some rounds little is asked of it.
+        bar = crowd + (_FAINT if 1 < turn < _SETTLING else _CLEAR)
+        after = (before + moves) * ((variances > 0) & ((before + moves) ** 2 > bar * variances))
         if not after.any():
             return None
-        if turn == len(_KNOTS) or (pieces == _KNOTS[-1] and ((after - before) ** 2 <= variances).all()):
+        if turn == len(_KNOTS) or (turn >= _SETTLING and ((after - before) ** 2 <= variances).all()):
             break
         if not (
             moved := Surveyed.of(rows, _index({first: first.scale} | dict(zip(others, after, strict=True))))
