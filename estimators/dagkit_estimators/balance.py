@@ -7,7 +7,7 @@ import numpy as np
 
 from dagkit_estimators.design import Design, evaluate, levels, plain_terms
 from dagkit_estimators.rows import Array, Block, Rows
-from dagkit_estimators.terms import Level, Step, Term
+from dagkit_estimators.terms import Level, Step, Term, shape_of
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,10 @@ def balance(
     weights, squares, first, second = rows.fold(summarise)
     terms = [*dense, *(level for wide in design.wide for level in levels(wide))]
     two_valued = np.array(
-        [isinstance(t, Level | Step) or (len(t.names) == 1 and t.names[0] in binary) for t in terms],
+        [
+            isinstance(shape_of(t), Level | Step) or (len(t.names) == 1 and t.names[0] in binary)
+            for t in terms
+        ],
         dtype=bool,
     )
     sizes = weights**2 / squares
