@@ -19,7 +19,7 @@ import pandas as pd
 
 import estimate_tools as tools
 from estimate_tools import doubleml, dowhy, fixest, matchit, matchit_alone, pyfixest
-from timing import DAGKIT, command, row
+from timing import DAGKIT, command, quickest, row
 
 ADJUST = "x -> y; {} -> x, y"
 IV = "x <-> y; z -> x -> y; {} -> z, x, y"
@@ -166,9 +166,7 @@ def compare(case, folder):
         work += f"found.report({str(page)!r})\n" * case.report + "return found.headline.effect"
         words = ["estimate", graph_path, path, *flags(case.options), *["--report", page] * case.report]
     warm, _ = tools.ours(graph, work, case.held).run(path, controls, case.held)
-    whole = (
-        None if case.held else min((command(DAGKIT, *words) for _ in range(2)), key=lambda run: run.seconds)
-    )
+    whole = None if case.held else quickest(command, DAGKIT, *words, times=2)
     answers = [f"dagkit {warm.answer:.3f}"]
     for peer in case.peers:
         their_warm, their_whole = peer.run(path, controls, case.held)

@@ -22,7 +22,7 @@ from pathlib import Path
 
 import dagkit
 from graph_tools import LIMIT, MOST_CLAIMS, MOST_SETS, ROWS
-from timing import DAGKIT, PEER_PYTHON, PEER_RSCRIPT, Run, command, row
+from timing import DAGKIT, PEER_PYTHON, PEER_RSCRIPT, Run, command, quickest, row
 
 # Nodes, the parents of each, and how far back those may lie.
 SHAPES = {"small": (20, 2), "dense": (60, 10), "deep": (200, 2, 5), "3,000 nodes": (3000, 2)}
@@ -162,15 +162,11 @@ def in_r(task, case):
     return {"seconds": LIMIT, "building": 0, "stopped": True} if run.stopped else json.loads(run.answer)
 
 
-def quickest(*argv, times=2):
-    return min((command(*argv) for _ in range(times)), key=lambda run: run.seconds)
-
-
 @cache
 def start_up(tool):
     if tool == "dagitty":
-        return quickest(PEER_RSCRIPT, saved("dagitty.R", DAGITTY), times=3).seconds
-    return quickest(PEER_PYTHON, TOOLS, tool, saved("none.json", "{}"), times=1).seconds
+        return quickest(command, PEER_RSCRIPT, saved("dagitty.R", DAGITTY)).seconds
+    return quickest(command, PEER_PYTHON, TOOLS, tool, saved("none.json", "{}"), times=1).seconds
 
 
 def compare(shape, task, case, peers):
@@ -193,7 +189,9 @@ def compare(shape, task, case, peers):
     beside(name, Run(ours["seconds"], megabytes), lambda tool: usable[tool]["seconds"])
     if TASKS[task] is None or (task == "simulate" and len(case["nodes"]) > MOST_NODES):
         return
-    run = quickest(DAGKIT, *TASKS[task], saved("graph.dag", case.get("equations", case["text"])))
+    run = quickest(
+        command, DAGKIT, *TASKS[task], saved("graph.dag", case.get("equations", case["text"])), times=2
+    )
     printed = answer_in(task, run.answer)
     # The command lists fewer independencies, so the peer is charged for only as many.
     share = len(printed) / len(ours["answer"]) if task == "independencies" else 1

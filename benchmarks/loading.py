@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from timing import DAGKIT, command, row, script
+from timing import DAGKIT, command, quickest, row, script
 
 # Each side has its libraries imported before the clock starts.
 IMPORTS = "import json, sys, time, charset_normalizer, pandas, pyarrow.parquet, python_calamine"
@@ -100,10 +100,6 @@ def write(path, graph, kind, rows, saved):
         frame.write_csv(path, quote_style="non_numeric" if saved == "quoted" else "necessary")
 
 
-def fastest(run, *arguments):
-    return min((run(*arguments) for _ in range(3)), key=lambda done: done.seconds)
-
-
 def main(word=""):
     for name, (kind, rows, saved) in CASES.items():
         if word not in name:
@@ -115,8 +111,8 @@ def main(word=""):
                 pool.submit(write, path, graph, kind, rows, saved).result()
             reader, options = READERS[saved]
             given = (path, reader, json.dumps(options))
-            ours = fastest(script, sys.executable, OURS, path, graph)
-            peer = fastest(script, sys.executable, PANDAS, *given)
+            ours = quickest(script, sys.executable, OURS, path, graph)
+            peer = quickest(script, sys.executable, PANDAS, *given)
             row(name, ours, reader, peer, bool(np.isclose(ours.answer, peer.answer)))
             ours = command(DAGKIT, "estimate", graph, path, "--method", "naive")
             row(

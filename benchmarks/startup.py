@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import DAGKIT, command, row, script
+from timing import DAGKIT, command, quickest, row, script
 
 REPORT = """
 import json, sys, timeit, dagkit
@@ -14,26 +14,27 @@ print(json.dumps({"seconds": min(timeit.repeat(lambda: analysis.report(report), 
 """
 
 
-def quickest(*argv, times=7):
-    return min((command(*argv) for _ in range(times)), key=lambda run: run.seconds)
-
-
 def main():
-    pandas = quickest(sys.executable, "-c", "import pandas")
+    pandas = quickest(command, sys.executable, "-c", "import pandas", times=7)
     with tempfile.TemporaryDirectory() as folder:
-        row("dagkit demo, with its report", quickest(DAGKIT, "demo", folder, times=3))
+        row("dagkit demo, with its report", quickest(command, DAGKIT, "demo", folder))
         graph, table = Path(folder, "corrib.dag"), Path(folder, "corrib.csv")
-        row("dagkit check, 8 nodes", quickest(DAGKIT, "check", graph), "import pandas", pandas)
-        row("dagkit --help", quickest(DAGKIT, "--help"), "import pandas", pandas)
+        row(
+            "dagkit check, 8 nodes",
+            quickest(command, DAGKIT, "check", graph, times=7),
+            "import pandas",
+            pandas,
+        )
+        row("dagkit --help", quickest(command, DAGKIT, "--help", times=7), "import pandas", pandas)
         estimate, report = (DAGKIT, "estimate", graph, table, "--assume-no=intent"), Path(folder, "r.html")
-        row("dagkit estimate, 10,000 rows", quickest(*estimate, times=3))
-        row("dagkit estimate --report, six charts", quickest(*estimate, "--report", report, times=3))
+        row("dagkit estimate, 10,000 rows", quickest(command, *estimate))
+        row("dagkit estimate --report, six charts", quickest(command, *estimate, "--report", report))
         row(
             "Analysis.report, once its libraries are loaded",
             script(sys.executable, REPORT, graph, table, report),
         )
-        row("dagkit check --data, 10,000 rows", quickest(DAGKIT, "check", graph, "--data", table, times=3))
-        row("dagkit draw", quickest(DAGKIT, "draw", graph, "-o", Path(folder, "corrib.svg"), times=3))
+        row("dagkit check --data, 10,000 rows", quickest(command, DAGKIT, "check", graph, "--data", table))
+        row("dagkit draw", quickest(command, DAGKIT, "draw", graph, "-o", Path(folder, "corrib.svg")))
 
 
 if __name__ == "__main__":

@@ -25,14 +25,9 @@ class Run:
     stopped: bool = False  # unfinished, so `seconds` is a lower bound
 
 
-def best_of(work, times=3):
-    """The shortest wall time of several calls, in this process."""
-    seconds = []
-    for _ in range(times):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds)
+def quickest(run, *arguments, times=3):
+    """The shortest of several runs of `command` or `script`."""
+    return min((run(*arguments) for _ in range(times)), key=lambda done: done.seconds)
 
 
 def command(*argv, limit=None):
