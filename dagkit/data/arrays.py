@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from dagkit.data.kernels import call, cast
 from dagkit_estimators.rows import Array
 
 Column = Any  # an Arrow array, whole or in chunks
@@ -26,18 +27,18 @@ def to_numpy(column: Column, gap: float = 0) -> Array:
     """Numbers, read-only."""
     column = whole(column)
     if column.null_count:
-        column = column.fill_null(from_numpy(np.array([gap])).cast(column.type)[0])
+        column = call("coalesce", column, cast(from_numpy(np.array([gap])), column.type)[0])
     return np.from_dlpack(column)
 
 
 def mask(answers: Column) -> Array:
     """Truth values, in which a gap is false."""
-    return np.asarray(to_numpy(answers.cast(pa.int8())) != 0)
+    return np.asarray(to_numpy(cast(answers, pa.int8())) != 0)
 
 
 def strings(texts: Iterable[str]) -> Column:
     pieces = list(map(str.encode, texts))
-    offsets = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
+    offsets = np.array([0, *map(len, pieces)], np.int64).cumsum()
     return pa.LargeStringArray.from_buffers(
         len(pieces), pa.py_buffer(offsets), pa.py_buffer(b"".join(pieces))
     )
@@ -45,12 +46,12 @@ def strings(texts: Iterable[str]) -> Column:
 
 def picked(column: Column, which: Array) -> Column:
     """The rows at these positions, or where this mask is true."""
-    return column.filter(from_numpy(which)) if which.dtype == bool else column.take(from_numpy(which))
+    return call("filter" if which.dtype == bool else "take", column, from_numpy(which))
 
 
 def emptied(column: Column, gaps: Array) -> Column:
     """The column with no value where the mask is true."""
-    return column.take(from_numpy(np.arange(len(column)), gaps))
+    return call("take", column, from_numpy(np.arange(len(column)), gaps))
 
 
 def whole(column: Column) -> Column:

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dagkit.data.arrays import Column, from_numpy, mask, strings, to_numpy, whole
+from dagkit.data.kernels import call, cast
 from dagkit.errors import InputError
 from dagkit_estimators.rows import Array
 from dagkit_estimators.threads import in_order
@@ -39,21 +39,21 @@ def plain(column: Column, name: str) -> Column:
         return _encoded(column)
     if pa.types.is_dictionary(kind):
         chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
-        decoded = [plain(chunk.dictionary, name).take(chunk.indices) for chunk in chunks]
+        decoded = [call("take", plain(chunk.dictionary, name), chunk.indices) for chunk in chunks]
         return plain(pa.chunked_array(decoded or [strings([])]), name)
     column = whole(column)
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return column
     if pa.types.is_decimal(kind):
-        return column.cast(pa.float64())
+        return cast(column, pa.float64())
     if pa.types.is_duration(kind):
-        microseconds = column.cast(pa.duration("us"), safe=False).cast(pa.int64())
+        microseconds = cast(cast(column, pa.duration("us"), safe=False), pa.int64())
         return from_numpy(floats(microseconds) / _DAY)
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        local = pc.local_timestamp(column) if getattr(kind, "tz", None) else column
-        return local.cast(pa.timestamp("us"), safe=False)
+        local = call("local_timestamp", column) if getattr(kind, "tz", None) else column
+        return cast(local, pa.timestamp("us"), safe=False)
     try:
-        return _encoded(column.cast(pa.large_string()))
+        return _encoded(cast(column, pa.large_string()))
     except pa.ArrowException as error:
         message = f"column `{name}` holds values of type {kind}, not numbers, dates or labels"
         raise InputError.of("bad-cell", message, "give each row one plain value") from error
@@ -102,7 +102,7 @@ def _spelt(value: Any) -> str:
 
 def is_text(column: Column) -> bool:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    return kind in (pa.string(), pa.large_string())
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
 def is_time(column: Column) -> bool:
@@ -117,40 +117,40 @@ def as_text(column: Column) -> Column:
         values = floats(column)
         gap = np.isnan(values)
         if not (gap | ((np.abs(values) < 2**62) & (values == np.rint(values)))).all():
-            return column.cast(pa.large_string())
+            return cast(column, pa.large_string())
         column = from_numpy(np.where(gap, 0, values).astype(np.int64), gap)  # a long key, in full
-    encoded = whole(column.dictionary_encode())
-    text = encoded.dictionary.cast(pa.large_string())
+    encoded = whole(call("dictionary_encode", column))
+    text = cast(encoded.dictionary, pa.large_string())
     if is_time(column):
-        text = pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$", "")
+        text = call("replace_substring_regex", text, r"( 00:00:00)?\.0+$", "")
     return pa.DictionaryArray.from_arrays(encoded.indices, text)
 
 
 def trimmed(text: Column) -> Column:
     """Text in one Unicode form, without the spaces or the guard around it."""
-    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
-        text = pc.replace_substring_regex(text, "[\u200b\u200e\u200f\u2060\ufeff]", "")
-        text = pc.replace_substring_regex(text, "[\u00a0\u2009\u202f]", " ")
-        text = pc.utf8_normalize(text, "NFC")
-    if pc.any(pc.starts_with(text, '="')).as_py():  # how an export keeps a spreadsheet from changing a cell
-        text = pc.replace_substring_regex(text, '^="(.*)"$', r"\1")
-    return pc.utf8_trim_whitespace(pc.ascii_rtrim(text, "\0"))
+    if call("string_is_ascii", text).false_count:
+        text = call("replace_substring_regex", text, "[\u200b\u200e\u200f\u2060\ufeff]", "")
+        text = call("replace_substring_regex", text, "[\u00a0\u2009\u202f]", " ")
+        text = call("utf8_normalize", text, "NFC")
+    if call("starts_with", text, '="').true_count:  # how an export keeps a spreadsheet from changing a cell
+        text = call("replace_substring_regex", text, '^="(.*)"$', r"\1")
+    return call("utf8_trim_whitespace", call("ascii_rtrim", text, "\0"))
 
 
 def floats(column: Column) -> Array:
     """Numbers with NaN for a gap. A time counts in days from 1970."""
     if is_time(column):
-        return floats(column.cast(pa.int64())) / _DAY
-    return to_numpy(column.cast(pa.float64(), safe=False), np.nan)
+        return floats(cast(column, pa.int64())) / _DAY
+    return to_numpy(cast(column, pa.float64(), safe=False), np.nan)
 
 
 def matches(text: Column, pattern: str) -> Array:
     """Which cells are, whole, of this pattern."""
-    return mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+    return mask(call("match_substring_regex", text, f"^(?:{pattern})$"))
 
 
 def among(text: Column, words: tuple[str, ...]) -> Array:
-    return mask(pc.is_in(text, strings(words).cast(text.type)))
+    return mask(call("is_in", text, cast(strings(words), text.type)))
 
 
 def distinct(text: Column) -> tuple[Column, Array]:
@@ -167,12 +167,13 @@ def rows_where(text: Column, test: Callable[[Column], Array]) -> Array:
 
 def _encoded(text: Column) -> Column:
     """One dictionary array, in which a gap is the empty string."""
-    encoded = whole(text if pa.types.is_dictionary(text.type) else text.dictionary_encode())
+    encoded = whole(text if pa.types.is_dictionary(text.type) else call("dictionary_encode", text))
     if not (encoded.null_count or encoded.dictionary.null_count):
         return encoded
     empty = strings([""])
-    different = pa.concat_arrays([encoded.dictionary.cast(pa.large_string()).fill_null(empty[0]), empty])
-    which = to_numpy(encoded.indices.cast(pa.int32()), len(different) - 1)
+    filled = call("coalesce", cast(encoded.dictionary, pa.large_string()), empty[0])
+    different = pa.concat_arrays([filled, empty])
+    which = to_numpy(cast(encoded.indices, pa.int32()), len(different) - 1)
     return pa.DictionaryArray.from_arrays(from_numpy(which), different)
 
 

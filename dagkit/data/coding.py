@@ -1,8 +1,7 @@
 """How the values of a node's column become the numbers that estimators see."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -24,8 +23,7 @@ _FEWEST_FOR_STRAYS = 30
 _EARLY_CODES, _EARLY_NUMBERS = 20_000, 20
 
 
-@dataclass(frozen=True)
-class Values:
+class Values(NamedTuple):
     """What a column holds in the rows that are used. Merges over parts of the table."""
 
     few: tuple[float, ...]  # every level's code; of numbers, up to three different ones
@@ -65,8 +63,7 @@ class Values:
         )
 
 
-@dataclass(frozen=True)
-class Recode:
+class Recode(NamedTuple):
     coding: Coding
     lookup: Array | None = None  # what each of the reading's codes becomes
     one: float | None = None  # the number that becomes 1, while all others become 0
@@ -78,8 +75,7 @@ class Recode:
         return values if self.one is None else (values == self.one).astype(float)
 
 
-@dataclass(frozen=True)
-class Coder:
+class Coder(NamedTuple):
     node: str
     column: str
     part: Part

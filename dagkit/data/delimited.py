@@ -8,16 +8,17 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from itertools import accumulate, islice
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from dagkit.data import cells
-from dagkit.data.arrays import Column, emptied, strings
+from dagkit.data.arrays import Column, emptied, mask, strings
+from dagkit.data.kernels import call, cast
 from dagkit.data.numbers import decimal_shown, shapes
 from dagkit.data.readings import short
 from dagkit.data.source import HEADER_ROWS, Source, header_row
@@ -29,6 +30,7 @@ _DIALECT_BYTES = 1_024
 _FIRST_ROWS, _FIRST_COLUMNS = 300, 200
 _BLOCK_BYTES = 1 << 20
 _CHUNK_BYTES = 1 << 12  # of one column in a block
+_CACHED_BYTES = 1 << 17  # few enough to stay in the processor's cache
 _PLAIN = {
     None: re.compile(r"-?[0-9]{1,18}"),
     "point": re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"),
@@ -41,39 +43,37 @@ _LABELS = pa.dictionary(pa.int32(), pa.string())
 _ASIDE = re.compile(r"#.*|```.*|[-+=]{3,}|\(\d+ rows?( affected)?\)|\x1a")
 
 
-@dataclass(frozen=True)
-class _Text:
+class _Text(NamedTuple):
     content: bytes
     title: str
     separator: str
     quote: str
     escape: str | None
 
+    def lines(self) -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(self.content), "utf-8", newline="")
+
+    def after(self, lines: int) -> int:
+        """The byte that follows so many lines."""
+        return sum(len(line.encode()) for line in islice(self.lines(), lines))
+
     def rows(self, *, strict: bool = False) -> Iterator[tuple[list[str], int]]:
-        """Each row, with the byte at which the next begins."""
-        end = count = 0
-
-        def lines() -> Iterator[str]:
-            nonlocal end
-            for line in io.TextIOWrapper(io.BytesIO(self.content), "utf-8", newline=""):
-                end += len(line.encode())
-                yield line
-
+        """Each row, with the number of its last line."""
         reader = csv.reader(
-            lines(),
+            self.lines(),
             delimiter=self.separator,
             quotechar=self.quote,
             escapechar=self.escape,
             skipinitialspace=True,
             strict=strict,
         )
-        start = 0
+        count = last = 0
         try:
             for row in reader:
-                count += 1
-                yield row, end
-                start = end
+                count, last = count + 1, reader.line_num
+                yield row, last
         except csv.Error as error:
+            start = self.after(last)
             line = self.content[start : start + 400].splitlines()[0].decode(errors="ignore")
             message = f"row {count + 1} of {self.title} has a quotation mark out of place: `{short(line)}`"
             if "field limit" in str(error):
@@ -87,14 +87,13 @@ def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal:
     rows = text.rows()
     top = list(islice(rows, HEADER_ROWS))
     at = header_row([row for row, _ in top], expected)
-    header, body = top[at]
+    header, body = top[at][0], text.after(top[at][1])
     below = [*top[at + 1 :], *islice(rows, at + 1 + _FIRST_ROWS - len(top))]
-    first = list(zip(*(row for row, _ in below if len(row) == len(header)), strict=True)) or [()] * len(
-        header
-    )
+    width = len(header)
+    first = list(zip(*[row for row, _ in below if len(row) == width], strict=True)) or [()] * width
     shaped = cache(lambda place: shapes(first[place]))
     # Dates and codes such as 1.2.3 are no numbers under either mark, so every column can be heard.
-    shown = frozenset(decimal_shown(set().union(*map(shaped, range(min(len(header), _FIRST_COLUMNS))))))
+    shown = frozenset(decimal_shown(set().union(*map(shaped, range(min(width, _FIRST_COLUMNS))))))
     mark = next(iter(shown)) if len(shown) == 1 and decimal in (None, *shown) else None
     # A version `2.1` between semicolons, or a list `1,2` between commas, says nothing about other columns.
     shown -= {_UNUSUAL_MARK.get(text.separator)}
@@ -108,9 +107,9 @@ def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal:
 
     def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
         types = {place: kind(place, want) for place, want in wanted.items()}
-        if columns := _read_even(text, body, len(header), types, mark):
+        if columns := _read_even(text, body, width, types, mark):
             return columns
-        columns = _read_even(text, body, len(header), dict.fromkeys(types, pa.string()), mark, spanning=True)
+        columns = _read_even(text, body, width, dict.fromkeys(types, pa.string()), mark, spanning=True)
         columns = columns or _read_uneven(text, at, header, list(wanted))
         numeric = {place: kind for place, kind in types.items() if kind in (pa.int64(), pa.float64())}
         return columns | {place: _parsed(columns[place], kind, mark) for place, kind in numeric.items()}
@@ -122,8 +121,9 @@ def _dialect(content: bytes, expected: Sequence[str]) -> tuple[str, str, str | N
     # Whole lines, and few: the detector takes about as long for a kilobyte as Arrow for a megabyte.
     lines = content[: 32 * _DIALECT_BYTES].replace(b"\0", b"").splitlines()[: 2 * HEADER_ROWS]
     # Titles above the header have a punctuation of their own.
-    names = [name.lower().encode() for name in expected[:20]]
-    named = [sum(map(line.lower().__contains__, names)) for line in lines[:HEADER_ROWS]]
+    names = [name.lower() for name in expected[:20]]
+    top = [line.lower().decode(errors="ignore") for line in lines[:HEADER_ROWS]]
+    named = [sum(map(line.__contains__, names)) for line in top]
     most = max(named, default=0)
     headers = b"".join(line for line, count in zip(lines, named, strict=False) if count == most)
     separators = [char for char in _SEPARATORS if char.encode() in headers] or _SEPARATORS
@@ -148,11 +148,11 @@ def _parsed(column: Column, number: pa.DataType, mark: str | None) -> Column:
     """The column as numbers if every cell is a plain one; else as it is, for a closer look."""
     digits = emptied(column, cells.among(column, _NO_NUMBER))
     if mark == "comma":
-        if pc.any(pc.match_substring(digits, ".")).as_py():
+        if mask(call("match_substring", digits, ".")).any():
             return column
-        digits = pc.replace_substring(digits, ",", ".")
+        digits = call("replace_substring", digits, ",", ".")
     try:
-        return digits.cast(number)
+        return cast(digits, number)
     except pa.ArrowInvalid:
         return column
 
@@ -173,9 +173,7 @@ def _read_even(
     content = text.content
     quoted = content.find(text.quote.encode(), body) >= 0
     # Arrow would keep the marks of a quotation that follows a space.
-    if body == len(content) or (
-        quoted and b" " in content and f"{text.separator} {text.quote}".encode() in content
-    ):
+    if body == len(content) or (quoted and _count(content, f"{text.separator} {text.quote}")):
         return None
     block = max(_BLOCK_BYTES, width * _CHUNK_BYTES)
     try:
@@ -211,8 +209,19 @@ def _read_even(
 
 
 def _line_count(content: bytes, start: int) -> int:
-    ends = content.count(b"\n", start) or content.count(b"\r", start)
+    ends = _count(content, "\n", start) or _count(content, "\r", start)
     return ends + (not content.endswith((b"\n", b"\r")))
+
+
+def _count(content: bytes, marks: str, start: int = 0) -> int:
+    """How often these few ASCII characters stand in a row. `bytes.count` takes several times as long."""
+    codes, count = np.frombuffer(content, np.uint8), 0
+    stop = len(codes) - len(marks) + 1
+    for at in range(start, stop, _CACHED_BYTES):
+        end = min(at + _CACHED_BYTES, stop)
+        same = (codes[at + step : end + step] == ord(mark) for step, mark in enumerate(marks))
+        count += int(np.count_nonzero(reduce(np.logical_and, same)))
+    return count
 
 
 def _read_uneven(text: _Text, at: int, header: list[str], places: list[int]) -> dict[int, Column]:

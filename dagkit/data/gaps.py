@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,16 +16,14 @@ from dagkit_estimators.rows import Array, Block, Rows
 MOST_DROPPED = 0.2
 
 
-@dataclass(frozen=True)
-class Purpose:
+class Purpose(NamedTuple):
     """What an optional node is for, and so what is lost when it is left out."""
 
     methods: tuple[str, ...] = ()  # the cross-checks that need it
     precision: bool = True  # whether it is a control that narrows an interval; if not, only checks use it
 
 
-@dataclass(frozen=True)
-class Complete:
+class Complete(NamedTuple):
     parts: Rows
     keys: tuple[str, ...]
     used: int

@@ -15,6 +15,9 @@ _UNTREATED = (
     *("none", "nothing", "off", "never"),
 )
 _NEGATION = re.compile(r"(?:no|not|non|without|did not) (.+)")
+_WHOLE = re.compile(r"-?\d+\.0+")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_DIGITS = re.compile(r"([0-9]+)")
 # Past this many labels a column holds codes, in which case can matter.
 _MOST_WORDS = 1_000
 
@@ -92,12 +95,12 @@ def are_words(count: int) -> bool:
 
 
 def _meaning(label: str) -> str:
-    if re.fullmatch(r"-?\d+\.0+", label):
+    if _WHOLE.fullmatch(label):
         return label.partition(".")[0]
     if "Ã" in label:  # rows in UTF-8 were joined to rows in Windows-1252
         label = (in_utf8(label.encode("cp1252", "xmlcharrefreplace")) or label.encode()).decode()
     # In a single letter or a code, such as a customer's key, case can be what tells two apart.
-    if len(label) < 2 or any(char.isdigit() for char in label):
+    if len(label) < 2 or any(map(str.isdigit, label)):
         return label
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
@@ -106,8 +109,8 @@ def in_order(labels: Sequence[str]) -> list[str]:
     """Sorted as a person would: `week 2` before `week 10`, whatever the case."""
 
     def key(label: str) -> tuple[float, list[str], str]:
-        number = float(label) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", label) else float("inf")
-        pieces = re.split(r"([0-9]+)", label.casefold())
+        number = float(label) if _NUMBER.fullmatch(label) else float("inf")
+        pieces = _DIGITS.split(label.casefold())
         return number, [piece.zfill(24) if piece.isdigit() else piece for piece in pieces], label
 
     return sorted(labels, key=key)

@@ -1,11 +1,9 @@
 """Compressed files and archives, unpacked in memory up to a limit."""
 
 import bz2
-import gzip
 import io
 import lzma
 import re
-import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -19,15 +17,22 @@ from dagkit.findings import ticked
 # The most that a file may unpack to. Parquet files have no limit, as only some columns are read.
 MOST_BYTES = 4 << 30
 
+
+def _gunzip(stream: IO[bytes]) -> Any:
+    import gzip
+
+    return gzip.open(stream)
+
+
 _PACKED: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
+    b"\x1f\x8b": _gunzip,
     rb"BZh\d1AY": bz2.open,
     b"\xfd7zXZ\0": lzma.open,
     rb"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
 }
 ZIP = b"PK\x03\x04"
 # How the unpackers say that a file is damaged.
-DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
+DAMAGE = (zlib.error, lzma.LZMAError, RuntimeError)
 
 
 def unpacked(content: bytes, title: str) -> bytes:
@@ -55,16 +60,21 @@ def _decompressed(packed: bytes, unpack: Callable[[IO[bytes]], Any], title: str)
 
 def _unzipped(content: bytes, title: str) -> bytes:
     """The one file in an archive. A workbook is an archive too, and stays as it is."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        check_size(sum(member.file_size for member in archive.infolist()), title)
-        names = archive.namelist()
-        if {"[Content_Types].xml", "mimetype"} & set(names):
-            return content
-        names = [n for n in names if not n.endswith("/") and not Path(n).name.startswith(".")]
-        if len(names) != 1:
-            message = f"{title} holds {ticked(names) or 'no files'}"
-            raise InputError.of("bad-file", message, "unpack it, and give the one table")
-        return archive.read(names[0])
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            check_size(sum(member.file_size for member in archive.infolist()), title)
+            names = archive.namelist()
+            if {"[Content_Types].xml", "mimetype"} & set(names):
+                return content
+            names = [n for n in names if not n.endswith("/") and not Path(n).name.startswith(".")]
+            if len(names) != 1:
+                message = f"{title} holds {ticked(names) or 'no files'}"
+                raise InputError.of("bad-file", message, "unpack it, and give the one table")
+            return archive.read(names[0])
+    except zipfile.BadZipFile as error:
+        raise ValueError(error) from error
 
 
 def whole(stream: IO[bytes], title: str, share_read: Callable[[], float] = lambda: 1) -> bytes:

@@ -1,15 +1,14 @@
 """How to read a column, decided once for the whole table from its survey."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 
 from dagkit.data import cells, labels
 from dagkit.data.arrays import Column, picked, strings, to_numpy, whole
 from dagkit.data.dates import ORDERS, Dates, are_months, short_months
+from dagkit.data.kernels import call
 from dagkit.data.numbers import Numbers
 from dagkit.data.options import ReadOptions
 from dagkit.data.survey import UNIT, Cell, Survey, Want
@@ -22,8 +21,7 @@ _MOST_BANDS = 20
 _SHORT_MONTHS = "short months"
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """A column to load."""
 
     name: str
@@ -34,8 +32,7 @@ class Request:
     directed: bool = False  # the user has said which label means yes
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     kind: Literal["number", "time", "category"]
     style: str = ""  # the decimal mark, or how dates are written; empty where the column is not text
     labels: Column = None  # every spelling in the column
@@ -50,7 +47,7 @@ class Reading:
         text, which = cells.distinct(cells.as_text(column))
         text = cells.trimmed(text)
         if self.codes is not None:
-            at = to_numpy(pc.index_in(text, self.labels), -1)
+            at = to_numpy(call("index_in", text, self.labels), -1)
             values = np.append(self.codes, np.int32(-1)).astype(np.int32)[at]
         elif self.style == _SHORT_MONTHS:
             values = short_months(text)
@@ -61,8 +58,7 @@ class Reading:
         return np.asarray(values.take(which))
 
 
-@dataclass(frozen=True)
-class Judge:
+class Judge(NamedTuple):
     """Chooses the reading of one column, or says which cell stands in the way."""
 
     request: Request
@@ -200,8 +196,9 @@ class Judge:
 
     def _category(self) -> Reading:
         tally = self.survey.tally
-        if (rounded := picked(tally, cells.matches(tally["label"], r"\d[.,]\d{1,5}E\+1\d"))).num_rows:
-            cell = Cell(rounded["row"][0].as_py(), rounded["label"][0].as_py())
+        if (rounded := cells.matches(tally["label"], r"\d[.,]\d{1,5}E\+1\d")).any():
+            first = picked(tally, rounded)
+            cell = Cell(first["row"][0].as_py(), first["label"][0].as_py())
             advice = "export it again with the column as text, or different keys will count as one"
             raise self._bad(cell, "a long key that a spreadsheet has rounded", advice)
         # Among numbered stores or customers, `NA` is what R writes for a gap.

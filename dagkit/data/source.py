@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from dagkit.data.arrays import Column
 from dagkit.data.labels import folded
@@ -45,6 +46,7 @@ class Partitioned:
     margin: tuple[int, ...] = ()  # as for a Source, but only columns of text
 
 
+@lru_cache(1024)
 def heading(name: str) -> str:
     """What a header has to share with a name to be taken for it."""
     visible = (

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dagkit.data import cells
 from dagkit.data.arrays import Column, from_numpy, mask, picked, strings, to_numpy
 from dagkit.data.dates import DATE_START, ISO_DAY, ORDERS, SERIALS, Dates, short_months
+from dagkit.data.kernels import call, cast
 from dagkit.data.numbers import NUMBER_START, Numbers
 from dagkit_estimators.rows import Array
 
@@ -27,8 +27,7 @@ _EARLY_ROWS = 50_000
 UNIT = "unit "  # starts the trait of a number written with a currency or `%`
 
 
-@dataclass(frozen=True, order=True)
-class Cell:
+class Cell(NamedTuple):
     row: int
     text: str
 
@@ -60,7 +59,7 @@ class Survey:
         rows = np.full(len(labels), np.iinfo(np.int64).max)
         np.minimum.at(rows, which, to_numpy(table["row"]))
         counts = np.bincount(which, to_numpy(table["count"]), len(labels))
-        return _tally(labels, counts, rows).sort_by("label")
+        return call("take", _tally(labels, counts, rows), call("array_sort_indices", labels))
 
 
 def _tally(labels: Column, counts: Array, rows: Array) -> Column:
@@ -86,7 +85,7 @@ def survey(column: Column, rows: Array, want: Want, most: int | None = None) -> 
         column = cells.as_text(column)
 
     written, which = cells.distinct(column)
-    text = cells.trimmed(written).cast(pa.large_string())
+    text = cast(cells.trimmed(written), pa.large_string())
     counts = np.bincount(which, minlength=len(text))
     first_rows = np.zeros(len(text), np.int64)
     # Most columns show all their cells early on.
@@ -99,9 +98,9 @@ def survey(column: Column, rows: Array, want: Want, most: int | None = None) -> 
         return found
 
     dash = filled & cells.among(text, ("-", "–", "—"))
-    filled &= ~cells.among(pc.utf8_lower(text), cells.MAYBE_GAPS)
+    filled &= ~cells.among(call("utf8_lower", text), cells.MAYBE_GAPS)
     traits = {trait: has & filled for trait, has in _traits(text, filled, want).items()}
-    traits |= {"dash": dash, "padded dash": dash & mask(pc.ends_with(written, " "))}
+    traits |= {"dash": dash, "padded dash": dash & mask(call("ends_with", written, " "))}
     for trait, has in traits.items():
         if (chosen := np.flatnonzero(has)).size:
             found.counts[trait] = int(counts[chosen].sum())
@@ -140,7 +139,7 @@ def _traits(text: Column, filled: Array, want: Want) -> dict[str, Array]:
     traits = {"text": filled, "not number": filled, "not date": filled}
     # Most labels show at a glance that they are neither numbers nor dates.
     glances = (r"\d|inf|∞|[-–]", f"^(?:{NUMBER_START}|{DATE_START})")
-    if not all(pc.any(pc.match_substring_regex(text, f"(?i){sign}")).as_py() for sign in glances):
+    if not all(call("match_substring_regex", text, f"(?i){sign}").true_count for sign in glances):
         return traits
     if not cells.matches(text, ISO_DAY)[filled].all():
         traits |= _number_traits(text)
@@ -167,7 +166,7 @@ def _number_traits(text: Column) -> dict[str, Array]:
         "measure": ~number & cells.matches(text, _MEASURE),
         "zero": number & cells.matches(numbers.digits, "[0.,]+"),
     }
-    for unit in pc.unique(picked(numbers.unit, number)).drop_null().to_pylist():
+    for unit in call("drop_null", call("unique", picked(numbers.unit, number))).to_pylist():
         traits[UNIT + unit] = number & cells.among(numbers.unit, (unit,))
     if UNIT in traits:
         traits[UNIT] &= ~traits["zero"]  # zero is zero in any unit

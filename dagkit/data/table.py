@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -140,19 +140,19 @@ class Table:
                 raise InputError.of("empty-table", f"{self.source.title} has a header and no rows")
             surveys = {key: Survey.merged(look[key] for _, look in looks) for key in requests}
             shown = self.source.shown.union(*(found.first for found in surveys.values()))
-            readings = {
-                key: Judge(
-                    replace(request, name=self.names[places[key]].strip()),
-                    surveys[key],
-                    self.options,
-                    self.where,
-                    shown,
-                ).reading()
+            names = {key: self.names[at].strip() for key, at in places.items()}
+            judges = {
+                key: Judge(request._replace(name=names[key]), surveys[key], self.options, self.where, shown)
                 for key, request in requests.items()
             }
+            try:
+                readings = {key: judge.reading() for key, judge in judges.items()}
+            except InputError:
+                tidy.refuse_units(raw, surveys, names, self.where)
+                raise
             for key, reading in readings.items():
                 if reading.kind == "time" and (cell := surveys[key].first.get("serial")):
-                    self._note(_serials(self.names[places[key]].strip(), cell.text, reading))
+                    self._note(_serials(names[key], cell.text, reading))
             parts = raw.transform(partial(_convert, readings))
             numeric = [key for key, reading in readings.items() if reading.kind == "number"]
             tidy.refuse_bare_totals(parts, {key: requests[key].name for key in numeric}, self.where)

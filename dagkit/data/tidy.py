@@ -1,4 +1,4 @@
-"""Rows of a table that are not records: spacing, a repeated header, footnotes, totals."""
+"""Rows of a table that are not records: spacing, a repeated header, units, footnotes, totals."""
 
 import math
 import re
@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dagkit.data import cells
-from dagkit.data.arrays import Column, mask, picked, strings
+from dagkit.data.arrays import Column, mask, picked, strings, to_numpy
+from dagkit.data.kernels import call, cast
 from dagkit.data.numbers import Numbers
 from dagkit.data.readings import short
 from dagkit.data.sample import ROW
+from dagkit.data.survey import Survey
 from dagkit.errors import InputError
 from dagkit.findings import Finding, listing
 from dagkit_estimators.rows import Array, Block, Rows
@@ -66,7 +67,7 @@ def look(names: Mapping[str, str], by_hand: bool, block: Block) -> Look:
         keep[blank] = False
         keep[_holding([(column, names[key]) for key, column in columns.items()])] = False
         keep[0] &= not all(re.fullmatch(_RULE, _cell(column, 0)) for column in columns.values())
-        asides = _footnotes(columns | margin, rows, blank)
+        asides = _footnotes(columns | margin, rows, blank) if blank.size else []
     spacing = rows[~keep]
     keep[np.searchsorted(rows, [aside.row for aside in asides])] = False
     if not any(map(cells.is_text, (columns | margin).values())):
@@ -87,7 +88,7 @@ def look(names: Mapping[str, str], by_hand: bool, block: Block) -> Look:
             totals = _totals(column, np.flatnonzero(found), kept, others)
             asides += [Aside(int(rows[at]), "totals", key, _cell(column, at)) for at in totals]
             found[totals] = False
-            labels |= {(key, text.strip()) for text in pc.unique(picked(column, found)).to_pylist()}
+            labels |= {(key, text.strip()) for text in call("unique", picked(column, found)).to_pylist()}
     return Look(spacing, asides, labels)
 
 
@@ -149,7 +150,7 @@ def _holding(pairs: list[tuple[Column, str]]) -> Array:
         if cells.is_text(part):
             same = cells.rows_where(part, partial(_is_just, text))
         else:
-            same = mask(part.is_null()) if part.null_count and not text else np.zeros(0, bool)
+            same = mask(call("is_null", part)) if part.null_count and not text else np.zeros(0, bool)
         rows = np.flatnonzero(same) if rows is None else rows[np.flatnonzero(same)]
         if not rows.size:
             break
@@ -157,7 +158,7 @@ def _holding(pairs: list[tuple[Column, str]]) -> Array:
 
 
 def _is_just(text: str, column: Column) -> Array:
-    return cells.among(pc.utf8_trim_whitespace(pc.utf8_ltrim(column, "\ufeff")), (text,))
+    return cells.among(call("utf8_trim_whitespace", call("utf8_ltrim", column, "\ufeff")), (text,))
 
 
 def _is_label(column: Column) -> Array:
@@ -166,7 +167,7 @@ def _is_label(column: Column) -> Array:
 
 def _totals(column: Column, rows: Array, kept: Array, others: list[Column]) -> Array:
     """Which of these labelled rows are totals. A plan may be called `Total`, so the word is not enough."""
-    text = picked(column, rows).cast(pa.large_string())
+    text = cast(picked(column, rows), pa.large_string())
     _, which = cells.distinct(text)
     alone = np.bincount(which)[which] == 1
     at_edge = (rows >= kept[-_FOOT:][0]) | (rows == kept[0])
@@ -213,6 +214,32 @@ def _adds_up(column: Column, totals: Array, rest: Array) -> bool:
         and np.isclose(np.nansum(values[totals]), np.nansum(values[rest]), rtol=1e-5, atol=0)
         for values in readings
     )
+
+
+def refuse_units(
+    parts: Rows, surveys: Mapping[str, Survey], names: Mapping[str, str], where: Callable[[int], str]
+) -> None:
+    """A first row with words over numbers or dates, and nothing that a record has, describes the columns."""
+    row, texts = next(filter(None, parts.map(partial(_top, tuple(names)))))
+    units = []
+    for key, text in texts.items():
+        if text in cells.GAPS or text.lower() in cells.MAYBE_GAPS:
+            continue
+        found = surveys[key]
+        traits = {trait for trait, cell in found.first.items() if cell.row == row}
+        alone = (to_numpy(found.tally["row"]) == row) & (to_numpy(found.tally["count"]) == 1)
+        if traits & {"number", "date"} or not alone.any():
+            return
+        if max(found.counts["number"], found.counts["date"]) >= found.counts["text"] / 2 > 0:
+            units.append(f"`{short(text)}` under `{names[key]}`")
+    if units:
+        message = f"{where(row)} holds units or descriptions, not values: {listing(units)}"
+        raise InputError.of("bad-cell", message, "delete that row, so that the values follow the header")
+
+
+def _top(keys: Sequence[str], block: Block) -> tuple[int, dict[str, str]] | None:
+    rows = block[ROW]
+    return (int(rows[0]), {key: _cell(block[key], 0) for key in keys}) if rows.size else None
 
 
 def refuse_bare_totals(parts: Rows, names: Mapping[str, str], where: Callable[[int], str]) -> None:

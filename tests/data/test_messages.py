@@ -21,6 +21,7 @@ HEADER, *BODY = cells()
 WORDS = {"email": ["no", "yes"].__getitem__}
 THOUSANDS = cells(spend=lambda v: f"{abs(v) / 1000 + 1:.3f}", share=lambda v: str(round(100 * v)))
 EARLY_DAYS = cells(signup=lambda day: f"{day.day % 12 + 1:02}/{day.month:02}/2024")
+UNITS = ["key", "", "name", "date", "", "%", "EUR"]
 SUMS = ["", CLEAN.email.sum(), "NA", "2024-09-09", CLEAN.boxes.sum(), 1, 1]
 
 CASES = {
@@ -48,6 +49,21 @@ CASES = {
     "percent and bare": (text(with_cell("share", 9, "12%")), "bad-cell", "`12%` in row 9"),
     "misplaced thousands": (text(with_cell("spend", 9, "1,23,4.5")), "bad-cell", "`1,23,4.5` in row 9"),
     "units throughout": (text(cells(spend="{} pts".format)), "bad-cell", "pts` in row 2"),
+    "a row of units": (
+        text([HEADER, UNITS, *BODY]),
+        "bad-cell",
+        "row 2 holds units or descriptions, not values: `date` under `signup`, `%` under `share` and `EUR`",
+    ),
+    "one unit, under a title": (
+        "Title\n" + text([HEADER, ["", "", "-", "", "", "", "EUR"], *BODY]),
+        "bad-cell",
+        "row 3 holds units or descriptions, not values: `EUR` under `spend`",
+    ),
+    "a word in the first record": (
+        text(with_cell("spend", 2, "EUR")),
+        "bad-cell",
+        "`spend` has `EUR` in row 2",
+    ),
     "no such day": (text(with_cell("signup", 4, "2024-02-30")), "bad-cell", "`2024-02-30` in row 4"),
     "two orders of date": (
         text(with_cell("signup", 4, "01/31/2024", cells(signup="{:%d/%m/%Y}".format))),

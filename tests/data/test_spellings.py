@@ -319,7 +319,7 @@ def test_a_plan_called_total_is_a_label():
     assert found.codings["region"].levels == ("Average", "Basic", "Colgate Total", "Total")
 
 
-def test_files_are_read_without_importing_pandas(tmp_path):
+def test_files_are_read_without_slow_imports(tmp_path):
     names = ["clean", "euro last", "month's name", "mixed words", "subtotals", "report's footer", "Parquet"]
     files = [saved(tmp_path, TEXTS[name], name) for name in names]
     files += [saved(tmp_path, text(with_cell("spend", 5, "")), "gap"), workbook(tmp_path, Data=TYPED)]
@@ -329,7 +329,7 @@ from dagkit.data.binding import bind
 model = dagkit.parse(sys.argv[1])
 for file in sys.argv[2:]:
     bind(model, file, model.graph.nodes)
-    assert "pandas" not in sys.modules, file
+    assert not {"pandas", "pyarrow.compute"} & set(sys.modules), file
     assert ("python_calamine" in sys.modules) == file.endswith(".xlsx"), file
 """
     subprocess.run([sys.executable, "-c", code, GRAPH, *files], check=True)
