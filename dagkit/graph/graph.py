@@ -56,6 +56,14 @@ class Graph:
         """Each node's place in `order`."""
         return {node: index for index, node in enumerate(self.order)}
 
+    @cached_property
+    def depth(self) -> Mapping[str, int]:
+        """The arrows in the longest chain of causes behind each node."""
+        depth: dict[str, int] = {}
+        for node in self.order:
+            depth[node] = max((depth[parent] + 1 for parent in self.parents[node]), default=0)
+        return depth
+
     @property
     def size(self) -> int:
         """Nodes and edges together: what one walk may have to visit."""

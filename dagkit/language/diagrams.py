@@ -80,12 +80,9 @@ def _places(model: Model) -> dict[str, tuple[float, float]]:
         size = max(max(xs) - left, max(ys) - top) or 1.0
         page = min(_PAGE_CM, 2.5 * len(given))
         return {node: ((x - left) / size * page, (y - top) / size * page) for node, (x, y) in given.items()}
-    depth: dict[str, int] = {}
-    for node in graph.order:
-        depth[node] = max((depth[parent] + 1 for parent in graph.parents[node]), default=0)
     columns = defaultdict(list)
     for node in graph.nodes:
-        columns[depth[node]].append(node)
+        columns[graph.depth[node]].append(node)
     return {
         node: (level * _COLUMN_CM, (row - (len(column) - 1) / 2) * _ROW_CM)
         for level, column in sorted(columns.items())

@@ -118,6 +118,16 @@ def test_any_graph_is_drawn_whole_with_no_node_on_another():
         assert set(nodes) <= set(words(dagkit.draw(model).svg))
 
 
+def test_every_arrow_of_a_dense_graph_runs_from_left_to_right():
+    draw = random.Random(0)
+    for size in (26, 35, 50):
+        arrows = draw.sample(list(combinations([f"v{index}" for index in range(size)], 2)), 4 * size)
+        boxes = layout(Model(Graph.of(arrows)))
+
+        assert not overlapping(boxes)
+        assert all(boxes[cause].x < boxes[effect].x for cause, effect in arrows)
+
+
 @pytest.mark.parametrize("unit", [1e-300, 0.01, 1, 500, 1e300])
 def test_given_positions_are_kept_in_any_unit(unit):
     text = f'x -> y; c -> x, y; x [pos="{2 * unit},0"]; y [pos="0,0"]; c [pos="{unit},{unit}"]'

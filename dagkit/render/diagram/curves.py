@@ -3,8 +3,10 @@
 Points are complex numbers here, x + yj, which keeps the geometry short.
 """
 
+from bisect import bisect
 from collections.abc import Mapping
-from dataclasses import dataclass
+from math import hypot
+from typing import NamedTuple
 
 from dagkit.render.diagram.layout import Box
 
@@ -13,8 +15,7 @@ _BENDS = (0, 14, 24, 36, 50, 68, 90)
 _CLEARANCE = 7
 
 
-@dataclass(frozen=True)
-class Arc:
+class Arc(NamedTuple):
     """A quadratic Bézier curve."""
 
     start: complex
@@ -26,7 +27,8 @@ class Arc:
 
     def between(self, first: float, last: float) -> "Arc":
         pull = (1 - first) * (self.control - self.start) + first * (self.end - self.control)
-        return Arc(self.at(first), self.at(first) + (last - first) * pull, self.at(last))
+        start = self.at(first)
+        return Arc(start, start + (last - first) * pull, self.at(last))
 
     def cubic(self) -> tuple[complex, ...]:
         return self.start, (self.start + 2 * self.control) / 3, (self.end + 2 * self.control) / 3, self.end
@@ -35,16 +37,15 @@ class Arc:
         """Where the curve first stands outside the oval or rectangle that reaches so far from one end."""
         pull = 2 * (self.control - (self.end if from_end else self.start))
         curl = self.start - 2 * self.control + self.end
-        near, far = 0.0, 1.0
+        # The curve is `t * heading` from its end. Each round stretches the last heading to the outline.
+        t = 0.0
         for _ in range(12):
-            t = (near + far) / 2
-            gap = t * (pull + t * curl)
-            x, y = gap.real / wide, gap.imag / high
-            if (-1 < x < 1 and -1 < y < 1) if square else x * x + y * y < 1:
-                near = t
-            else:
-                far = t
-        return 1 - far if from_end else far
+            heading, before = pull + t * curl, t
+            x, y = abs(heading.real) / wide, abs(heading.imag) / high
+            t = 1 / max(1, max(x, y) if square else hypot(x, y))
+            if abs(t - before) < 1e-3 * t:
+                break
+        return 1 - t if from_end else t
 
 
 def centre(box: Box) -> complex:
@@ -60,8 +61,10 @@ class Router:
         self._crowd = sum(self._centres.values()) / max(len(boxes), 1) + (1j - 1e-6)
         self._obstacles = [
             (node, centre(box), box.width / 2 + _CLEARANCE, box.height / 2 + _CLEARANCE)
-            for node, box in boxes.items()
+            for node, box in sorted(boxes.items(), key=lambda item: item[1].x)
         ]
+        self._xs = sorted(box.x for box in boxes.values())
+        self._reach = max((max(wide, high) for _, _, wide, high in self._obstacles), default=0)
 
     def route(self, tail: str, head: str, *, bowed: bool = False) -> Arc:
         """An arc from centre to centre. A `bowed` one is never straight, as suits a hidden common cause."""
@@ -70,11 +73,19 @@ class Router:
         along = (end - start) / length
         # Arcs swing away from the crowd first.
         outward = -1 if ((self._crowd - middle) / along).imag > 0 else 1
+        least = min(max(length / 5, 30), 60)
+        bends = [least + bend for bend in _BENDS[:5]] if bowed else _BENDS
+        margin = bends[-1] + 1.5 * self._reach
+        left, right = sorted((start.real, end.real))
+        nearby = self._obstacles[bisect(self._xs, left - margin) : bisect(self._xs, right + margin)]
         # Each other node in the edge's own frame: the real part runs along it.
         others = [
             (start - at, wide, high, offset.real / length, offset.imag, wide if wide > high else high)
-            for node, at, wide, high in self._obstacles
-            if 0 < (offset := (at - start) / along).real < length and node != tail and node != head
+            for node, at, wide, high in nearby
+            if -margin < (offset := (at - start) / along).imag < margin
+            and 0 < offset.real < length
+            and node != tail
+            and node != head
         ]
 
         def hits(bend: float, enough: int) -> int:
@@ -94,8 +105,6 @@ class Router:
                         break
             return count
 
-        least = min(max(length / 5, 30), 60)
-        bends = [least + bend for bend in _BENDS[:5]] if bowed else _BENDS
         best, fewest = 0.0, len(others) + 1
         for bend in dict.fromkeys(side * bend for bend in bends for side in (outward, -outward)):
             if (count := hits(bend, fewest)) < fewest:

@@ -10,6 +10,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from heapq import nlargest, nsmallest
 from itertools import accumulate, combinations, count, pairwise
 from statistics import fmean, median
 
@@ -30,6 +31,7 @@ _ARROW = 62.0  # the shortest arrow on the main line
 _WIDEST_LEVEL = 7
 _LONGEST_LINE = 6
 _LARGEST_SIDE = 8000.0
+_MANY_EDGES = 100  # left alone, dot polishes a graph with more for minutes
 
 Point = tuple[float, float]
 
@@ -118,8 +120,7 @@ def _dot(
 ) -> dict[str, Point]:
     """Places from `dot`, with the nodes of `level` side by side."""
     ids = {node: f"n{index}" for index, node in enumerate(sizes)}
-    # Left alone, dot polishes a dense graph for minutes.
-    effort = {"nslimit": "2", "mclimit": "0.2"} if len(edges) > 100 else {"mclimit": "4"}
+    effort = {"nslimit": "2", "mclimit": "0.2"} if len(edges) > _MANY_EDGES else {"mclimit": "4"}
     if len(edges) > 300:  # its polish straightens dot's own routes, and saves our arcs no crossings
         effort["nslimit"] = "0.5"
     lines = [engine.statement("node", label=""), f"{{ rank=same {' '.join(ids[node] for node in level)} }}"]
@@ -134,6 +135,19 @@ def _dot(
 
 
 def _flowing(model: Model, sizes: Mapping[str, Point]) -> dict[str, Point]:
+    graph, gap = model.graph, 0.3
+    if len(graph.arrows) > max(_MANY_EDGES, 3 * len(graph.nodes)):
+        edges = _shortest_ties(graph)
+        gap = min(gap * (len(graph.arrows) / len(edges)) ** 2, 3)  # room for the other arrows to pass
+    else:
+        edges = _all_ties(model)
+    places = _dot(sizes, edges, rankdir="LR", ranksep="0.85", nodesep=f"{gap:.2f}")
+    width, height = (max(axis) - min(axis) for axis in zip(*places.values(), strict=True))
+    stretch = min(max(height / width, 1), 4) if width else 1
+    return {node: (x * stretch, y) for node, (x, y) in places.items()}
+
+
+def _all_ties(model: Model) -> dict[Edge, Tie]:
     graph = model.graph
     edges = dict.fromkeys(graph.arrows, Tie())
     for treatment in model.treatments:
@@ -144,10 +158,20 @@ def _flowing(model: Model, sizes: Mapping[str, Point]) -> dict[str, Point]:
             for node in graph.parents[treatment]:
                 if not graph.parents[node] and set(graph.children[node]) == {treatment, outcome}:
                     edges[treatment, node] = edges.pop((node, treatment))
-    places = _dot(sizes, edges, rankdir="LR", ranksep="0.85", nodesep="0.3")
-    width, height = (max(axis) - min(axis) for axis in zip(*places.values(), strict=True))
-    stretch = min(max(height / width, 1), 4) if width else 1
-    return {node: (x * stretch, y) for node, (x, y) in places.items()}
+    return edges
+
+
+def _shortest_ties(graph: Graph) -> dict[Edge, Tie]:
+    """The two shortest arrows into and out of each node: dot's time goes on routing the long ones.
+
+    They hold each node at its depth, so that the others run from left to right too.
+    """
+    depth = graph.depth
+    kept: set[Edge] = set()
+    for node in graph.nodes:
+        kept.update((cause, node) for cause in nlargest(2, graph.parents[node], key=depth.__getitem__))
+        kept.update((node, effect) for effect in nsmallest(2, graph.children[node], key=depth.__getitem__))
+    return {(a, b): Tie(levels=depth[b] - depth[a]) for a, b in graph.arrows if (a, b) in kept}
 
 
 def _main_line(graph: Graph, treatment: str, outcome: str) -> list[str]:
