@@ -2,11 +2,11 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from dagkit.data.arrays import Column, strings, whole
 from dagkit.errors import InputError
 from dagkit.files import StrPath, replacing
 from dagkit.findings import ticked
+from dagkit_estimators.threads import in_order
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +27,7 @@ _SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t"}
 _PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 ENDINGS = (".csv", ".tsv", ".csv.gz", ".parquet", ".jsonl", ".xlsx", ".dta")
 _SHEET_ROWS = 1_048_575
-_CELLS_AT_ONCE = 1_000_000
+_CELLS_AT_ONCE = 100_000
 # A sign starts a formula too, unless all that follows is a number.
 _FORMULA = re.compile(r"\s*(?:[=@＝＠＋－]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?%?\Z))|[\t\r]")
 
@@ -39,7 +40,7 @@ def write_table(
     An Arrow table, of numbers and dictionaries of labels, is written as CSV without loading pandas.
     """
     if path == "-":
-        sys.stdout.writelines(piece.decode() for piece in _delimited(frame, ","))
+        _write_delimited(frame, ",", lambda piece: sys.stdout.write(piece.decode()))
         return
     name = Path(Path(path).name.lower())
     packed = name.suffix in _PACKED
@@ -52,7 +53,7 @@ def write_table(
     with replacing(path, inputs) as scratch:
         if ending in _SEPARATORS:
             with _PACKED.get(name.suffix, open)(scratch, "wb") as file:
-                file.writelines(_delimited(frame, _SEPARATORS[ending]))
+                _write_delimited(frame, _SEPARATORS[ending], file.write)
         elif ending == ".parquet":
             frame.to_parquet(scratch, index=False)
         elif ending == ".jsonl":
@@ -63,7 +64,9 @@ def write_table(
             _write_workbook(frame, scratch)
 
 
-def _delimited(frame: "pd.DataFrame | pa.Table", separator: str) -> Iterator[bytes]:
+def _write_delimited(
+    frame: "pd.DataFrame | pa.Table", separator: str, write: Callable[[bytes], object]
+) -> None:
     """The text, a stretch of rows at a time."""
     if isinstance(frame, pa.Table):
         names, columns = frame.column_names, list(map(whole, frame.columns))
@@ -79,9 +82,16 @@ def _delimited(frame: "pd.DataFrame | pa.Table", separator: str) -> Iterator[byt
             include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
         )
         table = pa.Table.from_arrays(part, names=[""] * len(part))
-        for batch in table.to_batches(_CELLS_AT_ONCE // (len(part) + 1) + 1):
-            pyarrow.csv.write_csv(batch, piece := io.BytesIO(), options)
-            yield piece.getvalue()
+        batches = table.to_batches(_CELLS_AT_ONCE // (len(part) + 1) + 1)
+        with in_order(partial(_formatted, options), batches) as pieces:
+            for piece in pieces:
+                write(piece)
+
+
+def _formatted(options: pyarrow.csv.WriteOptions, batch: pa.RecordBatch) -> bytes:
+    # Writing to a Python stream would make the threads queue for the interpreter.
+    pyarrow.csv.write_csv(batch, piece := pa.BufferOutputStream(), options)
+    return bytes(piece.getvalue())
 
 
 def _cells(column: "pd.Series[Any]") -> Column:
