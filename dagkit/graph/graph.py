@@ -1,10 +1,11 @@
 """A causal graph: named nodes, arrows, and hidden common causes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, filterfalse
+from operator import itemgetter
 from typing import Self
 
 Edge = tuple[str, str]
@@ -42,8 +43,8 @@ class Graph:
     @cached_property
     def order(self) -> tuple[str, ...]:
         """Causes before effects. A node on or below a cycle is missing."""
-        waiting = {node: len(parents) for node, parents in self.parents.items()}
-        ready, children = [node for node, count in waiting.items() if not count], self.children
+        waiting = dict(Counter(map(itemgetter(1), self.arrows)))
+        ready, children = [node for node in self.nodes if node not in waiting], self.children
         for node in ready:
             for child in children[node]:
                 waiting[child] -= 1

@@ -23,7 +23,8 @@ END = ""
 OPENING_QUOTES = "\"'“”„‘’"
 SPACE = r"[^\S\n]|[\ufeff\u200b]"
 # What means nothing in dagitty text, DOT and BIF.
-SKIPPED = r"(?:[\s;\ufeff\u200b]|#[^\n]*+|//[^\n]*+|/\*.*?(?:\*/|\Z))*+"
+_BLANKS = r"[\s;\ufeff\u200b]*+"
+SKIPPED = rf"{_BLANKS}(?:(?:#[^\n]*+|//[^\n]*+|/\*.*?(?:\*/|\Z)){_BLANKS})*+"
 # Anything but spaces, ASCII punctuation and the marks in `_SAME`. Whether it makes a name is judged later.
 LETTER = r"[^\s\x00-/:-@\[-^`{-\x7f\ufeff\u200b“”„‘’→⟶⇒➔➜←⟵⇐↔⟷⇔–—−，：；≤≥≠×]"
 ARROW = r"<[-–—−]{1,2}>|[-–—−]{1,2}>|<[-–—−]{1,2}(?!@)"

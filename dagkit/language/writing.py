@@ -76,14 +76,14 @@ def write_dagitty(model: Model) -> str:
             raise InputError.of("bad-name", message, "change that text, or write another format")
         return '"' + text.replace('"', '\\"') + '"'
 
-    def bare(name: str) -> bool:
-        return bool(re.fullmatch(r"[0-9A-Za-z_.]+", name)) and name.lower() not in ("graph", "node")
+    def listed(properties: dict[str, str | bool]) -> str:
+        return ",".join(f"{key}={quoted(v)}" if isinstance(v, str) else key for key, v in properties.items())
 
+    bare = re.compile(r"(?ai)(?!(?:graph|node)\Z)[\w.]+").fullmatch
     names = {node: node if bare(node) else quoted(node) for node in model.graph.nodes}
     lines = [f"{key}={quoted(value)}" for key, value in graph_properties(model).items()]
     for node, properties in node_properties(model).items():
-        parts = [f"{key}={quoted(v)}" if isinstance(v, str) else key for key, v in properties.items()]
-        lines.append(f"{names[node]} [{','.join(parts)}]" if parts else names[node])
+        lines.append(f"{names[node]} [{listed(properties)}]" if properties else names[node])
     lines += [f"{names[a]} -> {names[b]}" for a, b in model.graph.arrows]
     lines += [f"{names[a]} <-> {names[b]}" for a, b in model.graph.links]
     return "\n".join(["dag {", *lines, "}\n"])

@@ -20,10 +20,8 @@ _LARGE_COUNT = 1e7  # from here on, the corrected normal curve is within one of 
 
 def uniforms(rows: int, *key: object) -> Numbers:
     """The stream that belongs to this key. Keys hold names, so a new node leaves the others' draws alone."""
-    bits = _stream(key).random_raw(rows)
-    bits >>= np.uint64(11)
-    luck: Numbers = bits.view(np.int64) * np.float64(_EDGE)  # signed numbers convert sooner
-    luck[luck == 0] = _EDGE
+    luck = _stream(key).random_sample(rows)
+    np.maximum(luck, _EDGE, out=luck)
     return luck
 
 
@@ -36,12 +34,12 @@ def scores(rows: int, *key: object) -> Numbers:
 
 def even_uniforms(rows: int, *key: object) -> Numbers:
     """Evenly spaced numbers in a random order: a Latin hypercube, whose averages settle much sooner."""
-    return (_order(rows, key) + 0.5) / rows
+    return (_stream(key).permutation(rows) + 0.5) / rows
 
 
 def even_scores(rows: int, *key: object) -> Numbers:
     """The normal scores of `even_uniforms`. Every key has the same ones, so they are worked out once."""
-    return _sorted_scores(rows)[_order(rows, key)]
+    return _stream(key).permutation(_sorted_scores(rows))
 
 
 @lru_cache(maxsize=2)
@@ -49,13 +47,10 @@ def _sorted_scores(rows: int) -> Numbers:
     return np.asarray(special.ndtri((np.arange(rows) + 0.5) / rows))
 
 
-def _order(rows: int, key: tuple[object, ...]) -> NDArray[np.int64]:
-    # RandomState's shuffle is frozen, while Generator's may change between versions of numpy.
-    return np.random.RandomState(_stream(key)).permutation(rows)
-
-
-def _stream(key: tuple[object, ...]) -> np.random.PCG64:
-    return np.random.PCG64(int.from_bytes(blake2b(repr(key).encode(), digest_size=16).digest()))
+def _stream(key: tuple[object, ...]) -> np.random.RandomState:
+    # RandomState's methods are frozen, while Generator's may change between versions of numpy.
+    seed = int.from_bytes(blake2b(repr(key).encode(), digest_size=16).digest())
+    return np.random.RandomState(np.random.PCG64(seed))
 
 
 def inside(luck: Numbers) -> Numbers:
