@@ -1,5 +1,6 @@
 """The .dag syntax."""
 
+import re
 from typing import Literal, NamedTuple
 
 from dagkit.errors import InputError
@@ -73,6 +74,8 @@ class DagParser:
         if word == "{":
             raise DagittyMark(*self.tokens.expected(at, "a name", "write a list as `a, b -> c`").findings)
         advice = "a comment starts with `#`" if word in ("/", "%") else None
+        if word in (*ARROWS, "+", "*") and self.words[at - 1] == "\n":
+            advice = f"for a line to go on, put `{word}` at its end"
         if not word.isascii() and word.isprintable():
             advice = f"a name that is not a word needs quotes: `{quote(word[:40])}`"
         raise self.tokens.expected(at, "a name", advice)
@@ -116,13 +119,14 @@ class DagParser:
             raise self.tokens.error(first, f"there is no statement `{self.words[first][:40]}:`", advice)
         earlier = self.draft.lists.get(keyword)
         names: dict[str, int] = {}
-        while names or self.words[at] not in _ENDS:
+        below = self._names_below(first, at)
+        more = below or self.words[at] not in _ENDS
+        while more:
             at = self._onward(at)
             names.setdefault(self.name(at), at)
-            at += 1
-            if self.words[at] != ",":
-                break
-            at += 1
+            comma = self.words[at + 1] == ","
+            at += 1 + comma
+            more = comma or (below and self._names_below(first, at))
         if keyword in COLUMNS and len(names) > 1:
             raise self.tokens.error(first + 2, f"`{keyword}:` takes one column", last=at - 1)
         if earlier and keyword in ("treatment", "outcome", *COLUMNS) and list(earlier) != list(names):
@@ -133,6 +137,21 @@ class DagParser:
         for name, place in names.items():
             self.draft.mark(keyword, name, place)
         return at
+
+    def _names_below(self, keyword: int, at: int) -> bool:
+        """Whether the line ends here, and the next holds only names, indented under the keyword."""
+        words, tokens = self.words, self.tokens
+        if words[at] != "\n":
+            return False
+        first = last = self._onward(at)
+        while words[last] != END and words[last + 1] == ",":
+            last = self._onward(last + 2)
+        return (
+            words[first] not in _ENDS
+            and words[last + 1] in _ENDS
+            and tokens.span(first).column > tokens.span(keyword).column
+            and not re.search(r"\n[^\S\n]*+\n", tokens.source(at, first))
+        )
 
     def _equation(self, first: int) -> int:
         node = self.name(first)
@@ -211,6 +230,9 @@ class DagParser:
             or (words[at] == "-" and not tokens.touching(at) and words[at + 1] != ">")
         ):
             return self.draft.undirected(at, "an undirected edge")
+        if words[at] == "~":
+            advice = "write causes as `a, b -> y`, and an equation as `y = 2*a + normal(0, 1)`"
+            return tokens.expected(at, "an arrow or `=`", advice)
         if ">" in words[at : at + 2]:
             return tokens.expected(at, "an arrow", "write `->`, with no space in it")
         if words[at] == ":" or (words[at + 1] == ":" and words[at].lower() in KEYWORDS):

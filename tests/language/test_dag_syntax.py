@@ -4,6 +4,7 @@ import pytest
 
 from dagkit.errors import InputError
 from dagkit.graph.attributes import Attributes
+from dagkit.language import editing
 from dagkit.language.reading import parse, read
 
 CLEAN = """# Größe
@@ -19,6 +20,27 @@ def finding(text):
     with pytest.raises(InputError) as caught:
         parse(text, file="g.dag")
     return caught.value.findings[0]
+
+
+@pytest.mark.parametrize("listed", ["\n  u, v", "\n\tu\n\t# why\n\tv", "  # both\n  u,\n  v"])
+def test_names_indented_under_a_statement_are_its_list(listed):
+    text = f"unobserved:{listed}\nu, v -> x\nselected:\n  x\n"
+
+    assert parse(text) == parse("unobserved: u, v; selected: x; u, v -> x")
+    assert parse(editing.delete_node(text, "u")).unobserved == ("v",)
+    assert parse(editing.rename_node(text, "v", "w")).unobserved == ("u", "w")
+
+
+@pytest.mark.parametrize("after", ["u", "\n  u", "  u -> x", "  u,\n  v -> x", "  u [cost=2]"])
+def test_other_lines_leave_a_statement_empty(after):
+    model = parse(f"adjust:\n{after}")
+
+    assert model.adjust == ()
+    assert "u" in model.graph
+
+
+def test_a_line_that_was_meant_to_go_on_says_how():
+    assert "put `+` at its end" in finding("a -> b\nb = 2*a\n  + normal(0, 1)").help
 
 
 def test_lists_mean_every_pair_and_lines_go_on():
@@ -89,6 +111,7 @@ def test_an_error_shows_file_line_column_marked_text_and_suggestion():
         ('x -> "y', 6, "never closed"),
         ("x -> ", 5, "expected a name"),
         ("x => y", 3, "`->`"),
+        ("y ~ a + b", 3, "`a, b -> y`"),
         ("x - > y", 3, "no space"),
         ("x -- y", 3, "undirected"),
         ("x -> x", 3, "x -> x"),
