@@ -69,8 +69,9 @@ def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: in
         return _scored(model, outcome, world.run(equations, {**unmoved, treatment: setting})[outcome])
 
     had = natural[treatment]
-    against_rest = len(had.labels) > 2 and treated is None and control is None
-    treated, control = _arms(model, had, treated, control)
+    levels = _levels(model, had)
+    against_rest = len(levels) > 2 and treated is None and control is None
+    treated, control = _arms(model, levels, treated, control)
     if treated is None:
         effects = outcome_when(Column(had.values + 1)) - _scored(model, outcome, natural[outcome])
         got, contrast = effects[:0], "one unit more"
@@ -87,20 +88,30 @@ def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: in
     return Truth(_mean(effects), _mean(got) if len(got) else None, error, contrast)
 
 
-def _arms(model: Model, had: Column, treated: Any, control: Any) -> tuple[Any, Any]:
+def _levels(model: Model, had: Column) -> list[Any]:
+    """The treatment's labels, or the numbers that stand for labels. An amount has none."""
+    about = model.about(model.treatments[0])
+    if had.labels or about.type == "number":
+        return list(had.labels)
+    levels: list[Any] = [0, 1] if had.yes_no else np.unique(had.values).tolist()
+    return levels if len(levels) == 2 or (levels[1:] and (about.type or about.treated)) else []
+
+
+def _arms(model: Model, levels: list[Any], treated: Any, control: Any) -> tuple[Any, Any]:
     """The two values to compare, chosen as `estimate` chooses them in a table; (None, None) for an amount."""
     (treatment,) = model.treatments
-    levels: list[Any] = [0, 1] if had.yes_no else list(had.labels) or np.unique(had.values)[:3].tolist()
-    if had.labels or (len(levels) == 2 and model.about(treatment).type != "number"):
+    if levels:
         if treated is None:
             treated = _named(model, treatment, levels)
         if control is None:
             others = [level for level in levels if level != treated]
-            control = (untreated(others) if had.labels else None) or others[0]
+            control = (untreated(others) if isinstance(levels[0], str) else None) or others[0]
         if treated is None and len(levels) == 2:
             treated = next(level for level in levels if level != control)
         if treated is None:
-            message = f"`{treatment}` has the labels {ticked(had.labels)}, so it has no single effect"
+            message = (
+                f"`{treatment}` has the labels {ticked(map(_shown, levels))}, so it has no single effect"
+            )
             advice = f"say which to compare with the others: `{spell(treatment)} [treated=...]`"
             raise InputError.of("bad-question", message, advice)
     elif (treated is None) != (control is None):
@@ -131,7 +142,7 @@ def _named(model: Model, node: str, levels: Sequence[Any]) -> Any:
     found = next((level for level in levels if same(str(level), named)), None)
     if named is not None and found is None:
         message = f"`treated={named}` is not a value that the equation of `{node}` gives"
-        raise InputError.of("bad-equation", message, f"it gives {ticked(map(str, levels))}")
+        raise InputError.of("bad-equation", message, f"it gives {ticked(map(_shown, levels))}")
     return None if named is None else found
 
 

@@ -131,6 +131,23 @@ def test_labels_count_as_they_do_in_a_table():
     assert set(simulate(parse(ASK + "x -> y; x [treated=B]"), 50).x) == {"B", "other"}
 
 
+def test_numbers_that_stand_for_labels_are_compared_as_labels():
+    coded = parse(ASK + "x -> y; x = categorical(1, 1, 2); y = x^2; x [type=category]")
+
+    assert true_effect(coded.with_attributes("x", treated=1)) == pytest.approx(1 - 8 / 3, abs=0.02)
+    assert true_effect(coded, treated=2, control=1) == 3
+    with pytest.raises(DagkitError, match="`0`, `1` and `2`, so it has no single effect"):
+        true_effect(coded)
+
+
+def test_a_filter_that_keeps_the_noes_is_noted():
+    def notes(labels):
+        return left_unsimulated(parse(f"selected: s; s; s = categorical({labels})"))
+
+    assert "last label, `no`" in notes("yes=1, no=1")[0].message
+    assert not notes("no=1, yes=1")
+
+
 def test_a_filter_gives_the_rows_asked_for_and_links_its_causes():
     table = simulate(parse("selected: s; a -> s <- b"), 3000)
 
