@@ -223,10 +223,11 @@ def refuse_units(
     row, texts = next(filter(None, parts.map(partial(_top, tuple(names)))))
     units = []
     for key, text in texts.items():
-        if text in cells.GAPS or text.lower() in cells.MAYBE_GAPS:
-            continue
         found = surveys[key]
         traits = {trait for trait, cell in found.first.items() if cell.row == row}
+        unitless = "dash" in traits and found.counts["dash"] == 1
+        if not unitless and (text in cells.GAPS or text.lower() in cells.MAYBE_GAPS):
+            continue
         alone = (to_numpy(found.tally["row"]) == row) & (to_numpy(found.tally["count"]) == 1)
         if traits & {"number", "date"} or not alone.any():
             return

@@ -59,6 +59,11 @@ CASES = {
         "bad-cell",
         "row 3 holds units or descriptions, not values: `EUR` under `spend`",
     ),
+    "dashes for units": (
+        text([HEADER, ["", "-", "", "", "-", "-", "-"], *BODY]),
+        "bad-cell",
+        "row 2 holds units",
+    ),
     "a word in the first record": (
         text(with_cell("spend", 2, "EUR")),
         "bad-cell",
