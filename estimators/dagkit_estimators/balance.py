@@ -7,7 +7,7 @@ import numpy as np
 
 from dagkit_estimators.design import Design, evaluate, levels, plain_terms
 from dagkit_estimators.rows import Array, Block, Rows
-from dagkit_estimators.terms import Level, Step, Term, shape_of
+from dagkit_estimators.terms import Level, Term, is_jump
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,7 @@ def balance(
     weights, squares, first, second = rows.fold(summarise)
     terms = [*dense, *(level for wide in design.wide for level in levels(wide))]
     two_valued = np.array(
-        [
-            isinstance(shape_of(t), Level | Step) or (len(t.names) == 1 and t.names[0] in binary)
-            for t in terms
-        ],
+        [is_jump(t) or isinstance(t, Level) or (len(t.names) == 1 and t.names[0] in binary) for t in terms],
         dtype=bool,
     )
     sizes = weights**2 / squares

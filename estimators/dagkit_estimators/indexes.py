@@ -7,7 +7,7 @@ Reference: Friedman and Stuetzle (1981), projection pursuit; Ichimura (1993) for
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -19,12 +19,13 @@ from dagkit_estimators.moments import Moments
 from dagkit_estimators.residuals import Beside
 from dagkit_estimators.rows import Array, Block, Rows
 from dagkit_estimators.shapes import Histogram, survey
-from dagkit_estimators.terms import Factor, Index, Number, Ramp
+from dagkit_estimators.terms import Along, Factor, Index, Number, Step, Term
+from dagkit_estimators.thresholds import FAR, find_threshold
 
 _KNOTS = (4, 8, 12, *[16] * 11)  # in each round; few at first, while the weights are rough
 _SETTLING = 7  # the round from which a number must clearly belong
-_HALVINGS = 12
 _FAINT = 0.25  # until then
+_NEAR = 10  # rows
 _CLEAR = 6.0  # the squared t that keeps one of a few numbers in the sum
 
 
@@ -33,6 +34,7 @@ class Surveyed:
     index: Index
     rows: Rows  # with the index's cells
     histogram: Histogram
+    cut: float | None = None  # where the response jumps, if it does
 
     @classmethod
     def of(cls, rows: Rows, index: Index) -> Self | None:
@@ -42,14 +44,41 @@ class Surveyed:
         rows, found = survey(rows, [(key, moments.mean[0], moments.sd[0] or 1)], moments.weight)
         return cls(index, rows, found[0]) if found else None
 
+    def along(self, shape: Term) -> Along:
+        """A shape in the sum. A step near the jump goes exactly there, which may be inside a cell."""
+        cut = self.cut
+        if (
+            isinstance(shape, Step)
+            and cut is not None
+            and self.histogram.rows_between(shape.cut, cut) < _NEAR
+        ):
+            shape = replace(shape, cut=cut)
+        return Along(self.index, shape)
+
 
 def find_index(rows: Rows, model: Fit, lead: Histogram, noise: float) -> Surveyed | None:
-    """The sum that starts from the number `lead`, if any other joins it.
+    """The sum that starts from `lead`, if any other number joins it: for a bend or a jump, as fits best."""
+    numbers = {f.term.name: f for f in model.design.factors if isinstance(f.term, Number)}
+    crowd = 2 * np.log(max(len(numbers) / 5, 1))  # so that more numbers bring no more by chance
+    bent, gain = _bending(rows, model, numbers, lead, noise, crowd)
+    members, guess = list(numbers.values()), bent.index if bent else Index((lead.grid.name,), (1.0,))
+    jump = find_threshold(rows, model, members, _pulls(guess, members), crowd + _CLEAR)
+    if np.count_nonzero(jump.pulls) < 2 or Beside.of(rows, model, jump.values).gains[0] <= gain:
+        return bent
+    index = _index(dict(zip(members, jump.pulls, strict=True)))
+    unit = _pulls(index, members) @ jump.pulls / (jump.pulls @ jump.pulls)
+    cut = unit * jump.cut + np.dot(index.weights, [numbers[name].centre for name in index.names])
+    found = Surveyed.of(rows, index)
+    return replace(found, cut=float(cut)) if found else None
+
+
+def _bending(
+    rows: Rows, model: Fit, numbers: Mapping[str, Factor], lead: Histogram, noise: float, crowd: float
+) -> tuple[Surveyed | None, float]:
+    """The sum for any shape, and the sum of squares that it explains beyond chance.
 
     Each round fits a broken line along the sum, and then moves the weights by a Gauss-Newton step.
     """
-    numbers = {f.term.name: f for f in model.design.factors if isinstance(f.term, Number)}
-    crowd = 2 * np.log(max(len(numbers) / 5, 1))  # so that more numbers bring no more by chance
     found = Surveyed(Index((lead.grid.name,), (1.0,)), rows, lead)
     for turn, pieces in enumerate(_KNOTS, 1):
         index, knots = found.index, found.histogram.at_shares((np.arange(pieces) + 0.5) / pieces)
@@ -66,44 +95,15 @@ def find_index(rows: Rows, model: Fit, lead: Histogram, noise: float) -> Surveye
         bar = crowd + (_FAINT if 1 < turn < _SETTLING else _CLEAR)
         after = (before + moves) * ((variances > 0) & ((before + moves) ** 2 > bar * variances))
         if not after.any():
-            return None
+            return None, 0.0
         if turn == len(_KNOTS) or (turn >= _SETTLING and ((after - before) ** 2 <= variances).all()):
             break
         if not (
             moved := Surveyed.of(rows, _index({first: first.scale} | dict(zip(others, after, strict=True))))
         ):
-            return None
+            return None, 0.0
         found = moved
-    gain, sharp = _sharpened(rows, model, index, [numbers[name] for name in index.names], knots, bends)
-    return Surveyed.of(rows, sharp) if gain > max(bends @ line.products - len(knots) * noise, 0) else found
-
-
-def _sharpened(
-    rows: Rows, model: Fit, index: Index, members: Sequence[Factor], knots: Array, bends: Array
-) -> tuple[float, Index]:
-    """The weights for a threshold where the line is steepest, and the sum of squares that it explains.
-
-    A broken line blurs a threshold, and the few rows that it leaves on the wrong side bias an estimate.
-    So a ramp is narrowed there for as long as it fits better.
-    """
-    best, others = (0.0, index), members[1:]
-    if len(knots) < 3:
-        return best
-    slopes, widths = np.cumsum(bends)[:-1], np.diff(knots)
-    at = int(np.argmax(np.abs(slopes - np.median(slopes)) * widths))
-    cut, reach = knots[at] + widths[at] / 2, widths[at]
-    centres, scales = np.array([(factor.centre, factor.scale) for factor in others]).T
-    for _ in range(_HALVINGS):
-        beside = Beside.of(
-            rows, model, partial(_ramp_moves, index, Ramp("", cut - reach, cut + reach), others)
-        )
-        solved = invert(beside.gram) @ beside.products
-        if not solved[0] or (gain := beside.products[0] ** 2 / beside.gram[0, 0]) <= best[0]:
-            break
-        best, shift, moves = (gain, index), solved[1] / solved[0], solved[2:] / solved[0] / scales
-        index = Index(index.names, (1.0, *(index.weights[1:] + moves).tolist()))
-        cut, reach = cut + moves @ centres - shift, reach / 2
-    return best
+    return found, bends @ line.products - len(knots) * noise
 
 
 def _pulls(index: Index, numbers: Sequence[Factor]) -> Array:
@@ -125,12 +125,6 @@ def _hinges(index: Index, knots: Array, block: Block) -> Array:
 
 def _line_moves(index: Index, knots: Array, slopes: Array, others: Sequence[Factor], block: Block) -> Array:
     """How the broken line moves with the weight of each other number, and with each of its bends."""
-    slope = np.interp(index.values(block), knots, slopes)
-    return np.vstack([*(factor.values(block) * slope for factor in others), _hinges(index, knots, block).T]).T
-
-
-def _ramp_moves(index: Index, ramp: Ramp, others: Sequence[Factor], block: Block) -> Array:
-    """The ramp, and how it moves with its place and with the weight of each other number."""
-    values = ramp.values({ramp.name: index.values(block)})
-    slope = (1 - values * values) * 2 / (ramp.high - ramp.low)
-    return np.array([values, slope, *(factor.values(block) * slope for factor in others)]).T
+    slope = np.interp(index.values(block), knots, slopes - slopes.mean())
+    moves = [factor.values(block).clip(-FAR, FAR) * slope for factor in others]
+    return np.vstack([*moves, _hinges(index, knots, block).T]).T

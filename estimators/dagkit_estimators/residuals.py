@@ -9,7 +9,7 @@ import numpy as np
 from dagkit_estimators.glm import Fit
 from dagkit_estimators.matrix import Matrix, gram_of
 from dagkit_estimators.rows import Array, Block, Rows, size
-from dagkit_estimators.shapes import OWN, Grid
+from dagkit_estimators.shapes import OWN, Grid, gains
 from dagkit_estimators.terms import Factor
 
 
@@ -127,3 +127,8 @@ class Beside:
         gram, lengths = own - cross.T @ explained, np.diag(own)
         new = np.diag(gram) > OWN * lengths
         return cls(gram * np.outer(new, new), (products - gradient @ explained) * new, lengths, explained)
+
+    @property
+    def gains(self) -> Array:
+        """The sum of squares that each column would explain on its own."""
+        return gains(self.products, np.diag(self.gram), self.lengths)

@@ -11,17 +11,19 @@ import numpy as np
 
 from dagkit_estimators.design import Design, levels
 from dagkit_estimators.glm import Fit, Response
-from dagkit_estimators.indexes import find_index
+from dagkit_estimators.indexes import Surveyed, find_index
 from dagkit_estimators.memo import Memo
 from dagkit_estimators.residuals import Residuals, scaled_cells
 from dagkit_estimators.rows import Array, Block, Rows
+from dagkit_estimators.rules import find_rule
 from dagkit_estimators.shapes import MIN_ROWS, Grid, Histogram, gains, survey
 from dagkit_estimators.stepwise import Bar
-from dagkit_estimators.terms import Along, Factor, Index, Level, Number, Product, Step, Term, shape_of
+from dagkit_estimators.terms import Along, Factor, Level, Number, Product, Rule, Step, Term, shape_of
 
 _PRODUCTS = 16  # offered in each round
 _RESHAPED = 8  # factors of products that are sought anew in each round
 _MAX_DEGREE = 3
+_SHORT = 20_000  # rows, up to which rules and sums are sought on slight evidence
 _WIDE_SEARCH = 3e7  # rows times factors squared
 _COMMON_LEVEL = 0.04  # the share of rows that lets one of many levels enter a product
 _CURVE_BYTES = 2**27  # of candidate curves that are kept between rounds
@@ -34,8 +36,9 @@ class Screen:
     rows: Rows  # with the cells of each histogram
     count: int
     histograms: Mapping[str, Histogram]
+    pairs: Sequence[Histogram]  # of the numbers with two values, which have no shape
     levels: Sequence[Factor]
-    indexes: Mapping[str, Index] = field(default_factory=dict)  # by the name of the histogram
+    indexes: Mapping[str, Surveyed] = field(default_factory=dict)  # by the name of the histogram
     _curves: Memo[Array] = field(default_factory=lambda: Memo(_CURVE_BYTES))
     _counts: dict[object, list[Array]] = field(default_factory=dict, init=False)
 
@@ -43,31 +46,47 @@ class Screen:
     def of(cls, rows: Rows, design: Design, count: int) -> Self:
         numbers = [(f.term.name, f.centre, f.scale) for f in design.factors if isinstance(f.term, Number)]
         rows, histograms = survey(rows, numbers, count)
-        return cls(rows, count, {each.grid.name: each for each in histograms}, list(_levels(rows, design)))
+        shaped = {each.grid.name: each for each in histograms if len(each.filled) > 2}
+        pairs = [each for each in histograms if len(each.filled) == 2]
+        return cls(rows, count, shaped, pairs, list(_levels(rows, design)))
 
     def residuals(self, models: Sequence[Fit]) -> list[Residuals]:
         grids = [histogram.grid for histogram in self.histograms.values()]
         return Residuals.of(self.rows, models, self._factors(models[0].design), grids)
+
+    def rule(self, response: Response) -> Rule | None:
+        """In a long table, a rule shows itself in products, which are then reshaped to fit it."""
+        if self.count > _SHORT:
+            return None
+        plain = [histogram for name, histogram in self.histograms.items() if name not in self.indexes]
+        levels = [factor.term for factor in self.levels if isinstance(factor.term, Level)]
+        return find_rule(self.rows, response, [*plain, *self.pairs], levels)
 
     def promising(self, left: Residuals, bar: Bar) -> list[Term]:
         found = dict.fromkeys([*self._shapes(left, bar), *self._reshaped(left, bar), *_products(left, bar)])
         return [term for term in found if term not in left.model.design.added]
 
     def most_tangled(self, design: Design, chosen: Sequence[Term]) -> Histogram | None:
-        """The number that is in most products of numbers, when there is more to them than one plain pair."""
-        terms = [*chosen, *design.added]
-        products = [t for t in terms if isinstance(t, Product) and self.histograms.keys() >= set(t.names)]
-        plain = all(isinstance(f.term, Number) for product in products for f in product.factors)
-        if len(products) < 1 + plain or products[0] not in chosen:
+        """The number that a weighted sum is likeliest to hold, when the new terms are a sign of one.
+
+        The sign is more products of numbers than one plain pair, or in a short table any curve.
+        """
+        numbers = self.histograms.keys() | {histogram.grid.name for histogram in self.pairs}
+        terms = [t for t in (*chosen, *design.added) if numbers >= set(t.names) and not isinstance(t, Along)]
+        products = [term for term in terms if isinstance(term, Product)]
+        signs = terms if self.count <= _SHORT else products
+        plain = signs == products and all(isinstance(f.term, Number) for t in products for f in t.factors)
+        names = Counter(name for term in products or signs for name in term.names if name in self.histograms)
+        if len(numbers) < 2 or not names or len(signs) <= plain or signs[0] not in chosen:
             return None
-        return self.histograms[Counter(name for term in products for name in term.names).most_common(1)[0][0]]
+        return self.histograms[names.most_common(1)[0][0]]
 
     def with_index(self, model: Fit, lead: Histogram, noise: float) -> Self | None:
         """The screen with a weighted sum of numbers as one more, if the residuals bend along any."""
         found = find_index(self.rows, model, lead, noise)
         if found is None or (name := str(found.index)) in self.histograms:
             return None
-        histograms, indexes = {**self.histograms, name: found.histogram}, {**self.indexes, name: found.index}
+        histograms, indexes = {**self.histograms, name: found.histogram}, {**self.indexes, name: found}
         return replace(self, rows=found.rows, histograms=histograms, indexes=indexes)
 
     def _factors(self, design: Design) -> list[Factor]:
@@ -86,10 +105,10 @@ class Screen:
         in_use, shapes = self._in_use(left.model.response), list(map(shape_of, left.model.design.added))
         by_number = zip(self.histograms, in_use, left.cell_weights or in_use, left.cells, strict=True)
         for name, used, weights, residuals in by_number:
-            index, held = self.indexes.get(name), [shape for shape in shapes if shape.names == (name,)]
-            least = bar.for_curve(*index.names if index else [name])
-            for shape in self._best(name, held, [used, weights, residuals / np.sqrt(left.noise)], least):
-                yield Along(index, shape) if index else shape
+            found, held = self.indexes.get(name), [shape for shape in shapes if shape.names == (name,)]
+            least = bar.for_curve(*found.index.names if found else [name])
+            best = self._best(name, held, [used, weights, residuals / np.sqrt(left.noise)], least)
+            yield from map(found.along, best) if found else best
 
     def _reshaped(self, left: Residuals, bar: Bar) -> Iterator[Term]:
         """Products like those held, with another shape for one factor: a rule may need a > 3 and b > 5."""

@@ -18,10 +18,11 @@ from dagkit_estimators.glm import Fit, Response, fit, fit_lines
 from dagkit_estimators.moments import Moments
 from dagkit_estimators.residuals import Residuals
 from dagkit_estimators.rows import Rows, size
+from dagkit_estimators.rules import decides
 from dagkit_estimators.screening import Screen
 from dagkit_estimators.shapes import MIN_ROWS
 from dagkit_estimators.stepwise import Bar, worthwhile
-from dagkit_estimators.terms import Term
+from dagkit_estimators.terms import Rule, Term
 
 MAX_ADDED = 40  # for each response
 _ROUNDS = 6
@@ -67,7 +68,8 @@ class _Search:
             if room < 1 or not moments.sd[0]:
                 break
             left = self._residuals(design, response, later, model)
-            model, chosen = left.model, self._choose(left, moments, room)
+            model, rule = left.model, None if first else self.screen.rule(response)
+            chosen = self._choose(left, moments, room, rule)
             first = first or left
             if indexes and (lead := self.screen.most_tangled(design, chosen)):
                 # Products already held would hide most of a first sum, so it is sought without them.
@@ -76,7 +78,9 @@ class _Search:
                 indexes = indexes - 1 if wider else 0
                 if wider:
                     self.screen, self._latest = wider, {}
-                    chosen = self._choose(self._residuals(design, response, later, model), moments, room)
+                    chosen = self._choose(
+                        self._residuals(design, response, later, model), moments, room, rule
+                    )
             if not chosen:
                 break
             design = Design.of(self.screen.rows, design.variables, [*design.added, *chosen])
@@ -96,9 +100,13 @@ class _Search:
             self._latest.update((left.model.response, left) for left in self.screen.residuals(models))
         return self._latest[response]
 
-    def _choose(self, left: Residuals, moments: Moments, room: int) -> list[Term]:
+    def _choose(self, left: Residuals, moments: Moments, room: int, rule: Rule | None) -> list[Term]:
         if left.squares < 1e-12 * moments.scatter[0, 0]:
             return []
         bar = Bar.of(left.model, moments.weight)
-        candidates = self.screen.promising(left, bar)
+        rules: list[Term] = [rule] if rule and rule not in left.model.design.added else []
+        logit = left.model.response.family == "logit"
+        if rule and logit and decides(self.screen.rows, left.model, rule) > bar.for_term(rule):
+            return rules
+        candidates = [*rules, *self.screen.promising(left, bar)]
         return worthwhile(self.screen.rows, left, candidates, bar, room, self.cluster) if candidates else []

@@ -112,7 +112,12 @@ class Histogram:
     @cached_property
     def broad(self) -> list[Factor]:
         """A square and a ramp through the middle: the simplest even and odd curves."""
-        return [self.factor(self._curve(at)) for at in range(1 + len(self._ramps(_BROAD)))]
+        if len(self._ramps(_BROAD)):
+            return [self.factor(self._curve(at)) for at in range(2)]
+        # The middle is all one value, as with spend that is mostly zero. What counts is leaving it.
+        middle = int(self._quantiles(_BROAD)[0, 0])
+        cuts = self.lows[self.filled[max(middle, 1) : middle + 2]].tolist()
+        return [self.factor(term) for term in (self._curve(0), *(Step(self.grid.name, cut) for cut in cuts))]
 
     @cached_property
     def _families(self) -> list[tuple[Any, Array]]:
@@ -165,6 +170,9 @@ class Histogram:
     @cached_property
     def _below(self) -> Array:
         return np.asarray(np.cumsum(self.counts[self.filled]) / self.counts.sum())
+
+    def rows_between(self, one: float, other: float) -> int:
+        return int(self.counts[self.filled] @ ((self.middles - one) * (self.middles - other) < 0))
 
     def at_shares(self, shares: Array) -> Array:
         """The different values that lie at these quantiles."""
@@ -225,10 +233,15 @@ class Histogram:
                 scores[: len(curves)] *= (curves != 0) @ rows >= MIN_ROWS
             if scores[at := first_best(scores)] < least:
                 break
-            cut = None if at < len(curves) else float(self.lows[self.filled[at - len(curves) + 1]])
-            picks.append(self._curve(at) if cut is None else Step(self.grid.name, cut))
+            picks.append(self._curve(at) if at < len(curves) else self._step(at - len(curves), weights))
             fresh = [picks[-1].values(cells)]
         return picks
+
+    def _step(self, below: int, weights: Array) -> Step:
+        """The step above that filled cell. Cells that carry no weight go to the side that they are nearer."""
+        above = below + 1 + int(np.argmax(weights[below + 1 :] > 0))
+        at = np.searchsorted(self.middles, (self.middles[below] + self.middles[above]) / 2)
+        return Step(self.grid.name, float(self.lows[self.filled[at]]))
 
 
 def _extended(basis: Array, column: Array) -> Array:
@@ -241,7 +254,7 @@ def _extended(basis: Array, column: Array) -> Array:
 def survey(
     rows: Rows, numbers: Sequence[tuple[str, float, float]], count: float
 ) -> tuple[Rows, list[Histogram]]:
-    """The rows with their cells, and a histogram of each number that has three values or more.
+    """The rows with their cells, and a histogram of each number that has more than one value.
 
     A number is given by its name, mean and standard deviation.
     """
@@ -257,7 +270,7 @@ def survey(
             rows, histograms = _sorted_into(rows, grids)
             found |= {histogram.grid.name: histogram for histogram in histograms}
             grids = [grid for histogram in histograms if (grid := histogram.zoomed())]
-    return rows, [histogram for histogram in found.values() if len(histogram.filled) > 2]
+    return rows, [histogram for histogram in found.values() if len(histogram.filled) > 1]
 
 
 def _sorted_into(rows: Rows, grids: Sequence[Grid]) -> tuple[Rows, list[Histogram]]:

@@ -11,13 +11,14 @@ from dagkit_estimators.glm import Fit
 from dagkit_estimators.matrix import invert
 from dagkit_estimators.residuals import Beside, Residuals, working
 from dagkit_estimators.rows import Array, Block, Rows
-from dagkit_estimators.shapes import STEP_PENALTY, first_best, gains
-from dagkit_estimators.terms import Along, Hinge, Level, Log, Number, Product, Step, Term, shape_of
+from dagkit_estimators.shapes import OWN, STEP_PENALTY, first_best, gains
+from dagkit_estimators.terms import Along, Hinge, Level, Log, Number, Product, Term, is_jump, shape_of
 from dagkit_estimators.variance import spread
 
 _LENIENT = 4.0
 # A strong effect in a long tail inflates its own robust variance, so this many strict bars always pass.
 _OVERWHELMING = 10
+_NEVER = 1e9
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,7 @@ class Bar:
         strict = max(np.log(max(count, (len(design.terms) - len(design.added) + 1) ** 4)) + 2, negligible)
         # Once a variable is known to be curved, many small misfits add up to a bias, while a needless
         # term costs least squares next to nothing. In a logit it would cost overlap.
-        curved = {
-            name for term in design.added if not isinstance(shape_of(term), Step) for name in term.names
-        }
+        curved = {name for term in design.added if not is_jump(term) for name in term.names}
         lenient = max(_LENIENT, negligible) if model.response.family == "linear" else strict
         return cls(strict, lenient, frozenset(curved))
 
@@ -54,14 +53,20 @@ class Bar:
         unheard_of = any(
             not (isinstance(f, Number | Level) or self.curved.issuperset(f.names)) for f in factors
         )
-        return self.strict + STEP_PENALTY * (unheard_of or isinstance(shape_of(term), Step))
+        return self.strict + STEP_PENALTY * (unheard_of or is_jump(term))
 
 
 def _is_broad(term: Term) -> bool:
     """Whether most rows have a say in the term. One that a tail decides can go wild in the other arm."""
     if isinstance(term, Product):
         return all(_is_broad(f.term) and not isinstance(f.term, Product | Along) for f in term.factors)
-    return not isinstance(term, Step | Hinge | Log)
+    return not (is_jump(term) or isinstance(term, Hinge | Log))
+
+
+def _has_sum(term: Term) -> bool:
+    return (
+        any(_has_sum(f.term) for f in term.factors) if isinstance(term, Product) else isinstance(term, Along)
+    )
 
 
 def worthwhile(
@@ -71,27 +76,39 @@ def worthwhile(
     model, noise = left.model, left.noise
     beside = Beside.of(rows, model, partial(evaluate, candidates))
     penalties = np.array([bar.for_term(term) for term in candidates]) * noise
-    smooth = [at for at, term in enumerate(candidates) if not isinstance(shape_of(term), Step | Product)][
-        :room
-    ]
+    smooth = [at for at, term in enumerate(candidates) if not (is_jump(term) or isinstance(term, Product))]
 
     def choose(bars: Array) -> list[int]:
-        tries = [_stepwise(beside, bars, room, start) for start in dict.fromkeys([(), tuple(smooth)])]
+        tries = [_stepwise(beside, bars, room, start) for start in dict.fromkeys([(), tuple(smooth[:room])])]
         return tries[first_best(np.array([worth for worth, _ in tries]))][1]
 
-    chosen, overwhelming = choose(penalties), np.full(len(candidates), _OVERWHELMING * bar.strict * noise)
+    # A sum may have been aimed at one wild row, so no size of score excuses it from the check below.
+    multiples = [_NEVER if _has_sum(term) else _OVERWHELMING for term in candidates]
+    chosen, overwhelming = choose(penalties), np.multiply(multiples, bar.strict * noise)
     if chosen and (cluster or choose(overwhelming) != chosen):
         # A few wild rows, or the rows of one cluster, give less evidence than their number suggests.
         # So each term's bar rises by the ratio of its robust variance to the model's.
-        def scores(block: Block) -> Array:
-            matrix = model.design.matrix(block)
-            own = evaluate(candidates, block) - matrix @ beside.explained
-            return np.asarray(own * working(model, matrix, block)[1][:, None])
-
-        robust = np.diag(spread(rows, scores, cluster).meat)
+        robust = np.diag(spread(rows, partial(_scores, model, candidates, beside, not cluster), cluster).meat)
         inflation = gains(np.sqrt(robust / noise), np.diag(beside.gram), beside.lengths)
         chosen = choose(np.clip(penalties * inflation, penalties, None if cluster else overwhelming))
     return [candidates[at] for at in chosen]
+
+
+def _scores(model: Fit, candidates: list[Term], beside: Beside, jackknife: bool, block: Block) -> Array:
+    """Each row's part in each candidate's score.
+
+    A strong term in few rows would count its own effect as noise. The `jackknife` takes out that effect
+    as the other rows show it, and so still leaves a lone wild row its residual.
+    """
+    matrix = model.design.matrix(block)
+    weights, residuals = working(model, matrix, block)
+    own = evaluate(candidates, block) - matrix @ beside.explained
+    scores = own * residuals[:, None]
+    if not jackknife:
+        return np.asarray(scores)
+    squares, whole = own * own if weights is None else own * own * weights[:, None], np.diag(beside.gram)
+    rest = np.maximum(whole - squares, OWN * beside.lengths + 1e-300)
+    return np.asarray(scores - squares * (beside.products - scores) / rest)
 
 
 def _stepwise(beside: Beside, penalties: Array, room: int, start: tuple[int, ...]) -> tuple[float, list[int]]:

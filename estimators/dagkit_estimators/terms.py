@@ -118,7 +118,9 @@ class Factor:
 
     def __str__(self) -> str:
         return (
-            f"({self.term})" if isinstance(self.term, Level | Step | Hinge | Ramp | Along) else str(self.term)
+            f"({self.term})"
+            if isinstance(self.term, Level | Step | Hinge | Ramp | Rule | Along)
+            else str(self.term)
         )
 
 
@@ -140,6 +142,42 @@ class Product:
 
 
 @dataclass(frozen=True)
+class Condition:
+    """That a row is past a step or has a level, or that it is not."""
+
+    term: Step | Level
+    holds: bool
+
+    def values(self, block: Block) -> Array:
+        return self.term.values(block) if self.holds else ~self.term.values(block)
+
+    def __str__(self) -> str:
+        if self.holds:
+            return str(self.term)
+        term = self.term
+        return (
+            f"{term.name} < {_short(term.cut)}" if isinstance(term, Step) else f"{term.name} != {term.label}"
+        )
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Yes where both conditions are met."""
+
+    conditions: tuple[Condition, Condition]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.conditions[0].term.names + self.conditions[1].term.names
+
+    def values(self, block: Block) -> Array:
+        return np.asarray(self.conditions[0].values(block) & self.conditions[1].values(block))
+
+    def __str__(self) -> str:
+        return " & ".join(f"({condition})" for condition in self.conditions)
+
+
+@dataclass(frozen=True)
 class Index:
     """A weighted sum of numbers, such as the points behind a loyalty tier. The first weight is one."""
 
@@ -151,7 +189,7 @@ class Index:
 
     def __str__(self) -> str:
         rest = zip(self.names[1:], self.weights[1:], strict=True)
-        added = "".join(f" {'-' if weight < 0 else '+'} {abs(weight):.3g} {name}" for name, weight in rest)
+        added = "".join(f" {'-' if w < 0 else '+'} {_short(abs(w), 3)} {name}" for name, w in rest)
         return f"({self.names[0]}{added})"
 
 
@@ -173,12 +211,17 @@ class Along:
         return str(self.shape)
 
 
-Term = Number | Level | Step | Hinge | Ramp | Square | Log | Product | Along
+Term = Number | Level | Step | Hinge | Ramp | Square | Log | Product | Rule | Along
 
 
 def shape_of(term: Term) -> Term:
     return term.shape if isinstance(term, Along) else term
 
 
-def _short(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+def is_jump(term: Term) -> bool:
+    """Whether the term is a yes or no whose place was searched for."""
+    return isinstance(shape_of(term), Step | Rule)
+
+
+def _short(value: float, digits: int = 4) -> str:
+    return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.{digits}g}"

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from adjust.studies import METHODS, confounded, estimate, run, study
+from dagkit.errors import Refusal
 
 SHAPES = {
     "square": lambda a, b: a**2 - 1,
@@ -71,6 +72,51 @@ def test_a_rule_on_two_numbers_is_named_with_both_thresholds():
 
     cuts = {name: float(cut) for name, cut in re.findall(r"(\w) >= (-?[\d.e-]+)", rule)}
     assert cuts == pytest.approx({"a": 0, "b": 0.3}, abs=0.03)
+
+
+@pytest.mark.parametrize("rows", [400, 3_000])
+def test_a_steep_tier_on_skewed_numbers_is_covered(rows):
+    errors = []
+    for seed in range(20):
+        rng = np.random.default_rng([seed, rows])
+        a, b, c = rng.normal(size=rows), rng.lognormal(size=rows), rng.poisson(2, rows)
+        d = rng.lognormal(size=rows) * (rng.random(rows) < 0.3)
+        tier = a + 0.4 * b - 0.5 * c + 0.5 * d > 0.5
+        t = rng.logistic(size=rows) < 1.6 * tier - 1.2
+        y = t + 4 * tier + rng.normal(size=rows) / 2
+        found = estimate("aipw", {"a": a, "b": b, "c": c, "d": d, "t": t, "y": y})
+        errors.append((found.effect - 1) / found.se)
+
+    assert np.sqrt(np.mean(np.square(errors))) < 1.5  # one, but for chance
+
+
+def spenders(rows, seed):
+    """Most have spent nothing, and a few a great deal. The rule takes in those who spent and visited."""
+    rng = np.random.default_rng(seed)
+    spend, visits = rng.lognormal(0, 1.5, rows) * (rng.random(rows) < 0.12), rng.poisson(1, rows)
+    table = pd.DataFrame({"spend": spend, "visits": visits, "age": rng.uniform(18, 80, rows)})
+    return table, (spend > 0.2) & (visits >= 1), rng
+
+
+@pytest.mark.parametrize("rows", [300, 1_000])
+def test_a_treatment_given_by_a_rule_on_two_numbers_is_refused(rows):
+    for seed in range(10):
+        table, rule, rng = spenders(rows, seed)
+
+        with pytest.raises(Refusal) as refusal:
+            estimate("psm", table.assign(t=rule, y=4 * rule + rng.normal(size=rows)))
+
+        assert {"spend", "visits"} <= set(refusal.value.findings[0].nodes)
+
+
+def test_a_rule_that_few_rows_meet_is_found_in_a_short_table():
+    for seed in range(10):
+        table, rule, rng = spenders(500, seed)
+        t = rng.logistic(size=500) < 1.5 * rule - 0.7
+
+        found = estimate("aipw", table.assign(t=t, y=t + 6 * rule + rng.normal(size=500)))
+
+        assert abs(found.effect - 1) < 3 * found.se < 0.4
 
 
 def test_a_trait_of_whole_clusters_is_not_carved_up_to_fit_them():
