@@ -40,6 +40,7 @@ PANELS = {
     "heavy-tailed, persistent noise": {"rho": 0.9, "tails": 3},
     "3 launches, 10 days apart": {"treated": 3, "stagger": 10},
 }
+AUTUMN = {"before": 210, "swing": 0.03}
 SERIES = {
     "91 days": {},
     "91 days, white noise": {"rho": 0, "walk": 0},
@@ -53,6 +54,14 @@ SERIES = {
     "35 days": {"before": 35},
     "365 days": {"before": 365},
     "730 days, steady growth": {"before": 730, "growth": 0.001},
+    "a new season: +30%, controls +30%": {**AUTUMN, "season": (0.3, 0.3)},
+    "a new season: +40%, controls +20%": {**AUTUMN, "season": (0.4, 0.2)},
+    "a new season: +60%, controls +20%": {**AUTUMN, "season": (0.6, 0.2)},
+    "a new season that began before launch": {**AUTUMN, "season": (0.6, 0.3), "ramp": (-21, AFTER)},
+    "a new season that comes with the launch": {**AUTUMN, "season": (0.4, 0.2), "ramp": (-4, 7)},
+    "a new season: +30%, controls +10%": {**AUTUMN, "season": (0.3, 0.1)},
+    "a new season within the controls' swings": {**AUTUMN, "season": (0.4, 0.2), "swing": 0.08},
+    "a new season, no controls": {**AUTUMN, "season": (0.4, 0), "controls": 0},
 }
 LAUNCHES = {
     ("prop99", "state", "cigsale", "California"): (1989, 1980, 1985, 1995),
@@ -88,16 +97,21 @@ def cities(random, donors=30, treated=1, before=182, large=False, dip=None, rho=
     return random.poisson(sizes * np.exp(logs)).astype(float)
 
 
-def nation(random, before=91, controls=2, rho=0.5, walk=0.004, growth=0.0, log=None, dip=False):
-    """One daily series, and control series that each see its shared demand through noise of their own."""
+def nation(
+    random, before=91, controls=2, rho=0.5, walk=0.004, growth=0.0, log=None, dip=False, swing=0.08,
+    season=(0, 0), ramp=(0, AFTER),
+):  # fmt: skip
+    """One daily series, and control series that each see its shared demand through noise of their own.
+
+    A season lifts the series and the controls by so much, building up over these days from launch.
+    """
     days = before + AFTER
     day = np.arange(days)
-    demand = 0.08 * noise(random, 0.95, days, 1)
-    others = 500 * np.exp(demand + 0.02 * noise(random, 0.3, days, controls))
+    demand, busy = swing * noise(random, 0.95, days, 1), np.interp(day - before, ramp, (0, 1))
+    others = 500 * np.exp(demand + 0.02 * noise(random, 0.3, days, controls) + season[1] * busy[:, None])
     logs = (demand + 0.03 * noise(random, rho, days, 1))[:, 0] + walk * random.normal(size=days).cumsum()
-    logs += (
-        0.1 * np.sin(2 * np.pi * day / 7) + growth * day - 0.15 * dip * (before - 14 <= day) * (day < before)
-    )
+    logs += 0.1 * np.sin(2 * np.pi * day / 7) + growth * day + season[0] * busy
+    logs -= 0.15 * dip * (before - 14 <= day) * (day < before)
     return Series(2000 * np.exp(logs), others, np.eye(7)[day % 7, 1:], log)
 
 

@@ -19,7 +19,7 @@ YEAR = {"D": 365.25, "W": 52.18, "MS": 12, "YS": np.inf}
 
 def drawn(
     random, before=78, after=8, every="W", cities=20, treated=1, stagger=0, size=6.0, season=0.2, growth=0.0,
-    holiday=0.0, additive=False, discount=None,
+    holiday=0.0, additive=False, discount=None, launch=None, season_lifts=None,
 ):  # fmt: skip
     """A long table, and the true increment and baseline per period. One city makes it national."""
     periods, year = before + after, YEAR[every]
@@ -31,17 +31,25 @@ def drawn(
     patterns += 0.3 * (every == "D") * (step % 7 > 4)
     if holiday:  # it keeps to its weekday, so its date drifts
         patterns += holiday * ((step - before - 2) % {"D": 364, "W": 52}[every] < {"D": 10, "W": 2}[every])
-    moves = patterns * random.uniform(0.6, 1.4, cities) + 0.03 * noise(random, 0.8, periods, 1)
-    moves += 0.03 * noise(random, 0.4, periods, cities)
+    moves = patterns * random.uniform(0.6, 1.4, cities)
+    demand = 0.03 * noise(random, 0.8, periods, 1)
+    moves += demand + 0.03 * noise(random, 0.4, periods, cities)
     sizes = np.exp(random.normal(size, 0.7, cities))
     usual = sizes + 400 * (1 + moves) if additive else sizes * np.exp(moves)
     columns = {"tv": tv, "city": np.indices(shape)[1]}
     if discount:
         columns["discount"] = tv + discount(random, shape) * (1 - tv)
         usual = usual * (1 + 0.2 * columns["discount"])
+    dates = pd.date_range("2001-01-01", periods=periods, freq=every)
+    if launch:
+        dates += pd.Timestamp(launch) - dates[before]
+    if season_lifts:  # of the outcome and a control, building up over the five weeks to 15 December
+        busy = np.interp(dates.day_of_year, (314, 349, 358, 362), (0, 1, 1, 0))[:, None]
+        columns["searches"] = 900 * np.exp(demand + season_lifts[1] * busy + random.normal(0, 0.02, shape))
+        usual = usual * np.exp(season_lifts[0] * busy)
     base, extra = random.poisson(usual), random.poisson(0.1 * usual) * tv
     table = pd.DataFrame({name: cells.ravel() for name, cells in {**columns, "sales": base + extra}.items()})
-    table["date"] = pd.date_range("2001-01-01", periods=periods, freq=every).repeat(cities)
+    table["date"] = dates.repeat(cities)
     on_air = tv[:, :treated] / tv[:, :treated].sum(axis=0)
     return table, (extra[:, :treated] * on_air).sum(), (base[:, :treated] * on_air).sum()
 
@@ -57,6 +65,7 @@ def drifting(random, shape):
 
 
 NATION = {"cities": 1, "size": 8}
+CHRISTMAS = {**NATION, "every": "D", "before": 210, "after": 28, "season": 0, "launch": "2025-11-17"}
 DESIGNS = {
     "regional, weekly": {},
     "regional, monthly with growth": {"every": "MS", "before": 24, "after": 6, "growth": 0.5},
@@ -88,6 +97,25 @@ DESIGNS = {
         "after": 28,
         "holiday": 0.5,
     },
+    "first Christmas: +40%, control +20%": {**CHRISTMAS, "season_lifts": (0.4, 0.2)},
+    "first Christmas: +20%, control +5%": {**CHRISTMAS, "season_lifts": (0.2, 0.05)},
+    "first Christmas: +40%, control unmoved": {**CHRISTMAS, "season_lifts": (0.4, 0)},
+    "first Christmas, which moves nothing": {**CHRISTMAS, "season_lifts": (0, 0)},
+    "first Christmas, weekly": {
+        **CHRISTMAS,
+        "every": "W",
+        "before": 32,
+        "after": 5,
+        "season_lifts": (0.4, 0.2),
+    },
+    "first Christmas, launched late": {
+        **CHRISTMAS,
+        "launch": "2025-12-01",
+        "after": 21,
+        "season_lifts": (0.4, 0.2),
+    },
+    "second Christmas: +40%, control +20%": {**CHRISTMAS, "before": 420, "season_lifts": (0.4, 0.2)},
+    "third Christmas: +40%, control +20%": {**CHRISTMAS, "before": 770, "season_lifts": (0.4, 0.2)},
 }
 
 
@@ -96,7 +124,8 @@ def coverage(runs=200, word="", method=None):
     for name, design in DESIGNS.items():
         if word not in name:
             continue
-        model = dagkit.parse(GRAPH + "; discount -> tv, sales" * ("discount" in design))
+        arrows = {"discount": "discount -> tv, sales", "season_lifts": "searches <-> sales"}
+        model = dagkit.parse("; ".join([GRAPH, *(arrows[key] for key in arrows if key in design)]))
         random, found = seeded(name), []
         for _ in range(int(runs)):
             table, truth, baseline = drawn(random, **design)

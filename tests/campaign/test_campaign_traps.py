@@ -115,7 +115,60 @@ def test_a_holiday_that_the_history_lacks_widens_the_interval_and_is_named(regio
 def test_an_effect_that_changes_over_the_campaign_is_not_taken_for_a_holiday(regional, shape):
     sales = np.random.default_rng(0).normal(1000, 20, 48) + np.append(np.zeros(40), 150 * np.array(shape))
 
-    assert not dagkit.estimate(regional, table(sales[:, None], 40, 0)).findings
+    weeks = table(sales[:, None], 40, 0)
+    in_spring = weeks.assign(date=weeks["date"] + pd.Timedelta(weeks=26))
+
+    assert not dagkit.estimate(regional, in_spring).findings
+
+
+def with_season(launch, history, lifts, seed):
+    """Each year, sales and searches climb by `lifts` in the campaign's four weeks. The campaign adds 100."""
+    random, day = np.random.default_rng(seed), np.arange(-history, 28)
+    busy, demand = np.interp(day % 365, (0, 33, 40), (0, 1, 0)), 1 + random.normal(0, 0.03, len(day))
+    sales, searches = (1000 * demand * (1 + lift * busy) + random.normal(0, 15, len(day)) for lift in lifts)
+    dates = pd.Timestamp(launch) + pd.to_timedelta(day, "D")
+    return pd.DataFrame(
+        {"date": dates, "tv": day >= 0, "sales": sales + 100 * (day >= 0), "searches": searches}
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("launch", "lifts", "cause"),
+    [
+        ("2025-06-02", (0.5, 0.2), "`searches` rose above its earlier range"),
+        ("2025-06-02", (-0.5, -0.2), "`searches` fell below its earlier range"),
+        ("2025-11-17", (0.4, 0), "what the Christmas season does to `sales`"),
+    ],
+)
+def test_a_season_that_the_history_lacks_is_not_taken_for_an_effect(national, launch, lifts, cause, seed):
+    analysis = dagkit.estimate(national, with_season(launch, 210, lifts, seed))
+
+    assert analysis.headline.low < 100 < analysis.headline.high
+    assert cause in analysis.findings[0].message
+    assert "the time of year did not move `sales`" in analysis.headline.assumes[-1]
+
+
+def test_a_season_that_the_control_tracks_leaves_the_effect_clear(national):
+    found = dagkit.estimate(national, with_season("2025-06-02", 210, (0.2, 0.2), 0)).headline
+
+    assert 0 < found.low < 100 < found.high < 200
+
+
+def test_last_years_christmas_is_part_of_the_forecast(national):
+    found = dagkit.estimate(national, with_season("2025-11-17", 420, (0.4, 0.2), 0)).headline
+
+    assert 0 < found.low < 100 < found.high < 200
+    assert "the Christmas season" in found.details["seasons"]
+    assert "time of year" not in found.assumes[-1]
+
+
+def test_a_flag_that_stays_on_for_longer_than_before_is_nothing_new(national):
+    days = with_season("2025-06-02", 210, (0, 0), 0)
+    flag = (days.index % 10 == 0) | days["tv"]
+    found = dagkit.estimate(national, days.assign(searches=flag, sales=days["sales"] + 300 * flag)).headline
+
+    assert 50 < found.low < 100 < found.high < 150
 
 
 def test_cities_that_launch_after_the_end_are_donors(regional, long):

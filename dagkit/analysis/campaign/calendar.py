@@ -171,12 +171,30 @@ class Calendar:
         year = _IN_A_YEAR.get(self.period)
         if year and span >= 2 * int(year):
             parts["the time of year"] = self._cycle(self.steps, year)
+        if (christmas := self.christmas(history, seen=True)) is not None:
+            parts["the Christmas season"] = christmas
         return np.column_stack([np.empty((len(self), 0)), *parts.values()]), tuple(parts)
 
     def phases(self, start: int) -> Indices | None:
         """Each period's place in a year that begins at `start`."""
         year = _IN_A_YEAR.get(self.period)
         return np.asarray((self.steps - self.steps[start] + 0.5) % year, np.intp) if year else None
+
+    def unseen(self, start: int) -> bool:
+        """Whether most dates from `start` on are at a time of year that the earlier ones lack."""
+        phases = self.phases(start)
+        return phases is not None and bool(np.isin(phases[start:], phases[:start]).mean() < 0.5)
+
+    def christmas(self, start: int, *, seen: bool) -> Floats | None:
+        """The shopping season, if the periods from `start` meet it and the earlier ones have or have not.
+
+        It builds from 0 on 1 November to 1 on 20 December, and ends in a week: too sharp for yearly waves.
+        """
+        if not self.dated or self.period not in ("day", "week"):
+            return None
+        season = np.interp((self.times - self.times.astype("M8[Y]")) / _DAY, (304, 353, 360), (0, 1, 0))
+        known = bool(season[:start].any()) and not self.unseen(start)
+        return season if season[start - 1 :].any() and known == seen else None
 
     @staticmethod
     def _cycle(steps: Indices, length: float) -> Floats:

@@ -22,13 +22,14 @@ class Used:
     findings: tuple[Finding, ...] = ()
     required: int = 0  # the first so many columns are confounders
     errors: tuple[Floats, ...] = ()  # where `values` is estimated: independent errors, each of typical size
+    owners: tuple[str, ...] = ()  # the node behind each control series
 
 
 def control_series(campaign: Campaign, plan: CampaignPlan) -> Used:
     """Periods × controls: each admitted node, averaged over the treated units."""
     grid, start, treated = campaign.grid, campaign.start, sorted(campaign.windows)
     causes = grid.model.graph.ancestors(grid.model.outcomes)
-    nodes, columns, findings = [], [np.empty((len(grid.calendar), 0))], []
+    owners, columns, findings = [], [np.empty((len(grid.calendar), 0))], []
     required = 0
     for node in sorted(plan.controls, key=lambda node: node not in plan.confounders):
         layers = np.array([*grid.layers(node).values()]).reshape(-1, *grid.outcome.shape)
@@ -45,10 +46,11 @@ def control_series(campaign: Campaign, plan: CampaignPlan) -> Used:
         elif novel.any() and node in causes:
             raise _inseparable(campaign, node, start + int(novel.argmax()))
         elif np.ptp(series[:start], axis=0).any():
-            nodes.append(node)
+            owners += [node] * series.shape[1]
             columns.append(series)
             required += series.shape[1] * (node in plan.confounders)
-    return Used(grid.model.graph.sorted(nodes), np.hstack(columns), tuple(findings), required)
+    nodes = grid.model.graph.sorted(set(owners))
+    return Used(nodes, np.hstack(columns), tuple(findings), required, owners=tuple(owners))
 
 
 def confounding(campaign: Campaign, plan: CampaignPlan, values: Floats, units: list[int]) -> Used:

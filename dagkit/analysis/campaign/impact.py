@@ -1,6 +1,6 @@
 """`impact`: the treated units' sum against what its own past and the control series foretold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,7 +43,8 @@ def prepare(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> P
     controls = np.hstack([used.values, grid.outcome[:, campaign.untreated]])
     terms, seasons = calendar.seasons(start, options.season)
     phases = None if options.season == 0 else calendar.phases(start)
-    series = Series(values, controls, terms, options.log, options.trend, used.required, phases)
+    peak = None if options.season == 0 else calendar.christmas(start, seen=False)
+    series = Series(values, controls, terms, options.log, options.trend, used.required, phases, peak)
     campaign.require_history(max(least_history(series), 2 * (options.season or 0)))
     if not values[:start].any():
         message = (
@@ -97,7 +98,8 @@ def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> 
         ],
         "series": series,
     }
-    findings = (*prepared.controls.findings, *_on_widening(campaign, tested), *_on_dates(campaign))
+    widened = _on_widening(campaign, tested, [*prepared.controls.owners, *campaign.names(campaign.untreated)])
+    findings = (*prepared.controls.findings, *widened, *_on_dates(campaign))
     return Estimate(
         "impact",
         "ATT",
@@ -105,14 +107,24 @@ def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> 
         law.se,
         *law.interval,
         adjusted=prepared.controls.nodes,
-        assumes=plan.assumptions(donors=False),
+        assumes=(*plan.assumptions(donors=False), *_unseen_dates(campaign, prepared.series)),
         details=details,
         findings=findings,
         tables={"series": figures.Frame(lambda: figures.by_period(calendar, series))},
     )
 
 
-def _on_widening(campaign: Campaign, tested: Backtested) -> Iterator[Finding]:
+def _unseen_dates(campaign: Campaign, series: Series) -> Iterator[str]:
+    """A season that builds up looks just like an effect that does, so only the user can rule it out."""
+    if campaign.grid.calendar.unseen(campaign.start):
+        how = " by more than the control series show" * bool(series.controls.size)
+        yield (
+            f"the time of year did not move `{campaign.grid.model.outcomes[0]}`{how}"
+            " (the history lacks these dates, so the table cannot confirm it)"
+        )
+
+
+def _on_widening(campaign: Campaign, tested: Backtested, controls: Sequence[str]) -> Iterator[Finding]:
     outcome, calendar = campaign.grid.model.outcomes[0], campaign.grid.calendar
     advice = "add another year of history, or a control series that shares the holiday"
     if surge := tested.surge:
@@ -121,6 +133,14 @@ def _on_widening(campaign: Campaign, tested: Backtested) -> Iterator[Finding]:
             f"`{outcome}` {'jumped' if surge.height > 0 else 'dropped'} for {' to '.join(ends)} alone, and"
             " with no earlier year of those dates a holiday cannot be told from the campaign"
         )
+    elif departure := tested.departure:
+        cause = f"the history lacks these dates, and cannot say what the Christmas season does to `{outcome}`"
+        if departure.control is not None:
+            cause = (
+                f"`{controls[departure.control]}` {'rose above' if departure.rose else 'fell below'} its"
+                f" earlier range, and the history cannot say how `{outcome}` follows it there"
+            )
+        advice = "add history that holds the like, such as a year ago, or regions that had no campaign"
     elif tested.anniversary:
         cause = f"`{outcome}` stood out on these dates in an earlier year, and may have again"
         cause += " without the campaign"

@@ -28,6 +28,7 @@ class Series:
     trend: bool | None = None  # None: when the history shows one
     required: int = 0  # the first so many controls always enter as they are
     phases: Indices | None = None  # each period's place in the year
+    peak: Floats | None = None  # from 0 to 1, a season that the dates suggest and the history lacks
 
 
 @dataclass(frozen=True)

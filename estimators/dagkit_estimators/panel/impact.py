@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtri, ndtri
 
+from dagkit_estimators.panel.extrapolation import Departure, find_departure
 from dagkit_estimators.panel.forecast import Forecast, Series, forecast, least_history
 from dagkit_estimators.panel.holidays import Holidays, Surge, find_holidays, find_surge
 from dagkit_estimators.panel.laws import ALPHA, Stated
@@ -22,6 +23,7 @@ class Backtested:
     holidays: bool  # spikes that come back each year are part of the forecast
     anniversary: bool  # the campaign's dates stood out before, and the intervals allow for a repeat
     surge: Surge | None  # it may be a holiday, so the intervals hold the effect without it too
+    departure: Departure | None  # when a season that the history lacks is the main doubt
 
 
 def backtested(series: Series, start: int, stop: int) -> Backtested:
@@ -29,7 +31,8 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
 
     When those miss by more than chance explains, the intervals widen by as much as they were too narrow.
     The level follows a dip or a surge on the eve of launch; if that was a surprise it may pass, so it widens
-    the intervals too. So does a spike that may be a holiday, in the campaign or on its dates a year before.
+    the intervals too. So does a spike that may be a holiday, in the campaign or on its dates a year before,
+    and so does a season that the history lacks.
     """
     final = forecast(series, start, stop)
     series = replace(series, log=final.log)
@@ -53,17 +56,20 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
             if final.trend and not last.trend and excess > eve**2 / 2:  # the surprise passed for growth
                 final = forecast(replace(series, trend=False), start, stop)
             inflation = max(inflation, 1 + excess / final.averages.variance[-1])
-    variance = final.averages.variance[-1]
-    unsure = holidays.doubt / variance
-    widening, surge = float(np.sqrt(inflation + unsure)), None
+    variance, gaps = final.averages.variance[-1], _gaps(final, series.values[start:stop])
+    departure = find_departure(series, start, gaps, variance)
+    unsure, untried = holidays.doubt / variance, departure.doubt / variance if departure else 0
+    widening, surge = float(np.sqrt(inflation + unsure + untried)), None
     if series.phases is not None:
-        surge = find_surge(_gaps(final, series.values[start:stop]), final.history.residuals, series.phases)
+        surge = find_surge(gaps, final.history.residuals, series.phases)
     if surge:
         share = (surge.past - surge.first) / (stop - start)
         added = np.log1p(share * np.expm1(surge.height)) if final.log else share * surge.height
         widening += float(abs(added) / np.sqrt(variance) / ndtri(1 - ALPHA / 2))
     anniversary = holidays.unconfirmed and bool(unsure > inflation / 2)
-    return Backtested(final.widened(widening), laws, widening, bool(holidays.shape.any()), anniversary, surge)
+    departure = departure if untried > inflation + unsure else None
+    learned = bool(holidays.shape.any())
+    return Backtested(final.widened(widening), laws, widening, learned, anniversary, surge, departure)
 
 
 def _inflation(laws: list[Stated]) -> float:
