@@ -65,7 +65,8 @@ def drifting(random, shape):
 
 
 NATION = {"cities": 1, "size": 8}
-CHRISTMAS = {**NATION, "every": "D", "before": 210, "after": 28, "season": 0, "launch": "2025-11-17"}
+DAILY = {**NATION, "every": "D", "after": 28}
+CHRISTMAS = {**DAILY, "before": 210, "season": 0, "launch": "2025-11-17", "season_lifts": (0.4, 0.2)}
 DESIGNS = {
     "regional, weekly": {},
     "regional, monthly with growth": {"every": "MS", "before": 24, "after": 6, "growth": 0.5},
@@ -79,43 +80,20 @@ DESIGNS = {
     "national, weekly": {**NATION, "before": 110},
     "national, 78 weeks of a seasonal series": NATION,
     "national, monthly with growth": {**NATION, "every": "MS", "before": 48, "after": 6, "growth": 0.5},
-    "national, over a holiday never seen": {**NATION, "before": 40, "holiday": 0.6},
-    "national, daily, over one never seen": {
-        **NATION,
-        "every": "D",
-        "before": 91,
-        "after": 28,
-        "holiday": 0.5,
-    },
-    "national, daily, with no holiday": {**NATION, "every": "D", "before": 91, "after": 28},
+    "national, over a holiday never seen": {**NATION, "before": 40, "holiday": 0.6, "launch": "2025-05-05"},
+    "national, daily, over one never seen": {**DAILY, "before": 91, "holiday": 0.5},
+    "national, daily, with no holiday": {**DAILY, "before": 91},
     "national, over a holiday seen once": {**NATION, "holiday": 0.6},
     "national, over a holiday seen twice": {**NATION, "before": 110, "holiday": 0.6},
-    "national, daily, over such a holiday": {
-        **NATION,
-        "every": "D",
-        "before": 800,
-        "after": 28,
-        "holiday": 0.5,
-    },
-    "first Christmas: +40%, control +20%": {**CHRISTMAS, "season_lifts": (0.4, 0.2)},
-    "first Christmas: +20%, control +5%": {**CHRISTMAS, "season_lifts": (0.2, 0.05)},
-    "first Christmas: +40%, control unmoved": {**CHRISTMAS, "season_lifts": (0.4, 0)},
-    "first Christmas, which moves nothing": {**CHRISTMAS, "season_lifts": (0, 0)},
-    "first Christmas, weekly": {
-        **CHRISTMAS,
-        "every": "W",
-        "before": 32,
-        "after": 5,
-        "season_lifts": (0.4, 0.2),
-    },
-    "first Christmas, launched late": {
-        **CHRISTMAS,
-        "launch": "2025-12-01",
-        "after": 21,
-        "season_lifts": (0.4, 0.2),
-    },
-    "second Christmas: +40%, control +20%": {**CHRISTMAS, "before": 420, "season_lifts": (0.4, 0.2)},
-    "third Christmas: +40%, control +20%": {**CHRISTMAS, "before": 770, "season_lifts": (0.4, 0.2)},
+    "national, daily, over such a holiday": {**DAILY, "before": 800, "holiday": 0.5},
+    "a first Christmas: +40%, control +20%": CHRISTMAS,
+    "a first Christmas: +20%, control +5%": {**CHRISTMAS, "season_lifts": (0.2, 0.05)},
+    "a first Christmas: +40%, control unmoved": {**CHRISTMAS, "season_lifts": (0.4, 0)},
+    "a first Christmas, which moves nothing": {**CHRISTMAS, "season_lifts": (0, 0)},
+    "a first Christmas, weekly": {**CHRISTMAS, "every": "W", "before": 32, "after": 5},
+    "a first Christmas, launched late": {**CHRISTMAS, "launch": "2025-12-01", "after": 21},
+    "a second Christmas": {**CHRISTMAS, "before": 420},
+    "a third Christmas": {**CHRISTMAS, "before": 770},
 }
 
 

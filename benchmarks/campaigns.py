@@ -3,8 +3,9 @@
     PEER_PYTHON=... python benchmarks/campaigns.py [synth] [sdid] [impact] [--limit SECONDS]
 
 The peers are mlsynth, pysyncon and bsts-causalimpact. "Python" leaves out the imports. "command" is the whole
-process: dagkit writes its report, and the peer saves its chart. A slow peer is stopped, which gives a
-lower bound. pysyncon, the slower at `synth`, is timed on two fits and multiplied up to one for each city.
+process, in which each side prints its answer. In "report", dagkit also writes its report, and the peer saves
+its chart. A slow peer is stopped, which gives a lower bound. pysyncon, the slower at `synth`, is timed on
+two fits and multiplied up to one for each city.
 The answers compared are the unscaled fits. For `impact`, whose model differs, the peer's should lie in our
 interval. The true effect is zero, and at 730 days the peer finds a lift of 21%, so there they differ.
 
@@ -59,9 +60,12 @@ while len(seconds) < 3 and sum(seconds) < 1:
     result, effect = fit(pd.read_csv(path, parse_dates=["date"]))
     seconds.append(time.perf_counter() - start)
     if len(seconds) == 1:
+        print(effect)
+        began -= (fits - 1) * seconds[0]
+        printed = time.time() - began
         draw(result)
-        whole = time.time() - began + (fits - 1) * seconds[0]
-print(json.dumps({{"seconds": fits * min(seconds), "answer": [whole, effect]}}))
+        drawn = time.time() - began
+print(json.dumps({{"seconds": fits * min(seconds), "answer": [printed, drawn, effect]}}))
 """
 MLSYNTH = """
 import mlsynth
@@ -140,24 +144,26 @@ def compare(method, name, study, peers, longest):
         graph.write_text(f"treatment: tv; outcome: sales; time: date; {study[0]}")
         study[1].to_csv(path, index=False)
         inside = script(sys.executable, OURS, graph, path, method)
-        whole = command(DAGKIT, "estimate", graph, path, "--method", method, "--report", f"{path}.html")
+        words = (DAGKIT, "estimate", graph, path, "--method", method)
+        printed, whole = command(*words), command(*words, "--report", f"{path}.html")
         effect, low, high = inside.answer
         limit = min(longest, max(25 * inside.seconds, 3 * whole.seconds))  # enough to show our targets
         for peer_name, code in peers.items():
-            peer = process = script(PEER_PYTHON, PEER.format(code), path, time.time(), limit=limit)
+            peer = printing = drawing = script(PEER_PYTHON, PEER.format(code), path, time.time(), limit=limit)
             agree, loaded = None, Path(f"{path}.loaded")
             if peer and peer.stopped:  # its imports are no part of the bound on its work
                 working = time.time() - loaded.stat().st_mtime if loaded.exists() else 0
                 peer = replace(peer, seconds=min(peer.seconds, working))
             loaded.unlink(missing_ok=True)
             if peer and not peer.stopped:
-                seconds, theirs = peer.answer
-                process = Run(seconds, peer.megabytes)
+                *seconds, theirs = peer.answer
+                printing, drawing = (Run(each, peer.megabytes) for each in seconds)
                 if theirs is not None:
                     close = abs(theirs - effect) < 0.01 * (high - low)
                     agree = low < theirs < high if method == "impact" else close
             row(f"{method}, {name}, Python", inside, peer_name, peer, agree)
-            row(f"{method}, {name}, command", whole, peer_name, process)
+            row(f"{method}, {name}, command", printed, peer_name, printing)
+            row(f"{method}, {name}, report", whole, peer_name, drawing)
 
 
 if __name__ == "__main__":

@@ -38,9 +38,7 @@ def find_departure(series: Series, start: int, gaps: Floats, variance: float) ->
         paths, novelty = np.column_stack([paths, _AT_PEAK * size * series.peak]), np.append(novelty, 1)
     moves = paths[start:] - paths[start - window : start].mean(axis=0)
     shifts, spreads = moves.mean(axis=0), moves.var(axis=0)
-    if (
-        len(moves) > 2
-    ):  # jitter from one period to the next is no part of a season, and would flatten the slope
+    if len(moves) > 2:  # a control's jitter is no part of a season, and would flatten the slope
         spreads -= np.minimum(np.diff(moves, axis=0).var(axis=0), spreads) / 2
     # Each slope has a standard normal prior. Noise that lingers disturbs it no more than it does a mean.
     totals = variance + spreads
