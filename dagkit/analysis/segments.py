@@ -15,6 +15,7 @@ from dagkit.findings import Finding, did_you_mean, ticked
 from dagkit.graph.names import plain, spell
 from dagkit.identify.plan import Plan, make_plan
 from dagkit.identify.strategies import Instruments
+from dagkit_estimators.distributions import chi_squared_p
 
 
 @dataclass(frozen=True)
@@ -110,9 +111,7 @@ def _within(where: str, findings: Sequence[Finding]) -> Iterator[Finding]:
 
 def _differ(estimates: Sequence[Estimate]) -> float | None:
     """The p-value of Cochran's Q, for one effect in all segments."""
-    from scipy.special import chdtrc
-
     if len(estimates) < 2 or not all(e.se and not e.details.get("weak") for e in estimates):
         return None
     effects, weights = np.array([(e.effect, (e.se or 1) ** -2) for e in estimates]).T
-    return float(chdtrc(len(effects) - 1, weights @ (effects - np.average(effects, weights=weights)) ** 2))
+    return chi_squared_p(weights @ (effects - np.average(effects, weights=weights)) ** 2, len(effects) - 1)

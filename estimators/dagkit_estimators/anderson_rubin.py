@@ -10,7 +10,6 @@ import math
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import eigvals
 
 from dagkit_estimators.rows import Array
 
@@ -57,7 +56,14 @@ def confidence_set(reduced: Array, first: Array, covariance: Array, critical: fl
 
 def _singular_points(constant: Array, linear: Array, square: Array) -> list[float]:
     """The real t, in order, at which `constant + t * linear + t² * square` is singular."""
-    zero, one = np.zeros_like(constant), np.eye(len(constant))
-    roots = eigvals(np.block([[zero, one], [-constant, -linear]]), np.block([[one, zero], [zero, square]]))
+    if len(constant) == 1:
+        roots = np.roots(np.ravel([square, linear, constant]))
+    else:
+        from scipy.linalg import eigvals  # slow to load
+
+        zero, one = np.zeros_like(constant), np.eye(len(constant))
+        roots = eigvals(
+            np.block([[zero, one], [-constant, -linear]]), np.block([[one, zero], [zero, square]])
+        )
     real = np.isfinite(roots) & (np.abs(roots.imag) <= 1e-9 * (1 + np.abs(roots.real)))
     return sorted(set(roots[real].real.tolist()))

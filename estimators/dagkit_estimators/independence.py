@@ -14,6 +14,7 @@ from itertools import product
 import numpy as np
 
 from dagkit_estimators.design import Design
+from dagkit_estimators.distributions import chi_squared_p
 from dagkit_estimators.features import indicators, keyed, with_terms
 from dagkit_estimators.glm import Response
 from dagkit_estimators.least_squares import LeastSquares, least_squares
@@ -92,8 +93,6 @@ def _test(
     rows: Rows, fit: LeastSquares, sides: Sequence[tuple[Array, Array]], cluster: str | None
 ) -> list[tuple[float, float]]:
     """The largest canonical correlation and a p-value, for each pair of groups of residuals."""
-    from scipy.special import chdtrc
-
     first, second = np.array([pair for side in sides for pair in product(*side)]).T
 
     def products(block: Block) -> Array:
@@ -111,7 +110,7 @@ def _test(
         # The robust statistic is too bold when a rare pair of levels never occurs, and the classical
         # one when noise is uneven or rows are dependent. Both must agree.
         statistic = max(min(robust, free * squares.sum()), 0)
-        results.append((float(np.sqrt(squares.max())), float(chdtrc(cross.size, statistic))))
+        results.append((float(np.sqrt(squares.max())), chi_squared_p(statistic, cross.size)))
     return results
 
 

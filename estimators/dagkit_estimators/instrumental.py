@@ -12,11 +12,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.special import chdtrc, chdtri, fdtrc, fdtri
 
 from dagkit_estimators.anderson_rubin import Intervals, confidence_set
 from dagkit_estimators.design import Design
+from dagkit_estimators.distributions import chi_squared_p, critical_wald, f_p
 from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.least_squares import least_squares
 from dagkit_estimators.matrix import ALIASED, invert
@@ -57,7 +56,7 @@ class Stages:
         total = self.explained + self.unexplained
         if len(self.first) == 1 or not np.diag(invert(total)).all():
             return 1.0
-        return float(1 / (1 - eigh(self.explained, total, eigvals_only=True)[0]))
+        return float(1 / (1 - np.linalg.eigvals(invert(total) @ self.explained).real.min()))
 
     def k_class(self, kappa: float) -> tuple[float, float]:
         """The estimate and its denominator. A `kappa` of 1 is 2SLS, and 0 is least squares."""
@@ -104,8 +103,8 @@ class Instrumented:
             return ((self.effect, self.effect),)
         count = len(self.kept)
         spare = max(self.dof - count + 1, 1)
-        hotelling = count * (spare + count - 1) / spare * fdtri(count, spare, 0.95)
-        critical = allowance + (chdtri(count, 0.05) if large_sample else hotelling)
+        hotelling = (spare + count - 1) / spare * critical_wald(count, spare)
+        critical = allowance + (critical_wald(count) if large_sample else hotelling)
         return confidence_set(self.stages.reduced, self.stages.first, self.covariance, critical)
 
     def overidentification(self) -> dict[str, float] | None:
@@ -122,9 +121,9 @@ class Instrumented:
         return {
             "dof": extra,
             "hansen_j": hansen,
-            "hansen_p": float(chdtrc(extra, hansen)),
+            "hansen_p": chi_squared_p(hansen, extra),
             "sargan": sargan,
-            "sargan_p": float(chdtrc(extra, sargan)),
+            "sargan_p": chi_squared_p(sargan, extra),
             "gmm_effect": gmm,
         }
 
@@ -138,13 +137,13 @@ class Instrumented:
             gain = np.divide((staged - ordinary) ** 2, 1 / part - 1 / whole)
             hausman = float(gain * (dof - 1) / (sum(stages.squares(ordinary)) - gain))
             strength = float(stages.explained[1, 1] / count / noise[1, 1])
-        covariance, critical = np.kron(noise, invert(stages.gram)), count * fdtri(count, stages.dof, 0.95)
+        covariance, critical = np.kron(noise, invert(stages.gram)), critical_wald(count, stages.dof)
         return {
             "se": math.sqrt(sum(stages.squares(self.effect)) / dof / stages.k_class(self.kappa)[1]),
             "first_stage_f": strength,
             "anderson_rubin": confidence_set(stages.reduced, stages.first, covariance, critical),
             "wu_hausman_f": hausman if hausman >= 0 else None,
-            "wu_hausman_p": float(fdtrc(1, dof - 1, hausman)) if hausman >= 0 else None,
+            "wu_hausman_p": f_p(hausman, 1, dof - 1) if hausman >= 0 else None,
         }
 
 

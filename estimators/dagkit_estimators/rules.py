@@ -15,8 +15,8 @@ import numpy as np
 from dagkit_estimators.glm import Fit, Response
 from dagkit_estimators.moments import Moments
 from dagkit_estimators.rows import Array, Block, Rows, size, where
-from dagkit_estimators.shapes import Histogram
-from dagkit_estimators.terms import Condition, Level, Rule, Step
+from dagkit_estimators.shapes import Histogram, first_best
+from dagkit_estimators.terms import Condition, Level, Rule
 
 _FEWEST = 5  # rows that a rule must take in, and leave out
 _CLEARLY = 10  # times the noise: what a second condition must add, being the best of very many
@@ -24,7 +24,6 @@ _EXCEPTIONS = 0.05
 
 
 class _Split(NamedTuple):
-    held: Condition | None
     new: Condition
     explained: float  # a sum of squares
 
@@ -43,13 +42,11 @@ def find_rule(
         return np.asarray(block[name] - np.where(response.used(block), own.mean, other.mean))
 
     best = partial(_best_beside, rows, centred, histograms, levels)
-    first = best([None])
-    second = first and best([Condition(first.new.term, holds) for holds in (True, False)])
-    last = second and best([second.new])
-    if not (first and last and last.held):
+    if not (first := best(None)) or not (second := best(first.new, or_not=True)):
         return None
-    noise = ((own.scatter + other.scatter)[0, 0] - last.explained) / (own.weight + other.weight)
-    return Rule((last.new, last.held)) if last.explained - first.explained > _CLEARLY * noise else None
+    noise = ((own.scatter + other.scatter)[0, 0] - second.explained) / (own.weight + other.weight)
+    last = best(second.new) if second.explained - first.explained > _CLEARLY * noise else None
+    return Rule((last.new, second.new)) if last else None
 
 
 def _arms(response: Response, block: Block) -> tuple[Moments, Moments]:
@@ -62,42 +59,45 @@ def _best_beside(
     centred: Callable[[Block], Array],
     histograms: Sequence[Histogram],
     levels: Sequence[Level],
-    choices: Sequence[Condition | None],
+    held: Condition | None,
+    or_not: bool = False,
 ) -> _Split | None:
-    """Which of the `choices`, with which further condition, takes in the rows least like the rest."""
-    taken = choices[0].term.names if choices[0] else ()
+    """The condition that, with the `held` one (or its opposite), takes in the rows least like the rest."""
+    taken = held.term.names if held else ()
     histograms = [histogram for histogram in histograms if histogram.grid.name not in taken]
     levels = [level for level in levels if level.names != taken]
-    if not (histograms or levels):
-        return None
+    widths = [histogram.grid.size for histogram in histograms] + [2] * len(levels)
 
-    def summarise(block: Block) -> tuple[Array, int]:
-        """The count and total of the rows that meet each condition, and then of those that fail it."""
-        both = np.array([np.ones(size(block)), centred(block)])
-        values = np.vstack([both * choice.values(block) if choice else both for choice in choices])
-        cells = [np.array([h.grid.totals(block, each) for each in values])[:, h.filled] for h in histograms]
-        flags = [np.dot(values, level.values(block))[:, None] for level in levels]
-        met = np.hstack([*(each[:, 1:][:, ::-1].cumsum(axis=1)[:, ::-1] for each in cells), *flags])
-        return np.hstack([met, values.sum(axis=1, keepdims=True) - met]), size(block)
+    def summarise(block: Block) -> tuple[list[Array], int]:
+        """Counts and totals by cell, where the held condition is met and where not. A level has two cells."""
+        values, fails, sums = centred(block), ~held.values(block) if held else 0, []
+        places = [block[h.grid.key] for h in histograms] + [level.values(block) for level in levels]
+        for place, width in zip(places, widths, strict=True):
+            cells = np.add(place, fails * width, dtype=np.intp)
+            both = np.array([np.bincount(cells, weights, 2 * width) for weights in (None, values)])
+            sums.append(both.reshape(2, 2, width)[:, : 1 + or_not])
+        return sums, size(block)
 
     sums, count = rows.fold(summarise)
-    inside = sums[::2]
-    allowed = np.minimum(inside, count - inside) >= _FEWEST
-    scores = sums[1::2] ** 2 * allowed * count / np.maximum(inside * (count - inside), 1)
-    if not scores.any():
+    scores = [_explained(each, count) for each in sums]
+    tops = np.array([each.max() for each in scores])
+    if not tops.any():
         return None
-    # Cuts that take in the same rows tie. The narrowest wins, whichever way the number is counted.
-    alone = np.concatenate(
-        [*(h.counts[h.filled][:0:-1].cumsum()[::-1] for h in histograms), np.zeros(len(levels))]
+    at = first_best(tops)
+    holds, side, cell = map(int, np.unravel_index(first_best(scores[at].ravel()), scores[at].shape))
+    term = (
+        histograms[at].step(cell, sums[at][0, side]) if at < len(histograms) else levels[at - len(histograms)]
     )
-    widths = np.where(scores >= scores.max() * (1 - 1e-9), np.r_[alone, count - alone], np.inf)
-    choice, failing, at = map(int, np.unravel_index(widths.argmin(), (len(choices), 2, len(alone))))
-    for histogram in histograms:
-        if at < len(histogram.filled) - 1:
-            step = Step(histogram.grid.name, float(histogram.lows[histogram.filled[at + 1]]))
-            return _Split(choices[choice], Condition(step, not failing), scores.max())
-        at -= len(histogram.filled) - 1
-    return _Split(choices[choice], Condition(levels[at], not failing), scores.max())
+    return _Split(Condition(term, bool(holds)), tops[at])
+
+
+def _explained(sums: Array, count: int) -> Array:
+    """The sum of squares explained by the rows up to each cell, and by those beyond it."""
+    upto = sums.cumsum(axis=-1)
+    beyond = upto[..., -1:] - upto
+    inside, totals = np.array([upto, beyond]).swapaxes(0, 1)
+    allowed = (inside >= _FEWEST) & (inside <= count - _FEWEST) & (inside[::-1] > 0)
+    return np.asarray(totals * totals * count / np.where(allowed, inside * (count - inside), np.inf))
 
 
 def decides(rows: Rows, model: Fit, rule: Rule) -> float:

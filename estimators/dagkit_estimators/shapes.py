@@ -233,14 +233,15 @@ class Histogram:
                 scores[: len(curves)] *= (curves != 0) @ rows >= MIN_ROWS
             if scores[at := first_best(scores)] < least:
                 break
-            picks.append(self._curve(at) if at < len(curves) else self._step(at - len(curves), weights))
+            past = at - len(curves)
+            picks.append(self._curve(at) if past < 0 else self.step(int(self.filled[past]), sums[1]))
             fresh = [picks[-1].values(cells)]
         return picks
 
-    def _step(self, below: int, weights: Array) -> Step:
-        """The step above that filled cell. Cells that carry no weight go to the side that they are nearer."""
-        above = below + 1 + int(np.argmax(weights[below + 1 :] > 0))
-        at = np.searchsorted(self.middles, (self.middles[below] + self.middles[above]) / 2)
+    def step(self, cell: int, weights: Array) -> Step:
+        """The step above that cell. Cells that carry no weight go to the side that they are nearer."""
+        above = cell + 1 + int(np.argmax(weights[cell + 1 :] > 0))
+        at = np.searchsorted(self.middles, (self.highs[cell] + self.lows[above]) / 2)
         return Step(self.grid.name, float(self.lows[self.filled[at]]))
 
 

@@ -5,23 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dagkit_estimators.distributions import critical_t
 from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.matrix import gram_of
 from dagkit_estimators.rows import Array, Block, Rows
 
 MANY_CLUSTERS = 200  # beyond this, no cluster bends a fit much
 _MAX_LEVERAGE = 0.9
-_Z = 1.959963984540054
-# Student's quantile over the normal's, in falling powers of the degrees of freedom (Fisher and Cornish 1960).
-_SERIES = (
-    (1, [1]),
-    (4, [1, 1]),
-    (96, [5, 16, 3]),
-    (384, [3, 19, 17, -15]),
-    (92160, [79, 776, 1482, -1920, -945]),
-    (368640, [27, 339, 930, -1782, -765, 17955]),
-)
-_SERIES_FROM = 20  # where it is good to eight digits
 _TAIL = 6.0  # a little over 1.96 squared, where Craig's integral for the t's tail has its weight
 
 
@@ -118,16 +108,5 @@ def effective_dof(sums: Array) -> float:
 
 def interval(effect: float, se: float, dof: float) -> tuple[float, float]:
     """The 95% interval from Student's t."""
-    reach = _critical(dof) * se
+    reach = critical_t(dof) * se
     return effect - reach, effect + reach
-
-
-def _critical(dof: float) -> float:
-    """SciPy takes as long to load as the rest of a small run, so it is left to the cases that need it."""
-    if dof < _SERIES_FROM:
-        from scipy.special import stdtrit
-
-        return float(stdtrit(dof, 0.975))
-    return float(
-        _Z * sum(np.polyval(term, _Z**2) / over / dof**at for at, (over, term) in enumerate(_SERIES))
-    )

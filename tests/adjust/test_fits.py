@@ -7,6 +7,7 @@ from scipy import stats
 from scipy.special import expit, stdtrit
 
 from dagkit_estimators.design import Design
+from dagkit_estimators.distributions import chi_squared_p, critical_wald, f_p
 from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.glm import Response, fit
 from dagkit_estimators.least_squares import slopes
@@ -106,6 +107,17 @@ def test_degrees_of_freedom_give_the_exact_tail_when_one_unit_dominates():
 def test_the_interval_is_students_t_at_any_degrees_of_freedom():
     for dof in (1, 2.5, 19.9, 20, 57.3, 1e3, 1e7):
         assert interval(3, 2, dof) == pytest.approx(stats.t.interval(0.95, dof, 3, 2), rel=2e-8)
+
+
+def test_tail_areas_and_critical_values_are_scipys():
+    for statistic in (0, 1e-9, 0.3, 3.84, 25, 190, 1e4, np.inf):
+        for count in (1, 2, 3, 8, 99):
+            assert chi_squared_p(statistic, count) == pytest.approx(stats.chi2.sf(statistic, count), 1e-10, 0)
+        for count, dof in [(1, 5), (1, 200), (1, 3_000.5), (1, 1e7), (4, 500)]:
+            assert f_p(statistic, count, dof) == pytest.approx(stats.f.sf(statistic, count, dof), 1e-6, 0)
+    for count in (1, 3):
+        assert critical_wald(count) == pytest.approx(stats.chi2.isf(0.05, count))
+        assert critical_wald(count, 30) == pytest.approx(count * stats.f.isf(0.05, count, 30))
 
 
 @pytest.mark.parametrize("base", [-4.5, 0, 2])

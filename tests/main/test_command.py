@@ -135,11 +135,19 @@ def loaded_by(arguments):
     return set(re.findall(r"\| +(\w+)", imports))
 
 
-def test_a_plain_estimate_on_many_rows_loads_neither_pandas_nor_scipy():
-    Path("plain.dag").write_text("treatment: x; outcome: y; z -> x, y; x -> y", encoding="utf-8")
+@pytest.mark.parametrize(
+    ("arrows", "command"),
+    [
+        ("z -> x, y; x -> y", "estimate plain.dag"),
+        ("z -> x -> y; x <-> y", "estimate plain.dag"),
+        ("z -> x -> y", "check plain.dag --data"),
+    ],
+)
+def test_a_plain_run_on_many_rows_loads_neither_pandas_nor_scipy(arrows, command):
+    Path("plain.dag").write_text(f"treatment: x; outcome: y; {arrows}", encoding="utf-8")
     dagkit.simulate(dagkit.read("plain.dag"), 5_000).to_csv("plain.csv", index=False)
 
-    loaded = loaded_by("estimate plain.dag plain.csv")
+    loaded = loaded_by(f"{command} plain.csv")
 
     assert "numpy" in loaded and not loaded & {"pandas", "scipy", "matplotlib"}
 

@@ -7,7 +7,6 @@ alone: the effect among rows that are alike in the mediators.
 """
 
 import numpy as np
-from scipy.special import fdtrc
 
 from dagkit.analysis.methods.mediated import Mediated, estimate, extended, with_mediators
 from dagkit.analysis.results import Estimate
@@ -16,6 +15,7 @@ from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.identify.strategies import Direct
 from dagkit_estimators.design import Design
+from dagkit_estimators.distributions import f_p
 from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.glm import Response
 from dagkit_estimators.least_squares import Slopes, least_squares, slopes
@@ -111,11 +111,11 @@ def _curved(study: Study, plan: Direct, full: Design) -> bool:
         return False  # too few distinct values for a curve to show
     bends = found.coefficients[1:]
     ratio = bends @ invert(found.covariance[1:, 1:]) @ bends / len(bends)
-    return bool(fdtrc(len(bends), found.spread.dof, ratio) < _INTERACTS)
+    return f_p(ratio, len(bends), found.spread.dof) < _INTERACTS
 
 
 def _beyond_chance(found: Effect) -> bool:
-    return found.se > 0 and bool(fdtrc(1, found.dof, (found.effect / found.se) ** 2) < _INTERACTS)
+    return found.se > 0 and f_p((found.effect / found.se) ** 2, 1, found.dof) < _INTERACTS
 
 
 def _effect(found: Slopes) -> Effect:
