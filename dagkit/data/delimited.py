@@ -39,6 +39,8 @@ _PLAIN = {
 _NO_NUMBER = (*cells.GAPS, "NA", "N/A", "n/a", "None", ".")
 _UNUSUAL_MARK = {";": "point", ",": "comma"}
 _LABELS = pa.dictionary(pa.int32(), pa.string())
+# A backslash, or an apostrophe that may open a quotation, as the one in O'Brien cannot.
+_OTHER_QUOTING = re.compile(r"\\|(?<!\w)'")
 # A line that is no row: a comment, a fence around pasted text, a rule, a count of rows, an end-of-file mark.
 _ASIDE = re.compile(r"#.*|```.*|[-+=]{3,}|\(\d+ rows?( affected)?\)|\x1a")
 
@@ -130,7 +132,7 @@ def _dialect(content: bytes, expected: Sequence[str]) -> tuple[str, str, str | N
     lines = lines[named.index(most) if named else 0 :]
     count = max(sum(size < _DIALECT_BYTES for size in accumulate(map(len, lines))), 4)
     sample = b"\n".join(lines[:count]).decode(errors="ignore")
-    if len(separators) == 1 and "'" not in sample and "\\" not in sample:
+    if len(separators) == 1 and not _OTHER_QUOTING.search(sample):
         return separators[0], '"', None  # there is nothing to choose, and the detector is slow to import
     from clevercsv import Detector
 

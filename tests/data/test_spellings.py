@@ -322,6 +322,7 @@ def test_a_plan_called_total_is_a_label():
 def test_files_are_read_without_slow_imports(tmp_path):
     names = ["clean", "euro last", "month's name", "mixed words", "subtotals", "report's footer", "Parquet"]
     files = [saved(tmp_path, TEXTS[name], name) for name in names]
+    files += [saved(tmp_path, text(with_cell("customer", 2, "O'Brien")), "apostrophe")]
     files += [saved(tmp_path, text(with_cell("spend", 5, "")), "gap"), workbook(tmp_path, Data=TYPED)]
     code = """
 import sys, dagkit
@@ -329,7 +330,7 @@ from dagkit.data.binding import bind
 model = dagkit.parse(sys.argv[1])
 for file in sys.argv[2:]:
     bind(model, file, model.graph.nodes)
-    assert not {"pandas", "pyarrow.compute"} & set(sys.modules), file
+    assert not {"clevercsv", "pandas", "pyarrow.compute"} & set(sys.modules), file
     assert ("python_calamine" in sys.modules) == file.endswith(".xlsx"), file
 """
     subprocess.run([sys.executable, "-c", code, GRAPH, *files], check=True)
