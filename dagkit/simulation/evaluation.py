@@ -24,6 +24,10 @@ class Column:
         return not self.labels and bool(np.all((self.values == 0) | (self.values == 1)))
 
 
+class _Scratch(Column):
+    """A step's result, which only the next step reads."""
+
+
 class Unworkable(Exception):
     """What is wrong with an equation, as the end of a sentence about it, and advice."""
 
@@ -69,7 +73,7 @@ def evaluate(equation: Equation, parents: Mapping[str, Column], luck: Iterable[N
                     raise Unworkable(f"gives `{step.text}` values that it cannot take", f"it needs {need}")
                 stack.append(Column(QUANTILES[step.text](next(luck), *given), step.labels))
             else:
-                stack.append(Column(_apply(step.text, operands)))
+                stack.append(_Scratch(_apply(step.text, operands)))
     (result,) = stack
     assert isinstance(result, Column)
     if not np.isfinite(result.values).all():
@@ -89,6 +93,9 @@ def _apply(name: str, operands: list[Column | str]) -> Numbers:
         given = [first.values, np.asarray(float(first.labels.index(last)))]
     else:
         given = [_numbers(operand) for operand in operands]
+    if name in ("+", "-", "*", "/"):  # fresh memory would cost more than the sum
+        spare = (each.values for each in operands if isinstance(each, _Scratch) and each.values.ndim)
+        return np.asarray(_ARITHMETIC[name](*given, out=next(spare, None)))
     if name in _ARITHMETIC:
         return np.asarray(_ARITHMETIC[name](*given))
     # A test on an undefined value stays undefined, and does not pass for a no.

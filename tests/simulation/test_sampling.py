@@ -148,6 +148,13 @@ def test_a_filter_that_keeps_the_noes_is_noted():
     assert not notes("no=1, yes=1")
 
 
+def test_arithmetic_leaves_the_columns_that_it_reads_alone():
+    table = simulate(parse("a, b -> c; a = 2*uniform(0, 1); c = a + b*a - (a + b)/2"), 50, do={"b": 3})
+
+    assert (table.b == 3).all()
+    assert np.allclose(table.c, 3.5 * table.a - 1.5)
+
+
 def test_a_filter_gives_the_rows_asked_for_and_links_its_causes():
     table = simulate(parse("selected: s; a -> s <- b"), 3000)
 
