@@ -29,6 +29,10 @@ def with_dagkit():
         found = dagkit.adjustment_set(model, "minimal")
         return None if found is None else list(found)
 
+    def independencies(model, case):
+        found = islice(dagkit.implied_independencies(model), len(case["pairs"]))
+        return [[each.x, each.y, each.given] for each in found]
+
     def build(case, task):
         if task == "simulate":
             from dagkit.simulation.defaults import system_of
@@ -42,9 +46,8 @@ def with_dagkit():
         "one set": one_set,
         "sets": lambda model, case: list(map(list, islice(dagkit.adjustment_sets(model), MOST_SETS))),
         "instruments": lambda model, case: [each.name for each in dagkit.instruments(model)],
-        "independencies": lambda model, case: [
-            [each.x, each.y, each.given] for each in islice(dagkit.implied_independencies(model), MOST_CLAIMS)
-        ],
+        "independencies": independencies,
+        "first independencies": independencies,
         "convert": lambda _, case: dagkit.convert(dagkit.parse(case["text"]), "dagitty"),
         "draw": lambda model, case: len(dagkit.draw(model).svg),
         "simulate": lambda model, case: float(dagkit.simulate(model, ROWS)["Y"].std()),
@@ -123,6 +126,7 @@ def with_pgmpy():
         "one set": one_set,
         "instruments": instruments,
         "independencies": independencies,
+        "first independencies": independencies,
         "convert": lambda _, case: DAG.from_dagitty(case["text"]).to_dagitty(),
         "draw": lambda graph, case: len(graph.to_graphviz().draw(prog="dot", format="svg")),
         "simulate": lambda graph, case: float(graph.simulate(ROWS, seed=0)["Y"].std()),
@@ -141,7 +145,7 @@ def stop(*_):
 
 
 def timed(build, work, case, limit):
-    """The best of a few runs, each on a new graph so that nothing is remembered."""
+    """The best of a few runs, each on a new graph so that nothing is remembered, and the first run whole."""
     runs, begun = [], time.perf_counter()
     # dagkit, which has no limit, loads its modules in its first run. The peers have loaded theirs.
     while len(runs) < (1 if limit else 2) or (len(runs) < 5 and time.perf_counter() - begun < 0.3):
@@ -152,13 +156,14 @@ def timed(build, work, case, limit):
         try:
             answer = work(graph, case)
         except Stopped:
-            return {"seconds": limit, "building": built - start, "stopped": True}
+            return {"seconds": limit, "once": built - start + limit, "stopped": True}
         except Exception as error:
             return {"failed": f"{type(error).__name__}: {error}"}
         finally:
             signal.alarm(0)
-        runs.append({"seconds": time.perf_counter() - built, "building": built - start, "answer": answer})
-    return min(runs, key=lambda run: run["seconds"])
+        done = time.perf_counter()
+        runs.append({"seconds": done - built, "once": done - start, "answer": answer})
+    return runs[0] | {"seconds": min(run["seconds"] for run in runs)}
 
 
 if __name__ == "__main__":

@@ -3,8 +3,8 @@
     python benchmarks/graphs.py [SHAPE or TASK ...]
 
 In Python, the clock runs from a graph that the tool has built to the answer; converting starts from text.
-A command is a whole process, and its peer is the time to start the tool, build the graph and answer (and
-for R to write a simulated table).
+A command is a whole process, and its peer is the time to start the tool, build the graph, answer for the
+first time and, for R, write a simulated table.
 Peers do less in two tasks: their drawings show no roles or paths, and they simulate no true effect, as our
 command does.
 A peer that fails, or whose answer is wrong, is named and left out. A stopped one gives a lower bound.
@@ -33,7 +33,8 @@ TASKS = {
     "one set": None,
     "sets": None,
     "instruments": None,
-    "independencies": ["check", "--json", "--show", "independencies"],
+    "independencies": None,
+    "first independencies": ["check", "--json", "--show", "independencies"],  # as many as the command lists
     "convert": ["convert", "--to", "dagitty"],
     "draw": ["draw", "-o", "-"],
     "simulate": ["simulate", "-n", ROWS, "-o", "-"],
@@ -44,7 +45,6 @@ TOOLS = Path(__file__).with_name("graph_tools.py")
 DAGITTY = f"""
 suppressMessages(library(dagitty))
 args <- commandArgs(TRUE)
-invisible(adjustmentSets(dagitty("dag {{ x [exposure] y [outcome] z -> x -> y z -> y }}")))
 if (length(args) == 0) quit()
 case <- jsonlite::read_json(args[1])
 listed <- function(sets) unname(lapply(sets, as.list))
@@ -54,7 +54,8 @@ work <- function(g) switch(args[2],
   "one set" = listed(adjustmentSets(g, max.results = 1))[1][[1]],
   "sets" = listed(adjustmentSets(g, max.results = {MOST_SETS})),
   "instruments" = unname(lapply(instrumentalVariables(g), function(each) each$I)),
-  "independencies" = unname(lapply(impliedConditionalIndependencies(g, max.results = {MOST_CLAIMS}),
+  "first independencies" = ,
+  "independencies" = unname(lapply(impliedConditionalIndependencies(g, max.results = length(case$pairs)),
     function(each) list(each$X, each$Y, as.list(each$Z)))),
   "convert" = as.character(dagitty(case$text)),
   "draw" = {{ file <- tempfile(); pdf(file); plot(graphLayout(g)); dev.off(); file.size(file) }},
@@ -62,13 +63,14 @@ work <- function(g) switch(args[2],
 now <- function() as.numeric(Sys.time())
 start <- now(); g <- dagitty(case$text); building <- now() - start
 seconds <- c()
-while (length(seconds) < 5 && sum(seconds) < 0.3) {{
+# The first run is cold, so there is a second unless it would pass the limit.
+while (length(seconds) < 5 && sum(seconds[-1]) < 0.3 && sum(seconds) < {LIMIT / 3}) {{
   start <- now(); answer <- work(g); seconds <- c(seconds, now() - start)
 }}
 if (args[2] == "simulate") {{
   start <- now(); data.table::fwrite(rows, tempfile()); building <- building + now() - start
 }}
-said <- list(seconds = min(seconds), building = building, answer = answer)
+said <- list(seconds = min(seconds), once = building + seconds[1], answer = answer)
 cat(jsonlite::toJSON(said, auto_unbox = TRUE, null = "null", digits = 8))
 """
 
@@ -102,6 +104,9 @@ def case_of(shape, task):
         case["queries"] = [(x, y, given) for x, y, *given in drawn]
     if task == "independencies":
         case["pairs"] = [(c.x, c.y) for c in islice(dagkit.implied_independencies(model), MOST_CLAIMS)]
+    if task == "first independencies":
+        listed = dagkit.check(model, show="independencies").to_dict()["independencies"]["items"]
+        case["pairs"] = [(claim["x"], claim["y"]) for claim in listed]
     if task == "simulate":
         sums = {
             node: "".join(f"{weight}*{parent} + " for parent in parents) + "normal(0, 1)"
@@ -121,7 +126,7 @@ def agree(task, case, ours, theirs):
             return len(ours) == len(theirs) and all(dagkit.is_adjustment_set(model, s) for s in theirs)
         case "instruments":
             return set(ours) == set(theirs)
-        case "independencies":
+        case "independencies" | "first independencies":
             return all(dagkit.d_separated(model, *claim) for claim in theirs)
         case "convert":
             return set(dagkit.parse(ours).graph.arrows) == set(dagkit.parse(theirs).graph.arrows)
@@ -135,7 +140,7 @@ def answer_in(task, output):
     match task:
         case "check":
             return json.loads(output)["adjustment"]["chosen"]
-        case "independencies":
+        case "first independencies":
             return [list(claim.values()) for claim in json.loads(output)["independencies"]["items"]]
         case "simulate":
             return statistics.stdev(float(line["Y"]) for line in csv.DictReader(output.splitlines()))
@@ -159,7 +164,7 @@ def in_r(task, case):
         run = command(PEER_RSCRIPT, *files, task, limit=LIMIT + 1 + start_up("dagitty"))
     except RuntimeError as error:
         return {"failed": " ".join(str(error).split()[2:])}
-    return {"seconds": LIMIT, "building": 0, "stopped": True} if run.stopped else json.loads(run.answer)
+    return {"seconds": LIMIT, "once": LIMIT, "stopped": True} if run.stopped else json.loads(run.answer)
 
 
 @cache
@@ -192,14 +197,11 @@ def compare(shape, task, case, peers):
     run = quickest(
         command, DAGKIT, *TASKS[task], saved("graph.dag", case.get("equations", case["text"])), times=2
     )
-    printed = answer_in(task, run.answer)
-    # The command lists fewer independencies, so the peer is charged for only as many.
-    share = len(printed) / len(ours["answer"]) if task == "independencies" else 1
     beside(
         f"  dagkit {' '.join(map(str, TASKS[task]))}",
         run,
-        lambda tool: start_up(tool) + usable[tool]["building"] + share * usable[tool]["seconds"],
-        agree(task, case, ours["answer"], printed),
+        lambda tool: start_up(tool) + usable[tool]["once"],
+        agree(task, case, ours["answer"], answer_in(task, run.answer)),
     )
 
 
