@@ -5,10 +5,10 @@ they are cut into blocks, or on units. Once residuals are summed by cell, trying
 nothing that grows with the table, and a step can be tried between every two cells.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -194,49 +194,35 @@ class Histogram:
 
         `curves` is `tabulated`. `sums` has each cell's rows in use, their weights and their residuals.
         """
-        picks = self._greedy(curves, held, sums, least, stepping=True)
+        rows, weights, residuals = sums.take(self.filled, axis=1)
+        cells, upto = {self.grid.name: self.middles}, rows.cumsum()
+        line = (self.middles - self.grid.centre) / self.grid.scale
+        start = _Scan.of(curves, weights, residuals, [line, *(term.values(cells) for term in held)])
+        roomy = np.minimum(upto, upto[-1] - upto)[:-1] >= MIN_ROWS
+
+        def greedy(steps: Array) -> Iterator[Term]:
+            scan, latest = start, held
+            for _ in range(_PICKS):
+                for term in latest:
+                    if isinstance(term, Step):
+                        steps = steps & (np.abs(upto[:-1] - rows[self.middles < term.cut].sum()) >= MIN_ROWS)
+                scores = gains(scan.products, scan.rests, scan.lengths)
+                scores[len(curves) :] = (scores[len(curves) :] - STEP_PENALTY) * steps
+                if scores.max() < least:
+                    return
+                scores[: len(curves)] *= (curves != 0) @ rows >= MIN_ROWS
+                if scores[at := first_best(scores)] < least:
+                    return
+                past = at - len(curves)
+                latest = [self._curve(at) if past < 0 else self.step(int(self.filled[past]), sums[1])]
+                yield latest[0]
+                scan = scan.holding([latest[0].values(cells)])
+
+        picks = list(greedy(roomy))
         # A step is often the best single term for a wave, which a few bends together fit better.
         if any(isinstance(term, Step) for term in picks):
-            picks += self._greedy(curves, held, sums, least, stepping=False)
+            picks += greedy(np.zeros_like(roomy))
         return list(dict.fromkeys(picks))
-
-    def _greedy(
-        self, curves: Array, held: Sequence[Term], sums: Array, least: float, *, stepping: bool
-    ) -> list[Term]:
-        rows, weights, residuals = sums.take(self.filled, axis=1)
-        cells, root = {self.grid.name: self.middles}, np.sqrt(weights)
-        below = np.cumsum(rows)[:-1]
-        # The candidates are the curves, and then a step at each boundary between cells.
-        allowed = np.concatenate(
-            [np.ones(len(curves), dtype=bool), np.minimum(below, rows.sum() - below) >= MIN_ROWS]
-        )
-        steps = allowed[len(curves) :]
-        steps &= stepping
-        lengths = np.concatenate([np.square(curves) @ weights, _above(weights)])
-        basis = np.empty((0, len(root)))
-        fresh = [np.ones(len(root)), (self.middles - self.grid.centre) / self.grid.scale]
-        fresh += [term.values(cells) for term in held]
-        picks: list[Term] = []
-        while len(picks) < _PICKS:
-            for term in picks[-1:] or held:
-                if isinstance(term, Step):
-                    steps &= np.abs(below - rows[self.middles < term.cut].sum()) >= MIN_ROWS
-            for values in fresh:
-                basis = _extended(basis, values * root)
-            # Take what is held out of the residuals and of every candidate.
-            target = np.divide(residuals, root, out=np.zeros_like(root), where=root > 0)
-            weighted = np.vstack([target - (basis @ target) @ basis, basis]) * root
-            products = np.hstack([np.dot(weighted, curves.T), _above(weighted)])
-            scores = gains(products[0], lengths - np.square(products[1:]).sum(axis=0), lengths)
-            scores[len(curves) :] -= STEP_PENALTY
-            if (scores := scores * allowed).max() >= least:
-                scores[: len(curves)] *= (curves != 0) @ rows >= MIN_ROWS
-            if scores[at := first_best(scores)] < least:
-                break
-            past = at - len(curves)
-            picks.append(self._curve(at) if past < 0 else self.step(int(self.filled[past]), sums[1]))
-            fresh = [picks[-1].values(cells)]
-        return picks
 
     def step(self, cell: int, weights: Array) -> Step:
         """The step above that cell. Cells that carry no weight go to the side that they are nearer."""
@@ -245,11 +231,38 @@ class Histogram:
         return Step(self.grid.name, float(self.lows[self.filled[at]]))
 
 
-def _extended(basis: Array, column: Array) -> Array:
-    """An orthonormal basis in rows, with what the column adds to it."""
-    own = column - (basis @ column) @ basis
-    left = np.sqrt(own @ own)
-    return np.vstack([basis, own / left]) if left > 1e-7 * np.sqrt(column @ column) else basis
+class _Scan(NamedTuple):
+    """The candidates, with some columns taken out: the curves, then a step at each boundary between cells."""
+
+    curves: Array
+    weights: Array
+    residuals: Array
+    basis: Array  # of those columns, in rows, orthonormal under the weights
+    products: Array  # with the residuals
+    lengths: Array  # squared
+    rests: Array  # of the lengths
+
+    @classmethod
+    def of(cls, curves: Array, weights: Array, residuals: Array, held: Sequence[Array]) -> Self:
+        products = np.concatenate([curves @ residuals, _above(residuals)])
+        lengths = np.concatenate([np.square(curves) @ weights, _above(weights)])
+        blank = cls(curves, weights, residuals, np.empty((0, len(weights))), products, lengths, lengths)
+        return blank.holding([np.ones(len(weights)), *held])
+
+    def holding(self, columns: Sequence[Array]) -> Self:
+        basis = self.basis
+        for column in columns:
+            own = column - (basis @ (column * self.weights)) @ basis
+            if (left := own * own @ self.weights) > 1e-14 * (column * column @ self.weights):
+                basis = np.concatenate([basis, [own / np.sqrt(left)]])
+        fresh = basis[len(self.basis) :]
+        weighted = fresh * self.weights
+        shared = np.concatenate([np.dot(weighted, self.curves.T), _above(weighted)], axis=1)
+        products, rests = (
+            self.products - fresh @ self.residuals @ shared,
+            self.rests - (shared**2).sum(axis=0),
+        )
+        return self._replace(basis=basis, products=products, rests=rests)
 
 
 def survey(
@@ -281,15 +294,15 @@ def _sorted_into(rows: Rows, grids: Sequence[Grid]) -> tuple[Rows, list[Histogra
 
 def gains(products: Array, rests: Array, lengths: Array) -> Array:
     """The fall in the residual sum of squares from each candidate that has anything of its own."""
-    own = rests > OWN * lengths
-    return np.asarray(np.divide(products**2, rests, out=np.zeros(rests.shape), where=own & (rests > 0)))
+    return np.asarray(products * products / np.where(rests > OWN * np.abs(lengths), rests, np.inf))
 
 
 def first_best(scores: Array) -> int:
     """The first of the highest scores. Equivalent terms tie, and rounding must not choose among them."""
-    return int(np.argmax(scores >= scores.max() - 1e-6 * abs(scores.max())))
+    most = scores.max()
+    return int((scores >= most - 1e-6 * abs(most)).argmax())
 
 
 def _above(values: Array) -> Array:
     """For each boundary between cells, the sum of the values above it."""
-    return np.cumsum(values[..., :0:-1], axis=-1)[..., ::-1]
+    return values[..., :0:-1].cumsum(axis=-1)[..., ::-1]

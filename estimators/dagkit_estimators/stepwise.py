@@ -8,7 +8,6 @@ import numpy as np
 
 from dagkit_estimators.design import evaluate
 from dagkit_estimators.glm import Fit
-from dagkit_estimators.matrix import invert
 from dagkit_estimators.residuals import Beside, Residuals, working
 from dagkit_estimators.rows import Array, Block, Rows
 from dagkit_estimators.shapes import OWN, STEP_PENALTY, first_best, gains
@@ -112,19 +111,30 @@ def _scores(model: Fit, candidates: list[Term], beside: Beside, jackknife: bool,
 
 
 def _stepwise(beside: Beside, penalties: Array, room: int, start: tuple[int, ...]) -> tuple[float, list[int]]:
-    """Drop what does not beat its penalty and add what does, one at a time. Returns the net gain too."""
-    gram, products, chosen, gain = beside.gram, beside.products, list(start), 0.0
-    for _ in range(4 * len(products)):
-        inverse = invert(gram[np.ix_(chosen, chosen)])
-        coefficients = inverse @ products[chosen]
-        gain = float(coefficients @ products[chosen] - penalties[chosen].sum())
-        worth = gains(coefficients, np.diag(inverse), np.diag(inverse)) - penalties[chosen]
-        if worth.min(initial=0) < 0:
-            chosen.pop(first_best(-worth))
-            continue
-        rests = np.diag(gram) - np.einsum("ij,ij->j", gram[chosen], inverse @ gram[chosen])
-        worth = gains(products - coefficients @ gram[chosen], rests, beside.lengths) - penalties
-        if len(chosen) == room or worth.max() <= 0:
+    """Drop what does not beat its penalty and add what does, one at a time. Returns the net gain too.
+
+    Reference: Goodnight (1979). Once a term is swept in, its row holds its coefficient and its variance.
+    """
+    table, least = np.column_stack([beside.gram, beside.products]), OWN * beside.lengths
+    held, chosen = np.zeros(len(table), dtype=bool), list[int]()
+
+    def toggle(at: int) -> None:
+        row, column = table[at] / (pivot := table[at, at]), table[:, at].copy()
+        table[:] -= column[:, None] * row
+        table[at], table[:, at], table[at, at] = row, -column / pivot, 1 / pivot
+        chosen.remove(at) if held[at] else chosen.append(at)
+        held[at] ^= True
+
+    for at in start:
+        if table[at, at] > least[at]:
+            toggle(at)
+    for _ in range(4 * len(table)):
+        pivots = table.diagonal()
+        worth = table[:, -1] ** 2 / np.where(held | (pivots > least), pivots, np.inf) - penalties
+        if (losses := np.where(held, -worth, 0)).max() > 0:
+            toggle(first_best(losses))
+        elif len(chosen) < room and (rises := np.where(held, 0, worth)).max() > 0:
+            toggle(first_best(rises))
+        else:
             break
-        chosen.append(first_best(worth))
-    return gain, chosen
+    return float(table[held, -1] @ beside.products[held] - penalties[held].sum()), chosen
