@@ -1,6 +1,8 @@
 """Blocks of rows that live in Dask partitions. Functions travel to the rows, and summaries come back."""
 
+import pickle
 import warnings
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -66,8 +68,11 @@ class DaskRows:
         for layer, blocks, (start, end) in zip(
             self._each(_next_layer, self.pending), lengths, edges, strict=True
         ):
-            stretch = {name: values[start:end] for name, values in columns.items()}
-            layers.append(dask.delayed(partial(_attached, stretch, blocks), pure=False)(layer))
+            # A worker cannot spill what a task carries, and stalls once it is full. Weights pack very small.
+            stretch = pickle.dumps({name: values[start:end] for name, values in columns.items()})
+            layers.append(
+                dask.delayed(partial(_attached, zlib.compress(stretch, 1), blocks), pure=False)(layer)
+            )
         if not self.keeps:
             return DaskRows({**self.layers, max(self.layers) + 1: layers}, self.cluster)
         return self._with(layers)
@@ -143,8 +148,8 @@ def _folded(work: _Work, *layers: Layer) -> Any:
     return reduce(work.merge, (result for result, _ in work.results(layers)))
 
 
-def _attached(columns: Block, lengths: Sequence[int], layer: Layer) -> Layer:
-    edges = pairwise(accumulate(lengths, initial=0))
+def _attached(packed: bytes, lengths: Sequence[int], layer: Layer) -> Layer:
+    columns, edges = pickle.loads(zlib.decompress(packed)), pairwise(accumulate(lengths, initial=0))
     return [
         {**block, **{name: values[start:end] for name, values in columns.items()}}
         for block, (start, end) in zip(layer, edges, strict=True)

@@ -41,7 +41,6 @@ def run(study: Study) -> Estimate:
         advice = "widen `caliper`, or shorten `exact`"
         raise Refusal.of("poor-overlap", message, advice, nodes=(study.treatment, *options.exact))
     weights = members + matching.uses
-    # Members stay one byte each: a Dask worker cannot spill what is attached, and stalls when it is full.
     rows = comparison.rows.attach({WEIGHT: weights, MEMBER: members})
     # The published variances take no account of clusters, nor of the error in an outcome model.
     if study.cluster or (residualise and not (study.textbook and options.replace)):
