@@ -136,6 +136,8 @@ class DagParser:
         self.draft.lists.setdefault(keyword, {})
         for name, place in names.items():
             self.draft.mark(keyword, name, place)
+            if below and keyword in ROLES:  # a name on a line of its own is always a node
+                self.draft.node(name, place)
         return at
 
     def _names_below(self, keyword: int, at: int) -> bool:

@@ -8,7 +8,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from dagkit.data.labels import same, untreated
 from dagkit.errors import InputError
 from dagkit.findings import Finding, ticked
 from dagkit.graph.equation import Equation, spell_operand
@@ -117,10 +116,4 @@ def left_unsimulated(model: Model) -> tuple[Finding, ...]:
             message = f"the equation of `{node}` has no random draw for its `<->` to act on"
             advice = "add one, such as `+ normal(0, 1)`"
             findings.append(Finding("not-simulated", "note", message, advice, (node,), span=span))
-        if node in model.selected and (labels := equation.steps[-1].labels):
-            yes = model.about(node).treated
-            if labels[-1] == untreated(labels) if yes is None else not same(labels[-1], yes):
-                message = f"the filter keeps the rows where `{node}` has its last label, `{labels[-1]}`"
-                advice = "put the label that is selected last"
-                findings.append(Finding("not-simulated", "note", message, advice, (node,), span=span))
     return tuple(findings)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dagkit.data.labels import same, untreated
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import ticked
 from dagkit.graph.model import Model
@@ -69,7 +70,7 @@ def sample(
     while kept < n:
         columns = draw(size, batch)
         passing = np.logical_and.reduce(
-            [_passes(columns[node], system.trial(node)) for node in model.selected]
+            [_passes(columns[node], system.trial(node), model.about(node).treated) for node in model.selected]
         )
         for node, column in columns.items():
             parts[node].append(column.values[passing])
@@ -96,10 +97,14 @@ def constant(system: System, node: str, value: Any, rows: int) -> Column:
     raise InputError.of("bad-option", f"`{node}` cannot be set to `{value}`", advice)
 
 
-def _passes(column: Column, trial: Column) -> Any:
-    """The rows that a filter keeps: the yeses, the last label, or the upper half of a number."""
-    if trial.labels or trial.yes_no:
-        return np.equal(column.values, max(len(trial.labels) - 1, 1))
+def _passes(column: Column, trial: Column, named: str | None) -> Any:
+    """The rows that a filter keeps: the yeses, the named or last label, or the upper half of a number."""
+    if labels := trial.labels:
+        yeses = [label for label in labels if label != untreated(labels)]
+        yeses += [label for label in labels if named is not None and same(label, named)]
+        return np.equal(column.values, labels.index(yeses[-1]))
+    if trial.yes_no:
+        return np.equal(column.values, 1)
     middle = np.median(trial.values)
     return column.values > middle if middle < trial.values.max() else column.values >= middle
 

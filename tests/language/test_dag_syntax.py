@@ -27,6 +27,7 @@ def test_names_indented_under_a_statement_are_its_list(listed):
     text = f"unobserved:{listed}\nu, v -> x\nselected:\n  x\n"
 
     assert parse(text) == parse("unobserved: u, v; selected: x; u, v -> x")
+    assert parse(f"unobserved:{listed}").graph.nodes == ("u", "v")
     assert parse(editing.delete_node(text, "u")).unobserved == ("v",)
     assert parse(editing.rename_node(text, "v", "w")).unobserved == ("u", "w")
 

@@ -140,12 +140,17 @@ def test_numbers_that_stand_for_labels_are_compared_as_labels():
         true_effect(coded)
 
 
-def test_a_filter_that_keeps_the_noes_is_noted():
-    def notes(labels):
-        return left_unsimulated(parse(f"selected: s; s; s = categorical({labels})"))
-
-    assert "last label, `no`" in notes("yes=1, no=1")[0].message
-    assert not notes("no=1, yes=1")
+@pytest.mark.parametrize(
+    ("node", "labels", "kept"),
+    [
+        ("s", "yes=1, no=1", "yes"),
+        ("s", "no=1, yes=1", "yes"),
+        ("s", "web=1, shop=1", "shop"),
+        ("s [treated=web]", "web=1, shop=1", "web"),
+    ],
+)
+def test_a_filter_keeps_the_label_that_means_yes(node, labels, kept):
+    assert set(simulate(parse(f"selected: s; {node}; s = categorical({labels})"), 20).s) == {kept}
 
 
 def test_arithmetic_leaves_the_columns_that_it_reads_alone():
