@@ -1,6 +1,6 @@
 """How often each default 95% interval covers a known effect, beside the bias of other tools' defaults.
 
-    python benchmarks/calibration.py [--runs 500] [--estimand ate] [DESIGN ...]
+    python benchmarks/calibration.py [--runs 500] [--rows 3000] [--estimand ate] [DESIGN ...]
 
 Each run draws a table and calls `dagkit.estimate` with a graph and no options. The truth is the
 population's effect, from four million rows. Textbook matching is one-to-one without replacement on
@@ -21,7 +21,6 @@ from scipy.special import expit
 import dagkit
 from timing import PEER_PYTHON, script
 
-ROWS = 3_000
 METHODS = ["psm", "stratify", "ipw", "regression", "aipw"]
 DESIGNS = {}
 
@@ -107,6 +106,13 @@ def surface(rng, n):
 @design
 def two_rules(rng, n):
     return shaped(rng, n, lambda a, b: 2.0 * ((a > 0.3) & (b > 0)) - 0.4, pull=1.0)
+
+
+@design
+def rule_on_few(rng, n):
+    """A rule that takes in one row in fifteen: some spend, which most lack, and a high `b`."""
+    spend = rng.lognormal(0, 1.5, n) * (rng.random(n) < 0.15)
+    return shaped(rng, n, lambda a, b: 3.0 * ((a > 0.2) & (b > 0)), pull=0.6, first=spend)
 
 
 @design
@@ -244,7 +250,7 @@ def dowhy(tables, estimand):
     return np.mean(found.answer) if found else np.nan
 
 
-def calibrate(name, runs, estimand, peer_runs, seed):
+def calibrate(name, runs, rows, estimand, peer_runs, seed):
     """One line of the table."""
     draw = DESIGNS[name]
     everyone = draw(np.random.default_rng(0), 4_000_000)
@@ -260,7 +266,7 @@ def calibrate(name, runs, estimand, peer_runs, seed):
 
     found, tables, refused = defaultdict(list), [], 0
     for run in range(runs):
-        table = draw(np.random.default_rng([seed, run]), ROWS).table()
+        table = draw(np.random.default_rng([seed, run]), rows).table()
         tables += [table] * (run < peer_runs and not instrumented)
         for prefix, options in calls.items():
             if prefix == "textbook " and run >= peer_runs:
@@ -298,6 +304,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("designs", nargs="*", default=list(DESIGNS), help=", ".join(DESIGNS))
     parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--rows", type=int, default=3_000)
     parser.add_argument("--peer-runs", type=int, default=40)
     parser.add_argument("--estimand", choices=["att", "ate"], default="att")
     parser.add_argument("--seed", type=int, default=1)
@@ -305,7 +312,8 @@ def main():
     heads = ["Design", *METHODS, "iv", "Bias of psm, %", "textbook", "DoWhy"]
     print("| " + " | ".join(heads) + " |\n" + "|---" * len(heads) + "|")
     notes = [
-        calibrate(name, asked.runs, asked.estimand, asked.peer_runs, asked.seed) for name in asked.designs
+        calibrate(name, asked.runs, asked.rows, asked.estimand, asked.peer_runs, asked.seed)
+        for name in asked.designs
     ]
     print("", *(note for some in notes for note in some), sep="\n")
 

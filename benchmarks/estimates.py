@@ -85,6 +85,8 @@ def default_runs():
         ("a tier on points", 100_000, {"shape": "tier"}),
     ]:
         yield Case(f"default, {name}, {rows:,} rows", partial(customers, rows, **settings), peers)
+    # The peers take straight lines, and so does this run.
+    yield Case("default but linear, 2,000 rows", partial(customers, 2_000), peers, {"terms": "linear"})
     for rows in (2_000, 200_000):
         yield Case(f"report, {rows:,} rows", partial(customers, rows), [matchit(report=True)], report=True)
 

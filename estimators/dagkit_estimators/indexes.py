@@ -22,9 +22,7 @@ from dagkit_estimators.shapes import Histogram, survey
 from dagkit_estimators.terms import Along, Factor, Index, Number, Step, Term
 from dagkit_estimators.thresholds import FAR, find_threshold
 
-_KNOTS = (4, 8, 12, *[16] * 11)  # in each round; few at first, while the weights are rough
-_SETTLING = 7  # the round from which a number must clearly belong
-_FAINT = 0.25  # until then
+_KNOTS = (4, 8, *[16] * 6)  # in each round; few at first, while the weights are rough
 _NEAR = 10  # rows
 _CLEAR = 6.0  # the squared t that keeps one of a few numbers in the sum
 
@@ -59,10 +57,10 @@ class Surveyed:
 def find_index(rows: Rows, model: Fit, lead: Histogram, noise: float) -> Surveyed | None:
     """The sum that starts from `lead`, if any other number joins it: for a bend or a jump, as fits best."""
     numbers = {f.term.name: f for f in model.design.factors if isinstance(f.term, Number)}
-    crowd = 2 * np.log(max(len(numbers) / 5, 1))  # so that more numbers bring no more by chance
-    bent, gain = _bending(rows, model, numbers, lead, noise, crowd)
+    bar = _CLEAR + 2 * np.log(max(len(numbers) / 5, 1))  # so that more numbers bring no more by chance
+    bent, gain = _bending(rows, model, numbers, lead, noise, bar)
     members, guess = list(numbers.values()), bent.index if bent else Index((lead.grid.name,), (1.0,))
-    jump = find_threshold(rows, model, members, _pulls(guess, members), crowd + _CLEAR)
+    jump = find_threshold(rows, model, members, _pulls(guess, members), bar)
     if np.count_nonzero(jump.pulls) < 2 or Beside.of(rows, model, jump.values).gains[0] <= gain:
         return bent
     index = _index(dict(zip(members, jump.pulls, strict=True)))
@@ -73,7 +71,7 @@ def find_index(rows: Rows, model: Fit, lead: Histogram, noise: float) -> Surveye
 
 
 def _bending(
-    rows: Rows, model: Fit, numbers: Mapping[str, Factor], lead: Histogram, noise: float, crowd: float
+    rows: Rows, model: Fit, numbers: Mapping[str, Factor], lead: Histogram, noise: float, bar: float
 ) -> tuple[Surveyed | None, float]:
     """The sum for any shape, and the sum of squares that it explains beyond chance.
 
@@ -91,12 +89,10 @@ def _bending(
         inverse = invert(both.gram)[: len(others)]
         moves, variances = inverse @ both.products, noise * np.diag(inverse)
         before = _pulls(index, others)
-        # A long-tailed number's weight grows slowly from zero, so for some rounds little is asked of it.
-        bar = crowd + (_FAINT if 1 < turn < _SETTLING else _CLEAR)
         after = (before + moves) * ((variances > 0) & ((before + moves) ** 2 > bar * variances))
         if not after.any():
             return None, 0.0
-        if turn == len(_KNOTS) or (turn >= _SETTLING and ((after - before) ** 2 <= variances).all()):
+        if turn == len(_KNOTS) or (pieces == _KNOTS[-1] and ((after - before) ** 2 <= variances).all()):
             break
         if not (
             moved := Surveyed.of(rows, _index({first: first.scale} | dict(zip(others, after, strict=True))))

@@ -24,6 +24,7 @@ FAR = 3.0  # standard deviations; a row further out would hold a weight back, so
 _PLACES = np.array([-1.5, -1, -0.5, 0, 0.5, 1, 1.5])
 _FIRST_REACH = 0.4
 _PASSES = 30
+_ALONE = 4  # passes, after which no number will join a lone one
 _RETREATS = 2
 _STEEPENING = 2.0
 
@@ -71,7 +72,7 @@ def find_threshold(rows: Rows, model: Fit, numbers: Sequence[Factor], guess: Arr
             trial = best.halfway(trial)
             continue
         noise = max(total - gain, 1e-9 * total) / count if model.response.family == "linear" else 1
-        if turn > 2 and gain - most < noise / 2:
+        if (turn > 2 and gain - most < noise / 2) or (turn > _ALONE and np.count_nonzero(trial.pulls) < 2):
             return trial
         best, most, retreats = trial, gain, 0
         trial = _stepped(best, beside, noise * bar)
