@@ -54,35 +54,45 @@ class Surveyed:
         return Along(self.index, shape)
 
 
-def find_index(rows: Rows, model: Fit, lead: Histogram, noise: float) -> Surveyed | None:
-    """The sum that starts from `lead`, if any other number joins it: for a bend or a jump, as fits best."""
-    numbers = {f.term.name: f for f in model.design.factors if isinstance(f.term, Number)}
-    bar = _CLEAR + 2 * np.log(max(len(numbers) / 5, 1))  # so that more numbers bring no more by chance
-    bent, gain = _bending(rows, model, numbers, lead, noise, bar)
-    members, guess = list(numbers.values()), bent.index if bent else Index((lead.grid.name,), (1.0,))
-    jump = find_threshold(rows, model, members, _pulls(guess, members), bar)
-    if np.count_nonzero(jump.pulls) < 2 or Beside.of(rows, model, jump.values).gains[0] <= gain:
+def find_index(
+    rows: Rows, model: Fit, lead: Histogram, levels: Sequence[Factor], noise: float
+) -> Surveyed | None:
+    """The sum that starts from `lead`, if anything joins it: for a bend or a jump, as fits best.
+
+    The `levels` may move the place of a jump, as when each plan has its own threshold.
+    """
+    numbers = [factor for factor in model.design.factors if isinstance(factor.term, Number)]
+    members, alone = [*numbers, *levels], Surveyed(Index((Number(lead.grid.name),), (1.0,)), rows, lead)
+    if len(members) < 2:
+        return None
+    bar = _CLEAR + 2 * np.log(max(len(members) / 5, 1))  # so that more members bring no more by chance
+    bent, gain = _bending(rows, model, numbers, alone, noise, bar)
+    jump = find_threshold(rows, model, members, _pulls((bent or alone).index, members), bar)
+    if np.count_nonzero(jump.pulls) < 2 or not jump.pulls[: len(numbers)].any():
+        return bent
+    if Beside.of(rows, model, jump.values).gains[0] <= gain:
         return bent
     index = _index(dict(zip(members, jump.pulls, strict=True)))
-    unit = _pulls(index, members) @ jump.pulls / (jump.pulls @ jump.pulls)
-    cut = unit * jump.cut + np.dot(index.weights, [numbers[name].centre for name in index.names])
+    pulls = _pulls(index, members)
+    cut = pulls @ jump.pulls / (jump.pulls @ jump.pulls) * jump.cut + pulls @ [
+        f.centre / f.scale for f in members
+    ]
     found = Surveyed.of(rows, index)
     return replace(found, cut=float(cut)) if found else None
 
 
 def _bending(
-    rows: Rows, model: Fit, numbers: Mapping[str, Factor], lead: Histogram, noise: float, bar: float
+    rows: Rows, model: Fit, numbers: Sequence[Factor], found: Surveyed, noise: float, bar: float
 ) -> tuple[Surveyed | None, float]:
     """The sum for any shape, and the sum of squares that it explains beyond chance.
 
     Each round fits a broken line along the sum, and then moves the weights by a Gauss-Newton step.
     """
-    found = Surveyed(Index((lead.grid.name,), (1.0,)), rows, lead)
     for turn, pieces in enumerate(_KNOTS, 1):
         index, knots = found.index, found.histogram.at_shares((np.arange(pieces) + 0.5) / pieces)
         line = Beside.of(rows, model, partial(_hinges, index, knots))
         bends = invert(line.gram) @ line.products
-        first, others = numbers[index.names[0]], [f for name, f in numbers.items() if name != index.names[0]]
+        first, *others = sorted(numbers, key=lambda factor: factor.term != index.terms[0])
         both = Beside.of(
             rows, model, partial(_line_moves, index, knots, np.cumsum(bends) - bends / 2, others)
         )
@@ -104,15 +114,15 @@ def _bending(
 
 def _pulls(index: Index, numbers: Sequence[Factor]) -> Array:
     """The index's weights on these numbers when they are standardised."""
-    weights = dict(zip(index.names, index.weights, strict=True))
-    return np.array([weights.get(factor.term.names[0], 0) * factor.scale for factor in numbers])
+    weights = dict(zip(index.terms, index.weights, strict=True))
+    return np.array([weights.get(factor.term, 0) * factor.scale for factor in numbers])
 
 
 def _index(pulls: Mapping[Factor, float]) -> Index:
-    """From the weights of the standardised numbers. The strongest comes first, and sets the unit."""
-    members = sorted((factor for factor in pulls if pulls[factor]), key=lambda factor: -abs(pulls[factor]))
+    """From standardised weights. The strongest number comes first, and sets the unit."""
+    members = sorted(filter(pulls.get, pulls), key=lambda f: (not isinstance(f.term, Number), -abs(pulls[f])))
     weights = np.array([pulls[factor] / factor.scale for factor in members])
-    return Index(tuple(factor.term.names[0] for factor in members), tuple((weights / weights[0]).tolist()))
+    return Index(tuple(factor.term for factor in members), tuple((weights / weights[0]).tolist()))
 
 
 def _hinges(index: Index, knots: Array, block: Block) -> Array:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import permutations
+from itertools import pairwise, permutations
 from typing import Self
 
 import numpy as np
@@ -24,6 +24,7 @@ _PRODUCTS = 16  # offered in each round
 _RESHAPED = 8  # factors of products that are sought anew in each round
 _MAX_DEGREE = 3
 _SHORT = 20_000  # rows, up to which rules and sums are sought on slight evidence
+_TINY = 1_500  # and up to which a sum is sought on none
 _WIDE_SEARCH = 3e7  # rows times factors squared
 _COMMON_LEVEL = 0.04  # the share of rows that lets one of many levels enter a product
 _CURVE_BYTES = 2**27  # of candidate curves that are kept between rounds
@@ -69,21 +70,37 @@ class Screen:
     def most_tangled(self, design: Design, chosen: Sequence[Term]) -> Histogram | None:
         """The number that a weighted sum is likeliest to hold, when the new terms are a sign of one.
 
-        The sign is more products of numbers than one plain pair, or in a short table any curve.
+        The sign is more products of numbers than one plain pair, or in a short table any curve or rule.
         """
-        numbers = self.histograms.keys() | {histogram.grid.name for histogram in self.pairs}
-        terms = [t for t in (*chosen, *design.added) if numbers >= set(t.names) and not isinstance(t, Along)]
-        products = [term for term in terms if isinstance(term, Product)]
-        signs = terms if self.count <= _SHORT else products
-        plain = signs == products and all(isinstance(f.term, Number) for t in products for f in t.factors)
-        names = Counter(name for term in products or signs for name in term.names if name in self.histograms)
-        if len(numbers) < 2 or not names or len(signs) <= plain or signs[0] not in chosen:
+        signs = [term for term in (*chosen, *design.added) if not isinstance(term, Along)]
+        products = [term for term in signs if isinstance(term, Product)]
+        if self.count > _SHORT:
+            numbers = self.histograms.keys() | {histogram.grid.name for histogram in self.pairs}
+            products = [term for term in products if numbers >= set(term.names)]
+            signs = [*products]
+        plain = signs == products and all(
+            isinstance(f.term, Number | Level) for t in products for f in t.factors
+        )
+        names = Counter(
+            name for term in (*products, *signs) for name in term.names if name in self.histograms
+        )
+        if not names or len(signs) <= plain or signs[0] not in chosen:
             return None
         return self.histograms[names.most_common(1)[0][0]]
 
+    def steepest(self, model: Fit) -> Histogram | None:
+        """Where a sum is sought in a table too short to show any sign of one."""
+        if self.count > _TINY:
+            return None
+        slopes = zip(model.design.terms, np.abs(model.design.unrotated(model.coefficients)[1:]), strict=False)
+        shaped = {t.name: slope for t, slope in slopes if isinstance(t, Number) and t.name in self.histograms}
+        return self.histograms[max(shaped, key=shaped.__getitem__)] if shaped else None
+
     def with_index(self, model: Fit, lead: Histogram, noise: float) -> Self | None:
-        """The screen with a weighted sum of numbers as one more, if the residuals bend along any."""
-        found = find_index(self.rows, model, lead, noise)
+        """The screen with a weighted sum as one more number, if the residuals bend along any."""
+        # Each category's largest level is its base.
+        levels = [level for before, level in pairwise(self.levels) if before.term.names == level.term.names]
+        found = find_index(self.rows, model, lead, levels, noise)
         if found is None or (name := str(found.index)) in self.histograms:
             return None
         histograms, indexes = {**self.histograms, name: found.histogram}, {**self.indexes, name: found}
@@ -150,13 +167,23 @@ def _cell_counts(grids: Sequence[Grid], response: Response, block: Block) -> lis
 def _levels(rows: Rows, design: Design) -> Iterator[Factor]:
     """The levels that may enter a product, largest first, so that their labels decide nothing."""
     categories = [variable for variable in design.variables if variable.levels]
-    counts = rows.fold(lambda b: [np.bincount(b[c.name], minlength=len(c.levels or ())) for c in categories])
-    for category, sizes in zip(categories, counts, strict=True):
+    numbers = [factor for factor in design.factors if isinstance(factor.term, Number)]
+
+    def summarise(block: Block) -> list[Array]:
+        """Each level's size, and to settle a tie, its spread in some number."""
+        weights = (None, numbers[0].values(block) ** 2 if numbers else None)
+        return [
+            np.array([np.bincount(block[c.name], w, len(c.levels or ())) for w in weights])
+            for c in categories
+        ]
+
+    for category, sums in zip(categories, rows.fold(summarise) if categories else (), strict=True):
+        sizes, every = sums[0], levels(category)
         fewest = max(MIN_ROWS, _COMMON_LEVEL * sizes.sum() * (category in design.wide))
-        for held, level in sorted(zip(sizes, levels(category), strict=True), key=lambda pair: -pair[0]):
-            if fewest <= held < sizes.sum():
-                share = held / sizes.sum()
-                yield Factor(level, share, np.sqrt(share * (1 - share)))
+        for at in np.lexsort(-sums[::-1]):
+            if fewest <= sizes[at] < sizes.sum():
+                share = sizes[at] / sizes.sum()
+                yield Factor(every[at], share, np.sqrt(share * (1 - share)))
 
 
 def _products(left: Residuals, bar: Bar) -> list[Term]:

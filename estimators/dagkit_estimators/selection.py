@@ -70,8 +70,11 @@ class _Search:
             left = self._residuals(design, response, later, model)
             model, rule = left.model, None if first else self.screen.rule(response)
             chosen = self._choose(left, moments, room, rule)
+            lead = self.screen.most_tangled(design, chosen) or (
+                None if first else self.screen.steepest(model)
+            )
             first = first or left
-            if indexes and (lead := self.screen.most_tangled(design, chosen)):
+            if indexes and lead:
                 # Products already held would hide most of a first sum, so it is sought without them.
                 base = first if indexes == _INDEXES else left
                 wider = self.screen.with_index(base.model, lead, base.noise)

@@ -117,11 +117,7 @@ class Factor:
         return values
 
     def __str__(self) -> str:
-        return (
-            f"({self.term})"
-            if isinstance(self.term, Level | Step | Hinge | Ramp | Rule | Along)
-            else str(self.term)
-        )
+        return _operand(self.term)
 
 
 @dataclass(frozen=True)
@@ -179,18 +175,24 @@ class Rule:
 
 @dataclass(frozen=True)
 class Index:
-    """A weighted sum of numbers, such as the points behind a loyalty tier. The first weight is one."""
+    """A weighted sum of numbers and levels, such as the points behind a loyalty tier. The first weighs one."""
 
-    names: tuple[str, ...]
+    terms: tuple["Term", ...]
     weights: tuple[float, ...]
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(term.names[0] for term in self.terms))
+
     def values(self, block: Block) -> Array:
-        return np.asarray(sum(w * block[name] for name, w in zip(self.names, self.weights, strict=True)))
+        return np.asarray(
+            sum(w * term.values(block) for term, w in zip(self.terms, self.weights, strict=True))
+        )
 
     def __str__(self) -> str:
-        rest = zip(self.names[1:], self.weights[1:], strict=True)
-        added = "".join(f" {'-' if w < 0 else '+'} {_short(abs(w), 3)} {name}" for name, w in rest)
-        return f"({self.names[0]}{added})"
+        rest = zip(self.terms[1:], self.weights[1:], strict=True)
+        added = "".join(f" {'-' if w < 0 else '+'} {_short(abs(w), 3)} {_operand(term)}" for term, w in rest)
+        return f"({self.terms[0]}{added})"
 
 
 @dataclass(frozen=True)
@@ -221,6 +223,10 @@ def shape_of(term: Term) -> Term:
 def is_jump(term: Term) -> bool:
     """Whether the term is a yes or no whose place was searched for."""
     return isinstance(shape_of(term), Step | Rule)
+
+
+def _operand(term: Term) -> str:
+    return f"({term})" if isinstance(term, Level | Step | Hinge | Ramp | Rule | Along) else str(term)
 
 
 def _short(value: float, digits: int = 4) -> str:

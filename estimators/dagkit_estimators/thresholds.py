@@ -18,12 +18,13 @@ from dagkit_estimators.matrix import invert
 from dagkit_estimators.residuals import Beside
 from dagkit_estimators.rows import Array, Block, Rows, Variable, size
 from dagkit_estimators.shapes import first_best
-from dagkit_estimators.terms import Factor
+from dagkit_estimators.terms import Factor, Number
 
 FAR = 3.0  # standard deviations; a row further out would hold a weight back, so it pulls as if it were here
 _PLACES = np.array([-1.5, -1, -0.5, 0, 0.5, 1, 1.5])
 _FIRST_REACH = 0.4
 _PASSES = 30
+_GENTLE = 3  # passes
 _ALONE = 4  # passes, after which no number will join a lone one
 _RETREATS = 2
 _STEEPENING = 2.0
@@ -62,7 +63,9 @@ def find_threshold(rows: Rows, model: Fit, numbers: Sequence[Factor], guess: Arr
     model = _both_arms(rows, model)
     total, count = misfit(rows, model), rows.fold(size)
     slopes = dict(zip(model.design.columns, model.design.unrotated(model.coefficients)[1:], strict=True))
-    best = trial = _start(rows, model, numbers, [guess, np.array([slopes.get(f.term, 0.0) for f in numbers])])
+    # A level's slope depends on which level is the base, so it starts from nothing.
+    steepest = np.array([slopes.get(f.term, 0.0) * isinstance(f.term, Number) for f in numbers])
+    best = trial = _start(rows, model, numbers, [guess, steepest])
     most, retreats = 0.0, 0
     for turn in range(_PASSES):
         beside = Beside.of(rows, model, trial.moves)
@@ -72,10 +75,13 @@ def find_threshold(rows: Rows, model: Fit, numbers: Sequence[Factor], guess: Arr
             trial = best.halfway(trial)
             continue
         noise = max(total - gain, 1e-9 * total) / count if model.response.family == "linear" else 1
-        if (turn > 2 and gain - most < noise / 2) or (turn > _ALONE and np.count_nonzero(trial.pulls) < 2):
+        if (turn > _GENTLE and gain - most < noise / 2) or (
+            turn > _ALONE and np.count_nonzero(trial.pulls) < 2
+        ):
             return trial
         best, most, retreats = trial, gain, 0
-        trial = _stepped(best, beside, noise * bar)
+        # A gentle step says little of each pull, and a number that is dropped early seldom comes back.
+        trial = _stepped(best, beside, noise * (bar / 3 if turn < _GENTLE else bar))
     return best
 
 

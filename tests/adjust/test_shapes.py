@@ -90,6 +90,18 @@ def test_a_steep_tier_on_skewed_numbers_is_covered(rows):
     assert np.sqrt(np.mean(np.square(errors))) < 1.5  # one, but for chance
 
 
+def test_a_threshold_that_differs_by_plan_is_named_as_one_sum():
+    rng = np.random.default_rng(6)
+    a, plan = rng.normal(size=1_000), rng.choice(["basic", "plus", "trial"], 1_000, p=[0.5, 0.3, 0.2])
+    tier = a > np.where(plan == "plus", -0.5, 0.5)
+    t = rng.logistic(size=1_000) < tier - 1
+
+    found = estimate("psm", {"a": a, "plan": plan, "t": t, "y": t + 4 * tier + rng.normal(size=1_000)})
+
+    sums = re.search(r"\(a \+ ([\d.]+) \(plan = plus\)\) >= ([\d.]+)", " ".join(found.details["terms"]))
+    assert tuple(map(float, sums.groups())) == pytest.approx((1, 0.5), abs=0.05)
+
+
 def spenders(rows, seed):
     """Most have spent nothing, and a few a great deal. The rule takes in those who spent and visited."""
     rng = np.random.default_rng(seed)
