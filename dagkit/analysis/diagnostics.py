@@ -1,6 +1,7 @@
 """From two arms' means to an estimate, with what says how far to trust it."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from dagkit.findings import Finding, ticked
 from dagkit_estimators.balance import Balance, balance
 from dagkit_estimators.overlap import BINS, separating_names
 from dagkit_estimators.rows import Array, Block, Rows
-from dagkit_estimators.variance import interval
+from dagkit_estimators.variance import interval, unseen_variance
 from dagkit_estimators.weighting import WEIGHT, Contrast
 
 BALANCED = 0.1  # the largest standardised difference that passes
@@ -69,6 +70,8 @@ def adjusted_estimate(
     _require_spread(study, found)
     if codings[study.outcome].kind == "binary":
         contrast = contrast.allowing_for_rare_events(found.effective_sizes)
+    elif not (study.textbook or study.cluster):
+        contrast = _allowing_for_heavy_tails(study, contrast, rows, weight, found)
     shared = {
         "treated": comparison.arms.counts[1],
         "controls": comparison.arms.counts[0],
@@ -102,6 +105,24 @@ def adjusted_estimate(
         findings=(*findings, *warnings),
         tables=tables or {},
     )
+
+
+def _allowing_for_heavy_tails(
+    study: Study, contrast: Contrast, rows: Rows, weight: Callable[[Block], Array], found: Balance
+) -> Contrast:
+    untreated, treated = study.comparison.weighting("linear").models
+    assert untreated
+    treatment, outcome, effect = study.treatment, study.outcome, contrast.effect
+    unit, sizes, totals = float(study.arms.pooled.sd[0]) or 1.0, found.effective_sizes, found.totals
+
+    def parts(block: Block) -> tuple[Array, Array, Array]:
+        arm, predicted = block[treatment].astype(np.intp), untreated.predict(block)
+        predicted += arm * (treated.predict(block) - predicted if treated else effect)
+        weights = weight(block) / totals[arm]
+        return weights, (block[outcome] - predicted) / unit, np.abs(weights) * sizes[arm]
+
+    added = unit**2 * unseen_variance(rows, parts) * np.diag(1 / sizes) / (1 / sizes).sum()
+    return replace(contrast, covariance=contrast.covariance + added)
 
 
 def whom(study: Study, unmatched: int = 0) -> str:

@@ -17,6 +17,7 @@ class Balance:
     after: Array
     variance_ratios: Array  # after, treated over control; NaN for a yes/no term
     effective_sizes: Array  # of the control arm and the treated arm
+    totals: Array  # of their weights
 
 
 def balance(
@@ -67,4 +68,4 @@ def balance(
         variances[3], variances[2], out=np.full(len(terms), np.nan), where=~two_valued & (variances[2] > 0)
     )
     before, after = ((means[arm + 1] - means[arm])[at] / spread[at] for arm in (0, 2))
-    return Balance([terms[index] for index in at], before, after, ratios[at], sizes[2:])
+    return Balance([terms[index] for index in at], before, after, ratios[at], sizes[2:], weights[2:])

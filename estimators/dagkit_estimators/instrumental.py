@@ -20,7 +20,7 @@ from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.least_squares import least_squares
 from dagkit_estimators.matrix import ALIASED, invert
 from dagkit_estimators.rows import Array, Block, Rows
-from dagkit_estimators.variance import spread
+from dagkit_estimators.variance import spread, unseen_variance
 
 
 class Idle(Unsupported):
@@ -80,6 +80,7 @@ class Instrumented:
     stages: Stages = field(repr=False)
     covariance: Array = field(repr=False)  # of the reduced form and the first stage, stacked
     residual_meat: Array = field(repr=False)  # of the instruments times the 2SLS residual
+    inflation: float  # of the robust variance, for an outcome's rare large values; `se` has it
 
     @property
     def exact(self) -> bool:
@@ -104,7 +105,7 @@ class Instrumented:
         count = len(self.kept)
         spare = max(self.dof - count + 1, 1)
         hotelling = (spare + count - 1) / spare * critical_wald(count, spare)
-        critical = allowance + (critical_wald(count) if large_sample else hotelling)
+        critical = allowance + self.inflation * (critical_wald(count) if large_sample else hotelling)
         return confidence_set(self.stages.reduced, self.stages.first, self.covariance, critical)
 
     def overidentification(self) -> dict[str, float] | None:
@@ -155,6 +156,7 @@ def instrumented(
     outcome: str,
     cluster: str | None = None,
     liml: bool = False,
+    textbook: bool = False,
 ) -> Instrumented:
     """The effect of the treatment, from the part of it that the instruments move."""
     fit = least_squares(rows, design, [*instruments, outcome, treatment])
@@ -194,10 +196,20 @@ def instrumented(
     if found.clusters and found.clusters <= count:
         reason = f"{found.clusters} clusters are too few for {count} instruments"
         raise Unsupported("few-clusters", reason, "use fewer instruments, with `instruments`")
+    unit, robust = float(fit.moments.sd[-2]) or 1.0, found.meat[-1, -1] / denominator**2
+
+    def parts(block: Block) -> tuple[Array, Array, Array]:
+        residuals = fit.residuals(block).T
+        weights = slopes[:, 1] @ residuals[kept] / denominator
+        return weights, (residuals[-2] - effect * residuals[-1]) / unit, np.ones(len(weights))
+
+    inflation = (
+        1 if textbook or cluster or not robust else 1 + unit**2 * unseen_variance(rows, parts) / robust
+    )
     both, twice = slice(2 * count), np.kron(np.eye(2), bread)
     return Instrumented(
         effect=effect,
-        se=math.sqrt(found.covariance(fit.rank + 1)[-1, -1]) / abs(denominator),
+        se=math.sqrt(inflation * found.covariance(fit.rank + 1)[-1, -1]) / abs(denominator),
         dof=found.dof,
         kappa=kappa,
         kept=tuple(instruments[at] for at in kept),
@@ -205,4 +217,5 @@ def instrumented(
         stages=stages,
         covariance=twice @ found.covariance(fit.rank + count)[both, both] @ twice,
         residual_meat=found.meat[2 * count : -1, 2 * count : -1],
+        inflation=inflation,
     )

@@ -124,7 +124,7 @@ class Screen:
         for name, used, weights, residuals in by_number:
             found, held = self.indexes.get(name), [shape for shape in shapes if shape.names == (name,)]
             least = bar.for_curve(*found.index.names if found else [name])
-            best = self._best(name, held, [used, weights, residuals / np.sqrt(left.noise)], least)
+            best = self._best(name, held, [used, weights, residuals], left, least)
             yield from map(found.along, best) if found else best
 
     def _reshaped(self, left: Residuals, bar: Bar) -> Iterator[Term]:
@@ -140,14 +140,18 @@ class Screen:
         in_use = dict(zip(self.histograms, self._in_use(left.model.response), strict=True))
         sums = scaled_cells(self.rows, left.model, [(f, self.histograms[name].grid) for f, name in pairs])
         for (kept, name), (weights, residuals) in zip(pairs, sums, strict=True):
-            cells = [in_use[name], weights, residuals / np.sqrt(left.noise)]
-            for shape in self._best(name, held[kept, name], cells, bar.strict):
+            for shape in self._best(
+                name, held[kept, name], [in_use[name], weights, residuals], left, bar.strict
+            ):
                 yield from (shape, Product((kept, self.histograms[name].factor(shape))))
 
-    def _best(self, name: str, held: Sequence[Term], sums: list[Array], bar: float) -> list[Term]:
+    def _best(
+        self, name: str, held: Sequence[Term], sums: list[Array], left: Residuals, bar: float
+    ) -> list[Term]:
         histogram = self.histograms[name]
         curves = self._curves.get([histogram.counts], histogram.tabulated)
-        return histogram.promising(curves, held, np.array(sums), _SLACK * bar)
+        scaled = np.array([*sums[:2], sums[2] / np.sqrt(left.noise)])
+        return histogram.promising(curves, held, scaled, _SLACK * bar, left.model.response.family == "logit")
 
     def _in_use(self, response: Response) -> list[Array]:
         """How many of the response's rows lie in each cell."""

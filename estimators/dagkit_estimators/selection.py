@@ -21,7 +21,7 @@ from dagkit_estimators.rows import Rows, size
 from dagkit_estimators.rules import decides
 from dagkit_estimators.screening import Screen
 from dagkit_estimators.shapes import MIN_ROWS
-from dagkit_estimators.stepwise import Bar, worthwhile
+from dagkit_estimators.stepwise import Bar, superseded, worthwhile
 from dagkit_estimators.terms import Rule, Term
 
 MAX_ADDED = 40  # for each response
@@ -63,7 +63,7 @@ class _Search:
         count, mean = moments.weight, float(moments.mean[0])
         informative = count * min(mean, 1 - mean) if response.family == "logit" else count
         room = min(MAX_ADDED, round(informative) // 10, round(count - design.width) // 10)
-        model, first, indexes = None, None, _INDEXES
+        model, first, indexes, earlier = None, None, _INDEXES, set(design.added)
         for _ in range(_ROUNDS):
             if room < 1 or not moments.sd[0]:
                 break
@@ -84,6 +84,10 @@ class _Search:
                     chosen = self._choose(
                         self._residuals(design, response, later, model), moments, room, rule
                     )
+            idle = [] if chosen else superseded(left, set(design.added) - earlier)
+            if idle:  # what is left of the fit's coefficients would be a bad place to start from
+                kept = [term for term in design.added if term not in idle]
+                return Design.of(self.screen.rows, design.variables, kept), None
             if not chosen:
                 break
             design = Design.of(self.screen.rows, design.variables, [*design.added, *chosen])

@@ -189,10 +189,13 @@ class Histogram:
         ends = self._quantiles(spans)
         return self.middles[ends[ends[:, 0] < ends[:, 1]]]
 
-    def promising(self, curves: Array, held: Sequence[Term], sums: Array, least: float) -> list[Term]:
+    def promising(
+        self, curves: Array, held: Sequence[Term], sums: Array, least: float, logit: bool
+    ) -> list[Term]:
         """The shapes whose score statistic passes `least`, taken one by one beside the `held` terms.
 
         `curves` is `tabulated`. `sums` has each cell's rows in use, their weights and their residuals.
+        In a `logit`, one far row with an unlikely answer gives any steep tail a huge score, so none is taken.
         """
         rows, weights, residuals = sums.take(self.filled, axis=1)
         cells, upto = {self.grid.name: self.middles}, rows.cumsum()
@@ -210,7 +213,7 @@ class Histogram:
                 scores[len(curves) :] = (scores[len(curves) :] - STEP_PENALTY) * steps
                 if scores.max() < least:
                     return
-                scores[: len(curves)] *= (curves != 0) @ rows >= MIN_ROWS
+                scores[: len(curves)] *= _support(curves, rows, logit) >= MIN_ROWS
                 if scores[at := first_best(scores)] < least:
                     return
                 past = at - len(curves)
@@ -229,6 +232,14 @@ class Histogram:
         above = cell + 1 + int(np.argmax(weights[cell + 1 :] > 0))
         at = np.searchsorted(self.middles, (self.highs[cell] + self.lows[above]) / 2)
         return Step(self.grid.name, float(self.lows[self.filled[at]]))
+
+
+def _support(curves: Array, rows: Array, strictly: bool) -> Array:
+    """How many rows each curve rests on. `strictly`, a row counts by its share of the curve's variance."""
+    if not strictly:
+        return np.asarray((curves != 0) @ rows)
+    squares = np.square(curves - (curves @ rows / rows.sum())[:, None])
+    return np.asarray((squares @ rows) ** 2 / (np.square(squares) @ rows + 1e-300))
 
 
 class _Scan(NamedTuple):

@@ -1,5 +1,6 @@
 """Which of a few candidate terms earn their place beside a model and each other."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -8,6 +9,7 @@ import numpy as np
 
 from dagkit_estimators.design import evaluate
 from dagkit_estimators.glm import Fit
+from dagkit_estimators.matrix import invert
 from dagkit_estimators.residuals import Beside, Residuals, working
 from dagkit_estimators.rows import Array, Block, Rows
 from dagkit_estimators.shapes import OWN, STEP_PENALTY, first_best, gains
@@ -15,9 +17,6 @@ from dagkit_estimators.terms import Along, Hinge, Level, Log, Number, Product, T
 from dagkit_estimators.variance import spread
 
 _LENIENT = 4.0
-# A strong effect in a long tail inflates its own robust variance, so this many strict bars always pass.
-_OVERWHELMING = 10
-_NEVER = 1e9
 
 
 @dataclass(frozen=True)
@@ -62,12 +61,6 @@ def _is_broad(term: Term) -> bool:
     return not (is_jump(term) or isinstance(term, Hinge | Log))
 
 
-def _has_sum(term: Term) -> bool:
-    return (
-        any(_has_sum(f.term) for f in term.factors) if isinstance(term, Product) else isinstance(term, Along)
-    )
-
-
 def worthwhile(
     rows: Rows, left: Residuals, candidates: list[Term], bar: Bar, room: int, cluster: str | None
 ) -> list[Term]:
@@ -81,16 +74,32 @@ def worthwhile(
         tries = [_stepwise(beside, bars, room, start) for start in dict.fromkeys([(), tuple(smooth[:room])])]
         return tries[first_best(np.array([worth for worth, _ in tries]))][1]
 
-    # A sum may have been aimed at one wild row, so no size of score excuses it from the check below.
-    multiples = [_NEVER if _has_sum(term) else _OVERWHELMING for term in candidates]
-    chosen, overwhelming = choose(penalties), np.multiply(multiples, bar.strict * noise)
-    if chosen and (cluster or choose(overwhelming) != chosen):
+    if chosen := choose(penalties):
         # A few wild rows, or the rows of one cluster, give less evidence than their number suggests.
         # So each term's bar rises by the ratio of its robust variance to the model's.
         robust = np.diag(spread(rows, partial(_scores, model, candidates, beside, not cluster), cluster).meat)
         inflation = gains(np.sqrt(robust / noise), np.diag(beside.gram), beside.lengths)
-        chosen = choose(np.clip(penalties * inflation, penalties, None if cluster else overwhelming))
+        chosen = choose(penalties * np.maximum(inflation, 1))
     return [candidates[at] for at in chosen]
+
+
+def superseded(left: Residuals, terms: Collection[Term]) -> list[Term]:
+    """Those of the model's `terms` that later ones have left with nothing to explain.
+
+    A curve that only stood in for a better one can run wild where the other arm has few rows.
+    """
+    model, design = left.model, left.model.design
+    at = [at for at, term in enumerate(design.terms, 1) if term in terms and not is_jump(term)]
+    if len(terms) < 2 or not at or model.drift is not None:
+        return []
+    gram = invert(design.unrotated(design.unrotated(model.bread).T)[np.ix_(at, at)])
+    held = Beside(gram, gram @ design.unrotated(model.coefficients)[at], gram.diagonal(), np.empty(0))
+    _, kept = _stepwise(held, np.full(len(at), _LENIENT * left.noise), len(at), tuple(range(len(at))))
+    return [
+        design.terms[column - 1]
+        for index, column in enumerate(at)
+        if index not in kept and gram[index, index]
+    ]
 
 
 def _scores(model: Fit, candidates: list[Term], beside: Beside, jackknife: bool, block: Block) -> Array:

@@ -12,6 +12,7 @@ from dagkit_estimators.rows import Array, Block, Rows
 
 MANY_CLUSTERS = 200  # beyond this, no cluster bends a fit much
 _MAX_LEVERAGE = 0.9
+_HEAVY_DOF = (20, 100)  # from wholly pooled to not at all
 _TAIL = 6.0  # a little over 1.96 squared, where Craig's integral for the t's tail has its weight
 
 
@@ -77,6 +78,27 @@ def enlargement(leverage: Array) -> Array:
     """What brings a residual to the size that it would have if the fit did not hug it (HC2)."""
     # What has a coefficient to itself leaves no residual to enlarge.
     return np.asarray(1 / np.sqrt(1 - (leverage < 1 - 1e-6) * np.minimum(leverage, _MAX_LEVERAGE)))
+
+
+def unseen_variance(rows: Rows, parts: Callable[[Block], tuple[Array, Array, Array]]) -> float:
+    """What a robust variance lacks when the rows that weigh most have missed the outcome's rare large values.
+
+    A holdout with few buyers looks most certain just when its mean is too low. So where the tails are too
+    heavy for those rows to show their own variance, it is raised to that of all rows like them.
+    `parts` gives each row's weight in the estimate, its residual, and how much it counts as like them.
+    """
+
+    def summarise(block: Block) -> Array:
+        weights, residuals, alike = parts(block)
+        shares, squares = weights * weights, residuals * residuals
+        own = shares.sum(), shares @ shares, shares @ squares
+        return np.array([*own, alike.sum(), alike @ squares, (alike * squares) @ squares])
+
+    share, share_squares, robust, count, second, fourth = rows.fold(summarise)
+    if (excess := fourth * count - 3 * second**2) <= 0:
+        return 0.0
+    dof = 2 * share**2 / share_squares * second**2 / excess  # of the robust variance, from the tails alone
+    return float(np.interp(dof, _HEAVY_DOF, (1, 0)) * max(share * second / count - robust, 0))
 
 
 def power_sums(shares: Array, times: Array | None = None) -> Array:

@@ -46,7 +46,14 @@ def run(study: Study) -> Estimate:
     design = study.design_for(plan.given, [Response(name) for name in responses])
     try:
         fit = instrumented(
-            study.rows, design, list(columns), study.treatment, study.outcome, study.cluster, options.liml
+            study.rows,
+            design,
+            list(columns),
+            study.treatment,
+            study.outcome,
+            study.cluster,
+            options.liml,
+            study.textbook,
         )
     except Idle as idle:
         held = f" once {ticked(plan.given)} {'is' if len(plan.given) == 1 else 'are'} held fixed"
