@@ -16,9 +16,12 @@ from dagkit.findings import Finding, ticked
 from dagkit.graph.names import spell
 from dagkit.identify.plan import Plan
 from dagkit.identify.strategies import Adjustment
+from dagkit_estimators.moments import Moments
+from dagkit_estimators.rows import stack
 
 _MOST_PLACEBOS = 5
 _MOST_OTHER_SETS = 2
+_COPY = 0.99999  # a correlation
 _SHOWN = ("method", "adjusted", "effect", "low", "high")
 
 
@@ -90,6 +93,24 @@ class Checks:
         return Checked(
             tuple(findings), {"placebos": [test.to_dict() for test in tests], "other_sets": others}
         )
+
+
+def refuse_copy(runner: Runner, estimate: Estimate) -> None:
+    """A control that is the outcome in other units leaves any treatment with no effect, very precisely."""
+    sample, outcome = runner.sample, runner.outcome
+    nothing = 4 * (estimate.se or 0) + 1e-9 * estimate.details.get("outcome_sd", 0)
+    if abs(estimate.effect) > nothing or not estimate.adjusted:
+        return
+    names = [outcome, *(variable.name for variable in sample.of(estimate.adjusted) if not variable.levels)]
+    scatter = sample.rows.fold(lambda block: Moments.of(stack(block, names))).scatter
+    for name, shared, own in list(zip(names, scatter[0], scatter.diagonal(), strict=True))[1:]:
+        if abs(shared) > _COPY * math.sqrt(own) * math.sqrt(scatter[0, 0]):
+            raise Refusal.of(
+                "adjusts-outcome",
+                f"`{name}` is `{outcome}` in other units: holding it fixed leaves nothing to explain",
+                f"take `{name}` out of the graph, or draw `{spell(outcome)} -> {spell(name)}`",
+                nodes=(name,),
+            )
 
 
 def apart(one: Estimate, other: Estimate) -> bool:

@@ -7,16 +7,20 @@ from typing import Any
 
 from dagkit.analysis import cross_checks, explanation
 from dagkit.analysis.decision import DecisionOptions, decide
+from dagkit.analysis.disguises import unmasked
 from dagkit.analysis.jobs import Job, defaults_for, plan_jobs, second_opinions
+from dagkit.analysis.methods.adjustment_options import TermOptions
 from dagkit.analysis.methods.other_options import InstrumentOptions
 from dagkit.analysis.results import Analysis, Estimate
 from dagkit.analysis.runner import Runner
 from dagkit.analysis.segments import Segments
 from dagkit.analysis.sensitivity import assess
+from dagkit.analysis.study import Amounts
 from dagkit.analysis.subsets import contrasts
 from dagkit.analysis.table import Method, SegmentOptions, reject_idle
 from dagkit.data.binding import bind
 from dagkit.data.gaps import Purpose
+from dagkit.data.labels import untreated
 from dagkit.data.options import ReadOptions
 from dagkit.data.sample import Sample
 from dagkit.errors import Refusal
@@ -66,6 +70,10 @@ def run(
         jobs = defaults_for(jobs, graded=sample.codings[treatment].kind in ("count", "number"))
         reject_idle(given, [job.method for job in jobs])
 
+    if choose(TermOptions, given).terms == "auto":
+        controls = [node for job in jobs for node in job.controls if node in sample.variables]
+        sample = unmasked(model, sample, list(dict.fromkeys(controls)))
+
     runners = [
         Runner(part, treatment, outcome, estimand, given, name) for name, part in contrasts(sample, treatment)
     ]
@@ -77,6 +85,7 @@ def run(
     peers = [estimate for estimate in estimates if estimate.contrast == headline.contrast]
     with working("Checking the result"):
         checked = checks.run(sample, runner, peers)
+        cross_checks.refuse_copy(runner, headline)
     parts = segments.run(runners, lead) if segments else None
 
     findings = [
@@ -113,7 +122,40 @@ def run(
             **_sensitivity(runner, jobs, peers),
         },
     )
-    return replace(analysis, decision=decide(analysis, choose(DecisionOptions, given)))
+    money = choose(DecisionOptions, given)
+    return (
+        replace(analysis, decision=decide(_priced(analysis, runners, jobs), money))
+        if money.asked
+        else analysis
+    )
+
+
+def _priced(analysis: Analysis, runners: Sequence[Runner], jobs: Sequence[Job]) -> Analysis:
+    """The analysis that says what the programme earned: against no treatment, and among those who got it."""
+    study = runners[0].study(None)
+    treatment, coding = study.treatment, analysis.codings[study.treatment]
+    if coding.kind == "category" and "reference" not in study.given and not untreated(coding.levels):
+        message = (
+            f"none of {ticked(coding.levels)} plainly means untreated, so the programme's total is unclear"
+        )
+        advice = "name the label that stands for doing nothing, with `--reference LABEL`"
+        raise Refusal.of("no-decision", message, advice, nodes=(treatment,))
+    if study.graded and _too_far_from_nothing(study.amounts, analysis.headline):
+        least = f"{study.amounts.least:,.4g}"
+        message = f"`{treatment}` is at least {least} in every row, so none shows what 0 would give"
+        advice = "subtract from that column the amount that you would otherwise have chosen"
+        raise Refusal.of("no-decision", message, advice, nodes=(treatment,))
+    if not any(e.estimand.startswith("ATE") for e in analysis) or (study.graded and not study.estimand):
+        return analysis
+    again = [replace(runner, estimand=None if study.graded else "att") for runner in runners]
+    estimates, _ = _estimate(again, jobs, strict=False)
+    return replace(analysis, estimates=tuple(estimates), headline=min(estimates, key=explanation.rank))
+
+
+def _too_far_from_nothing(amounts: Amounts, headline: Estimate) -> bool:
+    """A straight line may be carried down as far again as the amounts reach, and a curve not at all."""
+    bent = "slope" in headline.details
+    return amounts.least > 0 and not amounts.from_nothing and (bent or 2 * amounts.least > amounts.most)
 
 
 def _one_question(model: Model) -> tuple[str, str]:

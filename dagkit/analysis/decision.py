@@ -123,7 +123,9 @@ def decide(analysis: Analysis, options: DecisionOptions) -> Decision | None:
     def holdout(against: float) -> Holdout | None:
         spread = analysis.details["outcome_sd"]
         nearest = min((e.effect for e in credible), key=lambda effect: abs(effect - against))
-        return size_holdout(nearest, against, spread, treated, dose=units / treated) if spread else None
+        if not spread or not credible[0].bounded or credible[0].details.get("weak"):
+            return None
+        return size_holdout(nearest, against, spread, treated, dose=units / treated)
 
     naive = next((e for e in peers if e.method == "naive"), None)
     return Decision(

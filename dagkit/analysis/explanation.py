@@ -81,7 +81,8 @@ def selection(peers: Sequence[Estimate]) -> Iterator[dict[str, Any]]:
     """What is left of the plain gap when each method's effect is taken out of it."""
     naive, *causal = peers
     for estimate in causal:
-        if estimate.method != "direct":
+        # Where the slope bends, the plain slope is off for that reason too.
+        if estimate.method != "direct" and "slope" not in estimate.details:
             bias = naive.effect - estimate.effect
             yield {
                 "method": estimate.method,

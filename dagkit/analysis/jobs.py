@@ -42,6 +42,14 @@ class Job:
         return ()
 
     @property
+    def controls(self) -> tuple[str, ...]:
+        """The nodes that it holds fixed."""
+        match self.strategy:
+            case Adjustment(nodes) | Instruments(given=nodes) | FrontDoor(given=nodes) | Direct(given=nodes):
+                return nodes
+        return ()
+
+    @property
     def optional(self) -> tuple[str, ...]:
         """The nodes that it uses when their columns have no gaps."""
         match self.strategy:

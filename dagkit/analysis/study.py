@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from dagkit.analysis.comparison import Arms, Comparison
 from dagkit.analysis.methods.adjustment_options import TermOptions
@@ -15,7 +15,8 @@ from dagkit.options import choose
 from dagkit_estimators.design import Design
 from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.glm import Response
-from dagkit_estimators.rows import Rows
+from dagkit_estimators.moments import Moments, extremes
+from dagkit_estimators.rows import Rows, Variable, larger
 from dagkit_estimators.selection import select
 
 
@@ -26,6 +27,20 @@ def refusing() -> Iterator[None]:
         yield
     except Unsupported as no:
         raise Refusal.of(no.code, no.reason, no.advice, nodes=no.names) from None
+
+
+class Amounts(NamedTuple):
+    """Of a graded treatment."""
+
+    least: float
+    most: float
+    mean: float
+    sd: float
+
+    @property
+    def from_nothing(self) -> bool:
+        """Whether some rows got next to none, and so show what happens without."""
+        return 0 <= self.least <= self.mean / 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +79,20 @@ class Study:
                 design if self.textbook else select(self.rows, design, responses, self.cluster).design
             )
         return self._designs[key]
+
+    def extended(
+        self, rows: Rows, design: Design, variables: Sequence[Variable], responses: Sequence[Response]
+    ) -> Design:
+        """The design with more variables, and with the terms that these responses need."""
+        design = Design.of(rows, [*design.variables, *variables], design.added)
+        return design if self.textbook else select(rows, design, responses, self.cluster).design
+
+    @cached_property
+    def amounts(self) -> Amounts:
+        name = self.treatment
+        moments = self.rows.fold(lambda block: Moments.of(block[name][:, None]))
+        negated, most = self.rows.fold(lambda block: extremes(block[name]), larger).tolist()
+        return Amounts(-negated, most, float(moments.mean[0]), float(moments.sd[0]))
 
     def require_slope(self) -> None:
         """Refuse what a graded treatment cannot answer."""

@@ -28,7 +28,7 @@ def segments(sample: Sample, node: str) -> Iterator[tuple[str, Sample]]:
     if not sample.variables[node]:  # a node that the rows were selected on needs no column otherwise
         raise Refusal.of("bad-segment", f"the table has no column `{node}`, so no row's segment is known")
     key, levels = sample.variables[node][0].name, sample.codings[node].levels
-    values = _distinct(sample.rows, key, MOST_PARTS + 1)
+    values = distinct(sample.rows, key, MOST_PARTS + 1)
     _check_count(node, len(values), "values to make segments of")
     for value in values:
         label = levels[int(value)] if levels else f"{value:.15g}"
@@ -51,12 +51,12 @@ def _where(sample: Sample, key: str, values: tuple[float, ...]) -> Sample:
     rows = keep(sample.rows, lambda block: np.isin(block[key], values))
     if not sample.clusters:
         return replace(sample, rows=rows, used=rows.fold(size))
-    left = _distinct(rows, CLUSTER)
+    left = distinct(rows, CLUSTER)
     rows = rows.transform(lambda block: {**block, CLUSTER: np.searchsorted(left, block[CLUSTER])})
     return replace(sample, rows=rows, used=rows.fold(size), clusters=len(left))
 
 
-def _distinct(rows: Rows, key: str, most: int | None = None) -> Array:
+def distinct(rows: Rows, key: str, most: int | None = None) -> Array:
     return rows.fold(lambda block: np.unique(block[key])[:most], lambda a, b: np.union1d(a, b)[:most])
 
 

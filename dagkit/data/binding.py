@@ -11,7 +11,8 @@ from dagkit.data import gaps
 from dagkit.data.cells import side_by_side
 from dagkit.data.coding import Coder, Part, Recode, Values, renumbered
 from dagkit.data.options import ReadOptions
-from dagkit.data.readings import Reading, Request, short
+from dagkit.data.placeholders import placeholder
+from dagkit.data.readings import Reading, Request, bad_cell, short
 from dagkit.data.sample import CLUSTER, ROW, Coding, Sample
 from dagkit.data.source import Partitioned, heading
 from dagkit.data.survey import Want
@@ -60,8 +61,8 @@ def bind(
             raise _identifier(names[key], reading, f"more than {MAX_COLUMNS:,} different labels", table)
     spare = {node: keys[node] for node in optional if node not in (*model.treatments, *model.outcomes)}
     kept = gaps.complete(typed, names, spare, purposes or {}, table)
-    found = kept.parts.map(partial(_values, kept.keys))
-    values = {key: Values.merged([part[key] for part in found]) for key in kept.keys}
+    parts = kept.parts.map(partial(_values, kept.keys))
+    values = {key: Values.merged([part[key] for part in parts]) for key in kept.keys}
     _check_width(
         {key: typed.readings[key] for key in kept.keys if key != CLUSTER}, values, names, kept.used, table
     )
@@ -76,6 +77,10 @@ def bind(
                 node, names[key], _part(model, node), model.about(node), table.options.reference, table.where
             )
             recodes[key] = coder.recode(reading, values[key])
+            if recodes[key].coding.kind in ("count", "number") and not coder.attributes.type:
+                _refuse_placeholder(
+                    coder, placeholder(kept.parts, key, values[key].ends, coder.part == "other")
+                )
 
     def variable(key: str) -> Variable:
         coding = recodes[key].coding
@@ -182,6 +187,15 @@ def _check_width(
     if (width := len(readings) + sum(max(count - 2, 0) for count in levels.values())) > MAX_COLUMNS:
         widest = sorted(levels, key=lambda key: -levels[key])[:3]
         raise _too_wide(width, f"group the labels of {ticked(names[key] for key in widest)}")
+
+
+def _refuse_placeholder(coder: Coder, found: tuple[int, float] | None) -> None:
+    if found:
+        why = "far from its other values, as a code for unknown would be"
+        advice = (
+            f"if so, empty those cells; if it is a real amount, write `{spell(coder.node)} [type=number]`"
+        )
+        raise bad_cell(coder.column, f"{found[1]:.0f}", coder.where(found[0]), why, advice)
 
 
 def _too_wide(width: int, advice: str) -> Refusal:

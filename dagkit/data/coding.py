@@ -31,6 +31,7 @@ class Values(NamedTuple):
     size: int = 0
     strays: int = 0  # counts past 1
     stray: tuple[int, float] | None = None  # the row and value of the first
+    ends: tuple[float, ...] = ()  # the least and the greatest number
 
     @classmethod
     def of(cls, values: Array, rows: Array) -> "Values":
@@ -40,26 +41,28 @@ class Values(NamedTuple):
         if not values.size:
             return cls(())
         early = sorted(set(values[:_EARLY_NUMBERS].tolist()))
+        ends = low, high = float(values.min()), float(values.max())
         if len(early) > 2 and not all(value >= 0 and value.is_integer() for value in early):
-            return cls(tuple(early[:3]), False)
-        low, high = float(values.min()), float(values.max())
+            return cls(tuple(early[:3]), False, ends=ends)
         if len(early) < 3:
             early = sorted({low, high, float(values[((values > low) & (values < high)).argmax()])})
         few = tuple(early[:3])
         if not (low >= 0 and high.is_integer() and (values == np.rint(values)).all()):
-            return cls(few, False)
+            return cls(few, False, ends=ends)
         past = values > 1
         stray = (int(rows[past.argmax()]), float(values[past.argmax()])) if high > 1 else None
-        return cls(few, True, values.size, int(np.count_nonzero(past)), stray)
+        return cls(few, True, values.size, int(np.count_nonzero(past)), stray, ends)
 
     @classmethod
     def merged(cls, parts: Sequence["Values"]) -> "Values":
+        ends = [end for part in parts for end in part.ends]
         return cls(
             tuple(sorted({value for part in parts for value in part.few})),
             all(part.counts for part in parts),
             sum(part.size for part in parts),
             sum(part.strays for part in parts),
             next((part.stray for part in parts if part.stray), None),
+            (min(ends), max(ends)) if ends else (),
         )
 
 
@@ -89,13 +92,18 @@ class Coder(NamedTuple):
             message = f"the treatment `{self.node}` is `{short(only)}` in every row used"
             advice = "an effect needs both treated and untreated rows"
             raise Refusal.of("no-variation", message, advice, nodes=(self.node,))
-        return self._labels(reading, values) if reading.kind == "category" else self._numbers(values)
+        return (
+            self._labels(reading, values)
+            if reading.kind == "category"
+            else self._numbers(values, reading.unit)
+        )
 
-    def _numbers(self, values: Values) -> Recode:
+    def _numbers(self, values: Values, unit: str) -> Recode:
         words = [_word(value) for value in values.few]
         chosen = self.attributes.treated is not None
+        paired = self.part == "treatment" or (self.part == "outcome" and words == ["1", "2"])
         if len(words) == 2 and (
-            chosen or words == ["0", "1"] or (self.part == "treatment" and self.attributes.type != "number")
+            chosen or words == ["0", "1"] or (paired and self.attributes.type != "number")
         ):
             # Surveys write yes and no as 1 and 2, and trials the other way round. Access writes yes as -1.
             plain_no = "0" if "0" in words else None if words == ["1", "2"] else words[0]
@@ -120,7 +128,7 @@ class Coder(NamedTuple):
             row, value = values.stray
             advice = f"correct the cell or empty it; for an amount, write `{spell(self.node)} [type=number]`"
             raise bad_cell(self.column, _word(value), self.where(row), "among zeros and ones", advice)
-        return Recode(Coding("count" if values.counts else "number"))
+        return Recode(Coding("count" if values.counts else "number", unit=unit))
 
     def _labels(self, reading: Reading, values: Values) -> Recode:
         every: list[str] = reading.levels.to_pylist()
@@ -133,7 +141,13 @@ class Coder(NamedTuple):
             lookup = np.array([word == yes for word in every], float)
             return Recode(Coding("binary", (no, yes)), lookup, finding=self._note(no, yes))
         if len(words) == 2:
-            no, yes = self._pair(words, labels.untreated(words))
+            # In a column `no_show`, the label `no show` is the yes.
+            others = [
+                word
+                for word in words
+                if not labels.same(word, self.column) or labels.answer(word) is not None
+            ]
+            no, yes = self._pair(words, others[0] if len(others) == 1 else labels.untreated(words))
             return Recode(Coding("binary", (no, yes)), np.array([word == yes for word in every], float))
         if self.part == "outcome":
             if len(words) == 1 and (said := labels.answer(words[0])) is not None:
@@ -161,7 +175,8 @@ class Coder(NamedTuple):
             raise InputError.of(
                 "unclear-treatment",
                 f"column `{self.column}` holds {ticked(map(short, words))}, and either could mean {meaning}",
-                f'say which does in the graph: `{spell(self.node)} [treated="{short(words[1])}"]`',
+                f'say which does in the graph: `{spell(self.node)} [treated="{short(words[1])}"]`'
+                + "; for an amount, `[type=number]`" * (words == ["1", "2"]),
                 nodes=(self.node,),
             )
         return no, words[1 - words.index(no)]

@@ -39,6 +39,7 @@ class Reading(NamedTuple):
     codes: Array | None = None  # for each spelling, its level; -1 marks a gap
     levels: Column = None
     tally: Column = None  # for each spelling, its count and first row
+    unit: str = ""  # as in `Coding`
 
     def convert(self, column: Column) -> Array:
         """Floats with NaN for a gap (a time in days from 1970), or codes into `levels` with -1."""
@@ -134,7 +135,8 @@ class Judge(NamedTuple):
             raise self._bad(first["dash"], "and no 0 anywhere, so a dash may be zero or a gap", advice)
         if not counts["text"]:
             return Reading("number")
-        return Reading("number", self._style(("point", "comma"), "either mark", "decimal"))
+        style = self._style(("point", "comma"), "either mark", "decimal")
+        return Reading("number", style, unit="100%" * (UNIT + "%" in units))
 
     def _time(self) -> Reading:
         counts = self.survey.counts

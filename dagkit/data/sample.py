@@ -22,6 +22,7 @@ class Coding:
 
     kind: Literal["binary", "count", "number", "category"]
     levels: tuple[str, ...] = ()
+    unit: str = ""  # what the number 1 stands for, where the cells say it otherwise
 
 
 @dataclass(frozen=True)

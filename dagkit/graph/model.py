@@ -24,6 +24,7 @@ ROLES = {
     "selected": "selected",
 }
 COLUMNS = ("cluster", "unit", "time")  # the statements that name one column
+ASTRAY = "astray"  # in `spans`, with no name: a line that was probably meant as part of the one above
 _LONGEST_LOOP_SHOWN = 40
 
 

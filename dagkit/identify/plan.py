@@ -199,6 +199,7 @@ class Plan:
 
     def _on_question(self) -> Iterator[Finding]:
         model, q = self.model, self.question
+        yield from verdicts.similar_names(model)
         yield from verdicts.no_causal_path(model, self.routes)
         if not q.forbidden.isdisjoint(q.filters):
             yield from verdicts.judge_filters(model, self.routes)

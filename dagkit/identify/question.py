@@ -7,7 +7,7 @@ from typing import Self
 from dagkit.errors import InputError
 from dagkit.findings import ticked
 from dagkit.graph.graph import Graph
-from dagkit.graph.model import Model
+from dagkit.graph.model import ASTRAY, Model
 from dagkit.graph.paths import Tree
 from dagkit.identify.options import Effect
 
@@ -23,6 +23,12 @@ class Question:
 
     @classmethod
     def of(cls, model: Model, effect: Effect = "total") -> Self:
+        # The file still opens, but no answer may rest on a list that lost its end.
+        if span := model.span("", ASTRAY):
+            advice = (
+                "to go on with the line above, end that with a comma or join the two; or else delete this"
+            )
+            raise InputError.of("syntax", "a name alone on this line does nothing", advice, span=span)
         for statement, nodes in (("treatment", model.treatments), ("outcome", model.outcomes)):
             if not nodes:
                 raise InputError.of(

@@ -135,6 +135,17 @@ def _change(q: Question, chosen: Collection[str], fix: frozenset[str]) -> str:
     return f"{steps}: write `adjust: {spell_list(q.graph.sorted(fix))}`" if len(fix) <= _MOST_SPELT else steps
 
 
+def similar_names(model: Model) -> Iterator[Finding]:
+    """Single letters are spared: `U` and `u` are a habit of textbooks."""
+    firsts: dict[str, str] = {}
+    for node in model.graph.nodes:
+        if (first := firsts.setdefault(node.casefold(), node)) != node and len(node) > 1:
+            message = f"`{first}` and `{node}` are two nodes, with their own arrows"
+            advice = "if they are one thing, spell it in one way"
+            yield Finding("similar-names", "warning", message, advice, (first, node), span=model.span(node))
+            return
+
+
 def wasted_controls(model: Model, q: Question, nodes: list[str]) -> Finding:
     message = f"adjusting for {ticked(nodes)} removes no bias: it explains the treatment and not the outcome"
     advice = f"drop `{nodes[0]}`, which widens the interval and magnifies any bias that the graph misses"

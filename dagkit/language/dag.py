@@ -1,12 +1,13 @@
 """The .dag syntax."""
 
 import re
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from dagkit.errors import InputError
 from dagkit.graph.attributes import ATTRIBUTES
 from dagkit.graph.equation import Equation
-from dagkit.graph.model import COLUMNS, ROLES, Model
+from dagkit.graph.model import ASTRAY, COLUMNS, ROLES, Model
 from dagkit.graph.names import is_word, quote, spell, suggest
 from dagkit.language.draft import Draft
 from dagkit.language.equations import EquationParser
@@ -63,7 +64,24 @@ class DagParser:
             at = statement.end
             if words[at] not in _ENDS:
                 raise self._stray(statement)
+        self._mark_astray()
         return self.draft.model()
+
+    def _mark_astray(self) -> None:
+        """Note the first line of bare names that looks like more of the list above it, and adds nothing."""
+        words, span = self.words, self.tokens.span
+        for above, line in pairwise(self.statements):
+            if line.kind != "chain" or line.first != above.end + 1 or words[above.end] != "\n":
+                continue
+            if any(word in ARROWS for word in words[line.first : line.end]):
+                continue
+            empty = above.end == above.first + 2 and words[above.first].lower() in ("unobserved", "selected")
+            listed = above.kind == "keyword" or any(word in ARROWS for word in words[above.first : above.end])
+            if empty or (listed and span(line.first).column > span(above.first).column):
+                name = self.name(line.first)
+                if any(name in edge for edge in (*self.draft.arrows, *self.draft.links)):
+                    self.draft.mark(ASTRAY, "", line.first)
+                    return
 
     def name(self, at: int) -> str:
         word = self.words[at]
@@ -116,6 +134,8 @@ class DagParser:
         if keyword not in KEYWORDS:
             advice = suggest(keyword, KEYWORDS, "the statements are")
             advice = f"did you mean `{_SYNONYMS[keyword]}`?" if keyword in _SYNONYMS else advice
+            if keyword in ("instrument", "instruments", "confounder", "confounders", "mediator", "mediators"):
+                advice = "leave the line out: dagkit works out each node's role from its arrows"
             raise self.tokens.error(first, f"there is no statement `{self.words[first][:40]}:`", advice)
         earlier = self.draft.lists.get(keyword)
         names: dict[str, int] = {}
@@ -235,6 +255,10 @@ class DagParser:
         if words[at] == "~":
             advice = "write causes as `a, b -> y`, and an equation as `y = 2*a + normal(0, 1)`"
             return tokens.expected(at, "an arrow or `=`", advice)
+        if statement.kind == "keyword" and words[at] in ("<", ">", "<=", ">=", "=", "==", "!="):
+            return tokens.expected(
+                at, "a comma or the end of the line", "a statement takes names, and no condition"
+            )
         if ">" in words[at : at + 2]:
             return tokens.expected(at, "an arrow", "write `->`, with no space in it")
         if words[at] == ":" or (words[at + 1] == ":" and words[at].lower() in KEYWORDS):

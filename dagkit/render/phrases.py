@@ -104,13 +104,20 @@ def caution(analysis: Analysis) -> str:
 
 def answer(analysis: Analysis) -> str:
     """The headline in a few sentences."""
-    return _claim(analysis) + caution(analysis)
+    headline, scale = analysis.headline, Scale.of(analysis)
+    others = [e for e in analysis if e.method == headline.method and e is not headline]
+    rest = listing((f"{e.contrast} {scale(e.effect)}" for e in others), most=4)
+    return _claim(analysis) + f" The other labels: {rest}." * bool(others) + caution(analysis)
 
 
 def _claim(analysis: Analysis) -> str:
     estimate, scale = analysis.headline, Scale.of(analysis)
     (treatment,), (outcome,) = analysis.model.treatments, analysis.model.outcomes
-    cause = f"one more unit of `{treatment}`" if graded(analysis) else f"`{treatment}`"
+    cause = f"`{treatment}`"
+    if graded(analysis):
+        unit = analysis.codings[treatment].unit
+        cause = f"{'the average' if estimate.estimand == 'ATT' else 'one more'} unit of {cause}"
+        cause += f" (that is, {unit})" if unit else ""
     cause += f" ({estimate.contrast})" if estimate.contrast else ""
     target = f"the rate of `{outcome}`" if scale.unit else f"`{outcome}`"
     interval = f"95% interval: {scale.interval(estimate)}"

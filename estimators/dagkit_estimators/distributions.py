@@ -58,4 +58,4 @@ def f_p(statistic: float, count: int, dof: float) -> float:
         return float(fdtrc(count, dof, statistic))
     y, b = (dof - 0.5) * math.log1p(statistic / dof), 48 * (dof - 0.5) ** 2
     stretch = 1 + (y + 3 - np.polyval([0.4, 3.3, 24, 85.5], y) / (0.8 * y * y + 100 + b)) / b
-    return chi_squared_p(y * stretch**2, 1)
+    return chi_squared_p(float(y * stretch**2), 1)

@@ -18,25 +18,12 @@ from dagkit_estimators.design import Design
 from dagkit_estimators.least_squares import LeastSquares, least_squares
 from dagkit_estimators.matrix import Matrix
 from dagkit_estimators.rows import Array, Block, Rows, size
-from dagkit_estimators.variance import MANY_CLUSTERS, cluster_totals, enlargement, interval, spread
+from dagkit_estimators.variance import MANY_CLUSTERS, Effect, cluster_totals, enlargement, power_sums, spread
 
 _PREDICTED = ("\0predicted 0", "\0predicted 1")
 _UNMATCHED_SD = 0.1  # about what a level with one row in a hundred leaves, when one arm lacks it
 _UNMATCHED_SHARE = 0.01
-
-
-@dataclass(frozen=True)
-class Effect:
-    effect: float
-    se: float
-    dof: float
-
-    @property
-    def ends(self) -> tuple[float, float]:
-        return interval(self.effect, self.se, self.dof)
-
-    def to_dict(self) -> dict[str, float]:
-        return {"effect": self.effect, "se": self.se, "low": self.ends[0], "high": self.ends[1]}
+_HANDFUL = 10
 
 
 class Mean(NamedTuple):
@@ -106,6 +93,14 @@ class TwoArms:
             own = [term.names == (wide.name,) for term in design.columns[len(design.terms) :]]
             names += [wide.name] * bool(found[len(design.terms) :][own].sum() > _UNMATCHED_SHARE)
         return tuple(dict.fromkeys(names))
+
+    def rests_on_few(self, rows: Rows, mean: Mean) -> bool:
+        """Whether a handful of rows decide the mean, as the only ones with such mediators in their arm."""
+        solved = self._solve(rows, mean)
+        sums = rows.fold(
+            lambda block: power_sums(self._weights(block, solved, *self._matrices(block))[1] ** 2)
+        )
+        return bool(sums[0] ** 2 < min(_HANDFUL, self.outcomes[mean.outcome].count / 10) * sums[1])
 
     def effect(
         self, rows: Rows, signs: Mapping[Mean, float], cluster: str | None, pool: bool = False

@@ -175,7 +175,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Index:
-    """A weighted sum of numbers and levels, such as the points behind a loyalty tier. The first weighs one."""
+    """A weighted sum of numbers and levels, as in the points behind a loyalty tier. The first weighs one."""
 
     terms: tuple["Term", ...]
     weights: tuple[float, ...]

@@ -19,27 +19,28 @@ def thinned(rows: Rows, names: Sequence[str], position: str, count: int, most: i
         cut = np.uint64(2**64 * MOST_SORTED // count)
         rows, count = keep(rows, lambda block: block[position].astype(np.uint64) * _GOLDEN < cut), MOST_SORTED
     if count > most:
-        hashes = np.concatenate(rows.map(lambda block: _hashes(block, names)))
-        rows = rows.attach({_KEPT: _chosen(hashes, np.uint64(2**64 * most // count))})
+        keys = np.concatenate(rows.map(lambda block: hashes(block, names)))
+        rows = rows.attach({_KEPT: _chosen(keys, np.uint64(2**64 * most // count))})
         rows = keep(rows, lambda block: block[_KEPT])
     return MemoryRows.of(collect(rows, names))
 
 
-def _hashes(block: Block, names: Sequence[str]) -> Array:
-    hashes = np.zeros(size(block), dtype=np.uint64)
+def hashes(block: Block, names: Sequence[str]) -> Array:
+    """A number for each row, which is the same for rows that are equal in these columns."""
+    keys = np.zeros(size(block), dtype=np.uint64)
     for name in [*names, *names[:1]]:  # a last round, so that the last column is stirred as well as any
-        hashes ^= (block[name] + 0.0).astype(float, copy=False).view(np.uint64)
-        hashes ^= hashes >> np.uint64(32)
-        hashes += _GOLDEN
-        hashes *= _GOLDEN
-    return hashes
+        keys ^= (block[name] + 0.0).astype(float, copy=False).view(np.uint64)
+        keys ^= keys >> np.uint64(32)
+        keys += _GOLDEN
+        keys *= _GOLDEN
+    return keys
 
 
-def _chosen(hashes: Array, limit: np.uint64) -> Array:
+def _chosen(keys: Array, limit: np.uint64) -> Array:
     """The rows whose hash is under the limit. Equal rows count up from their hash, so each gets its share."""
-    order = np.argsort(hashes)
-    ordered, at = hashes[order], np.arange(len(hashes), dtype=np.uint64)
+    order = np.argsort(keys)
+    ordered, at = keys[order], np.arange(len(keys), dtype=np.uint64)
     first = np.maximum.accumulate(at * np.concatenate([[True], ordered[1:] != ordered[:-1]]))
-    chosen = np.zeros(len(hashes), dtype=bool)
+    chosen = np.zeros(len(keys), dtype=bool)
     chosen[order[ordered + (at - first) * limit < limit]] = True
     return chosen

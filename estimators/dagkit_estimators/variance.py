@@ -32,6 +32,20 @@ class Spread:
         return self.meat * (groups / (groups - 1) * (self.count - 1) / (self.count - parameters))
 
 
+@dataclass(frozen=True)
+class Effect:
+    effect: float
+    se: float
+    dof: float
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return interval(self.effect, self.se, self.dof)
+
+    def to_dict(self) -> dict[str, float]:
+        return {"effect": self.effect, "se": self.se, "low": self.ends[0], "high": self.ends[1]}
+
+
 def spread(
     rows: Rows, scores: Callable[[Block], Array | tuple[Array, Array]], cluster: str | None = None
 ) -> Spread:

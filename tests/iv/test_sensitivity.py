@@ -69,6 +69,7 @@ def test_the_sentence_names_what_was_assumed_away():
 
 
 def test_an_outcome_that_the_controls_decide_has_no_sensitivity():
-    table = pd.DataFrame({"c": np.arange(50.0), "x": np.arange(50) % 2, "y": np.arange(50.0) * 3})
-    model = dagkit.parse("treatment: x; outcome: y; c -> x, y; x -> y")
+    table = pd.DataFrame({"c": np.arange(50.0), "d": np.arange(50.0) % 7, "x": np.arange(50) % 2})
+    table["y"] = 3 * table.c + 5 * table.d
+    model = dagkit.parse("treatment: x; outcome: y; c, d -> x, y; x -> y")
     assert "sensitivity" not in dagkit.estimate(model, table, "regression").details

@@ -98,6 +98,62 @@ def test_a_graded_treatment_is_priced_over_its_total_and_a_centred_one_is_refuse
         dagkit.estimate(TRIAL, pd.DataFrame({"x": budget - 25.4999, "y": budget + noise}), margin=0.5)
 
 
+CONFOUNDED = dagkit.parse("treatment: x; outcome: y; c -> x, y; x -> y")
+
+
+def test_diminishing_returns_are_totalled_along_their_curve():
+    errors = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        c = rng.normal(size=3_000)
+        discount = (rng.logistic(size=3_000) < c - 1) * rng.lognormal(2, 1, 3_000)
+        table = pd.DataFrame(
+            {"c": c, "x": discount, "y": 4 * discount**0.5 + 5 * c + rng.normal(0, 3, 3_000)}
+        )
+
+        total = dagkit.estimate(CONFOUNDED, table, margin=1).decision.totals[0]
+
+        errors.append((total.gain - 4 * (discount**0.5).sum()) / (total.high - total.gain))
+    assert np.abs(errors).max() < 1.5 and abs(np.mean(errors)) < 0.5  # in half-widths of the interval
+
+
+def test_an_amount_that_is_never_near_nothing_has_a_mean_slope_and_no_total():
+    rng = np.random.default_rng(0)
+    big = rng.random(4_000) < 0.2
+    price = 30 + rng.uniform(-1, 1, 4_000) * np.where(big, 10, 1)
+    table = pd.DataFrame({"c": big, "x": price, "y": np.where(big, 0.2, 2) * price + rng.normal(size=4_000)})
+
+    found = dagkit.estimate(CONFOUNDED, table).headline
+
+    assert found.estimand == "ATE" and abs(found.effect - 1.64) < 3 * found.se < 0.1
+    with pytest.raises(dagkit.Refusal, match="none shows what 0 would give"):
+        dagkit.estimate(CONFOUNDED, table, margin=1)
+
+
+def test_a_programme_is_priced_by_the_treated_whatever_the_estimand():
+    rng = np.random.default_rng(0)
+    c = rng.normal(size=3_000)
+    x = rng.logistic(size=3_000) < c
+    table = pd.DataFrame({"c": c, "x": x, "y": c + 3 * c * x + rng.normal(size=3_000)})
+
+    att, ate = (dagkit.estimate(CONFOUNDED, table, estimand=e, margin=1, cost=500) for e in ("att", "ate"))
+
+    assert ate.headline.estimand == "ATE" and ate.headline.low < 0 < ate.headline.high
+    assert ate.decision.totals[0].gain == att.decision.totals[0].gain and ate.decision.verdict == "pays"
+    assert "effect on the treated" in said(ate)
+
+
+def test_labels_are_priced_only_against_one_that_means_doing_nothing():
+    arm = np.repeat(["call", "email", "standard"], 100)
+    table = pd.DataFrame({"x": arm, "y": 10.0 * (arm == "call") + np.tile([-0.5, 0.5], 150)})
+
+    with pytest.raises(dagkit.Refusal, match="--reference"):
+        dagkit.estimate(TRIAL, table, margin=1)
+    analysis = dagkit.estimate(TRIAL, table, margin=1, reference="standard")
+    assert analysis.decision.range("profit") == pytest.approx((1_000, 1_000))
+    assert "The other labels: email vs standard 0.00." in " ".join(repr(analysis).split())
+
+
 def test_every_label_of_a_treatment_counts():
     arm = np.repeat(["none", "email", "sms"], [200, 100, 60])
     spend = 2.0 * (arm == "email") + 10.0 * (arm == "sms") + np.tile([-0.5, 0.5], 180)

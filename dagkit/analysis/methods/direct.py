@@ -8,7 +8,7 @@ alone: the effect among rows that are alike in the mediators.
 
 import numpy as np
 
-from dagkit.analysis.methods.mediated import Mediated, estimate, extended, with_mediators
+from dagkit.analysis.methods.mediated import Mediated, estimate, with_mediators
 from dagkit.analysis.results import Estimate
 from dagkit.analysis.study import Study, refusing
 from dagkit.errors import Refusal
@@ -20,8 +20,9 @@ from dagkit_estimators.failures import Unsupported
 from dagkit_estimators.glm import Response
 from dagkit_estimators.least_squares import Slopes, least_squares, slopes
 from dagkit_estimators.matrix import invert
-from dagkit_estimators.mediation import Effect, Mean, slope_gap
+from dagkit_estimators.mediation import Mean, slope_gap
 from dagkit_estimators.rows import Block, stack
+from dagkit_estimators.variance import Effect
 
 _INTERACTS = 0.01
 
@@ -69,7 +70,7 @@ def _controlled(study: Study, plan: Direct) -> Estimate:
         study.arms.require_enough()
     responses = [Response(outcome), study.response(treatment)]
     controls = study.design_for(plan.given, responses)
-    full = extended(study, study.rows, controls, study.sample.of(plan.mediators), responses)
+    full = study.extended(study.rows, controls, study.sample.of(plan.mediators), responses)
     direct = slopes(study.rows, full, [treatment], outcome, study.cluster)
     if not plan.splits:
         why = f"the graph does not let one set of controls split the effect of `{treatment}` in two"

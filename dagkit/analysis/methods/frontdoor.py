@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from dagkit.analysis.methods.mediated import Mediated, estimate, extended, with_mediators
+from dagkit.analysis.methods.mediated import Mediated, estimate, with_mediators
 from dagkit.analysis.results import Estimate
 from dagkit.analysis.study import Study, refusing
 from dagkit.errors import Refusal
-from dagkit.findings import ticked
+from dagkit.findings import Finding, ticked
 from dagkit.identify.strategies import FrontDoor
 from dagkit_estimators.glm import Response
 from dagkit_estimators.least_squares import least_squares, slopes
@@ -33,7 +33,7 @@ def _two_arms(study: Study, plan: FrontDoor) -> Estimate:
     design, att = found.fits.outcomes[0].design, {Mean(1, 1, among=1): 1.0, Mean(1, 0, among=1): -1.0}
     if study.estimand == "att":
         return estimate(study, "frontdoor", found.whom, found.effect(att), design, found.findings)
-    if gap := found.gap(Mean(0, 1, among=0)):
+    if gap := found.gap(Mean(0, 1, among=0)) or _thin(found, plan):
         if study.estimand == "ate":
             raise Refusal(replace(gap, help="ask for the `att`, which does not need them"))
         note = replace(gap, severity="note", help="so the estimate is about the treated rows only")
@@ -43,19 +43,28 @@ def _two_arms(study: Study, plan: FrontDoor) -> Estimate:
     return estimate(study, "frontdoor", found.whom, effect, design, found.findings)
 
 
+def _thin(found: Mediated, plan: FrontDoor) -> Finding | None:
+    if not found.fits.rests_on_few(found.rows, Mean(0, 1, among=0)):
+        return None
+    message = (
+        f"only a handful of control rows have the values of {ticked(plan.mediators)} that treated rows have"
+    )
+    return Finding("poor-overlap", "error", message, nodes=plan.mediators)
+
+
 def _graded(study: Study, plan: FrontDoor) -> Estimate:
     study.require_slope()
     treatment, mediators = study.treatment, study.sample.of(plan.mediators)
     rows, keys = with_mediators(study, study.rows, plan.mediators)
     controls = study.design_for(plan.given, [Response(study.outcome), Response(treatment)])
     slopes(rows, controls, [treatment], study.outcome)  # refuses a treatment that the controls decide
-    before = extended(
-        study, rows, controls, study.sample.variables[treatment], [Response(key) for key in keys]
+    before = study.extended(
+        rows, controls, study.sample.variables[treatment], [Response(key) for key in keys]
     )
     free = least_squares(rows, before, keys)
     if not keys or (np.diag(free.scatter) <= ALIASED * np.diag(free.moments.scatter)).any():
         raise _inseparable(study, plan)
-    full = extended(study, rows, before, mediators, [Response(study.outcome)])
+    full = study.extended(rows, before, mediators, [Response(study.outcome)])
     means = least_squares(rows, controls, [variable.name for variable in mediators]).moments.mean
     resting = {one.name: 0 if one.levels else mean for one, mean in zip(mediators, means, strict=True)}
     effect = carried_slope(rows, controls, full, treatment, study.outcome, resting, study.cluster)

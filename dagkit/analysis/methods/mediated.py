@@ -14,9 +14,9 @@ from dagkit.identify.strategies import Adjustment, Direct, FrontDoor
 from dagkit_estimators.design import Design
 from dagkit_estimators.features import indicators, keyed, with_terms
 from dagkit_estimators.glm import Response
-from dagkit_estimators.mediation import Effect, Mean, TwoArms
-from dagkit_estimators.rows import Rows, Variable
-from dagkit_estimators.selection import select
+from dagkit_estimators.mediation import Mean, TwoArms
+from dagkit_estimators.rows import Rows
+from dagkit_estimators.variance import Effect
 
 _SHAPED_LEVELS = 4  # of a mediator that is a category
 
@@ -26,14 +26,6 @@ def with_mediators(study: Study, rows: Rows, mediators: Sequence[str]) -> tuple[
     variables = study.sample.of(mediators)
     columns = keyed([term for one in variables for term in indicators(rows, one, _SHAPED_LEVELS)])
     return with_terms(rows, columns), list(columns)
-
-
-def extended(
-    study: Study, rows: Rows, design: Design, variables: Sequence[Variable], responses: Sequence[Response]
-) -> Design:
-    """The design with more variables, and with the terms that these responses need."""
-    design = Design.of(rows, [*design.variables, *variables], design.added)
-    return design if study.textbook else select(rows, design, responses, study.cluster).design
 
 
 @dataclass(frozen=True)
@@ -53,9 +45,9 @@ class Mediated:
         def by_arm(names: Sequence[str]) -> list[Response]:
             return [Response(name, within=(treatment, arm)) for name in names for arm in (0, 1)]
 
-        controls = extended(study, rows, comparison.design, (), by_arm(keys))
+        controls = study.extended(rows, comparison.design, (), by_arm(keys))
         responses = [*by_arm([study.outcome]), study.response(treatment)]
-        full = extended(study, rows, controls, study.sample.of(plan.mediators), responses)
+        full = study.extended(rows, controls, study.sample.of(plan.mediators), responses)
         fits, rows = TwoArms.of(rows, controls, full, treatment, study.outcome)
         if any(fit.count <= fit.rank for fit in fits.outcomes):
             message = f"an arm of `{treatment}` has too few rows to fit {full.width} coefficients"

@@ -1,6 +1,7 @@
-"""Regression: standardisation for a yes/no treatment, and the least-squares slope for a graded one."""
+"""Regression: standardisation for a yes/no treatment, and the effect of a unit for a graded one."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from dagkit.analysis.study import Study, refusing
 from dagkit.errors import Refusal
 from dagkit.options import choose
 from dagkit_estimators.design import Design
+from dagkit_estimators.dose import per_unit
 from dagkit_estimators.glm import Family, Response, fit, misfit
 from dagkit_estimators.least_squares import slopes
 from dagkit_estimators.rows import Block, Rows
@@ -23,7 +25,9 @@ def run(study: Study) -> Estimate:
     if study.graded or choose(RegressionOptions, study.given).pooled:
         _require_least_squares(study)
         responses = [Response(study.outcome), study.response(study.treatment)]
-        return coefficient(study, study.design_for(study.adjusted, responses))
+        design = study.design_for(study.adjusted, responses)
+        slope = coefficient(study, design)
+        return _unless_bent(study, design, slope) if study.graded and not study.textbook else slope
 
     comparison, treatment, family = study.comparison, study.treatment, outcome_family(study, _natural)
     att = comparison.target == "att"
@@ -66,6 +70,35 @@ def coefficient(study: Study, design: Design) -> Estimate:
         adjusted=study.adjusted,
         details=details,
         findings=few_clusters(study, dof),
+    )
+
+
+def _unless_bent(study: Study, controls: Design, slope: Estimate) -> Estimate:
+    """The slope, or the effect from a model that bends, where that gives another answer.
+
+    Amounts that start from nothing are judged by what they achieved, and others by their mean slope.
+    """
+    treatment, amounts = study.treatment, study.amounts
+    design = study.extended(
+        study.rows, controls, study.sample.variables[treatment], [Response(study.outcome)]
+    )
+    if not any(treatment in term.names for term in design.added):
+        return slope
+    given = amounts.from_nothing and study.estimand != "ate"
+    step, bounds = None if given else amounts.sd / 4, (amounts.least, amounts.most)
+    found = per_unit(study.rows, design, treatment, study.outcome, bounds, step, study.cluster)
+    if abs(found.effect - slope.effect) < (slope.se or 0):
+        return slope
+    details = {"terms": [str(term) for term in design.added], "dof": found.dof, "slope": slope.effect}
+    return replace(
+        slope,
+        estimand="ATT" if given else "ATE",
+        effect=found.effect,
+        se=found.se,
+        low=found.ends[0],
+        high=found.ends[1],
+        details={**slope.details, **details},
+        findings=few_clusters(study, found.dof),
     )
 
 

@@ -94,9 +94,8 @@ def _break_even(analysis: Analysis, decision: Decision) -> Iterator[str]:
     options, scale, outcome = decision.options, Scale.of(analysis), analysis.model.outcomes[0]
     treatment, dropped = analysis.model.treatments[0], analysis.rows_read - analysis.rows_used
     if graded(analysis):
-        reach = (
-            f"Totals cover all {money(round(decision.units, 2))} units of `{treatment}`, each counted alike"
-        )
+        reach = f"Totals cover all {money(round(decision.units, 2))} units of `{treatment}`"
+        reach += ", each counted alike" * (decision.totals[0].estimate.estimand != "ATT")
     else:
         reach = f"Totals cover {'about' if dropped else 'the'} {decision.treated:,} treated rows"
         reach += f", over all the labels of `{treatment}`" if analysis.headline.contrast else ""
@@ -118,7 +117,8 @@ def _break_even(analysis: Analysis, decision: Decision) -> Iterator[str]:
                 money(options.cost / n, options.currency) for n in (first.high, first.low, first.gain)
             )
             yield f"Each extra `{outcome}` cost {usual} (95% interval: {best} to {worst})."
-        yield f"For a verdict, give `--worth` (the revenue from one `{outcome}`) and `--margin`."
+        worth = f"the revenue from one `{outcome}`, negative for a loss"
+        yield f"For a verdict, give `--worth` ({worth}) and `--margin`."
     elif options.margin is None:
         advice = "" if decision.verdict == "does not pay" else "; give `--margin` for a verdict"
         yield f"That counts all revenue as profit{advice}."
@@ -126,6 +126,8 @@ def _break_even(analysis: Analysis, decision: Decision) -> Iterator[str]:
 
 def _footing(analysis: Analysis, decision: Decision) -> Iterator[str]:
     groups: dict[str, list[str]] = {}
+    if decision.totals[0].estimate.estimand[:3] != analysis.headline.estimand[:3]:
+        yield "The totals use the effect on the treated (ATT), since only they got the programme."
     for total in decision.totals:
         estimate = total.estimate
         about = whom(analysis, estimate)
@@ -140,6 +142,10 @@ def _footing(analysis: Analysis, decision: Decision) -> Iterator[str]:
 
 def _holdout(analysis: Analysis, decision: Decision) -> Iterator[str]:
     scale, main, other = Scale.of(analysis), decision.holdout, decision.holdout_for_any_effect
+    first = decision.totals[0].estimate
+    if not first.bounded or first.details.get("weak"):  # too vague an estimate to size a trial by
+        yield "To settle it, hold out a group at random next time."
+        return
     if main is None:
         if other is None:
             yield "The estimate is too near zero for any holdout to tell the two apart."

@@ -145,7 +145,8 @@ def _rows(analysis: Analysis, naive: Estimate) -> str:
     (treatment,), (outcome,) = analysis.model.treatments, analysis.model.outcomes
     words = rows_used(analysis)
     if clusters := analysis.details["clusters"]:
-        words += f" in {clusters:,} clusters of `{analysis.model.cluster or analysis.model.unit}`"
+        column = analysis.model.cluster or analysis.model.unit
+        words += f" in {clusters:,} clusters" + f" of `{column}`" * bool(column)
     coding, result = analysis.codings[treatment], analysis.codings[outcome]
     if coding.kind == "binary":
         words += f"; {naive.details['treated']:,} are treated, meaning `{treatment}` = {coding.levels[1]}"

@@ -172,7 +172,7 @@ def _assumptions(analysis: Analysis) -> Iterator[str]:
     for estimate in used.values():
         if estimate.assumes and estimate not in adjusting:
             yield f"`{estimate.method}` holds only assuming {assumptions(estimate)}."
-    if graded(analysis) and used:
+    if graded(analysis) and used and analysis.headline.estimand != "ATT":
         yield f"The effect is an average slope over the amounts of {x} seen, and may not hold beyond them."
     if model.selected:
         yield f"The rows were filtered on {ticked(model.selected)}, and the answer is about such rows."
@@ -182,5 +182,7 @@ def _assumptions(analysis: Analysis) -> Iterator[str]:
     yield f"One row's {x} does not change another's {y}" + (
         f", and only rows with the same `{group}` depend on each other."
         if group
+        else ", and only rows that repeat each other's values depend on each other."
+        if analysis.details["clusters"]
         else ", and rows are independent."
     )

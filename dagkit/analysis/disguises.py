@@ -1,0 +1,92 @@
+"""What the graph could have said with `cluster:` or `type=category`, when the table shows it anyway."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dagkit.analysis.study import refusing
+from dagkit.analysis.subsets import distinct
+from dagkit.data.sample import CLUSTER, ROW, Coding, Sample
+from dagkit.errors import Refusal
+from dagkit.findings import Finding, ticked
+from dagkit.graph.model import Model
+from dagkit.graph.names import spell
+from dagkit_estimators.design import MAX_COLUMNS, Design
+from dagkit_estimators.disguises import FEWEST_CODES, is_code, repeats
+from dagkit_estimators.least_squares import least_squares
+from dagkit_estimators.rows import Variable, collect, larger, stack
+from dagkit_estimators.thinning import hashes, thinned
+
+_MOST_ROWS = 100_000  # that are searched for codes
+_MOST_KEYS = 12  # columns that are searched for repeats
+
+
+@refusing()
+def unmasked(model: Model, sample: Sample, controls: Sequence[str]) -> Sample:
+    """Declared clusters settle both: a trait of whole clusters would look like a code."""
+    if not sample.clusters:
+        sample = _with_clusters(model, sample, controls)
+    return sample if sample.clusters else _with_labels(model, sample, controls)
+
+
+def _with_clusters(model: Model, sample: Sample, controls: Sequence[str]) -> Sample:
+    (treatment,), variables = model.treatments, sample.of(controls or model.outcomes)[:_MOST_KEYS]
+    together = tuple(variable.name for variable in variables)
+    choices = dict.fromkeys([*((variable.name,) for variable in variables if not variable.levels), together])
+    if not (names := repeats(sample.rows, sample.used, list(choices), treatment)):
+        return sample
+    rows = sample.rows.transform(lambda block: {**block, CLUSTER: hashes(block, names)})
+    keys = distinct(rows, CLUSTER)
+    found = Finding(
+        "dependent-rows",
+        "warning",
+        f"rows with the same {ticked(names)} nearly always have the same `{treatment}`, as when a customer "
+        f"fills several rows, so the {sample.used:,} rows count as {len(keys):,} clusters",
+        "name the column that ties them together with `cluster:`, or remove rows that are copies",
+        (treatment,),
+    )
+    rows = rows.transform(lambda block: {**block, CLUSTER: np.searchsorted(keys, block[CLUSTER])})
+    return replace(sample, rows=rows, clusters=len(keys), findings=(*sample.findings, found))
+
+
+def _with_labels(model: Model, sample: Sample, controls: Sequence[str]) -> Sample:
+    (treatment,), (outcome,) = model.treatments, model.outcomes
+    whole = [
+        node
+        for node in controls
+        if node in sample.codings and sample.codings[node].kind == "count" and not model.about(node).type
+    ]
+    if not whole or sample.codings[treatment].kind == "category":
+        return sample
+    highest = sample.rows.fold(lambda block: stack(block, whole).max(axis=0, initial=0), larger)
+    if not (whole := [node for node, high in zip(whole, highest, strict=True) if high >= FEWEST_CODES - 1]):
+        return sample
+    variables = sample.of(controls)
+    names = [outcome, treatment, *(variable.name for variable in variables)]
+    rows = thinned(sample.rows, names, ROW, sample.used, _MOST_ROWS)
+    lines = least_squares(rows, Design.of(rows, variables), [outcome, treatment])
+    residuals = np.concatenate(rows.map(lines.residuals))
+    for node, values in collect(rows, whole).items():
+        sample = _as_labels(sample, node) if is_code(values, residuals) else sample
+    return sample
+
+
+def _as_labels(sample: Sample, node: str) -> Sample:
+    values = distinct(sample.rows, node, MAX_COLUMNS)
+    message = (
+        f"neighbouring values of `{node}` differ as much as distant ones, as codes or days of the week do"
+    )
+    advice = f"for a quantity, write `{spell(node)} [type=number]`"
+    if len(values) == MAX_COLUMNS:
+        message += ", and they are too many to take as labels"
+        raise Refusal.of("too-large", message, f"group them in a new column; {advice}", nodes=(node,))
+    levels = tuple(f"{value:.0f}" for value in values)
+    found = Finding("number-as-label", "note", f"{message}, so each is taken as a label", advice, (node,))
+    return replace(
+        sample,
+        rows=sample.rows.transform(lambda block: {**block, node: np.searchsorted(values, block[node])}),
+        variables={**sample.variables, node: (Variable(node, levels),)},
+        codings={**sample.codings, node: Coding("category", levels)},
+        findings=(*sample.findings, found),
+    )

@@ -1,0 +1,159 @@
+"""Tables and graphs that do not mean what they seem to say."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import dagkit
+from dagkit.cli import main
+
+GRAPH = "treatment: t; outcome: y; c, w -> t, y; t -> y"
+MODEL = dagkit.parse(GRAPH)
+
+
+def customers(c, pull, seed=0):
+    """The true effect is 2."""
+    rng = np.random.default_rng(seed)
+    w = rng.normal(size=len(c))
+    t = rng.logistic(size=len(c)) < pull + w / 2
+    return pd.DataFrame(
+        {"c": c, "w": w, "t": t.astype(int), "y": 2 * t + 3 * pull + w + rng.normal(size=len(c))}
+    )
+
+
+def codes(analysis):
+    return {finding.code for finding in analysis.findings}
+
+
+def test_zip_codes_stored_as_numbers_are_taken_as_labels():
+    rng = np.random.default_rng(1)
+    place = rng.integers(80, size=4_000)
+    table = customers(rng.choice(99_999, 80, replace=False)[place], rng.normal(size=80)[place])
+
+    found = dagkit.estimate(MODEL, table)
+    declared, quantity = (
+        dagkit.estimate(dagkit.parse(f"{GRAPH}; c [type={kind}]"), table) for kind in ("category", "number")
+    )
+
+    assert "number-as-label" in codes(found) - codes(quantity)
+    assert found.headline.effect == pytest.approx(declared.headline.effect)
+
+
+def test_a_date_holds_the_day_of_the_week_fixed_too():
+    day = np.random.default_rng(2).integers(200, size=5_000)
+    table = customers(pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"), 1.6 * (day % 7 > 4) - 0.8)
+
+    found = dagkit.estimate(MODEL, table).headline
+
+    assert abs(found.effect - 2) < 3 * found.se < 0.3
+
+
+@pytest.mark.parametrize("shape", [np.sin, np.square, np.sign])
+def test_an_age_stays_a_quantity_and_its_rows_stay_independent(shape):
+    for seed in range(5):
+        age = np.random.default_rng(seed).integers(18, 80, 3_000)
+
+        found = dagkit.estimate(MODEL, customers(age, shape((age - 49) / 20), seed).round({"w": 0}))
+
+        assert not codes(found) & {"number-as-label", "dependent-rows"}
+
+
+def test_rows_that_a_join_has_copied_add_no_certainty():
+    c = np.random.default_rng(3).normal(size=1_000)
+    table = customers(c, c / 2)
+
+    once, thrice = (dagkit.estimate(MODEL, pd.concat([table] * times), "aipw") for times in (1, 3))
+
+    assert "dependent-rows" in codes(thrice) and "1,000 clusters;" in repr(thrice)
+    assert thrice.headline.se == pytest.approx(once.headline.se, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "rows"),
+    [("t", 9, 40), ("t", -1, 40), ("y", 9_999, 1), ("c", 999, 100), ("c", -999, 100)],
+)
+def test_a_code_for_unknown_is_named(column, value, rows):
+    age = np.random.default_rng(4).integers(18, 80, 1_000)
+    table = customers(age, (age - 49) / 40)
+    table.loc[7 : 6 + rows, column] = value
+
+    with pytest.raises(dagkit.InputError, match=f"`{column}` has `{value}` in row 7"):
+        dagkit.estimate(MODEL, table)
+    dagkit.estimate(dagkit.parse(f"{GRAPH}; {column} [type=number]"), table, "naive")
+
+
+def test_an_outcome_of_ones_and_twos_must_say_which_is_yes():
+    table = customers(np.arange(200.0), np.zeros(200)).assign(y=lambda table: 1 + (table.y < 1))
+
+    with pytest.raises(dagkit.InputError, match="either could mean yes"):
+        dagkit.estimate(MODEL, table)
+    assert dagkit.estimate(dagkit.parse(f"{GRAPH}; y [treated=1]"), table).headline.low > 0
+
+
+def test_the_label_that_is_the_columns_own_name_is_the_yes():
+    t = np.arange(400) % 2
+    table = pd.DataFrame(
+        {"t": t, "no_show": np.where(np.arange(400) // 2 % 10 < 4 - 3 * t, "no show", "came")}
+    )
+
+    found = dagkit.estimate(dagkit.parse("treatment: t; outcome: no_show; t -> no_show"), table)
+
+    assert found.headline.effect == pytest.approx(-0.3)
+
+
+def test_a_unit_of_a_percentage_is_named():
+    share = np.arange(300) % 3 * 5
+    table = pd.DataFrame({"t": [f"{each}%" for each in share], "y": share / 2 + np.arange(300) % 2})
+
+    found = dagkit.estimate(dagkit.parse("treatment: t; outcome: y; t -> y"), table)
+
+    assert "One more unit of `t` (that is, 100%) raised `y` by 50.00" in repr(found)
+
+
+def test_a_control_that_copies_the_outcome_is_refused():
+    table = customers(np.zeros(500), np.zeros(500)).assign(c=lambda table: (1.23 * (table.y + 50)).round(2))
+
+    with pytest.raises(dagkit.Refusal, match="`c` is `y` in other units"):
+        dagkit.estimate(MODEL, table)
+
+
+def test_a_front_door_that_a_few_untreated_rows_pass_gives_the_att():
+    rng, n = np.random.default_rng(5), 4_000
+    hidden = rng.normal(size=n)
+    t = rng.logistic(size=n) < hidden
+    m = t & (rng.random(n) < 0.4)
+    m[np.flatnonzero(~t)[:2]] = True
+    table = pd.DataFrame({"t": t, "m": m, "y": 5 * m + 3 * hidden + rng.normal(size=n)})
+
+    found = dagkit.estimate(dagkit.parse("treatment: t; outcome: y; t -> m -> y; t <-> y"), table).headline
+
+    assert found.estimand == "ATT" and abs(found.effect - 2) < 3 * found.se < 0.3
+
+
+@pytest.mark.parametrize(
+    "lines", ["c -> t\n  y", "unobserved:\nc\nc -> t, y", "unobserved: u\n  c\nu, c -> t"]
+)
+def test_a_list_that_lost_its_end_opens_but_gives_no_answer(lines):
+    model = dagkit.parse(f"treatment: t; outcome: y; t -> y\n{lines}")
+
+    with pytest.raises(dagkit.InputError, match="a name alone on this line does nothing"):
+        dagkit.check(model)
+
+
+@pytest.mark.parametrize("lines", ["c -> t\ny", "c -> t\n  lone", "adjust:\nc\nc -> y", "c -> t\n\n  y"])
+def test_a_node_may_still_have_a_line_to_itself(lines):
+    assert dagkit.check(dagkit.parse(f"treatment: t; outcome: y; t -> y\n{lines}")).ok
+
+
+def test_names_that_differ_only_in_case_are_pointed_out():
+    found = dagkit.check(dagkit.parse("treatment: email; outcome: y; age -> Email, y; email -> y"))
+
+    assert codes(found) == {"similar-names"}
+
+
+@pytest.mark.parametrize("cost", ["30.000", "30,000"])
+def test_a_cost_that_reads_two_ways_is_refused(cost):
+    result = CliRunner().invoke(main, ["estimate", "g.dag", "t.csv", "--margin", "40%", "--cost", cost])
+
+    assert result.exit_code == 2 and f"`{cost}` can be read in two ways" in result.output
