@@ -1,4 +1,4 @@
-"""Coverage of `iv`, `frontdoor`, `direct` and `dml` where the truth is known.
+"""Coverage of `iv`, `frontdoor`, `direct`, `dml`, amounts and holdouts, where the truth is known.
 
 python benchmarks/method_calibration.py [RUNS] [WORD]    only the designs whose name holds WORD
 """
@@ -91,6 +91,19 @@ def confounded(d, wavy=False, graded=False):
     return d.table(x=x, y=2 * x + 2 * curve + d.noise()), 2
 
 
+def diminishing(d, untreated=True):
+    """The truth is the gain for each unit given or, where every row gets some, the mean slope."""
+    x = np.exp(0.3 * d.curve + 0.7 * d.noise()) * (d.coin(0.7 * d.curve) if untreated else 1)
+    truth = (3 * np.sqrt(x)).sum() / x.sum() if untreated else (1.5 / np.sqrt(x)).mean()
+    return d.table(x=x, y=3 * np.sqrt(x) + 2 * d.curve + d.noise()), truth
+
+
+def holdout(d):
+    """One row in ten is held out, and one in twenty buys."""
+    buys = d.random.random(ROWS) < 0.05
+    return d.table(x=d.random.random(ROWS) < 0.9, y=buys * np.exp(4 + d.noise())), 0
+
+
 # name: graph, method, generator, its settings, clusters, options
 DESIGNS = {
     "iv, strong": (IV, "iv", instrument, {}, 0, {}),
@@ -106,6 +119,9 @@ DESIGNS = {
     "direct, interaction": (DIRECT, "direct", mediated, {}, 0, {}),
     "direct, graded": (DIRECT, "direct", mediated_graded, {}, 0, {}),
     "direct, 60 clusters": (DIRECT, "direct", mediated, {}, 60, {}),
+    "regression, diminishing": (ADJUST, "regression", diminishing, {}, 0, {}),
+    "regression, its mean slope": (ADJUST, "regression", diminishing, {"untreated": False}, 0, {}),
+    "psm, holdout with few buyers": (QUESTION + "x -> y", "psm", holdout, {}, 0, {}),
     "dml, ATT": (ADJUST, "dml", confounded, {}, 0, {}),
     "dml, ATE, wavy": (ADJUST, "dml", confounded, {"wavy": True}, 0, {"estimand": "ate"}),
     "dml, graded": (ADJUST, "dml", confounded, {"graded": True}, 0, {}),

@@ -21,7 +21,8 @@ from dagkit_estimators.rows import stack
 
 _MOST_PLACEBOS = 5
 _MOST_OTHER_SETS = 2
-_COPY = 0.99999  # a correlation
+_COPY = 2e-5  # the share of its variance that a copy may have to itself
+_ROUNDING = 0.25  # and that variance
 _SHOWN = ("method", "adjusted", "effect", "low", "high")
 
 
@@ -99,12 +100,14 @@ def refuse_copy(runner: Runner, estimate: Estimate) -> None:
     """A control that is the outcome in other units leaves any treatment with no effect, very precisely."""
     sample, outcome = runner.sample, runner.outcome
     nothing = 4 * (estimate.se or 0) + 1e-9 * estimate.details.get("outcome_sd", 0)
-    if abs(estimate.effect) > nothing or not estimate.adjusted:
+    if abs(estimate.effect) > nothing or not estimate.adjusted or runner.study(None).textbook:
         return
     names = [outcome, *(variable.name for variable in sample.of(estimate.adjusted) if not variable.levels)]
     scatter = sample.rows.fold(lambda block: Moments.of(stack(block, names))).scatter
     for name, shared, own in list(zip(names, scatter[0], scatter.diagonal(), strict=True))[1:]:
-        if abs(shared) > _COPY * math.sqrt(own) * math.sqrt(scatter[0, 0]):
+        # A balance may follow last month's as closely, but by more than rounding.
+        unshared = 1 - (shared / own) * (shared / scatter[0, 0]) if shared else 1
+        if unshared < _COPY and unshared * max(own, scatter[0, 0]) < _ROUNDING * sample.used:
             raise Refusal.of(
                 "adjusts-outcome",
                 f"`{name}` is `{outcome}` in other units: holding it fixed leaves nothing to explain",
@@ -130,6 +133,7 @@ def disagreements(estimates: Sequence[Estimate]) -> Iterator[Finding]:
     """For each contrast, the first two estimates of the total effect that are apart."""
     for contrast in dict.fromkeys(estimate.contrast for estimate in estimates):
         total = [e for e in estimates if e.contrast == contrast and e.method not in ("naive", "direct")]
+        total = [e for e in total if "slope" not in e.details]  # the others take that curve for a line
         pairs = (
             (one, other) for at, one in enumerate(total) for other in total[at + 1 :] if apart(one, other)
         )

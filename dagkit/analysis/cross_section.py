@@ -86,7 +86,7 @@ def run(
     with working("Checking the result"):
         checked = checks.run(sample, runner, peers)
         cross_checks.refuse_copy(runner, headline)
-    parts = segments.run(runners, lead) if segments else None
+    parts = segments.run(runners, lead, headline) if segments else None
 
     findings = [
         *plan.findings,
@@ -141,11 +141,10 @@ def _priced(analysis: Analysis, runners: Sequence[Runner], jobs: Sequence[Job]) 
         advice = "name the label that stands for doing nothing, with `--reference LABEL`"
         raise Refusal.of("no-decision", message, advice, nodes=(treatment,))
     if study.graded and _too_far_from_nothing(study.amounts, analysis.headline):
-        least = f"{study.amounts.least:,.4g}"
-        message = f"`{treatment}` is at least {least} in every row, so none shows what 0 would give"
-        advice = "subtract from that column the amount that you would otherwise have chosen"
+        message = f"hardly any row has `{treatment}` at 0, so none shows what 0 would give"
+        advice = "subtract from that column the usual amount, which you would otherwise have chosen"
         raise Refusal.of("no-decision", message, advice, nodes=(treatment,))
-    if not any(e.estimand.startswith("ATE") for e in analysis) or (study.graded and not study.estimand):
+    if not any(e.estimand.startswith("ATE") for e in analysis) or (study.graded and study.estimand != "ate"):
         return analysis
     again = [replace(runner, estimand=None if study.graded else "att") for runner in runners]
     estimates, _ = _estimate(again, jobs, strict=False)
@@ -153,9 +152,8 @@ def _priced(analysis: Analysis, runners: Sequence[Runner], jobs: Sequence[Job]) 
 
 
 def _too_far_from_nothing(amounts: Amounts, headline: Estimate) -> bool:
-    """A straight line may be carried down as far again as the amounts reach, and a curve not at all."""
-    bent = "slope" in headline.details
-    return amounts.least > 0 and not amounts.from_nothing and (bent or 2 * amounts.least > amounts.most)
+    """A straight line may be carried down about as far again as the amounts reach, and a curve not at all."""
+    return not amounts.from_nothing and ("slope" in headline.details or amounts.mean > 5 * amounts.sd)
 
 
 def _one_question(model: Model) -> tuple[str, str]:

@@ -25,13 +25,14 @@ _MOST_KEYS = 12  # columns that are searched for repeats
 @refusing()
 def unmasked(model: Model, sample: Sample, controls: Sequence[str]) -> Sample:
     """Declared clusters settle both: a trait of whole clusters would look like a code."""
-    if not sample.clusters:
-        sample = _with_clusters(model, sample, controls)
+    if sample.clusters or not sample.of(controls):
+        return sample
+    sample = _with_clusters(model, sample, controls)
     return sample if sample.clusters else _with_labels(model, sample, controls)
 
 
 def _with_clusters(model: Model, sample: Sample, controls: Sequence[str]) -> Sample:
-    (treatment,), variables = model.treatments, sample.of(controls or model.outcomes)[:_MOST_KEYS]
+    (treatment,), variables = model.treatments, sample.of(controls)[:_MOST_KEYS]
     together = tuple(variable.name for variable in variables)
     choices = dict.fromkeys([*((variable.name,) for variable in variables if not variable.levels), together])
     if not (names := repeats(sample.rows, sample.used, list(choices), treatment)):
@@ -80,7 +81,8 @@ def _as_labels(sample: Sample, node: str) -> Sample:
     advice = f"for a quantity, write `{spell(node)} [type=number]`"
     if len(values) == MAX_COLUMNS:
         message += ", and they are too many to take as labels"
-        raise Refusal.of("too-large", message, f"group them in a new column; {advice}", nodes=(node,))
+        advice = f"group them in a new column; for a trait of whole stores, name their `cluster:`; {advice}"
+        raise Refusal.of("too-large", message, advice, nodes=(node,))
     levels = tuple(f"{value:.0f}" for value in values)
     found = Finding("number-as-label", "note", f"{message}, so each is taken as a label", advice, (node,))
     return replace(

@@ -71,8 +71,11 @@ class Segments:
         except Refusal:
             return (self.node,)  # it matters only if this job gives the headline
 
-    def run(self, runners: Sequence[Runner], lead: Job) -> Segmented:
+    def run(self, runners: Sequence[Runner], lead: Job, headline: Estimate) -> Segmented:
         """The headline's method in every segment."""
+        if headline.details.get("per_unit") and headline.method == "regression":
+            # Left alone, each segment would choose its own estimand.
+            runners = [replace(runner, estimand=headline.estimand.lower()) for runner in runners]
         loaded = runners[0].sample.variables
         job = self._job(lead)
         job = job.without([node for node in job.optional if node not in loaded])

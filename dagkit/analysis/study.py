@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from dagkit.analysis.comparison import Arms, Comparison
+import numpy as np
+
+from dagkit.analysis.comparison import HANDFUL, Arms, Comparison
 from dagkit.analysis.methods.adjustment_options import TermOptions
 from dagkit.data.sample import CLUSTER, Sample
 from dagkit.errors import Refusal
@@ -18,6 +20,8 @@ from dagkit_estimators.glm import Response
 from dagkit_estimators.moments import Moments, extremes
 from dagkit_estimators.rows import Rows, Variable, larger
 from dagkit_estimators.selection import select
+
+_UNTREATED = 0.02  # the least share of rows at 0
 
 
 @contextmanager
@@ -36,11 +40,7 @@ class Amounts(NamedTuple):
     most: float
     mean: float
     sd: float
-
-    @property
-    def from_nothing(self) -> bool:
-        """Whether some rows got next to none, and so show what happens without."""
-        return 0 <= self.least <= self.mean / 10
+    from_nothing: bool  # enough rows got none to show what happens without
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,9 @@ class Study:
         name = self.treatment
         moments = self.rows.fold(lambda block: Moments.of(block[name][:, None]))
         negated, most = self.rows.fold(lambda block: extremes(block[name]), larger).tolist()
-        return Amounts(-negated, most, float(moments.mean[0]), float(moments.sd[0]))
+        zeros = self.rows.fold(lambda block: np.count_nonzero(block[name] == 0))
+        from_nothing = bool(negated == 0 and zeros >= max(HANDFUL, _UNTREATED * moments.weight))
+        return Amounts(-negated, most, float(moments.mean[0]), float(moments.sd[0]), from_nothing)
 
     def require_slope(self) -> None:
         """Refuse what a graded treatment cannot answer."""

@@ -105,18 +105,16 @@ def _flag(name: str, spec: Declaration, default: Any, heading: str) -> Callable[
     if spec.choices:
         return option(flag, type=choice(spec.choices), help=help, heading=heading)
     metavar = spec.metavar or {int: "N", float: "NUMBER"}.get(spec.kind, "NAME")
-    kinds: dict[type, Any] = {object: str, float: _number}
+    kinds: dict[type, Any] = {object: str, float: lambda text: _number(spec.high == 1, text)}
     return option(flag, type=kinds.get(spec.kind, spec.kind), metavar=metavar, help=help, heading=heading)
 
 
-def _number(text: str) -> float:
-    """`40%` is 0.4. `30.000` is thirty in some countries and thirty thousand in others."""
-    if "," in text or re.fullmatch(r"[1-9]\d{0,2}\.\d\d0", text):
-        raise ValueError(f"`{text}` can be read in two ways; write it like 30000 or 2.5")
-    try:
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        raise ValueError(f"`{text}` is not a number") from None
+def _number(share: bool, text: str) -> float:
+    """A `share` may be `40%`. `30.000` is thirty in some countries and thirty thousand in others."""
+    if "," in text or re.fullmatch(r"-?[1-9]\d{0,2}\.\d\d0", text):
+        raise click.BadParameter(f"`{text}` can be read in two ways; write it like 30000 or 2.5")
+    number: float = click.FLOAT(text.removesuffix("%") if share else text)
+    return number / 100 if text.endswith("%") else number
 
 
 def choice(words: Iterable[str]) -> "click.Choice[str]":

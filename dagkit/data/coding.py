@@ -141,13 +141,10 @@ class Coder(NamedTuple):
             lookup = np.array([word == yes for word in every], float)
             return Recode(Coding("binary", (no, yes)), lookup, finding=self._note(no, yes))
         if len(words) == 2:
-            # In a column `no_show`, the label `no show` is the yes.
-            others = [
-                word
-                for word in words
-                if not labels.same(word, self.column) or labels.answer(word) is not None
-            ]
-            no, yes = self._pair(words, others[0] if len(others) == 1 else labels.untreated(words))
+            # For an outcome `no_show`, the label `no show` is the yes.
+            others = [w for w in words if not labels.same(w, self.node) or labels.answer(w) is not None]
+            named = self.part == "outcome" and len(others) == 1
+            no, yes = self._pair(words, others[0] if named else labels.untreated(words))
             return Recode(Coding("binary", (no, yes)), np.array([word == yes for word in every], float))
         if self.part == "outcome":
             if len(words) == 1 and (said := labels.answer(words[0])) is not None:

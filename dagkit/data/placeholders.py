@@ -26,8 +26,10 @@ def placeholder(rows: Rows, key: str, ends: Sequence[float], control: bool) -> t
             parts = rows.map(partial(_beside, key, value))
             (count, size, other), (largest, first) = np.sum(parts, axis=0)[:3], np.max(parts, axis=0)[3:]
             among_answers = not other and (value != -1 or count < _RARE * size)
-            if _FEW * size * control < count < size / 2 and (
-                among_answers or abs(value) >= max(_FAR_FROM, _FAR * largest)
+            if (
+                largest
+                and _FEW * size * control < count < size / 2
+                and (among_answers or abs(value) >= max(_FAR_FROM, _FAR * largest))
             ):
                 return int(-first), value
     return None

@@ -71,13 +71,17 @@ class DagParser:
         """Note the first line of bare names that looks like more of the list above it, and adds nothing."""
         words, span = self.words, self.tokens.span
         for above, line in pairwise(self.statements):
-            if line.kind != "chain" or line.first != above.end + 1 or words[above.end] != "\n":
+            gap = words[above.end : line.first]
+            if (
+                line.kind != "chain"
+                or ";" in gap
+                or any(word in ARROWS for word in words[line.first : line.end])
+            ):
                 continue
-            if any(word in ARROWS for word in words[line.first : line.end]):
-                continue
+            arrows = any(word in ARROWS for word in words[above.first : above.end])
             empty = above.end == above.first + 2 and words[above.first].lower() in ("unobserved", "selected")
-            listed = above.kind == "keyword" or any(word in ARROWS for word in words[above.first : above.end])
-            if empty or (listed and span(line.first).column > span(above.first).column):
+            listed = above.kind == "keyword" or (arrows and len(gap) == 1)
+            if (empty and len(gap) == 1) or (listed and span(line.first).column > span(above.first).column):
                 name = self.name(line.first)
                 if any(name in edge for edge in (*self.draft.arrows, *self.draft.links)):
                     self.draft.mark(ASTRAY, "", line.first)

@@ -6,6 +6,8 @@ slope nor what the amounts achieved. Both come instead from a model that bends, 
 Reference: Robins (1986), standardisation; Angrist and Krueger (1999) for the weights of least squares.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from dagkit_estimators.design import Design
@@ -14,29 +16,37 @@ from dagkit_estimators.matrix import Matrix
 from dagkit_estimators.rows import Array, Block, Rows
 from dagkit_estimators.variance import Effect, enlargement, spread
 
+# From each row's amount, two amounts to compare, and what the gap between their outcomes counts for.
+Span = Callable[[Array], tuple[Array, Array, Array]]
+
+
+def from_none(amounts: Array) -> tuple[Array, Array, Array]:
+    """For the gain from each unit given."""
+    return np.zeros(len(amounts)), amounts, np.ones(len(amounts))
+
+
+def around(step: float, least: float, most: float, amounts: Array) -> tuple[Array, Array, Array]:
+    """For the mean slope."""
+    low, high = np.clip([amounts - step, amounts + step], least, most)
+    return low, high, 1 / (high - low)
+
+
+def between(seen: Array, amounts: Array) -> tuple[Array, Array, Array]:
+    """For the mean slope where only these amounts occur. No row says what the curve does between them."""
+    at = np.searchsorted(seen, amounts)
+    low, high = seen.take([at - 1, at + 1], mode="clip")
+    return low, high, 1 / (high - low)
+
 
 def per_unit(
-    rows: Rows,
-    design: Design,
-    treatment: str,
-    outcome: str,
-    bounds: tuple[float, float],
-    step: float | None,
-    cluster: str | None,
+    rows: Rows, design: Design, treatment: str, outcome: str, span: Span, cluster: str | None
 ) -> Effect:
-    """The mean slope within a `step` of each row's amount or, with no step, the gain for each unit given.
-
-    `design` holds the treatment, and `bounds` are its least and greatest values.
-    """
+    """The change in the outcome for each unit of the span. `design` holds the treatment."""
     model = least_squares(rows, design, [outcome])
 
     def change(block: Block) -> tuple[Matrix, Matrix, Array, Array]:
         """The design at each row's two amounts, what their difference counts for, and the units in it."""
-        amounts = block[treatment]
-        low, high = np.full(len(amounts), bounds[0]), amounts
-        if step:
-            low, high = np.clip([amounts - step, amounts + step], *bounds)
-        scale = 1 / (high - low) if step else np.ones(len(amounts))
+        low, high, scale = span(block[treatment])
         before, after = (design.matrix({**block, treatment: each}) for each in (low, high))
         return before, after, scale, scale * (high - low)
 

@@ -102,6 +102,30 @@ def test_the_label_that_is_the_columns_own_name_is_the_yes():
     assert found.headline.effect == pytest.approx(-0.3)
 
 
+def test_a_holdout_stays_untreated_in_a_column_of_that_name():
+    table = pd.DataFrame({"holdout": ["mailed", "holdout"] * 50, "y": [2, 0, 3, 1] * 25})
+
+    found = dagkit.estimate(dagkit.parse("treatment: t; outcome: y; t -> y; t [column=holdout]"), table)
+
+    assert found.headline.effect == pytest.approx(2)
+
+
+@pytest.mark.parametrize("price", [9, 99, 999])
+def test_a_price_that_ends_in_nine_is_no_code(price):
+    table = pd.DataFrame({"t": [0, 1] * 100, "y": [0, 0, 0, price] * 50})
+
+    found = dagkit.estimate(dagkit.parse("treatment: t; outcome: y; t -> y"), table)
+
+    assert found.headline.effect == pytest.approx(price / 2)
+
+
+def test_an_opening_balance_is_no_copy_of_the_closing_one():
+    balance = np.random.default_rng(6).lognormal(9, 1.5, 500)
+    table = customers(balance, np.zeros(500)).assign(y=lambda table: table.y - 2 * table.t + balance)
+
+    assert abs(dagkit.estimate(MODEL, table).headline.effect) < 0.5
+
+
 def test_a_unit_of_a_percentage_is_named():
     share = np.arange(300) % 3 * 5
     table = pd.DataFrame({"t": [f"{each}%" for each in share], "y": share / 2 + np.arange(300) % 2})

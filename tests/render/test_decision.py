@@ -130,6 +130,29 @@ def test_an_amount_that_is_never_near_nothing_has_a_mean_slope_and_no_total():
         dagkit.estimate(CONFOUNDED, table, margin=1)
 
 
+def test_whole_amounts_are_compared_only_with_amounts_that_occur():
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        emails = rng.integers(1, 6, 4_000)
+        table = pd.DataFrame({"x": emails, "y": 2 * (emails >= 3) + rng.normal(size=4_000)})
+
+        found = dagkit.estimate(TRIAL, table).headline
+
+        assert abs(found.effect - 0.4) < 3 * found.se  # a slope of one at two of the five amounts
+
+
+def test_segments_on_one_curve_share_an_estimand():
+    rng = np.random.default_rng(0)
+    c = rng.integers(0, 2, 4_000)
+    x = rng.exponential(4, 4_000) * (rng.random(4_000) < np.where(c, 0.5, 0.999))
+    table = pd.DataFrame({"c": c, "x": x, "y": 3 * x**0.5 + rng.normal(size=4_000)})
+
+    analysis = dagkit.estimate(CONFOUNDED, table, by="c")
+
+    assert {each.estimand for each in (analysis.headline, *analysis.segments)} == {"ATT"}
+    assert dagkit.estimate(CONFOUNDED, table, estimand="att").headline.effect == analysis.headline.effect
+
+
 def test_a_programme_is_priced_by_the_treated_whatever_the_estimand():
     rng = np.random.default_rng(0)
     c = rng.normal(size=3_000)

@@ -87,7 +87,7 @@ class Calendar:
         moves = np.diff(part.steps)
         if self.period == "day" and len(self) > 14:
             days = part.times.astype("M8[D]")
-            week = np.isin(np.arange(7), self._weekdays)
+            week = np.isin(np.arange(7), self._weekdays).tolist()
             skipped = np.busday_count(days[:-1] + _DAY, days[1:], weekmask=week)
             first = np.busday_offset(days[:-1] + _DAY, 0, roll="forward", weekmask=week)[skipped > 0]
             return int(skipped.sum()), "".join(self._spelt(first[:1]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,15 +10,18 @@ from dagkit.analysis.diagnostics import adjusted_estimate, few_clusters
 from dagkit.analysis.methods.adjustment_options import OutcomeOptions, RegressionOptions
 from dagkit.analysis.results import Estimate
 from dagkit.analysis.study import Study, refusing
+from dagkit.analysis.subsets import distinct
 from dagkit.errors import Refusal
 from dagkit.options import choose
 from dagkit_estimators.design import Design
-from dagkit_estimators.dose import per_unit
+from dagkit_estimators.dose import Span, around, between, from_none, per_unit
 from dagkit_estimators.glm import Family, Response, fit, misfit
 from dagkit_estimators.least_squares import slopes
 from dagkit_estimators.rows import Block, Rows
 from dagkit_estimators.variance import interval
 from dagkit_estimators.weighting import MEMBER, WEIGHT
+
+_FEW_AMOUNTS = 100
 
 
 @refusing()
@@ -79,24 +83,34 @@ def _unless_bent(study: Study, controls: Design, slope: Estimate) -> Estimate:
     Amounts that start from nothing are judged by what they achieved, and others by their mean slope.
     """
     treatment, amounts = study.treatment, study.amounts
+    slope = replace(slope, estimand="ATT") if study.estimand == "att" else slope
     design = study.extended(
         study.rows, controls, study.sample.variables[treatment], [Response(study.outcome)]
     )
     if not any(treatment in term.names for term in design.added):
         return slope
-    given = amounts.from_nothing and study.estimand != "ate"
-    step, bounds = None if given else amounts.sd / 4, (amounts.least, amounts.most)
-    found = per_unit(study.rows, design, treatment, study.outcome, bounds, step, study.cluster)
-    if abs(found.effect - slope.effect) < (slope.se or 0):
+    spans: dict[str, Span] = {}
+    if amounts.from_nothing and study.estimand != "ate":
+        spans["ATT"] = from_none
+    if study.estimand != "att":
+        seen = distinct(study.rows, treatment, _FEW_AMOUNTS)
+        spans["ATE"] = partial(around, amounts.sd / 10, amounts.least, amounts.most)
+        spans["ATE"] = partial(between, seen) if len(seen) < _FEW_AMOUNTS else spans["ATE"]
+    effects = {
+        estimand: per_unit(study.rows, design, treatment, study.outcome, span, study.cluster)
+        for estimand, span in spans.items()
+    }
+    if all(abs(each.effect - slope.effect) < (slope.se or 0) for each in effects.values()):
         return slope
+    estimand, found = next(iter(effects.items()))
     details = {"terms": [str(term) for term in design.added], "dof": found.dof, "slope": slope.effect}
-    return replace(
-        slope,
-        estimand="ATT" if given else "ATE",
-        effect=found.effect,
-        se=found.se,
-        low=found.ends[0],
-        high=found.ends[1],
+    return Estimate(
+        "regression",
+        estimand,
+        found.effect,
+        found.se,
+        *found.ends,
+        adjusted=study.adjusted,
         details={**slope.details, **details},
         findings=few_clusters(study, found.dof),
     )
@@ -145,7 +159,8 @@ def _unsuited(outcome: str, need: str) -> Refusal:
 
 def _require_least_squares(study: Study) -> None:
     treatment = study.treatment
-    study.require_slope()
+    if study.textbook or not (study.graded and study.amounts.from_nothing):
+        study.require_slope()
     if not study.graded:
         study.arms.require_enough()
     if outcome_family(study, lambda _: "linear") != "linear":
