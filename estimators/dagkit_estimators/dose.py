@@ -13,8 +13,13 @@ import numpy as np
 from dagkit_estimators.design import Design
 from dagkit_estimators.least_squares import least_squares
 from dagkit_estimators.matrix import Matrix
+from dagkit_estimators.moments import Moments
 from dagkit_estimators.rows import Array, Block, Rows
+from dagkit_estimators.shapes import survey
+from dagkit_estimators.terms import Hinge
 from dagkit_estimators.variance import Effect, enlargement, spread
+
+_KNOTS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97])
 
 # From each row's amount, two amounts to compare, and what the gap between their outcomes counts for.
 Span = Callable[[Array], tuple[Array, Array, Array]]
@@ -36,6 +41,17 @@ def between(seen: Array, amounts: Array) -> tuple[Array, Array, Array]:
     at = np.searchsorted(seen, amounts)
     low, high = seen.take([at - 1, at + 1], mode="clip")
     return low, high, 1 / (high - low)
+
+
+def loosened(rows: Rows, design: Design, treatment: str) -> Design:
+    """The design with bends at fixed quantiles of the amount.
+
+    A slope is far less certain than the few terms chosen for the curve make it seem.
+    """
+    moments = rows.fold(lambda block: Moments.of(block[treatment][:, None]))
+    _, (histogram,) = survey(rows, [(treatment, moments.mean[0], moments.sd[0])], moments.weight)
+    bends = [Hinge(treatment, knot, 1) for knot in histogram.at_shares(_KNOTS).tolist()]
+    return Design.of(rows, design.variables, [*design.added, *bends])
 
 
 def per_unit(

@@ -14,7 +14,7 @@ from dagkit.analysis.subsets import distinct
 from dagkit.errors import Refusal
 from dagkit.options import choose
 from dagkit_estimators.design import Design
-from dagkit_estimators.dose import Span, around, between, from_none, per_unit
+from dagkit_estimators.dose import Span, around, between, from_none, loosened, per_unit
 from dagkit_estimators.glm import Family, Response, fit, misfit
 from dagkit_estimators.least_squares import slopes
 from dagkit_estimators.rows import Block, Rows
@@ -96,8 +96,9 @@ def _unless_bent(study: Study, controls: Design, slope: Estimate) -> Estimate:
         seen = distinct(study.rows, treatment, _FEW_AMOUNTS)
         spans["ATE"] = partial(around, amounts.sd / 10, amounts.least, amounts.most)
         spans["ATE"] = partial(between, seen) if len(seen) < _FEW_AMOUNTS else spans["ATE"]
+    loose = loosened(study.rows, design, treatment)
     effects = {
-        estimand: per_unit(study.rows, design, treatment, study.outcome, span, study.cluster)
+        estimand: per_unit(study.rows, loose, treatment, study.outcome, span, study.cluster)
         for estimand, span in spans.items()
     }
     if all(abs(each.effect - slope.effect) < (slope.se or 0) for each in effects.values()):
