@@ -112,8 +112,9 @@ class _Search:
             return []
         bar = Bar.of(left.model, moments.weight)
         rules: list[Term] = [rule] if rule and rule not in left.model.design.added else []
-        logit = left.model.response.family == "logit"
-        if rule and logit and decides(self.screen.rows, left.model, rule) > bar.for_term(rule):
+        # Whole clusters may well share an answer by chance.
+        telling = left.model.response.family == "logit" and not self.cluster
+        if rule and telling and decides(self.screen.rows, left.model, rule) > bar.for_term(rule):
             return rules
         candidates = [*rules, *self.screen.promising(left, bar)]
         return worthwhile(self.screen.rows, left, candidates, bar, room, self.cluster) if candidates else []

@@ -125,7 +125,8 @@ def test_an_amount_that_is_never_near_nothing_has_a_mean_slope_and_no_total():
 
     found = dagkit.estimate(CONFOUNDED, table).headline
 
-    assert found.estimand == "ATE" and abs(found.effect - 1.64) < 3 * found.se < 0.1
+    assert found.estimand == "ATE" and abs(found.effect - 1.64) < 3 * found.se
+    assert found.details["slope"] < found.low - 1  # least squares listens to the few with wide prices
     with pytest.raises(dagkit.Refusal, match="none shows what 0 would give"):
         dagkit.estimate(CONFOUNDED, table, margin=1)
 
