@@ -119,6 +119,12 @@ class Script:
             gap = "\n" * (2 - min(2, len(source) - len(source.rstrip("\n")))) if source.strip() else ""
             self._changes.append((len(source), len(source), f"{gap}{new}\n"))
 
+    def set_apart(self, line: int) -> None:
+        """Give a line, counted from 1, a blank one above it and no indent."""
+        rest = self.tokens.text.split("\n", line - 1)[-1]
+        start = len(self.tokens.text) - len(rest)
+        self._changes.append((start, start + len(rest) - len(rest.lstrip()), "\n"))
+
     def add_at_top(self, line: str) -> None:
         place = self.tokens.place(self.parser.statements[0].first)[0] if self.parser.statements else 0
         self._changes.append((place, place, f"{line}\n\n"))

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 import dagkit
 from dagkit.cli import main
+from dagkit.language.editing import add_arrow
 
 GRAPH = "treatment: t; outcome: y; c, w -> t, y; t -> y"
 MODEL = dagkit.parse(GRAPH)
@@ -181,3 +182,12 @@ def test_a_cost_that_reads_two_ways_is_refused(cost):
     result = CliRunner().invoke(main, ["estimate", "g.dag", "t.csv", "--margin", "40%", "--cost", cost])
 
     assert result.exit_code == 2 and f"`{cost}` can be read in two ways" in result.output
+
+
+@pytest.mark.parametrize(
+    "lines", ["c -> t\n  lone", "unobserved:\nlone\nc -> t", "c -> t\n\tlone\nc -> y\n\tlone"]
+)
+def test_an_arrow_drawn_to_a_node_on_its_own_line_is_no_slip(lines):
+    model = dagkit.parse(add_arrow(f"treatment: t; outcome: y; t -> y\n{lines}\n", "lone", "y"))
+
+    assert ("lone", "y") in model.graph.arrows and dagkit.check(model).ok
