@@ -32,7 +32,7 @@ class Matrix:
         split = self.dense.shape[1]
         if coefficients.ndim > 1 and coefficients.shape[1] <= _FEW:
             return np.array([self @ column for column in coefficients.T]).T
-        product: Array = self.dense @ coefficients[:split]
+        product: Array = (coefficients[:split].T @ self.dense.T).T  # in columns, as all else is
         return product if self.sparse is None else product + self.sparse @ coefficients[split:]
 
     def totals(self, values: Array) -> Array:

@@ -128,6 +128,9 @@ class Beside:
         new = np.diag(gram) > OWN * lengths
         return cls(gram * np.outer(new, new), (products - gradient @ explained) * new, lengths, explained)
 
+    def only(self, at: list[int]) -> Self:
+        return type(self)(self.gram[at][:, at], self.products[at], self.lengths[at], self.explained[:, at])
+
     @property
     def gains(self) -> Array:
         """The sum of squares that each column would explain on its own."""

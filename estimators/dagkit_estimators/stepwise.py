@@ -74,12 +74,19 @@ def worthwhile(
         tries = [_stepwise(beside, bars, room, start) for start in dict.fromkeys([(), tuple(smooth[:room])])]
         return tries[first_best(np.array([worth for worth, _ in tries]))][1]
 
-    if chosen := choose(penalties):
-        # A few wild rows, or the rows of one cluster, give less evidence than their number suggests.
-        # So each term's bar rises by the ratio of its robust variance to the model's.
-        robust = np.diag(spread(rows, partial(_scores, model, candidates, beside, not cluster), cluster).meat)
-        inflation = gains(np.sqrt(robust / noise), np.diag(beside.gram), beside.lengths)
-        chosen = choose(penalties * np.maximum(inflation, 1))
+    def inflation(at: list[int]) -> Array:
+        some = beside.only(at)
+        scores = partial(_scores, model, [candidates[each] for each in at], some, not cluster)
+        robust = np.diag(spread(rows, scores, cluster).meat)
+        return np.maximum(gains(np.sqrt(robust / noise), np.diag(some.gram), some.lengths), 1)
+
+    # A few wild rows, or the rows of one cluster, give less evidence than their number suggests. So a
+    # term's bar rises by the ratio of its robust variance to the model's. Few terms need that worked out.
+    chosen, tested = choose(penalties), list[int]()
+    while not set(chosen) <= set(tested):
+        fresh = [at for at in range(len(candidates)) if at not in tested] if tested else chosen
+        penalties[fresh] *= inflation(fresh)
+        chosen, tested = choose(penalties), [*tested, *fresh]
     return [candidates[at] for at in chosen]
 
 
