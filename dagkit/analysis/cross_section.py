@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dagkit.analysis import cross_checks, explanation
 from dagkit.analysis.decision import DecisionOptions, decide
-from dagkit.analysis.disguises import unmasked
+from dagkit.analysis.disguises import unmasked, with_key
 from dagkit.analysis.jobs import Job, defaults_for, plan_jobs, second_opinions
 from dagkit.analysis.methods.adjustment_options import TermOptions
 from dagkit.analysis.methods.other_options import InstrumentOptions
@@ -18,7 +19,7 @@ from dagkit.analysis.sensitivity import assess
 from dagkit.analysis.study import Amounts
 from dagkit.analysis.subsets import contrasts
 from dagkit.analysis.table import Method, SegmentOptions, reject_idle
-from dagkit.data.binding import bind
+from dagkit.data.binding import bind, table_for
 from dagkit.data.gaps import Purpose
 from dagkit.data.labels import untreated
 from dagkit.data.options import ReadOptions
@@ -27,7 +28,7 @@ from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.plan import make_plan
-from dagkit.identify.strategies import Adjustment
+from dagkit.identify.strategies import Adjustment, Instruments
 from dagkit.options import choose
 from dagkit.progress import working
 from dagkit_estimators.moments import Moments
@@ -55,24 +56,27 @@ def run(
     spare = [] if asked or instruments else second_opinions(jobs)
     needed = [treatment, outcome, *(node for job in jobs if job not in spare for node in needs[job])]
     optional = [node for job in jobs for node in (*needs[job], *job.optional)] + checks.nodes
+    learning = choose(TermOptions, given).terms == "auto"
+    # The rows of one unit are never independent of each other.
+    grouped = replace(model, cluster=model.cluster or model.unit)
     with working("Reading the table"):
-        # The rows of one unit are never independent of each other.
-        sample = bind(
-            replace(model, cluster=model.cluster or model.unit),
-            data,
-            needed,
-            optional=[node for node in optional if node not in needed],
-            purposes={node: _purpose(node, jobs) for node in optional},
-            options=choose(ReadOptions, given),
+        table = table_for(grouped, data, needed, choose(ReadOptions, given))
+        purposes = {node: _purpose(node, jobs) for node in optional}
+        load = partial(
+            bind, grouped, table, needed, optional=[n for n in optional if n not in needed], purposes=purposes
         )
+        sample = load()
+        if learning:
+            moving = [n for job in jobs if isinstance(job.strategy, Instruments) for n in job.strategy.names]
+            sample = with_key(model, table, sample, [treatment, *moving], lambda key: load(clusters=key))
     jobs = [job.without(sample.left_out) for job in jobs if set(needs[job]).isdisjoint(sample.left_out)]
     if not asked:
         jobs = defaults_for(jobs, graded=sample.codings[treatment].kind in ("count", "number"))
         reject_idle(given, [job.method for job in jobs])
 
-    if choose(TermOptions, given).terms == "auto":
+    if learning:
         controls = [node for job in jobs for node in job.controls if node in sample.variables]
-        sample = unmasked(model, sample, list(dict.fromkeys(controls)))
+        sample = unmasked(model, sample, treatment, outcome, list(dict.fromkeys(controls)))
 
     runners = [
         Runner(part, treatment, outcome, estimand, given, name) for name, part in contrasts(sample, treatment)

@@ -1,19 +1,22 @@
 """What the graph could have said with `cluster:` or `type=category`, when the table shows it anyway."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from dagkit.analysis.study import refusing
 from dagkit.analysis.subsets import distinct
+from dagkit.data.keys import suspects
 from dagkit.data.sample import CLUSTER, ROW, Coding, Sample
-from dagkit.errors import Refusal
+from dagkit.data.table import Table
+from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
 from dagkit_estimators.design import MAX_COLUMNS, Design
-from dagkit_estimators.disguises import FEWEST_CODES, is_code, repeats
+from dagkit_estimators.disguises import FEWEST_CODES, assigned_by, is_code, repeats
 from dagkit_estimators.least_squares import least_squares
 from dagkit_estimators.rows import Variable, collect, larger, stack
 from dagkit_estimators.thinning import hashes, thinned
@@ -22,17 +25,42 @@ _MOST_ROWS = 100_000  # that are searched for codes
 _MOST_KEYS = 12  # columns that are searched for repeats
 
 
+def with_key(
+    model: Model, table: Table, sample: Sample, assigned: Sequence[str], bind: Callable[[str], Sample]
+) -> Sample:
+    """The sample in clusters, if a key outside the graph shows that one of the `assigned` nodes went by it.
+
+    Reference: Abadie, Athey, Imbens and Wooldridge (2023), on clustering as the treatment was assigned.
+    """
+    if sample.clusters:
+        return sample
+    assigned = [node for node in assigned if node in sample.codings]
+    taken = [name for node in sample.variables for name in model.columns_of(node)]
+    for key in suspects(table, [model.columns_of(node)[0] for node in assigned], taken):
+        with suppress(InputError):
+            grouped = bind(key)
+            if node := next((node for node in assigned if assigned_by(grouped.rows, CLUSTER, node)), None):
+                message = (
+                    f"rows with the same `{key}` nearly always have the same `{node}`, "
+                    f"so the {grouped.used:,} rows count as {grouped.clusters:,} clusters"
+                )
+                advice = f"say so with `cluster: {spell(key.strip())}`"
+                found = Finding("dependent-rows", "note", message, advice, (node,))
+                return replace(grouped, findings=(*grouped.findings, found))
+    return sample
+
+
 @refusing()
-def unmasked(model: Model, sample: Sample, controls: Sequence[str]) -> Sample:
+def unmasked(model: Model, sample: Sample, treatment: str, outcome: str, controls: Sequence[str]) -> Sample:
     """Declared clusters settle both: a trait of whole clusters would look like a code."""
     if sample.clusters or not sample.of(controls):
         return sample
-    sample = _with_clusters(model, sample, controls)
-    return sample if sample.clusters else _with_labels(model, sample, controls)
+    sample = _with_clusters(sample, treatment, controls)
+    return sample if sample.clusters else _with_labels(model, sample, treatment, outcome, controls)
 
 
-def _with_clusters(model: Model, sample: Sample, controls: Sequence[str]) -> Sample:
-    (treatment,), variables = model.treatments, sample.of(controls)[:_MOST_KEYS]
+def _with_clusters(sample: Sample, treatment: str, controls: Sequence[str]) -> Sample:
+    variables = sample.of(controls)[:_MOST_KEYS]
     together = tuple(variable.name for variable in variables)
     choices = dict.fromkeys([*((variable.name,) for variable in variables if not variable.levels), together])
     if not (names := repeats(sample.rows, sample.used, list(choices), treatment)):
@@ -51,14 +79,15 @@ def _with_clusters(model: Model, sample: Sample, controls: Sequence[str]) -> Sam
     return replace(sample, rows=rows, clusters=len(keys), findings=(*sample.findings, found))
 
 
-def _with_labels(model: Model, sample: Sample, controls: Sequence[str]) -> Sample:
-    (treatment,), (outcome,) = model.treatments, model.outcomes
+def _with_labels(
+    model: Model, sample: Sample, treatment: str, outcome: str, controls: Sequence[str]
+) -> Sample:
     whole = [
         node
         for node in controls
         if node in sample.codings and sample.codings[node].kind == "count" and not model.about(node).type
     ]
-    if not whole or sample.codings[treatment].kind == "category":
+    if not whole or "category" in (sample.codings[treatment].kind, sample.codings[outcome].kind):
         return sample
     highest = sample.rows.fold(lambda block: stack(block, whole).max(axis=0, initial=0), larger)
     if not (whole := [node for node, high in zip(whole, highest, strict=True) if high >= FEWEST_CODES - 1]):

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from dagkit.analysis.independence import Tested, examine_all
-from dagkit.data.binding import bind
+from dagkit.analysis.disguises import unmasked, with_key
+from dagkit.analysis.independence import Claim, Tested, examine_all
+from dagkit.data.binding import bind, table_for
 from dagkit.data.cluster import connected
 from dagkit.data.options import ReadOptions
+from dagkit.data.sample import Sample
 from dagkit.findings import Finding, listing
 from dagkit.graph.graph import Edge, Graph
 from dagkit.graph.model import Model
@@ -56,8 +58,7 @@ def check_against(model: Model, data: Any, given: Mapping[str, Any] | None = Non
     asked = [node for node in model.treatments + model.outcomes if node not in model.unobserved]
     observed = [node for node in model.graph.nodes if node not in model.unobserved]
     with connected(options):
-        sample = bind(_as_rows(model), data, nodes or asked or observed[:1], options=options)
-        tests = sorted(examine_all(sample, tested), key=lambda test: (not test.failed, -(test.size or 0)))
+        sample, tests = _examined(_as_rows(model), data, nodes or asked or observed[:1], tested, options)
     findings = [*islice(_contradictions(model, [test for test in tests if test.failed]), MOST_FINDINGS)]
     if series:
         message = f"`time: {model.time}` makes the rows one series, in which unrelated trends look related"
@@ -68,7 +69,7 @@ def check_against(model: Model, data: Any, given: Mapping[str, Any] | None = Non
             )
         )
     elif tests and (units := sample.clusters or sample.used) < _FEWEST_UNITS:
-        what = f"values of `{grouped_by}`" if grouped_by else "rows"
+        what = f"values of `{grouped_by}`" if grouped_by else "clusters" if sample.clusters else "rows"
         findings.append(
             _untested(f"{units} {what} are too few to show much against the graph", "a pass says little here")
         )
@@ -83,6 +84,26 @@ def check_against(model: Model, data: Any, given: Mapping[str, Any] | None = Non
     return DataCheck(
         tuple(tests), (*findings, *sample.findings), sample.read, sample.used, truncated, grouped_by
     )
+
+
+def _examined(
+    model: Model, data: Any, nodes: Sequence[str], claims: Sequence[Claim], options: ReadOptions
+) -> tuple[Sample, list[Tested]]:
+    """Repeated customers or codes stored as numbers can fail a true claim, so a failure looks for them."""
+
+    def examine(sample: Sample) -> list[Tested]:
+        return sorted(examine_all(sample, claims), key=lambda test: (not test.failed, -(test.size or 0)))
+
+    table = table_for(model, data, nodes, options)
+    tests = examine(sample := bind(model, table, nodes))
+    failed = [test for test in tests[:MOST_FINDINGS] if test.failed and {test.x, test.y} <= {*sample.codings}]
+    if not failed:
+        return sample, tests
+    ends = list(dict.fromkeys(node for test in failed for node in (test.x, test.y)))
+    meant = with_key(model, table, sample, ends, lambda key: bind(model, table, nodes, clusters=key))
+    for test in failed:
+        meant = unmasked(model, meant, test.x, test.y, test.given)
+    return meant, tests if meant is sample else examine(meant)
 
 
 def _claims(model: Model) -> tuple[list[Independence], bool]:

@@ -36,24 +36,29 @@ def bind(
     optional: Iterable[str] = (),
     purposes: Mapping[str, gaps.Purpose] | None = None,
     options: ReadOptions | None = None,
+    clusters: str | None = None,
 ) -> Sample:
     """The complete rows of these nodes' columns, coded for the estimators.
 
     An `optional` node is left out when it has gaps that would cost rows, with a note that its entry in
     `purposes` words. Only these nodes' columns are loaded, but every observed node must have one, unless
-    the rows were selected on it.
+    the rows were selected on it. In the column that `clusters` names, each gap is a cluster of its own.
     """
     optional = tuple(optional)
     nodes = tuple(dict.fromkeys([*nodes, *optional]))
-    expected = [name for node in _observed(model, nodes) for name in model.columns_of(node)]
-    table = open_table(data, [*expected, *filter(None, [model.cluster])], options)
+    table = table_for(model, data, nodes, options)
     if table.options.scheduler and not isinstance(table.source, Partitioned):
         message = f"`--scheduler` has no effect on {table.source.title}, which is read into this process"
         raise InputError.of("bad-option", message, "give a folder of Parquet files or a Dask frame")
     keys, requests = _requests(model, table, nodes)
     if len(requests) > MAX_COLUMNS:
         raise _too_wide(len(requests), "use fewer columns")
+    requests |= {CLUSTER: Request(clusters, "category")} if clusters else {}
     typed = table.typed(requests)
+    if clusters:
+        typed = replace(
+            typed, parts=typed.parts.transform(partial(_apart, len(typed.readings[CLUSTER].levels)))
+        )
 
     names = {key: request.name for key, request in requests.items()}
     for key, reading in typed.readings.items():
@@ -71,7 +76,7 @@ def bind(
     for key in kept.keys:
         reading, node = typed.readings[key], requests[key].node
         if node is None:
-            recodes[key] = renumbered(len(reading.levels), values[key].few)
+            recodes[key] = renumbered(int(values[key].few[-1]) + 1, values[key].few)
         else:
             coder = Coder(
                 node, names[key], _part(model, node), model.about(node), table.options.reference, table.where
@@ -97,9 +102,14 @@ def bind(
         used=kept.used,
         gaps=kept.gaps,
         left_out=kept.left_out,
-        clusters=len(values[CLUSTER].few) if model.cluster else None,
+        clusters=len(values[CLUSTER].few) if CLUSTER in values else None,
         findings=(*table.findings, *kept.findings, *notes),
     )
+
+
+def table_for(model: Model, data: Any, nodes: Sequence[str], options: ReadOptions | None) -> Table:
+    expected = [name for node in _observed(model, nodes) for name in model.columns_of(node)]
+    return open_table(data, [*expected, *filter(None, [model.cluster])], options)
 
 
 def _observed(model: Model, nodes: Sequence[str]) -> list[str]:
@@ -212,6 +222,10 @@ def _identifier(name: str, reading: Reading, how_many: str, table: Table) -> Inp
         "take it out of the graph, or group its labels; "
         f"if it ties rows together, write `cluster: {spell(name)}`",
     )
+
+
+def _apart(levels: int, block: Block) -> Block:
+    return {**block, CLUSTER: np.where(block[CLUSTER] < 0, levels + block[ROW], block[CLUSTER])}
 
 
 def _values(keys: Sequence[str], block: Block) -> dict[str, Values]:

@@ -8,7 +8,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from itertools import accumulate, islice
 from typing import NamedTuple
 
@@ -107,7 +107,7 @@ def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal:
             return pa.float64() if known else pa.int64()
         return _LABELS if len(set(first[place])) < 0.98 * len(first[place]) else pa.string()
 
-    def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
+    def read(text: _Text, wanted: Mapping[int, Want]) -> dict[int, Column]:
         types = {place: kind(place, want) for place, want in wanted.items()}
         if columns := _read_even(text, body, width, types, mark):
             return columns
@@ -116,7 +116,19 @@ def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal:
         numeric = {place: kind for place, kind in types.items() if kind in (pa.int64(), pa.float64())}
         return columns | {place: _parsed(columns[place], kind, mark) for place, kind in numeric.items()}
 
-    return Source(title, tuple(header), read, lambda row: f"row {row + at + 2}", True, shown)
+    def read_top(wanted: Mapping[int, Want]) -> dict[int, Column]:
+        end = content.find(b"\n", body + 2 * _BLOCK_BYTES) + 1
+        return read(text._replace(content=content[: end or None]), wanted)
+
+    return Source(
+        title,
+        tuple(header),
+        partial(read, text),
+        lambda row: f"row {row + at + 2}",
+        True,
+        shown,
+        top=read_top,
+    )
 
 
 def _dialect(content: bytes, expected: Sequence[str]) -> tuple[str, str, str | None]:

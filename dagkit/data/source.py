@@ -30,6 +30,7 @@ class Source:
     categorical: frozenset[int] = frozenset()  # the columns that the user has made categories
     # A row of totals says so in these columns, whether or not the graph names them.
     margin: tuple[int, ...] = (0, 1)
+    top: Callable[[Mapping[int, Want]], dict[int, Column]] | None = None  # a quicker `read` of the first rows
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,16 @@ def test_zip_codes_stored_as_numbers_are_taken_as_labels():
     assert found.headline.effect == pytest.approx(declared.headline.effect)
 
 
+def test_zip_codes_do_not_contradict_a_true_graph():
+    rng = np.random.default_rng(1)
+    place = rng.integers(80, size=4_000)
+    table = customers(rng.choice(99_999, 80, replace=False)[place], rng.normal(size=80)[place])
+    graph = "treatment: t; outcome: y; c, w -> t, y"
+
+    assert dagkit.check(dagkit.parse(graph), data=table.assign(y=table.y - 2 * table.t)).ok
+    assert not dagkit.check(dagkit.parse(graph), data=table).ok
+
+
 def test_a_date_holds_the_day_of_the_week_fixed_too():
     day = np.random.default_rng(2).integers(200, size=5_000)
     table = customers(pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"), 1.6 * (day % 7 > 4) - 0.8)
