@@ -70,7 +70,7 @@ def adjusted_estimate(
     _require_spread(study, found)
     if codings[study.outcome].kind == "binary":
         contrast = contrast.allowing_for_rare_events(found.effective_sizes)
-    elif not (study.textbook or study.cluster):
+    elif not study.textbook:
         contrast = _allowing_for_heavy_tails(study, contrast, rows, weight, found)
     shared = {
         "treated": comparison.arms.counts[1],

@@ -1,7 +1,6 @@
 """What the graph could have said with `cluster:` or `type=category`, when the table shows it anyway."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -15,33 +14,38 @@ from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
+from dagkit_estimators.assignment import Assignment
 from dagkit_estimators.design import MAX_COLUMNS, Design
-from dagkit_estimators.disguises import FEWEST_CODES, assigned_by, is_code, repeats
+from dagkit_estimators.disguises import FEWEST_CODES, is_code, repeats
 from dagkit_estimators.least_squares import least_squares
 from dagkit_estimators.rows import Variable, collect, larger, stack
 from dagkit_estimators.thinning import hashes, thinned
 
 _MOST_ROWS = 100_000  # that are searched for codes
+_TRAIT = 0.1  # a correlation within clusters
 _MOST_KEYS = 12  # columns that are searched for repeats
 
 
 def with_key(
     model: Model, table: Table, sample: Sample, assigned: Sequence[str], bind: Callable[[str], Sample]
 ) -> Sample:
-    """The sample in clusters, if a key outside the graph shows that one of the `assigned` nodes went by it.
-
-    Reference: Abadie, Athey, Imbens and Wooldridge (2023), on clustering as the treatment was assigned.
-    """
+    """The sample in clusters, if one of the `assigned` nodes went by a key that is outside the graph."""
     if sample.clusters:
         return sample
     assigned = [node for node in assigned if node in sample.codings]
     taken = [name for node in sample.variables for name in model.columns_of(node)]
     for key in suspects(table, [model.columns_of(node)[0] for node in assigned], taken):
-        with suppress(InputError):
+        try:
             grouped = bind(key)
-            if node := next((node for node in assigned if assigned_by(grouped.rows, CLUSTER, node)), None):
+        except InputError:  # a column that nobody asked for need not be readable
+            continue
+        for node in assigned:
+            assignment = Assignment.of(grouped.rows, CLUSTER, node)
+            if assignment.lone and node in model.treatments and sample.codings[node].kind == "binary":
+                raise _lone(key, node)
+            if assignment.clustered:
                 message = (
-                    f"rows with the same `{key}` nearly always have the same `{node}`, "
+                    f"rows with the same `{key}` tend to have the same `{node}`, "
                     f"so the {grouped.used:,} rows count as {grouped.clusters:,} clusters"
                 )
                 advice = f"say so with `cluster: {spell(key.strip())}`"
@@ -50,13 +54,22 @@ def with_key(
     return sample
 
 
+def _lone(key: str, treatment: str) -> Refusal:
+    return Refusal.of(
+        "few-clusters",
+        f"one arm of `{treatment}` lies in a single `{key}`, so chance and effect cannot be told apart",
+        "compare it with its own past, with `time:` in the graph; "
+        f"if `{key}` has no bearing on the outcome, take it out of the table",
+        nodes=(treatment,),
+    )
+
+
 @refusing()
 def unmasked(model: Model, sample: Sample, treatment: str, outcome: str, controls: Sequence[str]) -> Sample:
-    """Declared clusters settle both: a trait of whole clusters would look like a code."""
-    if sample.clusters or not sample.of(controls):
+    if not sample.of(controls):
         return sample
-    sample = _with_clusters(sample, treatment, controls)
-    return sample if sample.clusters else _with_labels(model, sample, treatment, outcome, controls)
+    sample = sample if sample.clusters else _with_clusters(sample, treatment, controls)
+    return _with_labels(model, sample, treatment, outcome, controls)
 
 
 def _with_clusters(sample: Sample, treatment: str, controls: Sequence[str]) -> Sample:
@@ -90,7 +103,10 @@ def _with_labels(
     if not whole or "category" in (sample.codings[treatment].kind, sample.codings[outcome].kind):
         return sample
     highest = sample.rows.fold(lambda block: stack(block, whole).max(axis=0, initial=0), larger)
-    if not (whole := [node for node, high in zip(whole, highest, strict=True) if high >= FEWEST_CODES - 1]):
+    whole = [node for node, high in zip(whole, highest, strict=True) if high >= FEWEST_CODES - 1]
+    if sample.clusters:  # a trait of whole clusters would look like a code
+        whole = [node for node in whole if Assignment.of(sample.rows, CLUSTER, node).correlation < _TRAIT]
+    if not whole:
         return sample
     variables = sample.of(controls)
     names = [outcome, treatment, *(variable.name for variable in variables)]

@@ -15,21 +15,22 @@ from dagkit_estimators.rows import Array, Block
 
 # Only the header can tell a customer from a campaign's cell, whose rows are also treated alike.
 _UNITS = (
-    "customer|cust|client|user|visitor|member|account|household|person|patient|subscriber|participant|subject"
-    "|respondent|player|student|employee|device|cookie|session|kunden?|cliente|klant"
-    "|store|shop|branch|outlet|school|classroom|hospital|clinic|village|filiale"
+    "customer|cust|client|user|visitor|household|person|patient|subscriber|participant|respondent|player"
+    "|employee|kunden?|cliente|klant|store|shop|outlet|school|classroom|hospital|clinic|village|filiale"
     "|city|town|county|state|country|region|market|territory|dma|geo|zip|postcode"
 )
+_WITH_ID = f"{_UNITS}|account|member|student|subject|device|cookie|session|branch|anonymous"
 _KEY = re.compile(
-    rf"{_UNITS}|u?id|anonymousid"
-    rf"|.*(?:{_UNITS})(?:pseudo|unique)?(?:u?u?id|key|no|nr|num|number|nummer|code|name|hash|ref|email)"
+    rf"{_UNITS}|u?id|(?:event|order|visit|session|transaction)?(?:date|day|week|datum)"
+    rf"|.*(?:{_WITH_ID})(?:pseudo|unique)?(?:u?u?id|key|no|nr|num|number|nummer|code|name|hash|ref|email)"
 )
+_LEANING = 0.05  # of the way from chance to always, that two rows of one key agree
 _MOST_KEYS = 6
 _FIRST_ROWS = 20_000  # of each part
 
 
 def suspects(table: Table, assigned: Sequence[str], taken: Collection[str]) -> list[str]:
-    """Keys whose first repeats mostly share a value in one of the `assigned` columns, the coarsest first."""
+    """Keys whose first repeats tend to share a value in one of the `assigned` columns, the coarsest first."""
     used = set(map(heading, taken))
     free = {name: at for at, name in enumerate(table.names) if heading(name) not in used}
     keys = [name for name in free if _KEY.fullmatch(heading(name).replace(" ", ""))][:_MOST_KEYS]
@@ -60,8 +61,16 @@ def _tied(keys: Sequence[str], assigned: Sequence[str], block: Block) -> dict[st
     found = {}
     for key in keys:
         sizes = np.bincount(groups := codes(key))
-        values, repeated = np.count_nonzero(sizes), np.count_nonzero(sizes > 1)
-        pairs = (len(np.unique(codes(name) * len(sizes) + groups)) for name in assigned)
-        if repeated and min(pairs) - values <= repeated / 4:
-            found[key] = int(values)
+        if sizes.max(initial=0) > 1 and any(_leans(groups, sizes, codes(name)) for name in assigned):
+            found[key] = int(np.count_nonzero(sizes))
     return found
+
+
+def _leans(groups: Array, sizes: Array, values: Array) -> bool:
+    """A part with one value throughout, as in a sorted table, counts."""
+    pairs, counts = np.unique(values * len(sizes) + groups, return_counts=True)
+    agree = (counts * (counts - 1) / np.maximum(sizes[pairs % len(sizes)] - 1, 1)).sum() / sizes[
+        sizes > 1
+    ].sum()
+    chance = np.square(np.bincount(values) / len(values)).sum()
+    return bool(agree >= chance + _LEANING * (1 - chance) - 1e-9)

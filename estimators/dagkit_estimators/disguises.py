@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dagkit_estimators.moments import Moments
-from dagkit_estimators.rows import Array, Block, Rows, stack
+from dagkit_estimators.rows import Array, Block, Rows
 from dagkit_estimators.thinning import hashes
-from dagkit_estimators.variance import cluster_totals
 
 FEWEST_CODES = 12  # fewer values than this are followed well enough by curves and steps
 _KINK = 1.5  # standard errors
@@ -16,7 +14,7 @@ _OVERLAPPING = 1.5  # neighbouring kinks share two means, so their count varies 
 _CLEAR = np.array([4.0, 3.0])  # standard deviations of the count, for the outcome and the treatment
 
 _SAMPLED = 50_000  # rows
-_FEWEST_GROUPS, _FEWEST_NAMED = 15, 2  # in each arm
+_FEWEST_GROUPS = 15  # in each arm
 _REPEATED = 0.2  # the share of an arm's rows that must have a twin
 _ALIKE = 0.9  # and the share of those whose twins all have their treatment
 
@@ -77,26 +75,8 @@ def _treated_together(keys: Array, amounts: Array) -> bool:
     sizes = np.diff(starts, append=len(keys))
     alike = (sizes > 1) & (np.minimum.reduceat(amounts, starts) == np.maximum.reduceat(amounts, starts))
     high = np.add.reduceat(amounts > amounts.mean(), starts, dtype=int)
-    return _mostly_alike(sizes, alike, high, _FEWEST_GROUPS)
-
-
-def assigned_by(rows: Rows, cluster: str, treatment: str) -> bool:
-    """Whether clusters that the table names, such as customers or stores, were treated whole."""
-    moments = rows.fold(lambda block: Moments.of(stack(block, [treatment])))
-
-    def columns(block: Block) -> Array:
-        centred = (block[treatment] - moments.mean[0]) / (moments.sd[0] or 1)
-        return np.array([np.ones(len(centred)), centred, centred * centred, centred > 0]).T
-
-    sizes, totals, squares, high = cluster_totals(rows, columns, cluster).T
-    alike = (sizes > 1) & (squares - totals**2 / sizes <= 1e-9 * squares)
-    return _mostly_alike(sizes, alike, high, _FEWEST_NAMED)
-
-
-def _mostly_alike(sizes: Array, alike: Array, high: Array, fewest: int) -> bool:
-    """For each group: its rows, whether it has several with one treatment, and its rows in the higher arm."""
     return all(
-        np.count_nonzero(arm[alike]) >= fewest
+        np.count_nonzero(arm[alike]) >= _FEWEST_GROUPS
         and arm[alike].sum() >= max(_ALIKE * arm[sizes > 1].sum(), _REPEATED * arm.sum())
         for arm in (high, sizes - high)
     )

@@ -203,9 +203,7 @@ def instrumented(
         weights = slopes[:, 1] @ residuals[kept] / denominator
         return weights, (residuals[-2] - effect * residuals[-1]) / unit, np.ones(len(weights))
 
-    inflation = (
-        1 if textbook or cluster or not robust else 1 + unit**2 * unseen_variance(rows, parts) / robust
-    )
+    inflation = 1 if textbook or not robust else 1 + unit**2 * unseen_variance(rows, parts) / robust
     both, twice = slice(2 * count), np.kron(np.eye(2), bread)
     return Instrumented(
         effect=effect,

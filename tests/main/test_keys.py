@@ -20,7 +20,9 @@ def visits(key="customer_id", units=600, rows=3_000, seed=0):
     return pd.DataFrame(columns | {key: np.char.add("u", who.astype(str))})
 
 
-@pytest.mark.parametrize(("key", "units"), [("Customer ID", 600), ("user_pseudo_id", 600), ("Store", 12)])
+@pytest.mark.parametrize(
+    ("key", "units"), [("Customer ID", 600), ("user_pseudo_id", 600), ("Store", 12), ("date", 40)]
+)
 def test_a_trial_by_unit_gets_the_interval_of_its_declared_clusters(key, units, tmp_path):
     table = visits(key, units)
     table.to_csv(tmp_path / "visits.csv", index=False)
@@ -33,10 +35,36 @@ def test_a_trial_by_unit_gets_the_interval_of_its_declared_clusters(key, units, 
         assert f"same `{key}`" in next(f.message for f in found.findings if f.code == "dependent-rows")
 
 
-def test_its_intervals_cover_the_truth():
-    found = [dagkit.estimate(MODEL, visits(units=100, seed=seed), "naive").headline for seed in range(100)]
+@pytest.mark.parametrize("crossed", [0, 0.15])
+def test_its_intervals_cover_the_truth(crossed):
+    covered = []
+    for seed in range(100):
+        table = visits(units=100, seed=seed)
+        table["variant"] ^= np.random.default_rng(seed).random(len(table)) < crossed
+        found = dagkit.estimate(MODEL, table, "naive").headline
+        covered.append(found.low < 0 < found.high)
 
-    assert np.mean([each.low < 0 < each.high for each in found]) > 0.88  # by rows, about a third would
+    assert np.mean(covered) > 0.88  # by rows, about half would
+
+
+def test_one_treated_city_is_refused_but_a_word_for_no_city_is_not():
+    table = visits("city", 20)
+
+    with pytest.raises(dagkit.Refusal, match="lies in a single `city`"):
+        dagkit.estimate(MODEL, table.assign(variant=table.city == "u3"))
+    assert dagkit.estimate(MODEL, table.assign(city=table.city.where(table.variant == 1, "none")))
+
+
+def test_a_code_that_varies_within_clusters_is_still_taken_as_labels():
+    rng, table = np.random.default_rng(5), visits("date", 60)
+    place = rng.integers(40, size=len(table))
+    pull = rng.normal(size=40)[place]
+    table["variant"] = rng.logistic(size=len(table)) < 3 * table.variant - 1.5 + pull
+    table = table.assign(area=rng.choice(9_999, 40, replace=False)[place], spend=table.spend + 3 * pull)
+
+    found = dagkit.estimate(dagkit.parse(f"{GRAPH}; area -> variant, spend"), table)
+
+    assert {"dependent-rows", "number-as-label"} <= {finding.code for finding in found.findings}
 
 
 def test_the_widest_unit_that_was_treated_whole_is_the_cluster():
