@@ -155,6 +155,17 @@ def test_a_channel_column_tells_two_channels_apart():
         from_logs(sales, sends, model=model)
 
 
+def test_one_channel_is_picked_out_of_a_log_however_it_is_spelt():
+    sales, sends = logs()
+    sends = sends.assign(channel=np.where(sends["customer"] % 3, "E-Mails", "SMS"))
+    question = "treatment: {0}; outcome: purchase; unit: customer; time: week; {0} -> purchase"
+
+    email, either = (from_logs(sales, sends, model=dagkit.parse(question.format(n))) for n in ("email", "ad"))
+
+    assert email.contacted.sum() == (sends["channel"] == "E-Mails").sum()
+    assert either.contacted.sum() == len(sends) and "all count as `ad`" in either.findings[-1].message
+
+
 def test_logs_that_cannot_be_joined_say_why():
     sales, sends = logs()
     graph = "contact <-> purchase"

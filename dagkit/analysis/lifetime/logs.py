@@ -17,6 +17,7 @@ from dagkit.data.table import Table, open_table
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
+from dagkit.graph.names import spell
 from dagkit.identify.lifetime import SENDS
 from dagkit_estimators.lifetime.panel import Array
 
@@ -138,19 +139,28 @@ def _channels(model: Model, sent: pd.DataFrame, table: Table) -> list[Array]:
     found = []
     for node in model.treatments:
         column = model.columns_of(node)[0]
-        named = [word for word in words if labels.same(word, column)]
+        named = [word for word in words if _stem(word) == _stem(column)]
         if column in sent:
             found.append(amounts(model, node, sent) > 0)
         elif named:
             found.append(sent[CHANNEL].isin(named).to_numpy())
         elif len(model.treatments) == 1:
             found.append(np.ones(len(sent), bool))
+            if len(words) > 1:
+                message = f"no `{CHANNEL}` is called `{column}`, so {ticked(words)} all count as `{node}`"
+                advice = f'to keep to one, write `{spell(node)} [column="{words[0]}"]`'
+                table.findings.append(Finding("logs-disagree", "note", message, advice, (node,)))
         else:
             held = f"; its `{CHANNEL}` holds {ticked(words)}" if words else ""
             message = f"{table.source.title} does not say which contacts are `{node}`{held}"
             advice = f"give it a column `{CHANNEL}` that holds {ticked(model.treatments, last='or')}"
             raise InputError.of("missing-column", message, advice, nodes=(node,))
     return found
+
+
+def _stem(name: str) -> str:
+    """`E-Mails` is `email`."""
+    return labels.folded(name).replace(" ", "").removesuffix("s")
 
 
 def _window(clock: Clock, sales: Array, sends: Array) -> tuple[int, int, list[Finding]]:
