@@ -48,7 +48,10 @@ def with_key(
                     f"rows with the same `{key}` tend to have the same `{node}`, "
                     f"so the {grouped.used:,} rows count as {grouped.clusters:,} clusters"
                 )
-                advice = f"say so with `cluster: {spell(key.strip())}`"
+                advice = (
+                    f"say so with `cluster: {spell(key.strip())}`; "
+                    f"if it merely follows from `{node}`, take it out of the table"
+                )
                 found = Finding("dependent-rows", "note", message, advice, (node,))
                 return replace(grouped, findings=(*grouped.findings, found))
     return sample
