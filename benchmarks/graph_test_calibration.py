@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import dagkit
-from dagkit.analysis.implications import check_against
+from dagkit.designs.rows.implications import check_against
 
 ARROWS = "a -> b; a -> c; b -> d; c -> d; d -> e"
 GRAPH = f"treatment: b; outcome: e; {ARROWS}"

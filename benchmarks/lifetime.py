@@ -62,7 +62,7 @@ print(json.dumps({"seconds": time.perf_counter() - start, "answer": answer}))
 
 
 OURS = """
-import json, sys, time, dagkit, dagkit.analysis.lifetime.run
+import json, sys, time, dagkit, dagkit.designs.lifetime.run
 start = time.perf_counter()
 shift = dagkit.estimate(dagkit.read(sys.argv[1]), sys.argv[2], "clv").headline.details["probit_shift"]
 print(json.dumps({"seconds": time.perf_counter() - start, "answer": [shift["mean"], shift["high"]]}))

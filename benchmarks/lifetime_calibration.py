@@ -15,7 +15,7 @@ from scipy.special import ndtr
 from scipy.stats import spearmanr
 
 import dagkit
-from dagkit.analysis.lifetime import gates, models
+from dagkit.designs.lifetime import gates, models
 from dagkit.identify.lifetime import USUAL, lifetime_plan
 from dagkit.simulation.examples.lifetime_value import Channel, Market, draw
 from dagkit_estimators.lifetime import checks, policies

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 _NAMES = {
     "dagkit.errors": ("DagkitError", "InputError", "Refusal"),
     "dagkit.findings": ("Finding",),
-    "dagkit.analysis.results": ("Estimate",),
+    "dagkit.results.estimate": ("Estimate",),
     "dagkit.lessons": ("explain",),
     "dagkit.api.models": ("Model", "example", "parse", "read"),
     "dagkit.api.checking": ("Check", "check"),
@@ -33,7 +33,6 @@ _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:  # type checkers and editors cannot follow the lazy loading
-    from dagkit.analysis.results import Estimate  # noqa: F401
     from dagkit.api.checking import *  # noqa: F403
     from dagkit.api.drawing import *  # noqa: F403
     from dagkit.api.estimating import *  # noqa: F403
@@ -45,6 +44,7 @@ if TYPE_CHECKING:  # type checkers and editors cannot follow the lazy loading
     from dagkit.errors import *  # noqa: F403
     from dagkit.findings import Finding  # noqa: F401
     from dagkit.lessons import explain  # noqa: F401
+    from dagkit.results.estimate import Estimate  # noqa: F401
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,7 @@
 A module that declares options must import no numerical library, because `--help` reads it.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -64,6 +64,24 @@ def choose(group: Callable[..., T], given: Mapping[str, Any]) -> T:
     }
     filled: T = group(**chosen)
     return filled
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of one call, checked once. `options[Group]` gives that group's typed values."""
+
+    given: Mapping[str, Any] = field(default_factory=dict)  # as the user wrote them
+    parsed: Mapping[type, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], groups: Sequence[type]) -> "Options":
+        reject_unknown(options, groups)
+        given = {name: value for name, value in options.items() if value is not None}
+        return cls(given, {group: choose(group, given) for group in groups})
+
+    def __getitem__(self, group: type[T]) -> T:
+        chosen: T = self.parsed.get(group) or group()
+        return chosen
 
 
 def reject_unknown(given: Iterable[str], groups: Iterable[type]) -> None:

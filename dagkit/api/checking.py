@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from dagkit.api.display import Displayed
 from dagkit.api.models import required
-from dagkit.data.options import ReadOptions
 from dagkit.errors import InputError
 from dagkit.findings import Finding
 from dagkit.graph.model import Model, Names
@@ -17,11 +16,12 @@ from dagkit.options import choose, reject_unknown
 from dagkit.progress import working
 from dagkit.render.document import Section
 from dagkit.render.views import check as view
+from dagkit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from dagkit.analysis.implications import DataCheck
+    from dagkit.designs.rows.implications import DataCheck
     from dagkit.identify.campaign import CampaignPlan
     from dagkit.identify.lifetime import LifetimePlan
 
@@ -122,6 +122,6 @@ def check(
     show = chosen_details(asked.show)
     if data is None:
         return Check(plan, None, show)
-    from dagkit.analysis.implications import check_against
+    from dagkit.designs.rows.implications import check_against
 
     return Check(plan, check_against(model, data, options), show)

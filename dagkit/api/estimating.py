@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dagkit import files
-from dagkit.analysis import results
-from dagkit.analysis.run import analyse
 from dagkit.api.display import Displayed
 from dagkit.api.models import required
+from dagkit.designs.run import analyse
 from dagkit.errors import InputError
 from dagkit.findings import ticked
 from dagkit.graph.model import Model, Names
@@ -15,6 +14,7 @@ from dagkit.options import names
 from dagkit.progress import working
 from dagkit.render.document import Section
 from dagkit.render.views import view_of
+from dagkit.results import analysis as results
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from dagkit.analysis.campaign import planning
-from dagkit.analysis.campaign.options import PlanningOptions
 from dagkit.api.display import Displayed
 from dagkit.api.models import required
-from dagkit.data.cluster import connected
-from dagkit.data.options import ReadOptions
+from dagkit.designs.series import planning
+from dagkit.designs.series.options import PlanningOptions
 from dagkit.graph.model import Model, Names
 from dagkit.options import choose, reject_unknown
 from dagkit.progress import working
 from dagkit.render.document import Section
 from dagkit.render.views.planning import summary
+from dagkit.tables.cluster import connected
+from dagkit.tables.options import ReadOptions
 
 __all__ = ["Power", "power"]
 

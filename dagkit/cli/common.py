@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 
 import click
 
-from dagkit.data.options import ReadOptions
 from dagkit.errors import DagkitError
 from dagkit.findings import printable
 from dagkit.options import Option as Declaration
 from dagkit.options import declared
 from dagkit.render import terminal
 from dagkit.render.document import Section
+from dagkit.tables.options import ReadOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 

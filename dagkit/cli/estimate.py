@@ -6,15 +6,15 @@ from typing import Any
 import click
 
 from dagkit import files
-from dagkit.analysis.decision import DecisionOptions
-from dagkit.analysis.table import ALL_OPTIONS, METHODS, readers
 from dagkit.api.models import read
 from dagkit.cli import common
-from dagkit.data.options import ReadOptions
+from dagkit.designs.registry import ALL_OPTIONS, METHODS, readers
 from dagkit.errors import InputError
 from dagkit.findings import listing
 from dagkit.options import declared
 from dagkit.progress import working
+from dagkit.results.decision import DecisionOptions
+from dagkit.tables.options import ReadOptions
 
 
 def _heading(option: str) -> str:
@@ -71,7 +71,7 @@ def command(
         common.show(analysis.sections())
     for frame, path in tables:
         with working(f"Writing {path}"):
-            from dagkit.data.export import write_table
+            from dagkit.tables.export import write_table
 
             write_table(frame, path)
     if report:

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from dagkit.analysis.campaign.options import PlanningOptions
 from dagkit.api.models import read
 from dagkit.cli import common
+from dagkit.designs.series.options import PlanningOptions
 from dagkit.progress import working
 
 

@@ -74,8 +74,8 @@ def command(
             experiment = compare_controls(model, None, rows, seed)
         common.show(summary(experiment))
     else:
-        from dagkit.data.export import write_table
         from dagkit.simulation.sampling import sample
+        from dagkit.tables.export import write_table
 
         with working("Simulating"):
             table = _in_arrow(sample(model, rows, seed, hidden=hidden, do=_interventions(model, settings)))
@@ -93,7 +93,7 @@ def _in_arrow(columns: dict[str, Any]) -> Any:
     """Loading pandas would take a third of the command's time."""
     import pyarrow as pa
 
-    from dagkit.data.arrays import from_numpy, strings
+    from dagkit.tables.arrays import from_numpy, strings
 
     arrays = [
         pa.DictionaryArray.from_arrays(from_numpy(column.values), strings(column.labels))

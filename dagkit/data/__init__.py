@@ -1,1 +1,1 @@
-"""Tables in, and their columns bound to the nodes of a graph."""
+"""A table's columns bound to the nodes of a graph."""

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 
 from dagkit.data import gaps
-from dagkit.data.cells import side_by_side
 from dagkit.data.coding import Coder, Part, Recode, Values, renumbered
-from dagkit.data.options import ReadOptions
 from dagkit.data.placeholders import placeholder
-from dagkit.data.readings import Reading, Request, bad_cell, short
-from dagkit.data.sample import CLUSTER, ROW, Coding, Sample
-from dagkit.data.source import Partitioned, heading
-from dagkit.data.survey import Want
-from dagkit.data.table import Table, open_table
+from dagkit.data.sample import CLUSTER, Coding, Sample
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
-from dagkit_estimators.design import MAX_COLUMNS
-from dagkit_estimators.rows import Block, MemoryRows, Rows, Variable
+from dagkit.tables.cells import side_by_side
+from dagkit.tables.options import ReadOptions
+from dagkit.tables.readings import Reading, Request, bad_cell, short
+from dagkit.tables.source import Partitioned, heading
+from dagkit.tables.survey import Want
+from dagkit.tables.table import Table, open_table
+from dagkit_estimators.core.design import MAX_COLUMNS
+from dagkit_estimators.core.rows import ROW, Block, MemoryRows, Rows, Variable
 
 # In a table shorter than this, even a real category can have a label for every other row.
 _FEWEST_FOR_KEYS = 20

@@ -5,15 +5,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from dagkit.data import labels
-from dagkit.data.cells import MAYBE_GAPS
-from dagkit.data.readings import Reading, bad_cell, short
 from dagkit.data.sample import Coding
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, listing, ticked
 from dagkit.graph.attributes import Attributes
 from dagkit.graph.names import spell
-from dagkit_estimators.rows import Array
+from dagkit.tables import labels
+from dagkit.tables.cells import MAYBE_GAPS
+from dagkit.tables.readings import Reading, bad_cell, short
+from dagkit_estimators.core.rows import Array
 
 Part = Literal["treatment", "outcome", "other"]
 

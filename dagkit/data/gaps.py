@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dagkit.data.sample import ROW
-from dagkit.data.table import Table, Typed
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, listing, ticked
-from dagkit_estimators.rows import Array, Block, Rows
+from dagkit.tables.table import Table, Typed
+from dagkit_estimators.core.rows import ROW, Array, Block, Rows
 
 MOST_DROPPED = 0.2
 

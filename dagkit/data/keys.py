@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from dagkit.data import cells
-from dagkit.data.source import Partitioned, heading
-from dagkit.data.table import Table
 from dagkit.errors import InputError
-from dagkit_estimators.rows import Array, Block
+from dagkit.tables import cells
+from dagkit.tables.source import Partitioned, heading
+from dagkit.tables.table import Table
+from dagkit_estimators.core.rows import Array, Block
 
 # Only the header can tell a customer from a campaign's cell, whose rows are also treated alike.
 _UNITS = (

@@ -5,8 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from dagkit.data.sample import ROW
-from dagkit_estimators.rows import Array, Block, Rows
+from dagkit_estimators.core.rows import ROW, Array, Block, Rows
 
 _NINES = (9, 99, 999, 9_999, 99_999, 999_999)
 _PLACEHOLDERS = (-1, *_NINES, *(-nines for nines in _NINES))

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dagkit.findings import Finding
-from dagkit_estimators.rows import Rows, Variable
+from dagkit_estimators.core.rows import Rows, Variable
 
 # Block keys for what is not a node's column. No name in a graph can hold a control character.
-ROW = "\0row"  # int64 position of the row in the user's table, from 0
 CLUSTER = "\0cluster"  # integer code of the row's cluster, when the graph names one
 
 

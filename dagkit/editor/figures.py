@@ -10,12 +10,10 @@ from functools import cached_property, lru_cache
 from math import isfinite
 from typing import Any
 
-from dagkit.analysis.any_controls import Attempt, attempt, bind_for_controls
-from dagkit.analysis.implications import check_against
-from dagkit.analysis.results import Estimate
 from dagkit.api.estimating import estimate
-from dagkit.data.options import ReadOptions
 from dagkit.data.sample import Sample
+from dagkit.designs.rows.any_controls import Attempt, attempt, bind_for_controls
+from dagkit.designs.rows.implications import check_against
 from dagkit.editor.answers import described
 from dagkit.editor.picture import with_places
 from dagkit.errors import DagkitError, Refusal
@@ -24,9 +22,11 @@ from dagkit.graph.model import Model
 from dagkit.identify.plan import make_plan
 from dagkit.options import choose
 from dagkit.render.phrases import Scale, method_name, whom
+from dagkit.results.estimate import Estimate
 from dagkit.simulation.defaults import left_unsimulated
 from dagkit.simulation.sampling import simulate
 from dagkit.simulation.truth import truth_of
+from dagkit.tables.options import ReadOptions
 
 SIMULATED_ROWS = 10_000
 _TRUTH_ROWS = 50_000

@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-from dagkit.analysis.results import Analysis, Estimate
-from dagkit.analysis.table import METHODS
+from dagkit.designs.registry import METHODS
 from dagkit.findings import capital, listing, ticked
 from dagkit.identify.strategies import Adjustment
 from dagkit.render.document import number
+from dagkit.results.analysis import Analysis
+from dagkit.results.estimate import Estimate
 
 # The warnings that put an estimate itself in question, and not just its precision.
 _DOUBTS = {

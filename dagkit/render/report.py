@@ -10,8 +10,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from dagkit.analysis.results import Analysis
-from dagkit.analysis.table import METHODS
+from dagkit.designs.registry import METHODS
 from dagkit.findings import Finding, listing, printable
 from dagkit.identify.paths import biasing_edges
 from dagkit.keywords import in_python
@@ -22,6 +21,7 @@ from dagkit.render.pages import prose, render
 from dagkit.render.phrases import rows_used
 from dagkit.render.rerun import own_files, rerun
 from dagkit.render.views import citations, decision, view_of
+from dagkit.results.analysis import Analysis
 
 
 @dataclass(frozen=True)

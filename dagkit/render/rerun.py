@@ -9,12 +9,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from dagkit.analysis.results import Analysis, plain
-from dagkit.analysis.table import ALL_OPTIONS
+from dagkit.designs.registry import ALL_OPTIONS
 from dagkit.findings import listing, printable
 from dagkit.keywords import in_list
 from dagkit.language.writing import convert
 from dagkit.options import declared, names
+from dagkit.results.analysis import Analysis
+from dagkit.results.diagnostic import plain
 
 _LIBRARIES = ("dagkit", "numpy", "scipy", "pandas")
 _DECLARED = {name: entry for group in ALL_OPTIONS for name, entry in declared(group).items()}

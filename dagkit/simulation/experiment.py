@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dagkit.analysis.any_controls import Attempt, attempt, bind_for_controls
-from dagkit.analysis.results import plain
+from dagkit.designs.rows.any_controls import Attempt, attempt, bind_for_controls
 from dagkit.findings import Finding
 from dagkit.graph.model import Model, Names
 from dagkit.identify.plan import make_plan
 from dagkit.progress import working
+from dagkit.results.diagnostic import plain
 from dagkit.simulation.defaults import left_unsimulated
 from dagkit.simulation.sampling import simulate
 from dagkit.simulation.truth import Truth, truth_of

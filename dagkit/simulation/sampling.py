@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from dagkit.data.labels import same, untreated
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import ticked
 from dagkit.graph.model import Model
@@ -17,6 +16,7 @@ from dagkit.simulation.defaults import System, system_of
 from dagkit.simulation.draws import scores
 from dagkit.simulation.evaluation import Column
 from dagkit.simulation.world import World
+from dagkit.tables.labels import same, untreated
 
 MOST_CELLS = 200_000_000
 _RAREST_SELECTION = 0.001

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from dagkit.data.labels import same, untreated
 from dagkit.errors import InputError
 from dagkit.findings import ticked
 from dagkit.graph.equation import Equation
@@ -19,6 +18,7 @@ from dagkit.simulation.draws import Numbers
 from dagkit.simulation.evaluation import Column, is_draw
 from dagkit.simulation.sampling import constant
 from dagkit.simulation.world import World
+from dagkit.tables.labels import same, untreated
 
 _MOST_ROWS = 200_000
 _MOST_CELLS = 4_000_000

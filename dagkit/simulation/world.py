@@ -12,7 +12,7 @@ from dagkit.graph.equation import Equation
 from dagkit.graph.model import Model
 from dagkit.simulation.draws import SCORED, Numbers, even_scores, even_uniforms, inside, scores, uniforms
 from dagkit.simulation.evaluation import Column, Unworkable, evaluate, is_draw
-from dagkit_estimators.threads import in_order
+from dagkit_estimators.core.threads import in_order
 
 # How much a hidden common cause weighs beside a node's own luck. One link correlates two draws by 2/3.
 _LINK_WEIGHT = 2**0.5

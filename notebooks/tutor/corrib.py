@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 import dagkit
-from dagkit.analysis.decision import Decision
+from dagkit.results.decision import Decision
 from tutor.predictions import judge_direction
 from tutor.replies import Exercises, Reply, choice, judge_choice, judge_number, number, right, wrong
 

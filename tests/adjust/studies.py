@@ -6,11 +6,11 @@ from importlib import import_module
 import numpy as np
 import pandas as pd
 
-from dagkit.analysis.study import Study
 from dagkit.data.binding import bind
+from dagkit.designs.rows.study import Study
 from dagkit.identify.strategies import Adjustment
 from dagkit.language.reading import parse
-from dagkit_estimators.rows import MemoryRows, collect
+from dagkit_estimators.core.rows import MemoryRows, collect
 
 METHODS = ("psm", "stratify", "ipw", "regression", "aipw")
 
@@ -33,7 +33,7 @@ def study(
 
 
 def run(method, made):
-    return import_module(f"dagkit.analysis.methods.{method}").run(made)
+    return import_module(f"dagkit.designs.rows.methods.{method}").run(made)
 
 
 def estimate(method, table, estimand=None, **options):

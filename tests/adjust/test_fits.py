@@ -6,13 +6,13 @@ import statsmodels.api as sm
 from scipy import stats
 from scipy.special import expit, stdtrit
 
-from dagkit_estimators.design import Design
-from dagkit_estimators.distributions import chi_squared_p, critical_wald, f_p
-from dagkit_estimators.failures import Unsupported
-from dagkit_estimators.glm import Response, fit
-from dagkit_estimators.least_squares import slopes
-from dagkit_estimators.rows import MemoryRows, Variable
-from dagkit_estimators.variance import effective_dof, interval, power_sums
+from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.distributions import chi_squared_p, critical_wald, f_p
+from dagkit_estimators.core.failures import Unsupported
+from dagkit_estimators.core.glm import Response, fit
+from dagkit_estimators.core.least_squares import slopes
+from dagkit_estimators.core.rows import MemoryRows, Variable
+from dagkit_estimators.core.variance import effective_dof, interval, power_sums
 
 
 @pytest.fixture(scope="module")

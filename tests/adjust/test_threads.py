@@ -9,8 +9,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from adjust.studies import confounded, estimate
-from dagkit_estimators import threads
-from dagkit_estimators.rows import MemoryRows
+from dagkit_estimators.core import threads
+from dagkit_estimators.core.rows import MemoryRows
 
 ROWS = MemoryRows.of({"at": np.arange(40)}, 1)
 

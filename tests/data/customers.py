@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from dagkit.data.binding import bind
-from dagkit.data.options import ReadOptions
 from dagkit.language.reading import parse
-from dagkit_estimators.rows import collect
+from dagkit.tables.options import ReadOptions
+from dagkit_estimators.core.rows import collect
 
 GRAPH = "treatment: email; outcome: spend; region, signup, boxes, share -> email, spend; email -> spend"
 ROWS = 40

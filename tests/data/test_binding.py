@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 
 from dagkit.data.binding import bind
-from dagkit.data.sample import CLUSTER, ROW, Coding
-from dagkit.data.table import open_table
+from dagkit.data.sample import CLUSTER, Coding
 from dagkit.errors import InputError, Refusal
 from dagkit.language.reading import parse
-from dagkit_estimators.design import MAX_COLUMNS
-from dagkit_estimators.rows import collect
+from dagkit.tables.table import open_table
+from dagkit_estimators.core.design import MAX_COLUMNS
+from dagkit_estimators.core.rows import ROW, collect
 from data.customers import CLEAN, GRAPH, sample
 
 

@@ -10,10 +10,10 @@ import pytest
 
 import dagkit
 from dagkit.data.binding import bind
-from dagkit.data.cluster import CONNECT_SECONDS, connected
-from dagkit.data.options import ReadOptions
 from dagkit.errors import InputError, Refusal
-from dagkit_estimators.rows import collect, keep, size
+from dagkit.tables.cluster import CONNECT_SECONDS, connected
+from dagkit.tables.options import ReadOptions
+from dagkit_estimators.core.rows import collect, keep, size
 
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
@@ -111,7 +111,7 @@ def test_a_result_lets_go_of_a_cluster_that_has_closed(folder):
 
 
 def test_a_worker_killed_in_mid_run_changes_nothing(cluster, client, folder, monkeypatch):
-    from dagkit.data.dask_rows import DaskRows
+    from dagkit.tables.dask_rows import DaskRows
 
     expected = dagkit.estimate(MODEL, FRAME, "regression", terms="linear")
     fold, killed = DaskRows.fold, []
@@ -132,7 +132,7 @@ def test_a_worker_killed_in_mid_run_changes_nothing(cluster, client, folder, mon
 
 @pytest.mark.parametrize("kept", [True, False])
 def test_rows_behave_as_in_memory_whether_kept_or_read_again(kept, folder, monkeypatch):
-    monkeypatch.setattr("dagkit.data.partitions._MOST_KEPT_CELLS", 10**9 * kept)
+    monkeypatch.setattr("dagkit.tables.partitions._MOST_KEPT_CELLS", 10**9 * kept)
 
     def work(data):
         rows = bind(MODEL, data, MODEL.graph.nodes).rows
@@ -186,6 +186,6 @@ def test_a_plan_called_total_stays_when_it_ends_a_partition_alone():
 
 
 def test_matching_refuses_more_rows_than_it_may_collect(monkeypatch):
-    monkeypatch.setattr("dagkit.analysis.methods.psm.MOST_COLLECTED", 3000)
+    monkeypatch.setattr("dagkit.designs.rows.methods.psm.MOST_COLLECTED", 3000)
     with pytest.raises(Refusal, match="the limit is 3,000"):
         dagkit.estimate(MODEL, partitioned(), "psm")

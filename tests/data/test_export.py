@@ -4,8 +4,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from dagkit.data.export import ENDINGS, write_table
 from dagkit.errors import InputError
+from dagkit.tables.export import ENDINGS, write_table
 from data.customers import CLEAN, assert_clean, sample
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1"]
@@ -33,7 +33,7 @@ def test_formulas_stay_text_in_csv(dtype, tmp_path):
 @pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.csv.bz2", "out.csv.xz"])
 @pytest.mark.parametrize("label", ["plain", 'a,"b"\tc\nd'])
 def test_text_files_hold_what_pandas_would_write(name, label, tmp_path, monkeypatch):
-    monkeypatch.setattr("dagkit.data.export._CELLS_AT_ONCE", 10)
+    monkeypatch.setattr("dagkit.tables.export._CELLS_AT_ONCE", 10)
     frame = pd.DataFrame(
         {
             label: [label, None, "é"],

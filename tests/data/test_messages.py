@@ -10,11 +10,11 @@ import pyarrow as pa
 import pytest
 
 import dagkit
-from dagkit.data import packed
-from dagkit.data.options import ReadOptions
-from dagkit.data.table import open_table
 from dagkit.errors import DagkitError, InputError
-from dagkit_estimators.rows import collect
+from dagkit.tables import packed
+from dagkit.tables.options import ReadOptions
+from dagkit.tables.table import open_table
+from dagkit_estimators.core.rows import collect
 from data.customers import CLEAN, cells, sample, saved, text, with_cell, workbook
 
 HEADER, *BODY = cells()

@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 import numpy as np
 import pyarrow as pa
 
-from dagkit.data.dates import Dates
-from dagkit.data.numbers import Numbers
 from dagkit.decoding import in_utf8
 from dagkit.errors import DagkitError
-from dagkit_estimators.rows import collect
+from dagkit.tables.dates import Dates
+from dagkit.tables.numbers import Numbers
+from dagkit_estimators.core.rows import collect
 from data.customers import cells, sample, saved, text
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 60))

@@ -19,7 +19,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from dagkit.data.table import open_table
+from dagkit.tables.table import open_table
 from data.customers import CLEAN, GRAPH, assert_clean, cells, sample, saved, text, with_cell, workbook
 
 HEADER, *BODY = cells()
@@ -338,7 +338,7 @@ for file in sys.argv[2:]:
 
 @pytest.mark.parametrize("block", [150, 400])
 def test_cells_that_span_lines_may_cross_the_blocks_that_arrow_reads(block, tmp_path, monkeypatch):
-    monkeypatch.setattr("dagkit.data.delimited._BLOCK_BYTES", block)
-    monkeypatch.setattr("dagkit.data.delimited._CHUNK_BYTES", 1)
+    monkeypatch.setattr("dagkit.tables.delimited._BLOCK_BYTES", block)
+    monkeypatch.setattr("dagkit.tables.delimited._CHUNK_BYTES", 1)
     rows = cells(customer="{}\n1,1,NA,2024-01-01,1,1,1\nend".format)
     assert_clean(sample(saved(tmp_path, text(rows))))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from dagkit_estimators.anderson_rubin import confidence_set
+from dagkit_estimators.effects.anderson_rubin import confidence_set
 
 
 def drawn(seed):

@@ -8,8 +8,8 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import ExtraTreeRegressor
 
 import dagkit
-from dagkit_estimators.crossfit import Folds
-from dagkit_estimators.rows import Variable
+from dagkit_estimators.core.rows import Variable
+from dagkit_estimators.nuisance.crossfit import Folds
 
 GRAPH = "treatment: x; outcome: y; a, b -> x, y; x -> y"
 

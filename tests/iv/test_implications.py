@@ -6,13 +6,13 @@ import pytest
 from statsmodels.stats.multitest import multipletests
 
 import dagkit
-from dagkit.analysis import implications
-from dagkit.analysis.implications import check_against
+from dagkit.designs.rows import implications
+from dagkit.designs.rows.implications import check_against
 from dagkit.render.terminal import text
 from dagkit.render.views.data_check import summary
-from dagkit_estimators.independence import holm
-from dagkit_estimators.rows import MemoryRows
-from dagkit_estimators.thinning import thinned
+from dagkit_estimators.checks.independence import holm
+from dagkit_estimators.core.rows import MemoryRows
+from dagkit_estimators.core.thinning import thinned
 
 CHAIN = "a -> b -> c"
 

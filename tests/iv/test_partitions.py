@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import dagkit
-from dagkit.analysis.implications import check_against
+from dagkit.designs.rows.implications import check_against
 
 QUESTION = "treatment: x; outcome: y; cluster: g; c, k -> x, m, y; x -> m -> y; "
 

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import dagkit
-from dagkit.analysis.sensitivity import adjusted_effect
+from dagkit.designs.rows.sensitivity import adjusted_effect
 from dagkit.simulation.examples import corrib
-from dagkit_estimators.omitted_variable import e_value, robustness_value
+from dagkit_estimators.effects.omitted_variable import e_value, robustness_value
 
 
 def sensitivity(graph, table, **options):

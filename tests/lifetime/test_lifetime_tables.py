@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import dagkit
-from dagkit.analysis.lifetime.grid import read_grid
-from dagkit.analysis.lifetime.logs import read_logs
-from dagkit.analysis.lifetime.options import LogOptions
-from dagkit.data.table import open_table
+from dagkit.designs.lifetime.grid import read_grid
+from dagkit.designs.lifetime.logs import read_logs
+from dagkit.designs.lifetime.options import LogOptions
+from dagkit.tables.table import open_table
 from lifetime.customer_data import HEAD, HIDDEN, codes, refusal, run, table
 
 MODEL = dagkit.parse(HEAD + HIDDEN)

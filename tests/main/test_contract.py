@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import dagkit
-from dagkit.analysis.table import METHODS
+from dagkit.designs.registry import METHODS
 
 NAMES = [method.name for method in METHODS.values() if method.design == "rows"]
 every_method = pytest.mark.parametrize("method", NAMES)

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import dagkit
-from dagkit.analysis.decision import DecisionOptions, decide, size_holdout
 from dagkit.render import terminal
 from dagkit.render.views.decision import money, section
+from dagkit.results.decision import DecisionOptions, decide, size_holdout
 
 TRIAL = dagkit.parse("treatment: x\noutcome: y\nx -> y")
 

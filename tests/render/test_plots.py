@@ -73,6 +73,6 @@ def test_text_is_never_a_formula_and_settings_are_left_alone():
 
 
 def test_options_and_drawings_load_no_numerical_library():
-    code = "import sys, dagkit.analysis.decision, dagkit.render.drawing; sys.exit('numpy' in sys.modules)"
+    code = "import sys, dagkit.results.decision, dagkit.render.drawing; sys.exit('numpy' in sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -7,9 +7,9 @@ from click.testing import CliRunner
 
 import dagkit
 from browser import chromium, page  # noqa: F401
-from dagkit.analysis.table import METHODS
 from dagkit.cli import main
 from dagkit.cli.estimate import command as estimate_command
+from dagkit.designs.registry import METHODS
 from dagkit.language import gallery
 from dagkit.render.report import report, short
 from dagkit.render.rerun import rerun

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from dagkit.analysis.any_controls import attempt, bind_for_controls
+from dagkit.designs.rows.any_controls import attempt, bind_for_controls
 from dagkit.identify.plan import make_plan
 from dagkit.language import gallery
 from dagkit.language.reading import parse

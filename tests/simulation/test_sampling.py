@@ -9,7 +9,7 @@ from dagkit.simulation import draws
 from dagkit.simulation.defaults import left_unsimulated
 from dagkit.simulation.sampling import simulate
 from dagkit.simulation.truth import true_effect
-from dagkit_estimators import threads
+from dagkit_estimators.core import threads
 
 ASK = "treatment: x; outcome: y\n"
 

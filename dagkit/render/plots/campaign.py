@@ -10,13 +10,13 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from dagkit.analysis.campaign.figures import arrays
-from dagkit.analysis.results import Analysis
+from dagkit.designs.series.figures import arrays
 from dagkit.findings import listing
 from dagkit.render.document import Chart
 from dagkit.render.plots import style
 from dagkit.render.plots.style import BLUE, GREY, INK, MUTED, ORANGE, PALE, SKY
 from dagkit.render.views.campaign_words import amount, between
+from dagkit.results.analysis import Analysis
 
 _MOST_DONORS = 12
 _LONGEST_HISTORY = 8  # campaign lengths; more would squeeze the campaign into a sliver

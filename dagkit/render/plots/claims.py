@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from dagkit.analysis.independence import TRIVIAL
+from dagkit.designs.rows.independence import TRIVIAL
 from dagkit.findings import listing
 from dagkit.render.plots import style
 from dagkit.render.plots.style import BLUE, ORANGE, PALE, RULE

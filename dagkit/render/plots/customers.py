@@ -4,12 +4,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from dagkit.analysis.lifetime.customers import SEGMENTS
-from dagkit.analysis.results import Analysis
+from dagkit.designs.lifetime.customers import SEGMENTS
 from dagkit.render.plots import style
 from dagkit.render.plots.estimates import Row, comparison
 from dagkit.render.plots.style import BLUE, GREEN, GREY, ORANGE
 from dagkit.render.views.customers_words import Sums, model_name, points
+from dagkit.results.analysis import Analysis
 
 _NOTES = {
     "joint": "allows for whom the firm chose",

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from dagkit.analysis.sensitivity import adjusted_effect
+from dagkit.designs.rows.sensitivity import adjusted_effect
 from dagkit.render.plots import style
 from dagkit.render.plots.style import BLUE, GREY, INK, MUTED, ORANGE, RUST, SIZE
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Protocol
 from dagkit.render.document import Chart, Section
 
 if TYPE_CHECKING:
-    from dagkit.analysis.results import Analysis
+    from dagkit.results.analysis import Analysis
 
 
 class View(Protocol):

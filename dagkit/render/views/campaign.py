@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dagkit.analysis.results import Analysis, Estimate
 from dagkit.findings import listing, p_value, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.campaign import CampaignPlan, campaign_plan
@@ -12,6 +11,8 @@ from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
 from dagkit.render.views import campaign_checks
 from dagkit.render.views.campaign_words import METHODS, amount, between, percent, plural
 from dagkit.render.views.decision import money
+from dagkit.results.analysis import Analysis
+from dagkit.results.estimate import Estimate
 
 _MOST_UNITS = 12
 _VERDICTS = {

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dagkit.analysis.results import Analysis, Estimate
 from dagkit.findings import listing, p_value, ticked
 from dagkit.render.document import Section, Table, Text
 from dagkit.render.views.campaign_words import METHODS, amount, between, percent, plural
+from dagkit.results.analysis import Analysis
+from dagkit.results.estimate import Estimate
 
 _INTERVALS = {
     "backtest": "from the misses at false launches and in placebo units",

@@ -1,10 +1,11 @@
 """The methods paragraph, with the works that the table of methods cites."""
 
-from dagkit.analysis.results import Analysis, Estimate
-from dagkit.analysis.table import METHODS
+from dagkit.designs.registry import METHODS
 from dagkit.findings import ticked
 from dagkit.identify.strategies import Adjustment
 from dagkit.render.document import Bullets, Section, Text
+from dagkit.results.analysis import Analysis
+from dagkit.results.estimate import Estimate
 
 _CRITERION = "Shpitser, VanderWeele and Robins 2010"
 _SENSITIVITY = "Cinelli and Hazlett 2020"

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dagkit.analysis.results import Analysis
 from dagkit.findings import capital, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.lifetime import LifetimePlan, lifetime_plan
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
 from dagkit.render.views import customers_basis
 from dagkit.render.views.customers_words import Sums, describes, model_name, points
+from dagkit.results.analysis import Analysis
 
 _SEGMENTS = "Segments"
 _RANKING = "Whom to contact"

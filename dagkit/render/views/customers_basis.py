@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from dagkit.analysis.results import Analysis
 from dagkit.findings import listing, ticked
 from dagkit.render.document import Part, Table, Text
 from dagkit.render.views.customers_words import describes
+from dagkit.results.analysis import Analysis
 
 
 def lines(analysis: Analysis) -> Iterator[str]:

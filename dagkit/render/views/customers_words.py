@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from dagkit.analysis.results import Analysis, Estimate
 from dagkit.render.views.decision import money
+from dagkit.results.analysis import Analysis
+from dagkit.results.estimate import Estimate
 
 MODELS = {"joint": "With targeting", "no-targeting": "Without targeting", "naive": "Plain comparison"}
 

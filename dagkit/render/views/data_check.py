@@ -6,8 +6,8 @@ from dagkit.findings import listing
 from dagkit.render.document import Part, Section, Table, Text
 
 if TYPE_CHECKING:
-    from dagkit.analysis.implications import DataCheck
-    from dagkit.analysis.independence import Tested
+    from dagkit.designs.rows.implications import DataCheck
+    from dagkit.designs.rows.independence import Tested
 
 SHOWN = 10
 

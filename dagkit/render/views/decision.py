@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Iterator
 
-from dagkit.analysis.decision import Decision, Total
-from dagkit.analysis.results import Analysis
 from dagkit.findings import capital, listing
 from dagkit.render.document import Bullets, Section, Table, Text, number
 from dagkit.render.phrases import Scale, assumptions, caution, graded, method_name, whom
+from dagkit.results.analysis import Analysis
+from dagkit.results.decision import Decision, Total
 
 TITLE = "The decision"
 

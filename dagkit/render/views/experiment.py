@@ -8,7 +8,7 @@ from dagkit.render.document import Section, Table, Text, number
 from dagkit.simulation.truth import Truth
 
 if TYPE_CHECKING:  # writing a simulated table needs no estimator
-    from dagkit.analysis.any_controls import Attempt
+    from dagkit.designs.rows.any_controls import Attempt
     from dagkit.simulation.experiment import Experiment
 
 _HEADER = ("Controls", "Estimate", "95% interval", "The graph says")

@@ -1,6 +1,6 @@
 """What to say before a campaign."""
 
-from dagkit.analysis.campaign.planning import Power, Proposal
+from dagkit.designs.series.planning import Power, Proposal
 from dagkit.findings import listing
 from dagkit.render.document import Bullets, Part, Section, Table, Text
 from dagkit.render.views.campaign_words import amount, plural

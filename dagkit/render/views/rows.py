@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from dagkit.analysis.results import Analysis, Estimate
 from dagkit.findings import listing, p_value, ticked
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
 from dagkit.render.phrases import (
@@ -16,6 +15,8 @@ from dagkit.render.phrases import (
     shapes,
     whom,
 )
+from dagkit.results.analysis import Analysis
+from dagkit.results.estimate import Estimate
 
 _MOST_LEFT_OUT = 8
 

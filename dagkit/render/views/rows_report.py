@@ -5,8 +5,7 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from dagkit.analysis.results import Analysis, Estimate
-from dagkit.analysis.table import METHODS
+from dagkit.designs.registry import METHODS
 from dagkit.findings import listing, ticked
 from dagkit.identify.strategies import Adjustment
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
@@ -16,6 +15,8 @@ from dagkit.render.plots.estimates import Row, comparison
 from dagkit.render.plots.instrument import first_stage
 from dagkit.render.plots.matching import balance, overlap
 from dagkit.render.plots.sensitivity import contours
+from dagkit.results.analysis import Analysis
+from dagkit.results.estimate import Estimate
 
 _MOST_SEGMENTS = 24
 

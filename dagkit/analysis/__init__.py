@@ -1,1 +1,0 @@
-"""A plan and a sample in, an analysis out."""

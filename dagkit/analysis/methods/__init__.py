@@ -1,1 +1,0 @@
-"""One file for each method on independent rows. `dagkit.analysis.table` lists them."""

@@ -1,0 +1,1 @@
+"""Study designs, one folder each, behind the protocol in `protocol.py`."""

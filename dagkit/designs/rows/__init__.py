@@ -1,0 +1,1 @@
+"""The design for a table with one row for each customer, patient or other unit."""

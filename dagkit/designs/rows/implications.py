@@ -1,0 +1,178 @@
+"""The graph against data: test the independencies that it implies, and name what may be missing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from dagkit.data.binding import bind, table_for
+from dagkit.data.disguises import unmasked, with_key
+from dagkit.data.sample import Sample
+from dagkit.designs.rows.independence import Claim, Tested, examine_all
+from dagkit.findings import Finding, listing
+from dagkit.graph.graph import Edge, Graph
+from dagkit.graph.model import Model
+from dagkit.graph.names import spell
+from dagkit.graph.separation import open_path
+from dagkit.identify.implications import Independence, implied_independencies
+from dagkit.options import choose
+from dagkit.tables.cluster import connected
+from dagkit.tables.options import ReadOptions
+
+MOST_TESTS = 200
+MOST_FINDINGS = 10
+_MOST_LISTED = 2_000
+_FEWEST_UNITS = 30  # below this many independent rows or clusters, only a near-perfect link can fail a test
+
+
+@dataclass(frozen=True)
+class DataCheck:
+    tests: tuple[Tested, ...]  # failures first, each group with its largest departure first
+    findings: tuple[Finding, ...]
+    rows_read: int
+    rows_used: int
+    truncated: bool = False  # the graph makes further claims, which were not tested
+    grouped_by: str | None = None  # the column whose groups of rows were taken as the independent units
+
+    @property
+    def failed(self) -> tuple[Tested, ...]:
+        return tuple(test for test in self.tests if test.failed)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rows": {"read": self.rows_read, "used": self.rows_used},
+            "tests": [test.to_dict() for test in self.tests],
+            "truncated": self.truncated,
+            "grouped_by": self.grouped_by,
+            "findings": [finding.to_dict() for finding in self.findings],
+        }
+
+
+def check_against(model: Model, data: Any, given: Mapping[str, Any] | None = None) -> DataCheck:
+    """Test the model's claims on a table. `given` holds the options for reading it."""
+    options, grouped_by = choose(ReadOptions, given or {}), model.cluster or model.unit
+    series = bool(model.time and not grouped_by)
+    claims, truncated = ([], False) if series else _claims(model)
+    tested = [(claim.x, claim.y, _with_period(model, claim)) for claim in claims]
+    nodes = [node for x, y, held in tested for node in (x, y, *held)]
+    asked = [node for node in model.treatments + model.outcomes if node not in model.unobserved]
+    observed = [node for node in model.graph.nodes if node not in model.unobserved]
+    with connected(options):
+        sample, tests = _examined(_as_rows(model), data, nodes or asked or observed[:1], tested, options)
+    findings = [*islice(_contradictions(model, [test for test in tests if test.failed]), MOST_FINDINGS)]
+    if series:
+        message = f"`time: {model.time}` makes the rows one series, in which unrelated trends look related"
+        findings.append(
+            _untested(
+                f"{message}, so no claim was tested",
+                "name a `unit:` or a `cluster:` if there are several series",
+            )
+        )
+    elif tests and (units := sample.clusters or sample.used) < _FEWEST_UNITS:
+        what = f"values of `{grouped_by}`" if grouped_by else "clusters" if sample.clusters else "rows"
+        findings.append(
+            _untested(f"{units} {what} are too few to show much against the graph", "a pass says little here")
+        )
+    if truncated:
+        message = f"the graph makes more than {MOST_TESTS} claims, and only {MOST_TESTS} were tested"
+        findings.append(
+            _untested(
+                message,
+                "those about the treatment and the outcome came first; test the rest as smaller graphs",
+            )
+        )
+    return DataCheck(
+        tuple(tests), (*findings, *sample.findings), sample.read, sample.used, truncated, grouped_by
+    )
+
+
+def _examined(
+    model: Model, data: Any, nodes: Sequence[str], claims: Sequence[Claim], options: ReadOptions
+) -> tuple[Sample, list[Tested]]:
+    """Repeated customers or codes stored as numbers can fail a true claim, so a failure looks for them."""
+
+    def examine(sample: Sample) -> list[Tested]:
+        return sorted(examine_all(sample, claims), key=lambda test: (not test.failed, -(test.size or 0)))
+
+    table = table_for(model, data, nodes, options)
+    tests = examine(sample := bind(model, table, nodes))
+    failed = [test for test in tests[:MOST_FINDINGS] if test.failed and {test.x, test.y} <= {*sample.codings}]
+    if not failed:
+        return sample, tests
+    ends = list(dict.fromkeys(node for test in failed for node in (test.x, test.y)))
+    meant = with_key(model, table, sample, ends, lambda key: bind(model, table, nodes, clusters=key))
+    for test in failed:
+        meant = unmasked(model, meant, test.x, test.y, test.given)
+    return meant, tests if meant is sample else examine(meant)
+
+
+def _claims(model: Model) -> tuple[list[Independence], bool]:
+    claims = list(islice(implied_independencies(model), _MOST_LISTED))
+    asked = {*model.treatments, *model.outcomes}
+    claims.sort(key=lambda claim: asked.isdisjoint((claim.x, claim.y)))
+    return claims[:MOST_TESTS], len(claims) > MOST_TESTS
+
+
+def _with_period(model: Model, claim: Independence) -> tuple[str, ...]:
+    """In a panel, units are compared within a period, because a period's shocks reach them all at once."""
+    if model.unit and model.time and model.time not in (claim.x, claim.y, *claim.given):
+        return (*claim.given, model.time)
+    return claim.given
+
+
+def _as_rows(model: Model) -> Model:
+    """The model with a panel's units as clusters, and its periods as a category."""
+    model = replace(model, cluster=model.cluster or model.unit)
+    if not (model.unit and model.time):
+        return model
+    graph = Graph.of(model.graph.arrows, model.graph.links, [*model.graph.nodes, model.time])
+    period = replace(model.about(model.time), type="category")
+    return replace(model, graph=graph, attributes={**model.attributes, model.time: period})
+
+
+def _contradictions(model: Model, failed: Sequence[Tested]) -> Iterator[Finding]:
+    """One finding for each missing arrow, with the failures that adding it would account for."""
+    while failed:
+        # The largest departure is nearly always at the missing arrow itself, and the others are its echoes.
+        worst = failed[0]
+        repairs = {arrow: _mended(model, arrow, failed) for arrow in _arrows(model.graph, worst)}
+        # The data cannot settle the direction, so both are offered; the one that mends more comes first.
+        ranked = sorted(repairs, key=lambda arrow: -len(repairs[arrow]))
+        mended = {worst, *repairs[ranked[0]]}
+        arrows = [f"`{spell(cause)} -> {spell(effect)}`" for cause, effect in ranked]
+        advice = listing([*arrows, f"a common cause (`{spell(worst.x)} <-> {spell(worst.y)}`)"], last="or")
+        also = len(mended) - 1
+        yield Finding(
+            "contradicted-by-data",
+            "error",
+            f"the graph says that `{worst.x}` and `{worst.y}` are independent{worst.condition}, "
+            f"but in the data they are related ({worst.evidence})",
+            f"the graph may be missing {advice}"
+            + (
+                f"; {arrows[0]} would also account for {also} other failed claim{'s' * (also > 1)}"
+                if also
+                else ""
+            ),
+            (worst.x, worst.y),
+        )
+        failed = [test for test in failed if test not in mended]
+
+
+def _arrows(graph: Graph, test: Tested) -> list[Edge]:
+    """The arrows between the two that make no loop."""
+    pairs = ((test.x, test.y), (test.y, test.x))
+    return [(cause, effect) for cause, effect in pairs if cause not in graph.descendants([effect])]
+
+
+def _mended(model: Model, arrow: Edge, failed: Sequence[Tested]) -> list[Tested]:
+    """The failed claims that the graph no longer makes once it has the arrow."""
+    graph = Graph.of([*model.graph.arrows, arrow], model.graph.links, model.graph.nodes)
+    return [
+        test
+        for test in failed
+        if open_path(graph, [test.x], [test.y], [n for n in test.given if n in graph], model.selected)
+    ]
+
+
+def _untested(message: str, advice: str) -> Finding:
+    return Finding("graph-not-tested", "warning", message, advice)

@@ -1,0 +1,102 @@
+"""Tests on a sample of claims that two nodes are independent given others."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from dagkit.data.refusals import refusing
+from dagkit.data.sample import CLUSTER, Sample
+from dagkit.findings import p_value, ticked
+from dagkit.progress import working
+from dagkit_estimators.checks.independence import association, holm
+from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.rows import ROW, size
+from dagkit_estimators.core.thinning import thinned
+
+# A claim fails when chance is ruled out, over all the tests together, and the departure is not trivial.
+LEVEL = 0.01
+TRIVIAL = 0.05
+# More rows than this settle nothing further about a correlation of TRIVIAL. Many tests take the fewer.
+MOST_ROWS = 50_000
+FEWEST_ROWS = 20_000
+_ROW_BUDGET = 1_000_000
+
+Claim = tuple[str, str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Tested:
+    """One claim and its test. `size` and `p` are None when `given` leaves x or y nothing to vary."""
+
+    x: str
+    y: str
+    given: tuple[str, ...]
+    rows: int
+    size: float | None = None  # the absolute partial correlation
+    shape: str | None = None  # "rising", "falling", "curved" or "levels"
+    p: float | None = None
+    p_adjusted: float | None = None  # for all the claims that were tested together
+    failed: bool = False
+
+    @property
+    def beyond_chance(self) -> bool:
+        return self.p_adjusted is not None and self.p_adjusted < LEVEL
+
+    @property
+    def condition(self) -> str:
+        return f" given {ticked(self.given)}" if self.given else ""
+
+    @property
+    def evidence(self) -> str:
+        """The result in a few words, for a claim that could be tested."""
+        assert self.size is not None and self.p_adjusted is not None
+        kind = "U-shaped " if self.shape == "curved" else ""
+        size = -self.size if self.shape == "falling" else self.size
+        chance = p_value(self.p_adjusted)
+        return f"{kind}{'partial ' if self.given else ''}correlation {size:z.2f}, {chance}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"given": list(self.given)}
+
+
+@refusing()
+def examine_all(
+    sample: Sample, claims: Sequence[Claim], trivial: float = TRIVIAL, design: Design | None = None
+) -> list[Tested]:
+    """Test each claim, and correct for their number. A `design` of the `given` nodes is used as it is."""
+    if not claims:
+        return []
+    nodes = dict.fromkeys(node for x, y, given in claims for node in (x, y, *given))
+    sample = _thinned(sample, nodes, int(np.clip(_ROW_BUDGET / len(claims), FEWEST_ROWS, MOST_ROWS)))
+    tests = []
+    with working("Testing the graph") as say:
+        for at, (x, y, given) in enumerate(claims):
+            say(f"claim {at + 1} of {len(claims)}")
+            tests.append(_examine(sample, x, y, tuple(given), design))
+    run = {at: test.p for at, test in enumerate(tests) if test.p is not None}
+    for at, p in zip(run, holm(list(run.values())), strict=True):
+        tests[at] = replace(tests[at], p_adjusted=p, failed=p < LEVEL and (tests[at].size or 0) >= trivial)
+    return tests
+
+
+def _examine(sample: Sample, x: str, y: str, given: tuple[str, ...], shaped: Design | None) -> Tested:
+    design = shaped or Design.of(sample.rows, sample.of(given))
+    cluster = CLUSTER if sample.clusters else None
+    graded = [node for node in (x, y) if node not in sample.codings or sample.codings[node].kind != "binary"]
+    curved = [variable for variable in sample.of(graded) if variable.levels is None]
+    pairs = product(sample.variables[x], sample.variables[y])
+    tried = (association(sample.rows, *pair, design, cluster, curved, learn=not shaped) for pair in pairs)
+    found = [result for result in tried if result]
+    if not found:
+        return Tested(x, y, given, sample.used)
+    best = min(found, key=lambda result: (result.p, -result.size))
+    return Tested(x, y, given, sample.used, best.size, best.shape, min(1.0, best.p * len(found)))
+
+
+def _thinned(sample: Sample, nodes: Iterable[str], most: int) -> Sample:
+    keys = [variable.name for variable in sample.of(nodes)] + [CLUSTER] * bool(sample.clusters)
+    rows = thinned(sample.rows, keys, ROW, sample.used, most)
+    return replace(sample, rows=rows, used=rows.fold(size))

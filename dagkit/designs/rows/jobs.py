@@ -1,0 +1,159 @@
+"""Which methods to run, each with the strategy that the plan gives it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from dagkit.designs.protocol import Method
+from dagkit.designs.registry import METHODS
+from dagkit.errors import Refusal
+from dagkit.findings import ticked
+from dagkit.identify.instruments import rejection, together
+from dagkit.identify.plan import Plan
+from dagkit.identify.strategies import Adjustment, Direct, FrontDoor, Instruments, Strategy
+from dagkit.identify.verdicts import assuming, describe
+
+# In the order of preference for the headline: adjustment speaks for everyone treated, an instrument does not.
+_DEFAULTS = ("psm", "aipw", "regression", "frontdoor", "iv")
+_WHY_NOT = ("not-identified", "no-estimator")
+_NEEDS = {
+    Adjustment: "a set of controls that closes every biasing path",
+    Instruments: "an instrument",
+    FrontDoor: "mediators that carry the whole effect and are free of hidden causes",
+    Direct: "controls that isolate the direct effect",
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    method: Method
+    strategy: Strategy | None = None
+    assumes: tuple[str, ...] = ()
+
+    @cached_property
+    def nodes(self) -> tuple[str, ...]:
+        """The nodes whose columns it cannot do without."""
+        match self.strategy:
+            case Adjustment(nodes, precision):
+                return tuple(node for node in nodes if node not in precision)
+            case Instruments(names, given):
+                return names + given
+            case FrontDoor(mediators, given) | Direct(mediators, given):
+                return mediators + given
+        return ()
+
+    @property
+    def controls(self) -> tuple[str, ...]:
+        """The nodes that it holds fixed."""
+        match self.strategy:
+            case Adjustment(nodes) | Instruments(given=nodes) | FrontDoor(given=nodes) | Direct(given=nodes):
+                return nodes
+        return ()
+
+    @property
+    def optional(self) -> tuple[str, ...]:
+        """The nodes that it uses when their columns have no gaps."""
+        match self.strategy:
+            case Adjustment(precision=nodes) | Instruments(balanced=nodes):
+                return nodes
+        return ()
+
+    def without(self, dropped: Sequence[str]) -> "Job":
+        """The job without those of its optional nodes that were dropped."""
+
+        def rest(nodes: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(node for node in nodes if node not in dropped)
+
+        match self.strategy:
+            case Adjustment(nodes, precision):
+                return replace(self, strategy=Adjustment(rest(nodes), rest(precision)))
+            case Instruments(balanced=balanced):
+                return replace(self, strategy=replace(self.strategy, balanced=rest(balanced)))
+        return self
+
+
+def plan_jobs(plan: Plan, asked: Sequence[Method], instruments: Sequence[str] = ()) -> list[Job]:
+    """The plain comparison, then the methods asked for, or else all the defaults that the graph supports.
+
+    `instruments` are the user's own choice, in place of the plan's.
+    """
+    faults = [finding for finding in plan.findings if finding.severity == "error"]
+    # The plain comparison needs no identification, and `direct` asks another question.
+    excused = asked and all(method.strategy in (None, Direct) for method in asked)
+    if any(fault.code not in _WHY_NOT or not excused for fault in faults):
+        raise Refusal(*faults)
+    if nothing := [replace(f, severity="error") for f in plan.findings if f.code == "no-causal-path"]:
+        raise Refusal(*nothing)
+    jobs = []
+    for method in asked or [METHODS[name] for name in _DEFAULTS]:
+        job = _job(plan, method, instruments)
+        if job is None and instruments and method.strategy is Instruments:
+            raise _not_instruments(plan.assumed or plan, instruments)
+        if job is None and asked:
+            raise _unsupported(plan, method)
+        if job and job.strategy:
+            jobs.append(job)
+    if not (jobs or asked):
+        raise _unsupported(plan, None)
+    return [Job(METHODS["naive"]), *jobs]
+
+
+def second_opinions(jobs: Sequence[Job]) -> list[Job]:
+    """The default jobs that only cross-check the first identified one, and so should cost it no rows."""
+    identified = [job for job in jobs if job.strategy and not job.assumes]
+    return [job for job in identified if job.strategy != identified[0].strategy]
+
+
+def defaults_for(jobs: Sequence[Job], graded: bool) -> list[Job]:
+    """Of the default jobs, those that suit the treatment: matching for two arms, regression for an amount."""
+    return [job for job in jobs if (job.method.graded if graded else job.method.name != "regression")]
+
+
+def _job(plan: Plan, method: Method, instruments: Sequence[str]) -> Job | None:
+    if method.strategy is None:
+        return Job(method)
+    if strategy := _strategy(plan, method.strategy, instruments):
+        return Job(method, strategy)
+    if plan.assumed and (strategy := _strategy(plan.assumed, method.strategy, instruments)):
+        return Job(method, strategy, plan.assumes)
+    return None
+
+
+def _strategy(plan: Plan, kind: type, instruments: Sequence[str]) -> Strategy | None:
+    if kind is Adjustment:
+        # The analyst's own controls are never swapped for others. They may hold under an assumption.
+        return plan.adjustment if plan.model.adjust is None or plan.keeps_own_controls else None
+    if kind is Instruments:
+        return together(plan.question, plan.model.known(instruments)) if instruments else plan.instruments
+    return plan.front_door if kind is FrontDoor else plan.direct
+
+
+def _not_instruments(plan: Plan, names: Sequence[str]) -> Refusal:
+    offered = ticked(each.name for each in plan.all_instruments)
+    advice = f"the graph offers {offered}" if offered else "the graph has no instrument"
+    for name in plan.model.known(names):
+        if fault := rejection(plan.question, name):
+            message, path = f"`{name}` is no instrument: {fault.reason}", fault.path and str(fault.path)
+            return Refusal.of("not-identified", message, advice, nodes=(name,), path=path)
+    message = f"no one set of controls makes {ticked(names)} instruments together"
+    return Refusal.of("not-identified", message, "use them one at a time", nodes=tuple(names))
+
+
+def _unsupported(plan: Plan, method: Method | None) -> Refusal:
+    ways = []
+    if plan.adjustment:
+        controls = f"adjust for {ticked(plan.adjustment.nodes) or 'nothing'}"
+        ways.append(f"{controls} (`--method psm`, or `regression` for an amount)")
+    if plan.instruments:
+        ways.append(f"use {ticked(plan.instruments.names)} as the instrument (`--method iv`)")
+    if plan.front_door:
+        ways.append(f"follow the effect through {ticked(plan.front_door.mediators)} (`--method frontdoor`)")
+    reasons = [replace(f, severity="error") for f in plan.findings if f.code in _WHY_NOT]
+    if method is None or method.strategy is None:
+        return Refusal(*reasons)
+    if method.strategy is Adjustment and (hidden := plan.worth_measuring):
+        ways.append(f"measure {describe(hidden)}")
+        if not plan.assumed and (flags := assuming(plan.model, plan.question, hidden)):
+            ways.append(f"see what controls would give with `{flags}`")
+    message = f"`{method.name}` needs {_NEEDS[method.strategy]}, and this graph offers none"
+    return Refusal.of("not-identified", message, "; or ".join(ways) or None)

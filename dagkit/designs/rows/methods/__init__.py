@@ -1,0 +1,1 @@
+"""One file for each method on independent rows. `dagkit.designs.registry` lists them."""

@@ -1,0 +1,110 @@
+"""What the front door and the direct effect share: designs with mediators, and the estimate's form."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from dagkit.designs.rows.comparison import WORDS
+from dagkit.designs.rows.diagnostics import few_clusters, whom
+from dagkit.designs.rows.study import Study
+from dagkit.errors import Refusal
+from dagkit.findings import Finding, ticked
+from dagkit.identify.strategies import Adjustment, Direct, FrontDoor
+from dagkit.results.estimand import Estimand
+from dagkit.results.estimate import Estimate
+from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.features import indicators, keyed, with_terms
+from dagkit_estimators.core.glm import Response
+from dagkit_estimators.core.rows import Rows
+from dagkit_estimators.core.variance import Effect
+from dagkit_estimators.effects.mediation import Mean, TwoArms
+
+_SHAPED_LEVELS = 4  # of a mediator that is a category
+
+
+def with_mediators(study: Study, rows: Rows, mediators: Sequence[str]) -> tuple[Rows, list[str]]:
+    """The rows with the mediators as columns of numbers, and the keys of those."""
+    variables = study.sample.of(mediators)
+    columns = keyed([term for one in variables for term in indicators(rows, one, _SHAPED_LEVELS)])
+    return with_terms(rows, columns), list(columns)
+
+
+@dataclass(frozen=True)
+class Mediated:
+    """A yes/no treatment's comparable rows, with the regressions through the mediators."""
+
+    study: Study
+    rows: Rows = field(repr=False)
+    fits: TwoArms
+
+    @classmethod
+    def of(cls, study: Study, plan: FrontDoor | Direct) -> Self:
+        study = replace(study, strategy=Adjustment(plan.given), estimand=study.estimand or "ate")
+        comparison, treatment = study.comparison, study.treatment
+        rows, keys = with_mediators(study, comparison.rows, plan.mediators)
+
+        def by_arm(names: Sequence[str]) -> list[Response]:
+            return [Response(name, within=(treatment, arm)) for name in names for arm in (0, 1)]
+
+        controls = study.extended(rows, comparison.design, (), by_arm(keys))
+        responses = [*by_arm([study.outcome]), study.response(treatment)]
+        full = study.extended(rows, controls, study.sample.of(plan.mediators), responses)
+        fits, rows = TwoArms.of(rows, controls, full, treatment, study.outcome)
+        if any(fit.count <= fit.rank for fit in fits.outcomes):
+            message = f"an arm of `{treatment}` has too few rows to fit {full.width} coefficients"
+            raise Refusal.of("few-rows", message, "use more rows", nodes=(treatment,))
+        return cls(study, rows, fits)
+
+    def effect(self, signs: Mapping[Mean, float], pool: bool = False) -> Effect:
+        return self.fits.effect(self.rows, signs, self.study.cluster, pool)
+
+    def gap(self, mean: Mean) -> Finding | None:
+        """Why the mean cannot be had, when one arm never shows the mediators' values in the other."""
+        names = self.fits.unmatched(self.rows, mean)
+        if not names:
+            return None
+        lacking, other, treatment = WORDS[mean.outcome], WORDS[mean.mediators], self.study.treatment
+        message = f"no {lacking} row has the values of {ticked(names)} that {other} rows have"
+        advice = f"telling {ticked(names)} from `{treatment}` needs rows in which the two part ways"
+        return Finding("poor-overlap", "error", message, advice, names)
+
+    @property
+    def whom(self) -> Estimand:
+        return whom(self.study)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        comparison = self.study.comparison
+        lost, names = sum(comparison.left_out[arm] for arm in comparison.seeking), comparison.separators
+        message = f"{lost:,} rows are left out: no row of the other arm is like them in {ticked(names)}"
+        advice = "the estimate is about the remaining rows only"
+        return (Finding("poor-overlap", "warning", message, advice, names),) if lost else ()
+
+
+def estimate(
+    study: Study,
+    method: str,
+    estimand: Estimand,
+    found: Effect,
+    design: Design,
+    findings: Sequence[Finding] = (),
+    **details: Any,
+) -> Estimate:
+    plan = study.strategy
+    assert isinstance(plan, FrontDoor | Direct)
+    shared = {
+        "mediators": list(plan.mediators),
+        "terms": [str(term) for term in design.added],
+        "per_unit": study.graded,
+        "dof": found.dof,
+    }
+    return Estimate(
+        method,
+        estimand,
+        found.effect,
+        found.se,
+        *found.ends,
+        adjusted=plan.given,
+        details=shared | details,
+        findings=(*findings, *few_clusters(study, found.dof)),
+    )

@@ -1,0 +1,49 @@
+"""What the graph settles about a table of rows: which methods can run, and which checks."""
+
+from dataclasses import dataclass
+
+from dagkit.designs.protocol import Request
+from dagkit.designs.registry import SegmentOptions
+from dagkit.designs.rows import cross_checks
+from dagkit.designs.rows.jobs import Job, plan_jobs, second_opinions
+from dagkit.designs.rows.methods.other_options import InstrumentOptions
+from dagkit.designs.rows.segments import Segments
+from dagkit.errors import Refusal
+from dagkit.findings import ticked
+from dagkit.graph.model import Model
+from dagkit.identify.plan import Plan, make_plan
+
+
+@dataclass(frozen=True)
+class RowsPlan:
+    graph: Plan
+    treatment: str
+    outcome: str
+    jobs: tuple[Job, ...]
+    spare: tuple[Job, ...]  # those that only cross-check, and so should cost the others no rows
+    segments: Segments | None
+    checks: cross_checks.Checks
+
+    def needs(self, job: Job) -> tuple[str, ...]:
+        """The nodes without which the job cannot run."""
+        return (*job.nodes, *(self.segments.nodes(job) if self.segments else ()))
+
+
+def plan(model: Model, request: Request) -> RowsPlan:
+    graph = make_plan(model, request.assume_no)
+    treatment, outcome = _one_question(model)
+    instruments, by = request.options[InstrumentOptions].instruments, request.options[SegmentOptions].by
+    jobs = plan_jobs(graph, request.methods, instruments)
+    spare = [] if request.methods or instruments else second_opinions(jobs)
+    segments = None if by is None else Segments.of(graph, by, request.assume_no, instruments)
+    return RowsPlan(
+        graph, treatment, outcome, tuple(jobs), tuple(spare), segments, cross_checks.Checks.of(graph, jobs)
+    )
+
+
+def _one_question(model: Model) -> tuple[str, str]:
+    for role, nodes in (("treatment", model.treatments), ("outcome", model.outcomes)):
+        if len(nodes) > 1:
+            message = f"an estimate is for one {role}, and the graph names {ticked(nodes)}"
+            raise Refusal.of("no-estimator", message, f"choose one with `--{role}`", nodes=nodes)
+    return model.treatments[0], model.outcomes[0]

@@ -1,0 +1,94 @@
+"""From a model and a table to an analysis: choose the design, and see that every option is heard."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pkgutil import resolve_name
+from typing import Any
+
+from dagkit.designs.protocol import Method, Request, StudyDesign
+from dagkit.designs.registry import ALL_OPTIONS, METHODS, reject_idle
+from dagkit.errors import InputError, Refusal
+from dagkit.findings import did_you_mean, ticked
+from dagkit.graph.model import Model
+from dagkit.identify.design import Design, design_of
+from dagkit.options import Options
+from dagkit.results.analysis import Analysis
+from dagkit.tables.cluster import connected
+from dagkit.tables.options import ReadOptions
+
+_DESIGNS = {
+    "rows": "dagkit.designs.rows.run",
+    "campaign": "dagkit.designs.series.run",
+    "customers": "dagkit.designs.lifetime.run",
+}
+
+
+def analyse(
+    model: Model,
+    data: Any,
+    names: Sequence[str],
+    estimand: str | None,
+    assume_no: Sequence[str],
+    options: Mapping[str, Any],
+) -> Analysis:
+    parsed = Options.of(options, ALL_OPTIONS)
+    given = parsed.given
+    if estimand is not None and (estimand := str(estimand).lower()) not in ("att", "ate"):
+        raise InputError.of("bad-option", f"`estimand` cannot be `{estimand}`", "give `att` or `ate`")
+    methods = list(dict.fromkeys(map(_method, names)))
+    design = _design(model, methods, given)
+    candidates = methods or [method for method in METHODS.values() if method.design == design]
+    reject_idle(given, candidates)
+
+    if design != "rows":
+        _only_for_rows(estimand, assume_no, candidates)
+    request = Request(tuple(methods), estimand, tuple(assume_no), parsed)
+    steps: StudyDesign[Any, Any, Any] = resolve_name(_DESIGNS[design])
+    with connected(parsed[ReadOptions]):
+        if hasattr(steps, "run"):
+            analysis: Analysis = steps.run(model, data, tuple(m.name for m in methods), given)
+        else:
+            plan = steps.plan(model, request)
+            sample = steps.bind(plan, data, request)
+            analysis = steps.diagnose(plan, sample, steps.estimate(plan, sample, request), request)
+    call = {"method": tuple(m.name for m in methods), "estimand": estimand, "assume_no": tuple(assume_no)}
+    return replace(
+        analysis,
+        options={name: value for name, value in call.items() if value} | dict(given),
+        source=os.fspath(data) if isinstance(data, str | os.PathLike) else None,
+    )
+
+
+def _method(name: str) -> Method:
+    if name.lower() not in METHODS:
+        advice = did_you_mean(name, METHODS) or f"the methods are {', '.join(METHODS)}"
+        raise InputError.of("bad-option", f"there is no method `{name}`", advice)
+    return METHODS[name.lower()]
+
+
+def _design(model: Model, methods: Sequence[Method], given: Mapping[str, Any]) -> Design:
+    designs = {method.design: method.name for method in methods}
+    if len(designs) > 1:
+        message = f"{ticked(designs.values())} need different kinds of table"
+        raise InputError.of("bad-option", message, "run them one at a time")
+    if not methods:
+        return "customers" if "contacts" in given else design_of(model)
+    design = methods[0].design
+    if design == "rows" and model.time and not (model.cluster or model.unit):
+        raise Refusal.of(
+            "dependent-rows",
+            f"`{methods[0].name}` takes rows to be independent, and `time: {model.time}` makes them a series",
+            "leave out `--method` to run `impact`, or name a `cluster:` of periods that are independent",
+        )
+    return design
+
+
+def _only_for_rows(estimand: str | None, assume_no: Sequence[str], methods: Sequence[Method]) -> None:
+    names = ticked(method.name for method in methods)
+    if estimand == "ate":
+        message = f"there is no ATE from {names}"
+        raise InputError.of("bad-option", message, "leave out `--estimand`")
+    if assume_no:
+        message = f"`assume_no` has no effect on {names}"
+        raise InputError.of("bad-option", message, "leave it out: hidden causes are stated as assumptions")

@@ -1,0 +1,113 @@
+"""One method's answer."""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from dagkit.errors import InputError, Refusal
+from dagkit.findings import Finding, ticked
+from dagkit.results.diagnostic import Diagnosed, Diagnostic, plain
+from dagkit.results.estimand import Estimand
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Builder = Callable[[], Any]  # gives whatever makes a DataFrame, so that pandas need not load until then
+
+
+class _Tables(dict[str, Builder]):
+    """Shows only the names: each builder holds all the rows."""
+
+    def __repr__(self) -> str:
+        return f"<tables for .table(name): {', '.join(self) or 'none'}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A builder cannot be pickled, so the tables are built first. One that is too large is left out."""
+        built = {}
+        for name, build in self.items():
+            with suppress(Refusal):
+                built[name] = partial(copy, build())
+        return _Tables, (built,)
+
+
+@dataclass(frozen=True)
+class Reference:
+    authors: str
+    year: int
+    work: str  # the title, and where it was published
+
+    def __str__(self) -> str:
+        return f"{self.authors} {self.year}"
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """What really ran, for the methods paragraph."""
+
+    how: str  # completes "dagkit estimated the effect by ..."
+    references: tuple[Reference, ...] = ()  # for what follows a published method
+    own: tuple[str, ...] = ()  # whole sentences on where dagkit departs from those
+
+
+@dataclass(frozen=True)
+class Estimate(Diagnosed):
+    """One method's answer. `low` and `high` bound a 95% interval, and may be infinite."""
+
+    method: str
+    target: Estimand
+    effect: float
+    se: float | None
+    low: float
+    high: float
+    adjusted: tuple[str, ...] = ()
+    identified: bool = True
+    assumes: tuple[str, ...] = ()
+    details: Mapping[str, Any] = field(default_factory=dict, repr=False)  # plain values; goes into the JSON
+    findings: tuple[Finding, ...] = field(default=(), repr=False)
+    # Results with a row for each row or customer, built only when asked for.
+    tables: Mapping[str, Builder] = field(default_factory=dict, repr=False, compare=False)
+    contrast: str | None = None  # "B vs A", when the treatment has more than two labels
+    segment: str | None = None  # "plan = basic", for an effect within a segment
+    diagnostics: tuple[Diagnostic, ...] = field(default=(), repr=False)
+    procedure: Procedure | None = field(default=None, repr=False)
+    pieces: tuple[tuple[float, float], ...] = field(default=(), repr=False)  # of a set that is split
+
+    def __post_init__(self) -> None:
+        viewed = {key: item for each in self.diagnostics for key, item in plain(each, strict=False).items()}
+        object.__setattr__(self, "details", {**self.details, **viewed})
+        object.__setattr__(self, "tables", _Tables(self.tables))
+
+    @property
+    def estimand(self) -> str:
+        """Whom it is about, in short: ATT, ATE, LATE and so on."""
+        return str(self.target)
+
+    @property
+    def bounded(self) -> bool:
+        return math.isfinite(self.high - self.low)
+
+    @property
+    def intervals(self) -> tuple[tuple[float, float], ...]:
+        """The confidence set. It is one interval unless a weak instrument splits it."""
+        return self.pieces or ((self.low, self.high),)
+
+    @property
+    def excludes_zero(self) -> bool:
+        return not any(low <= 0 <= high for low, high in self.intervals)
+
+    def table(self, name: str) -> "pd.DataFrame":
+        if name not in self.tables:
+            offered = f"it has {ticked(self.tables)}" if self.tables else "it has no tables"
+            raise InputError.of("bad-option", f"`{self.method}` has no table `{name}`", offered)
+        import pandas as pd
+
+        return pd.DataFrame(self.tables[name]())
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("method", "estimand", "effect", "se", "low", "high", "adjusted", "identified", "assumes")
+        labels = {key: getattr(self, key) for key in ("contrast", "segment") if getattr(self, key)}
+        return {key: plain(getattr(self, key)) for key in (*keys, "details")} | labels

@@ -1,0 +1,129 @@
+"""Writing tables, whole or not at all, so that a spreadsheet shows their text and never runs it."""
+
+import bz2
+import gzip
+import lzma
+import re
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from dagkit.errors import InputError
+from dagkit.files import StrPath, replacing
+from dagkit.findings import ticked
+from dagkit.tables import cells
+from dagkit.tables.arrays import Column, strings, whole
+from dagkit_estimators.core.threads import in_order
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t"}
+_PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+ENDINGS = (".csv", ".tsv", ".csv.gz", ".parquet", ".jsonl", ".xlsx", ".dta")
+_SHEET_ROWS = 1_048_575
+_CELLS_AT_ONCE = 100_000
+# A sign starts a formula too, unless all that follows is a number.
+_FORMULA = re.compile(r"\s*(?:[=@＝＠＋－]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?%?\Z))|[\t\r]")
+
+
+def write_table(
+    frame: "pd.DataFrame | pa.Table", path: StrPath, inputs: Iterable[StrPath | None] = ()
+) -> None:
+    """Write the frame, without its index, in the format of the ending. `-` is CSV on standard output.
+
+    An Arrow table, of numbers and dictionaries of labels, is written as CSV without loading pandas.
+    """
+    if path == "-":
+        _write_delimited(frame, ",", lambda piece: sys.stdout.write(piece.decode()))
+        return
+    name = Path(Path(path).name.lower())
+    packed = name.suffix in _PACKED
+    ending = Path(name.stem).suffix if packed else name.suffix
+    if ending not in _SEPARATORS and (packed or ending not in ENDINGS):
+        message = f"cannot tell from its name how to write `{path}`"
+        raise InputError.of("bad-file", message, f"end the name in {ticked(ENDINGS, last='or')}")
+    if isinstance(frame, pa.Table) and ending not in _SEPARATORS:
+        frame = frame.to_pandas()
+    with replacing(path, inputs) as scratch:
+        if ending in _SEPARATORS:
+            with _PACKED.get(name.suffix, open)(scratch, "wb") as file:
+                _write_delimited(frame, _SEPARATORS[ending], file.write)
+        elif ending == ".parquet":
+            frame.to_parquet(scratch, index=False)
+        elif ending == ".jsonl":
+            frame.to_json(scratch, orient="records", lines=True, date_format="iso", double_precision=15)
+        elif ending == ".dta":
+            _write_stata(frame, scratch, path)
+        else:
+            _write_workbook(frame, scratch)
+
+
+def _write_delimited(
+    frame: "pd.DataFrame | pa.Table", separator: str, write: Callable[[bytes], object]
+) -> None:
+    """The text, a stretch of rows at a time."""
+    if isinstance(frame, pa.Table):
+        names, columns = frame.column_names, list(map(whole, frame.columns))
+    else:
+        names, columns = list(frame.columns), [_cells(column) for _, column in frame.items()]
+    header = [strings([_inert(str(name))]) for name in names]
+    columns = [_inert_labels(column) if cells.is_text(column) else column for column in columns]
+    for part in (header, columns):
+        # Arrow puts quotation marks around all text or none.
+        texts = (getattr(column, "dictionary", column) for column in part if cells.is_text(column))
+        quoted = any(cells.matches(text, f'(?s).*["\r\n{separator}].*').any() for text in texts)
+        options = pyarrow.csv.WriteOptions(
+            include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
+        )
+        table = pa.Table.from_arrays(part, names=[""] * len(part))
+        batches = table.to_batches(_CELLS_AT_ONCE // (len(part) + 1) + 1)
+        with in_order(partial(_formatted, options), batches) as pieces:
+            for piece in pieces:
+                write(piece)
+
+
+def _formatted(options: pyarrow.csv.WriteOptions, batch: pa.RecordBatch) -> bytes:
+    # Writing to a Python stream would make the threads queue for the interpreter.
+    pyarrow.csv.write_csv(batch, piece := pa.BufferOutputStream(), options)
+    return bytes(piece.getvalue())
+
+
+def _cells(column: "pd.Series[Any]") -> Column:
+    """Numbers as they are, and other values as pandas spells them."""
+    if column.dtype.kind in "fiu":
+        return pa.array(column, from_pandas=True)
+    codes, different = column.factorize()
+    texts = pa.array(different.astype(str).tolist(), pa.string())
+    return pa.DictionaryArray.from_arrays(codes, texts, mask=codes < 0)
+
+
+def _inert_labels(column: Column) -> Column:
+    return pa.DictionaryArray.from_arrays(column.indices, strings(map(_inert, column.dictionary.to_pylist())))
+
+
+def _inert(text: str) -> str:
+    """With an apostrophe in front, if a spreadsheet would take it for a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _write_stata(frame: "pd.DataFrame", scratch: Path, path: StrPath) -> None:
+    try:
+        frame.to_stata(scratch, write_index=False, version=118)
+    except (ValueError, NotImplementedError) as error:
+        raise InputError.of(
+            "bad-file", f"cannot write `{path}` for Stata: {error}", "write `.csv`"
+        ) from error
+
+
+def _write_workbook(frame: "pd.DataFrame", scratch: Path) -> None:
+    if len(frame) > _SHEET_ROWS:
+        message = f"a sheet holds {_SHEET_ROWS:,} rows, and the table has {len(frame):,}"
+        raise InputError.of("too-large", message, "write `.csv` or `.parquet`")
+    as_text = {"strings_to_formulas": False, "strings_to_urls": False}
+    frame.to_excel(scratch, index=False, engine="xlsxwriter", engine_kwargs={"options": as_text})

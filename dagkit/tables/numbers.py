@@ -1,0 +1,105 @@
+"""Numbers as people write them: `€1,234.50`, `1.234,50`, `(12)`, `12%`."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from dagkit.tables.arrays import Column, emptied, mask, strings
+from dagkit.tables.cells import among, floats, matches
+from dagkit.tables.kernels import call, cast
+from dagkit_estimators.core.rows import Array
+
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|kr\\.?|zł|Kč"
+_CURRENCY = rf"(?:US|CA|AU|NZ|HK|[ACRS])?\p{{Sc}}|{_CODES}"
+_PARTS = (
+    rf"^'?(?P<open>\()?(?P<sign>[-+−–])? ?(?P<before>{_CURRENCY})? *(?P<inner>[-+−–(])? ?"
+    r"(?P<digits>[.,]?\d(?:[\d.,'’ ]*[\d.,])?(?:[eE][-+]?\d+)?)"
+    rf"(?P<shut>\))? ?(?P<after>%|{_CURRENCY})?(?P<close>[-−)])?$"
+)
+_EXPONENT = r"(?:[eE][-+]?\d+)?"
+_SPACED = r"[1-9]\d{0,2}(?:[ '’]\d{3})+"
+_INDIAN = r"[1-9]\d?(?:,\d\d)+,\d{3}"
+_WRITTEN = {
+    "point": rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d{{3}})+|{_SPACED}|{_INDIAN})(?:\.\d*)?|\.\d+){_EXPONENT}",
+    "comma": rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+|{_SPACED})(?:,\d+)?|,\d+){_EXPONENT}",
+}
+# The accounting format of spreadsheets writes zero as a dash beside the currency.
+_DASHED_ZERO = rf"^(?:({_CURRENCY}) *[-–]|[-–] *({_CURRENCY}))$"
+_INFINITY = r"(?i)[-+]?(?:inf|infinity|∞)"
+# How a number can start, in any case.
+NUMBER_START = rf"[^a-z]|[a-z][a-z]?[$[:^ascii:]]|inf|{_CODES}"
+# Whether a cell is a number depends on where it has zeros, and not on its other digits.
+_SHAPE = bytes.maketrans(b"23456789", b"11111111")
+_LONG_RUN = re.compile(r"[01]{4,}")
+
+
+class Numbers(NamedTuple):
+    """Trimmed cells, taken apart."""
+
+    digits: Column
+    factor: Array  # the sign, and a hundredth for a percentage
+    unit: Column  # a currency, `%` or nothing
+    fits: dict[str, Array]  # decimal mark -> the cells that are numbers with it
+    infinite: Array
+
+    @classmethod
+    def of(cls, text: Column) -> "Numbers":
+        if matches(text, r"-?[\d.,]*").all():  # the usual case, and ten times as quick
+            digits, unit = call("ascii_ltrim", text, "-"), call("utf8_slice_codeunits", text, 0, 0)
+            factor = np.where(mask(call("starts_with", text, "-")), -1.0, 1.0)
+            return cls(digits, factor, unit, _fits(digits), np.zeros(len(text), bool))
+        parts = call("extract_regex", call("replace_substring_regex", text, _DASHED_ZERO, r"0 \1\2"), _PARTS)
+
+        def joined(*names: str) -> Column:
+            pieces = [cast(call("struct_field", parts, name), pa.large_string()) for name in names]
+            return call("binary_join_element_wise", *pieces, strings([""])[0])
+
+        signs = joined("open", "sign", "inner", "shut", "close")
+        digits, unit = joined("digits"), joined("before", "after")
+        negative = among(signs, ("-", "−", "–", "()"))
+        sound = negative | among(signs, ("", "+"))
+        factor = np.where(negative, -1.0, 1.0) * np.where(mask(call("ends_with", unit, "%")), 100.0, 1.0)
+        fits = {mark: sound & fit for mark, fit in _fits(digits).items()}
+        return cls(digits, factor, unit, fits, matches(text, _INFINITY))
+
+    @property
+    def either(self) -> Array:
+        """The cells that are one number with a decimal point, and another with a decimal comma."""
+        return np.asarray(self.fits["point"] & self.fits["comma"] & matches(self.digits, ".*[.,].*"))
+
+    @property
+    def overflowing(self) -> Array:
+        """The cells whose number is too large for a float."""
+        long = (floats(call("binary_length", self.digits)) > 100) | matches(self.digits, ".*[eE].*")
+        return (
+            long & (np.isinf(self.values("point")) | np.isinf(self.values("comma"))) if long.any() else long
+        )
+
+    def values(self, decimal: str) -> Array:
+        """NaN where a cell is no number."""
+        digits = emptied(self.digits, ~self.fits[decimal])
+        digits = call("replace_substring_regex", digits, "[, '’]" if decimal == "point" else "[. '’]", "")
+        values = floats(call("replace_substring", digits, ",", ".")) / self.factor
+        return np.where(self.infinite, np.inf, values)
+
+
+def _fits(digits: Column) -> dict[str, Array]:
+    return {mark: matches(digits, pattern) for mark, pattern in _WRITTEN.items()}
+
+
+def shapes(texts: Iterable[str]) -> set[str]:
+    """A few cells that stand for all of these, as far as telling numbers from other text goes."""
+    return set("\0".join(texts).encode().translate(_SHAPE).decode().split("\0"))
+
+
+def decimal_shown(texts: Iterable[str]) -> set[str]:
+    """The decimal marks that some of these cells can only be read with."""
+    if not (marked := {_LONG_RUN.sub("1111", text.strip()) for text in texts if "." in text or "," in text}):
+        return set()
+    fits = Numbers.of(strings(marked)).fits
+    return {
+        mark for mark, other in (("point", "comma"), ("comma", "point")) if (fits[mark] > fits[other]).any()
+    }

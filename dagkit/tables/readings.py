@@ -1,0 +1,239 @@
+"""How to read a column, decided once for the whole table from its survey."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from dagkit.errors import InputError
+from dagkit.graph.names import spell
+from dagkit.tables import cells, labels
+from dagkit.tables.arrays import Column, picked, strings, to_numpy, whole
+from dagkit.tables.dates import ORDERS, Dates, are_months, short_months
+from dagkit.tables.kernels import call
+from dagkit.tables.numbers import Numbers
+from dagkit.tables.options import ReadOptions
+from dagkit.tables.survey import UNIT, Cell, Survey, Want
+from dagkit_estimators.core.rows import Array
+
+# More different values than this, such as 12 kg, 13 kg and so on, are measurements and not labels.
+_MOST_BANDS = 20
+_SHORT_MONTHS = "short months"
+
+
+class Request(NamedTuple):
+    """A column to load."""
+
+    name: str
+    want: Want = "auto"
+    node: str | None = None  # whose attributes could change how it is read
+    most: int | None = None  # labels past this many need not be listed
+    arms: bool = False  # a treatment or an outcome, in which `NA` beside two opposite labels is a gap
+    directed: bool = False  # the user has said which label means yes
+
+
+class Reading(NamedTuple):
+    kind: Literal["number", "time", "category"]
+    style: str = ""  # the decimal mark, or how dates are written; empty where the column is not text
+    labels: Column = None  # every spelling in the column
+    codes: Array | None = None  # for each spelling, its level; -1 marks a gap
+    levels: Column = None
+    tally: Column = None  # for each spelling, its count and first row
+    unit: str = ""  # as in `Coding`
+
+    def convert(self, column: Column) -> Array:
+        """Floats with NaN for a gap (a time in days from 1970), or codes into `levels` with -1."""
+        if self.kind != "category" and not cells.is_text(column) and not (self.kind == "time" and self.style):
+            return cells.floats(column)
+        text, which = cells.distinct(cells.as_text(column))
+        text = cells.trimmed(text)
+        if self.codes is not None:
+            at = to_numpy(call("index_in", text, self.labels), -1)
+            values = np.append(self.codes, np.int32(-1)).astype(np.int32)[at]
+        elif self.style == _SHORT_MONTHS:
+            values = short_months(text)
+        elif self.kind == "time":
+            values = Dates.of(text).days[self.style or "day-first"]
+        else:
+            values = Numbers.of(text).values(self.style or "point")
+        return np.asarray(values.take(which))
+
+
+class Judge(NamedTuple):
+    """Chooses the reading of one column, or says which cell stands in the way."""
+
+    request: Request
+    survey: Survey
+    options: ReadOptions
+    where: Callable[[int], str]
+    shown: frozenset[str]  # the decimal marks and date orders that the rest of the table shows
+
+    def reading(self) -> Reading:
+        counts, want = self.survey.counts, self.request.want
+        if want == "category" or (counts["not number"] and want != "time" and self._is_yes_no()):
+            return self._category()
+        if counts["stored date"] and not counts["text"]:
+            return Reading("time")
+        short = (
+            counts["short month"] > counts["text"] / 2 and not counts["stored date"] + counts["stored number"]
+        )
+        if short and (months := self._short_months()):
+            return months
+        enough = counts["number"] if want == "time" else counts["text"] / 2
+        if counts["date"] and counts["date"] >= enough and not counts["stored number"]:
+            return self._time()
+        if want == "time" and counts["not number"]:
+            raise self._bad(
+                self.survey.first["not number"], "which is not a date", "write it like 2024-01-31"
+            )
+        return self._category() if want == "auto" and self._holds_labels() else self._number()
+
+    def _holds_labels(self) -> bool:
+        """A few words among numbers are bad cells, and never make the column a category."""
+        counts = self.survey.counts
+        words = counts["different not number"]
+        if not counts["text"]:  # nothing but gaps, or labels such as `NA` that look like them
+            return not counts["stored number"] and any(map(len, self.survey.labels))
+        return not (
+            counts["stored number"]
+            or counts["number"] >= counts["text"] / 2
+            or counts["different number"] > max(words, _MOST_BANDS)
+            or counts["different measure"] > max(words / 2, _MOST_BANDS)
+        )
+
+    def _repair(self) -> str:
+        advice = "correct the cell or empty it"
+        if self.request.node is None:
+            return advice
+        return f"{advice}; if the column holds labels, write `{spell(self.request.node)} [type=category]`"
+
+    def _is_yes_no(self) -> bool:
+        if self.survey.counts["different text"] > 100 * len(self.survey.labels):
+            return False
+        words = self.survey.tally["label"].to_pylist()
+        answers = [word for word in words if word.lower() not in cells.MAYBE_GAPS]
+        return not self.survey.counts["stored number"] and labels.are_answers(answers)
+
+    def _number(self) -> Reading:
+        counts, first = self.survey.counts, self.survey.first
+        if counts["not number"]:
+            others = counts["not number"] - 1
+            more = f" (nor are {others:,} more of its cells)" if others > 1 else " (nor is one more)" * others
+            raise self._bad(first["not number"], f"which is not a number{more}", self._repair())
+        if counts["infinite"]:
+            raise self._bad(first["infinite"], "which is not a finite number", "correct the cell or empty it")
+        units = sorted((trait for trait in first if trait.startswith(UNIT)), key=lambda trait: -counts[trait])
+        if UNIT + "%" not in units:  # a bare amount among amounts of one currency is in that currency
+            units = [unit for unit in units if unit != UNIT]
+        if len(units) > 1:
+            raise self._clash(units[1], units[0], "write the whole column in one unit")
+        # Dropping the rows that spent nothing would bias the answer.
+        money = any(unit not in (UNIT, UNIT + "%") for unit in units)
+        doubt = counts["dash"] and (self.request.arms or money or counts["padded dash"])
+        if doubt and not (counts["zero"] or counts["stored number"] or self.options.drop_gaps):
+            advice = "write 0 for zero; if dashes are gaps, give `--drop-gaps`"
+            raise self._bad(first["dash"], "and no 0 anywhere, so a dash may be zero or a gap", advice)
+        if not counts["text"]:
+            return Reading("number")
+        style = self._style(("point", "comma"), "either mark", "decimal")
+        return Reading("number", style, unit="100%" * (UNIT + "%" in units))
+
+    def _time(self) -> Reading:
+        counts = self.survey.counts
+        if counts["not date"]:
+            raise self._bad(self.survey.first["not date"], "which is not a date", self._repair())
+        # A spreadsheet set to the other order turns 03/04 into the wrong date, and leaves 13/04 as text.
+        certain = counts["day-first"] + counts["month-first"]
+        if 0 < certain == counts["year last"] == counts["date"] - counts["early day"] < counts["date"]:
+            advice = (
+                "a spreadsheet may have swapped day and month wherever it could; import the dates as text"
+            )
+            raise self._clash("early day", "year last", advice)
+        # Firsts of the month for over a year: the other order would give only early January, year after year.
+        monthly = [order for order in ORDERS if counts[f"monthly {order}"] == counts["date"]]
+        if len(monthly) == 1 and not self.options.dates and len(self.survey.tally) > 12:
+            return Reading("time", monthly[0])
+        return Reading("time", self._style(ORDERS, "either order", "dates"))
+
+    def _short_months(self) -> Reading | None:
+        """A spreadsheet saves January 2024 as `Jan-24`, and 24 January too. None leaves them as labels."""
+        counts, first = self.survey.counts, self.survey.first
+        if not are_months(short_months(whole(self.survey.tally["label"]))):
+            if self.request.want == "auto":
+                return None
+            advice = "write a month like 2024-01, and a day like 2024-01-24"
+            raise self._bad(first["short month"], "in which the number may be a year or a day", advice)
+        if counts["short month"] < counts["text"]:
+            odd = first.get("not short month", first["text"])
+            raise self._bad(odd, f"among months like `{first['short month'].text}`", self._repair())
+        return Reading("time", _SHORT_MONTHS)
+
+    def _style(self, styles: tuple[str, str], open_trait: str, option: str) -> str:
+        """The one of two ways of writing that the column is in."""
+        counts, first = self.survey.counts, self.survey.first
+        given: str | None = getattr(self.options, option)
+        seen = sorted((style for style in styles if counts[style]), key=lambda style: -counts[style])
+        if len(seen) > 1:
+            raise self._clash(seen[1], seen[0], "write the whole column in one way")
+        if seen and given and given != seen[0] and counts[open_trait]:
+            raise self._bad(
+                first[seen[0]], f"which does not fit `--{option} {given}`", "leave the option out"
+            )
+        if seen or given or not counts[open_trait]:
+            return seen[0] if seen else given or styles[0]
+        if len(elsewhere := self.shown.intersection(styles)) == 1:
+            return next(iter(elsewhere))
+        cell = first[open_trait]
+        doubt = (
+            "which mark is the decimal one"
+            if option == "decimal"
+            else "whether the day or the month is first"
+        )
+        raise InputError.of(
+            "ambiguous-column",
+            f"column `{self.request.name}` has `{cell.text}` in {self.where(cell.row)}, "
+            f"and no cell shows {doubt}",
+            f"give `--{option} {styles[0]}` or `--{option} {styles[1]}`",
+        )
+
+    def _category(self) -> Reading:
+        tally = self.survey.tally
+        if (rounded := cells.matches(tally["label"], r"\d[.,]\d{1,5}E\+1\d")).any():
+            first = picked(tally, rounded)
+            cell = Cell(first["row"][0].as_py(), first["label"][0].as_py())
+            advice = "export it again with the column as text, or different keys will count as one"
+            raise self._bad(cell, "a long key that a spreadsheet has rounded", advice)
+        # Among numbered stores or customers, `NA` is what R writes for a gap.
+        absent = cells.among(tally["label"], ("NA", "N/A", "."))
+        if (
+            absent.any()
+            and not absent.all()
+            and (absent | cells.matches(tally["label"], r"-?\d+(\.\d+)?")).all()
+        ):
+            tally = picked(tally, ~absent)
+        spelt = whole(tally["label"])
+        if not labels.are_words(len(spelt)):
+            return Reading("category", "", spelt, np.arange(len(spelt)), spelt, tally)
+        counts = dict(zip(spelt.to_pylist(), tally["count"].to_pylist(), strict=True))
+        meant = labels.spellings(counts)
+        if self.request.arms:
+            meant |= dict.fromkeys(labels.gaps_beside_pair(meant, directed=self.request.directed))
+        levels = labels.in_order(list({level for level in meant.values() if level is not None}))
+        code: dict[str | None, int] = {level: at for at, level in enumerate(levels)}
+        codes = np.array([code.get(level, -1) for level in meant.values()], np.int32)
+        return Reading("category", "", spelt, codes, strings(levels), tally)
+
+    def _bad(self, cell: Cell, why: str, advice: str) -> InputError:
+        return bad_cell(self.request.name, cell.text, self.where(cell.row), why, advice)
+
+    def _clash(self, odd: str, usual: str, advice: str) -> InputError:
+        other = self.survey.first[usual]
+        return self._bad(self.survey.first[odd], f"but `{other.text}` in {self.where(other.row)}", advice)
+
+
+def bad_cell(name: str, text: str, place: str, why: str, advice: str) -> InputError:
+    return InputError.of("bad-cell", f"column `{name}` has `{short(text)}` in {place}, {why}", advice)
+
+
+def short(text: str) -> str:
+    return text if len(text) <= 60 else text[:57] + "..."

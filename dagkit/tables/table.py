@@ -1,0 +1,252 @@
+"""A user's table: finding a column by its name, and loading columns with their types."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from dagkit.errors import InputError, Refusal
+from dagkit.findings import Finding, Span, capital, did_you_mean, listing, ticked
+from dagkit.progress import working
+from dagkit.tables import cells, labels, tidy
+from dagkit.tables.arrays import Column, strings
+from dagkit.tables.formats import open_source
+from dagkit.tables.options import ReadOptions
+from dagkit.tables.readings import Judge, Reading, Request, short
+from dagkit.tables.source import Partitioned, Source, heading
+from dagkit.tables.survey import Survey, Want, survey
+from dagkit_estimators.core.rows import ROW, Array, Block, MemoryRows, Rows, collect
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The most cells that `load` brings together from a partitioned table: about 800 MB.
+MOST_COLLECTED = 100_000_000
+_FEWEST_TO_RELEASE = 100_000  # rows
+
+
+@dataclass(frozen=True)
+class Typed:
+    """Columns as floats or codes, gaps kept, in one block for each part of the table."""
+
+    parts: Rows
+    readings: Mapping[str, Reading]
+    count: int
+    full: frozenset[str]  # columns that are known to have no gaps
+
+
+@dataclass(frozen=True)
+class Coded:
+    codes: Array  # into `levels`; -1 marks a gap
+    levels: Column
+
+
+@dataclass(frozen=True)
+class Table:
+    source: Source | Partitioned
+    options: ReadOptions
+    findings: list[Finding] = field(default_factory=list)  # what loading has noticed so far
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.source.names
+
+    def where(self, row: int) -> str:
+        """A row of the table as the user sees it, from its label in the index that `load` gives."""
+        return self.source.where(int(row))
+
+    @property
+    def contents(self) -> str:
+        headers = [short(header.strip()) for header in self.names if header.strip()]
+        return f"its columns are {ticked(headers)}" if headers else "it has no named columns"
+
+    def has(self, name: str) -> bool:
+        return heading(name) in self._headings
+
+    def find(self, name: str) -> str | None:
+        """The header that stands for this name, whatever its case and spaces; None if there is none."""
+        return self.names[self.place(name)] if self.has(name) else None
+
+    def place(self, name: str, span: Span | None = None, advice: str | None = None) -> int:
+        """Which column has this name, or an error that suggests the nearest."""
+        near = self._headings.get(heading(name), [])
+        found = [at for at in near if self.names[at].strip() == name] or near
+        if len(found) == 1:
+            return found[0]
+        if found:
+            which = listing(f"`{self.names[at]}` (column {at + 1})" for at in found)
+            message = f"{self.source.title} has {len(found)} columns for `{name}`: {which}"
+            raise InputError.of("duplicate-column", message, "rename or delete all but one", span=span)
+        raise InputError(self.absence(name, span, advice))
+
+    def absence(self, name: str, span: Span | None, advice: str | None, taken: Iterable[str] = ()) -> Finding:
+        """The columns of the names that are `taken` are not suggested."""
+        others = set(map(heading, taken))
+        free = [header.strip() for header in self.names if heading(header) not in others]
+        longer = [header for header in free if heading(name) in heading(header)]  # such as with a unit
+        hint = did_you_mean(name, free) or self.contents
+        if len(longer) == 1 and len(name) > 2:
+            hint = f"did you mean `{short(longer[0])}`?"
+        if advice:
+            hint += f" {capital(advice)}" if hint.endswith("?") else f"; {advice}"
+        message = f"{self.source.title} has no column `{name}`"
+        return Finding("missing-column", "error", message, hint, (name,), span=span)
+
+    def load(self, columns: Mapping[str, Want]) -> "pd.DataFrame":
+        """`arrays` as a frame, indexed by position in the table. A category is a Categorical of text."""
+        import pandas as pd
+
+        rows, values = self.arrays(columns)
+        for name, column in values.items():
+            if isinstance(column, Coded):
+                levels = pd.Index(column.levels.to_pandas())
+                values[name] = pd.Categorical.from_codes(column.codes, levels, validate=False)
+        return pd.DataFrame(values, index=rows, copy=False)
+
+    def arrays(self, columns: Mapping[str, Want]) -> tuple[Array, dict[str, Any]]:
+        """Each row's position in the table, and the columns under the names asked for, gaps kept.
+
+        A number is float64, with yes and no as 1 and 0. A category is `Coded`.
+        A time is datetime64, or float64 where periods are numbered.
+        """
+        typed = self.typed({name: Request(name, want) for name, want in columns.items()})
+        if isinstance(self.source, Partitioned) and typed.count * len(columns) > MOST_COLLECTED:
+            message = f"this method needs its columns on one machine, and they have {typed.count:,} rows"
+            advice = f"sum or sample the table down to {MOST_COLLECTED // len(columns):,} rows first"
+            raise Refusal.of("too-large", message, advice)
+        values = collect(typed.parts, [ROW, *columns])
+        readings = typed.readings
+        del typed  # its blocks are as large as the frame
+        for name, reading in readings.items():
+            if reading.kind == "time" and columns[name] != "number":
+                # Days as floats are exact to a microsecond or so. `collect` made a copy, so work in place.
+                times = values[name]
+                np.round(np.multiply(times, 86_400e3, out=times), out=times)
+                values[name] = np.multiply(times, 1e3, out=times).astype("M8[us]")
+            elif reading.kind == "category":
+                values[name] = _coded(values[name], reading, columns[name])
+        return values.pop(ROW), values
+
+    def typed(self, requests: Mapping[str, Request]) -> Typed:
+        with working("Reading the table"):
+            places = {key: self.place(request.name) for key, request in requests.items()}
+            raw, looks = self._records(places, requests)
+            if not (count := sum(rows for rows, _ in looks)):
+                raise InputError.of("empty-table", f"{self.source.title} has a header and no rows")
+            surveys = {key: Survey.merged(look[key] for _, look in looks) for key in requests}
+            shown = self.source.shown.union(*(found.first for found in surveys.values()))
+            names = {key: self.names[at].strip() for key, at in places.items()}
+            judges = {
+                key: Judge(request._replace(name=names[key]), surveys[key], self.options, self.where, shown)
+                for key, request in requests.items()
+            }
+            try:
+                readings = {key: judge.reading() for key, judge in judges.items()}
+            except InputError:
+                tidy.refuse_units(raw, surveys, names, self.where)
+                raise
+            for key, reading in readings.items():
+                if reading.kind == "time" and (cell := surveys[key].first.get("serial")):
+                    self._note(_serials(names[key], cell.text, reading))
+            parts = raw.transform(partial(_convert, readings))
+            numeric = [key for key, reading in readings.items() if reading.kind == "number"]
+            tidy.refuse_bare_totals(parts, {key: requests[key].name for key in numeric}, self.where)
+            full = frozenset(key for key in numeric if surveys[key].counts["stored number"] == count)
+            return Typed(parts, readings, count, full)
+
+    def _records(
+        self, places: Mapping[str, int], requests: Mapping[str, Request]
+    ) -> tuple[Rows, list[tuple[int, dict[str, Survey]]]]:
+        """The rows that are records, and for each part their number and the survey of each column."""
+        margin = [at for at in self.source.margin if at < len(self.names) and at not in places.values()]
+        places = {f"{tidy.MARGIN}{at}": at for at in margin} | dict(places)
+        names = {key: self.names[at].strip() for key, at in places.items()}
+        if isinstance(self.source, Partitioned):
+            raw, by_hand = self.source.read(places), False
+        else:
+            raw, by_hand = _in_memory(self.source, places, requests), self.source.typed_by_hand
+        looks, surveys = zip(*raw.map(partial(_first_pass, names, by_hand, requests)), strict=True)
+        others, notes = tidy.left_out(looks, names, self.where)
+        for note in notes:
+            self._note(note)
+        raw = raw.transform(partial(tidy.without, others, tuple(requests)))
+        return raw, list(surveys) if all(surveys) else raw.map(partial(_survey, requests))
+
+    def _note(self, note: Finding) -> None:
+        if note not in self.findings:
+            self.findings.append(note)
+
+    @cached_property
+    def _headings(self) -> dict[str, list[int]]:
+        places = defaultdict(list)
+        for at, name in enumerate(self.names):
+            places[heading(name)].append(at)
+        return dict(places)
+
+
+def open_table(data: Any, expected: Iterable[str] = (), options: ReadOptions | None = None) -> Table:
+    """Open a frame, a file, a folder of Parquet files or `-`. The expected names help to find the header."""
+    options = options or ReadOptions()
+    if isinstance(data, Table):
+        return data
+    with working("Opening the table"):
+        return Table(open_source(data, tuple(expected), options), options)
+
+
+def _in_memory(source: Source, places: Mapping[str, int], requests: Mapping[str, Request]) -> Rows:
+    wanted: dict[int, Want] = {}
+    for key, at in places.items():
+        wanted[at] = requests[key].want if key in requests and wanted.get(at) != "category" else "category"
+    columns = source.read(wanted)
+    count = len(next(iter(columns.values())))
+
+    def join(at: int) -> None:
+        columns[at] = cells.plain(columns[at], source.names[at])
+        if count > _FEWEST_TO_RELEASE:
+            pa.default_memory_pool().release_unused()  # or Arrow would keep the pieces as well
+
+    cells.side_by_side(join, dict.fromkeys(places[key] for key in requests), count)
+    block = {key: columns[at] for key, at in places.items()}
+    return MemoryRows((block | {ROW: np.arange(count)},))
+
+
+def _first_pass(
+    names: Mapping[str, str], by_hand: bool, requests: Mapping[str, Request], block: Block
+) -> tuple[tidy.Look, tuple[int, dict[str, Survey]] | None]:
+    """A part that holds only records is surveyed at once, which saves reading it again."""
+    look = tidy.look(names, by_hand, block)
+    return look, None if look.spacing.size or look.asides else _survey(requests, block)
+
+
+def _serials(name: str, text: str, reading: Reading) -> Finding:
+    day = np.datetime64(int(reading.convert(strings([text]))[0]), "D")
+    message = f"column `{name}` is read as the day numbers of a spreadsheet, so `{text}` is {day}"
+    return Finding("serial-dates", "note", message, "if they are not, number the periods from 1")
+
+
+def _survey(requests: Mapping[str, Request], block: Block) -> tuple[int, dict[str, Survey]]:
+    rows = block[ROW]
+
+    def look(key: str) -> Survey:
+        return survey(block[key], rows, requests[key].want, requests[key].most)
+
+    return len(rows), cells.side_by_side(look, requests, len(rows))
+
+
+def _convert(readings: Mapping[str, Reading], block: Block) -> Block:
+    rows = block[ROW]
+    return cells.side_by_side(lambda key: readings[key].convert(block[key]), readings, len(rows)) | {
+        ROW: rows
+    }
+
+
+def _coded(codes: Array, reading: Reading, want: Want) -> Any:
+    if want != "category" and len(reading.levels) <= 2:
+        answers = [labels.answer(level) for level in reading.levels.to_pylist()]
+        if None not in answers:
+            return np.array([*answers, np.nan], float)[codes]
+    return Coded(codes, reading.levels)

@@ -1,0 +1,1 @@
+"""Tests of what a graph claims about a table."""

@@ -1,0 +1,1 @@
+"""Blocks of rows, design matrices, least squares, GLMs and the sandwich variance."""

@@ -1,0 +1,114 @@
+"""Least squares of several responses on one design, in one pass over the rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.failures import Unsupported
+from dagkit_estimators.core.matrix import ALIASED, invert
+from dagkit_estimators.core.moments import Moments
+from dagkit_estimators.core.rows import Array, Block, Rows, size, stack
+from dagkit_estimators.core.variance import Spread, spread
+
+
+@dataclass(frozen=True, eq=False)
+class LeastSquares:
+    design: Design
+    responses: tuple[str, ...]
+    moments: Moments  # of the responses
+    coefficients: Array = field(repr=False)  # (columns, responses), for the responses less their means
+    bread: Array = field(repr=False)  # the inverse of X'WX
+    scatter: Array = field(repr=False)  # the residuals' cross-products
+
+    @property
+    def count(self) -> int:
+        return round(self.moments.weight)
+
+    @property
+    def rank(self) -> int:
+        return int(np.count_nonzero(np.diag(self.bread)))
+
+    def predict(self, block: Block) -> Array:
+        return np.asarray(self.moments.mean + self.design.matrix(block) @ self.coefficients)
+
+    def residuals(self, block: Block) -> Array:
+        """An array with a column for each response."""
+        centred = stack(block, self.responses) - self.moments.mean
+        return np.asarray(centred - self.design.matrix(block) @ self.coefficients)
+
+
+@dataclass(frozen=True)
+class _Sums:
+    gram: Array
+    totals: Array  # X'W1
+    cross: Array  # X'W(Y - mean)
+    moments: Moments
+
+    def __add__(self, other: "_Sums") -> "_Sums":
+        moments = self.moments + other.moments
+        moved = (
+            part.cross + np.outer(part.totals, part.moments.mean - moments.mean) for part in (self, other)
+        )
+        return _Sums(self.gram + other.gram, self.totals + other.totals, np.add(*moved), moments)
+
+
+def least_squares(
+    rows: Rows, design: Design, responses: Sequence[str], weight: Callable[[Block], Array] | None = None
+) -> LeastSquares:
+    """Fit each response, on the design's own rows or some of them. A `weight` of 0 or 1 picks rows too."""
+    known = weight is None and design.gram is not None and design.gram[0, 0] == rows.fold(size)
+
+    def summarise(block: Block) -> _Sums:
+        matrix, values = design.matrix(block), stack(block, responses)
+        weights = None if weight is None else np.asarray(weight(block), dtype=float)
+        moments = Moments.of(values, weights)
+        centred = values - moments.mean
+        cross = matrix.totals(centred if weights is None else centred * weights[:, None])
+        if known:
+            return _Sums(np.zeros(0), matrix.totals(np.ones(len(values))), cross, moments)
+        gram = matrix.gram(weights)
+        return _Sums(gram, gram[0], cross, moments)  # the first column is the intercept
+
+    sums = rows.fold(summarise)
+    sums.moments.require_computable(responses)
+    bread = invert(design.gram if known and design.gram is not None else sums.gram)
+    coefficients = bread @ sums.cross
+    scatter = sums.moments.scatter - sums.cross.T @ coefficients
+    np.fill_diagonal(scatter, np.maximum(np.diag(scatter), 0))
+    return LeastSquares(design, tuple(responses), sums.moments, coefficients, bread, scatter)
+
+
+@dataclass(frozen=True)
+class Slopes:
+    coefficients: Array
+    covariance: Array  # HC1, or its clustered form
+    spread: Spread  # `.dof` is for the t distribution
+    fit: LeastSquares  # of the regressors, then the response, on the design
+
+
+def slopes(
+    rows: Rows, design: Design, regressors: Sequence[str], response: str, cluster: str | None = None
+) -> Slopes:
+    """The coefficients of a few regressors beside a design, with their robust covariance.
+
+    Reference: Frisch and Waugh (1933) and Lovell (1963): the design is taken out of both sides first.
+    """
+    fit = least_squares(rows, design, [*regressors, response])
+    bread = invert(fit.scatter[:-1, :-1])
+    for name, inverse, total in zip(regressors, np.diag(bread), np.diag(fit.moments.scatter), strict=False):
+        if not 0 < inverse * total < 1 / ALIASED:
+            reason = f"`{name}` does not vary once the other variables are held fixed"
+            raise Unsupported(
+                "poor-overlap", reason, "its effect needs rows that differ in it alone", (name,)
+            )
+    coefficients = bread @ fit.scatter[:-1, -1]
+
+    def scores(block: Block) -> tuple[Array, Array]:
+        residuals = fit.residuals(block)
+        weights = residuals[:, :-1] @ bread
+        return weights * (residuals[:, -1] - residuals[:, :-1] @ coefficients)[:, None], weights[:, 0]
+
+    found = spread(rows, scores, cluster)
+    return Slopes(coefficients, found.covariance(fit.rank + len(regressors)), found, fit)

@@ -1,0 +1,98 @@
+"""A block's design matrix, and the normal equations that it leads to.
+
+Sums over rows use `np.dot`, here and elsewhere: `@` keeps other threads waiting when its result is small.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dagkit_estimators.core.rows import Array
+
+# A column that keeps less than this share of its sum of squares, given the earlier ones, adds nothing.
+ALIASED = 1e-10
+_FEW = 4  # columns, which BLAS multiplies more quickly one at a time
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Dense columns, then the indicators of many-level categories as a sparse array."""
+
+    dense: Array
+    sparse: Any = None
+
+    @property
+    def nbytes(self) -> int:
+        parts = () if self.sparse is None else (self.sparse.data, self.sparse.indices, self.sparse.indptr)
+        return sum(part.nbytes for part in (self.dense, *parts))
+
+    def __matmul__(self, coefficients: Array) -> Array:
+        split = self.dense.shape[1]
+        if coefficients.ndim > 1 and coefficients.shape[1] <= _FEW:
+            return np.array([self @ column for column in coefficients.T]).T
+        product: Array = (coefficients[:split].T @ self.dense.T).T  # in columns, as all else is
+        return product if self.sparse is None else product + self.sparse @ coefficients[split:]
+
+    def totals(self, values: Array) -> Array:
+        """X'v, for one column of values or several."""
+        if values.ndim > 1 and values.shape[1] <= _FEW:
+            return np.array([self.totals(column) for column in values.T]).T
+        totals: Array = np.dot(self.dense.T, values)
+        return totals if self.sparse is None else np.concatenate([totals, self.sparse.T @ values])
+
+    def gram(self, weights: Array | None = None) -> Array:
+        """X'WX."""
+        gram = gram_of(self.dense, weights)
+        if self.sparse is None:
+            return gram
+        side = self.sparse.T @ (self.dense if weights is None else self.dense * weights[:, None])
+        corner = self.sparse.T @ (self.sparse if weights is None else self.sparse.multiply(weights[:, None]))
+        return np.block([[gram, side.T], [side, corner.toarray()]])
+
+    def quadratic(self, middle: Array) -> Array:
+        """x'Mx for each row x, with M symmetric."""
+        split = self.dense.shape[1]
+        forms: Array = np.einsum("ji,ji->i", middle[:split, :split] @ self.dense.T, self.dense.T)
+        if self.sparse is not None and len(forms):
+            forms += 2 * np.einsum("ij,ij->i", self.sparse @ middle[split:, :split], self.dense)
+            at = split + self.sparse.indices.reshape(len(forms), -1)
+            held = self.sparse.data.reshape(at.shape)
+            forms += np.einsum("ij,ijk,ik->i", held, middle[at[:, :, None], at[:, None, :]], held)
+        return forms
+
+
+def gram_of(columns: Array, weights: Array | None = None) -> Array:
+    """X'WX, for weights that are not negative. A matrix times itself is half the usual work."""
+    rooted = columns if weights is None else columns * np.sqrt(weights)[:, None]
+    return np.asarray(np.dot(rooted.T, rooted))
+
+
+def invert(gram: Array) -> Array:
+    """The inverse of X'WX, with zero rows and columns for each column that earlier ones explain."""
+    if len(gram) <= 1:
+        return np.divide(1, gram, out=np.zeros_like(gram), where=gram > 0)
+    size = np.sqrt(gram.diagonal())
+    kept = np.flatnonzero(size > 0)
+    unit = gram[kept[:, None], kept] / np.outer(size[kept], size[kept])
+    lower = _cholesky(unit)
+    if not (independent := lower.diagonal() > 0).all():
+        kept, lower = kept[independent], lower[np.ix_(independent, independent)]
+    half, inverse = np.linalg.inv(lower) / size[kept], np.zeros_like(gram)
+    inverse[kept[:, None], kept] = half.T @ half
+    return inverse
+
+
+def _cholesky(unit: Array) -> Array:
+    """The lower factor, with a column of zeros for each that earlier ones explain."""
+    with suppress(np.linalg.LinAlgError):
+        if (lower := np.linalg.cholesky(unit)).diagonal().min(initial=1) ** 2 >= ALIASED:
+            return lower
+    # Column order decides what is skipped. LAPACK's pivoting would leave that to rounding error.
+    lower = np.zeros_like(unit)
+    for at in range(len(unit)):
+        rest = unit[at:, at] - lower[at:, :at] @ lower[at, :at]
+        if rest[0] >= ALIASED:
+            lower[at:, at] = rest / np.sqrt(rest[0])
+    return lower

@@ -1,0 +1,124 @@
+"""A table as blocks of rows, so that one piece of code serves memory and a cluster.
+
+An estimator never holds the table. It sends a function to every block and merges the
+small summaries that come back. A block may be empty, and may lack some levels of a category.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import accumulate, pairwise
+from typing import Any, Protocol, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dagkit_estimators.core.threads import in_order
+
+Array = NDArray[Any]
+Block = Mapping[str, Array]
+T = TypeVar("T")
+
+ROW = "\0row"  # the key of each row's position in the user's table, from 0
+BLOCK_ROWS = 16_384  # at least; on fewer, each step is so short that threads spend their time taking turns
+_BLOCK_CELLS = 2**19  # keeps a block's design matrix near the processor's cache
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A column of every block: finite float64 numbers, or integer codes into `levels`."""
+
+    name: str
+    levels: tuple[str, ...] | None = None
+
+
+def add(left: Any, right: Any) -> Any:
+    """The usual way to merge summaries: numbers and arrays are added, tuples and lists item by item."""
+    if isinstance(left, tuple | list):
+        return type(left)(add(one, other) for one, other in zip(left, right, strict=True))
+    return left + right
+
+
+def larger(left: Array, right: Array) -> Array:
+    return np.asarray(np.maximum(left, right))
+
+
+class Rows(Protocol):
+    def fold(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
+        """One summary of all blocks. Summaries may be merged in any grouping, wherever they are made."""
+
+    def map(self, summarise: Callable[[Block], T]) -> list[T]:
+        """One summary for each block, in row order."""
+
+    def transform(self, change: Callable[[Block], Block]) -> "Rows":
+        """New rows, block for block: more columns, or fewer rows. The result is kept for reuse."""
+
+    def attach(self, columns: Block) -> "Rows":
+        """The reverse of `collect`: these rows with whole columns added, each block taking its stretch."""
+
+
+@dataclass(frozen=True)
+class MemoryRows:
+    blocks: tuple[Block, ...]
+
+    @classmethod
+    def of(cls, columns: Block, size: int | None = None) -> Self:
+        count = len(next(iter(columns.values())))
+        size = size or _block_size(count, len(columns))
+        starts = range(0, max(count, 1), size)
+        return cls(tuple({name: values[at : at + size] for name, values in columns.items()} for at in starts))
+
+    def fold(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
+        with in_order(summarise, self.blocks) as summaries:
+            return reduce(merge, summaries)
+
+    def map(self, summarise: Callable[[Block], T]) -> list[T]:
+        with in_order(summarise, self.blocks) as summaries:
+            return list(summaries)
+
+    def transform(self, change: Callable[[Block], Block]) -> "MemoryRows":
+        return MemoryRows(tuple(self.map(change)))
+
+    def attach(self, columns: Block) -> "MemoryRows":
+        edges = pairwise(accumulate(map(size, self.blocks), initial=0))
+        stretches = ({name: values[start:end] for name, values in columns.items()} for start, end in edges)
+        return MemoryRows(tuple({**old, **new} for old, new in zip(self.blocks, stretches, strict=True)))
+
+
+def _block_size(count: int, width: int) -> int:
+    """A small table is one block. A large one is an even number of equal ones, which threads share fairly."""
+    rows = max(BLOCK_ROWS, _BLOCK_CELLS // max(width, 10))
+    if count <= max(BLOCK_ROWS, 1.5 * _BLOCK_CELLS / max(width, 10)):
+        return max(count, 1)
+    return math.ceil(count / (2 * math.ceil(count / (2 * rows))))
+
+
+def size(block: Block) -> int:
+    return len(next(iter(block.values())))
+
+
+def stack(block: Block, names: Sequence[str]) -> Array:
+    """The named columns side by side, as floats."""
+    return np.array([block[name] for name in names], dtype=float).reshape(len(names), size(block)).T
+
+
+def where(block: Block, wanted: Array) -> Block:
+    at = np.flatnonzero(wanted)
+    return {name: values[at] for name, values in block.items()}
+
+
+def keep(rows: Rows, wanted: Callable[[Block], Array]) -> Rows:
+    """The rows where `wanted` is true."""
+
+    return rows.transform(lambda block: where(block, wanted(block)))
+
+
+def collect(rows: Rows, names: Sequence[str]) -> dict[str, Array]:
+    """Whole columns in one place. Only for the few numbers a row that matching needs."""
+    parts = rows.map(lambda block: [block[name] for name in names])
+    return {name: np.concatenate([part[index] for part in parts]) for index, name in enumerate(names)}
+
+
+def distinct(rows: Rows, key: str, most: int | None = None) -> Array:
+    return rows.fold(lambda block: np.unique(block[key])[:most], lambda a, b: np.union1d(a, b)[:most])

@@ -1,0 +1,148 @@
+"""Robust variance: the spread of each row's, or each cluster's, pull on an estimate."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dagkit_estimators.core.distributions import critical_t
+from dagkit_estimators.core.failures import Unsupported
+from dagkit_estimators.core.matrix import gram_of
+from dagkit_estimators.core.rows import Array, Block, Rows
+
+MANY_CLUSTERS = 200  # beyond this, no cluster bends a fit much
+_MAX_LEVERAGE = 0.9
+_HEAVY_DOF = (20, 100)  # from wholly pooled to not at all
+_TAIL = 6.0  # a little over 1.96 squared, where Craig's integral for the t's tail has its weight
+
+
+@dataclass(frozen=True)
+class Spread:
+    meat: Array  # the sum of the scores' outer products, over rows or over clusters
+    count: int
+    clusters: int | None
+    dof: float
+
+    def covariance(self, parameters: int) -> Array:
+        """The meat with the usual small-sample factor: HC1, or G/(G-1) (n-1)/(n-k) for clusters."""
+        if self.count <= parameters:
+            reason = f"{self.count:,} rows are too few for a model with {parameters:,} coefficients"
+            raise Unsupported("few-rows", reason, "use more rows, or adjust for a smaller valid set")
+        groups = self.clusters or self.count
+        return self.meat * (groups / (groups - 1) * (self.count - 1) / (self.count - parameters))
+
+
+@dataclass(frozen=True)
+class Effect:
+    effect: float
+    se: float
+    dof: float
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return interval(self.effect, self.se, self.dof)
+
+    def to_dict(self) -> dict[str, float]:
+        return {"effect": self.effect, "se": self.se, "low": self.ends[0], "high": self.ends[1]}
+
+
+def spread(
+    rows: Rows, scores: Callable[[Block], Array | tuple[Array, Array]], cluster: str | None = None
+) -> Spread:
+    """Sum the outer products of scores, which have a row for each row and should total zero.
+
+    `scores` may return with them the weight that the estimate gives each row's outcome. The degrees
+    of freedom then count the rows or clusters that carry the weight, rather than all of them.
+    """
+
+    def columns(block: Block) -> Array:
+        given = scores(block)
+        values, weights = given if isinstance(given, tuple) else (given, np.ones(len(given)))
+        return np.vstack([values.T, np.abs(weights), np.ones(len(values))]).T
+
+    def summarise(units: Array) -> tuple[Array, float, Array]:
+        return gram_of(units[:, :-2]), units[:, -1].sum(), power_sums(units[:, -2] ** 2)
+
+    if cluster is None:
+        meat, count, sums = rows.fold(lambda block: summarise(columns(block)))
+        return Spread(meat, round(count), None, effective_dof(sums))
+    totals = cluster_totals(rows, columns, cluster)
+    totals = totals[totals[:, -1] > 0]
+    if len(totals) < 2:
+        reason = "all the rows are in one cluster, so nothing shows how much clusters differ"
+        raise Unsupported("few-clusters", reason, "an interval needs several clusters")
+    meat, count, sums = summarise(totals)
+    return Spread(meat, round(count), len(totals), effective_dof(sums))
+
+
+def cluster_totals(rows: Rows, columns: Callable[[Block], Array], cluster: str) -> Array:
+    """Column totals with a row for each cluster code, up to the largest in use."""
+
+    def summarise(block: Block) -> Array:
+        return np.array([np.bincount(block[cluster], column, minlength=1) for column in columns(block).T]).T
+
+    def merge(left: Array, right: Array) -> Array:
+        short, long = sorted((left, right), key=len)
+        return np.concatenate([long[: len(short)] + short, long[len(short) :]])
+
+    return rows.fold(summarise, merge)
+
+
+def enlargement(leverage: Array) -> Array:
+    """What brings a residual to the size that it would have if the fit did not hug it (HC2)."""
+    # What has a coefficient to itself leaves no residual to enlarge.
+    return np.asarray(1 / np.sqrt(1 - (leverage < 1 - 1e-6) * np.minimum(leverage, _MAX_LEVERAGE)))
+
+
+def unseen_variance(rows: Rows, parts: Callable[[Block], tuple[Array, Array, Array]]) -> float:
+    """What a robust variance lacks when the rows that weigh most have missed the outcome's rare large values.
+
+    A holdout with few buyers looks most certain just when its mean is too low. So where the tails are too
+    heavy for those rows to show their own variance, it is raised to that of all rows like them.
+    `parts` gives each row's weight in the estimate, its residual, and how much it counts as like them.
+    """
+
+    def summarise(block: Block) -> Array:
+        weights, residuals, alike = parts(block)
+        shares, squares = weights * weights, residuals * residuals
+        own = shares.sum(), shares @ shares, shares @ squares
+        return np.array([*own, alike.sum(), alike @ squares, (alike * squares) @ squares])
+
+    share, share_squares, robust, count, second, fourth = rows.fold(summarise)
+    if (excess := fourth * count - 3 * second**2) <= 0:
+        return 0.0
+    dof = 2 * share**2 / share_squares * second**2 / excess  # of the robust variance, from the tails alone
+    return float(np.interp(dof, _HEAVY_DOF, (1, 0)) * max(share * second / count - robust, 0))
+
+
+def power_sums(shares: Array, times: Array | None = None) -> Array:
+    """The sums of the first three powers of independent units' shares in a variance."""
+    counted = shares if times is None else shares * times
+    return np.array([counted.sum(), counted @ shares, (counted * shares) @ shares])
+
+
+def effective_dof(sums: Array) -> float:
+    """Degrees of freedom from `power_sums`. Equal shares give one less than the number of units.
+
+    The variance estimate is a weighted sum of chi-squares. Matching two of its moments (Satterthwaite
+    1946) gives far too few degrees when one unit dominates many small ones, since those keep the sum
+    away from zero. So three moments fix a shifted chi-square (Imhof 1961), and the answer is the plain
+    chi-square with the same Laplace transform at the point that decides a 5% test.
+    """
+    if not sums[2]:
+        return 1.0
+    second, third = sums[1] / sums[0] ** 2, sums[2] / sums[0] ** 3
+    if second < 1e-4:  # the t is as good as normal
+        return float(1 / second) - 1
+    scale, degrees = third / second, second**3 / third**2
+    shortfall = _TAIL * scale * degrees - degrees * np.log1p(_TAIL * scale)
+    dof = float(1 / second)
+    for _ in range(60):
+        dof *= (_TAIL - dof * np.log1p(_TAIL / dof)) / shortfall
+    return max(float(dof) - 1, 1.0)
+
+
+def interval(effect: float, se: float, dof: float) -> tuple[float, float]:
+    """The 95% interval from Student's t."""
+    reach = critical_t(dof) * se
+    return effect - reach, effect + reach

@@ -1,0 +1,1 @@
+"""Estimators of effects, and their diagnostics."""

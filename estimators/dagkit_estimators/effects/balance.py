@@ -1,0 +1,71 @@
+"""How alike the arms are on each term, before and after weighting."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from dagkit_estimators.core.design import Design, evaluate, levels, plain_terms
+from dagkit_estimators.core.rows import Array, Block, Rows
+from dagkit_estimators.core.terms import Level, Term, is_jump
+
+
+@dataclass(frozen=True)
+class Balance:
+    terms: list[Term]
+    before: Array  # standardised differences, treated less control
+    after: Array
+    variance_ratios: Array  # after, treated over control; NaN for a yes/no term
+    effective_sizes: Array  # of the control arm and the treated arm
+    totals: Array  # of their weights
+
+
+def balance(
+    rows: Rows,
+    design: Design,
+    treatment: str,
+    weight: Callable[[Block], Array],
+    binary: Collection[str],
+    att: bool,
+) -> Balance:
+    """Differences are over a spread taken before weighting: the treated arm's for the ATT, else both arms'.
+
+    A yes/no term has the variance p(1-p). Reference: Austin (2009); Kish (1965) for effective sizes.
+    """
+    dense = [*(term for variable in design.variables for term in plain_terms(variable)), *design.added]
+    # Sums are taken about the first row's values, to keep their digits.
+    centres = rows.fold(
+        lambda block: evaluate(dense, {k: v[:1] for k, v in block.items()}), lambda a, b: a if len(a) else b
+    )[0]
+
+    def summarise(block: Block) -> tuple[Array, Array, Array, Array]:
+        treated, weights = block[treatment], weight(block)
+        arms = np.array([1 - treated, treated, (1 - treated) * weights, treated * weights])
+        values = evaluate(dense, block)
+        values -= centres
+        counts = [
+            np.array([np.bincount(block[wide.name], arm, len(wide.levels or ())) for arm in arms])
+            for wide in design.wide
+        ]
+        first, second = (np.hstack([np.dot(arms, powers), *counts]) for powers in (values, values * values))
+        return arms.sum(axis=1), np.einsum("ij,ij->i", arms, arms), first, second
+
+    weights, squares, first, second = rows.fold(summarise)
+    terms = [*dense, *(level for wide in design.wide for level in levels(wide))]
+    two_valued = np.array(
+        [is_jump(t) or isinstance(t, Level) or (len(t.names) == 1 and t.names[0] in binary) for t in terms],
+        dtype=bool,
+    )
+    sizes = weights**2 / squares
+    means = first / weights[:, None]
+    variances = second / weights[:, None] - means**2
+    variances[variances < 1e-12 * second / weights[:, None]] = 0
+    variances *= np.where(two_valued, 1, (sizes / np.maximum(sizes - 1, 1e-9))[:, None])
+    pooled = (variances[0] + variances[1]) / 2
+    spread = np.sqrt(np.where(att & (variances[1] > 0), variances[1], pooled))
+    at = np.flatnonzero(spread)
+    ratios = np.divide(
+        variances[3], variances[2], out=np.full(len(terms), np.nan), where=~two_valued & (variances[2] > 0)
+    )
+    before, after = ((means[arm + 1] - means[arm])[at] / spread[at] for arm in (0, 2))
+    return Balance([terms[index] for index in at], before, after, ratios[at], sizes[2:], weights[2:])

@@ -1,0 +1,219 @@
+"""Two-stage least squares and LIML for one treatment, in two passes over the rows.
+
+The first pass takes the controls out of the instruments, the treatment and the outcome, which
+leaves a small matrix of cross-products and every point estimate. The second sums the scores
+behind the robust errors, the first-stage F, Hansen's J and the Anderson-Rubin set.
+
+References: Imbens and Angrist (1994) for whom the estimate is about; Hansen (1982); Sargan (1958).
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.distributions import chi_squared_p, critical_wald, f_p
+from dagkit_estimators.core.failures import Unsupported
+from dagkit_estimators.core.least_squares import least_squares
+from dagkit_estimators.core.matrix import ALIASED, invert
+from dagkit_estimators.core.rows import Array, Block, Rows
+from dagkit_estimators.core.variance import spread, unseen_variance
+from dagkit_estimators.effects.anderson_rubin import Intervals, confidence_set
+
+
+class Idle(Unsupported):
+    """The instruments do not vary beside the controls, or do not move the treatment at all."""
+
+
+@dataclass(frozen=True)
+class Stages:
+    """The regressions of the outcome and of the treatment on the instruments, controls taken out.
+
+    Each 2 by 2 matrix is for (outcome, treatment).
+    """
+
+    gram: Array  # of the instruments
+    reduced: Array
+    first: Array
+    explained: Array
+    unexplained: Array
+    count: int
+    controls: int  # with the intercept
+
+    @property
+    def dof(self) -> int:
+        return self.count - self.controls - len(self.first)
+
+    @property
+    def correlation(self) -> float:
+        """The partial correlation of the treatment with the instruments."""
+        return math.sqrt(self.explained[1, 1] / (self.explained + self.unexplained)[1, 1])
+
+    def kappa(self) -> float:
+        """LIML's constant: the least ratio of all to unexplained variation in outcome - b * treatment."""
+        total = self.explained + self.unexplained
+        if len(self.first) == 1 or not np.diag(invert(total)).all():
+            return 1.0
+        return float(1 / (1 - np.linalg.eigvals(invert(total) @ self.explained).real.min()))
+
+    def k_class(self, kappa: float) -> tuple[float, float]:
+        """The estimate and its denominator. A `kappa` of 1 is 2SLS, and 0 is least squares."""
+        top, bottom = (self.explained + (1 - kappa) * self.unexplained)[1]
+        return float(top / bottom), float(bottom)
+
+    def squares(self, effect: float) -> tuple[float, float]:
+        """The parts of the squared residuals that the instruments do and do not explain."""
+        mix = np.array([1, -effect])
+        return max(float(mix @ self.explained @ mix), 0.0), max(float(mix @ self.unexplained @ mix), 0.0)
+
+
+@dataclass(frozen=True)
+class Instrumented:
+    effect: float
+    se: float
+    dof: float
+    kappa: float
+    kept: tuple[str, ...]  # the instruments that add something to the controls and each other
+    means: Array = field(repr=False)  # of those, then the outcome and the treatment
+    stages: Stages = field(repr=False)
+    covariance: Array = field(repr=False)  # of the reduced form and the first stage, stacked
+    residual_meat: Array = field(repr=False)  # of the instruments times the 2SLS residual
+    inflation: float  # of the robust variance, for an outcome's rare large values; `se` has it
+
+    @property
+    def exact(self) -> bool:
+        """Whether the outcome follows from the treatment and the controls, with no noise."""
+        return sum(self.stages.squares(self.effect)) <= ALIASED * sum(self.stages.squares(0))
+
+    @property
+    def first_stage_f(self) -> float:
+        """The robust Wald statistic of the instruments, over their number."""
+        stages, count = self.stages, len(self.kept)
+        if stages.unexplained[1, 1] <= ALIASED * stages.explained[1, 1]:
+            return math.inf
+        # A level whose rows all take the treatment alike has no variance, which rounding can make negative.
+        covariance = self.covariance[count:, count:]
+        inverse = invert(covariance * (np.diag(covariance) > 0))
+        return float(stages.first @ inverse @ stages.first) / count
+
+    def anderson_rubin(self, large_sample: bool = False, allowance: float = 0.0) -> Intervals:
+        """The robust 95% set, by Hotelling's critical value or the chi-squared one, plus `allowance`."""
+        if self.exact:
+            return ((self.effect, self.effect),)
+        count = len(self.kept)
+        spare = max(self.dof - count + 1, 1)
+        hotelling = (spare + count - 1) / spare * critical_wald(count, spare)
+        critical = allowance + self.inflation * (critical_wald(count) if large_sample else hotelling)
+        return confidence_set(self.stages.reduced, self.stages.first, self.covariance, critical)
+
+    def overidentification(self) -> dict[str, float] | None:
+        """Tests that all the instruments point to one effect. None when there is nothing to compare."""
+        stages, extra = self.stages, len(self.kept) - 1
+        if not extra or self.exact:
+            return None
+        weight = invert(self.residual_meat)
+        outcome, treatment = stages.gram @ stages.reduced, stages.gram @ stages.first
+        gmm = float(treatment @ weight @ outcome / (treatment @ weight @ treatment))
+        hansen = max(float((outcome - gmm * treatment) @ weight @ (outcome - gmm * treatment)), 0.0)
+        explained, rest = stages.squares(stages.k_class(1)[0])
+        sargan = stages.count * explained / (explained + rest)
+        return {
+            "dof": extra,
+            "hansen_j": hansen,
+            "hansen_p": chi_squared_p(hansen, extra),
+            "sargan": sargan,
+            "sargan_p": chi_squared_p(sargan, extra),
+            "gmm_effect": gmm,
+        }
+
+    def classical(self) -> dict[str, object]:
+        """The textbook figures, which take the rows to be independent and equally noisy."""
+        stages, count = self.stages, len(self.kept)
+        dof = stages.count - stages.controls - 1
+        noise = stages.unexplained / stages.dof
+        (ordinary, whole), (staged, part) = stages.k_class(0), stages.k_class(1)
+        with np.errstate(all="ignore"):
+            gain = np.divide((staged - ordinary) ** 2, 1 / part - 1 / whole)
+            hausman = float(gain * (dof - 1) / (sum(stages.squares(ordinary)) - gain))
+            strength = float(stages.explained[1, 1] / count / noise[1, 1])
+        covariance, critical = np.kron(noise, invert(stages.gram)), critical_wald(count, stages.dof)
+        return {
+            "se": math.sqrt(sum(stages.squares(self.effect)) / dof / stages.k_class(self.kappa)[1]),
+            "first_stage_f": strength,
+            "anderson_rubin": confidence_set(stages.reduced, stages.first, covariance, critical),
+            "wu_hausman_f": hausman if hausman >= 0 else None,
+            "wu_hausman_p": f_p(hausman, 1, dof - 1) if hausman >= 0 else None,
+        }
+
+
+def instrumented(
+    rows: Rows,
+    design: Design,
+    instruments: Sequence[str],
+    treatment: str,
+    outcome: str,
+    cluster: str | None = None,
+    liml: bool = False,
+    textbook: bool = False,
+) -> Instrumented:
+    """The effect of the treatment, from the part of it that the instruments move."""
+    fit = least_squares(rows, design, [*instruments, outcome, treatment])
+    varies = np.flatnonzero((np.diag(fit.scatter) > ALIASED * np.diag(fit.moments.scatter))[:-2])
+    kept = varies[np.flatnonzero(np.diag(invert(fit.scatter[np.ix_(varies, varies)])))]
+    if not len(kept):
+        raise Idle(
+            "weak-instrument", "does not vary", "an instrument must differ between rows that are alike"
+        )
+    count, gram, cross = len(kept), fit.scatter[np.ix_(kept, kept)], fit.scatter[kept, -2:]
+    bread = invert(gram)
+    slopes = bread @ cross
+    explained = cross.T @ slopes
+    stages = Stages(
+        gram, slopes[:, 0], slopes[:, 1], explained, fit.scatter[-2:, -2:] - explained, fit.count, fit.rank
+    )
+    if explained[1, 1] <= 1e-4 * ALIASED * fit.moments.scatter[-1, -1]:
+        raise Idle(
+            "weak-instrument", f"does not move `{treatment}`", "an instrument must shift the treatment"
+        )
+    kappa = stages.kappa() if liml else 1.0
+    (effect, denominator), staged = stages.k_class(kappa), stages.k_class(1)[0]
+
+    def scores(block: Block) -> tuple[Array, Array]:
+        residuals = fit.residuals(block).T
+        own, (response, dose) = residuals[kept], residuals[-2:]
+        predicted = slopes.T @ own
+        columns = [
+            own * (response - predicted[0]),
+            own * (dose - predicted[1]),
+            own * (response - staged * dose),
+            predicted[1] * (response - effect * dose),
+        ]
+        return np.vstack(columns).T, predicted[1]
+
+    found = spread(rows, scores, cluster)
+    if found.clusters and found.clusters <= count:
+        reason = f"{found.clusters} clusters are too few for {count} instruments"
+        raise Unsupported("few-clusters", reason, "use fewer instruments, with `instruments`")
+    unit, robust = float(fit.moments.sd[-2]) or 1.0, found.meat[-1, -1] / denominator**2
+
+    def parts(block: Block) -> tuple[Array, Array, Array]:
+        residuals = fit.residuals(block).T
+        weights = slopes[:, 1] @ residuals[kept] / denominator
+        return weights, (residuals[-2] - effect * residuals[-1]) / unit, np.ones(len(weights))
+
+    inflation = 1 if textbook or not robust else 1 + unit**2 * unseen_variance(rows, parts) / robust
+    both, twice = slice(2 * count), np.kron(np.eye(2), bread)
+    return Instrumented(
+        effect=effect,
+        se=math.sqrt(inflation * found.covariance(fit.rank + 1)[-1, -1]) / abs(denominator),
+        dof=found.dof,
+        kappa=kappa,
+        kept=tuple(instruments[at] for at in kept),
+        means=fit.moments.mean[[*kept, -2, -1]],
+        stages=stages,
+        covariance=twice @ found.covariance(fit.rank + count)[both, both] @ twice,
+        residual_meat=found.meat[2 * count : -1, 2 * count : -1],
+        inflation=inflation,
+    )

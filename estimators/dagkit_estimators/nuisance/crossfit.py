@@ -1,0 +1,128 @@
+"""Double machine learning: predict each row from the other folds, then work with what is left over.
+
+An error in either prediction alone does not move the estimate to first order, so a learner that
+converges slowly can still give an honest interval.
+
+Reference: Chernozhukov, Chetverikov, Demirer, Duflo, Hansen, Newey and Robins (2018).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from dagkit_estimators.core.failures import Unsupported
+from dagkit_estimators.core.glm import Response
+from dagkit_estimators.core.rows import Array, Block, Rows, Variable, size
+from dagkit_estimators.core.variance import spread
+from dagkit_estimators.effects.weighting import MEMBER, WEIGHT, Contrast
+from dagkit_estimators.nuisance.learners import Learner
+
+PREDICTED = ("\0learned 0", "\0learned 1")
+MAX_CELLS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Rows dealt into folds by their values, so that their order in the table does not matter."""
+
+    columns: Block = field(repr=False)
+    features: Array = field(repr=False)
+    fold: Array = field(repr=False)
+    order: Array = field(repr=False)  # in which a learner sees the rows
+
+    @classmethod
+    def of(
+        cls,
+        columns: Block,
+        variables: Sequence[Variable],
+        treatment: str,
+        outcome: str,
+        cluster: str | None,
+        count: int,
+    ) -> Self:
+        """Each fold gets its share of every treatment level, and whole clusters."""
+        features, random = _features(columns, variables), np.random.default_rng(0)
+        key = np.zeros(size(columns))
+        for column in (_standard(columns[outcome]), _standard(columns[treatment]), *features.T):
+            key += random.normal() * column  # one at a time, so that equal rows get equal bits
+        rank = np.unique(key, return_inverse=True)[1]
+        unit = np.unique(columns[cluster], return_inverse=True)[1] if cluster else np.arange(len(key))
+        sizes = np.bincount(unit)
+        if len(sizes) < 2:
+            raise Unsupported(
+                "few-clusters", "all the rows are in one cluster", "cross-fitting needs several"
+            )
+        # Whole numbers add up exactly, so a cluster's ticket does not depend on the order of its rows.
+        tickets = np.bincount(unit, random.integers(2**30, size=len(rank))[rank])
+        shuffled = np.argsort(tickets, kind="stable")[random.permutation(len(sizes))]
+        dose = np.bincount(unit, np.unique(columns[treatment], return_inverse=True)[1]) / sizes
+        dealt = np.empty(len(sizes), dtype=np.intp)
+        dealt[shuffled[np.argsort(dose[shuffled], kind="stable")]] = np.arange(len(sizes)) % count
+        order = np.argsort(rank * count + dealt[unit], kind="stable")[random.permutation(len(key))]
+        return cls(columns, features, dealt[unit], order)
+
+    def predict(self, learner: Learner, response: Response) -> Array:
+        usable = self.order[response.used(self.columns)[self.order] > 0]
+        folds = np.unique(self.fold)
+        splits = [(usable[self.fold[usable] != k], np.flatnonzero(self.fold == k)) for k in folds]
+        if not all(len(learn) for learn, _ in splits):
+            reason = "one arm of the treatment lies in a single cluster, so no other can predict it"
+            raise Unsupported("few-clusters", reason, "each arm needs several clusters")
+        return learner(self.columns, self.features, response, splits)
+
+
+def _features(columns: Block, variables: Sequence[Variable]) -> Array:
+    """Standardised numbers, and an indicator for each level from the commonest down."""
+    width = sum(len(variable.levels or ".") for variable in variables)
+    if width * size(columns) > MAX_CELLS:
+        reason = f"{size(columns):,} rows by {width:,} columns are too many to hand to a learner"
+        raise Unsupported("too-large", reason, f"the limit is {MAX_CELLS:,} cells; `aipw` has none")
+    found = []
+    for variable in variables:
+        values = columns[variable.name]
+        if variable.levels is None:
+            found.append(_standard(values))
+        else:
+            counts = np.bincount(values)
+            found += [values == code for code in np.argsort(-counts, kind="stable") if counts[code]]
+    # With nothing to adjust for, a learner still needs a column.
+    return np.array(found or [np.zeros(size(columns))], dtype=float).T
+
+
+def _standard(values: Array) -> Array:
+    # A sorted sum is the same in any row order, to the last bit.
+    ordered = np.sort(values)
+    return np.asarray((values - ordered.mean()) / (ordered.std() or 1))
+
+
+def augmented(rows: Rows, treatment: str, outcome: str, att: bool, cluster: str | None) -> Contrast:
+    """The two arms' means: the `PREDICTED` outcomes over the target, corrected by the weighted residuals."""
+
+    def parts(block: Block) -> tuple[Array, Array, Array]:
+        # Among the treated, the treated arm's mean is simply observed.
+        predicted = np.array([block[PREDICTED[0]], block[outcome if att else PREDICTED[1]]])
+        weights = block[WEIGHT] * np.array([1 - block[treatment], block[treatment]])
+        return predicted, weights, block[outcome] - predicted
+
+    def sums(block: Block) -> tuple[Array, Array, Array, float]:
+        predicted, weights, residuals = parts(block)
+        return (
+            predicted @ block[MEMBER],
+            weights.sum(axis=1),
+            (weights * residuals).sum(axis=1),
+            block[MEMBER].sum(),
+        )
+
+    total, weight, residual, members = rows.fold(sums)
+    modelled, correction = (total / members)[:, None], (residual / weight)[:, None]
+
+    def pulls(block: Block) -> tuple[Array, Array]:
+        predicted, weights, residuals = parts(block)
+        shares = weights / weight[:, None]
+        pull = block[MEMBER] / members * (predicted - modelled) + shares * (residuals - correction)
+        return pull.T, shares.sum(axis=0)
+
+    found = spread(rows, pulls, cluster)
+    return Contrast((modelled + correction)[:, 0], found.covariance(2), found.dof)

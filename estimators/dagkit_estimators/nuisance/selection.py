@@ -1,0 +1,120 @@
+"""Choose the terms that give each variable its shape.
+
+A graph says which variables to adjust for, and nothing of how they act. Each round fits the model
+so far, screens every shape and product against its residuals, and then tests the few that look
+promising, jointly and exactly. Terms enter while they beat a penalty a little stiffer than Schwarz's.
+What any response needs is kept for all of them, so a term is missed only when it matters little to
+both treatment and outcome, and the bias is the product of the two.
+
+Reference: Friedman (1991) for hinges and their products; Belloni, Chernozhukov and Hansen (2014)
+for selecting on both sides.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.glm import Fit, Response, fit, fit_lines
+from dagkit_estimators.core.moments import Moments
+from dagkit_estimators.core.rows import Rows, size
+from dagkit_estimators.core.terms import Rule, Term
+from dagkit_estimators.nuisance.residuals import Residuals
+from dagkit_estimators.nuisance.rules import decides
+from dagkit_estimators.nuisance.screening import Screen
+from dagkit_estimators.nuisance.shapes import MIN_ROWS
+from dagkit_estimators.nuisance.stepwise import Bar, superseded, worthwhile
+
+MAX_ADDED = 40  # for each response
+_ROUNDS = 6
+_INDEXES = 3  # sought for each response
+
+
+@dataclass(frozen=True)
+class Selection:
+    design: Design
+    fits: Mapping[Response, Fit]  # each response's last, perhaps on fewer terms: a start for the final one
+
+
+def select(
+    rows: Rows, design: Design, responses: Sequence[Response], cluster: str | None = None
+) -> Selection:
+    """The design, with the terms added that any of the responses needs. List the outcome first."""
+    count = rows.fold(size)
+    if count < 2 * MIN_ROWS or not design.variables:
+        return Selection(design, {})
+    search, fits = _Search(Screen.of(rows, design, count), cluster), {}
+    for at, response in enumerate(responses):
+        design, model = search.extend(design, response, responses[at + 1 :])
+        if model:
+            fits[response] = model
+    return Selection(design, fits)
+
+
+@dataclass
+class _Search:
+    screen: Screen
+    cluster: str | None
+    _latest: dict[Response, Residuals] = field(default_factory=dict)
+
+    def extend(
+        self, design: Design, response: Response, later: Sequence[Response]
+    ) -> tuple[Design, Fit | None]:
+        moments = self.screen.rows.fold(lambda b: Moments.of(b[response.name][:, None], response.used(b)))
+        count, mean = moments.weight, float(moments.mean[0])
+        informative = count * min(mean, 1 - mean) if response.family == "logit" else count
+        room = min(MAX_ADDED, round(informative) // 10, round(count - design.width) // 10)
+        model, first, indexes, earlier = None, None, _INDEXES, set(design.added)
+        for _ in range(_ROUNDS):
+            if room < 1 or not moments.sd[0]:
+                break
+            left = self._residuals(design, response, later, model)
+            model, rule = left.model, None if first else self.screen.rule(response)
+            chosen = self._choose(left, moments, room, rule)
+            lead = self.screen.most_tangled(design, chosen) or (
+                None if first else self.screen.steepest(model)
+            )
+            first = first or left
+            if indexes and lead:
+                # Products already held would hide most of a first sum, so it is sought without them.
+                base = first if indexes == _INDEXES else left
+                wider = self.screen.with_index(base.model, lead, base.noise)
+                indexes = indexes - 1 if wider else 0
+                if wider:
+                    self.screen, self._latest = wider, {}
+                    chosen = self._choose(
+                        self._residuals(design, response, later, model), moments, room, rule
+                    )
+            idle = [] if chosen else superseded(left, set(design.added) - earlier)
+            if idle:  # what is left of the fit's coefficients would be a bad place to start from
+                kept = [term for term in design.added if term not in idle]
+                return Design.of(self.screen.rows, design.variables, kept), None
+            if not chosen:
+                break
+            design = Design.of(self.screen.rows, design.variables, [*design.added, *chosen])
+            room -= len(chosen)
+        return design, model
+
+    def _residuals(
+        self, design: Design, response: Response, later: Sequence[Response], start: Fit | None
+    ) -> Residuals:
+        """Later linear responses on the same rows come along: they need these sums if no term is added."""
+        if response not in self._latest or self._latest[response].model.design is not design:
+            if response.family == "linear":
+                alike = [one for one in later if (one.family, one.within) == ("linear", response.within)]
+                models = fit_lines(self.screen.rows, design, [response, *alike])
+            else:
+                models = [fit(self.screen.rows, design, response, start, rough=True)]
+            self._latest.update((left.model.response, left) for left in self.screen.residuals(models))
+        return self._latest[response]
+
+    def _choose(self, left: Residuals, moments: Moments, room: int, rule: Rule | None) -> list[Term]:
+        if left.squares < 1e-12 * moments.scatter[0, 0]:
+            return []
+        bar = Bar.of(left.model, moments.weight)
+        rules: list[Term] = [rule] if rule and rule not in left.model.design.added else []
+        # Whole clusters may well share an answer by chance.
+        telling = left.model.response.family == "logit" and not self.cluster
+        if rule and telling and decides(self.screen.rows, left.model, rule) > bar.for_term(rule):
+            return rules
+        candidates = [*rules, *self.screen.promising(left, bar)]
+        return worthwhile(self.screen.rows, left, candidates, bar, room, self.cluster) if candidates else []
