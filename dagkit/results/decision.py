@@ -1,13 +1,23 @@
-"""From an effect to money: what the programme brought in, whether it paid, and how to find out for sure."""
+"""From an effect to money: what the programme brought in, whether it paid, and how to find out for sure.
+
+Rows, campaigns and customers share this one model:
+
+    gain    = the effect, summed over the programme, in the outcome's own units
+    revenue = gain × worth
+    profit  = revenue × margin
+    net     = profit - cost
+"""
 
 import math
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, get_args
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self, get_args
 
 from dagkit.errors import InputError, Refusal
 from dagkit.options import option
-from dagkit.results.analysis import Analysis
+from dagkit.results.diagnostic import Diagnostic
 from dagkit.results.estimate import Estimate
+from dagkit.results.interval import Interval
 
 Figure = Literal["gain", "revenue", "profit", "net"]
 Verdict = Literal["pays", "does not pay", "unclear"]
@@ -37,20 +47,92 @@ class DecisionOptions:
 
 
 @dataclass(frozen=True)
+class Prices:
+    """What one unit of the outcome brings in, and what the whole programme cost."""
+
+    worth: float | None  # revenue from one unit; None for an outcome that is not money and has no price
+    margin: float | None
+    cost: float | None
+
+    @classmethod
+    def of(cls, options: DecisionOptions, outcome: str, *, is_money: bool) -> Self:
+        """An outcome that `is_money` is its own revenue. Any other has none until the user prices it."""
+        worth = 1.0 if options.worth is None and is_money else options.worth
+        if worth is None and options.margin is not None:
+            raise InputError.of(
+                "bad-option",
+                f"`{outcome}` is yes or no, not money, so there is no revenue for `margin` to be a share of",
+                "add `--worth` with the revenue from one yes",
+            )
+        return cls(worth, options.margin, options.cost)
+
+    @property
+    def earns(self) -> float | None:
+        """Profit from one unit of the outcome. Without a margin it is the whole revenue, an upper bound."""
+        return None if self.worth is None else self.worth * (1.0 if self.margin is None else self.margin)
+
+
+@dataclass(frozen=True)
+class Programme:
+    """What was done, as far as money needs to know it.
+
+    Attributes
+    ----------
+    treated
+        How many rows, regions or customers the programme reached.
+    units
+        What an effect is multiplied by to give the total. For a mean effect it is the treatment given in
+        all: the rows treated, their total dose, or the contacts made. For a sum it is the periods.
+    outcome_sd
+        The outcome's standard deviation, by which a holdout is sized. None when none can be sized.
+    clustered
+        Whether the rows come in clusters, so that a real holdout would need more of them.
+    """
+
+    treated: int
+    units: float
+    outcome_sd: float | None = None
+    clustered: bool = False
+
+    def gain(self, estimate: Estimate) -> Interval:
+        if own := estimate.find(Increment):
+            return own.increment
+        return Interval(estimate.effect, estimate.low, estimate.high).scaled(self.units)
+
+
+@dataclass(frozen=True)
+class Increment(Diagnostic):
+    """The effect summed over the programme, from a method that has its own interval for that total."""
+
+    increment: Interval
+
+
+@dataclass(frozen=True)
 class Total:
-    """One method's effect over everyone treated. Money is None where the options do not give it."""
+    """One method's effect over the whole programme. Money is None where the options do not give it."""
 
     estimate: Estimate = field(repr=False)
-    gain: float  # in the outcome's own units
+    gain: float  # in the outcome's own units, as are `low` and `high`
     low: float
     high: float
     revenue: float | None
     profit: float | None  # before the programme's cost
     net: float | None  # after it
 
+    @classmethod
+    def of(cls, estimate: Estimate, gain: Interval, prices: Prices) -> Self:
+        revenue = None if prices.worth is None else gain.effect * prices.worth
+        profit = None if revenue is None or prices.margin is None else revenue * prices.margin
+        net = None if profit is None or prices.cost is None else profit - prices.cost
+        return cls(estimate, gain.effect, gain.low, gain.high, revenue, profit, net)
+
     @property
     def method(self) -> str:
         return self.estimate.method
+
+    @property
+    def interval(self) -> Interval:
+        return Interval(self.gain, self.low, self.high)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -74,16 +156,58 @@ class Holdout:
 
 @dataclass(frozen=True)
 class Decision:
+    """The analysis in money.
+
+    Attributes
+    ----------
+    totals
+        One for each credible method, the headline first.
+    claimed
+        What the unadjusted comparison would claim.
+    break_even
+        The effect at which the profit equals the cost.
+    verdict
+        None without a cost, or without a price for the outcome.
+    stretched
+        The methods whose effect is about other rows than the treated.
+    holdout, holdout_for_any_effect
+        The trial that would tell the effect from break-even (without a cost, from zero), and from zero.
+    """
+
     options: DecisionOptions
-    treated: int  # rows that the programme reached
-    units: float  # of treatment given in all: `treated`, unless the treatment is graded
-    totals: tuple[Total, ...]  # one for each credible method, the headline first
-    claimed: Total | None  # by the naive comparison
-    break_even: float | None  # the effect at which the profit equals the cost
-    verdict: Verdict | None  # None without a cost in the same units as the gain
-    stretched: tuple[str, ...]  # methods whose effect is about other rows than the treated
-    holdout: Holdout | None  # against the break-even effect, or against zero when there is none
+    prices: Prices = field(repr=False)
+    programme: Programme
+    totals: tuple[Total, ...]
+    claimed: Total | None
+    break_even: float | None
+    verdict: Verdict | None
+    stretched: tuple[str, ...]
+    holdout: Holdout | None
     holdout_for_any_effect: Holdout | None
+
+    @property
+    def treated(self) -> int:
+        return self.programme.treated
+
+    @property
+    def units(self) -> float:
+        return self.programme.units
+
+    @property
+    def cost_per_extra(self) -> Interval | None:
+        """The cost of one more unit of the outcome. It has no upper end if the gain may be zero."""
+        first, cost = self.totals[0], self.prices.cost
+        if not cost:
+            return None
+        return Interval(
+            *(cost / gain if gain > 0 else math.inf for gain in (first.gain, first.high, first.low))
+        )
+
+    @property
+    def return_on_spend(self) -> Interval | None:
+        """Revenue for each unit of cost; for an outcome with no price, the gain for each."""
+        worth, cost = self.prices.worth, self.prices.cost
+        return self.totals[0].interval.scaled((1.0 if worth is None else worth) / cost) if cost else None
 
     def range(self, figure: Figure) -> tuple[float, float] | None:
         """The least and the most that a credible method estimates."""
@@ -102,57 +226,47 @@ class Decision:
         }
 
 
-def decide(analysis: Analysis, options: DecisionOptions) -> Decision | None:
-    """The analysis in money, or None when no option asks for that."""
-    if not options.asked:
-        return None
-    peers = _over_all_labels(analysis) if analysis.headline.contrast else list(analysis.estimates)
-    credible = _credible(analysis.headline, peers)
-    treated, units = _reach(analysis)
-    worth = _worth(analysis, options)
-    # Without a margin the whole revenue is set against the cost, which can only flatter the programme.
-    kept = None if worth is None else worth * (1.0 if options.margin is None else options.margin)
-    break_even = options.cost / (kept * units) if options.cost is not None and kept else None
+def decide(
+    estimates: Sequence[Estimate], programme: Programme, prices: Prices, options: DecisionOptions
+) -> Decision:
+    """Put a price on the estimates of the total effect.
 
-    def total(estimate: Estimate) -> Total:
-        gain = estimate.effect * units
-        revenue = None if worth is None else gain * worth
-        profit = None if revenue is None or options.margin is None else revenue * options.margin
-        net = None if profit is None or options.cost is None else profit - options.cost
-        return Total(estimate, gain, estimate.low * units, estimate.high * units, revenue, profit, net)
-
-    def holdout(against: float) -> Holdout | None:
-        spread = analysis.details["outcome_sd"]
-        nearest = min((e.effect for e in credible), key=lambda effect: abs(effect - against))
-        if not spread or not credible[0].bounded or credible[0].details.get("weak"):
-            return None
-        return size_holdout(nearest, against, spread, treated, dose=units / treated)
-
-    naive = next((e for e in peers if e.method == "naive"), None)
+    Parameters
+    ----------
+    estimates
+        One for each method, the headline first. Their estimands say how each is used.
+    programme
+        How far the treatment reached.
+    prices
+        What the outcome is worth, and what the whole programme cost.
+    options
+        As the user gave them, to be shown with the result.
+    """
+    credible = _credible(estimates)
+    totals = tuple(Total.of(estimate, programme.gain(estimate), prices) for estimate in credible)
+    unadjusted = next((e for e in estimates if e.target.quantity == "association"), None)
+    per_effect = (prices.earns or 0.0) * programme.units
+    break_even = prices.cost / per_effect if prices.cost is not None and per_effect else None
     return Decision(
         options,
-        treated,
-        units,
-        totals=tuple(total(estimate) for estimate in credible),
-        claimed=total(naive) if naive else None,
+        prices,
+        programme,
+        totals,
+        claimed=Total.of(unadjusted, programme.gain(unadjusted), prices) if unadjusted else None,
         break_even=break_even,
-        verdict=None if kept is None else _verdict(credible, kept * units, options),
-        stretched=tuple(
-            e.method for e in credible if e.estimand != "ATT" and (units == treated or e.method == "iv")
-        ),
-        holdout=holdout(break_even or 0.0),
-        holdout_for_any_effect=holdout(0.0),
+        verdict=_verdict(totals, prices),
+        stretched=tuple(estimate.method for estimate in credible if _stretched(estimate)),
+        holdout=_holdout(credible, programme, break_even or 0.0),
+        holdout_for_any_effect=_holdout(credible, programme, 0.0),
     )
 
 
-def size_holdout(
-    effect: float, against: float, spread: float, reach: int, dose: float = 1.0
-) -> Holdout | None:
+def size_holdout(effect: float, against: float, sd: float, reach: int, dose: float = 1.0) -> Holdout | None:
     """The smallest holdout from a programme of `reach` rows, or two equal arms when that is too few.
 
-    The difference in means has variance spread² (1/held out + 1/treated).
+    The difference in means has variance sd² (1/held out + 1/treated).
     """
-    allowed = ((effect - against) * dose / (_SEPARATION * spread)) ** 2
+    allowed = ((effect - against) * dose / (_SEPARATION * sd)) ** 2
     if allowed < 4e-10:  # more rows than there are people
         return None
     if allowed * reach >= 4 and reach >= 2 * _SMALLEST_ARM:
@@ -162,79 +276,39 @@ def size_holdout(
     return Holdout(effect, against, arm, arm)
 
 
-def _over_all_labels(analysis: Analysis) -> list[Estimate]:
-    """Each method's effect averaged over a treatment's labels, by the rows that got each.
-
-    The contrasts share their control rows, so the ends are averaged too, which errs on the wide side.
-    """
-    reached = {e.contrast: e.details["treated"] for e in analysis if e.method == "naive"}
-    pooled = []
-    for method in dict.fromkeys(e.method for e in analysis):
-        parts = [e for e in analysis if e.method == method]
-        if len(parts) == len(reached):
-            effect, low, high = (
-                sum(getattr(e, key) * reached[e.contrast] for e in parts) / sum(reached.values())
-                for key in ("effect", "low", "high")
-            )
-            narrowest = max(parts, key=lambda e: len(e.estimand))
-            pooled.append(replace(narrowest, effect=effect, se=None, low=low, high=high, contrast=None))
-    return pooled
+def _holdout(credible: Sequence[Estimate], programme: Programme, against: float) -> Holdout | None:
+    if not programme.outcome_sd or not credible[0].bounded:
+        return None
+    nearest = min((e.effect for e in credible), key=lambda effect: abs(effect - against))
+    dose = programme.units / programme.treated
+    return size_holdout(nearest, against, programme.outcome_sd, programme.treated, dose)
 
 
-def _credible(headline: Estimate, peers: list[Estimate]) -> list[Estimate]:
-    """The estimates of the total effect. One without bounds counts only when nothing better stands."""
-    causal = [e for e in peers if e.method not in ("naive", "direct")]
+def _credible(estimates: Sequence[Estimate]) -> list[Estimate]:
+    """The estimates of the total effect. One with an unbounded interval counts only if it comes first."""
+    causal = [estimate for estimate in estimates if estimate.target.quantity == "total"]
     if not causal:
         raise Refusal.of(
             "no-decision",
             "no method here gives the treatment's total effect, so there is nothing to put a price on",
             "leave out `--method`, or else leave out `--margin`, `--cost`, `--worth` and `--currency`",
         )
-    causal.sort(key=lambda e: e.method != headline.method)
-    return [causal[0], *(e for e in causal[1:] if e.bounded)]
+    return [causal[0], *(estimate for estimate in causal[1:] if estimate.bounded)]
 
 
-def _reach(analysis: Analysis) -> tuple[int, float]:
-    """How many rows were treated, and how many units of treatment they got in all."""
-    treatment = analysis.model.treatments[0]
-    # The cost is that of the whole programme, so rows dropped for their gaps count, as like the others.
-    whole = analysis.rows_read / analysis.rows_used
-    if analysis.codings[treatment].kind not in ("count", "number"):
-        # The naive comparison is the one that leaves no complete row out.
-        treated = round(whole * sum(e.details["treated"] for e in analysis if e.method == "naive"))
-        return treated, float(treated)
-    rows, units = analysis.rows_read, whole * analysis.details["treatment_total"]
-    # A centred treatment sums to rounding noise: its mean is tiny beside its standard deviation.
-    if units / rows < 1e-3 * analysis.details["treatment_sd"]:
-        raise Refusal.of(
-            "no-decision",
-            f"`{treatment}` does not add up to a positive amount, so there is no programme to put a price on",
-            "leave out `--margin`, `--cost`, `--worth` and `--currency`; the effect per unit still holds",
-        )
-    return rows, units
+def _stretched(estimate: Estimate) -> bool:
+    """Whether the total applies the effect to rows other than those that it was measured on."""
+    target = estimate.target
+    if target.scale == "slope":  # every row has some dose, so the programme reached everyone
+        return target.population == "compliers"
+    return target.population not in ("treated", "active") or target.restriction is not None
 
 
-def _worth(analysis: Analysis, options: DecisionOptions) -> float | None:
-    """Revenue from one unit of the outcome. A yes/no outcome is not money until the user prices it."""
-    outcome = analysis.model.outcomes[0]
-    if options.worth is not None:
-        return options.worth
-    if analysis.codings[outcome].kind != "binary":
-        return 1.0
-    if options.margin is not None:
-        raise InputError.of(
-            "bad-option",
-            f"`{outcome}` is yes or no, not money, so there is no revenue for `margin` to be a share of",
-            "add `--worth` with the revenue from one yes",
-        )
-    return None
-
-
-def _verdict(credible: list[Estimate], money_per_effect: float, options: DecisionOptions) -> Verdict | None:
+def _verdict(totals: Sequence[Total], prices: Prices) -> Verdict | None:
     """A verdict needs the whole interval of every credible method on one side of the cost."""
-    if options.cost is None:
+    if prices.cost is None or prices.earns is None:
         return None
-    ends = [end * money_per_effect if money_per_effect else 0.0 for e in credible for end in (e.low, e.high)]
-    if max(ends) < options.cost:
+    nets = [total.interval.scaled(prices.earns, less=prices.cost) for total in totals]
+    if max(net.high for net in nets) < 0:
         return "does not pay"
-    return "pays" if min(ends) > options.cost and options.margin is not None else "unclear"
+    return "pays" if min(net.low for net in nets) > 0 and prices.margin is not None else "unclear"

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 import dagkit
+from dagkit.designs.rows.money import decision as decide
 from dagkit.render import terminal
 from dagkit.render.views.decision import money, section
-from dagkit.results.decision import DecisionOptions, decide, size_holdout
+from dagkit.results.decision import DecisionOptions, size_holdout
 
 TRIAL = dagkit.parse("treatment: x\noutcome: y\nx -> y")
 
@@ -21,8 +22,7 @@ def said(analysis):
 def with_estimate(analysis, method, effect, *intervals, **options):
     """The analysis with only the plain comparison and one method, which gave this result."""
     old = analysis[method]
-    details = {**old.details, "intervals": intervals}
-    new = replace(old, effect=effect, low=intervals[0][0], high=intervals[-1][1], details=details)
+    new = replace(old, effect=effect, low=intervals[0][0], high=intervals[-1][1], pieces=intervals)
     changed = replace(analysis, estimates=(analysis["naive"], new), headline=new)
     return replace(changed, decision=decide(changed, DecisionOptions(**options)))
 
@@ -74,7 +74,6 @@ def test_one_credible_method_in_doubt_makes_the_verdict_unclear(corrib):
 def test_without_a_margin_a_programme_can_lose_but_not_pay(corrib):
     assert decide(corrib, DecisionOptions(cost=50_000)).verdict == "does not pay"
     assert decide(corrib, DecisionOptions(cost=100)).verdict == "unclear"
-    assert decide(corrib, DecisionOptions()) is None
 
 
 def test_preventing_a_loss_is_a_gain():
@@ -195,7 +194,7 @@ def test_the_plain_comparison_is_never_priced():
 
 @pytest.mark.parametrize(("effect", "reach"), [(5, 4_000), (4, 1_000), (4, 100)])
 def test_the_holdout_has_the_power_it_promises(effect, reach):
-    plan = size_holdout(effect + 3, 3, spread=20, reach=reach)
+    plan = size_holdout(effect + 3, 3, sd=20, reach=reach)
     random = np.random.default_rng(0)
     held, treated = (
         random.normal(mean, 20, (1_500, n)) for mean, n in ((0, plan.held_out), (effect, plan.treated))
@@ -207,7 +206,7 @@ def test_the_holdout_has_the_power_it_promises(effect, reach):
 
 
 def test_no_holdout_tells_a_value_from_itself():
-    assert size_holdout(5, 5, spread=20, reach=4_000) is None
+    assert size_holdout(5, 5, sd=20, reach=4_000) is None
 
 
 @pytest.mark.parametrize(

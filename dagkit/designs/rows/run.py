@@ -8,7 +8,7 @@ from typing import Any
 from dagkit.data.sample import Sample
 from dagkit.designs.protocol import Request
 from dagkit.designs.registry import reject_idle
-from dagkit.designs.rows import cross_checks, explanation
+from dagkit.designs.rows import cross_checks, explanation, money
 from dagkit.designs.rows.binding import bind
 from dagkit.designs.rows.jobs import Job, defaults_for
 from dagkit.designs.rows.planning import RowsPlan, plan
@@ -21,7 +21,7 @@ from dagkit.findings import Finding, ticked
 from dagkit.identify.strategies import Adjustment
 from dagkit.progress import working
 from dagkit.results.analysis import Analysis
-from dagkit.results.decision import DecisionOptions, decide
+from dagkit.results.decision import DecisionOptions
 from dagkit.results.estimate import Estimate
 from dagkit.tables.labels import untreated
 from dagkit_estimators.core.moments import Moments
@@ -104,12 +104,9 @@ def diagnose(plan: RowsPlan, sample: Sample, estimated: Estimated, request: Requ
             **_sensitivity(runner, jobs, peers),
         },
     )
-    money = request.options[DecisionOptions]
-    return (
-        replace(analysis, decision=decide(_priced(analysis, runners, jobs), money))
-        if money.asked
-        else analysis
-    )
+    if not (asked := request.options[DecisionOptions]).asked:
+        return analysis
+    return replace(analysis, decision=money.decision(_priced(analysis, runners, jobs), asked))
 
 
 def _priced(analysis: Analysis, runners: Sequence[Runner], jobs: Sequence[Job]) -> Analysis:

@@ -25,10 +25,13 @@ def money(value: float, currency: str = "") -> str:
 def section(analysis: Analysis) -> Section:
     decision = analysis.decision
     assert decision is not None
-    notes = (*_break_even(analysis, decision), *_footing(analysis, decision), *_holdout(analysis, decision))
-    return Section(
-        TITLE, (Text(_verdict(analysis, decision), strong=True), _table(analysis, decision), Bullets(notes))
-    )
+    if analysis.design == "rows":
+        notes = [_reach(analysis, decision), *_cost(analysis, decision), *_footing(analysis, decision)]
+        notes.append(_holdout(analysis, decision))
+    else:
+        notes = [*_returns(analysis, decision), *_cost(analysis, decision)]
+    parts = (Text(_verdict(analysis, decision), strong=True), _table(analysis, decision))
+    return Section(TITLE, (*parts, Bullets(tuple(notes))) if notes else parts)
 
 
 def _spelling(decision: Decision, *, priced: bool = True) -> Callable[[float], str]:
@@ -66,7 +69,7 @@ def _verdict(analysis: Analysis, decision: Decision) -> str:
 def _table(analysis: Analysis, decision: Decision) -> Table:
     options, priced = decision.options, decision.totals[0].revenue is not None
     spell = _spelling(decision, priced=priced)
-    per_effect = decision.units * (1.0 if options.worth is None else options.worth)
+    worth = 1.0 if options.worth is None else options.worth
 
     def row(total: Total) -> tuple[str, ...]:
         estimate = total.estimate
@@ -75,10 +78,10 @@ def _table(analysis: Analysis, decision: Decision) -> Table:
             name += " (not causal)"
         elif not estimate.identified:
             name += f", if {assumptions(estimate)}"
-        low, high = sorted(end * per_effect for end in (estimate.low, estimate.high))
-        interval = f"{spell(low)} to {spell(high)}" if estimate.bounded else "no bound"
+        gain = total.interval.scaled(worth)
+        interval = f"{spell(gain.low)} to {spell(gain.high)}" if gain.bounded else "no bound"
         further = [spell(value) for value in (total.profit, total.net) if value is not None]
-        return name, spell(estimate.effect * per_effect), interval, *further
+        return name, spell(gain.effect), interval, *further
 
     header = ["Method", "Revenue" if priced else f"Extra `{analysis.model.outcomes[0]}`", "95% interval"]
     if options.margin is not None:
@@ -90,35 +93,51 @@ def _table(analysis: Analysis, decision: Decision) -> Table:
     return Table(tuple(header), tuple(rows), right=tuple(range(1, len(header))), marked=0)
 
 
-def _break_even(analysis: Analysis, decision: Decision) -> Iterator[str]:
+def _reach(analysis: Analysis, decision: Decision) -> str:
     options, scale, outcome = decision.options, Scale.of(analysis), analysis.model.outcomes[0]
     treatment, dropped = analysis.model.treatments[0], analysis.rows_read - analysis.rows_used
     if graded(analysis):
         reach = f"Totals cover all {money(round(decision.units, 2))} units of `{treatment}`"
-        reach += ", each counted alike" * (decision.totals[0].estimate.estimand != "ATT")
+        reach += ", each counted alike" * (decision.totals[0].estimate.target.population != "treated")
     else:
         reach = f"Totals cover {'about' if dropped else 'the'} {decision.treated:,} treated rows"
         reach += f", over all the labels of `{treatment}`" if analysis.headline.contrast else ""
     if dropped:
-        reach += ", counting those dropped for gaps as like the others"
+        reach += ", counting those dropped for missing values as like the others"
     if options.worth is None and analysis.codings[outcome].kind == "count":
         reach += f", and take `{outcome}` to be money (`--worth` prices it otherwise)"
     if decision.break_even is None:
-        yield f"{reach}."
-    else:
-        each = "a unit" if graded(analysis) else "each"
-        yield f"{reach}. Breaking even takes an effect of {scale(decision.break_even)}{scale.unit} {each}."
+        return f"{reach}."
+    each = "a unit" if graded(analysis) else "each"
+    return f"{reach}. Breaking even takes an effect of {scale(decision.break_even)}{scale.unit} {each}."
+
+
+def _returns(analysis: Analysis, decision: Decision) -> Iterator[str]:
+    """The return on spend, and the gain that would break even."""
+    outcome, back = analysis.model.outcomes[0], decision.return_on_spend
+    if back and back.bounded:
+        what = f"`{outcome}`" if decision.prices.worth is None else "revenue"
+        spent = money(1, decision.options.currency)
+        yield (
+            f"The return on spend is {number(back.effect)} in {what} for each {spent}"
+            f" (95% interval: {number(back.low, back.effect)} to {number(back.high, back.effect)})."
+        )
+    if decision.break_even and decision.prices.margin is not None:
+        needed = _spelling(decision, priced=False)(decision.break_even * decision.units)
+        yield f"Breaking even takes a change of {needed} in `{outcome}`."
+
+
+def _cost(analysis: Analysis, decision: Decision) -> Iterator[str]:
+    """What each extra unit of an outcome that is not money cost, and what a verdict still needs."""
+    options, outcome, each = decision.options, analysis.model.outcomes[0], decision.cost_per_extra
     if options.cost is None:
         return
-    first = decision.totals[0]
-    if first.revenue is None:
-        if first.low > 0 and first.high < math.inf:
-            best, worst, usual = (
-                money(options.cost / n, options.currency) for n in (first.high, first.low, first.gain)
-            )
-            yield f"Each extra `{outcome}` cost {usual} (95% interval: {best} to {worst})."
+    if each and each.low > 0 and each.bounded and decision.prices.worth != 1:
+        usual, best, worst = (money(value, options.currency) for value in (each.effect, each.low, each.high))
+        yield f"Each extra one in `{outcome}` cost {usual} (95% interval: {best} to {worst})."
+    if decision.prices.worth is None:
         worth = f"the revenue from one `{outcome}`, negative for a loss"
-        yield f"For a verdict, give `--worth` ({worth}) and `--margin`."
+        yield f"For a verdict, give `--margin` and, unless `{outcome}` is revenue, `--worth` ({worth})."
     elif options.margin is None:
         advice = "" if decision.verdict == "does not pay" else "; give `--margin` for a verdict"
         yield f"That counts all revenue as profit{advice}."
@@ -126,13 +145,13 @@ def _break_even(analysis: Analysis, decision: Decision) -> Iterator[str]:
 
 def _footing(analysis: Analysis, decision: Decision) -> Iterator[str]:
     groups: dict[str, list[str]] = {}
-    if decision.totals[0].estimate.estimand[:3] != analysis.headline.estimand[:3]:
+    if decision.totals[0].estimate.target.population != analysis.headline.target.population:
         yield "The totals use the effect on the treated (ATT), since only they got the programme."
     for total in decision.totals:
         estimate = total.estimate
         about = whom(analysis, estimate)
         if total.method in decision.stretched:
-            about += " (the compliers)" if estimate.method == "iv" else ""
+            about += " (the compliers)" if estimate.target.population == "compliers" else ""
             groups.setdefault(about, []).append(f"`{total.method}`")
     for about, methods in groups.items():
         verb = "measures" if len(methods) == 1 else "measure"
@@ -140,18 +159,13 @@ def _footing(analysis: Analysis, decision: Decision) -> Iterator[str]:
         yield f"{listing(methods)} {verb} the effect on {about}; the totals {use}."
 
 
-def _holdout(analysis: Analysis, decision: Decision) -> Iterator[str]:
+def _holdout(analysis: Analysis, decision: Decision) -> str:
     scale, main, other = Scale.of(analysis), decision.holdout, decision.holdout_for_any_effect
-    first = decision.totals[0].estimate
-    if not first.bounded or first.details.get("weak"):  # too vague an estimate to size a trial by
-        yield "To settle it, hold out a group at random next time."
-        return
+    if not decision.totals[0].estimate.bounded or decision.programme.outcome_sd is None:
+        return "To settle it, hold out a group at random next time."
     if main is None:
-        if other is None:
-            yield "The estimate is too near zero for any holdout to tell the two apart."
-        else:
-            yield "The estimate is too near break-even for any holdout to tell the two apart."
-        return
+        near = "zero" if other is None else "break-even"
+        return f"The estimate is too near {near} for any holdout to tell the two apart."
     # One trial should answer both questions: whether it pays, and whether it works at all.
     lesser = None
     if other and main.against and other.held_out > main.held_out and other.size <= decision.treated:
@@ -162,6 +176,6 @@ def _holdout(analysis: Analysis, decision: Decision) -> Iterator[str]:
     against = "break-even" if main.against else "none"
     words += f". That tells an effect of {scale(main.effect)}{scale.unit} from {against} four times in five"
     words += ", and is more than enough to tell it from break-even." if lesser else "."
-    if analysis.details.get("clusters"):
+    if decision.programme.clustered:
         words += " That is for rows drawn one by one; whole clusters take more."
-    yield words
+    return words

@@ -1,0 +1,22 @@
+"""A figure with its confidence interval."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate and the ends of its interval, which may be infinite."""
+
+    effect: float
+    low: float
+    high: float
+
+    @property
+    def bounded(self) -> bool:
+        return math.isfinite(self.high - self.low)
+
+    def scaled(self, factor: float, less: float = 0.0) -> "Interval":
+        """The interval of `factor` times the figure, minus `less`."""
+        low, high = sorted(end * factor if factor else 0.0 for end in (self.low, self.high))
+        return Interval(self.effect * factor - less, low - less, high - less)
