@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 from dagkit.findings import Finding, printable
-from dagkit.keywords import translation
 
 
 class DagkitError(Exception):
@@ -15,8 +14,8 @@ class DagkitError(Exception):
         super().__init__(*findings)
         self.findings = findings
         # A traceback shows the note, and `str` does not.
-        if note := translation(" ".join(f"{each.message} {each.help}" for each in findings)):
-            self.add_note(printable(note))
+        if named := dict(pair for finding in findings for pair in finding.options):
+            self.add_note(printable(f"In Python, {'; '.join(f'{a} is {b}' for a, b in named.items())}."))
 
     @classmethod
     def of(cls, code: str, message: str, help: str | None = None, **evidence: Any) -> Self:
@@ -28,7 +27,7 @@ class DagkitError(Exception):
 
     def _render_traceback_(self) -> list[str]:
         """What a notebook shows in place of a traceback: the mistake is not in the code."""
-        return [*str(self).splitlines(), *getattr(self, "__notes__", ())]
+        return "\n\n".join(str(finding.in_python()) for finding in self.findings).splitlines()
 
 
 class InputError(DagkitError):

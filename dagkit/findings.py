@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+from dagkit.keywords import spellings, spelt
 
 Severity = Literal["error", "warning", "note"]
 
@@ -37,6 +39,21 @@ class Finding:
     span: Span | None = None
     label: str | None = None  # printed beside the marked text; the path when not given
     trail: tuple[str, ...] = ()  # the nodes along `path`, so that a picture can light it
+    # Each option that the texts name, in the command's spelling, which they keep, and in Python's.
+    options: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if named := spellings(f"{self.message} {self.help}"):
+            object.__setattr__(self, "options", tuple(dict.fromkeys((*self.options, *named))))
+            object.__setattr__(self, "message", spelt(self.message))
+            object.__setattr__(self, "help", self.help and spelt(self.help))
+
+    def in_python(self) -> Self:
+        """The finding with its options spelt as keyword arguments."""
+        message, advice = self.message, self.help
+        for command, python in self.options:
+            message, advice = message.replace(command, python), advice and advice.replace(command, python)
+        return replace(self, message=message, help=advice, options=())
 
     @property
     def line(self) -> int | None:

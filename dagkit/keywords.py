@@ -1,54 +1,65 @@
-"""Messages name options as the command line spells them. This gives the spelling for Python."""
+"""How a message names an option: `--assume-no intent` at the command line, `assume_no="intent"` in Python.
 
-import csv
-import re
+A message is written before anyone knows where it will be shown. So `flag` gives both spellings, between
+marks, and whatever shows the message picks one with `spelt`:
+
+    advice = f"give {flag('start', metavar='DATE')}, or leave out {flag('log')}"
+
+Such a text belongs in a finding, an error or a section of a view. These pick a spelling; nothing else does.
+"""
+
+import json
 import shlex
+from typing import Any
 
-_FLAGS = re.compile(r"`--(?!help`)[a-z][^`]*`")
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
-_PLACEHOLDERS = ("DATE", "FILE", "N", "NAME", "NODE", "TABLE")
-_SWITCHES = ("descriptive", "drop_gaps", "liml", "log")  # those that messages mention
+# Unicode keeps these three for a program's internal use, so that they stand for nothing in a user's text.
+_OPEN, _OR, _CLOSE = "\ufdd0\ufdd1\ufdd2"
+_REPEATED = ("method", "assume_no")  # these read better with a flag for each value
 
 
-def in_python(text: str) -> str:
-    """The text with `assume_no="intent"` where it had `--assume-no intent`, and so on."""
-    return _FLAGS.sub(lambda found: _keywords(found[0]), text)
+def flag(name: str, value: Any = None, *, metavar: str | None = None) -> str:
+    """An option in backticks: alone, with a value, or with a `metavar` such as DATE for the user to fill."""
+    if value is None:
+        command = f"--{name.replace('_', '-')} {metavar or ''}".rstrip()
+        return either(f"`{command}`", f"`{name}={'...' if metavar else ''}`")
+    only = value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
+    typed = str(only) if isinstance(only, bool) else json.dumps(only, ensure_ascii=False, default=str)
+    return either(f"`{shlex.join(arguments(name, value))}`", f"`{name}={typed}`")
+
+
+def either(command: str, python: str) -> str:
+    """Words that differ between the command line and Python."""
+    return f"{_OPEN}{command}{_OR}{python}{_CLOSE}"
+
+
+JSON = either("`--json`", "`.to_dict()`")
+
+
+def spellings(text: str) -> list[tuple[str, str]]:
+    """The two spellings of each option that the text names."""
+    marked = (piece.partition(_CLOSE)[0].partition(_OR) for piece in text.split(_OPEN)[1:])
+    return [(command, python) for command, _, python in marked]
+
+
+def spelt(text: str, *, python: bool = False) -> str:
+    """The text with each option in the command's spelling, or in Python's."""
+    for both in spellings(text):
+        text = text.replace(either(*both), both[python])
+    return text
+
+
+def arguments(name: str, value: Any) -> list[str]:
+    """The words on a command line that do what `name=value` does in Python."""
+    option = name.replace("_", "-")
+    if isinstance(value, bool):
+        return [f"--{option}" if value else f"--no-{option}"]
+    if not isinstance(value, list | tuple):
+        return [f"--{option}", str(value)]
+    listed = [in_list(str(each)) for each in value]
+    values = listed if name in _REPEATED else [",".join(listed)]
+    return [word for each in values for word in (f"--{option}", each)]
 
 
 def in_list(name: str) -> str:
     """A name as an option of the form `A,B` takes it: a bare comma would part two names."""
     return '"' + name.replace('"', '""') + '"' if "," in name or name.startswith('"') else name
-
-
-def translation(text: str) -> str | None:
-    """A line for a text that must keep the command's words."""
-    spelt = {flags: _keywords(flags) for flags in _FLAGS.findall(text)}
-    pairs = [f"{flags} is {keywords}" for flags, keywords in spelt.items() if flags != keywords]
-    return f"In Python, {'; '.join(pairs)}." if pairs else None
-
-
-def _keywords(ticked: str) -> str:
-    try:
-        words = shlex.split(ticked.strip("`"))
-    except ValueError:  # an open quote: these are the user's own words
-        return ticked
-    values: dict[str, list[str]] = {}
-    for word in words:
-        if word.startswith("--"):
-            latest = values.setdefault(word[2:].replace("-", "_"), [])
-        else:
-            latest += next(csv.reader([word]))
-    return f"`{', '.join(_keyword(name, given) for name, given in values.items())}`"
-
-
-def _keyword(name: str, values: list[str]) -> str:
-    if name == "json":
-        return ".to_dict()"
-    if name == "export" and values:
-        return f".table({values[0].partition('=')[0]!r})"
-    if not values:
-        return f"{name}=True" if name in _SWITCHES else f"{name}="
-    typed = [
-        "..." if each in _PLACEHOLDERS else each if _NUMBER.fullmatch(each) else repr(each) for each in values
-    ]
-    return f"{name}={typed[0]}" if len(typed) == 1 else f"{name}=[{', '.join(typed)}]"

@@ -1,8 +1,7 @@
 """How a result shows itself at a Python prompt and in a notebook."""
 
-from dagkit.keywords import in_python
 from dagkit.render import terminal
-from dagkit.render.document import Section, reworded
+from dagkit.render.document import Section
 
 
 class Displayed:
@@ -17,4 +16,4 @@ class Displayed:
         return fragment(self.sections())
 
     def __repr__(self) -> str:
-        return terminal.text(reworded(section, in_python) for section in self.sections())
+        return terminal.text(self.sections(), python=True)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from dagkit.errors import InputError
 from dagkit.findings import did_you_mean
-from dagkit.keywords import in_python
 
 _FOLDER = Path(__file__).parent
 
@@ -34,7 +33,8 @@ class Lesson:
         return "\n\n".join([self.title, *self.paragraphs, self.graph]).rstrip()
 
     def _repr_markdown_(self) -> str:
-        return in_python(self.markdown)
+        keywords = "\nIn Python, an option such as `--drop-gaps` is the keyword `drop_gaps=True`.\n"
+        return self.markdown + (keywords if "`--" in self.markdown else "")
 
 
 def codes() -> tuple[str, ...]:

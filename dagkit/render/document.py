@@ -5,9 +5,11 @@ All text is plain. Names stand in `backticks`, and each printer escapes the rest
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from dagkit.findings import Finding
+from dagkit.keywords import spelt
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,8 +52,9 @@ class Section:
     parts: tuple[Part, ...]
 
 
-def reworded(section: Section, say: Callable[[str], str]) -> Section:
-    """The section with each of its texts passed through `say`."""
+def spelt_for(section: Section, *, python: bool) -> Section:
+    """The section with the options that it names spelt for Python, or else for the command line."""
+    say = partial(spelt, python=python)
 
     def again(part: Part) -> Part:
         match part:
@@ -61,8 +64,8 @@ def reworded(section: Section, say: Callable[[str], str]) -> Section:
                 return Bullets(tuple(map(say, part.items)))
             case Table():
                 return replace(part, rows=tuple(tuple(map(say, row)) for row in part.rows))
-            case Finding():
-                return replace(part, message=say(part.message), help=part.help and say(part.help))
+            case Finding() if python:
+                return part.in_python()
         return part
 
     return replace(section, parts=tuple(map(again, section.parts)))

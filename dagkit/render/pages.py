@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from dagkit.findings import capital, printable
-from dagkit.keywords import in_python
+from dagkit.keywords import spelt
 from dagkit.render import palette
-from dagkit.render.document import Chart, Section
+from dagkit.render.document import Chart, Section, spelt_for
 
 _TICKED = re.compile("`([^`]+)`")
 _INTERVAL = re.compile(r"(\(95% interval: [^()]*\)\.?)")
@@ -21,8 +21,8 @@ _ARROWS = {" <-> ": " ↔ ", " -> ": " → ", " <- ": " ← "}
 
 def fragment(sections: Iterable[Section]) -> str:
     """For a notebook: its styles touch nothing around it."""
-    shown = [section for section in sections if section.parts]
-    return render("short.html", page=None, sections=shown, prose=lambda text: prose({}, in_python(text)))
+    shown = [spelt_for(section, python=True) for section in sections if section.parts]
+    return render("short.html", page=None, sections=shown, prose=partial(prose, {}))
 
 
 def render(template: str, **values: Any) -> str:
@@ -45,14 +45,14 @@ def _environment() -> Environment:
     return environment
 
 
-def prose(shown_as: Mapping[str, str], text: str) -> Markup:
+def prose(shown_as: Mapping[str, str], text: str, *, python: bool = False) -> Markup:
     """Plain text as HTML. What stands in backticks is set apart, under the name it has in `shown_as`."""
     # Every second piece stood between backticks.
     return Markup("").join(
         Markup("<code>{}</code>").format(printable(shown_as.get(piece, piece)))
         if index % 2
         else _typeset(piece)
-        for index, piece in enumerate(_TICKED.split(printable(text)))
+        for index, piece in enumerate(_TICKED.split(printable(spelt(text, python=python))))
     )
 
 

@@ -13,7 +13,6 @@ from markupsafe import Markup
 from dagkit.designs.registry import METHODS
 from dagkit.findings import Finding, listing, printable
 from dagkit.identify.paths import biasing_edges
-from dagkit.keywords import in_python
 from dagkit.render.diagram import layout
 from dagkit.render.document import Chart, Part, Section, Table, Text
 from dagkit.render.drawing import draw
@@ -66,7 +65,8 @@ def short(analysis: Analysis) -> str:
     """The report's first page, as a fragment whose styles touch nothing around it."""
     view, (friendly, _) = view_of(analysis), _names(analysis)
     slide = _slide(analysis, view.summary(analysis), view.charts(analysis))
-    return render("short.html", page=slide, prose=lambda text: prose(friendly, in_python(text)))
+    slide = replace(slide, warnings=tuple(finding.in_python() for finding in slide.warnings))
+    return render("short.html", page=slide, prose=partial(prose, friendly, python=True))
 
 
 def _slide(analysis: Analysis, summary: tuple[Section, ...], charts: tuple[Chart, ...]) -> Slide:

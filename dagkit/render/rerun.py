@@ -11,7 +11,7 @@ from typing import Any
 
 from dagkit.designs.registry import ALL_OPTIONS
 from dagkit.findings import listing, printable
-from dagkit.keywords import in_list
+from dagkit.keywords import arguments
 from dagkit.language.writing import convert
 from dagkit.options import declared, names
 from dagkit.results.analysis import Analysis
@@ -19,7 +19,6 @@ from dagkit.results.diagnostic import plain
 
 _LIBRARIES = ("dagkit", "numpy", "scipy", "pandas")
 _DECLARED = {name: entry for group in ALL_OPTIONS for name, entry in declared(group).items()}
-_REPEATED = ("method", "assume_no")  # flags that are given once for each value
 _PRIVATE = ("scheduler",)  # an address on the user's network, with no bearing on the result
 
 
@@ -51,7 +50,7 @@ def _names_file(text: str) -> bool:
 def rerun(analysis: Analysis) -> Rerun:
     bare = own_files(analysis)
     source = analysis.model.source
-    graph_file = printable(f"{Path(source).stem}.dag") if source and source[0] not in "<-" else "graph.dag"
+    graph_file = printable(f"{Path(source).stem}.dag") if source and source[0] != "<" else "graph.dag"
     table = bare[analysis.source] if analysis.source and analysis.source != "-" else None
     options = {
         name: bare.get(os.fspath(value), value) if isinstance(value, str | os.PathLike) else _simple(value)
@@ -59,13 +58,15 @@ def rerun(analysis: Analysis) -> Rerun:
         if name not in _PRIVATE
     }
 
-    arguments = [f"{name}={'...' if value is None else repr(value)}" for name, value in options.items()]
-    call = ", ".join(["model", repr(table) if table else "data", *arguments])
+    keywords = [f"{name}={'...' if value is None else repr(value)}" for name, value in options.items()]
+    call = ", ".join(["model", repr(table) if table else "data", *keywords])
     python = f"import dagkit\n\nmodel = dagkit.read({graph_file!r})\nanalysis = dagkit.estimate({call})"
     command = None
     if table and None not in options.values():
         flags = [word for name, value in options.items() for word in _flag(name, value)]
-        command = printable(shlex.join(["dagkit", "estimate", graph_file, table, *flags]))
+        # A bare name that starts with a dash would be taken for an option.
+        paths = [f"./{name}" if name.startswith("-") else name for name in (graph_file, table)]
+        command = printable(shlex.join(["dagkit", "estimate", *paths, *flags]))
 
     held = f"the table `{table}`" if table else "the same table, as `data`"
     needs = f"The same input gives the same figures. You need the graph below and {held} "
@@ -96,12 +97,7 @@ def _simple(value: Any) -> Any:
 
 
 def _flag(name: str, value: Any) -> list[str]:
-    flag = name.replace("_", "-")
     spec, default = _DECLARED.get(name, (None, None))
-    if isinstance(value, bool):
-        return [] if value is default else [f"--{flag}" if value else f"--no-{flag}"]
-    if not (isinstance(value, list) or (spec and spec.kind is tuple)):
-        return [f"--{flag}", str(value)]
-    listed = [in_list(each) for each in names(value)]
-    values = listed if name in _REPEATED else [",".join(listed)]
-    return [word for each in values for word in (f"--{flag}", each)]
+    if isinstance(value, bool) and value is default:
+        return []
+    return arguments(name, names(value) if spec and spec.kind is tuple else value)

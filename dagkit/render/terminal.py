@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from click import style
 
 from dagkit.findings import Finding, printable, width
-from dagkit.render.document import Bullets, Part, Section, Table, Text
+from dagkit.render.document import Bullets, Part, Section, Table, Text, spelt_for
 
 WIDEST = 100
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
 
-def text(sections: Iterable[Section], *, screen: bool = False) -> str:
+def text(sections: Iterable[Section], *, screen: bool = False, python: bool = False) -> str:
     """The sections, wrapped to the terminal.
 
     Text for a `screen` holds escape codes, and only our own. Elsewhere a finding's claim keeps to one
@@ -24,7 +24,7 @@ def text(sections: Iterable[Section], *, screen: bool = False) -> str:
     for section in sections:
         lines: list[str] = []
         previous: Part | None = None
-        for part in section.parts:
+        for part in spelt_for(section, python=python).parts:
             shown = _lines(part, columns, screen)
             if shown and lines and any(isinstance(each, Finding | Table) for each in (part, previous)):
                 lines.append("")

@@ -1,6 +1,7 @@
 """One result on a screen, in a pipe, at a Python prompt and in a notebook."""
 
 import io
+import pickle
 import subprocess
 import sys
 import time
@@ -11,45 +12,37 @@ import pytest
 
 import dagkit
 from dagkit import progress
-from dagkit.keywords import in_python
+from dagkit.keywords import flag
 from dagkit.render import terminal
-from dagkit.render.document import Section
+from dagkit.render.document import Section, Text
 
 
 @pytest.mark.parametrize(
-    ("flags", "keywords"),
+    ("named", "command", "python"),
     [
-        ("--assume-no intent", "assume_no='intent'"),
-        ("--assume-no 'a <-> b' --assume-no '\"c, d\"'", "assume_no=['a <-> b', 'c, d']"),
-        ("--treated A,B --start DATE", "treated=['A', 'B'], start=..."),
-        ("--worth 40", "worth=40"),
-        ("--drop-gaps", "drop_gaps=True"),
-        ("--margin", "margin="),
-        ("--export customers=FILE", ".table('customers')"),
-        ("dagkit check --data", "dagkit check --data"),
-        ("--don't", "--don't"),
+        (flag("assume_no", ["intent"]), "--assume-no intent", 'assume_no="intent"'),
+        (
+            flag("assume_no", ("a <-> b", "c, d")),
+            "--assume-no 'a <-> b' --assume-no '\"c, d\"'",
+            'assume_no=["a <-> b", "c, d"]',
+        ),
+        (flag("treated", ["A", "B"]), "--treated A,B", 'treated=["A", "B"]'),
+        (flag("start", metavar="DATE"), "--start DATE", "start=..."),
+        (flag("worth", 40), "--worth 40", "worth=40"),
+        (flag("drop_gaps", True), "--drop-gaps", "drop_gaps=True"),
+        (flag("margin"), "--margin", "margin="),
     ],
 )
-def test_flags_are_spelt_as_keywords(flags, keywords):
-    assert in_python(f"give `{flags}` for `x`") == f"give `{keywords}` for `x`"
+def test_an_option_is_spelt_for_whoever_reads_it_and_a_user_s_name_is_left_alone(named, command, python):
+    words = f"give {named} for `--x`"
+    refusal = pickle.loads(pickle.dumps(dagkit.Refusal.of("gaps", "no", words)))
+    sections = [Section(None, (Text(words), *refusal.findings))]
 
-
-def test_a_refusal_keeps_the_words_of_the_command_and_adds_those_of_python():
-    with pytest.raises(dagkit.Refusal) as refused:
-        dagkit.estimate(*dagkit.example("corrib"), method="psm")
-
-    assert "--assume-no intent" in str(refused.value) and "assume_no" not in str(refused.value)
-    assert "`assume_no='intent'`" in "".join(traceback.format_exception_only(refused.value))
-    assert "`assume_no='intent'`" in refused.value._render_traceback_()[-1]
-
-
-def test_a_result_in_python_names_no_flag():
-    model, table = dagkit.example("regional-tv")
-    power = dagkit.power(model, table, 14)
-    analysis = dagkit.estimate(*dagkit.example("corrib"), cost=100)
-
-    assert "`treated=['A', 'B', 'C']`" in repr(power) and "<code>treated=[" in power._repr_html_()
-    assert "`margin=`" in repr(analysis) and "<code>margin=</code>" in analysis._repr_html_()
+    assert refusal.findings[0].to_dict()["help"] == f"give `{command}` for `--x`"
+    assert terminal.text(sections).count(f"give `{command}` for `--x`") == 2
+    assert terminal.text(sections, python=True).count(f"give `{python}` for `--x`") == 2
+    assert f"`{command}` is `{python}`" in "".join(traceback.format_exception_only(refusal))
+    assert f"`{python}`" in refusal._render_traceback_()[-1]
 
 
 def test_a_finding_wraps_on_a_screen_and_not_in_a_pipe(monkeypatch):

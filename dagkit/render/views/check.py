@@ -10,6 +10,7 @@ from dagkit.identify.node_roles import Role
 from dagkit.identify.options import chosen_details
 from dagkit.identify.plan import MOST_SETS, Plan
 from dagkit.identify.record import first, judged_controls, listed_paths, listed_rejections, listed_threats
+from dagkit.keywords import JSON, flag
 from dagkit.render.document import Bullets, Part, Section, Table, Text
 
 _MOST_ROLES = 20
@@ -31,7 +32,7 @@ def summary(plan: Plan, show: str | Iterable[str] = (), tests: Iterable[Section]
     if not show:
         lesson = f"`dagkit explain {plan.findings[0].code}`, or " if plan.findings else ""
         sections.append(
-            Section(None, (Text(f"More: {lesson}`--show all` for paths, sets and weak points."),))
+            Section(None, (Text(f"More: {lesson}{flag('show', 'all')} for paths, sets and weak points."),))
         )
     return tuple(section for section in sections if section.parts)
 
@@ -133,7 +134,7 @@ def _roles(plan: Plan) -> Iterator[Part]:
     if rows:
         yield Table((), tuple(rows))
     if len(nodes) > _MOST_ROLES:
-        yield Text(f"These are {_MOST_ROLES} of {len(nodes):,} nodes; `--json` has the roles of all.")
+        yield Text(f"These are {_MOST_ROLES} of {len(nodes):,} nodes; {JSON} has the roles of all.")
 
 
 def _listed(title: str, rows: Iterable[tuple[str, ...]], more: bool, none: str) -> Section:
