@@ -1,7 +1,6 @@
 """`dagkit simulate`: a table drawn from a graph, and the true effect."""
 
 from contextlib import suppress
-from typing import Any
 
 import click
 
@@ -74,11 +73,11 @@ def command(
             experiment = compare_controls(model, None, rows, seed)
         common.show(summary(experiment))
     else:
-        from dagkit.simulation.sampling import sample
+        from dagkit.simulation.sampling import simulate as simulate_rows
         from dagkit.tables.export import write_table
 
         with working("Simulating"):
-            table = _in_arrow(sample(model, rows, seed, hidden=hidden, do=_interventions(model, settings)))
+            table = simulate_rows(model, rows, seed, hidden=hidden, do=_interventions(model, settings))
             about = _about(model)
             if output != "-":
                 with working(f"Writing {output}"):
@@ -87,21 +86,6 @@ def command(
             write_table(table, output)
         common.show(about, err=output == "-")
         common.wrote([] if output == "-" else [f"{rows:,} rows to {output}"])
-
-
-def _in_arrow(columns: dict[str, Any]) -> Any:
-    """Loading pandas would take a third of the command's time."""
-    import pyarrow as pa
-
-    from dagkit.tables.arrays import from_numpy, strings
-
-    arrays = [
-        pa.DictionaryArray.from_arrays(from_numpy(column.values), strings(column.labels))
-        if column.labels
-        else from_numpy(column.values)
-        for column in columns.values()
-    ]
-    return pa.Table.from_arrays(arrays, names=list(columns))
 
 
 def _interventions(model: Model, settings: tuple[str, ...]) -> dict[str, float | str]:

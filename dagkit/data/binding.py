@@ -15,11 +15,11 @@ from dagkit.errors import InputError, Refusal
 from dagkit.findings import ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
-from dagkit.tables.cells import side_by_side
+from dagkit.tables.cells import per_column
 from dagkit.tables.options import ReadOptions
+from dagkit.tables.profile import Want
 from dagkit.tables.readings import Reading, Request, bad_cell, short
 from dagkit.tables.source import Partitioned, heading
-from dagkit.tables.survey import Want
 from dagkit.tables.table import Table, open_table
 from dagkit_estimators.core.design import MAX_COLUMNS
 from dagkit_estimators.core.rows import ROW, Block, MemoryRows, Rows, Variable
@@ -147,8 +147,7 @@ def _requests(
             want: Want = about.type or (
                 "category" if at in table.source.categorical and part != "outcome" else "auto"
             )
-            arms = part != "other" and about.type != "category"
-            requests[key] = Request(name, want, node, MAX_COLUMNS + 1, arms, about.treated is not None)
+            requests[key] = Request(name, want, node, MAX_COLUMNS + 1, part, about)
     if model.cluster:
         name = model.columns_of(model.cluster)[0]
         table.place(name, model.span(model.cluster, "cluster"))
@@ -229,11 +228,11 @@ def _apart(levels: int, block: Block) -> Block:
 
 
 def _values(keys: Sequence[str], block: Block) -> dict[str, Values]:
-    return side_by_side(lambda key: Values.of(block[key], block[ROW]), keys, len(block[ROW]))
+    return per_column(lambda key: Values.of(block[key], block[ROW]), keys, len(block[ROW]))
 
 
 def _recode(recodes: Mapping[str, Recode], block: Block) -> Block:
-    coded = side_by_side(lambda key: recodes[key](block[key]).view(), recodes, len(block[ROW]))
+    coded = per_column(lambda key: recodes[key](block[key]).view(), recodes, len(block[ROW]))
     for values in coded.values():
         values.flags.writeable = False  # it may be the user's own memory
     return coded | {ROW: np.asarray(block[ROW], np.int64)}

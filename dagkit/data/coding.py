@@ -11,7 +11,7 @@ from dagkit.findings import Finding, listing, ticked
 from dagkit.graph.attributes import Attributes
 from dagkit.graph.names import spell
 from dagkit.tables import labels
-from dagkit.tables.cells import MAYBE_GAPS
+from dagkit.tables.cells import MAYBE_MISSING
 from dagkit.tables.readings import Reading, bad_cell, short
 from dagkit_estimators.core.rows import Array
 
@@ -195,7 +195,7 @@ class Coder(NamedTuple):
             and len(set(map(labels.answer, answers))) == 2
         ):
             strays = [cell for cell in reading.tally.to_pylist() if labels.answer(cell["label"]) is None]
-            cell = min(strays, key=lambda cell: (cell["label"].lower() in MAYBE_GAPS, cell["row"]))
+            cell = min(strays, key=lambda cell: (cell["label"].lower() in MAYBE_MISSING, cell["row"]))
             advice = (
                 f"correct the cell or empty it; for a third label, write `{spell(self.node)} [type=category]`"
             )

@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dagkit.errors import InputError
-from dagkit.tables.arrays import Column, from_numpy, mask, strings, to_numpy, whole
-from dagkit.tables.kernels import call, cast
 from dagkit_estimators.core.rows import Array
 from dagkit_estimators.core.threads import in_order
 
+Column = Any  # an Arrow array, whole or in chunks
 K = TypeVar("K")
 T = TypeVar("T")
 
@@ -21,9 +21,9 @@ _FEWEST_FOR_THREADS = 600_000
 _DAY = 86_400e6  # microseconds
 
 # What programs write for "no value". Nobody calls a plan or a region by these.
-GAPS = ("", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "\\N", "#N/A", "#NV", "#NULL!")
+MISSING = ("", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "\\N", "#N/A", "#NV", "#NULL!")
 # A gap among numbers, dates or yes/no answers, and a label anywhere else. In lower case.
-MAYBE_GAPS = (
+MAYBE_MISSING = (
     *("na", "n/a", "n.a.", "n.a", "#n/a", "nan", "none", "null", "(null)", "(blank)", "missing", "k.a."),
     *(".", "-", "--", "–", "—", "?"),
 )
@@ -39,21 +39,21 @@ def plain(column: Column, name: str) -> Column:
         return _encoded(column)
     if pa.types.is_dictionary(kind):
         chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
-        decoded = [call("take", plain(chunk.dictionary, name), chunk.indices) for chunk in chunks]
+        decoded = [pc.take(plain(chunk.dictionary, name), chunk.indices) for chunk in chunks]
         return plain(pa.chunked_array(decoded or [strings([])]), name)
     column = whole(column)
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return column
     if pa.types.is_decimal(kind):
-        return cast(column, pa.float64())
+        return pc.cast(column, pa.float64())
     if pa.types.is_duration(kind):
-        microseconds = cast(cast(column, pa.duration("us"), safe=False), pa.int64())
-        return from_numpy(floats(microseconds) / _DAY)
+        microseconds = pc.cast(pc.cast(column, pa.duration("us"), safe=False), pa.int64())
+        return pa.array(floats(microseconds) / _DAY)
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        local = call("local_timestamp", column) if getattr(kind, "tz", None) else column
-        return cast(local, pa.timestamp("us"), safe=False)
+        local = pc.local_timestamp(column) if getattr(kind, "tz", None) else column
+        return pc.cast(local, pa.timestamp("us"), safe=False)
     try:
-        return _encoded(cast(column, pa.large_string()))
+        return _encoded(pc.cast(column, pa.large_string()))
     except pa.ArrowException as error:
         message = f"column `{name}` holds values of type {kind}, not numbers, dates or labels"
         raise InputError.of("bad-cell", message, "give each row one plain value") from error
@@ -69,7 +69,7 @@ def from_values(values: list[Any]) -> Column:
         # Whole numbers too long to be held exactly are identifiers.
         limit = 2**53 if float in kinds else 2**63
         if int not in kinds or all(abs(number) < limit for number in numbers if type(number) is int):
-            return from_numpy(np.array(numbers, float if float in kinds else np.int64), gaps)
+            return pa.array(np.array(numbers, float if float in kinds else np.int64), mask=gaps)
     return strings(map(_spelt, values))
 
 
@@ -77,7 +77,7 @@ def from_series(series: Any) -> Column:
     """A pandas column, without a copy where the layout allows."""
     if series.dtype.kind in "fiu" and isinstance(series.dtype, np.dtype):
         kind = float if series.dtype.kind == "f" else series.dtype.newbyteorder("=")
-        return from_numpy(series.to_numpy(kind))
+        return pa.array(series.to_numpy(kind))
     if series.dtype.name.startswith("period"):
         series = series.dt.to_timestamp()
     if series.dtype.name == "category" and series.cat.categories.dtype.name.startswith("interval"):
@@ -117,46 +117,67 @@ def as_text(column: Column) -> Column:
         values = floats(column)
         gap = np.isnan(values)
         if not (gap | ((np.abs(values) < 2**62) & (values == np.rint(values)))).all():
-            return cast(column, pa.large_string())
-        column = from_numpy(np.where(gap, 0, values).astype(np.int64), gap)  # a long key, in full
-    encoded = whole(call("dictionary_encode", column))
-    text = cast(encoded.dictionary, pa.large_string())
+            return pc.cast(column, pa.large_string())
+        column = pa.array(np.where(gap, 0, values).astype(np.int64), mask=gap)  # a long key, in full
+    encoded = whole(pc.dictionary_encode(column))
+    text = pc.cast(encoded.dictionary, pa.large_string())
     if is_time(column):
-        text = call("replace_substring_regex", text, r"( 00:00:00)?\.0+$", "")
+        text = pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$", "")
     return pa.DictionaryArray.from_arrays(encoded.indices, text)
 
 
 def trimmed(text: Column) -> Column:
     """Text in one Unicode form, without the spaces or the guard around it."""
-    if call("string_is_ascii", text).false_count:
-        text = call("replace_substring_regex", text, "[\u200b\u200e\u200f\u2060\ufeff]", "")
-        text = call("replace_substring_regex", text, "[\u00a0\u2009\u202f]", " ")
-        text = call("utf8_normalize", text, "NFC")
-    if call("starts_with", text, '="').true_count:  # how an export keeps a spreadsheet from changing a cell
-        text = call("replace_substring_regex", text, '^="(.*)"$', r"\1")
-    return call("utf8_trim_whitespace", call("ascii_rtrim", text, "\0"))
+    if pc.string_is_ascii(text).false_count:
+        text = pc.replace_substring_regex(text, "[\u200b\u200e\u200f\u2060\ufeff]", "")
+        text = pc.replace_substring_regex(text, "[\u00a0\u2009\u202f]", " ")
+        text = pc.utf8_normalize(text, "NFC")
+    if pc.starts_with(text, '="').true_count:  # how an export keeps a spreadsheet from changing a cell
+        text = pc.replace_substring_regex(text, '^="(.*)"$', r"\1")
+    return pc.utf8_trim_whitespace(pc.ascii_rtrim(text, "\0"))
+
+
+def strings(texts: Iterable[str]) -> Column:
+    return pa.array(list(texts), pa.large_string())
+
+
+def whole(column: Column) -> Column:
+    """The column in one piece, copied only if it has several."""
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def emptied(column: Column, missing: Array) -> Column:
+    """The column with no value where the mask is true."""
+    return pc.if_else(missing, None, column)
+
+
+def mask(answers: Column) -> Array:
+    """Arrow's truth values as NumPy's, with false for a missing one."""
+    return np.asarray(answers.fill_null(False) if answers.null_count else answers)
 
 
 def floats(column: Column) -> Array:
     """Numbers with NaN for a gap. A time counts in days from 1970."""
     if is_time(column):
-        return floats(cast(column, pa.int64())) / _DAY
-    return to_numpy(cast(column, pa.float64(), safe=False), np.nan)
+        return floats(pc.cast(column, pa.int64())) / _DAY
+    return np.asarray(whole(column).cast(pa.float64(), safe=False))
 
 
 def matches(text: Column, pattern: str) -> Array:
     """Which cells are, whole, of this pattern."""
-    return mask(call("match_substring_regex", text, f"^(?:{pattern})$"))
+    return mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 
 def among(text: Column, words: tuple[str, ...]) -> Array:
-    return mask(call("is_in", text, cast(strings(words), text.type)))
+    return mask(pc.is_in(text, pc.cast(strings(words), text.type)))
 
 
 def distinct(text: Column) -> tuple[Column, Array]:
     """The different cells, of which some may be unused, and which of them each row holds."""
     encoded = _encoded(text)
-    return encoded.dictionary, to_numpy(encoded.indices)
+    return encoded.dictionary, encoded.indices.to_numpy()
 
 
 def rows_where(text: Column, test: Callable[[Column], Array]) -> Array:
@@ -167,17 +188,15 @@ def rows_where(text: Column, test: Callable[[Column], Array]) -> Array:
 
 def _encoded(text: Column) -> Column:
     """One dictionary array, in which a gap is the empty string."""
-    encoded = whole(text if pa.types.is_dictionary(text.type) else call("dictionary_encode", text))
+    encoded = whole(text if pa.types.is_dictionary(text.type) else pc.dictionary_encode(text))
     if not (encoded.null_count or encoded.dictionary.null_count):
         return encoded
-    empty = strings([""])
-    filled = call("coalesce", cast(encoded.dictionary, pa.large_string()), empty[0])
-    different = pa.concat_arrays([filled, empty])
-    which = to_numpy(cast(encoded.indices, pa.int32()), len(different) - 1)
-    return pa.DictionaryArray.from_arrays(from_numpy(which), different)
+    different = pa.concat_arrays([encoded.dictionary.cast(pa.large_string()).fill_null(""), strings([""])])
+    which = encoded.indices.cast(pa.int32()).fill_null(len(different) - 1)
+    return pa.DictionaryArray.from_arrays(which, different)
 
 
-def side_by_side(work: Callable[[K], T], keys: Iterable[K], rows: int) -> dict[K, T]:
+def per_column(work: Callable[[K], T], keys: Iterable[K], rows: int) -> dict[K, T]:
     """The work done for each column. Arrow and NumPy let long columns use a core each."""
     keys = list(keys)
     if rows < _FEWEST_FOR_THREADS:

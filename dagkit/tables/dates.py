@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from dagkit.tables.arrays import Column, emptied, mask, picked, strings
-from dagkit.tables.cells import among, floats, matches
-from dagkit.tables.kernels import call, cast
+from dagkit.tables.cells import Column, among, emptied, floats, mask, matches, strings
 from dagkit_estimators.core.rows import Array
 
 _MONTHS = (
@@ -74,27 +73,27 @@ class Dates(NamedTuple):
     def of(cls, text: Column) -> "Dates":
         if matches(text, ISO_DAY).all():  # the usual case, and far quicker
             with suppress(pa.ArrowInvalid):  # 30 February
-                times, never = cast(text, pa.timestamp("us")), np.zeros(len(text), bool)
+                times, never = pc.cast(text, pa.timestamp("us")), np.zeros(len(text), bool)
                 days = dict.fromkeys(ORDERS, floats(times))
-                return cls(days, never, never, floats(call("day", times)), never)
-        text = call("utf8_lower", text)
+                return cls(days, never, never, floats(pc.day(times)), never)
+        text = pc.utf8_lower(text)
         fields = {name: np.full(len(text), np.nan) for name in (*_FIELDS, "pm", "serial")}
         dotted = np.zeros(len(text), bool)
-        waiting = np.flatnonzero(mask(call("match_substring_regex", text, rf"^(?:{DATE_START}).*\d")))
+        waiting = np.flatnonzero(mask(pc.match_substring_regex(text, rf"^(?:{DATE_START}).*\d")))
         for shape in _SHAPES:
             if not waiting.size:
                 break
-            parts = call("extract_regex", picked(text, waiting), f"^{shape}$")
-            found = mask(call("is_valid", parts))
-            rows, waiting, parts = waiting[found], waiting[~found], picked(parts, found)
+            parts = pc.extract_regex(text.take(waiting), f"^{shape}$")
+            found = mask(pc.is_valid(parts))
+            rows, waiting, parts = waiting[found], waiting[~found], parts.filter(found)
             for field, part in zip(parts.type, parts.flatten(), strict=True):
-                if (absent := floats(call("binary_length", part)) == 0).all():
+                if (absent := floats(pc.binary_length(part)) == 0).all():
                     continue
                 part = emptied(part, absent) if absent.any() else part
                 if field.name == "name":
                     fields["month"][rows] = _month(part)
                 elif field.name == "half":
-                    fields["pm"][rows] = floats(call("starts_with", part, "p"))
+                    fields["pm"][rows] = floats(pc.starts_with(part, "p"))
                 elif field.name == "mark":
                     dotted[rows] = among(part, (".",))
                 else:
@@ -111,9 +110,9 @@ class Dates(NamedTuple):
 
 def short_months(text: Column) -> Array:
     """`Jan-24` and `24-Jan` as the first day of January 2024; NaN for any other cell."""
-    text = call("replace_substring_regex", text, r"^(\d\d)[-/ ](\D+)$", r"\2-\1")
+    text = pc.replace_substring_regex(text, r"^(\d\d)[-/ ](\D+)$", r"\2-\1")
     short = matches(text, r"\D+\d\d")
-    spelt = call("replace_substring_regex", text, r"[-/ ]?(\d\d)$", r" '\1")
+    spelt = pc.replace_substring_regex(text, r"[-/ ]?(\d\d)$", r" '\1")
     return np.where(short, Dates.of(spelt).days[ORDERS[0]], np.nan)
 
 
@@ -128,7 +127,7 @@ def are_months(days: Array) -> bool:
 
 
 def _month(names: Column) -> Array:
-    at = floats(call("index_in", names, cast(strings(_MONTH), names.type)))
+    at = floats(pc.index_in(names, pc.cast(strings(_MONTH), names.type)))
     return np.where(np.isnan(at), np.nan, np.array([*_MONTH.values()])[np.nan_to_num(at).astype(int)])
 
 

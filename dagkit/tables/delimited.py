@@ -14,16 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from dagkit.errors import InputError
 from dagkit.tables import cells
-from dagkit.tables.arrays import Column, emptied, mask, strings
-from dagkit.tables.kernels import call, cast
+from dagkit.tables.cells import Column, emptied, mask, strings
 from dagkit.tables.numbers import decimal_shown, shapes
+from dagkit.tables.profile import Want
 from dagkit.tables.readings import short
 from dagkit.tables.source import HEADER_ROWS, Source, header_row
-from dagkit.tables.survey import Want
 
 _SEPARATORS = ",;\t|"
 _DIALECT_BYTES = 1_024
@@ -36,7 +36,7 @@ _PLAIN = {
     "point": re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"),
     "comma": re.compile(r"-?[0-9]*,?[0-9]+(?:[eE][-+]?[0-9]+)?"),
 }
-_NO_NUMBER = (*cells.GAPS, "NA", "N/A", "n/a", "None", ".")
+_NO_NUMBER = (*cells.MISSING, "NA", "N/A", "n/a", "None", ".")
 _UNUSUAL_MARK = {";": "point", ",": "comma"}
 _LABELS = pa.dictionary(pa.int32(), pa.string())
 # A backslash, or an apostrophe that may open a quotation, as the one in O'Brien cannot.
@@ -162,11 +162,11 @@ def _parsed(column: Column, number: pa.DataType, mark: str | None) -> Column:
     """The column as numbers if every cell is a plain one; else as it is, for a closer look."""
     digits = emptied(column, cells.among(column, _NO_NUMBER))
     if mark == "comma":
-        if mask(call("match_substring", digits, ".")).any():
+        if mask(pc.match_substring(digits, ".")).any():
             return column
-        digits = call("replace_substring", digits, ",", ".")
+        digits = pc.replace_substring(digits, ",", ".")
     try:
-        return cast(digits, number)
+        return pc.cast(digits, number)
     except pa.ArrowInvalid:
         return column
 

@@ -17,7 +17,7 @@ from dagkit.errors import InputError
 from dagkit.files import StrPath, replacing
 from dagkit.findings import ticked
 from dagkit.tables import cells
-from dagkit.tables.arrays import Column, strings, whole
+from dagkit.tables.cells import Column, strings
 from dagkit_estimators.core.threads import in_order
 
 if TYPE_CHECKING:
@@ -32,13 +32,8 @@ _CELLS_AT_ONCE = 100_000
 _FORMULA = re.compile(r"\s*(?:[=@＝＠＋－]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?%?\Z))|[\t\r]")
 
 
-def write_table(
-    frame: "pd.DataFrame | pa.Table", path: StrPath, inputs: Iterable[StrPath | None] = ()
-) -> None:
-    """Write the frame, without its index, in the format of the ending. `-` is CSV on standard output.
-
-    An Arrow table, of numbers and dictionaries of labels, is written as CSV without loading pandas.
-    """
+def write_table(frame: "pd.DataFrame", path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
+    """Write the frame, without its index, in the format of the ending. `-` is CSV on standard output."""
     if path == "-":
         _write_delimited(frame, ",", lambda piece: sys.stdout.write(piece.decode()))
         return
@@ -48,8 +43,6 @@ def write_table(
     if ending not in _SEPARATORS and (packed or ending not in ENDINGS):
         message = f"cannot tell from its name how to write `{path}`"
         raise InputError.of("bad-file", message, f"end the name in {ticked(ENDINGS, last='or')}")
-    if isinstance(frame, pa.Table) and ending not in _SEPARATORS:
-        frame = frame.to_pandas()
     with replacing(path, inputs) as scratch:
         if ending in _SEPARATORS:
             with _PACKED.get(name.suffix, open)(scratch, "wb") as file:
@@ -64,14 +57,9 @@ def write_table(
             _write_workbook(frame, scratch)
 
 
-def _write_delimited(
-    frame: "pd.DataFrame | pa.Table", separator: str, write: Callable[[bytes], object]
-) -> None:
+def _write_delimited(frame: "pd.DataFrame", separator: str, write: Callable[[bytes], object]) -> None:
     """The text, a stretch of rows at a time."""
-    if isinstance(frame, pa.Table):
-        names, columns = frame.column_names, list(map(whole, frame.columns))
-    else:
-        names, columns = list(frame.columns), [_cells(column) for _, column in frame.items()]
+    names, columns = list(frame.columns), [_cells(column) for _, column in frame.items()]
     header = [strings([_inert(str(name))]) for name in names]
     columns = [_inert_labels(column) if cells.is_text(column) else column for column in columns]
     for part in (header, columns):

@@ -16,14 +16,14 @@ import pyarrow as pa
 from dagkit.decoding import in_utf8
 from dagkit.errors import InputError
 from dagkit.findings import did_you_mean
-from dagkit.tables import frames, packed, stored
-from dagkit.tables.arrays import Column
+from dagkit.tables import compression, frames, stored
+from dagkit.tables.cells import Column
 from dagkit.tables.cluster import require_dask
 from dagkit.tables.delimited import from_delimited
 from dagkit.tables.options import ReadOptions
+from dagkit.tables.profile import Want
 from dagkit.tables.readings import short
 from dagkit.tables.source import Partitioned, Source
-from dagkit.tables.survey import Want
 
 _OLD_EXCEL, _PARQUET = b"\xd0\xcf\x11\xe0", b"PAR1"
 _MARKUP = re.compile(rb"(?i)<(?:html|head|table|!doctype|\?xml)\b")
@@ -58,7 +58,7 @@ def _from_path(path: str, expected: Sequence[str], options: ReadOptions) -> Sour
         if path == "-":
             if sys.stdin is None or sys.stdin.isatty():
                 raise InputError.of("empty-table", "standard input is empty", "pipe a table into the command")
-            source = _from_bytes(packed.whole(sys.stdin.buffer, title), title, "", expected, options)
+            source = _from_bytes(compression.whole(sys.stdin.buffer, title), title, "", expected, options)
         elif os.path.isdir(path):
             require_dask("a folder of Parquet files")
             from dagkit.tables.partitions import from_folder
@@ -81,19 +81,19 @@ def _from_path(path: str, expected: Sequence[str], options: ReadOptions) -> Sour
 def _from_file(path: Path, title: str, expected: Sequence[str], options: ReadOptions) -> Source:
     if not path.is_file():  # a pipe, which can be read only once
         with path.open("rb") as stream:
-            return _from_bytes(packed.whole(stream, title), title, path.name, expected, options)
+            return _from_bytes(compression.whole(stream, title), title, path.name, expected, options)
     with path.open("rb") as stream:
         if stream.read(4) == _PARQUET and path.suffix.lower() != ".csv":
             return stored.from_parquet(str(path), title)
-    packed.check_size(path.stat().st_size, title)
+    compression.check_size(path.stat().st_size, title)
     return _from_bytes(path.read_bytes(), title, path.name, expected, options)
 
 
 def _from_bytes(
     content: bytes, title: str, name: str, expected: Sequence[str], options: ReadOptions
 ) -> Source:
-    content = packed.unpacked(content, title)
-    if content.startswith((packed.ZIP, _OLD_EXCEL)):
+    content = compression.unpacked(content, title)
+    if content.startswith((compression.ZIP, _OLD_EXCEL)):
         return stored.from_workbook(io.BytesIO(content), title, expected, options.sheet)
     if options.sheet is not None:
         raise InputError.of("bad-option", f"{title} is not a workbook, so it has no sheet `{options.sheet}`")
@@ -121,7 +121,7 @@ def _from_bytes(
 def _reading(title: str) -> Iterator[None]:
     try:
         yield
-    except (*_DAMAGE, *packed.DAMAGE) as error:
+    except (*_DAMAGE, *compression.DAMAGE) as error:
         reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0][:200]
         advice = (
             None if getattr(error, "errno", None) else "the file may be damaged or cut short; save it again"

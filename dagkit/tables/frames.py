@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dagkit.tables.arrays import Column
-from dagkit.tables.cells import from_series
+from dagkit.tables.cells import Column, from_series
+from dagkit.tables.profile import Want
 from dagkit.tables.source import Source
-from dagkit.tables.survey import Want
 
 
 def from_pandas(frame: Any) -> Source:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 
 from dagkit.decoding import in_utf8
-from dagkit.tables.cells import MAYBE_GAPS
+from dagkit.tables.cells import MAYBE_MISSING
 
 _YES = {"1", "yes", "y", "true", "t", "ja", "j", "wahr", "oui", "vrai", "sí", "si", "sim", "verdadero", *"✓✔"}
 _NO = {"0", "no", "n", "false", "f", "nein", "falsch", "non", "faux", "não", "nee", "falso", *"✗✘"}
@@ -68,7 +68,7 @@ def untreated(labels: Sequence[str]) -> str | None:
 
 def spellings(counts: Mapping[str, float]) -> dict[str, str | None]:
     """For each label, the commonest spelling of it; None when it marks a gap."""
-    real = [label for label in counts if label.lower() not in MAYBE_GAPS]
+    real = [label for label in counts if label.lower() not in MAYBE_MISSING]
     meanings: dict[str, object]
     if are_answers(real) and len({answer(label) for label in real}) == 2:
         meanings = {label: answer(label) for label in real}
@@ -82,7 +82,7 @@ def spellings(counts: Mapping[str, float]) -> dict[str, str | None]:
 
 def gaps_beside_pair(meant: Mapping[str, str | None], *, directed: bool) -> list[str]:
     """Labels such as `NA` where the two others are treated and untreated."""
-    marks = [label for label in meant if label.lower() in MAYBE_GAPS]
+    marks = [label for label in meant if label.lower() in MAYBE_MISSING]
     pair = list({level for label, level in meant.items() if level and label not in marks})
     if len(pair) == 2 and untreated(pair):
         return marks

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from dagkit.tables.arrays import Column, emptied, mask, strings
-from dagkit.tables.cells import among, floats, matches
-from dagkit.tables.kernels import call, cast
+from dagkit.tables.cells import Column, among, emptied, floats, mask, matches, strings
 from dagkit_estimators.core.rows import Array
 
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|kr\\.?|zł|Kč"
@@ -48,20 +47,20 @@ class Numbers(NamedTuple):
     @classmethod
     def of(cls, text: Column) -> "Numbers":
         if matches(text, r"-?[\d.,]*").all():  # the usual case, and ten times as quick
-            digits, unit = call("ascii_ltrim", text, "-"), call("utf8_slice_codeunits", text, 0, 0)
-            factor = np.where(mask(call("starts_with", text, "-")), -1.0, 1.0)
+            digits, unit = pc.ascii_ltrim(text, "-"), pc.utf8_slice_codeunits(text, 0, 0)
+            factor = np.where(mask(pc.starts_with(text, "-")), -1.0, 1.0)
             return cls(digits, factor, unit, _fits(digits), np.zeros(len(text), bool))
-        parts = call("extract_regex", call("replace_substring_regex", text, _DASHED_ZERO, r"0 \1\2"), _PARTS)
+        parts = pc.extract_regex(pc.replace_substring_regex(text, _DASHED_ZERO, r"0 \1\2"), _PARTS)
 
         def joined(*names: str) -> Column:
-            pieces = [cast(call("struct_field", parts, name), pa.large_string()) for name in names]
-            return call("binary_join_element_wise", *pieces, strings([""])[0])
+            pieces = [pc.cast(pc.struct_field(parts, name), pa.large_string()) for name in names]
+            return pc.binary_join_element_wise(*pieces, strings([""])[0])
 
         signs = joined("open", "sign", "inner", "shut", "close")
         digits, unit = joined("digits"), joined("before", "after")
         negative = among(signs, ("-", "−", "–", "()"))
         sound = negative | among(signs, ("", "+"))
-        factor = np.where(negative, -1.0, 1.0) * np.where(mask(call("ends_with", unit, "%")), 100.0, 1.0)
+        factor = np.where(negative, -1.0, 1.0) * np.where(mask(pc.ends_with(unit, "%")), 100.0, 1.0)
         fits = {mark: sound & fit for mark, fit in _fits(digits).items()}
         return cls(digits, factor, unit, fits, matches(text, _INFINITY))
 
@@ -73,7 +72,7 @@ class Numbers(NamedTuple):
     @property
     def overflowing(self) -> Array:
         """The cells whose number is too large for a float."""
-        long = (floats(call("binary_length", self.digits)) > 100) | matches(self.digits, ".*[eE].*")
+        long = (floats(pc.binary_length(self.digits)) > 100) | matches(self.digits, ".*[eE].*")
         return (
             long & (np.isinf(self.values("point")) | np.isinf(self.values("comma"))) if long.any() else long
         )
@@ -81,8 +80,8 @@ class Numbers(NamedTuple):
     def values(self, decimal: str) -> Array:
         """NaN where a cell is no number."""
         digits = emptied(self.digits, ~self.fits[decimal])
-        digits = call("replace_substring_regex", digits, "[, '’]" if decimal == "point" else "[. '’]", "")
-        values = floats(call("replace_substring", digits, ",", ".")) / self.factor
+        digits = pc.replace_substring_regex(digits, "[, '’]" if decimal == "point" else "[. '’]", "")
+        values = floats(pc.replace_substring(digits, ",", ".")) / self.factor
         return np.where(self.infinite, np.inf, values)
 
 

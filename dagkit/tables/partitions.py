@@ -108,7 +108,7 @@ def _pieces(fragment: Any) -> list[tuple[Any, int, int]]:
 
 
 def _from_fragment(fragment: Any, names: Mapping[str, str], start: int) -> Layer:
-    """Each file is read in its own types, which the survey of the whole column reconciles."""
+    """Each file is read in its own types, which the profile of the whole column reconciles."""
     keys = pyarrow.dataset.get_partition_keys(fragment.partition_expression)
     try:
         stored = set(fragment.physical_schema.names)

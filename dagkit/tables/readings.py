@@ -1,19 +1,20 @@
-"""How to read a column, decided once for the whole table from its survey."""
+"""How to read a column, decided once for the whole table from its profile."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from dagkit.errors import InputError
+from dagkit.graph.attributes import BLANK, Attributes
 from dagkit.graph.names import spell
 from dagkit.tables import cells, labels
-from dagkit.tables.arrays import Column, picked, strings, to_numpy, whole
+from dagkit.tables.cells import Column, strings, whole
 from dagkit.tables.dates import ORDERS, Dates, are_months, short_months
-from dagkit.tables.kernels import call
 from dagkit.tables.numbers import Numbers
 from dagkit.tables.options import ReadOptions
-from dagkit.tables.survey import UNIT, Cell, Survey, Want
+from dagkit.tables.profile import UNIT, Cell, Profile, Want
 from dagkit_estimators.core.rows import Array
 
 # More different values than this, such as 12 kg, 13 kg and so on, are measurements and not labels.
@@ -28,8 +29,13 @@ class Request(NamedTuple):
     want: Want = "auto"
     node: str | None = None  # whose attributes could change how it is read
     most: int | None = None  # labels past this many need not be listed
-    arms: bool = False  # a treatment or an outcome, in which `NA` beside two opposite labels is a gap
-    directed: bool = False  # the user has said which label means yes
+    role: Literal["treatment", "outcome", "other"] = "other"
+    attributes: Attributes = BLANK
+
+    @property
+    def is_compared(self) -> bool:
+        """Whether this is a treatment or an outcome whose values are not declared to be plain labels."""
+        return self.role != "other" and self.attributes.type != "category"
 
 
 class Reading(NamedTuple):
@@ -40,6 +46,7 @@ class Reading(NamedTuple):
     levels: Column = None
     tally: Column = None  # for each spelling, its count and first row
     unit: str = ""  # as in `Coding`
+    suspect_codes: Mapping[float, str] = {}  # codes whose value labels suggest that they mean unknown
 
     def convert(self, column: Column) -> Array:
         """Floats with NaN for a gap (a time in days from 1970), or codes into `levels` with -1."""
@@ -48,7 +55,7 @@ class Reading(NamedTuple):
         text, which = cells.distinct(cells.as_text(column))
         text = cells.trimmed(text)
         if self.codes is not None:
-            at = to_numpy(call("index_in", text, self.labels), -1)
+            at = pc.index_in(text, self.labels).fill_null(-1).to_numpy()
             values = np.append(self.codes, np.int32(-1)).astype(np.int32)[at]
         elif self.style == _SHORT_MONTHS:
             values = short_months(text)
@@ -59,17 +66,17 @@ class Reading(NamedTuple):
         return np.asarray(values.take(which))
 
 
-class Judge(NamedTuple):
+class Classifier(NamedTuple):
     """Chooses the reading of one column, or says which cell stands in the way."""
 
     request: Request
-    survey: Survey
+    profile: Profile
     options: ReadOptions
     where: Callable[[int], str]
     shown: frozenset[str]  # the decimal marks and date orders that the rest of the table shows
 
     def reading(self) -> Reading:
-        counts, want = self.survey.counts, self.request.want
+        counts, want = self.profile.counts, self.request.want
         if want == "category" or (counts["not number"] and want != "time" and self._is_yes_no()):
             return self._category()
         if counts["stored date"] and not counts["text"]:
@@ -84,16 +91,16 @@ class Judge(NamedTuple):
             return self._time()
         if want == "time" and counts["not number"]:
             raise self._bad(
-                self.survey.first["not number"], "which is not a date", "write it like 2024-01-31"
+                self.profile.first["not number"], "which is not a date", "write it like 2024-01-31"
             )
         return self._category() if want == "auto" and self._holds_labels() else self._number()
 
     def _holds_labels(self) -> bool:
         """A few words among numbers are bad cells, and never make the column a category."""
-        counts = self.survey.counts
+        counts = self.profile.counts
         words = counts["different not number"]
         if not counts["text"]:  # nothing but gaps, or labels such as `NA` that look like them
-            return not counts["stored number"] and any(map(len, self.survey.labels))
+            return not counts["stored number"] and any(map(len, self.profile.labels))
         return not (
             counts["stored number"]
             or counts["number"] >= counts["text"] / 2
@@ -108,14 +115,14 @@ class Judge(NamedTuple):
         return f"{advice}; if the column holds labels, write `{spell(self.request.node)} [type=category]`"
 
     def _is_yes_no(self) -> bool:
-        if self.survey.counts["different text"] > 100 * len(self.survey.labels):
+        if self.profile.counts["different text"] > 100 * len(self.profile.labels):
             return False
-        words = self.survey.tally["label"].to_pylist()
-        answers = [word for word in words if word.lower() not in cells.MAYBE_GAPS]
-        return not self.survey.counts["stored number"] and labels.are_answers(answers)
+        words = self.profile.tally["label"].to_pylist()
+        answers = [word for word in words if word.lower() not in cells.MAYBE_MISSING]
+        return not self.profile.counts["stored number"] and labels.are_answers(answers)
 
     def _number(self) -> Reading:
-        counts, first = self.survey.counts, self.survey.first
+        counts, first = self.profile.counts, self.profile.first
         if counts["not number"]:
             others = counts["not number"] - 1
             more = f" (nor are {others:,} more of its cells)" if others > 1 else " (nor is one more)" * others
@@ -129,7 +136,7 @@ class Judge(NamedTuple):
             raise self._clash(units[1], units[0], "write the whole column in one unit")
         # Dropping the rows that spent nothing would bias the answer.
         money = any(unit not in (UNIT, UNIT + "%") for unit in units)
-        doubt = counts["dash"] and (self.request.arms or money or counts["padded dash"])
+        doubt = counts["dash"] and (self.request.is_compared or money or counts["padded dash"])
         if doubt and not (counts["zero"] or counts["stored number"] or self.options.drop_gaps):
             advice = "write 0 for zero; if dashes are gaps, give `--drop-gaps`"
             raise self._bad(first["dash"], "and no 0 anywhere, so a dash may be zero or a gap", advice)
@@ -139,9 +146,9 @@ class Judge(NamedTuple):
         return Reading("number", style, unit="100%" * (UNIT + "%" in units))
 
     def _time(self) -> Reading:
-        counts = self.survey.counts
+        counts = self.profile.counts
         if counts["not date"]:
-            raise self._bad(self.survey.first["not date"], "which is not a date", self._repair())
+            raise self._bad(self.profile.first["not date"], "which is not a date", self._repair())
         # A spreadsheet set to the other order turns 03/04 into the wrong date, and leaves 13/04 as text.
         certain = counts["day-first"] + counts["month-first"]
         if 0 < certain == counts["year last"] == counts["date"] - counts["early day"] < counts["date"]:
@@ -151,14 +158,14 @@ class Judge(NamedTuple):
             raise self._clash("early day", "year last", advice)
         # Firsts of the month for over a year: the other order would give only early January, year after year.
         monthly = [order for order in ORDERS if counts[f"monthly {order}"] == counts["date"]]
-        if len(monthly) == 1 and not self.options.dates and len(self.survey.tally) > 12:
+        if len(monthly) == 1 and not self.options.dates and len(self.profile.tally) > 12:
             return Reading("time", monthly[0])
         return Reading("time", self._style(ORDERS, "either order", "dates"))
 
     def _short_months(self) -> Reading | None:
         """A spreadsheet saves January 2024 as `Jan-24`, and 24 January too. None leaves them as labels."""
-        counts, first = self.survey.counts, self.survey.first
-        if not are_months(short_months(whole(self.survey.tally["label"]))):
+        counts, first = self.profile.counts, self.profile.first
+        if not are_months(short_months(whole(self.profile.tally["label"]))):
             if self.request.want == "auto":
                 return None
             advice = "write a month like 2024-01, and a day like 2024-01-24"
@@ -170,7 +177,7 @@ class Judge(NamedTuple):
 
     def _style(self, styles: tuple[str, str], open_trait: str, option: str) -> str:
         """The one of two ways of writing that the column is in."""
-        counts, first = self.survey.counts, self.survey.first
+        counts, first = self.profile.counts, self.profile.first
         given: str | None = getattr(self.options, option)
         seen = sorted((style for style in styles if counts[style]), key=lambda style: -counts[style])
         if len(seen) > 1:
@@ -197,9 +204,9 @@ class Judge(NamedTuple):
         )
 
     def _category(self) -> Reading:
-        tally = self.survey.tally
+        tally = self.profile.tally
         if (rounded := cells.matches(tally["label"], r"\d[.,]\d{1,5}E\+1\d")).any():
-            first = picked(tally, rounded)
+            first = tally.filter(rounded)
             cell = Cell(first["row"][0].as_py(), first["label"][0].as_py())
             advice = "export it again with the column as text, or different keys will count as one"
             raise self._bad(cell, "a long key that a spreadsheet has rounded", advice)
@@ -210,14 +217,15 @@ class Judge(NamedTuple):
             and not absent.all()
             and (absent | cells.matches(tally["label"], r"-?\d+(\.\d+)?")).all()
         ):
-            tally = picked(tally, ~absent)
+            tally = tally.filter(~absent)
         spelt = whole(tally["label"])
         if not labels.are_words(len(spelt)):
             return Reading("category", "", spelt, np.arange(len(spelt)), spelt, tally)
         counts = dict(zip(spelt.to_pylist(), tally["count"].to_pylist(), strict=True))
         meant = labels.spellings(counts)
-        if self.request.arms:
-            meant |= dict.fromkeys(labels.gaps_beside_pair(meant, directed=self.request.directed))
+        if self.request.is_compared:
+            directed = self.request.attributes.treated is not None
+            meant |= dict.fromkeys(labels.gaps_beside_pair(meant, directed=directed))
         levels = labels.in_order(list({level for level in meant.values() if level is not None}))
         code: dict[str | None, int] = {level: at for at, level in enumerate(levels)}
         codes = np.array([code.get(level, -1) for level in meant.values()], np.int32)
@@ -227,8 +235,8 @@ class Judge(NamedTuple):
         return bad_cell(self.request.name, cell.text, self.where(cell.row), why, advice)
 
     def _clash(self, odd: str, usual: str, advice: str) -> InputError:
-        other = self.survey.first[usual]
-        return self._bad(self.survey.first[odd], f"but `{other.text}` in {self.where(other.row)}", advice)
+        other = self.profile.first[usual]
+        return self._bad(self.profile.first[odd], f"but `{other.text}` in {self.where(other.row)}", advice)
 
 
 def bad_cell(name: str, text: str, place: str, why: str, advice: str) -> InputError:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from dagkit.errors import InputError
-from dagkit.tables.arrays import Column
+from dagkit.tables.cells import Column
 from dagkit.tables.labels import folded
-from dagkit.tables.survey import Want
+from dagkit.tables.profile import Want
 from dagkit_estimators.core.rows import Rows
 
 # How far down a file the header may stand.

@@ -10,11 +10,10 @@ from typing import Any, BinaryIO
 
 from dagkit.errors import InputError
 from dagkit.findings import did_you_mean, ticked
-from dagkit.tables.arrays import Column
-from dagkit.tables.cells import from_series, from_values, is_text
+from dagkit.tables.cells import Column, from_series, from_values, is_text
+from dagkit.tables.profile import Want
 from dagkit.tables.readings import short
 from dagkit.tables.source import HEADER_ROWS, SAVED_INDEX, Source, header_row, named
-from dagkit.tables.survey import Want
 
 # A key that is in none of this many first records is not a column.
 _FIRST_RECORDS = 10_000

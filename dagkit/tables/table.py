@@ -13,12 +13,12 @@ from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, Span, capital, did_you_mean, listing, ticked
 from dagkit.progress import working
 from dagkit.tables import cells, labels, tidy
-from dagkit.tables.arrays import Column, strings
+from dagkit.tables.cells import Column, strings
 from dagkit.tables.formats import open_source
 from dagkit.tables.options import ReadOptions
-from dagkit.tables.readings import Judge, Reading, Request, short
+from dagkit.tables.profile import Profile, Want, profile
+from dagkit.tables.readings import Classifier, Reading, Request, short
 from dagkit.tables.source import Partitioned, Source, heading
-from dagkit.tables.survey import Survey, Want, survey
 from dagkit_estimators.core.rows import ROW, Array, Block, MemoryRows, Rows, collect
 
 if TYPE_CHECKING:
@@ -137,31 +137,33 @@ class Table:
             raw, looks = self._records(places, requests)
             if not (count := sum(rows for rows, _ in looks)):
                 raise InputError.of("empty-table", f"{self.source.title} has a header and no rows")
-            surveys = {key: Survey.merged(look[key] for _, look in looks) for key in requests}
-            shown = self.source.shown.union(*(found.first for found in surveys.values()))
+            profiles = {key: Profile.merged(look[key] for _, look in looks) for key in requests}
+            shown = self.source.shown.union(*(found.first for found in profiles.values()))
             names = {key: self.names[at].strip() for key, at in places.items()}
-            judges = {
-                key: Judge(request._replace(name=names[key]), surveys[key], self.options, self.where, shown)
+            classifiers = {
+                key: Classifier(
+                    request._replace(name=names[key]), profiles[key], self.options, self.where, shown
+                )
                 for key, request in requests.items()
             }
             try:
-                readings = {key: judge.reading() for key, judge in judges.items()}
+                readings = {key: classifier.reading() for key, classifier in classifiers.items()}
             except InputError:
-                tidy.refuse_units(raw, surveys, names, self.where)
+                tidy.refuse_units(raw, profiles, names, self.where)
                 raise
             for key, reading in readings.items():
-                if reading.kind == "time" and (cell := surveys[key].first.get("serial")):
+                if reading.kind == "time" and (cell := profiles[key].first.get("serial")):
                     self._note(_serials(names[key], cell.text, reading))
             parts = raw.transform(partial(_convert, readings))
             numeric = [key for key, reading in readings.items() if reading.kind == "number"]
             tidy.refuse_bare_totals(parts, {key: requests[key].name for key in numeric}, self.where)
-            full = frozenset(key for key in numeric if surveys[key].counts["stored number"] == count)
+            full = frozenset(key for key in numeric if profiles[key].counts["stored number"] == count)
             return Typed(parts, readings, count, full)
 
     def _records(
         self, places: Mapping[str, int], requests: Mapping[str, Request]
-    ) -> tuple[Rows, list[tuple[int, dict[str, Survey]]]]:
-        """The rows that are records, and for each part their number and the survey of each column."""
+    ) -> tuple[Rows, list[tuple[int, dict[str, Profile]]]]:
+        """The rows that are records, and for each part their number and the profile of each column."""
         margin = [at for at in self.source.margin if at < len(self.names) and at not in places.values()]
         places = {f"{tidy.MARGIN}{at}": at for at in margin} | dict(places)
         names = {key: self.names[at].strip() for key, at in places.items()}
@@ -169,12 +171,12 @@ class Table:
             raw, by_hand = self.source.read(places), False
         else:
             raw, by_hand = _in_memory(self.source, places, requests), self.source.typed_by_hand
-        looks, surveys = zip(*raw.map(partial(_first_pass, names, by_hand, requests)), strict=True)
+        looks, profiles = zip(*raw.map(partial(_first_pass, names, by_hand, requests)), strict=True)
         others, notes = tidy.left_out(looks, names, self.where)
         for note in notes:
             self._note(note)
         raw = raw.transform(partial(tidy.without, others, tuple(requests)))
-        return raw, list(surveys) if all(surveys) else raw.map(partial(_survey, requests))
+        return raw, list(profiles) if all(profiles) else raw.map(partial(_profile, requests))
 
     def _note(self, note: Finding) -> None:
         if note not in self.findings:
@@ -209,17 +211,17 @@ def _in_memory(source: Source, places: Mapping[str, int], requests: Mapping[str,
         if count > _FEWEST_TO_RELEASE:
             pa.default_memory_pool().release_unused()  # or Arrow would keep the pieces as well
 
-    cells.side_by_side(join, dict.fromkeys(places[key] for key in requests), count)
+    cells.per_column(join, dict.fromkeys(places[key] for key in requests), count)
     block = {key: columns[at] for key, at in places.items()}
     return MemoryRows((block | {ROW: np.arange(count)},))
 
 
 def _first_pass(
     names: Mapping[str, str], by_hand: bool, requests: Mapping[str, Request], block: Block
-) -> tuple[tidy.Look, tuple[int, dict[str, Survey]] | None]:
-    """A part that holds only records is surveyed at once, which saves reading it again."""
+) -> tuple[tidy.Look, tuple[int, dict[str, Profile]] | None]:
+    """A part that holds only records is profiled at once, which saves reading it again."""
     look = tidy.look(names, by_hand, block)
-    return look, None if look.spacing.size or look.asides else _survey(requests, block)
+    return look, None if look.spacing.size or look.asides else _profile(requests, block)
 
 
 def _serials(name: str, text: str, reading: Reading) -> Finding:
@@ -228,20 +230,18 @@ def _serials(name: str, text: str, reading: Reading) -> Finding:
     return Finding("serial-dates", "note", message, "if they are not, number the periods from 1")
 
 
-def _survey(requests: Mapping[str, Request], block: Block) -> tuple[int, dict[str, Survey]]:
+def _profile(requests: Mapping[str, Request], block: Block) -> tuple[int, dict[str, Profile]]:
     rows = block[ROW]
 
-    def look(key: str) -> Survey:
-        return survey(block[key], rows, requests[key].want, requests[key].most)
+    def look(key: str) -> Profile:
+        return profile(block[key], rows, requests[key].want, requests[key].most)
 
-    return len(rows), cells.side_by_side(look, requests, len(rows))
+    return len(rows), cells.per_column(look, requests, len(rows))
 
 
 def _convert(readings: Mapping[str, Reading], block: Block) -> Block:
     rows = block[ROW]
-    return cells.side_by_side(lambda key: readings[key].convert(block[key]), readings, len(rows)) | {
-        ROW: rows
-    }
+    return cells.per_column(lambda key: readings[key].convert(block[key]), readings, len(rows)) | {ROW: rows}
 
 
 def _coded(codes: Array, reading: Reading, want: Want) -> Any:

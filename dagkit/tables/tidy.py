@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dagkit.errors import InputError
 from dagkit.findings import Finding, listing
 from dagkit.tables import cells
-from dagkit.tables.arrays import Column, mask, picked, strings, to_numpy
-from dagkit.tables.kernels import call, cast
+from dagkit.tables.cells import Column, mask, strings
 from dagkit.tables.numbers import Numbers
+from dagkit.tables.profile import Profile
 from dagkit.tables.readings import short
-from dagkit.tables.survey import Survey
 from dagkit_estimators.core.rows import ROW, Array, Block, Rows
 
 _SUM = r"totals?|totaal|totale|sum|summe|gesamt|gesamtsumme|ergebnis|insgesamt|somme|suma|合計|合计|итого"
@@ -87,7 +87,7 @@ def look(names: Mapping[str, str], by_hand: bool, block: Block) -> Look:
             totals = _totals(column, np.flatnonzero(found), kept, others)
             asides += [Aside(int(rows[at]), "totals", key, _cell(column, at)) for at in totals]
             found[totals] = False
-            labels |= {(key, text.strip()) for text in call("unique", picked(column, found)).to_pylist()}
+            labels |= {(key, text.strip()) for text in pc.unique(column.filter(found)).to_pylist()}
     return Look(spacing, asides, labels)
 
 
@@ -120,7 +120,7 @@ def without(rows: Array, keys: Sequence[str], block: Block) -> Block:
         return {key: block[key] for key in (*keys, ROW)}
     keep = ~np.isin(block[ROW], rows)
     columns: dict[str, Column] = {key: block[key] for key in keys}
-    return {key: picked(column, keep) for key, column in columns.items()} | {ROW: block[ROW][keep]}
+    return {key: column.filter(keep) for key, column in columns.items()} | {ROW: block[ROW][keep]}
 
 
 def _cell(column: Column, row: int) -> str:
@@ -145,11 +145,11 @@ def _holding(pairs: list[tuple[Column, str]]) -> Array:
     """The rows in which every column holds its text."""
     rows = None
     for column, text in sorted(pairs, key=lambda pair: cells.is_text(pair[0])):
-        part = column if rows is None else picked(column, rows)
+        part = column if rows is None else column.take(rows)
         if cells.is_text(part):
             same = cells.rows_where(part, partial(_is_just, text))
         else:
-            same = mask(call("is_null", part)) if part.null_count and not text else np.zeros(0, bool)
+            same = mask(pc.is_null(part)) if part.null_count and not text else np.zeros(0, bool)
         rows = np.flatnonzero(same) if rows is None else rows[np.flatnonzero(same)]
         if not rows.size:
             break
@@ -157,7 +157,7 @@ def _holding(pairs: list[tuple[Column, str]]) -> Array:
 
 
 def _is_just(text: str, column: Column) -> Array:
-    return cells.among(call("utf8_trim_whitespace", call("utf8_ltrim", column, "\ufeff")), (text,))
+    return cells.among(pc.utf8_trim_whitespace(pc.utf8_ltrim(column, "\ufeff")), (text,))
 
 
 def _is_label(column: Column) -> Array:
@@ -166,7 +166,7 @@ def _is_label(column: Column) -> Array:
 
 def _totals(column: Column, rows: Array, kept: Array, others: list[Column]) -> Array:
     """Which of these labelled rows are totals. A plan may be called `Total`, so the word is not enough."""
-    text = cast(picked(column, rows), pa.large_string())
+    text = pc.cast(column.take(rows), pa.large_string())
     _, which = cells.distinct(text)
     alone = np.bincount(which)[which] == 1
     at_edge = (rows >= kept[-_FOOT:][0]) | (rows == kept[0])
@@ -216,18 +216,18 @@ def _adds_up(column: Column, totals: Array, rest: Array) -> bool:
 
 
 def refuse_units(
-    parts: Rows, surveys: Mapping[str, Survey], names: Mapping[str, str], where: Callable[[int], str]
+    parts: Rows, profiles: Mapping[str, Profile], names: Mapping[str, str], where: Callable[[int], str]
 ) -> None:
     """A first row with words over numbers or dates, and nothing that a record has, describes the columns."""
     row, texts = next(filter(None, parts.map(partial(_top, tuple(names)))))
     units = []
     for key, text in texts.items():
-        found = surveys[key]
+        found = profiles[key]
         traits = {trait for trait, cell in found.first.items() if cell.row == row}
         unitless = "dash" in traits and found.counts["dash"] == 1
-        if not unitless and (text in cells.GAPS or text.lower() in cells.MAYBE_GAPS):
+        if not unitless and (text in cells.MISSING or text.lower() in cells.MAYBE_MISSING):
             continue
-        alone = (to_numpy(found.tally["row"]) == row) & (to_numpy(found.tally["count"]) == 1)
+        alone = (found.tally["row"].to_numpy() == row) & (found.tally["count"].to_numpy() == 1)
         if traits & {"number", "date"} or not alone.any():
             return
         if max(found.counts["number"], found.counts["date"]) >= found.counts["text"] / 2 > 0:
@@ -264,7 +264,7 @@ def _ends(keys: Sequence[str], block: Block) -> dict[str, tuple[float, list[tupl
         total = np.nansum(values) if math.isnan(total := values.sum()) else total
         return total, list(zip(rows[edge].tolist(), values[edge].tolist(), strict=True))
 
-    return cells.side_by_side(measure, keys, len(rows)) if rows.size else {}
+    return cells.per_column(measure, keys, len(rows)) if rows.size else {}
 
 
 def _stands_out(value: float, key: str, parts: Rows) -> bool:

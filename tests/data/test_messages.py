@@ -11,7 +11,7 @@ import pytest
 
 import dagkit
 from dagkit.errors import DagkitError, InputError
-from dagkit.tables import packed
+from dagkit.tables import compression as packed
 from dagkit.tables.options import ReadOptions
 from dagkit.tables.table import open_table
 from dagkit_estimators.core.rows import collect

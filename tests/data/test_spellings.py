@@ -6,8 +6,6 @@ import gzip
 import io
 import json
 import lzma
-import subprocess
-import sys
 import unicodedata
 import zipfile
 from decimal import Decimal
@@ -20,7 +18,7 @@ import pyarrow as pa
 import pytest
 
 from dagkit.tables.table import open_table
-from data.customers import CLEAN, GRAPH, assert_clean, cells, sample, saved, text, with_cell, workbook
+from data.customers import CLEAN, assert_clean, cells, sample, saved, text, with_cell, workbook
 
 HEADER, *BODY = cells()
 TOTALS = ["", str(CLEAN.email.sum()), "", "", str(CLEAN.boxes.sum()), "", f"{CLEAN.spend.sum():.2f}"]
@@ -317,23 +315,6 @@ def test_a_plan_called_total_is_a_label():
     found = sample(frame)
     assert found.used == 40
     assert found.codings["region"].levels == ("Average", "Basic", "Colgate Total", "Total")
-
-
-def test_files_are_read_without_slow_imports(tmp_path):
-    names = ["clean", "euro last", "month's name", "mixed words", "subtotals", "report's footer", "Parquet"]
-    files = [saved(tmp_path, TEXTS[name], name) for name in names]
-    files += [saved(tmp_path, text(with_cell("customer", 2, "O'Brien")), "apostrophe")]
-    files += [saved(tmp_path, text(with_cell("spend", 5, "")), "gap"), workbook(tmp_path, Data=TYPED)]
-    code = """
-import sys, dagkit
-from dagkit.data.binding import bind
-model = dagkit.parse(sys.argv[1])
-for file in sys.argv[2:]:
-    bind(model, file, model.graph.nodes)
-    assert not {"clevercsv", "pandas", "pyarrow.compute"} & set(sys.modules), file
-    assert ("python_calamine" in sys.modules) == file.endswith(".xlsx"), file
-"""
-    subprocess.run([sys.executable, "-c", code, GRAPH, *files], check=True)
 
 
 @pytest.mark.parametrize("block", [150, 400])

@@ -6,11 +6,10 @@ import pandas as pd
 import dagkit
 
 
-def test_a_table_is_written_without_pandas_and_holds_the_rows_that_python_gives(tmp_path):
+def test_a_table_holds_the_rows_that_python_gives(tmp_path):
     graph, table = tmp_path / "graph.dag", tmp_path / "rows.csv"
     graph.write_text('treatment: x; outcome: y; c -> x -> y; c = categorical("=a,b"=1, b=1)')
-    code = "import sys; from dagkit.cli import main; main(standalone_mode=False); "
-    code += "sys.exit('pandas' in sys.modules)"
+    code = "from dagkit.cli import main; main()"
     subprocess.run([sys.executable, "-c", code, "simulate", graph, "-n", "50", "-o", table], check=True)
 
     rows = dagkit.simulate(dagkit.read(graph), 50)

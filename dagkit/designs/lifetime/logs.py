@@ -17,7 +17,7 @@ from dagkit.graph.names import spell
 from dagkit.identify.lifetime import SENDS
 from dagkit.tables import labels
 from dagkit.tables.options import ReadOptions
-from dagkit.tables.survey import Want
+from dagkit.tables.profile import Want
 from dagkit.tables.table import Table, open_table
 from dagkit_estimators.lifetime.panel import Array
 

@@ -13,7 +13,7 @@ from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
 from dagkit.tables import labels
-from dagkit.tables.survey import Want
+from dagkit.tables.profile import Want
 from dagkit_estimators.lifetime.panel import Array
 
 MOST_PERIODS = 2_000

@@ -15,7 +15,7 @@ from dagkit.designs.lifetime.records import keys
 from dagkit.errors import InputError
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
-from dagkit.tables.survey import Want
+from dagkit.tables.profile import Want
 from dagkit.tables.table import Table
 from dagkit_estimators.lifetime import policies
 from dagkit_estimators.lifetime.panel import Array, Panel

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dagkit.errors import InputError
-from dagkit.tables.arrays import strings
+from dagkit.tables.cells import strings
 from dagkit.tables.dates import Dates
 from dagkit_estimators.panel.simplex import Floats, Indices
 

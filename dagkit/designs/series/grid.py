@@ -19,7 +19,7 @@ from dagkit.tables.table import Coded, Table, open_table
 from dagkit_estimators.panel.simplex import Floats
 
 if TYPE_CHECKING:
-    from dagkit.tables.survey import Want
+    from dagkit.tables.profile import Want
 
 _MOST_CELLS = 50_000_000
 _MOST_LABELS = 50

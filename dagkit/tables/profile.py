@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dagkit.tables import cells
-from dagkit.tables.arrays import Column, from_numpy, mask, picked, strings, to_numpy
+from dagkit.tables.cells import Column, mask, strings
 from dagkit.tables.dates import DATE_START, ISO_DAY, ORDERS, SERIALS, Dates, short_months
-from dagkit.tables.kernels import call, cast
 from dagkit.tables.numbers import NUMBER_START, Numbers
 from dagkit_estimators.core.rows import Array
 
@@ -33,7 +33,7 @@ class Cell(NamedTuple):
 
 
 @dataclass
-class Survey:
+class Profile:
     """How many cells have each trait, and the first that has it. Gaps have none."""
 
     counts: Counter[str] = field(default_factory=Counter)
@@ -41,12 +41,12 @@ class Survey:
     labels: list[Column] = field(default_factory=list)  # for each part, a table of label, count and row
 
     @classmethod
-    def merged(cls, surveys: Iterable["Survey"]) -> "Survey":
+    def merged(cls, profiles: Iterable["Profile"]) -> "Profile":
         whole = cls()
-        for survey in surveys:
-            whole.counts += survey.counts
-            whole.first = survey.first | whole.first
-            whole.labels += survey.labels
+        for profile in profiles:
+            whole.counts += profile.counts
+            whole.first = profile.first | whole.first
+            whole.labels += profile.labels
         return whole
 
     @cached_property
@@ -57,22 +57,22 @@ class Survey:
         table = pa.concat_tables(self.labels).combine_chunks()
         labels, which = cells.distinct(table["label"])
         rows = np.full(len(labels), np.iinfo(np.int64).max)
-        np.minimum.at(rows, which, to_numpy(table["row"]))
-        counts = np.bincount(which, to_numpy(table["count"]), len(labels))
-        return call("take", _tally(labels, counts, rows), call("array_sort_indices", labels))
+        np.minimum.at(rows, which, table["row"].to_numpy())
+        counts = np.bincount(which, table["count"].to_numpy(), len(labels))
+        return pc.take(_tally(labels, counts, rows), pc.array_sort_indices(labels))
 
 
 def _tally(labels: Column, counts: Array, rows: Array) -> Column:
-    return pa.table({"label": labels, "count": from_numpy(counts), "row": from_numpy(rows)})
+    return pa.table({"label": labels, "count": counts, "row": rows})
 
 
-def survey(column: Column, rows: Array, want: Want, most: int | None = None) -> Survey:
+def profile(column: Column, rows: Array, want: Want, most: int | None = None) -> Profile:
     """Look over one part of a column. Of its labels, at most `most` are kept."""
-    found = Survey()
+    found = Profile()
     if not cells.is_text(column):
         if want != "category" and not _may_be_dates(column, want):
             if pa.types.is_integer(column.type):
-                return Survey(Counter({"stored number": len(column) - column.null_count}))
+                return Profile(Counter({"stored number": len(column) - column.null_count}))
             values = cells.floats(column)
             finite = np.isfinite(values)
             found.counts["stored date" if cells.is_time(column) else "stored number"] = int(
@@ -85,22 +85,22 @@ def survey(column: Column, rows: Array, want: Want, most: int | None = None) -> 
         column = cells.as_text(column)
 
     written, which = cells.distinct(column)
-    text = cast(cells.trimmed(written), pa.large_string())
+    text = pc.cast(cells.trimmed(written), pa.large_string())
     counts = np.bincount(which, minlength=len(text))
     first_rows = np.zeros(len(text), np.int64)
     # Most columns show all their cells early on.
     early = which[:_EARLY_ROWS] if np.bincount(which[:_EARLY_ROWS], minlength=len(text)).all() else which
     first_rows[early[::-1]] = rows[: len(early)][::-1]
-    filled = (counts > 0) & ~cells.among(text, cells.GAPS)
+    filled = (counts > 0) & ~cells.among(text, cells.MISSING)
     listed = np.flatnonzero(filled)[:most]  # taken, not sliced: a slice would travel with the whole column
-    found.labels = [picked(_tally(text, counts, first_rows), listed)]
+    found.labels = [_tally(text, counts, first_rows).take(listed)]
     if want == "category":
         return found
 
     dash = filled & cells.among(text, ("-", "–", "—"))
-    filled &= ~cells.among(call("utf8_lower", text), cells.MAYBE_GAPS)
+    filled &= ~cells.among(pc.utf8_lower(text), cells.MAYBE_MISSING)
     traits = {trait: has & filled for trait, has in _traits(text, filled, want).items()}
-    traits |= {"dash": dash, "padded dash": dash & mask(call("ends_with", written, " "))}
+    traits |= {"dash": dash, "padded dash": dash & mask(pc.ends_with(written, " "))}
     for trait, has in traits.items():
         if (chosen := np.flatnonzero(has)).size:
             found.counts[trait] = int(counts[chosen].sum())
@@ -139,7 +139,7 @@ def _traits(text: Column, filled: Array, want: Want) -> dict[str, Array]:
     traits = {"text": filled, "not number": filled, "not date": filled}
     # Most labels show at a glance that they are neither numbers nor dates.
     glances = (r"\d|inf|∞|[-–]", f"^(?:{NUMBER_START}|{DATE_START})")
-    if not all(call("match_substring_regex", text, f"(?i){sign}").true_count for sign in glances):
+    if not all(pc.match_substring_regex(text, f"(?i){sign}").true_count for sign in glances):
         return traits
     if not cells.matches(text, ISO_DAY)[filled].all():
         traits |= _number_traits(text)
@@ -166,7 +166,7 @@ def _number_traits(text: Column) -> dict[str, Array]:
         "measure": ~number & cells.matches(text, _MEASURE),
         "zero": number & cells.matches(numbers.digits, "[0.,]+"),
     }
-    for unit in call("drop_null", call("unique", picked(numbers.unit, number))).to_pylist():
+    for unit in pc.drop_null(pc.unique(numbers.unit.filter(number))).to_pylist():
         traits[UNIT + unit] = number & cells.among(numbers.unit, (unit,))
     if UNIT in traits:
         traits[UNIT] &= ~traits["zero"]  # zero is zero in any unit
