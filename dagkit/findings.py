@@ -39,6 +39,8 @@ class Finding:
     span: Span | None = None
     label: str | None = None  # printed beside the marked text; the path when not given
     trail: tuple[str, ...] = ()  # the nodes along `path`, so that a picture can light it
+    # For a question: lines of the .dag syntax. Any one of them, added to the graph file, settles it.
+    answers: tuple[str, ...] = ()
     # Each option that the texts name, in the command's spelling, which they keep, and in Python's.
     options: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
 
@@ -68,6 +70,7 @@ class Finding:
             "path": self.path,
             "message": self.message,
             "help": self.help,
+            **({"answers": list(self.answers)} if self.answers else {}),
         }
 
     def __str__(self) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from dagkit.data import gaps
 from dagkit.data.coding import Coder, Part, Recode, Values, renumbered
+from dagkit.data.declared import as_declared
 from dagkit.data.placeholders import placeholder
 from dagkit.data.sample import CLUSTER, Coding, Sample
 from dagkit.errors import InputError, Refusal
@@ -36,13 +37,12 @@ def bind(
     optional: Iterable[str] = (),
     purposes: Mapping[str, gaps.Purpose] | None = None,
     options: ReadOptions | None = None,
-    clusters: str | None = None,
 ) -> Sample:
     """The complete rows of these nodes' columns, coded for the estimators.
 
     An `optional` node is left out when it has gaps that would cost rows, with a note that its entry in
     `purposes` words. Only these nodes' columns are loaded, but every observed node must have one, unless
-    the rows were selected on it. In the column that `clusters` names, each gap is a cluster of its own.
+    the rows were selected on it.
     """
     optional = tuple(optional)
     nodes = tuple(dict.fromkeys([*nodes, *optional]))
@@ -53,12 +53,7 @@ def bind(
     keys, requests = _requests(model, table, nodes)
     if len(requests) > MAX_COLUMNS:
         raise _too_wide(len(requests), "use fewer columns")
-    requests |= {CLUSTER: Request(clusters, "category")} if clusters else {}
-    typed = table.typed(requests)
-    if clusters:
-        typed = replace(
-            typed, parts=typed.parts.transform(partial(_apart, len(typed.readings[CLUSTER].levels)))
-        )
+    typed = as_declared(model, table.typed(requests), requests)
 
     names = {key: request.name for key, request in requests.items()}
     for key, reading in typed.readings.items():
@@ -82,7 +77,11 @@ def bind(
                 node, names[key], _part(model, node), model.about(node), table.options.reference, table.where
             )
             recodes[key] = coder.recode(reading, values[key])
-            if recodes[key].coding.kind in ("count", "number") and not coder.attributes.type:
+            if (
+                recodes[key].coding.kind in ("count", "number")
+                and not coder.attributes.type
+                and coder.attributes.missing is None
+            ):
                 _refuse_placeholder(
                     coder, placeholder(kept.parts, key, values[key].ends, coder.part == "other")
                 )
@@ -221,10 +220,6 @@ def _identifier(name: str, reading: Reading, how_many: str, table: Table) -> Inp
         "take it out of the graph, or group its labels; "
         f"if it ties rows together, write `cluster: {spell(name)}`",
     )
-
-
-def _apart(levels: int, block: Block) -> Block:
-    return {**block, CLUSTER: np.where(block[CLUSTER] < 0, levels + block[ROW], block[CLUSTER])}
 
 
 def _values(keys: Sequence[str], block: Block) -> dict[str, Values]:

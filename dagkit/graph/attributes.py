@@ -22,6 +22,8 @@ class Attributes:
     pos: tuple[float, float] | None = None  # y grows downward
     varies: bool = False  # a hidden cause that changes over time within a unit
     history: tuple[str, ...] = ()  # the features of past purchases that this treatment follows
+    missing: tuple[str, ...] | None = None  # codes for unknown. None: not stated; (): there are none
+    blank: str | None = None  # the value that an empty cell stands for, or UNKNOWN
 
     @staticmethod
     def checked(key: str, value: Any) -> dict[str, Any]:
@@ -39,6 +41,7 @@ class Attributes:
 
 
 BLANK = Attributes()
+UNKNOWN = "missing"  # `blank=missing` confirms that an empty cell is a missing value
 ATTRIBUTES = {
     "label": 'one text, such as `label="Loyalty email"`',
     "column": "a column or a list of them, such as `column=[age, age_squared]`",
@@ -48,6 +51,8 @@ ATTRIBUTES = {
     "pos": 'two numbers, such as `pos="1.5,2"`',
     "varies": "`true` or `false`",
     "history": 'a text or a list of them, such as `history=["any 4", "count 26"]`',
+    "missing": "the codes that mean unknown, such as `missing=[99, -1]`, or `missing=[]` for none",
+    "blank": "the one value that an empty cell stands for, such as `blank=0`, or `blank=missing`",
 }
 YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -61,7 +66,7 @@ def _value(key: str, value: Any) -> Any:
     if key == "pos":
         x, y = map(float, texts)
         found, valid = (x + 0.0, y + 0.0), isfinite(x) and isfinite(y)
-    elif key in ("column", "history"):
+    elif key in ("column", "history", "missing"):
         found, valid = tuple(dict.fromkeys(texts)), not any(map(fault, texts))
     else:
         (text,) = texts
@@ -71,6 +76,11 @@ def _value(key: str, value: Any) -> Any:
             found, valid = YES_NO.get(text.lower()), text.lower() in YES_NO
         elif key == "type":
             found, valid = text.lower(), text.lower() in ("number", "category")
+        elif key == "blank":
+            found, valid = (
+                text,
+                not fault(text),
+            )
         else:
             found, valid = text, True
     if not valid:

@@ -40,6 +40,7 @@ class Model:
     unit: str | None = None
     time: str | None = None
     spillover: tuple[str, ...] = ()
+    independent: bool = False  # `cluster:` with no name: the analyst says that the rows are independent
     attributes: Mapping[str, Attributes] = field(default_factory=dict, hash=False)
     equations: Mapping[str, Equation] = field(default_factory=dict, hash=False)
     # Where a name was written, by (statement, name); the statement "node" is its first mention.
@@ -48,6 +49,11 @@ class Model:
     source: str | None = field(default=None, compare=False, repr=False)  # the file it was read from
     # Statements that an argument has replaced, so that no finding points at the file's version.
     overridden: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
+
+    @property
+    def grouping(self) -> str | None:
+        """The column whose rows depend on each other: the cluster, or else a panel's unit."""
+        return self.cluster or (None if self.independent else self.unit)
 
     def about(self, node: str) -> Attributes:
         return self.attributes.get(node, BLANK)

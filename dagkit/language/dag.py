@@ -79,11 +79,13 @@ class DagParser:
             ):
                 continue
             arrows = any(word in ARROWS for word in words[above.first : above.end])
-            empty = above.end == above.first + 2 and words[above.first].lower() in ("unobserved", "selected")
+            keyword = words[above.first].lower() if above.end == above.first + 2 and len(gap) == 1 else None
+            empty = keyword in ("unobserved", "selected", "cluster")
             listed = above.kind == "keyword" or (arrows and len(gap) == 1)
-            if (empty and len(gap) == 1) or (listed and span(line.first).column > span(above.first).column):
+            if empty or (listed and span(line.first).column > span(above.first).column):
                 name = self.name(line.first)
-                if any(name in edge for edge in (*self.draft.arrows, *self.draft.links)):
+                edges = (*self.draft.arrows, *self.draft.links)
+                if keyword == "cluster" or any(name in edge for edge in edges):
                     self.draft.mark(ASTRAY, "", line.first)
                     return
 

@@ -79,6 +79,7 @@ class Draft:
         return Model(
             Graph(tuple(self.nodes), tuple(self.arrows), tuple(self.links)),
             spillover=tuple(self.lists.get("spillover", ())),
+            independent=self.lists.get("cluster") == {},
             attributes={node: about for node, about in described if about != BLANK},
             equations=self.equations,
             spans=_Spans(self, self.tokens) if self.tokens else {},

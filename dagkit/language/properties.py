@@ -19,7 +19,7 @@ MARKS = {
     "unobserved": "latent",
     "selected": "selected",
 }
-LISTS = ("column", "history")
+LISTS = ("column", "history", "missing")
 
 
 def number(value: float) -> str:
@@ -38,6 +38,10 @@ def stated(about: Attributes) -> Iterator[tuple[str, tuple[str, ...]]]:
     yield from ((key, (value,)) for key, value in single.items() if value is not None)
     lists = {"column": about.columns, "varies": ("true",) * about.varies, "history": about.history}
     yield from ((key, values) for key, values in lists.items() if values)
+    if about.missing is not None:
+        yield "missing", about.missing
+    if about.blank is not None:
+        yield "blank", (about.blank,)
 
 
 def node_properties(model: Model) -> dict[str, dict[str, str | bool]]:
@@ -54,6 +58,8 @@ def node_properties(model: Model) -> dict[str, dict[str, str | bool]]:
 
 def graph_properties(model: Model) -> dict[str, str]:
     found = {key: getattr(model, key) for key in COLUMNS if getattr(model, key)}
+    if model.independent:
+        found["cluster"] = ""
     if model.spillover:
         found["spillover"] = _packed(model.spillover)
     if model.adjust == ():
@@ -85,7 +91,9 @@ def take_node_property(draft: Draft, nodes: Collection[str], key: str, value: An
 
 def take_graph_properties(draft: Draft, properties: Mapping[str, Any], at: int = 0) -> None:
     for key, value in properties.items():
-        if key in COLUMNS:
+        if key == "cluster" and value == "":
+            draft.lists[key] = {}
+        elif key in COLUMNS:
             draft.lists[key] = {draft.name(plain(str(value)), at): at}
         elif key == "spillover":
             draft.lists[key] = {draft.name(plain(str(unit)), at): at for unit in _unpacked(value)}
@@ -101,7 +109,7 @@ def _packed(values: Sequence[str]) -> str:
 def _unpacked(value: Any) -> list[Any]:
     if isinstance(value, list | tuple):
         return list(value)
-    if str(value).startswith('["'):
+    if str(value).startswith('["') or value == "[]":
         try:
             return list(json.loads(value))
         except (ValueError, RecursionError):

@@ -22,6 +22,7 @@ def write_dag(model: Model) -> str:
         if model.listed(statement) or (statement == "adjust" and model.adjust is not None)
     ]
     question += [f"{key}: {spell(getattr(model, key))}" for key in COLUMNS if getattr(model, key)]
+    question += ["cluster:"] * model.independent
     question += [f"spillover: {wrapped(model.spillover)}"] * bool(model.spillover)
 
     steps = [*_arrow_steps(model), *(([a], "<->", [b]) for a, b in graph.links)]
@@ -63,9 +64,15 @@ def spell_attributes(about: Attributes) -> str:
     """What stands between the brackets in a .dag file."""
     parts = []
     for key, values in stated(about):
-        texts = [text if is_word(text) and key != "label" else quote(text) for text in values]
-        parts.append(f"{key}={texts[0]}" if len(texts) == 1 else f"{key}=[{', '.join(texts)}]")
+        texts = [text if _is_bare(key, text) else quote(text) for text in values]
+        alone = len(texts) == 1 and key != "missing"
+        parts.append(f"{key}={texts[0]}" if alone else f"{key}=[{', '.join(texts)}]")
     return ", ".join(parts)
+
+
+def _is_bare(key: str, text: str) -> bool:
+    """Whether a value needs no quotes."""
+    return key != "label" and (is_word(text) or bool(re.fullmatch(r"-[0-9]+(\.[0-9]+)?", text)))
 
 
 def write_dagitty(model: Model) -> str:

@@ -2,6 +2,7 @@ import unicodedata
 
 import pytest
 
+import dagkit
 from dagkit.errors import InputError
 from dagkit.graph.attributes import Attributes
 from dagkit.language import editing
@@ -215,3 +216,38 @@ def test_a_long_loop_is_cut_short_and_says_so():
 )
 def test_input_past_a_limit_is_refused(text):
     assert finding(text).code == "too-large"
+
+
+SETTLED = """treatment: t; outcome: y
+cluster:
+
+c -> t -> y
+y [missing=[-1, -2.5, 9999999, "Don't know"], blank=0]
+c [missing=[], blank=missing]
+t [missing=9]
+"""
+
+
+def test_the_lines_that_settle_questions_are_read():
+    model = dagkit.parse(SETTLED)
+
+    assert (model.independent, model.cluster) == (True, None)
+    assert (model.about("y").missing, model.about("y").blank) == (
+        ("-1", "-2.5", "9999999", "Don't know"),
+        "0",
+    )
+    assert (model.about("c").missing, model.about("t").missing) == ((), ("9",))
+    assert not dagkit.parse("t -> y").independent and dagkit.parse("t -> y").about("y").missing is None
+    assert not dagkit.parse("cluster:\ncluster: store\nt -> y").independent
+
+
+@pytest.mark.parametrize("to", ["dag", "dagitty", "dot", "graphml"])
+def test_the_lines_that_settle_questions_survive_each_format(to):
+    model = dagkit.parse(SETTLED)
+
+    assert dagkit.parse(dagkit.convert(model, to)) == model
+
+
+def test_a_cluster_on_the_next_line_is_not_taken_for_independent_rows():
+    with pytest.raises(dagkit.InputError, match="a name alone on this line"):
+        dagkit.check(dagkit.parse("treatment: t; outcome: y; t -> y\ncluster:\nstore"))

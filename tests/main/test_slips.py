@@ -27,59 +27,6 @@ def codes(analysis):
     return {finding.code for finding in analysis.findings}
 
 
-def test_zip_codes_stored_as_numbers_are_taken_as_labels():
-    rng = np.random.default_rng(1)
-    place = rng.integers(80, size=4_000)
-    table = customers(rng.choice(99_999, 80, replace=False)[place], rng.normal(size=80)[place])
-
-    found = dagkit.estimate(MODEL, table)
-    declared, quantity = (
-        dagkit.estimate(dagkit.parse(f"{GRAPH}; c [type={kind}]"), table) for kind in ("category", "number")
-    )
-
-    assert "number-as-label" in codes(found) - codes(quantity)
-    assert found.headline.effect == pytest.approx(declared.headline.effect)
-
-
-def test_zip_codes_do_not_contradict_a_true_graph():
-    rng = np.random.default_rng(1)
-    place = rng.integers(80, size=4_000)
-    table = customers(rng.choice(99_999, 80, replace=False)[place], rng.normal(size=80)[place])
-    graph = "treatment: t; outcome: y; c, w -> t, y"
-
-    assert dagkit.check(dagkit.parse(graph), data=table.assign(y=table.y - 2 * table.t)).ok
-    assert not dagkit.check(dagkit.parse(graph), data=table).ok
-
-
-def test_a_date_holds_the_day_of_the_week_fixed_too():
-    day = np.random.default_rng(2).integers(200, size=5_000)
-    table = customers(pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"), 1.6 * (day % 7 > 4) - 0.8)
-
-    found = dagkit.estimate(MODEL, table).headline
-
-    assert abs(found.effect - 2) < 3 * found.se < 0.3
-
-
-@pytest.mark.parametrize("shape", [np.sin, np.square, np.sign])
-def test_an_age_stays_a_quantity_and_its_rows_stay_independent(shape):
-    for seed in range(5):
-        age = np.random.default_rng(seed).integers(18, 80, 3_000)
-
-        found = dagkit.estimate(MODEL, customers(age, shape((age - 49) / 20), seed).round({"w": 0}))
-
-        assert not codes(found) & {"number-as-label", "dependent-rows"}
-
-
-def test_rows_that_a_join_has_copied_add_no_certainty():
-    c = np.random.default_rng(3).normal(size=1_000)
-    table = customers(c, c / 2)
-
-    once, thrice = (dagkit.estimate(MODEL, pd.concat([table] * times), "aipw") for times in (1, 3))
-
-    assert "dependent-rows" in codes(thrice) and "1,000 clusters;" in repr(thrice)
-    assert thrice.headline.se == pytest.approx(once.headline.se, rel=0.1)
-
-
 @pytest.mark.parametrize(
     ("column", "value", "rows"),
     [("t", 9, 40), ("t", -1, 40), ("y", 9_999, 1), ("c", 999, 100), ("c", -999, 100)],

@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from dagkit.data import binding
-from dagkit.data.disguises import unmasked, with_key
 from dagkit.data.gaps import Purpose
 from dagkit.data.sample import Sample
 from dagkit.designs.protocol import Request
 from dagkit.designs.rows.jobs import Job
-from dagkit.designs.rows.methods.adjustment_options import TermOptions
 from dagkit.designs.rows.planning import RowsPlan
-from dagkit.identify.strategies import Adjustment, Instruments
+from dagkit.identify.strategies import Adjustment
 from dagkit.progress import working
 from dagkit.tables.options import ReadOptions
 
@@ -26,26 +23,15 @@ def bind(plan: RowsPlan, data: Any, request: Request) -> Sample:
         *(node for job in jobs if job not in plan.spare for node in plan.needs(job)),
     ]
     optional = [node for job in jobs for node in (*plan.needs(job), *job.optional)] + plan.checks.nodes
-    # The rows of one unit are never independent of each other.
-    grouped = replace(model, cluster=model.cluster or model.unit)
     with working("Reading the table"):
-        table = binding.table_for(grouped, data, needed, request.options[ReadOptions])
-        purposes = {node: _purpose(node, jobs) for node in optional}
-        load = partial(
-            binding.bind,
-            grouped,
-            table,
+        return binding.bind(
+            replace(model, cluster=model.grouping),
+            data,
             needed,
-            optional=[n for n in optional if n not in needed],
-            purposes=purposes,
+            optional=[node for node in optional if node not in needed],
+            purposes={node: _purpose(node, jobs) for node in optional},
+            options=request.options[ReadOptions],
         )
-        sample = load()
-        if request.options[TermOptions].terms == "linear":
-            return sample
-        moving = [n for job in jobs if isinstance(job.strategy, Instruments) for n in job.strategy.names]
-        sample = with_key(model, table, sample, [treatment, *moving], lambda key: load(clusters=key))
-    controls = [node for job in jobs for node in job.controls if node in sample.variables]
-    return unmasked(model, sample, treatment, outcome, list(dict.fromkeys(controls)))
 
 
 def _purpose(node: str, jobs: Sequence[Job]) -> Purpose:

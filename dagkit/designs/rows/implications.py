@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from dagkit.data.binding import bind, table_for
-from dagkit.data.disguises import unmasked, with_key
-from dagkit.data.sample import Sample
-from dagkit.designs.rows.independence import Claim, Tested, examine_all
+from dagkit.data.binding import bind
+from dagkit.designs.rows.independence import Tested, examine_all
 from dagkit.findings import Finding, listing
 from dagkit.graph.graph import Edge, Graph
 from dagkit.graph.model import Model
@@ -50,15 +48,16 @@ class DataCheck:
 
 def check_against(model: Model, data: Any, given: Mapping[str, Any] | None = None) -> DataCheck:
     """Test the model's claims on a table. `given` holds the options for reading it."""
-    options, grouped_by = choose(ReadOptions, given or {}), model.cluster or model.unit
-    series = bool(model.time and not grouped_by)
+    options, grouped_by = choose(ReadOptions, given or {}), model.grouping
+    series = bool(model.time and not (grouped_by or model.independent))
     claims, truncated = ([], False) if series else _claims(model)
     tested = [(claim.x, claim.y, _with_period(model, claim)) for claim in claims]
     nodes = [node for x, y, held in tested for node in (x, y, *held)]
     asked = [node for node in model.treatments + model.outcomes if node not in model.unobserved]
     observed = [node for node in model.graph.nodes if node not in model.unobserved]
     with connected(options):
-        sample, tests = _examined(_as_rows(model), data, nodes or asked or observed[:1], tested, options)
+        sample = bind(_as_rows(model), data, nodes or asked or observed[:1], options=options)
+        tests = sorted(examine_all(sample, tested), key=lambda test: (not test.failed, -(test.size or 0)))
     findings = [*islice(_contradictions(model, [test for test in tests if test.failed]), MOST_FINDINGS)]
     if series:
         message = f"`time: {model.time}` makes the rows one series, in which unrelated trends look related"
@@ -86,26 +85,6 @@ def check_against(model: Model, data: Any, given: Mapping[str, Any] | None = Non
     )
 
 
-def _examined(
-    model: Model, data: Any, nodes: Sequence[str], claims: Sequence[Claim], options: ReadOptions
-) -> tuple[Sample, list[Tested]]:
-    """Repeated customers or codes stored as numbers can fail a true claim, so a failure looks for them."""
-
-    def examine(sample: Sample) -> list[Tested]:
-        return sorted(examine_all(sample, claims), key=lambda test: (not test.failed, -(test.size or 0)))
-
-    table = table_for(model, data, nodes, options)
-    tests = examine(sample := bind(model, table, nodes))
-    failed = [test for test in tests[:MOST_FINDINGS] if test.failed and {test.x, test.y} <= {*sample.codings}]
-    if not failed:
-        return sample, tests
-    ends = list(dict.fromkeys(node for test in failed for node in (test.x, test.y)))
-    meant = with_key(model, table, sample, ends, lambda key: bind(model, table, nodes, clusters=key))
-    for test in failed:
-        meant = unmasked(model, meant, test.x, test.y, test.given)
-    return meant, tests if meant is sample else examine(meant)
-
-
 def _claims(model: Model) -> tuple[list[Independence], bool]:
     claims = list(islice(implied_independencies(model), _MOST_LISTED))
     asked = {*model.treatments, *model.outcomes}
@@ -122,7 +101,7 @@ def _with_period(model: Model, claim: Independence) -> tuple[str, ...]:
 
 def _as_rows(model: Model) -> Model:
     """The model with a panel's units as clusters, and its periods as a category."""
-    model = replace(model, cluster=model.cluster or model.unit)
+    model = replace(model, cluster=model.grouping)
     if not (model.unit and model.time):
         return model
     graph = Graph.of(model.graph.arrows, model.graph.links, [*model.graph.nodes, model.time])
