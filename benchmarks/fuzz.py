@@ -52,7 +52,11 @@ SEEDS = {
     "dot": [
         '/* c */ strict digraph "G" {\nrankdir=LR; node [shape=box, latent=true]; u; node [latent=false]\n'
         'subgraph s { edge [dir=both]; a -> b } // d\nx:n -> y:s:e [dir=back]; a, b -> x\n'
-        'x [label=<<b>X</b> &amp; y>, pos="1,2!"][exposure=true]; y [label="a\\nb\\\\", equation="1"]\n}'
+        'x [label=<<b>X</b> &amp; y>, pos="1,2!"][exposure=true]; y [label="a\\nb\\\\", equation="1"]\n}',
+        "digraph { subgraph s {a b; edge [dir=back]} u -> subgraph s {c -> d}; <v> -> w [key=k]\n"
+        "v -> w [key=k, dir=both, arrowhead=none]; { x -> y [style=invis] } -> z [arrowtail=odot] }",
+        "strict digraph { 0 [label=X1]; 1 [label=X2]; 0 -> 1 [dir=both]; 0 -> 1 [arrowtail=none]; 1 -> n2 }",
+        "strict graph { edge [dir=forward]; a -- b; b -- a [dir=back]; c -- {a d} }",
     ],
     "legacy": ["x E @0.2,0.5\ny O\na%20b U\n\nx y @0.5,0.7\na%20b x y\ny x", "x E\ny 1\n\n0 1\n0 0"],
     "bif": [
@@ -60,6 +64,21 @@ SEEDS = {
         'probability ( a ) { table 0.5, 0.5; } // c\nprobability ( "b c" | a ) { (y) 1, 0; }'
     ],
     "graphml": [convert(parse(DAG), "graphml")],
+    "gml": [
+        'Creator "x"\ngraph[directed 1 node[id "U" label "a b" observed "no"] node [ id 1 exposure 1 x 1.5 y 2 ]\n'
+        '# c\nnode[id y label "&#233;" graphics [ w 2 ]] edge[source "U" target 1] edge[source 1 target y]]'
+    ],
+    "dagify": [
+        'library(ggdag) # c\ng <- ggdag::dagify(y ~ x + `a b`, x ~ `a b` + u, u ~~ y, exposure = "x",\n'
+        "outcome = 'y', latent = c(\"u\"), labels = c(x = \"X\\n1\", \"y\" = f(1)),\n"
+        "coords = list(x = c(x = 1, y = -2), y = c(x = 0.5, y = 3))) |> ggdag()"
+    ],
+    "mermaid": [
+        convert(parse(DAG), "mermaid"),
+        "---\ntitle: t\n---\ngraph TD; %% c\n a[A <br> b] & b((B)):::latent -->|w| c -- why --> d\n"
+        'subgraph s [S]\n direction LR\n e@{ shape: rect, label: "E" } ==> f\nend\n a <--> f ~~~ g\n'
+        "style a fill:#f00; class c,d adjusted",
+    ],
 }  # fmt: skip
 PIECES = [
     *'\n\n;,:=[](){}""\'\\#<>-+*/^.@|%&!_ \t\r\0\x1b\u00a0\ufeff\u202e\ud800\u0301→↔“”–²٣€名',
@@ -67,6 +86,7 @@ PIECES = [
     *["treatment", "adjust", "latent", "pos", "label", "column", "node", "graph", "subgraph", "dag"],
     *["time", "spillover", "not", "or", '""'],
     *["bb", "equation", "normal(", "&amp;", "&lt;", r"\N", '["', '"n0"'],
+    *["strict", "edge", "dir", "none", "both", "-->", "-.->", "%%", "~", "`", "end", "#0;", "c(", "name"],
 ]
 NAMES = ["new", "two words", "and", "2nd", 'q"#\\', "treatment", "é", "bb"]
 POS = (0.5, -3)
@@ -90,6 +110,12 @@ def unordered(model):
     return replace(model, graph=graph, **lists)
 
 
+def pictured(model):
+    """What Mermaid keeps."""
+    labels = [model.about(node).label or None for node in model.graph.nodes]
+    return model.graph, labels, [set(model.listed(role)) for role in ROLES]
+
+
 def check_round_trips(model):
     assert parse(convert(model, "dag")) == model
     for to in FORMATS:
@@ -98,7 +124,10 @@ def check_round_trips(model):
         except DagkitError as error:
             assert to == "dagitty" and "backslash" in str(error)
         else:
-            assert to in ("mermaid", "tikz") or unordered(parse(text)) == unordered(model), to
+            if to == "mermaid":
+                assert pictured(parse(text)) == pictured(model)
+            else:
+                assert to == "tikz" or unordered(parse(text)) == unordered(model), to
 
 
 def comments(text):

@@ -1,40 +1,70 @@
-"""dagitty text and DOT. The first grew out of the second, so one parser reads both."""
+"""dagitty text and DOT. The first grew out of the second, so one parser reads both.
+
+pygraphviz is the tests' oracle for DOT, and not the reader: it gives no line for a mistake, prints its
+complaints to the terminal, and takes `a <-> b` for three nodes with no edge.
+"""
 
 import re
-from collections.abc import Collection
+from collections import ChainMap
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from html import unescape
+from itertools import product
+from typing import NamedTuple
 
 from dagkit.graph.model import Model
 from dagkit.graph.names import is_word, one_line, plain, quote
+from dagkit.language.conventions import CIRCLE, UNDIRECTED, add_nodes
 from dagkit.language.dag import ARROWS, ROLE_WORDS
-from dagkit.language.draft import Draft
-from dagkit.language.properties import take_graph_properties, take_node_property
-from dagkit.language.tokens import ARROW, CURLY, END, LETTER, OPENING_QUOTES, SKIPPED, Tokens
+from dagkit.language.draft import MOST_ARROWS, Draft
+from dagkit.language.properties import take_graph_properties
+from dagkit.language.tokens import ARROW, CURLY, END, LETTER, OPENING_QUOTES, SKIPPED, Tokens, too_large
 
-_HTML = r"=\s*+<(?:[^<>]++|<[^<>]*+>)*+>"
+_HTML = r"(?:(?<==)<|<(?![-–—−]))(?:[^<>]++|<[^<>]*+>)*+>"
 _PATTERN = (
-    rf"{SKIPPED}((?:{LETTER}++|\.)++|{ARROW}|@-[->@]|[-<]-@|--|-[\d.]++"
-    rf'|"(?:[^"\\]++|\\.)*+"?|{CURLY}|{_HTML}|.|\Z)'
+    rf"{SKIPPED}((?:{LETTER}++|\.)++|{_HTML}|{ARROW}|@-[->@]|[-<]-@|--|-[\d.]++"
+    rf'|"(?:[^"\\]++|\\.)*+"?|{CURLY}|.|\Z)'
 )
 _KINDS = {
     "pdag": "a PDAG (partly directed graph)",
     "mag": "a MAG (maximal ancestral graph)",
     "pag": "a PAG (partial ancestral graph)",
-    "graph": "an undirected graph",
-}
-_UNDIRECTED = {
-    "--": "an undirected edge",
-    **dict.fromkeys(("@->", "<-@", "@-@", "@--", "--@"), "a PAG edge with a circle end"),
 }
 _SHORT = {
     **{"e": "exposure", "source": "exposure", "o": "outcome", "target": "outcome"},
     **{"l": "latent", "u": "latent", "a": "adjusted", "s": "selected"},
 }
-_SIGNS = frozenset((*ARROWS, *_UNDIRECTED))
+_SIGNS = frozenset((*ARROWS, "--", "@->", "<-@", "@-@", "@--", "--@"))
 _GOES_ON = "-<@[,:=+{"  # the first characters of words that carry a statement on
-_NODE_DEFAULTS = {*ROLE_WORDS, "observed"} - {"adjust"}
-_DRAWN = {"both": "<->", "back": "<-"}
+# The ends of a DOT edge that get an arrowhead, by its `dir`, and the edge that those ends make.
+_ENDS = {"forward": ["arrowhead"], "back": ["arrowtail"], "both": ["arrowhead", "arrowtail"], "none": []}
+_DRAWN = {("arrowhead",): "->", ("arrowtail",): "<-", ("arrowhead", "arrowtail"): "<->"}
 
 Properties = dict[str, tuple[str, int]]  # each value, and where it was written
+
+
+@dataclass
+class _Group:
+    """What stands between braces. A named subgraph that is opened again still has all of this."""
+
+    defaults: ChainMap[tuple[str, str], tuple[str, int]]  # by "node" or "edge", and the attribute
+    members: dict[str, None] = field(default_factory=dict)
+    subgraphs: dict[str, "_Group"] = field(default_factory=dict)
+
+    def defaults_for(self, kind: str) -> Properties:
+        if not any(self.defaults.maps):
+            return {}
+        return {key: value for (owner, key), value in self.defaults.items() if owner == kind}
+
+
+class _Edges(NamedTuple):
+    """An edge from each node on the left to each on the right."""
+
+    left: Collection[str]
+    right: Collection[str]
+    at: int
+    defaults: Properties
+    given: Properties
 
 
 class BracesParser:
@@ -43,132 +73,165 @@ class BracesParser:
         self.words = self.tokens.words
         self.draft = Draft(self.tokens)
         self.at = 0
-        self.dot = False
-        self._headed = True
-        self._nodes: dict[str, str] = {}  # by the word that spells them
+        self.kind = "dag"
+        self.dot = self.strict = False
+        self._places: dict[str, int] = {}  # where each node is first named
+        self._said: dict[str, Properties] = {}
+        self._edges: list[_Edges] = []
+        self._pairs = 0
 
     def parse(self) -> Model:
-        self.at = int(self.words[0].lower() == "strict")
-        kind = self.words[self.at].lower()
-        if kind in _KINDS:
-            raise self.draft.undirected(self.at, f"this is {_KINDS[kind]}, which")
-        self.dot = kind == "digraph"
+        self.strict = self.words[0].lower() == "strict"
+        self.at = int(self.strict)
+        self.kind = self.words[self.at].lower()
+        if self.kind in _KINDS:
+            raise self.draft.undirected(self.at, f"this is {_KINDS[self.kind]}, which")
+        self.dot = self.kind != "dag"
         self.at += 1 if self.words[self.at + 1] == "{" else 2
-        if self.words[self.at] != "{":
-            raise self.tokens.expected(self.at, "`{`")
-        self._group({}, {}, 0)
+        self._group(_Group(ChainMap()), 0)
         if self.words[self.at] != END:
             raise self.tokens.expected(self.at, "the end of the file", "a file holds one graph")
-        return self.draft.model()
+        return self._model()
 
     def parse_without_header(self) -> Model:
-        self._headed = False
-        self._statements(END, {}, {}, 0)
+        self._statements(END, _Group(ChainMap()), 0)
+        return self._model()
+
+    def _model(self) -> Model:
+        """Later statements can change a node's name and an edge's ends, so the draft is filled last."""
+        names = add_nodes(self.draft, self._places, self._said, numbered=self.dot)
+        renamed = any(node != name for node, name in names.items())
+        for left, right, at, defaults, given in self._merged() if self.dot else self._edges:
+            sign = self.words[at]
+            if self.dot and sign in ("->", "--") and (defaults or given or self.kind == "graph"):
+                sign = self._drawn(defaults | given, at)
+            elif sign not in ARROWS:
+                raise self.draft.undirected(at, UNDIRECTED if sign == "--" else CIRCLE)
+            if renamed:
+                left, right = [names[node] for node in left], [names[node] for node in right]
+            if sign:
+                self.draft.join(left, sign, right, at)
         return self.draft.model()
 
-    def _group(self, for_nodes: Properties, for_edges: Properties, depth: int) -> dict[str, None]:
+    def _merged(self) -> Iterator[_Edges]:
+        """In a `strict` graph, or under the same `key`, a repeated edge only changes the first one."""
+        merged: dict[tuple[str, str, str], _Edges] = {}
+        for edges in self._edges:
+            if not (self.strict or "key" in edges.given) or self.words[edges.at] not in ("->", "--"):
+                yield edges
+                continue
+            key = "" if self.strict else edges.given["key"][0]
+            for a, b in product(edges.left, edges.right):
+                pair = (b, a, key) if self.kind == "graph" and (b, a, key) in merged else (a, b, key)
+                first = merged.setdefault(pair, _Edges((a,), (b,), edges.at, edges.defaults, {}))
+                first.given.update(edges.given)
+        yield from merged.values()
+
+    def _drawn(self, properties: Properties, at: int) -> str:
+        """The edge that Graphviz would draw. An invisible one only steers the layout, and gives no sign."""
+        said = {key: value for key, (value, _) in properties.items()}
+        if "invis" in said.get("style", ""):
+            return ""
+        direction = said.get("dir") or ("forward" if self.words[at] == "->" else "none")
+        if direction not in _ENDS:
+            message, advice = f"`dir` cannot be `{direction[:40]}`", "give `forward`, `back` or `both`"
+            raise self.draft.error(properties["dir"][1], "bad-attribute", message, advice)
+        shapes = {end: said.get(end) or "normal" for end in _ENDS[direction]}
+        if any("dot" in shape for shape in shapes.values()):
+            raise self.draft.undirected(at, CIRCLE)
+        heads = tuple(end for end, shape in shapes.items() if shape.replace("none", ""))
+        if not heads:
+            raise self.draft.undirected(at, "an undirected graph" if self.kind == "graph" else UNDIRECTED)
+        return _DRAWN[heads]
+
+    def _group(self, group: _Group, depth: int) -> None:
+        if self.words[self.at] != "{":
+            raise self.tokens.expected(self.at, "`{`")
         self.tokens.check_depth(self.at, depth)
         self.at += 1
-        members = self._statements("}", for_nodes, for_edges, depth)
+        self._statements("}", group, depth)
         self.at += 1
-        return members
 
-    def _statements(
-        self, closing: str, for_nodes: Properties, for_edges: Properties, depth: int
-    ) -> dict[str, None]:
-        """Read up to the closing word, and give the nodes that were named. Defaults end with their group."""
-        words, known, draft = self.words, self._nodes, self.draft
-        members: dict[str, None] = {}
+    def _statements(self, closing: str, group: _Group, depth: int) -> None:
+        words, places = self.words, self._places
         while (word := words[self.at]) != closing:
             at = self.at
+            if word == END:
+                raise self.tokens.expected(at, "`}`")
             if closing == END and at and not re.search("[\n;]", self.tokens.source(at - 1, at)):
                 # With no header to vouch for it, `ad spend -> sales` is not taken for two statements.
                 raise self.tokens.expected(at, "the end of the line")
-            # Nearly every line of a large file is a bare arrow or a bare node, so those take a short cut.
-            after = words[at + 1]
-            if after == "->":
-                a, b = known.get(word), known.get(words[at + 2])
-                if a and b and words[at + 3][:1] not in _GOES_ON and not for_edges:
-                    draft.join((a,), "->", (b,), at + 1)
-                    members[a] = members[b] = None
-                    self.at += 3
-                    continue
-            elif (
-                after[:1] not in _GOES_ON
-                and word.isidentifier()
-                and word.lower() != "subgraph"
-                and not for_nodes
+            after, third = words[at + 1], words[at + 2]
+            keyword = word.lower() if self.dot else word
+            if (
+                after == "->"
+                and _bare(word, places)
+                and _bare(third, places)
+                and words[at + 3][:1] not in _GOES_ON
             ):
-                known[word] = draft.node(word, at)
-                members[word] = None
-                self.at += 1
-                continue
-            if word == END:
-                raise self.tokens.expected(at, "`}`")
-            if words[at + 1][:1] == "=":
+                # Nearly every line of a large file is a bare arrow between known nodes: a short cut.
+                self._edges.append(_Edges((word,), (third,), at + 1, group.defaults_for("edge"), {}))
+                group.members[word] = group.members[third] = None
+                self.at += 3
+            elif after == "=":
                 self._take_options(dict([self._property()]), depth)
-            elif words[at + 1] == "[" and word.lower() in ("graph", "node", "edge")[: 3 if self.dot else 1]:
+            elif after == "[" and (keyword == "graph" or (self.dot and keyword in ("node", "edge"))):
                 self.at += 1
                 given = self._properties()
-                if word.lower() == "graph":
+                if word != keyword != "node" and given.keys() & ROLE_WORDS.keys():
+                    advice = f"for a node of that name, write `{quote(word)}` in quotes"
+                    raise self.tokens.error(at, f"`{word}` is a keyword in DOT, and has no role", advice)
+                if keyword == "graph":
                     self._take_options(given, depth)
-                elif word.lower() == "node":
-                    for_nodes = for_nodes | _known(given, _NODE_DEFAULTS)
                 else:
-                    for_edges = for_edges | _known(given, ("dir", "style", "arrowhead"))
+                    group.defaults.update({(keyword, key): value for key, value in given.items()})
             else:
-                members |= self._chain(for_nodes, for_edges, depth)
-        return members
+                self._chain(group, depth)
 
     def _take_options(self, given: Properties, depth: int) -> None:
         for key, (value, at) in given.items():
             if depth == 0:
                 take_graph_properties(self.draft, {key: value}, at)
 
-    def _chain(self, for_nodes: Properties, for_edges: Properties, depth: int) -> dict[str, None]:
-        ends, signs = [self._end(for_nodes, for_edges, depth)], []
-        while (sign := self.words[self.at]) in _SIGNS:
-            if sign in _UNDIRECTED:
-                raise self.draft.undirected(self.at, _UNDIRECTED[sign])
+    def _chain(self, group: _Group, depth: int) -> None:
+        ends, signs = [self._end(group, depth)], []
+        while self.words[self.at] in _SIGNS:
             signs.append(self.at)
             self.at += 1
-            ends.append(self._end(for_nodes, for_edges, depth))
-        if not signs:
-            if self.words[self.at] == "[":
-                self._describe(ends[0], self._properties())
-            return ends[0]
-        drawn = {key: value.lower() for key, (value, _) in (for_edges | self._properties()).items()}
+            ends.append(self._end(group, depth))
+        given = self._properties()
+        if given and not signs:
+            self._describe(ends[0], given)
         for left, at, right in zip(ends, signs, ends[1:], strict=False):
-            sign = self.words[at]
-            if self.dot and sign == "->":
-                if "invis" in drawn.get("style", ""):  # there to steer the layout
-                    continue
-                if drawn.get("dir") == "none" or (drawn.get("arrowhead") == "none" and "dir" not in drawn):
-                    raise self.draft.undirected(at, _UNDIRECTED["--"])
-                sign = _DRAWN.get(drawn.get("dir", ""), sign)
-            self.draft.join(left, sign, right, at)
-        return {node: None for end in ends for node in end}
+            self._pairs += len(left) * len(right)
+            if self._pairs > MOST_ARROWS:
+                raise too_large(self.tokens.file, f"{MOST_ARROWS:,} arrows")
+            if left and right:
+                self._edges.append(_Edges(tuple(left), tuple(right), at, group.defaults_for("edge"), given))
 
-    def _end(self, for_nodes: Properties, for_edges: Properties, depth: int) -> dict[str, None]:
+    def _end(self, group: _Group, depth: int) -> dict[str, None]:
         """One end of an edge: a group, or a node, or in DOT several nodes with commas between."""
-        words = self.words
-        if self.dot and words[self.at].lower() == "subgraph":
-            self.at += 1 if words[self.at + 1] == "{" else 2
-            if words[self.at] != "{":
-                raise self.tokens.expected(self.at, "`{`")
-        if words[self.at] == "{":
-            return self._group(for_nodes, for_edges, depth + 1)
+        words, name = self.words, None
+        if subgraph := self.dot and words[self.at].lower() == "subgraph":
+            self.at += 1
+            name = None if words[self.at] == "{" else self._text("`{`")
+        if subgraph or words[self.at] == "{":
+            inner = _Group(group.defaults.new_child())
+            inner = inner if name is None else group.subgraphs.setdefault(name, inner)
+            known = len(inner.members)
+            self._group(inner, depth + 1)
+            if len(inner.members) > known:
+                group.members |= inner.members
+            return inner.members
         nodes: dict[str, None] = {}
         while True:
             at = self.at
             node = self._text("a name")
-            if node not in self.draft.nodes:
-                self.draft.node(node, at)
-                if for_nodes:
-                    self._describe([node], for_nodes)
-            if self.at == at + 1 and words[at].lower() != "subgraph":
-                self._nodes[words[at]] = node
-            nodes[node] = None
+            if node not in self._places:
+                self._places[node] = at
+                if defaults := group.defaults_for("node"):
+                    self._describe([node], defaults)
+            nodes[node] = group.members[node] = None
             while self.dot and words[self.at] == ":":  # the port at which an edge is drawn
                 self.at += 1
                 self._text("a port")
@@ -178,11 +241,15 @@ class BracesParser:
 
     def _describe(self, nodes: Collection[str], given: Properties) -> None:
         for key, (value, at) in given.items():
-            if self.dot and key == "pos":
-                value = _downward(value)
-            if not (self.dot and (key, value) == ("label", r"\N")):
-                key = key if self.dot and key == "target" else _SHORT.get(key, key)
-                take_node_property(self.draft, nodes, key, value, at)
+            key = key if self.dot and key == "target" else _SHORT.get(key, key)
+            # Graphviz writes `""` for an attribute that a node lacks, and `\N` for its name as its label.
+            unset = self.dot and (value == r"\N" if key == "label" else not value and key != "treated")
+            for node in nodes:
+                if unset:
+                    self._said.get(node, {}).pop(key, None)
+                else:
+                    shown = _downward(value) if self.dot and key == "pos" else value
+                    self._said.setdefault(node, {})[key] = (shown, at)
 
     def _properties(self) -> Properties:
         found: Properties = {}
@@ -198,20 +265,16 @@ class BracesParser:
     def _property(self) -> tuple[str, tuple[str, int]]:
         at = self.at
         key, value = self._text("an attribute or `]`"), "1"
-        word = self.words[self.at]
-        if word == "=":
+        if self.words[self.at] == "=":
             self.at += 1
             value = self._text("a value", label=self.dot and key == "label")
-        elif word[:1] == "=":
-            from html import unescape
-
-            self.at += 1
-            value = " ".join(unescape(re.sub("<[^<>]*+>", " ", word[word.index("<") + 1 : -1])).split())
         return key, (value, at)
 
     def _text(self, what: str, *, label: bool = False) -> str:
         at, word = self.at, self.words[self.at]
         self.at += 1
+        if word[:1] == "<" and word[-1] == ">" and word not in _SIGNS:
+            return plain(" ".join(unescape(re.sub("<[^<>]*+>", " ", word[1:-1])).split()))
         if not word or word[0] not in OPENING_QUOTES:
             after = self.words[self.at]
             if after[:1] == "-" and after not in _SIGNS and self.tokens.touching(self.at):
@@ -220,7 +283,9 @@ class BracesParser:
                 raise self.tokens.error(
                     at, f"`{whole}` is not one word", f"write `{quote(whole)}`", last=last
                 )
-            if not (word.isidentifier() or is_word(word.replace(".", "_")) or re.fullmatch(r"-[\d.]+", word)):
+            # Graphviz takes any character beyond ASCII for a letter.
+            letters = self.dot and word.isprintable() and re.match(LETTER, word)
+            if not (letters or is_word(word.replace(".", "_")) or re.fullmatch(r"-[\d.]+", word)):
                 raise self.tokens.expected(at, what)
             return word
         parts = [self._quoted(at, label)]
@@ -236,15 +301,15 @@ class BracesParser:
         text = self.tokens.unquoted(at, r"(?!)()")
         escapes = {'"': '"', "\\": "\\", "\n": "", **dict.fromkeys("nlr" if label else "", " ")}
         text = re.sub(r"\\(.)", lambda match: escapes.get(match[1], match[0]), text, flags=re.DOTALL)
-        return one_line(text).replace("&amp;", "&") if label else text.replace("&amp;", "&")
+        return one_line(re.sub(r"&#?\w{1,9};", lambda entity: unescape(entity[0]), text))
 
 
-def _known(given: Properties, keys: Collection[str]) -> Properties:
-    return {key: value for key, value in given.items() if key in keys}
+def _bare(word: str, nodes: Mapping[str, int]) -> bool:
+    """Whether the word is, as it stands, the name of one of the nodes."""
+    return word in nodes and word.isidentifier() and word.lower() != "subgraph"
 
 
 def _downward(pos: str) -> str:
     """A DOT position, whose y grows upward, as dagkit has it."""
-    x, _, y = pos.rstrip("!").partition(",")
-    y = y.strip()
+    x, y, *_ = (part.strip() for part in f"{pos.rstrip('!')},".split(","))
     return f"{x},{y[1:] if y.startswith('-') else '-' + y}"

@@ -1,16 +1,10 @@
-"""Mermaid and TikZ, for documents. Nodes get generated ids, so that a name is only ever text."""
+"""TikZ, for documents. Nodes get generated ids, so that a name is only ever text."""
 
 from collections import defaultdict
 
 from dagkit.graph.model import Model
+from dagkit.language.mermaid import write_mermaid as write_mermaid
 
-_MERMAID_STYLES = {
-    "treatment": "fill:#cfe5f5,stroke:#0072b2,stroke-width:2px,color:#000",
-    "outcome": "fill:#fbe3c0,stroke:#d55e00,stroke-width:2px,color:#000",
-    "unobserved": "fill:#fff,stroke:#666,stroke-dasharray:4 3,color:#444",
-    "adjust": "stroke:#000,stroke-width:2px",
-    "selected": "fill:#ddd,stroke:#000,color:#000",
-}
 _TIKZ_STYLES = {
     "treatment": "draw, very thick, fill=blue!12",
     "outcome": "draw, very thick, fill=orange!20",
@@ -29,30 +23,10 @@ _COLUMN_CM, _ROW_CM, _PAGE_CM = 3.2, 1.5, 12.0
 _MOST_NODES_TO_AVOID = 100
 
 
-def _ids(model: Model) -> dict[str, str]:
-    return {node: f"n{index}" for index, node in enumerate(model.graph.nodes, 1)}
-
-
-def write_mermaid(model: Model) -> str:
-    ids = _ids(model)
-    boxed = {*model.listed("adjust"), *model.selected}
-    lines = []
-    for node, name in ids.items():
-        label = model.about(node).label or node
-        text = "".join(c if c.isalnum() or c in " ,?'" or not c.isascii() else f"#{ord(c)};" for c in label)
-        text = text.replace("#95;", "_") if label.isidentifier() and label == label.strip("_") else text
-        lines.append(f'{name}["{text}"]' if node in boxed else f'{name}(["{text}"])')
-    lines += [f"{ids[a]} --> {ids[b]}" for a, b in model.graph.arrows]
-    lines += [f"{ids[a]} <-.-> {ids[b]}" for a, b in model.graph.links]
-    for role, style in _MERMAID_STYLES.items():
-        if nodes := model.listed(role):
-            lines += [f"classDef {role} {style}", f"class {','.join(ids[node] for node in nodes)} {role}"]
-    return "flowchart LR\n" + "".join(f"  {line}\n" for line in lines)
-
-
 def write_tikz(model: Model) -> str:
     """A `tikzpicture` that needs no TikZ library."""
-    ids, places = _ids(model), _places(model)
+    ids = {node: f"n{index}" for index, node in enumerate(model.graph.nodes, 1)}
+    places = _places(model)
     roles = {role: set(model.listed(role)) for role in _TIKZ_STYLES}
     options = [">=stealth", "every node/.style={rounded corners=6pt, inner sep=4pt}"]
     options += [f"{role}/.style={{{style}}}" for role, style in _TIKZ_STYLES.items() if roles[role]]

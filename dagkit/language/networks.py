@@ -1,18 +1,20 @@
-"""Models to and from networkx and pgmpy, and GraphML by way of networkx."""
+"""Models to and from networkx and pgmpy, and GraphML and GML by way of networkx."""
 
-import warnings
+import re
+from collections.abc import Callable
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import networkx as nx
 
 from dagkit.errors import InputError
 from dagkit.graph.model import Model, new_name
+from dagkit.language.conventions import UNDIRECTED, add_nodes, is_numbered
 from dagkit.language.draft import Draft
 from dagkit.language.properties import (
     graph_properties,
     node_properties,
     take_graph_properties,
-    take_node_property,
 )
 
 # pgmpy's names for the roles.
@@ -50,25 +52,24 @@ def from_networkx(network: Any) -> Model:
     return _draft(network).model()
 
 
-def _draft(network: Any) -> Draft:
+def _draft(network: Any, *, numbered: bool = False) -> Draft:
     draft = Draft()
     if not isinstance(network, nx.Graph):
         raise InputError.of("bad-option", f"expected a graph, not a {type(network).__name__}")
     if not network.is_directed():
         raise draft.undirected(0, "an undirected graph")
-    names = {}
+    ids: dict[Any, str] = {}
+    said: dict[str, dict[str, tuple[Any, int]]] = {}
     for node, data in network.nodes(data=True):
-        if data.get("link") is True and network.in_degree(node) == 0 and len(network[node]) == 2:
+        if data.get("link") == 1 and network.in_degree(node) == 0 and len(network[node]) == 2:
             continue
-        names[node] = name = new_name(node)
-        if name in draft.nodes:
+        ids[node] = name = new_name(node)
+        if name in said:
             raise InputError.of("bad-name", f"two nodes are both called `{name}`", "rename one")
-        draft.node(name, 0)
-        if "pos" not in data and "x" in data and "y" in data:
-            draft.describe([name], "pos", (data["x"], data["y"]), 0)
-        for key, value in data.items():
-            if value is not None:
-                take_node_property(draft, [name], str(key), value)
+        placed = {"pos": (data["x"], data["y"])} if "x" in data and "y" in data else {}
+        said[name] = {str(key): (value, 0) for key, value in (placed | data).items() if value is not None}
+    named = add_nodes(draft, dict.fromkeys(said, 0), said, numbered=numbered)
+    names = {node: named[name] for node, name in ids.items()}
     for cause, effect, data in network.edges(data=True):
         if cause in names:
             hidden = data.get("dir") == "both" or data.get("type") == "bidirected"  # as in DOT, or pgmpy
@@ -82,10 +83,7 @@ def _draft(network: Any) -> Draft:
 
 def to_pgmpy(model: Model) -> Any:
     """A `pgmpy.base.DAG` with its roles. Each `a <-> b` becomes a latent parent of the two."""
-    try:
-        from pgmpy.base import DAG
-    except ImportError:
-        raise InputError.of("bad-option", "pgmpy is not installed", 'pip install "dagkit[pgmpy]"') from None
+    from pgmpy.base import DAG
 
     network = to_networkx(model)
     roles = {role: list(model.listed(statement)) for statement, role in _PGMPY_ROLES.items()}
@@ -118,39 +116,44 @@ def from_pgmpy(dag: Any) -> Model:
 
 def write_graphml(model: Model) -> str:
     network = to_networkx(model)
-    for _, data in network.nodes(data=True):
+    for node, data in network.nodes(data=True):
+        if is_numbered(node) and "label" in data:
+            data["name"] = node
         if "pos" in data:
             data["x"], data["y"] = data.pop("pos")
     return "\n".join(nx.generate_graphml(network)) + "\n"
 
 
 def parse_graphml(text: str, file: str) -> Model:
-    from xml.etree.ElementTree import ParseError
-
     if "<!ENTITY" in text:
         advice = "save it without its `<!DOCTYPE>`"
         raise InputError.of("syntax", f"`{file}` defines XML entities, which GraphML has no need of", advice)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            network = nx.parse_graphml(text.lstrip())
-    except (ParseError, nx.NetworkXError, ValueError, LookupError, TypeError, AttributeError) as error:
-        if "directed=false" in str(error):
-            raise Draft().undirected(0, "an undirected edge") from None
-        raise InputError.of("syntax", f"`{file}` is not valid GraphML: {error}") from None
-    except RecursionError:
-        raise InputError.of("too-large", f"`{file}` is nested too deeply") from None
+    network = _parsed(lambda: nx.parse_graphml(text.lstrip()), file, "GraphML")
     for _, data in network.nodes(data=True):
         for key, value in network.graph.get("node_default", {}).items():
             data.setdefault(key, value)
-    return from_networkx(_named_by_label(network))
+    return _draft(network, numbered=True).model()
 
 
-def _named_by_label(network: Any) -> Any:
-    """Drawing programs number their nodes n0, n1, ... and keep the user's names as labels."""
-    labels = {node: data.get("label") for node, data in network.nodes(data=True)}
-    numbered = all(str(node).removeprefix("n").isdecimal() for node in network)
-    if numbered and all(labels.values()) and len(set(labels.values())) == len(labels):
-        for _, data in network.nodes(data=True):
-            del data["label"]
-        return nx.relabel_nodes(network, labels)
-    return network
+def parse_gml(text: str, file: str) -> Model:
+    """As in DoWhy and networkx, a node's label is its name, whatever its id."""
+    # Only in a multigraph does networkx let an edge be repeated.
+    repeats = re.sub(r"\bgraph\s*+\[", r"\g<0> multigraph 1 ", text, count=1)
+    network = _parsed(lambda: nx.parse_gml(repeats, label=None), file, "GML")
+    if not network.is_directed():
+        message = f"`{file}` is an undirected graph, which does not say which way causes run"
+        raise InputError.of("not-a-dag", message, "if each edge runs from cause to effect, add `directed 1`")
+    for node, data in network.nodes(data=True):
+        data["name"] = data.pop("label", None) or data.get("name", node)
+    return _draft(nx.convert_node_labels_to_integers(network), numbered=True).model()
+
+
+def _parsed(parse: Callable[[], Any], file: str, kind: str) -> Any:
+    try:
+        return parse()
+    except (ParseError, nx.NetworkXError, ValueError, LookupError, TypeError, AttributeError) as error:
+        if "directed=false" in str(error):
+            raise Draft().undirected(0, UNDIRECTED) from None
+        raise InputError.of("syntax", f"`{file}` is not valid {kind}: {str(error)[:200]}") from None
+    except RecursionError:
+        raise InputError.of("too-large", f"`{file}` is nested too deeply") from None

@@ -8,57 +8,69 @@ from dagkit.decoding import in_utf8
 from dagkit.errors import InputError
 from dagkit.files import StrPath
 from dagkit.graph.model import Model
+from dagkit.language.bif import parse_bif
+from dagkit.language.braces import BracesParser
 from dagkit.language.dag import DagittyMark, DagParser
+from dagkit.language.dagify import DagifyParser
+from dagkit.language.legacy import parse_legacy
+from dagkit.language.mermaid import MermaidParser
 from dagkit.language.tokens import MOST_CHARACTERS, SKIPPED, tidy, too_large
 from dagkit.progress import working
 
 _TABLES = (".csv", ".tsv", ".csv.gz", ".xlsx", ".xls", ".parquet", ".dta", ".jsonl")
-_NAME = r'(?:"[^"\n]*+"|[\w.]++)?'
+_NAME = r'(?:"[^"\n]*+"|[\w.]++|<[^<>]*+>)?'
+# How each format begins, after a sign that it cannot be without. No .dag file begins in these ways.
 _OPENINGS = {
-    "braces": rf"(?is){SKIPPED}(?:strict\s++)?(?:dag|pdag|mag|pag|digraph|graph)\b\s*+{_NAME}\s*+\{{",
-    "bif": rf"(?s){SKIPPED}(?:network|variable)\s[^{{\n#=\[]*+\s*+\{{",
-    "graphml": r"\s*+<(?:\?xml|graphml|!)",
-    # Names are URL-encoded there, so this line can be no statement of a .dag file.
-    "legacy": r"\s*+(?:[\w%.()*!~'+-]++ )+?(?:1|[EOAU]++)(?: @[-\d.,e]++)? *+(?:\n|\Z)",
+    "braces": (
+        "{",
+        rf"(?is){SKIPPED}(?:strict\s++)?(?:dag|pdag|mag|pag|digraph|graph)\b{SKIPPED}{_NAME}{SKIPPED}\{{",
+    ),
+    "bif": ("{", rf"(?s){SKIPPED}(?:network|variable)\s[^{{\n#=\[]*+\s*+\{{"),
+    "graphml": ("<graphml", r"\s*+<(?:\?xml|graphml|!)"),
+    "gml": ("graph", r'(?:\s|#.*+|\w++ ++(?:"[^"]*+"|[\d.]++))*+graph\s*+\[(?:\s|#.*+)*+\w++\s*+[\w"\[]'),
+    "mermaid": (
+        " ",
+        r"(?:\s*+---\n(?s:.*?)\n---)?(?:\s|```\w*+|%%.*+)*+(?:flowchart|graph) ++(?:T[BD]|BT|LR|RL)\b",
+    ),
+    "dagify": ("dagify", r"""(?:.*+\n)*?[^#"'\n]*?\bdagify *+\("""),
 }
+# Names are URL-encoded in dagitty's first format, so this line can be no statement of a .dag file.
+_LEGACY = r"\s*+(?:[\w%.()*!~'+-]++ )+?(?:1|[EOAU]++)(?: @[-\d.,e]++)? *+(?:\n|\Z)"
 
 
 def format_of(text: str) -> str:
-    """`dag`, `braces` (dagitty text or DOT), `legacy` (dagitty's first format), `bif` or `graphml`."""
-    # Looking for a plain sign first saves compiling the pattern.
+    """One of `_OPENINGS`, `legacy` or `dag`. `braces` is dagitty text or DOT."""
+    for name, (sign, opening) in _OPENINGS.items():
+        if sign in text and re.match(opening, text):
+            return name
     arrows = any(sign in text for sign in ("->", "<-", "→"))
-    likely = {"braces": "{" in text, "bif": "{" in text, "graphml": "<graphml" in text, "legacy": not arrows}
-    return next((name for name in _OPENINGS if likely[name] and re.match(_OPENINGS[name], text)), "dag")
+    return "legacy" if not arrows and re.match(_LEGACY, text) else "dag"
 
 
 def parse(text: str, *, file: str = "<text>") -> Model:
-    """The model that a text describes: .dag, dagitty, DOT, BIF or GraphML. `file` names it in messages."""
+    """The model that a text describes, in any format that dagkit reads. `file` names it in messages."""
     if not isinstance(text, str):
         message = f"a graph's text is a string, not a {type(text).__name__}"
         raise InputError.of("bad-option", message, "to read a file, use `dagkit.read(path)`")
     text = tidy(text, file)
     match format_of(text):
         case "braces":
-            from dagkit.language.braces import BracesParser
-
             return BracesParser(text, file).parse()
+        case "mermaid":
+            return MermaidParser(text, file).parse()
+        case "dagify":
+            return DagifyParser(text, file).parse()
         case "legacy":
-            from dagkit.language.legacy import parse_legacy
-
             return parse_legacy(text, file)
         case "bif":
-            from dagkit.language.bif import parse_bif
-
             return parse_bif(text, file)
-        case "graphml":
-            from dagkit.language.networks import parse_graphml
+        case "graphml" | "gml" as kind:
+            from dagkit.language import networks  # networkx is slow to load
 
-            return parse_graphml(text, file)
+            return networks.parse_gml(text, file) if kind == "gml" else networks.parse_graphml(text, file)
     try:
         return DagParser(text, file).parse()
     except DagittyMark as mistake:
-        from dagkit.language.braces import BracesParser
-
         try:
             return BracesParser(text, file).parse_without_header()
         except InputError as error:

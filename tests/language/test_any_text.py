@@ -3,7 +3,9 @@ import random
 import pytest
 
 
-@pytest.mark.parametrize("syntax", ["dag", "equation", "dagitty", "dot", "legacy", "bif", "graphml"])
+@pytest.mark.parametrize(
+    "syntax", ["dag", "equation", "dagitty", "dot", "legacy", "bif", "graphml", "gml", "dagify", "mermaid"]
+)
 def test_any_text_gives_an_error_or_a_model_that_can_be_written_read_and_edited(fuzz, syntax):
     rng = random.Random(0)
     models = sum(fuzz.check(fuzz.mutated(fuzz.SEEDS[syntax], rng), rng) for _ in range(120))

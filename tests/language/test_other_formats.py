@@ -1,4 +1,5 @@
 import json
+import random
 
 import networkx as nx
 import pygraphviz
@@ -57,6 +58,34 @@ def test_dagitty_text_as_its_web_app_writes_it():
             "probability ( a ) { table 0.5, 0.5; }\nprobability ( b-c | a ) { (y) 1, 0; }",
             "a>b-c",
         ),
+        ("digraph { a -> b [dir=both, arrowtail=none]; c -> a [dir=both, arrowhead=none] }", "a>b a>c"),
+        (
+            "digraph { 0 [label=X1]; 1 [label=X2]; 0 -> 1 [arrowhead=normal, arrowtail=none, dir=both] }",
+            "X1>X2",
+        ),
+        ('digraph { 0 [name=a, label="A"]; u -> 0 -> 1 }', "u>a a>1"),
+        ("digraph { subgraph s {a b} u -> subgraph s {} }", "u>a u>b"),
+        ("strict digraph { a -> b; a -> b [dir=both] }", "a~b"),
+        ("digraph { <a> -> <b> -> €x }", "a>b b>€x"),
+        ("graph { edge [dir=forward]; a -- b }", "a>b"),
+        ('graph[directed 1node[id "T" label "t"]node[id "y"]edge[source "T" target "y"]]', "t>y"),
+        (
+            'Creator "igraph"\ngraph\n[\n directed 1\n node [ id 0 name "é" ]\n node [ id 1 name "b" ]\n'
+            " edge [ source 0 target 1 ]\n edge [ source 0 target 1 ]\n]",
+            "é>b",
+        ),
+        ("dagify(y ~ x + z, x ~ z)", "x>y z>y z>x"),
+        (
+            "library(ggdag)\ng <- ggdag::dagify(\n y ~ x.1, # why\n a ~ ~b + y,\n) %>% ggdag()",
+            "x.1>y a~b a~y",
+        ),
+        ("# from dagify(y ~ x)\ngraph -> y", "graph>y"),
+        ("graph TD; x-->a; a-->b; b-.->c & d; a == why ==> d; a -->|no; not| e-f", "x>a a>b b>c b>d a>d a>e-f"),
+        ("```mermaid\nflowchart LR\n subgraph s [S]\n x[X] <--> o((O))\n end\n x ~~~ o\n```", "o~x"),
+        (
+            "flowchart LR\n a e1@--> b\n e1@{ animate: true }\n style a fill:#f00; b -- c --> style_",
+            "a>b b>style_",
+        ),
     ],
 )
 def test_edges_are_read_and_no_node_is_invented(text, expected):
@@ -69,6 +98,82 @@ def test_edges_are_read_and_no_node_is_invented(text, expected):
 def test_roles_are_read_by_what_they_say():
     assert parse("dag { a [latent=false] b [u] c [Latent] a -> d [latent] }").unobserved == ("b", "c")
     assert parse('digraph { u [observed="no"]; {node [latent=true]; v}; w }').unobserved == ("u", "v")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "dag { Graph [exposure] y [outcome] u [latent] u -> Graph -> y }",
+        'dagify(y ~ Graph, Graph ~ u, exposure = "Graph", outcome = \'y\', latent = c("u"), coords = f())',
+        "graph LR\n u:::latent --> Graph --> y:::outcome\n class Graph treatment",
+        'graph [ directed 1 node [ id 0 label "u" observed "no" ] node [ id 1 label "Graph" exposure 1 ]'
+        ' node [ id 2 label "y" outcome 1 ] edge [ source 0 target 1 ] edge [ source 1 target 2 ] ]',
+        'digraph { u [label="Unobserved Confounders"]; "Graph" [exposure=true, latent=""]; y [outcome=true]'
+        ' u -> "Graph" -> y }',
+    ],
+)
+def test_each_tool_s_own_marks_give_the_roles(text):
+    model = parse(text)
+
+    assert edges(model) == {"u>Graph", "Graph>y"}
+    assert (model.treatments, model.outcomes, model.unobserved) == (("Graph",), ("y",), ("u",))
+
+
+def test_dagify_keeps_labels_and_positions():
+    about = parse(
+        'dagify(y ~ x, labels = c("x" = "Ad\\nspend"), coords = list(x = c(x = -1), y = c(x = 2)))'
+    ).about
+
+    assert (about("x").label, about("x").pos) == ("Ad spend", (-1, -2))
+
+
+def random_dot(rng, nodes, depth=0):
+    """Statements that use DOT's defaults, subgraphs and repeated edges."""
+
+    def ends():
+        choices = {
+            "dir": ["forward", "back", "both"],
+            "arrowtail": ["none", "vee"],
+            "style": ["invis", "solid"],
+        }
+        return " ".join(
+            f"{key}={rng.choice(values)}" for key, values in choices.items() if rng.random() < 0.3
+        )
+
+    def end(among):
+        if depth < 2 and rng.random() < 0.3:
+            name = rng.choice(["", f"subgraph s{among[0]}"])
+            return f"{name} {{ {random_dot(rng, among, depth + 1)} }}"
+        return rng.choice(["{}", '"{}"', "{}:n"]).format(rng.choice(among))
+
+    statements = [
+        lambda: f"edge [{ends()}]",
+        lambda: f"node [latent={rng.choice(['true', 'false'])}]",
+        lambda: end(nodes),
+        *[lambda: f"{end(nodes[: len(nodes) // 2])} -> {end(nodes[len(nodes) // 2 :])} [{ends()}]"] * 3,
+    ]
+    return "; ".join(rng.choice(statements)() for _ in range(rng.randrange(3 if depth else 7)))
+
+
+def test_dot_is_read_as_graphviz_reads_it():
+    rng, compared = random.Random(0), 0
+    for _ in range(1500):
+        text = f"{rng.choice(['strict', ''])} digraph {{ {random_dot(rng, 'abcdefgh')} }}"
+        graph, expected = pygraphviz.AGraph(string=text), set()
+        for edge in graph.edges():
+            direction, (a, b) = edge.attr.get("dir") or "forward", edge
+            head, tail = direction != "back", direction != "forward" and edge.attr.get("arrowtail") != "none"
+            if edge.attr.get("style") != "invis":
+                expected.add({(1, 0): f"{a}>{b}", (0, 1): f"{b}>{a}", (1, 1): f"{a}~{b}"}.get((head, tail)))
+        arrows = nx.DiGraph([each.split(">") for each in expected if each and ">" in each])
+        if None in expected or not nx.is_directed_acyclic_graph(arrows):
+            with pytest.raises(InputError):
+                parse(text)
+            continue
+        model, compared = parse(text), compared + bool(expected)
+        assert (edges(model), set(model.graph.nodes)) == (expected, set(graph)), text
+        assert set(model.unobserved) == {node for node in graph if node.attr.get("latent") == "true"}, text
+    assert compared > 500
 
 
 @pytest.mark.parametrize(
@@ -89,6 +194,20 @@ def test_roles_are_read_by_what_they_say():
         ("x [latent]\nad spend -> y", "unobserved: x"),
         ("a E\nb O\n\na c", "not among the nodes"),
         ("<graphml><graph", "not valid GraphML"),
+        ("digraph { a -> b [dir=both, arrowtail=odot] }", "circle"),
+        ("digraph { a -> b [dir=both, arrowtail=none, arrowhead=none] }", "undirected edge"),
+        ("digraph { a -> b [dir=Back] }", "`dir` cannot be"),
+        ("digraph { Graph [exposure=true] }", '"Graph"'),
+        ("digraph { 0 [label=a]; 1 [label=a] }", "both called `a`"),
+        ("graph [ node [ id 0 ] ]", "directed 1"),
+        ("graph [ directed 1 edge [ source 0 target 1 ] ]", "not valid GML"),
+        ("dagify(y ~ x * z)", "expected `[+]`"),
+        ("dagify(y ~ x + u, latent = hidden)", "write the names out"),
+        ('dagify(y ~ x + u, latents = "u")', "did you mean `latent`"),
+        ('g <- dagify(y ~ x + u)\nlatents(g) <- "u"', "may change the graph"),
+        ("flowchart LR\n a --- b", "undirected edge"),
+        ("flowchart LR\n a o--> b", "circle"),
+        ("flowchart LR\n subgraph s\n a\n end\n u --> s", "is a subgraph"),
     ],
 )
 def test_what_is_not_a_dag_is_refused_by_name(text, words):
@@ -109,6 +228,10 @@ def test_everything_survives_networkx_and_graphml(fuzz):
     assert fuzz.unordered(parse(convert(FULL, "graphml"))) == fuzz.unordered(FULL)
 
 
+def test_our_mermaid_keeps_names_labels_and_roles(fuzz):
+    assert fuzz.pictured(parse(convert(FULL, "mermaid"))) == fuzz.pictured(FULL)
+
+
 def test_a_drawing_program_s_labels_become_the_names():
     network = nx.DiGraph([("n0", "n1")])
     nx.set_node_attributes(network, {"n0": "ads", "n1": "sales"}, "label")
@@ -117,7 +240,6 @@ def test_a_drawing_program_s_labels_become_the_names():
 
 
 def test_pgmpy_models_and_its_bif_files(fuzz):
-    pytest.importorskip("pgmpy")
     from pgmpy.base import ADMG, PDAG
     from pgmpy.models import DiscreteBayesianNetwork
     from pgmpy.readwrite import BIFWriter
