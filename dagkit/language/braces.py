@@ -6,12 +6,12 @@ complaints to the terminal, and takes `a <-> b` for three nodes with no edge.
 
 import re
 from collections import ChainMap
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from html import unescape
-from itertools import product
-from typing import NamedTuple
+from itertools import islice, product
 
+from dagkit.graph.attributes import ATTRIBUTES
 from dagkit.graph.model import Model
 from dagkit.graph.names import is_word, one_line, plain, quote
 from dagkit.language.conventions import CIRCLE, UNDIRECTED, add_nodes
@@ -39,8 +39,24 @@ _GOES_ON = "-<@[,:=+{"  # the first characters of words that carry a statement o
 # The ends of a DOT edge that get an arrowhead, by its `dir`, and the edge that those ends make.
 _ENDS = {"forward": ["arrowhead"], "back": ["arrowtail"], "both": ["arrowhead", "arrowtail"], "none": []}
 _DRAWN = {("arrowhead",): "->", ("arrowtail",): "<-", ("arrowhead", "arrowtail"): "<->"}
+# The attributes of nodes and edges that mean something here. The rest are about looks.
+_READ = {
+    *ROLE_WORDS,
+    *_SHORT,
+    *ATTRIBUTES,
+    *_ENDS["both"],
+    "observed",
+    "equation",
+    "name",
+    "dir",
+    "style",
+    "key",
+}
 
 Properties = dict[str, tuple[str, int]]  # each value, and where it was written
+# An edge from each node of one list to each of another, with its sign's place, defaults and own attributes.
+_Edges = tuple[Collection[str], Collection[str], int, Properties, Properties]
+_NONE: Properties = {}
 
 
 @dataclass
@@ -57,16 +73,6 @@ class _Group:
         return {key: value for (owner, key), value in self.defaults.items() if owner == kind}
 
 
-class _Edges(NamedTuple):
-    """An edge from each node on the left to each on the right."""
-
-    left: Collection[str]
-    right: Collection[str]
-    at: int
-    defaults: Properties
-    given: Properties
-
-
 class BracesParser:
     def __init__(self, text: str, file: str) -> None:
         self.tokens = Tokens(text, _PATTERN, file)
@@ -78,6 +84,8 @@ class BracesParser:
         self._places: dict[str, int] = {}  # where each node is first named
         self._said: dict[str, Properties] = {}
         self._edges: list[_Edges] = []
+        self._spelt: dict[str, str] = {}  # each node, by a word that spells it
+        self._edges_have_defaults = False
         self._pairs = 0
 
     def parse(self) -> Model:
@@ -116,15 +124,15 @@ class BracesParser:
     def _merged(self) -> Iterator[_Edges]:
         """In a `strict` graph, or under the same `key`, a repeated edge only changes the first one."""
         merged: dict[tuple[str, str, str], _Edges] = {}
-        for edges in self._edges:
-            if not (self.strict or "key" in edges.given) or self.words[edges.at] not in ("->", "--"):
-                yield edges
+        for left, right, at, defaults, given in self._edges:
+            if not (self.strict or "key" in given) or self.words[at] not in ("->", "--"):
+                yield left, right, at, defaults, given
                 continue
-            key = "" if self.strict else edges.given["key"][0]
-            for a, b in product(edges.left, edges.right):
+            key = "" if self.strict else given["key"][0]
+            for a, b in product(left, right):
                 pair = (b, a, key) if self.kind == "graph" and (b, a, key) in merged else (a, b, key)
-                first = merged.setdefault(pair, _Edges((a,), (b,), edges.at, edges.defaults, {}))
-                first.given.update(edges.given)
+                *_, own = merged.setdefault(pair, ((a,), (b,), at, defaults, {}))
+                own.update(given)
         yield from merged.values()
 
     def _drawn(self, properties: Properties, at: int) -> str:
@@ -153,7 +161,7 @@ class BracesParser:
         self.at += 1
 
     def _statements(self, closing: str, group: _Group, depth: int) -> None:
-        words, places = self.words, self._places
+        words, known = self.words, self._spelt
         while (word := words[self.at]) != closing:
             at = self.at
             if word == END:
@@ -161,18 +169,19 @@ class BracesParser:
             if closing == END and at and not re.search("[\n;]", self.tokens.source(at - 1, at)):
                 # With no header to vouch for it, `ad spend -> sales` is not taken for two statements.
                 raise self.tokens.expected(at, "the end of the line")
-            after, third = words[at + 1], words[at + 2]
-            keyword = word.lower() if self.dot else word
-            if (
-                after == "->"
-                and _bare(word, places)
-                and _bare(third, places)
-                and words[at + 3][:1] not in _GOES_ON
-            ):
-                # Nearly every line of a large file is a bare arrow between known nodes: a short cut.
-                self._edges.append(_Edges((word,), (third,), at + 1, group.defaults_for("edge"), {}))
-                group.members[word] = group.members[third] = None
+            after, keyword = words[at + 1], word.lower() if self.dot else word
+            # Nearly every line of a large file is a bare arrow or a bare node, so those take a short cut.
+            if after == "->" and (a := known.get(word)) and (b := known.get(words[at + 2])):
+                if words[at + 3][:1] in _GOES_ON or self._edges_have_defaults:
+                    self._chain(group, depth)
+                    continue
+                self._edges.append(((a,), (b,), at + 1, _NONE, _NONE))
+                group.members[a] = group.members[b] = None
                 self.at += 3
+            elif after[:1] not in _GOES_ON and word.isidentifier() and not self.dot:
+                self._places.setdefault(word, at)
+                known[word], group.members[word] = word, None
+                self.at += 1
             elif after == "=":
                 self._take_options(dict([self._property()]), depth)
             elif after == "[" and (keyword == "graph" or (self.dot and keyword in ("node", "edge"))):
@@ -184,7 +193,8 @@ class BracesParser:
                 if keyword == "graph":
                     self._take_options(given, depth)
                 else:
-                    group.defaults.update({(keyword, key): value for key, value in given.items()})
+                    self._edges_have_defaults |= keyword == "edge" and not _READ.isdisjoint(given)
+                    group.defaults.update({(keyword, key): given[key] for key in given if key in _READ})
             else:
                 self._chain(group, depth)
 
@@ -199,15 +209,19 @@ class BracesParser:
             signs.append(self.at)
             self.at += 1
             ends.append(self._end(group, depth))
-        given = self._properties()
+        given = {key: value for key, value in self._properties().items() if key in _READ}
         if given and not signs:
+            self._count(len(ends[0]))
             self._describe(ends[0], given)
         for left, at, right in zip(ends, signs, ends[1:], strict=False):
-            self._pairs += len(left) * len(right)
-            if self._pairs > MOST_ARROWS:
-                raise too_large(self.tokens.file, f"{MOST_ARROWS:,} arrows")
+            self._count(len(left) * len(right))
             if left and right:
-                self._edges.append(_Edges(tuple(left), tuple(right), at, group.defaults_for("edge"), given))
+                self._edges.append((tuple(left), tuple(right), at, group.defaults_for("edge"), given))
+
+    def _count(self, pairs: int) -> None:
+        self._pairs += pairs
+        if self._pairs > MOST_ARROWS:
+            raise too_large(self.tokens.file, f"{MOST_ARROWS:,} arrows")
 
     def _end(self, group: _Group, depth: int) -> dict[str, None]:
         """One end of an edge: a group, or a node, or in DOT several nodes with commas between."""
@@ -220,8 +234,8 @@ class BracesParser:
             inner = inner if name is None else group.subgraphs.setdefault(name, inner)
             known = len(inner.members)
             self._group(inner, depth + 1)
-            if len(inner.members) > known:
-                group.members |= inner.members
+            added = list(islice(reversed(inner.members), len(inner.members) - known))
+            group.members |= dict.fromkeys(reversed(added))
             return inner.members
         nodes: dict[str, None] = {}
         while True:
@@ -231,6 +245,8 @@ class BracesParser:
                 self._places[node] = at
                 if defaults := group.defaults_for("node"):
                     self._describe([node], defaults)
+            if self.at == at + 1 and words[at].lower() != "subgraph":
+                self._spelt[words[at]] = node
             nodes[node] = group.members[node] = None
             while self.dot and words[self.at] == ":":  # the port at which an edge is drawn
                 self.at += 1
@@ -302,11 +318,6 @@ class BracesParser:
         escapes = {'"': '"', "\\": "\\", "\n": "", **dict.fromkeys("nlr" if label else "", " ")}
         text = re.sub(r"\\(.)", lambda match: escapes.get(match[1], match[0]), text, flags=re.DOTALL)
         return one_line(re.sub(r"&#?\w{1,9};", lambda entity: unescape(entity[0]), text))
-
-
-def _bare(word: str, nodes: Mapping[str, int]) -> bool:
-    """Whether the word is, as it stands, the name of one of the nodes."""
-    return word in nodes and word.isidentifier() and word.lower() != "subgraph"
 
 
 def _downward(pos: str) -> str:

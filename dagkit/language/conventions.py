@@ -15,7 +15,7 @@ _DOWHY_HIDDEN = "Unobserved Confounders"  # DoWhy's own label for a node that ha
 
 def is_numbered(node: str) -> bool:
     """Whether the node is known as `0` or `n0`, as programs number them."""
-    return bool(re.fullmatch(r"n?[0-9]+", node))
+    return bool(re.fullmatch(r"n?\d+", node))
 
 
 def add_nodes(
@@ -30,9 +30,11 @@ def add_nodes(
     Where nodes may be `numbered`, such a node is named by its `name` property, or else by its label.
     """
     names = {}
+    # Among nodes that have names, `n1` is a name too.
+    all_numbered = numbered and all(map(is_numbered, places))
     for node, at in places.items():
         properties, name = dict(said.get(node, ())), node
-        if properties and numbered and is_numbered(node):
+        if all_numbered or (numbered and node.isdecimal()):
             text, _ = properties.pop("name" if "name" in properties else "label", ("", at))
             name = one_line(plain(str(text))) if str(text).strip() else node
         if name in draft.nodes:

@@ -19,7 +19,7 @@ _STYLES = {
 }
 _ID = r"\w++(?:[-.]\w++)*+"
 # A link is a line with its ends, and perhaps with words in its middle, as in `-- causes -->`.
-_LINE = r"(?:-{2,}+[>ox]|-{3,}+|={2,}+[>ox]|={3,}+|-?\.++-[>ox]?|~{3,}+)"
+_LINE = r"(?:-{2,}+[>ox]|-{3,}+|={2,}+[>ox]|={3,}+|-?\.{1,20}+-[>ox]?|~{3,}+)"
 _LINK = rf"(?:\w++@)?<?(?:{_LINE}|(?:--|==|-\.)[^\n]{{1,200}}?{_LINE})"
 _SHAPE = r'(?:[\[({]++|>)(?:"[^"]*+"|[^"\])}\n])*+[\])}]*+|@\{(?:"[^"]*+"|[^"}])*+\}?'
 # Statements about looks, as one word.
@@ -58,7 +58,7 @@ def _encoded(text: str) -> str:
 
 
 def _decoded(text: str) -> str:
-    text = re.sub(r"\s*+<[^<>]*+>\s*+", " ", text).strip().strip("`")
+    text = " ".join(piece.strip() for piece in re.split("<[^<>]*+>", text) if piece.strip()).strip("`")
     text = re.sub(r"&?#(\d{1,7});|[&#]([a-zA-Z]{2,9});", lambda m: unescape(f"&{m[2] or '#' + m[1]};"), text)
     return one_line(plain(text))
 

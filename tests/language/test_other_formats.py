@@ -80,7 +80,10 @@ def test_dagitty_text_as_its_web_app_writes_it():
             "x.1>y a~b a~y",
         ),
         ("# from dagify(y ~ x)\ngraph -> y", "graph>y"),
-        ("graph TD; x-->a; a-->b; b-.->c & d; a == why ==> d; a -->|no; not| e-f", "x>a a>b b>c b>d a>d a>e-f"),
+        (
+            "graph TD; x-->a; a-->b; b-.->c & d; a == why ==> d; a -->|no; not| e-f",
+            "x>a a>b b>c b>d a>d a>e-f",
+        ),
         ("```mermaid\nflowchart LR\n subgraph s [S]\n x[X] <--> o((O))\n end\n x ~~~ o\n```", "o~x"),
         (
             "flowchart LR\n a e1@--> b\n e1@{ animate: true }\n style a fill:#f00; b -- c --> style_",
