@@ -65,7 +65,8 @@ SEEDS = {
     ],
     "graphml": [convert(parse(DAG), "graphml")],
     "gml": [
-        'Creator "x"\ngraph[directed 1 node[id "U" label "a b" observed "no"] node [ id 1 exposure 1 x 1.5 y 2 ]\n'
+        'Creator "x"\ngraph[directed 1 node[id "U" label "a b" observed "no"] '
+        'node [ id 1 exposure 1 x 1.5 y 2 ]\n'
         '# c\nnode[id y label "&#233;" graphics [ w 2 ]] edge[source "U" target 1] edge[source 1 target y]]'
     ],
     "dagify": [
