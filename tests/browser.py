@@ -35,10 +35,10 @@ def chromium():
 
 @pytest.fixture
 def page(chromium):
-    """A fresh page at laptop size. A script error on it fails the test."""
+    """A fresh page at laptop size. A script error in any of its tabs fails the test."""
     context = chromium.new_context(viewport={"width": 1280, "height": 800})
-    opened, errors = context.new_page(), []
-    opened.on("pageerror", lambda error: errors.append(error))
-    yield opened
+    errors = []
+    context.on("weberror", lambda error: errors.append(error.error))
+    yield context.new_page()
     context.close()
     assert not errors

@@ -7,7 +7,7 @@ from typing import Any
 
 from dagkit.api.checking import Check
 from dagkit.editor.graph_file import digest
-from dagkit.editor.picture import Places, picture
+from dagkit.editor.picture import Frame, Places, picture
 from dagkit.errors import InputError
 from dagkit.findings import Finding
 from dagkit.graph.model import Model
@@ -22,7 +22,7 @@ MOST_IMPLICATIONS = 40
 _FLAGS = re.compile(r"(?:^|, (?:or|unless you) )run with `--assume-no [^`]*`| `--assume-no [^`]*` shows .*")
 
 
-def view(model: Model, shown: Places, typed_over: str | None = None) -> dict[str, Any]:
+def view(model: Model, shown: Places, frame: Frame, typed_over: str | None = None) -> dict[str, Any]:
     """The picture and the verdict. `typed_over` is the graph's shape before its text was typed in."""
     shape = digest(
         repr((model.graph.nodes, model.graph.arrows, model.graph.links, model.treatments, model.outcomes))
@@ -31,7 +31,7 @@ def view(model: Model, shown: Places, typed_over: str | None = None) -> dict[str
     plan = check.plan if check else None
     try:
         layout.require_fit(model)
-        drawn = picture(model, plan, shown, retyped=typed_over not in (None, shape))
+        drawn = picture(model, plan, shown, frame, retyped=typed_over not in (None, shape))
     except InputError as error:
         drawn, findings = {"nodes": [], "edges": [], "strokes": {}}, (*findings, *error.findings)
     return drawn | {

@@ -1,17 +1,21 @@
 """The one file that the editor may write, and the reasons to ask before it does."""
 
+import codecs
 import hashlib
 import os
 import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from pathlib import Path
+from statistics import mode
 
 from dagkit import files
 from dagkit.errors import InputError
 from dagkit.language.reading import format_of, parse, read, read_text
-from dagkit.language.script import as_dag
-from dagkit.language.tokens import tidy
+from dagkit.language.script import LINE_END, as_dag
+
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass(frozen=True)
@@ -19,11 +23,23 @@ class Stored:
     """What is on disk. `text` has plain line ends, as in a browser, and is None when there is no file."""
 
     text: str | None = None
-    line_end: str = "\n"
+    line_ends: tuple[str, ...] = ()
+    mark: bytes = b""  # the byte-order mark
 
     @property
     def version(self) -> str | None:
         return None if self.text is None else digest(self.text)
+
+    def encoded(self, text: str) -> bytes:
+        """The bytes for a new text. The byte-order mark stays, and each unchanged line keeps its end."""
+        *lines, last = text.split("\n")
+        ends = [mode(self.line_ends or ["\n"])] * len(lines)
+        if len(set(self.line_ends)) > 1:
+            old_lines = (self.text or "").split("\n")[:-1]
+            for old, new, size in SequenceMatcher(a=old_lines, b=lines).get_matching_blocks():
+                ends[new : new + size] = self.line_ends[old : old + size]
+        whole = "".join(line + end for line, end in zip(lines, ends, strict=True)) + last
+        return self.mark + whole.encode(_MARKS.get(self.mark, "utf-8"))
 
 
 @dataclass(frozen=True)
@@ -32,6 +48,7 @@ class Objection:
 
     key: str
     message: str
+    replaces: str | None = None  # the text that would be lost
 
 
 class GraphFile:
@@ -52,7 +69,9 @@ class GraphFile:
         if not os.path.exists(self.path):
             return Stored()
         text = read_text(self.path).lstrip("\ufeff")
-        return Stored(text.replace("\r\n", "\n").replace("\r", "\n"), "\r\n" if "\r\n" in text else "\n")
+        with self.path.open("rb") as stream:
+            mark = next(filter(stream.read(3).startswith, _MARKS), b"")
+        return Stored(LINE_END.sub("\n", text), tuple(LINE_END.findall(text)), mark)
 
     def save(self, text: str, version: str | None, despite: Collection[str] = ()) -> list[Objection]:
         """Write the text, which was made from `version` of the file, unless there are objections."""
@@ -65,31 +84,32 @@ class GraphFile:
                 raise InputError.of("bad-file", f"`{self.path.name}` is read-only", advice)
             objections = [each for each in self._objections(stored, text, version) if each.key not in despite]
             if not objections:
-                files.write(self.path, text.replace("\n", stored.line_end))
+                files.write(self.path, stored.encoded(text))
             return objections
 
     def _objections(self, stored: Stored, text: str, version: str | None) -> Iterator[Objection]:
         name = f"`{self.path.name}`"
         if stored.text is not None and stored.version != version:
             message = f"{name} was changed elsewhere since you opened it. Saving replaces those changes."
-            yield Objection(f"changed:{stored.version}", message)
+            yield Objection(f"changed:{stored.version}", message, stored.text)
         if stored.text and foreign(stored.text) and not foreign(text):
             yield Objection(
                 "format",
                 f"{name} is in another program's format, and your text is in the .dag format. Saving drops "
                 "its comments, styles and tables, and that program will no longer read it.",
+                stored.text,
             )
         try:
             parse(text)
         except InputError as error:
             mistake = error.findings[0].message
-            yield Objection("mistake", f"dagkit cannot use the file until a mistake is mended: {mistake}.")
+            yield Objection("mistake", f"dagkit cannot use the file until a mistake is fixed: {mistake}.")
 
 
 def foreign(text: str) -> bool:
     """Whether the text is dagitty's, DOT or the like, which an edit on the canvas turns into .dag text."""
     try:
-        return as_dag(text) != tidy(text, "<text>")
+        return as_dag(text) != text
     except InputError:
         return format_of(text) != "dag"
 

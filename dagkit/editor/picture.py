@@ -1,9 +1,10 @@
 """The picture as plain values: where each node stands, how each edge bends, and how both look."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from dagkit.graph.attributes import BLANK
 from dagkit.graph.model import ROLES, Model
@@ -13,18 +14,43 @@ from dagkit.render.diagram.appearance import appearance
 
 Places = Mapping[str, layout.Point]
 
-# Positions that spread less or more than this are in another program's unit, and are scaled.
-_POINTS = (40, 20_000)
+# Positions that a drawing would scale by a factor in this range are shown unscaled, as the editor wrote them.
+_UNSCALED = (0.2, 1.25)
+_FARTHEST = 1e6  # points from the origin; a browser draws badly beyond it
 # Up to this size, a graph without positions is laid out afresh as its text is typed.
 _SMALL = 25
 
 
-def picture(model: Model, plan: Plan | None, shown: Places, *, retyped: bool) -> dict[str, Any]:
+class Frame(NamedTuple):
+    """How the text's positions, which may have any unit and origin, map to points on the canvas."""
+
+    left: float = 0
+    top: float = 0
+    scale: float = 1
+
+    def on_canvas(self, pos: layout.Point) -> layout.Point:
+        return (pos[0] - self.left) * self.scale, (pos[1] - self.top) * self.scale
+
+    def in_text(self, point: layout.Point) -> layout.Point:
+        """With just enough decimals to be right within a point."""
+        (x, y), digits = point, math.ceil(math.log10(self.scale / 2))
+        return round(self.left + x / self.scale, digits), round(self.top + y / self.scale, digits)
+
+
+def picture(model: Model, plan: Plan | None, shown: Places, frame: Frame, *, retyped: bool) -> dict[str, Any]:
     """`shown` is where the page has the nodes now. They stay there, so that nothing jumps under the hand."""
     looks = appearance(model, plan=plan)
     notes = {node: look.note for node, look in looks.nodes.items()}
-    kept = _kept(model, shown, retyped)
-    boxes = layout.held(model, kept, notes) if kept else layout.layout(model, notes)
+    written, before = _written(model), frame
+    shown = {node: shown[node] for node in model.graph.nodes if node in shown}
+    if not written:
+        frame = Frame()
+    elif not _still_fits(frame, written, shown):
+        frame = _fitted(written, layout.layout(model, notes))
+    afresh = len(notes) <= _SMALL or 2 * len(shown) < len(notes)
+    if frame != before or (retyped and afresh and not written):
+        shown = {}
+    boxes = _boxes(model, frame, shown, notes)
     drawn = looks.to_dict()
     marks = {role: set(model.listed(role)) for role in ROLES}
     nodes = [
@@ -40,7 +66,8 @@ def picture(model: Model, plan: Plan | None, shown: Places, *, retyped: bool) ->
     ]
     bends = _bends(tuple(boxes.items()))
     edges = [vars(edge) | {"bend": bends(edge.tail, edge.head, edge.link)} for edge in looks.edges]
-    return {"nodes": nodes, "edges": edges, "strokes": drawn["strokes"], "pinned": bool(_written(model))}
+    placing = {"pinned": bool(written), "frame": frame, "rescaled": frame != before}
+    return {"nodes": nodes, "edges": edges, "strokes": drawn["strokes"]} | placing
 
 
 def with_places(model: Model, places: Places) -> Model:
@@ -60,24 +87,51 @@ def _written(model: Model) -> Places:
     return {node: pos for node in model.graph.nodes if (pos := model.about(node).pos)}
 
 
-def _kept(model: Model, shown: Places, retyped: bool) -> Places:
-    nodes, written = model.graph.nodes, _written(model)
-    known = {node: shown[node] for node in nodes if node in shown}
-    if not written:
-        return {} if retyped and (len(nodes) <= _SMALL or 2 * len(known) < len(nodes)) else known
-    axes = list(zip(*written.values(), strict=True))
-    spread, farthest = max(max(a) - min(a) for a in axes), max(abs(value) for a in axes for value in a)
-    in_points = (len(written) == 1 or spread >= _POINTS[0]) and farthest <= _POINTS[1]
-    return {**known, **written} if in_points else {}
+def _standing(frame: Frame, written: Places, shown: Places) -> list[str]:
+    """The nodes that the page already has where the text puts them."""
+    return [n for n in written if n in shown and math.dist(frame.on_canvas(written[n]), shown[n]) < 3]
+
+
+def _still_fits(frame: Frame, written: Places, shown: Places) -> bool:
+    """Whether most of the positions are shown in this frame. They are not when the text is new."""
+    return 2 * len({written[node] for node in _standing(frame, written, shown)}) > len(set(written.values()))
+
+
+def _fitted(written: Places, drawn: Mapping[str, layout.Box]) -> Frame:
+    """The frame in which the positions are as far apart as `dagkit draw` puts them."""
+    xs, ys = zip(*written.values(), strict=True)
+    extent = _extent(written.values())
+    scale = _extent((drawn[node].x, drawn[node].y) for node in written) / extent if extent else 1
+    unscaled = _UNSCALED[0] < scale < _UNSCALED[1] and max(map(abs, xs + ys)) < _FARTHEST
+    return Frame() if unscaled or not 0 < scale < math.inf else Frame(min(xs), min(ys), scale)
+
+
+def _extent(points: Iterable[layout.Point]) -> float:
+    return max(max(axis) - min(axis) for axis in zip(*points, strict=True))
+
+
+def _boxes(model: Model, frame: Frame, shown: Places, notes: Mapping[str, str]) -> dict[str, layout.Box]:
+    """A node with a position stands just there, even close to another. The rest make room where they must."""
+    written = _written(model)
+    one_per_spot = {pos: node for node, pos in written.items()}.values()
+    points = {n: frame.on_canvas(written[n]) for n in [*one_per_spot, *_standing(frame, written, shown)]}
+    fixed = {node: point for node, point in points.items() if math.hypot(*point) < 2 * _FARTHEST}
+    if not (fixed or shown):
+        return layout.layout(model, notes)
+    boxes = layout.held(model, {**shown, **fixed}, notes)
+    return boxes | {node: replace(boxes[node], x=x, y=y) for node, (x, y) in fixed.items()}
 
 
 @lru_cache(maxsize=4)
 def _bends(placed: tuple[tuple[str, layout.Box], ...]) -> Callable[[str, str, bool], float]:
     """How far each arc's middle leaves the straight line. Most edits move no node, so it is remembered."""
-    router = curves.Router(dict(placed))
+    boxes = dict(placed)
+    router = curves.Router(boxes)
 
     @cache
     def bend(tail: str, head: str, link: bool) -> float:
+        if (boxes[tail].x, boxes[tail].y) == (boxes[head].x, boxes[head].y):
+            return 0
         arc = router.route(tail, head, bowed=link)
         along = (arc.end - arc.start) / abs(arc.end - arc.start)
         return round(((arc.at(0.5) - arc.start) / along).imag, 1)

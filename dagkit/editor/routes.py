@@ -51,7 +51,8 @@ def page(files: Files) -> Blueprint:
 
     @routes.post("/session")
     def session() -> Answer:
-        return _stored(files.graph.stored()) | {
+        return {
+            "stored": _stored(files.graph.stored()),
             "name": files.graph.path.name,
             "identity": files.graph.identity,
             "table": files.table and basename(files.table),
@@ -80,11 +81,12 @@ def graph() -> Blueprint:
     @routes.post("/view")
     def view() -> Answer:
         before, asked = _field("text", str), _field("edits", list | None) or []
+        frame = _frame()
         try:
-            text, places = edits.apply(before, _places(), asked)
-        except (LookupError, TypeError, ValueError) as error:
+            text, places = edits.apply(before, _places(), frame, asked)
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
             raise _malformed("edits") from error
-        shown = answers.view(parse(text), places, _field("typed_over", str | None))
+        shown = answers.view(parse(text), places, frame, _field("typed_over", str | None))
         return shown | {"text": text, "converted": text != before and foreign(before)}
 
     @routes.post("/tidy")
@@ -179,6 +181,13 @@ def _places() -> picture.Places:
         return {node: (int(x), int(y)) for node, (x, y) in (_field("places", dict | None) or {}).items()}
     except (TypeError, ValueError, OverflowError) as error:
         raise _malformed("places") from error
+
+
+def _frame() -> picture.Frame:
+    try:
+        return picture.Frame(*map(float, _field("frame", list | None) or ()))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise _malformed("frame") from error
 
 
 def _malformed(name: str) -> InputError:

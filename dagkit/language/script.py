@@ -1,14 +1,19 @@
 """A .dag text as statements that can be rewritten one at a time, while the rest stays as it was typed."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from dagkit.errors import InputError
+from dagkit.graph.names import plain
 from dagkit.language.dag import ARROWS, DagParser, Statement
 from dagkit.language.reading import parse
 from dagkit.language.tokens import END, tidy
 from dagkit.language.writing import wrapped, write_dag
+
+LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Hop(NamedTuple):
@@ -25,27 +30,51 @@ def as_dag(text: str) -> str:
 
 
 class Script:
-    """Changes are gathered, and `text()` makes them all at once. They must not overlap."""
+    """Changes are gathered, and `text()` makes them all at once. They must not overlap.
+
+    The parser reads a tidied copy, with one kind of line end, space and accent. Offsets count in that copy,
+    and the changes are made to the text as it was typed.
+    """
 
     def __init__(self, text: str) -> None:
-        self._line_end = "\r\n" if "\r\n" in text else "\n"
-        source = tidy(text, "<text>")
+        self._line_end = found[0] if (found := LINE_END.search(text)) else "\n"
+        self._typed, source = text, tidy(text, "<text>")
         self.parser = DagParser(source, "<text>")
         try:
             self.model = self.parser.parse()
         except InputError:  # another format, or a mistake that `parse` words again
-            self.parser = DagParser(write_dag(parse(source)), "<text>")
+            converted = write_dag(parse(source))
+            self._typed, self.parser = converted.replace("\n", self._line_end), DagParser(converted, "<text>")
             self.model = self.parser.parse()
         self.tokens = self.parser.tokens
         self.words = self.parser.words
         self._changes: list[tuple[int, int, str]] = []
 
     def text(self) -> str:
-        source, pieces, done = self.tokens.text, [], 0
+        pieces, done = [], 0
         for start, end, new in sorted(self._changes, key=lambda change: change[:2]):
-            pieces += [source[done:start], new]
-            done = max(done, end)
-        return ("".join(pieces) + source[done:]).replace("\n", self._line_end)
+            pieces += [self._typed[done : self._offset(start)], new.replace("\n", self._line_end)]
+            done = max(done, self._offset(end))
+        return "".join(pieces) + self._typed[done:]
+
+    @cached_property
+    def _lines(self) -> list[tuple[int, int]]:
+        """Where each typed line starts and ends, without the byte-order mark and the line ends."""
+        edges = [edge for found in LINE_END.finditer(self._typed) for edge in found.span()]
+        first = len(self._typed) - len(self._typed.lstrip("\ufeff"))
+        return list(zip([first, *edges[1::2]], [*edges[::2], len(self._typed)], strict=True))
+
+    def _offset(self, at: int) -> int:
+        """The offset in the typed text that matches one in the tidied copy."""
+        source, typed = self.tokens.text, self._typed
+        if typed == source:
+            return at
+        start, end = self._lines[source.count("\n", 0, at)]
+        column = at - source.rfind("\n", 0, at) - 1
+        return bisect_right(range(end + 1), column, start, key=lambda to: len(plain(typed[start:to]))) - 1
+
+    def _as_typed(self, start: int, end: int) -> str:
+        return LINE_END.sub("\n", self._typed[self._offset(start) : self._offset(end)])
 
     def statements(self, *kinds: str) -> list[Statement]:
         return [statement for statement in self.parser.statements if statement.kind in kinds]
@@ -74,8 +103,8 @@ class Script:
 
     def replace(self, first: int, end: int, new: str) -> None:
         """Put new text for the words from `first` up to `end`. Comments among them come before it."""
-        place, source = self.tokens.place, self.tokens.text
-        gaps = (source[place(at - 1)[1] : place(at)[0]].strip() for at in range(first + 1, end))
+        place = self.tokens.place
+        gaps = (self._as_typed(place(at - 1)[1], place(at)[0]).strip() for at in range(first + 1, end))
         comments = "".join(f"{gap[gap.index('#') :]}\n" for gap in gaps if "#" in gap)
         self._changes.append((place(first)[0], place(end - 1)[1], comments + new))
 
@@ -98,8 +127,8 @@ class Script:
 
     def comment_out(self, statement: Statement) -> None:
         first, end = statement.first, statement.end
-        lines = "# " + self.tokens.source(first, end - 1).replace("\n", "\n# ")
         start, stop = self.tokens.place(first)[0], self.tokens.place(end - 1)[1]
+        lines = "# " + self._as_typed(start, stop).replace("\n", "\n# ")
         if self.words[end] == ";":
             lines, stop = lines + "\n", self.tokens.place(end)[1]
         self._changes.append((start, stop, lines))

@@ -20,6 +20,13 @@ class Running:
 
 
 @pytest.fixture
+def user(page):
+    from editor.user import User  # which skips the test where Playwright is absent
+
+    return User(page)
+
+
+@pytest.fixture
 def file(tmp_path):
     return tmp_path / "graph.dag"
 

@@ -9,70 +9,7 @@ import dagkit
 from browser import chromium, page  # noqa: F401
 from dagkit.cli import main
 from dagkit.language import gallery
-
-expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
-expect.set_options(timeout=30_000)
-
-FORK = """# Ads and the season
-treatment: ads
-outcome: sales
-season -> ads, sales  # by month
-ads -> sales
-season = normal(0, 1)
-ads = bernoulli(logistic(2*season))
-sales = 3*ads + 5*season + normal(0, 1)
-"""
-
-
-class User:
-    def __init__(self, tab):
-        self.tab, self.text = tab, tab.locator("#text")
-
-    def open(self, editor):
-        self.tab.goto(editor.address)
-        expect(self.tab.locator("#verdict")).not_to_be_empty()
-        return self
-
-    def node(self, name):
-        return self.tab.locator(f'[data-node="{name}"]')
-
-    def button(self, name):
-        return self.tab.get_by_role("button", name=name, exact=True)
-
-    def keys(self, *keys):
-        for key in keys:
-            self.tab.keyboard.press(key)
-
-    def sees(self, part, words):
-        expect(self.tab.locator(part)).to_contain_text(words)
-
-    def text_has(self, words):
-        expect(self.text).to_have_value(re.compile(re.escape(words)))
-
-    def drag(self, start, end):
-        self.tab.mouse.move(*start)
-        self.tab.mouse.down()
-        self.tab.mouse.move(*end, steps=2)
-        self.tab.mouse.up()
-
-    def draw(self, cause, effect):
-        self.drag(
-            middle(self.node(cause).locator(".handle")), middle(self.node(effect).locator("text").first)
-        )
-
-    def save(self):
-        self.button("Save").click()
-        expect(self.tab.locator("#file-state")).to_have_text("Saved")
-
-
-def middle(locator):
-    box = locator.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
-@pytest.fixture
-def user(page):  # noqa: F811
-    return User(page)
+from editor.user import FORK, expect, middle
 
 
 def test_corrib_is_drawn_by_mouse_and_the_collider_is_flagged(user, start, file):
@@ -239,7 +176,7 @@ def test_unsaved_work_survives_a_reload_and_a_restart(user, start, file):
 
     first.stop()
     user.sees("#banners", "has stopped")
-    again = User(user.tab.context.new_page()).open(start(port=None))
+    again = user.new_tab(start(port=None))
     again.text_has("half typed ->")
     again.button("Discard it").click()
     expect(again.text).to_have_value(FORK)
@@ -252,7 +189,7 @@ def test_unsaved_work_survives_a_reload_and_a_restart(user, start, file):
 def test_two_tabs_and_changes_on_disk(user, start, file):
     editor = start(FORK)
     user.open(editor).text.fill(FORK + "# first tab")
-    other = User(user.tab.context.new_page()).open(editor)
+    other = user.new_tab(editor)
     expect(other.text).to_have_value(FORK)
     other.text.fill(FORK + "# second tab")
     other.save()

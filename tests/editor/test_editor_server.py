@@ -5,6 +5,8 @@ import signal
 import subprocess
 import sys
 from http.client import HTTPConnection
+from itertools import combinations
+from math import dist
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -87,20 +89,32 @@ def test_it_serves_its_own_files_only_and_bounds_a_request(start, file):
         {"text": "a", "edits": [["eval", "1"]]},
         {"text": "a", "edits": [3]},
         {"text": "a", "places": {"a": 1}},
+        {"text": "a", "frame": ["wide"]},
     ],
 )
 def test_a_malformed_request_is_refused_in_words(start, body):
     assert "cannot be understood" in ask(start(), "view", **body)["findings"][0]["message"]
 
 
-def test_a_file_in_a_windows_encoding_keeps_its_letters_and_line_ends(start, file):
-    for encoding in ("cp1252", "utf-16", "utf-8-sig"):
-        editor = start('# coût\r\n"prix (€)" -> ventes\r\n'.encode(encoding))
-        opened = ask(editor, "session")
-        text = ask(editor, "view", text=opened["text"], edits=[["add_node", "météo"]])["text"]
+@pytest.mark.parametrize(
+    ("mark", "encoding", "written"),
+    [
+        ("", "utf-8", "utf-8"),
+        ("\ufeff", "utf-8", "utf-8"),
+        ("\ufeff", "utf-16-le", "utf-16-le"),
+        ("\ufeff", "utf-16-be", "utf-16-be"),
+        ("", "cp1252", "utf-8"),
+    ],
+)
+@pytest.mark.parametrize("ends", [("\r\n",) * 3, ("\r",) * 3, ("\r\n", "\n", "\n"), ("\n", "\r\n", "\r\n")])
+def test_a_save_keeps_the_files_letters_mark_and_line_ends(start, file, mark, encoding, written, ends):
+    content = mark + '# coût\xa0:{}{}"prix (€)" -> ventes{}'.format(*ends)
+    editor = start(content.encode(encoding))
+    opened = ask(editor, "stored")
+    text = ask(editor, "view", text=opened["text"], edits=[["add_node", "météo"]])["text"]
 
-        assert ask(editor, "save", text=text, version=opened["version"])["objections"] == []
-        assert file.read_bytes() == '# coût\r\n"prix (€)" -> ventes\r\nmétéo\r\n'.encode()
+    assert ask(editor, "save", text=text, version=opened["version"])["objections"] == []
+    assert file.read_bytes() == f"{content}météo{ends[-1]}".encode(written)
 
 
 def test_consent_to_replace_one_change_does_not_cover_the_next(start, file):
@@ -157,6 +171,41 @@ def test_positions_in_dagittys_unit_keep_their_arrangement(start):
 
     assert at["x"][0] + 80 < at["z"][0] < at["y"][0] - 80
     assert at["z"][1] + 80 < at["x"][1] == at["y"][1]
+
+
+def dragged(editor, view, node, to):
+    shown = {"places": places(view), "frame": view["frame"]}
+    return ask(editor, "view", text=view["text"], **shown, edits=[["place", {node: to}]])
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1e-4, 0), (0.01, -2), (1, 0), (5, 0), (1e4, 0), (1, 1e9)])
+def test_positions_in_any_unit_are_drawn_apart_and_a_drag_changes_only_its_own(start, unit, origin):
+    given = {"age": (10, 20), "income": (40, 15), "email": (20, 60), "spend": (90, 60), "visits": (55, 65)}
+    given = {node: (origin + unit * x, origin + unit * y) for node, (x, y) in given.items()}
+    lines = "".join(f'{node} [pos="{x},{y}"]\n' for node, (x, y) in given.items())
+    editor = start()
+    view = ask(editor, "view", text=f"dag {{\n{lines}age -> email -> visits -> spend; income -> spend\n}}")
+
+    for a, b in combinations(view["nodes"], 2):
+        assert abs(a["x"] - b["x"]) > (a["width"] + b["width"]) / 2 or abs(a["y"] - b["y"]) > a["height"]
+    before = places(view)
+    x, y = before["email"]
+    for to in ([x, y + 200], [x + 10, y + 5], [x, y], before["age"], before["spend"], [x - 300, y]):
+        view = dragged(editor, view, "visits", to)
+        saved = dagkit.parse(view["text"])
+
+        assert places(view) == before | {"visits": pytest.approx(to, abs=1)}
+        assert {node for node in given if saved.about(node).pos != given[node]} == {"visits"}
+
+
+@pytest.mark.parametrize("positions", ["", 'ads [pos="3,1"]', 'ads, sales, season [pos="0,0"]'])
+def test_nodes_without_a_position_of_their_own_are_drawn_apart_and_stay_through_a_drag(start, positions):
+    editor = start()
+    view = ask(editor, "view", text=FORK + positions)
+    before = places(view)
+
+    assert min(dist(a, b) for a, b in combinations(before.values(), 2)) > 50
+    assert places(dragged(editor, view, "season", [-400, 300])) == before | {"season": [-400, 300]}
 
 
 def test_every_gallery_graph_gets_a_picture_and_the_findings_of_check(start):

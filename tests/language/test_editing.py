@@ -46,6 +46,30 @@ def test_an_edit_changes_only_its_own_words(edit, arguments, changes):
     assert edit(TEXT.replace("\n", "\r\n"), *arguments) == expected.replace("\n", "\r\n")
 
 
+@pytest.mark.parametrize(
+    ("edit", "arguments", "changes"),
+    [
+        (editing.add_arrow, ("x", "y"), {"end\xa0!": "end\xa0!\r\nx -> y"}),
+        (editing.rename_node, ("x", "ads"), {": x": ": ads", "→x": "→ads"}),
+        (editing.rename_node, ("café", "tea"), {"cafe\u0301": "tea"}),
+        (editing.delete_arrow, ("한", "y"), {"\u1112\u1161\u11ab -> y": "한", "y = ": "# y = "}),
+        (editing.set_positions, ({"y": (1, 2)},), {'"]': '", pos="1,2"]'}),
+        (editing.set_nodes, ("treatment", None), {"treatment: x\r\n": ""}),
+    ],
+)
+def test_an_edit_keeps_the_spaces_accents_line_ends_and_mark_around_it(edit, arguments, changes):
+    text = (
+        "\ufefftreatment: x\r\n# e\u0301te\u0301\xa0:\t\n"
+        "cafe\u0301→x\xa0# 5\u202f%\r\u1112\u1161\u11ab -> y  # end\xa0!\n"
+        'y [label="re\u0301sume\u0301\xa0"]\ny = 2\xa0*\xa0\u1112\u1161\u11ab'
+    )
+    expected = text
+    for old, new in changes.items():
+        expected = expected.replace(old, new)
+
+    assert edit(text, *arguments) == expected
+
+
 def test_an_arrow_that_closes_a_loop_is_refused_with_the_loop():
     with pytest.raises(InputError) as caught:
         editing.add_arrow(TEXT, "y", "x")

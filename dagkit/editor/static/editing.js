@@ -4,11 +4,13 @@ import { ask } from "./api.js";
 import { inView, middle, reveal } from "./camera.js";
 import { draw, edgeKey, join, pick, scene } from "./canvas.js";
 import { askName } from "./naming.js";
-import { edit, state, whenSettled } from "./store.js";
+import { toast } from "./notices.js";
+import { edit, state } from "./store.js";
 
 const coming = new Set(); // the places of nodes that are named and not yet drawn
 const run = (...edits) => edit(() => ({ edits }));
 const whole = ({ x, y }) => [Math.round(x), Math.round(y)];
+const edgeTo = (name, joining) => (joining ? [[joining.link ? "add_link" : "add_arrow", joining.from, name]] : []);
 
 export const toggle = (role, name) => run(["toggle", role, name]);
 export const adjustFor = (nodes) => run(["set_nodes", "adjust", nodes]);
@@ -20,18 +22,14 @@ export async function reverse({ tail, head }) {
 }
 
 /** Add a node, and with `joining` an edge to it. Once one is placed by hand, the text holds every place. */
-export async function addNode(point = freeSpot(), joining = null) {
+export function addNode(point = freeSpot(), joining = null) {
   reveal(point);
-  const name = await askName(point);
-  if (!name) return;
-  const edge = joining ? [[joining.link ? "add_link" : "add_arrow", joining.from, name]] : [];
-  coming.add(point);
-  await whenSettled(() => {});
-  const added = await edit(({ places }) => ({
-    edits: [["place", places], ["add_node", name, whole(point)], ...edge],
-  }));
-  coming.delete(point);
-  if (added && !scene.joining) pick(name);
+  askName(point, "", async (name) => {
+    coming.add(point);
+    const added = await run(["place", {}], ["add_node", name, whole(point)], ...edgeTo(name, joining));
+    coming.delete(point);
+    if (added && !scene.joining) pick(name);
+  });
 }
 
 /** The nearest place to the middle of the view that has room, in view if any is. */
@@ -48,28 +46,27 @@ function freeSpot() {
   return free.sort((a, b) => away(a) - away(b))[0] ?? { x, y };
 }
 
-export async function rename(node) {
-  const name = await askName(node, node.name);
-  if (name && name !== node.name && (await run(["rename_node", node.name, name]))) pick(name);
-}
-
-export async function relabel(node) {
-  const label = await askName(node, node.label);
-  if (label && label !== node.label) run(["set_attribute", "label", { [node.name]: label }]);
+/** Change the words that the picture shows. A node with a label keeps its name, and so its column. */
+export function rename(node) {
+  askName(node, node.label || node.name, async (words) => {
+    if (node.label) run(["set_attribute", "label", { [node.name]: words }]);
+    else if (await run(["rename_node", node.name, words])) pick(words);
+  });
 }
 
 /** Finish the edge that is being drawn, at this node. */
-export function joinTo(name) {
-  const { from, link } = scene.joining;
+export async function joinTo(name) {
+  const { joining } = scene;
   join(null);
-  if (from !== name) run([link ? "add_link" : "add_arrow", from, name]);
+  if (joining.from === name || !(await run(...edgeTo(name, joining)))) return;
+  if (joining.link) toast(`\`${joining.from}\` and \`${name}\` now share a hidden cause.`);
 }
 
 /** `where` gives the node's new place from its present one. */
 export async function place(name, where) {
   const moved = await edit(({ places }) => {
     const [x, y] = places[name] ?? [0, 0];
-    return { edits: [["place", { ...places, [name]: whole(where({ x, y })) }]] };
+    return { edits: [["place", { [name]: whole(where({ x, y })) }]] };
   });
   if (!moved) draw();
 }

@@ -12,8 +12,9 @@ let table = null;
 let wantsSimulated = false;
 let shape; // of the graph whose rows the server has at hand
 
-/** An example has other variables than the table has, so it is always simulated. */
-export const simulated = () => !table || wantsSimulated || Boolean(state.work.example);
+// An example has other variables than the table has, so it is always simulated.
+const example = () => state.work.borrowed?.kind === "example";
+export const simulated = () => !table || wantsSimulated || example();
 
 export function offerTable(name) {
   table = name;
@@ -36,7 +37,7 @@ function showControls() {
 }
 
 function showSources() {
-  $("sources").hidden = !table || Boolean(state.work.example);
+  $("sources").hidden = !table || example();
   $("use-table").setAttribute("aria-pressed", !simulated());
   $("use-simulated").setAttribute("aria-pressed", simulated());
 }

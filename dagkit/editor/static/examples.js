@@ -4,21 +4,31 @@ import { ask } from "./api.js";
 import { choose, dialog } from "./dialogs.js";
 import { $, html, prose } from "./dom.js";
 import { banner } from "./notices.js";
-import { exampleEdited, inTurn, on, replace, state } from "./store.js";
+import { borrowedUnsaved, inTurn, on, put, state } from "./store.js";
 
 async function mayLeave() {
-  if (!exampleEdited(state.work)) return true;
-  const words = "You have changed this example, and the changes are not saved.";
-  return (await choose("Leave this example?", [words], ["Stay", "Leave it"])) === "Leave it";
+  if (!borrowedUnsaved(state.work)) return true;
+  const { kind } = state.work.borrowed;
+  const words = `The ${kind} that you see is not saved. Leaving it discards it.`;
+  return (await choose(`Leave this ${kind}?`, [words], ["Stay", "Leave it"])) === "Leave it";
 }
 
-async function borrow(title, text) {
-  if (!(await mayLeave())) return;
-  await replace((work) => ({ text, places: {}, example: { title, text, own: work.example?.own ?? work } }));
+async function borrow(kind, title, text) {
+  await inTurn(async () => {
+    if (!(await mayLeave())) return;
+    const { base, branch, borrowed } = state.work;
+    const own = borrowed?.own ?? state.work;
+    await put({ text, places: {}, base, branch, borrowed: { kind, title, text, own } });
+  });
   $("canvas").focus();
 }
 
-const back = async () => (await mayLeave()) && replace((work) => work.example?.own);
+function back() {
+  return inTurn(async () => {
+    const { base, branch, borrowed } = state.work;
+    if (borrowed && (await mayLeave())) await put({ ...borrowed.own, base, branch });
+  });
+}
 
 function card({ name, title, text }, close) {
   const [heading, ...rest] = title.split(": ");
@@ -40,7 +50,7 @@ export async function showGallery() {
     return [search, html("div", { class: "cards" }, cards)];
   };
   const chosen = await dialog("Examples", content, { wide: true });
-  if (chosen) borrow(chosen.title, chosen.text);
+  if (chosen) borrow("example", chosen.title, chosen.text);
 }
 
 export async function showLesson(code) {
@@ -51,7 +61,7 @@ export async function showLesson(code) {
     html("pre", {}, lesson.graph),
     html("footer", {}, html("button", { onclick: () => close(true) }, "Open this graph")),
   ]);
-  if (wanted) borrow(lesson.title, lesson.graph);
+  if (wanted) borrow("example", lesson.title, lesson.graph);
 }
 
 // Text pasted on the canvas is a whole graph.
@@ -59,16 +69,11 @@ document.addEventListener("paste", async (event) => {
   const text = event.clipboardData.getData("text/plain").replace(/\r\n?/g, "\n");
   if (event.target.closest("input, textarea, dialog") || !text.trim()) return;
   if (!(await inTurn(() => ask("view", { text })))) return;
-  if (state.work.text.trim()) borrow("It was pasted from the clipboard.", text);
-  else replace((work) => ({ ...work, text }));
+  if (state.work.text.trim()) borrow("pasted graph", "It was pasted from the clipboard.", text);
+  else inTurn(() => put({ ...state.work, text }));
 });
 
 on("work", () => {
-  const { example } = state.work;
-  banner(
-    "example",
-    example && `Looking at another graph. ${example.title}`,
-    { "Back to my graph": back },
-    { stays: true },
-  );
+  const { borrowed } = state.work;
+  banner("borrowed", borrowed && `Looking at another graph. ${borrowed.title}`, { "Back to my graph": back });
 });

@@ -24,7 +24,7 @@ function download(blob, ending) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-export const downloadText = () => download(new Blob([state.work.text]), "dag");
+export const downloadText = (text = state.work.text) => download(new Blob([text]), "dag");
 
 export async function showExports() {
   const card = ([format, ending, title, words], close) => {

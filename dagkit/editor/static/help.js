@@ -7,7 +7,7 @@ const ROWS = [
   ["Add a variable", "Double-click the canvas", ["N"]],
   ["Pick a variable", "Click it", ["←", "↑", "→", "↓", " or ", "[", "]"]],
   ["Move it", "Drag it", ["Shift", " + arrow key"]],
-  ["Rename it", "Double-click it", ["Enter"]],
+  ["Rename it, or change its label", "Double-click it", ["Enter"]],
   ["Treatment, outcome", "Pick it, then use the bar", ["T", "O"]],
   ["Adjust, unobserved, selected", "Pick it, then use the bar", ["A", "U", "S"]],
   ["Draw an arrow", "Drag from its round handle", ["C", ", pick the effect, ", "Enter"]],

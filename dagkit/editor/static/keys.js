@@ -7,14 +7,17 @@ import { $ } from "./dom.js";
 import { joinTo, place } from "./editing.js";
 import { distance } from "./geometry.js";
 import { showHelp } from "./help.js";
+import { naming, typeInBox } from "./naming.js";
 import { save } from "./saving.js";
 import { redo, undo, whenSettled } from "./store.js";
 
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const ALIASES = { Backspace: "Delete", F2: "Enter", "=": "+", PageDown: "]", PageUp: "[" };
+const EDITING_KEYS = ["Enter", "Escape", "Delete", "Home", "End"];
 const NUDGE = 20;
 
 let anchor = null; // the node whose edges E steps through
+const waiting = []; // keys that were pressed while an edit was under way
 
 const here = () => pickedNode() ?? scene.nodes.get(anchor) ?? scene.nodes.get(pickedEdge()?.tail);
 
@@ -62,6 +65,7 @@ const MOVES = {
   "+": () => zoom(1.25),
   "-": () => zoom(0.8),
   0: fit,
+  "?": showHelp,
 };
 
 function onCanvas(key, shifted) {
@@ -72,28 +76,36 @@ function onCanvas(key, shifted) {
   return (MOVES[key] ?? actionFor(key)?.act)?.();
 }
 
+/** Act on a key once the earlier ones are done. If it opens the name box, the keys that wait are typed there. */
+function press(event, act) {
+  event.preventDefault();
+  waiting.push({ key: event.key, act });
+  whenSettled(() => {
+    const wasNaming = naming();
+    waiting.shift()?.act();
+    while (!wasNaming && naming() && waiting.length) {
+      const next = waiting.shift();
+      if (next.act === save) save();
+      else if (next.act !== undo && next.act !== redo) typeInBox(next.key);
+    }
+  });
+}
+
 document.addEventListener("keydown", (event) => {
   if (event.isComposing || !event.key || document.querySelector("dialog")) return;
   const typed = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   const key = ALIASES[typed] ?? typed;
-  const typing = event.target.matches("textarea, input");
 
   // AltGr, with which some keyboards type brackets, reads as Ctrl and Alt together.
   if ((event.ctrlKey && !event.altKey) || event.metaKey) {
     const command = { s: save, z: event.shiftKey ? redo : undo, y: redo }[key];
-    if (!command || (event.target === $("namer") && command !== save)) return;
-    event.preventDefault();
-    whenSettled(command);
-  } else if (typing) {
+    if (command && (event.target !== $("namer") || command === save)) press(event, command);
+  } else if (event.target.matches("textarea, input")) {
     if (key === "Escape") $("canvas").focus();
+  } else if (event.target === $("canvas") || event.target === document.body) {
+    const named = !event.altKey && (key in DIRECTIONS || EDITING_KEYS.includes(key));
+    if (key.length === 1 || named) press(event, () => onCanvas(key, event.shiftKey));
   } else if (key === "?") {
     showHelp();
-  } else if (event.target === $("canvas") || event.target === document.body) {
-    if (!(key.length === 1 || key in DIRECTIONS || ["Enter", "Escape", "Delete"].includes(key))) return;
-    if (event.altKey && key.length > 1) return;
-    event.preventDefault();
-    // N opens a box to type in, which must be there for the next key.
-    if (key === "n") onCanvas(key);
-    else whenSettled(() => onCanvas(key, event.shiftKey));
   }
 });

@@ -3,6 +3,7 @@
 import { ask } from "./api.js";
 import { showLoop } from "./canvas.js";
 import { fit, zoom } from "./camera.js";
+import { open } from "./disk.js";
 import { $, pressed } from "./dom.js";
 import { offerTable } from "./estimate.js";
 import { showGallery } from "./examples.js";
@@ -10,7 +11,7 @@ import { showExports } from "./exporting.js";
 import { showHelp } from "./help.js";
 import { banner, sentence, toast } from "./notices.js";
 import { offerLessons } from "./panel.js";
-import { open, save } from "./saving.js";
+import { save } from "./saving.js";
 import { on, redo, state, tell, undo } from "./store.js";
 import "./bar.js";
 import "./keys.js";
@@ -53,7 +54,7 @@ on("view", ({ converted }) => {
 
 on("refused", ({ findings: [finding] }) => {
   const inText = finding.line && state.mistake?.message === finding.message;
-  if (inText) return toast(`First mend line ${finding.line} of the text: ${finding.message}.`, { bad: true });
+  if (inText) return toast(`First fix line ${finding.line} of the text: ${finding.message}.`, { bad: true });
   if (finding.code !== "cycle" || !finding.path) return toast(sentence(finding), { bad: true });
   showLoop(finding);
   return toast(`Nothing can cause itself, and that arrow would close a loop: ${finding.path}.`, {

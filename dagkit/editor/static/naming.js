@@ -7,16 +7,16 @@ import { on } from "./store.js";
 const box = $("namer");
 let open = null;
 
-/** The words typed, or null when the box is left empty or with Escape. */
-export function askName(point, value = "") {
-  finish(null);
-  return new Promise((resolve) => {
-    open = { point, resolve };
-    Object.assign(box, { value, hidden: false });
-    position();
-    box.focus();
-    box.select();
-  });
+export const naming = () => Boolean(open);
+
+/** Open the box. `use` gets the words typed, unless the box is left empty, unchanged or with Escape. */
+export function askName(point, value, use) {
+  finishNaming();
+  open = { point, value, use };
+  Object.assign(box, { value, hidden: false });
+  position();
+  box.focus();
+  box.select();
 }
 
 function position() {
@@ -25,19 +25,32 @@ function position() {
   Object.assign(box.style, { left: `${x}px`, top: `${y}px` });
 }
 
-function finish(value) {
+export function finishNaming({ cancel = false } = {}) {
   if (!open) return;
-  const { resolve } = open;
+  const { value, use } = open;
   open = null;
   if (document.activeElement === box) $("canvas").focus();
   box.hidden = true;
-  resolve(value?.trim().normalize() || null);
+  if (!cancel && box.value.trim() && box.value !== value) use(box.value.trim().normalize());
 }
 
-box.addEventListener("blur", () => finish(box.value));
+/** Do what a key does in the box. The browser cannot, when the key was pressed before the box opened. */
+export function typeInBox(key) {
+  const { selectionStart: start, selectionEnd: end, value } = box;
+  const [left, right] = start === end ? [Math.max(start - 1, 0), end + 1] : [start, end];
+  const caret = { Home: 0, End: value.length, ArrowLeft: left, ArrowRight: right }[key];
+  if (key.length === 1) box.setRangeText(key, start, end, "end");
+  else if (key === "Backspace") box.setRangeText("", left, end, "end");
+  else if (key === "Delete") box.setRangeText("", start, right, "end");
+  else if (caret !== undefined) box.setSelectionRange(caret, caret);
+  else if (key === "Enter" || key === "Escape") finishNaming({ cancel: key === "Escape" });
+}
+
+// On a switch to another window the box stays the active element, and stays open.
+box.addEventListener("blur", () => document.activeElement === box || finishNaming());
 box.addEventListener("keydown", (event) => {
   if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
   event.stopPropagation();
-  finish(event.key === "Enter" ? box.value : null);
+  typeInBox(event.key);
 });
 on("camera", position);

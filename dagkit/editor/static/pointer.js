@@ -3,7 +3,7 @@
 import { pan, pointAt, zoom } from "./camera.js";
 import { draw, join, light, move, pick, scene, sketch } from "./canvas.js";
 import { $ } from "./dom.js";
-import { addNode, joinTo, place, relabel, rename } from "./editing.js";
+import { addNode, joinTo, place, rename } from "./editing.js";
 
 const canvas = $("canvas");
 const SLACK = 4; // pixels that a click may wander
@@ -61,8 +61,9 @@ function begin(event) {
   if (scene.joining) return { click: finishJoining, drop: finishJoining };
   if (node && (handle || event.shiftKey)) {
     pick(node.name);
-    join({ from: node.name, link: event.shiftKey });
-    return { drop: finishJoining };
+    // Only a drag draws an edge. A click just picks, so that two clicks never change the graph.
+    const joining = { from: node.name, link: event.shiftKey };
+    return { start: () => join(joining), drop: finishJoining };
   }
   if (!node && !edge) return panning(pointAt(event));
   pick(node?.name ?? edge);
@@ -77,10 +78,12 @@ canvas.addEventListener("pointerdown", (event) => {
 
 addEventListener("pointermove", (event) => {
   if (!event.isPrimary) return;
+  if (gesture && !gesture.moved && Math.hypot(event.clientX - gesture.x, event.clientY - gesture.y) > SLACK) {
+    gesture.moved = true;
+    gesture.start?.();
+  }
+  if (gesture?.moved) gesture.drag?.(event);
   if (scene.joining) sketch(under(event).node ?? pointAt(event));
-  if (!gesture) return;
-  gesture.moved ||= Math.hypot(event.clientX - gesture.x, event.clientY - gesture.y) > SLACK;
-  if (gesture.moved) gesture.drag?.(event);
 });
 
 addEventListener("pointerup", (event) => {
@@ -97,7 +100,7 @@ addEventListener("pointercancel", () => {
 
 canvas.addEventListener("dblclick", (event) => {
   const { node, edge, handle } = under(event);
-  if (node && !handle) (node.label ? relabel : rename)(node);
+  if (node && !handle) rename(node);
   else if (!node && !edge) addNode(pointAt(event));
 });
 

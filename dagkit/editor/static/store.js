@@ -7,9 +7,20 @@ import { Refused, ask } from "./api.js";
 const MOST_UNDOS = 500;
 const TYPING_PAUSE = 1000;
 
+/**
+ * One step of the history.
+ * @typedef {object} Work
+ * @property {string} text
+ * @property {object} places where the nodes stand on the canvas
+ * @property {number[]} [frame] how the positions in the text map to the canvas
+ * @property {?string} base the version of the file that the text was made from
+ * @property {string} branch shared by steps that were edited from one another; loading other work starts a new one
+ * @property {object} [borrowed] set while an example or a pasted graph is open; its `own` holds one's own graph
+ */
+
 export const state = {
-  // `places` is where the nodes stand. `example` is set while a gallery graph is open, and holds one's own work.
-  work: { text: "", places: {}, example: null },
+  work: { text: "", places: {} },
+  editing: 0, // how many canvas edits have not reached the text yet
   view: null, // the answer for the last text that could be read
   answered: null, // the text that `view` or `mistake` is about
   mistake: null,
@@ -24,10 +35,10 @@ export const tell = (event, detail = {}) => listeners[event]?.forEach((listener)
 /** Whether `state.view` is about the text as it stands. */
 export const current = () => state.answered === state.work.text && !state.mistake;
 
-/** Whether an open example has been changed by more than trying controls on it. */
-export function exampleEdited({ text, example }) {
+/** Whether a borrowed graph is the user's work: it was pasted, or changed by more than trying controls on it. */
+export function borrowedUnsaved({ text, borrowed }) {
   const bare = (words) => words.replace(/^adjust:.*\n?/m, "");
-  return Boolean(example) && bare(text) !== bare(example.text);
+  return Boolean(borrowed) && (borrowed.kind !== "example" || bare(text) !== bare(borrowed.text));
 }
 
 let turn = Promise.resolve();
@@ -54,17 +65,18 @@ export function whenSettled(act) {
   return acts;
 }
 
-function commit(work, { typed = false } = {}) {
+function commit(work, { typed = false, keepRedo = false } = {}) {
   if (!typed || Date.now() - lastTyped > TYPING_PAUSE)
     state.past = [...state.past.slice(-MOST_UNDOS), state.work];
   lastTyped = typed ? Date.now() : 0;
-  state.future = [];
+  if (!keepRedo) state.future = [];
   state.work = work;
 }
 
 function accept(view, { refit = false } = {}) {
   const places = Object.fromEntries(view.nodes.map((node) => [node.name, [node.x, node.y]]));
-  Object.assign(state, { work: { ...state.work, places }, view, answered: view.text, mistake: null });
+  const work = { ...state.work, places, frame: view.frame };
+  Object.assign(state, { work, view, answered: view.text, mistake: null });
   tell("work");
   tell("view", { refit, converted: view.converted });
 }
@@ -73,13 +85,10 @@ export async function refresh({ typed = false, refit = false } = {}) {
   const asked = state.work;
   const shape = state.view?.shape;
   try {
-    const view = await ask("view", {
-      text: asked.text,
-      places: asked.places,
-      typed_over: typed ? shape : null,
-    });
+    const { text, places, frame } = asked;
+    const view = await ask("view", { text, places, frame, typed_over: typed ? shape : null });
     if (state.work === asked)
-      accept(view, { refit: refit || (typed && !view.pinned && view.shape !== shape) });
+      accept(view, { refit: refit || view.rescaled || (typed && !view.pinned && view.shape !== shape) });
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
     if (state.work !== asked) return;
@@ -101,28 +110,27 @@ export function type(text) {
 
 /** Have the server edit the text. `plan` is called in its turn, and gives the edits and any new places. */
 export function edit(plan) {
-  return inTurn(async () => {
+  state.editing += 1;
+  const done = inTurn(async () => {
     for (;;) {
       const before = state.work;
       const { edits, places = before.places, refit } = await plan(before);
-      const view = await ask("view", { text: before.text, places, edits });
+      const view = await ask("view", { text: before.text, places, frame: before.frame, edits });
       if (state.work !== before) continue; // typed meanwhile
       if (view.text !== before.text || places !== before.places) commit({ ...before, text: view.text });
       accept(view, { refit });
       return view;
     }
   });
+  done.finally(() => (state.editing -= 1));
+  return done;
 }
 
-/** Put other work in the place of this, as one step that can be undone. `next` may give null to do nothing. */
-export function replace(next) {
-  return inTurn(() => {
-    const work = next(state.work);
-    if (!work) return undefined;
-    commit(work);
-    tell("work");
-    return refresh({ refit: true });
-  });
+/** Put other work in the place of this, as one step that can be undone. Call it from a task that has the turn. */
+export function put(work, { keepRedo = false } = {}) {
+  commit(work, { keepRedo });
+  tell("work");
+  return refresh({ refit: true });
 }
 
 function travel(from, to) {
