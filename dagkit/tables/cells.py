@@ -1,14 +1,17 @@
 """Columns as Arrow arrays of three sorts: numbers, times and text."""
 
 from collections.abc import Callable, Iterable
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from python_calamine import CellError
 
 from dagkit.errors import InputError
+from dagkit.tables.labels import MAYBE_MISSING as MAYBE_MISSING
+from dagkit.tables.labels import MISSING as MISSING
 from dagkit_estimators.core.rows import Array
 from dagkit_estimators.core.threads import in_order
 
@@ -16,17 +19,9 @@ Column = Any  # an Arrow array, whole or in chunks
 K = TypeVar("K")
 T = TypeVar("T")
 
-# More than a usual partition has, whose worker keeps its cores busy by other means.
+# In rows. A usual Dask partition has fewer, and its worker already uses every core.
 _FEWEST_FOR_THREADS = 600_000
 _DAY = 86_400e6  # microseconds
-
-# What programs write for "no value". Nobody calls a plan or a region by these.
-MISSING = ("", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "\\N", "#N/A", "#NV", "#NULL!")
-# A gap among numbers, dates or yes/no answers, and a label anywhere else. In lower case.
-MAYBE_MISSING = (
-    *("na", "n/a", "n.a.", "n.a", "#n/a", "nan", "none", "null", "(null)", "(blank)", "missing", "k.a."),
-    *(".", "-", "--", "–", "—", "?"),
-)
 
 
 def plain(column: Column, name: str) -> Column:
@@ -59,17 +54,23 @@ def plain(column: Column, name: str) -> Column:
         raise InputError.of("bad-cell", message, "give each row one plain value") from error
 
 
-def from_values(values: list[Any]) -> Column:
+def from_values(values: list[Any], want: str = "auto") -> Column:
     """A column of Python values, as a sheet or a JSON file holds them: numbers if all are, else text."""
     kinds = set(map(type, values))
+    # A spreadsheet gives a duration under a day as a time of day. Whole and half hours are more often slots.
+    if want != "category" and any(issubclass(kind, timedelta | time) for kind in kinds):
+        clocks = {value for value in values if isinstance(value, time)}
+        if want == "number" or kinds - {time, str} or any(at.minute % 30 or at.second for at in clocks):
+            values = list(map(_in_days, values))
+            kinds = set(map(type, values))
     blanks = kinds & {str, type(None)}
     if kinds - blanks <= {int, float} and not (str in kinds and any(type(v) is str and v for v in values)):
-        gaps = np.array([value is None or value == "" for value in values]) if blanks else None
+        missing = np.array([value is None or value == "" for value in values]) if blanks else None
         numbers = [value or 0 for value in values] if blanks else values
         # Whole numbers too long to be held exactly are identifiers.
         limit = 2**53 if float in kinds else 2**63
         if int not in kinds or all(abs(number) < limit for number in numbers if type(number) is int):
-            return pa.array(np.array(numbers, float if float in kinds else np.int64), mask=gaps)
+            return pa.array(np.array(numbers, float if float in kinds else np.int64), mask=missing)
     return strings(map(_spelt, values))
 
 
@@ -88,7 +89,15 @@ def from_series(series: Any) -> Column:
         return from_values(series.astype(object).where(series.notna(), None).tolist())
 
 
+def _in_days(value: Any) -> Any:
+    if isinstance(value, time):
+        value = datetime.combine(date.min, value, None) - datetime.min
+    return value / timedelta(days=1) if isinstance(value, timedelta) else value
+
+
 def _spelt(value: Any) -> str:
+    if isinstance(value, CellError):
+        return "#N/A"
     if value is None:
         return ""
     if isinstance(value, float):
@@ -110,15 +119,15 @@ def is_time(column: Column) -> bool:
 
 
 def as_text(column: Column) -> Column:
-    """Each different value is spelt once."""
+    """The column as text. Each distinct value is converted once."""
     if is_text(column):
         return column
     if pa.types.is_floating(column.type):
         values = floats(column)
-        gap = np.isnan(values)
-        if not (gap | ((np.abs(values) < 2**62) & (values == np.rint(values)))).all():
+        missing = np.isnan(values)
+        if not (missing | ((np.abs(values) < 2**62) & (values == np.rint(values)))).all():
             return pc.cast(column, pa.large_string())
-        column = pa.array(np.where(gap, 0, values).astype(np.int64), mask=gap)  # a long key, in full
+        column = pa.array(np.where(missing, 0, values).astype(np.int64), mask=missing)  # a long key, in full
     encoded = whole(pc.dictionary_encode(column))
     text = pc.cast(encoded.dictionary, pa.large_string())
     if is_time(column):
@@ -127,13 +136,14 @@ def as_text(column: Column) -> Column:
 
 
 def trimmed(text: Column) -> Column:
-    """Text in one Unicode form, without the spaces or the guard around it."""
+    """Text in one Unicode form, without the spaces or quotation marks around it."""
     if pc.string_is_ascii(text).false_count:
         text = pc.replace_substring_regex(text, "[\u200b\u200e\u200f\u2060\ufeff]", "")
         text = pc.replace_substring_regex(text, "[\u00a0\u2009\u202f]", " ")
         text = pc.utf8_normalize(text, "NFC")
-    if pc.starts_with(text, '="').true_count:  # how an export keeps a spreadsheet from changing a cell
-        text = pc.replace_substring_regex(text, '^="(.*)"$', r"\1")
+    # Exports write `="007"` to keep a spreadsheet from changing a cell.
+    if any(pc.starts_with(text, mark).true_count for mark in ('="', "'")):
+        text = pc.replace_substring_regex(text, """^(?:="(.*)"|'(.*)')$""", r"\1\2")
     return pc.utf8_trim_whitespace(pc.ascii_rtrim(text, "\0"))
 
 
@@ -159,14 +169,14 @@ def mask(answers: Column) -> Array:
 
 
 def floats(column: Column) -> Array:
-    """Numbers with NaN for a gap. A time counts in days from 1970."""
+    """Numbers, with NaN where one is missing. A time counts in days from 1970."""
     if is_time(column):
         return floats(pc.cast(column, pa.int64())) / _DAY
     return np.asarray(whole(column).cast(pa.float64(), safe=False))
 
 
 def matches(text: Column, pattern: str) -> Array:
-    """Which cells are, whole, of this pattern."""
+    """Which cells match the pattern from start to end."""
     return mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 
@@ -175,7 +185,7 @@ def among(text: Column, words: tuple[str, ...]) -> Array:
 
 
 def distinct(text: Column) -> tuple[Column, Array]:
-    """The different cells, of which some may be unused, and which of them each row holds."""
+    """The distinct values, of which some may be unused, and each row's index into them."""
     encoded = _encoded(text)
     return encoded.dictionary, encoded.indices.to_numpy()
 
@@ -187,7 +197,7 @@ def rows_where(text: Column, test: Callable[[Column], Array]) -> Array:
 
 
 def _encoded(text: Column) -> Column:
-    """One dictionary array, in which a gap is the empty string."""
+    """One dictionary array, in which a missing value is the empty string."""
     encoded = whole(text if pa.types.is_dictionary(text.type) else pc.dictionary_encode(text))
     if not (encoded.null_count or encoded.dictionary.null_count):
         return encoded
@@ -197,7 +207,7 @@ def _encoded(text: Column) -> Column:
 
 
 def per_column(work: Callable[[K], T], keys: Iterable[K], rows: int) -> dict[K, T]:
-    """The work done for each column. Arrow and NumPy let long columns use a core each."""
+    """`work(key)` for each key. Long columns get a thread each, as Arrow and NumPy release the GIL."""
     keys = list(keys)
     if rows < _FEWEST_FOR_THREADS:
         return {key: work(key) for key in keys}

@@ -12,6 +12,7 @@ from typing import Any
 
 from dagkit.errors import InputError
 from dagkit.findings import ticked
+from dagkit.keywords import flag
 from dagkit.tables.options import ReadOptions
 
 CONNECT_SECONDS = 10
@@ -34,9 +35,9 @@ class Connection:
 _named: ContextVar[Connection | None] = ContextVar("cluster", default=None)
 
 
-def require_dask(purpose: str) -> None:
-    if not (find_spec("dask") and find_spec("distributed")):
-        raise InputError.of("needs-dask", f"{purpose} needs Dask", f"install it: {_INSTALL}")
+def require_dask(purpose: str, *others: str) -> None:
+    if lacking := [name for name in ("dask", "distributed", *others) if not find_spec(name)]:
+        raise InputError.of("needs-dask", f"{purpose} needs {ticked(lacking)}", f"to install: {_INSTALL}")
 
 
 @contextmanager
@@ -45,16 +46,11 @@ def connected(options: ReadOptions) -> Iterator[None]:
     if options.scheduler is None:
         yield
         return
-    require_dask("`--scheduler`")
+    require_dask(flag("scheduler"))
     from distributed import Client
 
-    class GuestClient(Client):  # type: ignore[misc]  # Dask looks for "Client" in the name
-        async def _reconnect(self) -> None:
-            """The rows went with the cluster, so trying again would end only in a logged error."""
-            await self._close()
-
     try:
-        client = GuestClient(options.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = Client(options.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         message = f"no Dask scheduler answers at `{options.scheduler}`"
         raise InputError.of("bad-option", message, "give its address, such as tcp://HOST:8786") from error

@@ -1,10 +1,11 @@
 """Compressed files and archives, unpacked in memory up to a limit."""
 
 import bz2
+import gzip
 import io
 import lzma
 import re
-import zlib
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
@@ -14,78 +15,58 @@ import pyarrow as pa
 from dagkit.errors import InputError
 from dagkit.findings import ticked
 
-# The most that a file may unpack to. Parquet files have no limit, as only some columns are read.
+# The most that a file may hold. Parquet files have no limit, as only some columns are read.
 MOST_BYTES = 4 << 30
+# Real tables shrink to between a half and a thirtieth. A small file must not be able to fill the memory.
+_MOST_RATIO, _ANY_RATIO_BYTES = 100, 100 << 20
 
-
-def _gunzip(stream: IO[bytes]) -> Any:
-    import gzip
-
-    return gzip.open(stream)
-
-
-_PACKED: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": _gunzip,
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
     rb"BZh\d1AY": bz2.open,
     b"\xfd7zXZ\0": lzma.open,
     rb"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
 }
 ZIP = b"PK\x03\x04"
-# How the unpackers say that a file is damaged.
-DAMAGE = (zlib.error, lzma.LZMAError, RuntimeError)
 
 
 def unpacked(content: bytes, title: str) -> bytes:
-    """What the file holds, or the file itself if it is not packed."""
-    for mark, unpack in _PACKED.items():
-        if re.match(mark, content):
-            content = _decompressed(content, unpack, title)
+    """What the file holds, or the file itself if it is not compressed. A workbook stays as it is."""
+    for signature, decompress in _DECOMPRESSORS.items():
+        if re.match(signature, content):
+            source = io.BytesIO(content)
+            content = read_all(decompress(source), title, source)
             break
-    return _unzipped(content, title) if content.startswith(ZIP) else content
+    if not content.startswith(ZIP):
+        return content
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        check_size(sum(member.file_size for member in archive.infolist()), title, len(content))
+        names = archive.namelist()
+        if {"[Content_Types].xml", "mimetype"} & set(names):
+            return content
+        names = [name for name in names if not name.endswith("/") and not Path(name).name.startswith(".")]
+        if len(names) != 1:
+            message = f"{title} holds {ticked(names) or 'no files'}"
+            raise InputError.of("bad-file", message, "unpack it, and give the one table")
+        return archive.read(names[0])
 
 
-class _Trickle(io.BytesIO):
-    """Gives out little at a time, so that its position shows how much a decompressor has used."""
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        most = max(32, self.tell() // 64)
-        return super().read(min(size, most) if size and size > 0 else size)
-
-
-def _decompressed(packed: bytes, unpack: Callable[[IO[bytes]], Any], title: str) -> bytes:
-    """The size is judged from the rate so far, so that a file past the limit is refused at its start."""
-    source = _Trickle(packed)
-    return whole(unpack(source), title, lambda: source.tell() / len(packed))
-
-
-def _unzipped(content: bytes, title: str) -> bytes:
-    """The one file in an archive. A workbook is an archive too, and stays as it is."""
-    import zipfile
-
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            check_size(sum(member.file_size for member in archive.infolist()), title)
-            names = archive.namelist()
-            if {"[Content_Types].xml", "mimetype"} & set(names):
-                return content
-            names = [n for n in names if not n.endswith("/") and not Path(n).name.startswith(".")]
-            if len(names) != 1:
-                message = f"{title} holds {ticked(names) or 'no files'}"
-                raise InputError.of("bad-file", message, "unpack it, and give the one table")
-            return archive.read(names[0])
-    except zipfile.BadZipFile as error:
-        raise ValueError(error) from error
-
-
-def whole(stream: IO[bytes], title: str, share_read: Callable[[], float] = lambda: 1) -> bytes:
+def read_all(stream: IO[bytes], title: str, compressed: io.BytesIO | None = None) -> bytes:
+    """`compressed` is what a decompressing stream reads from. Its position foretells the full size."""
     content = io.BytesIO()
     while piece := stream.read(1 << 24):
         content.write(piece)
-        check_size(content.tell() / share_read(), title)
+        check_size(content.tell(), title, compressed.tell() if compressed else MOST_BYTES)
+        if compressed:
+            check_size(content.tell() * len(compressed.getvalue()) // compressed.tell(), title)
     return content.getvalue()
 
 
-def check_size(size: float, title: str) -> None:
+def check_size(size: int, title: str, compressed: int = MOST_BYTES) -> None:
+    advice = "save it as Parquet, in one file or a folder of them"
     if size > MOST_BYTES:
-        message = f"{title} holds more than {MOST_BYTES >> 30} GB"
-        raise InputError.of("too-large", message, "save it as Parquet, in one file or a folder of them")
+        raise InputError.of("too-large", f"{title} holds more than {MOST_BYTES >> 30} GB", advice)
+    if size > max(_ANY_RATIO_BYTES, _MOST_RATIO * compressed):
+        message = (
+            f"{title} unpacks to over {_ANY_RATIO_BYTES >> 20} MB, and over {_MOST_RATIO} times its size"
+        )
+        raise InputError.of("too-large", message, f"if that is right, unpack it first, or {advice}")

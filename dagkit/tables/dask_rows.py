@@ -111,8 +111,8 @@ class _Work:
         self.steps = steps
         self.merge = merge
 
-    def results(self, layers: Sequence[Layer]) -> Iterator[tuple[Any, dict[int, Held]]]:
-        """What the steps make of each block, and where each array that they were given is held."""
+    def results(self, layers: Sequence[Layer]) -> Iterator[tuple[Any, list[tuple[Any, Held]]]]:
+        """For each block, the result of the steps, and each array that went in with where it is held."""
         for versions in zip(*layers, strict=True):
             held = dict(zip(self.numbers, versions, strict=True))
             homes = {
@@ -120,7 +120,7 @@ class _Work:
                 for name, column in versions[-1].items()
             }
             result: Any = {name: held[home.layer][home.name] for name, home in homes.items()}
-            given = {id(result[name]): home for name, home in homes.items()}
+            given = [(result[name], home) for name, home in homes.items()]
             for step in self.steps:
                 result = step(result)
             yield result, given
@@ -157,8 +157,12 @@ def _attached(packed: bytes, lengths: Sequence[int], layer: Layer) -> Layer:
 
 
 def _next_layer(work: _Work, *layers: Layer) -> Layer:
+    """A column that the steps passed on unchanged is referred to, and not stored again."""
     return [
-        {name: given.get(id(column), column) for name, column in block.items()}
+        {
+            name: next((home for array, home in given if array is column), column)
+            for name, column in block.items()
+        }
         for block, given in work.results(layers)
     ]
 

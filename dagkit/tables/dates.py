@@ -66,7 +66,7 @@ class Dates(NamedTuple):
     days: dict[str, Array]
     dotted: Array  # 03.04.2024, which puts the day first wherever it is used
     year_last: Array  # 03/04/2024
-    day: Array  # of the month, where the month has a place or a name of its own
+    day: Array  # of the month, where the order of day and month is not in doubt
     serial: Array  # 45322
 
     @classmethod
@@ -117,7 +117,7 @@ def short_months(text: Column) -> Array:
 
 
 def are_months(days: Array) -> bool:
-    """Whether these short months run on as months do. Taken for months, days such as 24 January do not."""
+    """Whether cells such as `Jan-24`, read as months, follow one another. Days with no year would not."""
     months = np.unique(days[~np.isnan(days)].astype("M8[D]").astype("M8[M]").astype(int))
     years = set((1970 + months // 12).tolist())
     if not all(2001 <= year <= 2031 for year in years):  # no month has such a day

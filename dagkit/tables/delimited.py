@@ -1,6 +1,7 @@
 """CSV and its kin, from UTF-8 bytes.
 
-Arrow reads a table whose rows all have the header's width. Any other is gone through row by row,
+The separator is the one that splits a line into the graph's names, so other columns have no say in it.
+Arrow reads a table whose rows all have the header's width. Any other table is read row by row,
 to pass over what is harmless and to name the row that is not.
 """
 
@@ -8,55 +9,59 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, partial, reduce
-from itertools import accumulate, islice
+from contextlib import suppress
+from functools import partial
+from itertools import islice, product
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from dagkit.errors import InputError
 from dagkit.tables import cells
-from dagkit.tables.cells import Column, emptied, mask, strings
-from dagkit.tables.numbers import decimal_shown, shapes
-from dagkit.tables.profile import Want
+from dagkit.tables.cells import Column, strings
+from dagkit.tables.labels import MISSING
+from dagkit.tables.numbers import decimal_marks
 from dagkit.tables.readings import short
-from dagkit.tables.source import HEADER_ROWS, Source, header_row
+from dagkit.tables.source import (
+    HEADER_ROWS,
+    Columns,
+    Source,
+    Wanted,
+    header_row,
+    heading,
+    headings,
+    is_split_header,
+)
 
-_SEPARATORS = ",;\t|"
-_DIALECT_BYTES = 1_024
-_FIRST_ROWS, _FIRST_COLUMNS = 300, 200
+_FIRST_ROWS = 200  # the rows from which a column's type is foreseen, to be checked on all of them
 _BLOCK_BYTES = 1 << 20
 _CHUNK_BYTES = 1 << 12  # of one column in a block
-_CACHED_BYTES = 1 << 17  # few enough to stay in the processor's cache
-_PLAIN = {
-    None: re.compile(r"-?[0-9]{1,18}"),
-    "point": re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"),
-    "comma": re.compile(r"-?[0-9]*,?[0-9]+(?:[eE][-+]?[0-9]+)?"),
+_PLAIN_NUMBER = {
+    None: r"-?[0-9]{1,18}",
+    "point": r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?",
+    "comma": r"-?[0-9]*,?[0-9]+(?:[eE][-+]?[0-9]+)?",
 }
-_NO_NUMBER = (*cells.MISSING, "NA", "N/A", "n/a", "None", ".")
+_NO_NUMBER = (*MISSING, "NA", "N/A", "n/a", "None", ".")
 _UNUSUAL_MARK = {";": "point", ",": "comma"}
 _LABELS = pa.dictionary(pa.int32(), pa.string())
-# A backslash, or an apostrophe that may open a quotation, as the one in O'Brien cannot.
-_OTHER_QUOTING = re.compile(r"\\|(?<!\w)'")
 # A line that is no row: a comment, a fence around pasted text, a rule, a count of rows, an end-of-file mark.
-_ASIDE = re.compile(r"#.*|```.*|[-+=]{3,}|\(\d+ rows?( affected)?\)|\x1a")
+_NO_ROW = re.compile(r"#.*|```.*|[-+=]{3,}|\(\d+ rows?( affected)?\)|\x1a")
 
 
 class _Text(NamedTuple):
     content: bytes
     title: str
-    separator: str
-    quote: str
-    escape: str | None
+    separator: str = ","
+    quote: str = '"'
+    escape: str | None = None
 
     def lines(self) -> Iterator[str]:
         return io.TextIOWrapper(io.BytesIO(self.content), "utf-8", newline="")
 
     def after(self, lines: int) -> int:
-        """The byte that follows so many lines."""
+        """The position of the byte that follows so many lines."""
         return sum(len(line.encode()) for line in islice(self.lines(), lines))
 
     def rows(self, *, strict: bool = False) -> Iterator[tuple[list[str], int]]:
@@ -75,119 +80,148 @@ class _Text(NamedTuple):
                 count, last = count + 1, reader.line_num
                 yield row, last
         except csv.Error as error:
-            start = self.after(last)
-            line = self.content[start : start + 400].splitlines()[0].decode(errors="ignore")
-            message = f"row {count + 1} of {self.title} has a quotation mark out of place: `{short(line)}`"
-            if "field limit" in str(error):
-                message = f"row {count + 1} of {self.title} has a cell that does not end: `{short(line)}`"
-            advice = "close the quotation, and double any quotation mark inside a cell"
-            raise InputError.of("bad-row", message, advice) from error
+            unended = "field limit" in str(error)
+            fault = "a cell that does not end" if unended else "a quotation mark out of place"
+            raise self.misquoted(count + 1, last, fault) from error
+
+    def misquoted(self, row: int, line: int, fault: str) -> InputError:
+        start = next(islice(self.lines(), line, None)).strip()
+        message = f"row {row} of {self.title} has {fault}: `{short(start)}`"
+        advice = "close the quotation, and double any quotation mark inside a cell"
+        return InputError.of("bad-row", message, advice)
 
 
 def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal: str | None) -> Source:
-    text = _Text(content, title, *_dialect(content, expected))
-    rows = text.rows()
-    top = list(islice(rows, HEADER_ROWS))
+    text = _with_dialect(_Text(content, title), expected)
+    top = list(islice(rows := text.rows(), HEADER_ROWS))
     at = header_row([row for row, _ in top], expected)
     header, body = top[at][0], text.after(top[at][1])
-    below = [*top[at + 1 :], *islice(rows, at + 1 + _FIRST_ROWS - len(top))]
+    below = [row for row, _ in (*top[at + 1 :], *islice(rows, at + 1 + _FIRST_ROWS - len(top)))]
+    if _has_row_names(text, body, header, below):
+        header = ["", *header]
     width = len(header)
-    first = list(zip(*[row for row, _ in below if len(row) == width], strict=True)) or [()] * width
-    shaped = cache(lambda place: shapes(first[place]))
-    # Dates and codes such as 1.2.3 are no numbers under either mark, so every column can be heard.
-    shown = frozenset(decimal_shown(set().union(*map(shaped, range(min(width, _FIRST_COLUMNS))))))
-    mark = next(iter(shown)) if len(shown) == 1 and decimal in (None, *shown) else None
+    first = list(zip(*[row for row in below if len(row) == width], strict=True)) or [()] * width
+    names = headings(expected)
+    named = [place for place, name in enumerate(header) if heading(name) in names or not names]
+    marks = decimal_marks(cell for place in named for cell in first[place])
+    mark = next(iter(marks)) if len(marks) == 1 and decimal in (None, *marks) else None
     # A version `2.1` between semicolons, or a list `1,2` between commas, says nothing about other columns.
-    shown -= {_UNUSUAL_MARK.get(text.separator)}
+    marks -= {_UNUSUAL_MARK.get(text.separator)}
 
-    def kind(place: int, want: Want) -> pa.DataType:
+    def foreseen(place: int, want: str) -> pa.DataType:
         """Whole numbers read alike under either mark. Others are parsed at once only when it is known."""
-        known = mark if mark and (mark in shown or decimal or decimal_shown(shaped(place))) else None
-        if want != "category" and _are_plain(shaped(place), known):
+        known = mark if mark and (mark in marks or decimal or decimal_marks(first[place])) else None
+        filled = strings(set(first[place]).difference(_NO_NUMBER))
+        if want != "category" and len(filled) and cells.matches(filled, _PLAIN_NUMBER[known]).all():
             return pa.float64() if known else pa.int64()
-        return _LABELS if len(set(first[place])) < 0.98 * len(first[place]) else pa.string()
+        return _LABELS if len(filled) < 0.98 * len(first[place]) else pa.string()
 
-    def read(text: _Text, wanted: Mapping[int, Want]) -> dict[int, Column]:
-        types = {place: kind(place, want) for place, want in wanted.items()}
-        if columns := _read_even(text, body, width, types, mark):
-            return columns
-        columns = _read_even(text, body, width, dict.fromkeys(types, pa.string()), mark, spanning=True)
-        columns = columns or _read_uneven(text, at, header, list(wanted))
-        numeric = {place: kind for place, kind in types.items() if kind in (pa.int64(), pa.float64())}
-        return columns | {place: _parsed(columns[place], kind, mark) for place, kind in numeric.items()}
+    def read(wanted: Wanted, limit: int | None) -> Columns:
+        types = {place: foreseen(place, want) for place, want in wanted.items()}
+        part = text._replace(content=content[: text.after(top[at][1] + limit)]) if limit else text
+        attempt = partial(_read, at=at, header=header, body=body, types=types, mark=mark)
+        try:
+            return attempt(part)
+        except InputError:
+            # The header seldom shows how cells are quoted. The last line of a part may be inside a cell.
+            others = [(b'\\"', text._replace(escape="\\")), (b"'", text._replace(quote="'"))]
+            for other in [text] * bool(limit) + [other for sign, other in others if sign in content]:
+                with suppress(InputError):
+                    return attempt(other)
+            raise
 
-    def read_top(wanted: Mapping[int, Want]) -> dict[int, Column]:
-        end = content.find(b"\n", body + 2 * _BLOCK_BYTES) + 1
-        return read(text._replace(content=content[: end or None]), wanted)
-
+    split = is_split_header([row for row, _ in top], at, expected)
     return Source(
-        title,
-        tuple(header),
-        partial(read, text),
-        lambda row: f"row {row + at + 2}",
-        True,
-        shown,
-        top=read_top,
+        title, tuple(header), read, lambda row: f"row {row + at + 2}", True, marks, split_header=split
     )
 
 
-def _dialect(content: bytes, expected: Sequence[str]) -> tuple[str, str, str | None]:
-    # Whole lines, and few: the detector takes about as long for a kilobyte as Arrow for a megabyte.
-    lines = content[: 32 * _DIALECT_BYTES].replace(b"\0", b"").splitlines()[: 2 * HEADER_ROWS]
-    # Titles above the header have a punctuation of their own.
-    names = [name.lower() for name in expected[:20]]
-    top = [line.lower().decode(errors="ignore") for line in lines[:HEADER_ROWS]]
-    named = [sum(map(line.__contains__, names)) for line in top]
-    most = max(named, default=0)
-    headers = b"".join(line for line, count in zip(lines, named, strict=False) if count == most)
-    separators = [char for char in _SEPARATORS if char.encode() in headers] or _SEPARATORS
-    lines = lines[named.index(most) if named else 0 :]
-    count = max(sum(size < _DIALECT_BYTES for size in accumulate(map(len, lines))), 4)
-    sample = b"\n".join(lines[:count]).decode(errors="ignore")
-    if len(separators) == 1 and not _OTHER_QUOTING.search(sample):
-        return separators[0], '"', None  # there is nothing to choose, and the detector is slow to import
-    from clevercsv import Detector
-
-    found = Detector().detect(sample, delimiters=separators)
-    separator, quote, escape = (found.delimiter, found.quotechar, found.escapechar) if found else ("", "", "")
-    return separator or ",", "'" if quote == "'" else '"', "\\" if escape == "\\" else None
-
-
-def _are_plain(first: set[str], mark: str | None) -> bool:
-    filled = first.difference(_NO_NUMBER)
-    return bool(filled) and all(map(_PLAIN[mark].fullmatch, filled))
+def _with_dialect(text: _Text, expected: Sequence[str]) -> _Text:
+    """The separator and quotation mark under which an early line holds the most of the graph's names."""
+    lines, names = list(islice(text.lines(), HEADER_ROWS)), headings(expected)
+    # If no line has any of the names, the separator that the most lines have gives the clearest message.
+    usual = max(
+        "\t;,| ", key=lambda char: sum(char in line for line in lines) * (char != " ") + (char == ",")
+    )
+    best, most = text._replace(separator=usual), 0
+    # Titles have spaces too, so spaces come last.
+    for separators, line in product((",;\t|", " "), lines):
+        for separator, quote in product(separators, "\"'"):
+            if (
+                (separator in line or separator == ",")
+                and (quote in line or quote == '"')
+                and most < len(names)
+            ):
+                with suppress(csv.Error):
+                    row = next(
+                        csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True)
+                    )
+                    if (found := len(names & headings(row))) > max(most, separator == " "):
+                        best, most = text._replace(separator=separator, quote=quote), found
+    return best
 
 
-def _parsed(column: Column, number: pa.DataType, mark: str | None) -> Column:
+def _has_row_names(text: _Text, body: int, header: list[str], rows: list[list[str]]) -> bool:
+    """R's `write.table` starts each row with its quoted name or its number, and gives that cell no header."""
+    rows = [row for row in rows if row]
+    if not (rows and all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)):
+        return False
+    if text.separator == " " and re.search(r"\d \d\d:\d\d", " ".join(rows[0])):
+        return False  # the extra cell may be the second half of a time
+    names = [row[0] for row in rows]
+    if text.content.startswith(b'"', body) and text.separator in " \t":
+        return len(set(names)) == len(names)
+    numbered = any(names == list(map(str, range(start, start + len(names)))) for start in (0, 1))
+    return numbered and (text.separator in " \t" or text.content.startswith(b'"', body))
+
+
+def _read(
+    text: _Text, at: int, header: list[str], body: int, types: Mapping[int, pa.DataType], mark: str | None
+) -> Columns:
+    """The quickest reading that fits: in the types foreseen, as text, or row by row."""
+    even = partial(_read_even, body=body, width=len(header), mark=mark)
+    if columns := even(text, types):
+        return columns
+    columns = even(text, dict.fromkeys(types, pa.string()), spanning=True) or _read_uneven(
+        text, at, header, types
+    )
+    # Two stray marks, such as ditto marks, make one cell of all the rows between them.
+    if text.quote.encode() in text.content and (unquoted := even(text._replace(quote="\0"), types)):
+        numeric = any(map(pa.types.is_primitive, types.values()))
+        if numeric and len(next(iter(unquoted.values()))) > len(next(iter(columns.values()))):
+            row = next(count for count, (_, line) in enumerate(text.rows(), 1) if line > count)
+            raise text.misquoted(row, row - 1, "a quotation that runs on over whole rows")
+    return {place: _parsed(columns[place], kind, mark) for place, kind in types.items()}
+
+
+def _parsed(column: Column, kind: pa.DataType, mark: str | None) -> Column:
     """The column as numbers if every cell is a plain one; else as it is, for a closer look."""
-    digits = emptied(column, cells.among(column, _NO_NUMBER))
-    if mark == "comma":
-        if mask(pc.match_substring(digits, ".")).any():
-            return column
-        digits = pc.replace_substring(digits, ",", ".")
+    if not pa.types.is_primitive(kind) or (mark == "comma" and cells.matches(column, r".*\..+").any()):
+        return column
+    digits = cells.emptied(column, cells.among(column, _NO_NUMBER))
     try:
-        return pc.cast(digits, number)
+        return (pc.replace_substring(digits, ",", ".") if mark == "comma" else digits).cast(kind)
     except pa.ArrowInvalid:
         return column
 
 
 def _read_even(
     text: _Text,
+    types: Mapping[int, pa.DataType],
+    *,
     body: int,
     width: int,
-    types: Mapping[int, pa.DataType],
     mark: str | None,
-    *,
     spanning: bool = False,
-) -> dict[int, Column] | None:
+) -> Columns | None:
     """None unless every row has the header's width and every cell its column's type.
 
     Cells may span lines only if `spanning`, which keeps Arrow from sharing all the work between cores.
     """
     content = text.content
-    quoted = content.find(text.quote.encode(), body) >= 0
+    quoted = text.quote != "\0" and content.find(text.quote.encode(), body) >= 0
     # Arrow would keep the marks of a quotation that follows a space.
-    if body == len(content) or (quoted and _count(content, f"{text.separator} {text.quote}")):
+    if body == len(content) or (quoted and f"{text.separator} {text.quote}".encode() in content):
         return None
     block = max(_BLOCK_BYTES, width * _CHUNK_BYTES)
     try:
@@ -213,7 +247,7 @@ def _read_even(
         )
     except pa.ArrowInvalid:
         return None
-    if quoted and table.num_rows < _line_count(content, body):
+    if quoted and table.num_rows <= (content.count(b"\n", body, -1) or content.count(b"\r", body, -2)):
         if not spanning:
             return None
         # Cells span lines, or a quotation left open has swallowed rows: strict reading tells which.
@@ -222,25 +256,9 @@ def _read_even(
     return dict(zip(types, table.columns, strict=True))
 
 
-def _line_count(content: bytes, start: int) -> int:
-    ends = _count(content, "\n", start) or _count(content, "\r", start)
-    return ends + (not content.endswith((b"\n", b"\r")))
-
-
-def _count(content: bytes, marks: str, start: int = 0) -> int:
-    """How often these few ASCII characters stand in a row. `bytes.count` takes several times as long."""
-    codes, count = np.frombuffer(content, np.uint8), 0
-    stop = len(codes) - len(marks) + 1
-    for at in range(start, stop, _CACHED_BYTES):
-        end = min(at + _CACHED_BYTES, stop)
-        same = (codes[at + step : end + step] == ord(mark) for step, mark in enumerate(marks))
-        count += int(np.count_nonzero(reduce(np.logical_and, same)))
-    return count
-
-
-def _read_uneven(text: _Text, at: int, header: list[str], places: list[int]) -> dict[int, Column]:
+def _read_uneven(text: _Text, at: int, header: list[str], places: Mapping[int, object]) -> Columns:
     width = max((place + 1 for place, name in enumerate(header) if name.strip()), default=1)
-    columns: list[list[str]] = [[] for _ in places]
+    columns: dict[int, list[str]] = {place: [] for place in places}
     usual = None  # the length of rows, which may differ from the header's by separators at the end
     spaced = False  # whether a blank line has followed the last full row
     for number, (row, _) in enumerate(islice(text.rows(strict=True), at + 1, None), at + 2):
@@ -248,10 +266,10 @@ def _read_uneven(text: _Text, at: int, header: list[str], places: list[int]) -> 
             spaced = False
         else:
             line = text.separator.join(row)
-            if not any(map(str.strip, row)) or (len(row) < width and _ASIDE.fullmatch(line.strip())):
-                row, spaced = [""] * len(header), usual is not None
+            if not any(map(str.strip, row)) or (len(row) < width and _NO_ROW.fullmatch(line.strip())):
+                row, spaced = [], usual is not None
             elif spaced and len(row) == 1 and " " in row[0].strip():
-                row = [*row, *[""] * (len(header) - 1)]  # a footnote, as a spreadsheet would save it
+                pass  # a footnote
             elif usual is None and len(row) >= width:
                 usual = len(row)
             elif (
@@ -262,9 +280,9 @@ def _read_uneven(text: _Text, at: int, header: list[str], places: list[int]) -> 
                 raise _ragged(text, number, row, usual or width)
         if len(row) > len(header) and any(map(str.strip, row[len(header) :])):
             raise _ragged(text, number, row, len(header))
-        for column, place in zip(columns, places, strict=True):
+        for place, column in columns.items():
             column.append(row[place] if place < len(row) else "")
-    return {place: strings(column) for place, column in zip(places, columns, strict=True)}
+    return {place: strings(column) for place, column in columns.items()}
 
 
 def _ragged(text: _Text, number: int, row: list[str], width: int) -> InputError:

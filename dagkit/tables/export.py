@@ -2,14 +2,16 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import re
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
@@ -20,11 +22,8 @@ from dagkit.tables import cells
 from dagkit.tables.cells import Column, strings
 from dagkit_estimators.core.threads import in_order
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t"}
-_PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 ENDINGS = (".csv", ".tsv", ".csv.gz", ".parquet", ".jsonl", ".xlsx", ".dta")
 _SHEET_ROWS = 1_048_575
 _CELLS_AT_ONCE = 100_000
@@ -32,20 +31,20 @@ _CELLS_AT_ONCE = 100_000
 _FORMULA = re.compile(r"\s*(?:[=@＝＠＋－]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?%?\Z))|[\t\r]")
 
 
-def write_table(frame: "pd.DataFrame", path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
+def write_table(frame: pd.DataFrame, path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
     """Write the frame, without its index, in the format of the ending. `-` is CSV on standard output."""
     if path == "-":
         _write_delimited(frame, ",", lambda piece: sys.stdout.write(piece.decode()))
         return
     name = Path(Path(path).name.lower())
-    packed = name.suffix in _PACKED
-    ending = Path(name.stem).suffix if packed else name.suffix
-    if ending not in _SEPARATORS and (packed or ending not in ENDINGS):
+    compressed = name.suffix in _COMPRESSED
+    ending = Path(name.stem).suffix if compressed else name.suffix
+    if ending not in _SEPARATORS and (compressed or ending not in ENDINGS):
         message = f"cannot tell from its name how to write `{path}`"
         raise InputError.of("bad-file", message, f"end the name in {ticked(ENDINGS, last='or')}")
     with replacing(path, inputs) as scratch:
         if ending in _SEPARATORS:
-            with _PACKED.get(name.suffix, open)(scratch, "wb") as file:
+            with _COMPRESSED.get(name.suffix, open)(scratch, "wb") as file:
                 _write_delimited(frame, _SEPARATORS[ending], file.write)
         elif ending == ".parquet":
             frame.to_parquet(scratch, index=False)
@@ -57,8 +56,8 @@ def write_table(frame: "pd.DataFrame", path: StrPath, inputs: Iterable[StrPath |
             _write_workbook(frame, scratch)
 
 
-def _write_delimited(frame: "pd.DataFrame", separator: str, write: Callable[[bytes], object]) -> None:
-    """The text, a stretch of rows at a time."""
+def _write_delimited(frame: pd.DataFrame, separator: str, write: Callable[[bytes], object]) -> None:
+    """Arrow formats batches of rows in parallel, several times as fast as pandas."""
     names, columns = list(frame.columns), [_cells(column) for _, column in frame.items()]
     header = [strings([_inert(str(name))]) for name in names]
     columns = [_inert_labels(column) if cells.is_text(column) else column for column in columns]
@@ -100,7 +99,7 @@ def _inert(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def _write_stata(frame: "pd.DataFrame", scratch: Path, path: StrPath) -> None:
+def _write_stata(frame: pd.DataFrame, scratch: Path, path: StrPath) -> None:
     try:
         frame.to_stata(scratch, write_index=False, version=118)
     except (ValueError, NotImplementedError) as error:
@@ -109,9 +108,11 @@ def _write_stata(frame: "pd.DataFrame", scratch: Path, path: StrPath) -> None:
         ) from error
 
 
-def _write_workbook(frame: "pd.DataFrame", scratch: Path) -> None:
+def _write_workbook(frame: pd.DataFrame, scratch: Path) -> None:
     if len(frame) > _SHEET_ROWS:
         message = f"a sheet holds {_SHEET_ROWS:,} rows, and the table has {len(frame):,}"
         raise InputError.of("too-large", message, "write `.csv` or `.parquet`")
-    as_text = {"strings_to_formulas": False, "strings_to_urls": False}
-    frame.to_excel(scratch, index=False, engine="xlsxwriter", engine_kwargs={"options": as_text})
+    # Written to a file, the library would hide a full disk inside an error of its own.
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
+    frame.to_excel(book := io.BytesIO(), index=False, engine="xlsxwriter", engine_kwargs={"options": options})
+    scratch.write_bytes(book.getvalue())

@@ -1,38 +1,32 @@
-"""pandas, Polars and Arrow tables that are already in memory."""
+"""Tables whose columns already have types: pandas, Polars, Arrow and Parquet."""
 
-from collections.abc import Mapping
 from typing import Any
 
-from dagkit.tables.cells import Column, from_series
-from dagkit.tables.profile import Want
-from dagkit.tables.source import Source
+import pyarrow.parquet
+
+from dagkit.tables.cells import from_series, is_text
+from dagkit.tables.source import Columns, Source, Wanted
 
 
 def from_pandas(frame: Any) -> Source:
     """A named index counts as a column, unless a column has its name."""
-    names = [str(name) for name in frame.columns]
-    index = frame.index
-    levels = [at for at, name in enumerate(index.names) if name is not None or index.dtype.kind == "O"]
-    width = len(names)
+    names, index = [str(name) for name in frame.columns], frame.index
+    levels = [at for at, name in enumerate(index.names) if name is not None and str(name) not in names]
 
-    def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
-        return {
-            at: from_series(
-                frame.iloc[:, at] if at < width else index.get_level_values(levels[at - width]).to_series()
-            )
-            for at in wanted
-        }
+    def read(wanted: Wanted, limit: int | None) -> Columns:
+        def series(at: int) -> Any:
+            if at < len(names):
+                return frame.iloc[:limit, at]
+            return index[:limit].get_level_values(levels[at - len(names)]).to_series()
+
+        return {at: from_series(series(at)) for at in wanted}
 
     def where(row: int) -> str:
         label = index[row : row + 1].tolist()[0]
         return f"row {row}" if str(label) == str(row) else f"row {row} (index {label})"
 
-    header = (
-        *names,
-        *("" if (name := index.names[at]) is None or str(name) in names else str(name) for at in levels),
-    )
-    margin = (0, 1, *range(width, len(header)))
-    return Source("the table", header, read, where, categorical=categorical(frame), margin=margin)
+    header = (*names, *(str(index.names[at]) for at in levels))
+    return Source("the table", header, read, where, categorical=categorical(frame))
 
 
 def categorical(frame: Any) -> frozenset[int]:
@@ -41,21 +35,36 @@ def categorical(frame: Any) -> frozenset[int]:
 
 def from_polars(frame: Any) -> Source:
     """Of a lazy frame, only the columns that are needed are computed."""
-    names = tuple(frame.collect_schema().names())
+    import polars as pl
 
-    def read(wanted: Mapping[int, Want]) -> dict[int, Column]:
-        import polars as pl
-
-        chosen = frame.lazy().select(pl.nth(list(wanted))).collect()
+    def read(wanted: Wanted, limit: int | None) -> Columns:
+        chosen = frame.lazy().select(pl.nth(list(wanted))).slice(0, limit).collect()
         # Arrow has no whole numbers this long. They are keys.
         chosen = chosen.cast(
             {name: pl.String for name, kind in chosen.schema.items() if "Int128" in str(kind)}
         )
         return dict(zip(wanted, chosen.to_arrow().columns, strict=True))
 
-    return Source("the table", names, read, "row {}".format)
+    return Source("the table", tuple(frame.collect_schema().names()), read, "row {}".format)
 
 
 def from_arrow(table: Any) -> Source:
     names = tuple(table.column_names)
-    return Source("the table", names, lambda wanted: {at: table.column(at) for at in wanted}, "row {}".format)
+    return Source("the table", names, lambda wanted, _: {at: table[at] for at in wanted}, "row {}".format)
+
+
+def from_parquet(file: Any, title: str) -> Source:
+    first = pyarrow.parquet.ParquetFile(file)
+    schema = first.schema_arrow
+    names = tuple(schema.names)
+
+    def read(wanted: Wanted, limit: int | None) -> Columns:
+        chosen = list(dict.fromkeys(names[at] for at in wanted))
+        # Labels are stored as codes, and are best kept so.
+        coded = [names[at] for at in wanted if is_text(schema.field(at))]
+        reader = pyarrow.parquet.ParquetFile(file, metadata=first.metadata, read_dictionary=coded)
+        table = (limit and next(reader.iter_batches(limit, columns=chosen), None)) or reader.read(chosen)
+        table.validate(full=True)
+        return {at: table.column(table.column_names.index(names[at])) for at in wanted}
+
+    return Source(title, names, read, lambda row: f"row {row + 1}")

@@ -4,9 +4,17 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-from dagkit.decoding import in_utf8
-from dagkit.tables.cells import MAYBE_MISSING
-
+# What programs write for "no value", and the errors of spreadsheets. No plan or region is called by these.
+MISSING = (
+    *("", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "\\N"),
+    *("#N/A", "#NULL!", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#SPILL!", "#CALC!", "#ERROR!"),
+    *("#NV", "#BEZUG!", "#WERT!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#N/D", "#¡REF!", "#¡VALOR!"),
+)
+# Missing among numbers, dates or yes/no answers, and a label anywhere else. In lower case.
+MAYBE_MISSING = (
+    *("na", "n/a", "n.a.", "n.a", "#n/a", "nan", "none", "null", "(null)", "(blank)", "missing", "k.a."),
+    *(".", "-", "--", "–", "—", "?"),
+)
 _YES = {"1", "yes", "y", "true", "t", "ja", "j", "wahr", "oui", "vrai", "sí", "si", "sim", "verdadero", *"✓✔"}
 _NO = {"0", "no", "n", "false", "f", "nein", "falsch", "non", "faux", "não", "nee", "falso", *"✗✘"}
 _TREATED = {"treated", "treatment", "treat", "test", "exposed", "variant", "on"}
@@ -18,12 +26,10 @@ _NEGATION = re.compile(r"(?:no|not|non|without|did not) (.+)")
 _WHOLE = re.compile(r"-?\d+\.0+")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DIGITS = re.compile(r"([0-9]+)")
-# Past this many labels a column holds codes, in which case can matter.
-_MOST_WORDS = 1_000
 
 
 def folded(text: str) -> str:
-    """The text without what people do not mean by it: case, and the kind and number of spaces."""
+    """The text in lower case, with one space for each run of spaces, hyphens and underscores."""
     return " ".join(text.casefold().replace("_", " ").replace("-", " ").split()) or text
 
 
@@ -36,8 +42,8 @@ def answer(label: str) -> bool | None:
 def are_answers(labels: Sequence[str]) -> bool:
     """Whether all say yes or no. Cabins called F, J and Y do not."""
     letters = {label.casefold() for label in labels if len(label) == 1 and label.isalpha()}
-    in_one_tongue = any(letters <= set(pair) for pair in ("yn", "tf", "jn"))
-    return in_one_tongue and all(answer(label) is not None for label in labels)
+    in_one_language = any(letters <= set(pair) for pair in ("yn", "tf", "jn"))
+    return in_one_language and all(answer(label) is not None for label in labels)
 
 
 def same(label: str, given: object) -> bool:
@@ -67,7 +73,7 @@ def untreated(labels: Sequence[str]) -> str | None:
 
 
 def spellings(counts: Mapping[str, float]) -> dict[str, str | None]:
-    """For each label, the commonest spelling of it; None when it marks a gap."""
+    """For each label, the commonest spelling of it; None when it marks a missing value."""
     real = [label for label in counts if label.lower() not in MAYBE_MISSING]
     meanings: dict[str, object]
     if are_answers(real) and len({answer(label) for label in real}) == 2:
@@ -80,8 +86,8 @@ def spellings(counts: Mapping[str, float]) -> dict[str, str | None]:
     return {label: commonest[meanings[label]] if label in meanings else None for label in counts}
 
 
-def gaps_beside_pair(meant: Mapping[str, str | None], *, directed: bool) -> list[str]:
-    """Labels such as `NA` where the two others are treated and untreated."""
+def missing_beside_pair(meant: Mapping[str, str | None], *, directed: bool) -> list[str]:
+    """Labels such as `NA`, if the two others mean treated and untreated, or the user has said which does."""
     marks = [label for label in meant if label.lower() in MAYBE_MISSING]
     pair = list({level for label, level in meant.items() if level and label not in marks})
     if len(pair) == 2 and untreated(pair):
@@ -90,15 +96,9 @@ def gaps_beside_pair(meant: Mapping[str, str | None], *, directed: bool) -> list
     return [mark for mark in marks if mark.lower() in ("na", "n/a")] if len(pair) == 2 and directed else []
 
 
-def are_words(count: int) -> bool:
-    return count <= _MOST_WORDS
-
-
 def _meaning(label: str) -> str:
     if _WHOLE.fullmatch(label):
         return label.partition(".")[0]
-    if "Ã" in label:  # rows in UTF-8 were joined to rows in Windows-1252
-        label = (in_utf8(label.encode("cp1252", "xmlcharrefreplace")) or label.encode()).decode()
     # In a single letter or a code, such as a customer's key, case can be what tells two apart.
     if len(label) < 2 or any(map(str.isdigit, label)):
         return label

@@ -1,6 +1,5 @@
 """Numbers as people write them: `€1,234.50`, `1.234,50`, `(12)`, `12%`."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -30,16 +29,13 @@ _DASHED_ZERO = rf"^(?:({_CURRENCY}) *[-–]|[-–] *({_CURRENCY}))$"
 _INFINITY = r"(?i)[-+]?(?:inf|infinity|∞)"
 # How a number can start, in any case.
 NUMBER_START = rf"[^a-z]|[a-z][a-z]?[$[:^ascii:]]|inf|{_CODES}"
-# Whether a cell is a number depends on where it has zeros, and not on its other digits.
-_SHAPE = bytes.maketrans(b"23456789", b"11111111")
-_LONG_RUN = re.compile(r"[01]{4,}")
 
 
 class Numbers(NamedTuple):
-    """Trimmed cells, taken apart."""
+    """Trimmed cells, each split into its digits, its sign and its unit."""
 
     digits: Column
-    factor: Array  # the sign, and a hundredth for a percentage
+    factor: Array  # what to divide by: 1 or -1, times 100 for a percentage
     unit: Column  # a currency, `%` or nothing
     fits: dict[str, Array]  # decimal mark -> the cells that are numbers with it
     infinite: Array
@@ -89,16 +85,8 @@ def _fits(digits: Column) -> dict[str, Array]:
     return {mark: matches(digits, pattern) for mark, pattern in _WRITTEN.items()}
 
 
-def shapes(texts: Iterable[str]) -> set[str]:
-    """A few cells that stand for all of these, as far as telling numbers from other text goes."""
-    return set("\0".join(texts).encode().translate(_SHAPE).decode().split("\0"))
-
-
-def decimal_shown(texts: Iterable[str]) -> set[str]:
+def decimal_marks(texts: Iterable[str]) -> frozenset[str]:
     """The decimal marks that some of these cells can only be read with."""
-    if not (marked := {_LONG_RUN.sub("1111", text.strip()) for text in texts if "." in text or "," in text}):
-        return set()
-    fits = Numbers.of(strings(marked)).fits
-    return {
-        mark for mark, other in (("point", "comma"), ("comma", "point")) if (fits[mark] > fits[other]).any()
-    }
+    fits = Numbers.of(strings({text.strip() for text in texts if "." in text or "," in text})).fits
+    pairs = (("point", "comma"), ("comma", "point"))
+    return frozenset(mark for mark, other in pairs if (fits[mark] > fits[other]).any())

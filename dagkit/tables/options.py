@@ -16,7 +16,9 @@ class ReadOptions:
     dates: str | None = option(
         None, str, "The order in dates like 03/04/2024.", choices=("day-first", "month-first")
     )
-    drop_gaps: bool = option(False, bool, "Drop rows with gaps even when they are over a fifth of the table.")
+    drop_gaps: bool = option(
+        False, bool, "Drop rows with missing values even when they are over a fifth of the table."
+    )
     reference: object = option(
         None, object, "The treatment's label that the others are compared with.", metavar="LABEL"
     )

@@ -1,8 +1,9 @@
 """Tables that stay in their partitions: a Dask frame, or a folder of Parquet files."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Mapping
-from itertools import accumulate
+from collections.abc import Iterable, Mapping
+from itertools import accumulate, product
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +14,27 @@ import pyarrow.dataset
 
 from dagkit.errors import InputError
 from dagkit.tables import cells
-from dagkit.tables.cluster import current
+from dagkit.tables.cluster import current, require_dask
 from dagkit.tables.dask_rows import DaskRows, Layer, compute, persist
-from dagkit.tables.frames import categorical
-from dagkit.tables.source import SAVED_INDEX, Partitioned
+from dagkit.tables.frames import categorical, from_pandas
+from dagkit.tables.source import TOP_ROWS, Columns, Partitioned
 from dagkit_estimators.core.rows import ROW, Rows
 
 # Row groups of a file are read together up to about this many rows.
 _PARTITION_ROWS = 500_000
 # Without a cluster nothing can spill to disk, so a table of more cells is read again on every pass.
 _MOST_KEPT_CELLS = 30_000_000
+_LOGS = {
+    "_delta_log": "Delta Lake",
+    "metadata/*.metadata.json": "Apache Iceberg",
+    ".hoodie": "Apache Hudi",
+    "_spark_metadata": "Spark Streaming",
+}
 
 
 def from_dask(frame: Any) -> Partitioned:
     columns = list(frame.columns)
-    name, kinds = frame.index.name, [*frame.dtypes, frame.index.dtype]
-    text = [at for at, kind in enumerate(kinds) if kind.name.startswith(("str", "large_str", "category"))]
-    index = [] if name in columns or (name is None and len(columns) not in text) else [name]
+    index = [] if frame.index.name in (None, *columns) else [frame.index.name]
 
     def read(places: Mapping[str, int]) -> Rows:
         chosen = frame[[columns[at] for at in dict.fromkeys(places.values()) if at < len(columns)]]
@@ -43,24 +48,20 @@ def from_dask(frame: Any) -> Partitioned:
             {0: [dask.delayed(_numbered)(*pair) for pair in zip(parts, starts, strict=True)]}, cluster
         )
 
-    header = tuple("" if name is None else str(name) for name in columns + index)
-    margin = tuple(at for at in text if at in (0, 1, len(columns)))
-    where = "row {}".format
+    def top(places: Iterable[int]) -> Columns:
+        (first,) = compute(current(), [frame.to_delayed()[0][:TOP_ROWS]])
+        return from_pandas(first).top(places)
+
+    header = tuple(map(str, columns + index))
     return Partitioned(
-        "the table", header, read, where, _settle, categorical=categorical(frame), margin=margin
+        "the table", header, read, "row {}".format, top, _settle, categorical=categorical(frame)
     )
 
 
 def from_folder(path: str, title: str) -> Partitioned:
     """Files are taken in the order of their names. Folders like `region=north` add a column."""
     root = Path(path).resolve()  # workers do not share this process's working folder
-    files = sorted(
-        str(file)
-        for file in root.rglob("*")
-        if file.suffix.lower() in (".parquet", ".pq", "")
-        and file.is_file()
-        and not any(part.startswith((".", "_")) for part in file.relative_to(root).parts)
-    )
+    files = sorted(_current_files(root, title))
     if not files:
         raise InputError.of("bad-file", f"{title} is a folder with no Parquet files", "give the table's file")
     dataset = pyarrow.dataset.dataset(
@@ -84,13 +85,45 @@ def from_folder(path: str, title: str) -> Partitioned:
         fragment, first, _ = pieces[at]
         return f"row {first + row - starts[at] + 1} of `{Path(fragment.path).relative_to(root)}`"
 
-    def is_text(name: str) -> bool:
-        return all(name in schema.names for schema in schemas) and any(
-            cells.is_text(schema.field(name)) for schema in schemas
+    def top(places: Iterable[int]) -> Columns:
+        fragment = max(pieces, key=lambda piece: min(piece[2], TOP_ROWS))[0]
+        first, keys = (
+            fragment.head(TOP_ROWS),
+            pyarrow.dataset.get_partition_keys(fragment.partition_expression),
         )
+        stored = dict(zip(first.column_names, first.columns, strict=True))
+        return {at: stored.get(names[at], pa.repeat(keys.get(names[at], ""), len(first))) for at in places}
 
-    margin = tuple(at for at, name in enumerate(names) if (at < 2 or name == SAVED_INDEX) and is_text(name))
-    return Partitioned(title, names, read, where, _settle, margin=margin)
+    return Partitioned(title, names, read, where, top, _settle)
+
+
+def _current_files(root: Path, title: str) -> Iterable[str]:
+    """A table with a log keeps old files beside its current ones, and only the log tells them apart."""
+    advice = "export its current rows to a new folder of Parquet files"
+    for folder, (log, kind) in product((root, *root.parents), _LOGS.items()):
+        if any(folder.glob(log)) and (folder != root or kind != "Delta Lake"):
+            message = (
+                f"{title} is part of a table kept by {kind}, and may hold old rows beside the current ones"
+            )
+            raise InputError.of("bad-file", message, f"give `{folder}`" if kind == "Delta Lake" else advice)
+    if not (root / "_delta_log").is_dir():
+        files = (file for file in root.rglob("*") if file.suffix.lower() in (".parquet", ".pq", ""))
+        hidden = re.compile(r"(?:^|/)[._]")
+        return [
+            str(file)
+            for file in files
+            if file.is_file() and not hidden.search(file.relative_to(root).as_posix())
+        ]
+    require_dask("a Delta Lake table", "deltalake")
+    import deltalake
+
+    try:
+        table = deltalake.DeltaTable(root)
+        table.to_pyarrow_dataset()  # which refuses a table whose rows cannot be read from its files alone
+        return [str(Path(file)) for file in table.file_uris()]
+    except deltalake.exceptions.DeltaError as error:
+        message = f"cannot read the Delta Lake table {title}: {str(error).partition(chr(10))[0][:200]}"
+        raise InputError.of("bad-file", message, advice) from error
 
 
 def _pieces(fragment: Any) -> list[tuple[Any, int, int]]:

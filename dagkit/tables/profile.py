@@ -1,4 +1,7 @@
-"""What a column holds, as a summary that merges over the parts of a table."""
+"""The profile of a column: how many of its cells are numbers, dates or labels, and how they are written.
+
+Profiles of the parts of a table merge into that of the whole.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -13,6 +16,7 @@ import pyarrow.compute as pc
 from dagkit.tables import cells
 from dagkit.tables.cells import Column, mask, strings
 from dagkit.tables.dates import DATE_START, ISO_DAY, ORDERS, SERIALS, Dates, short_months
+from dagkit.tables.labels import MAYBE_MISSING, MISSING
 from dagkit.tables.numbers import NUMBER_START, Numbers
 from dagkit_estimators.core.rows import Array
 
@@ -34,7 +38,7 @@ class Cell(NamedTuple):
 
 @dataclass
 class Profile:
-    """How many cells have each trait, and the first that has it. Gaps have none."""
+    """How many cells have each trait, and the first that has it. Missing cells have no trait."""
 
     counts: Counter[str] = field(default_factory=Counter)
     first: dict[str, Cell] = field(default_factory=dict)
@@ -66,8 +70,8 @@ def _tally(labels: Column, counts: Array, rows: Array) -> Column:
     return pa.table({"label": labels, "count": counts, "row": rows})
 
 
-def profile(column: Column, rows: Array, want: Want, most: int | None = None) -> Profile:
-    """Look over one part of a column. Of its labels, at most `most` are kept."""
+def profile(column: Column, rows: Array, want: Want, most: int | None, missing: tuple[str, ...]) -> Profile:
+    """Profile one part of a column, keeping at most `most` labels. `missing` are words for unknown."""
     found = Profile()
     if not cells.is_text(column):
         if want != "category" and not _may_be_dates(column, want):
@@ -91,14 +95,17 @@ def profile(column: Column, rows: Array, want: Want, most: int | None = None) ->
     # Most columns show all their cells early on.
     early = which[:_EARLY_ROWS] if np.bincount(which[:_EARLY_ROWS], minlength=len(text)).all() else which
     first_rows[early[::-1]] = rows[: len(early)][::-1]
-    filled = (counts > 0) & ~cells.among(text, cells.MISSING)
+    filled = (counts > 0) & ~cells.among(text, MISSING)
     listed = np.flatnonzero(filled)[:most]  # taken, not sliced: a slice would travel with the whole column
     found.labels = [_tally(text, counts, first_rows).take(listed)]
+    # Merged cells leave each label in the first row of its group, with empty cells under it.
+    if (counts[filled] == 1).all() and 1 < filled.sum() <= len(rows) / 3 and filled[which[0]]:
+        found.first["merged"] = Cell(int(rows[0]), text[which[0]].as_py())
     if want == "category":
         return found
 
-    dash = filled & cells.among(text, ("-", "–", "—"))
-    filled &= ~cells.among(pc.utf8_lower(text), cells.MAYBE_MISSING)
+    dash = filled & cells.among(text, tuple(set("-–—").difference(missing)))
+    filled &= ~cells.among(pc.utf8_lower(text), (*MAYBE_MISSING, *missing))
     traits = {trait: has & filled for trait, has in _traits(text, filled, want).items()}
     traits |= {"dash": dash, "padded dash": dash & mask(pc.ends_with(written, " "))}
     for trait, has in traits.items():

@@ -1,5 +1,6 @@
 """How to read a column, decided once for the whole table from its profile."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
@@ -7,8 +8,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from dagkit.errors import InputError
-from dagkit.graph.attributes import BLANK, Attributes
+from dagkit.graph.attributes import BLANK, UNKNOWN, Attributes
 from dagkit.graph.names import spell
+from dagkit.keywords import flag
 from dagkit.tables import cells, labels
 from dagkit.tables.cells import Column, strings, whole
 from dagkit.tables.dates import ORDERS, Dates, are_months, short_months
@@ -19,6 +21,8 @@ from dagkit_estimators.core.rows import Array
 
 # More different values than this, such as 12 kg, 13 kg and so on, are measurements and not labels.
 _MOST_BANDS = 20
+# Past this many labels a column holds codes, in which case can matter.
+_MOST_WORDS = 1_000
 _SHORT_MONTHS = "short months"
 
 
@@ -33,6 +37,12 @@ class Request(NamedTuple):
     attributes: Attributes = BLANK
 
     @property
+    def missing_words(self) -> tuple[str, ...]:
+        """The words in `missing=[...]`, in lower case, unless `blank=` would fill their cells."""
+        words = self.attributes.missing if self.attributes.blank in (None, UNKNOWN) else ()
+        return tuple(word.lower() for word in words or () if not re.search(r"\d", word))
+
+    @property
     def is_compared(self) -> bool:
         """Whether this is a treatment or an outcome whose values are not declared to be plain labels."""
         return self.role != "other" and self.attributes.type != "category"
@@ -42,14 +52,14 @@ class Reading(NamedTuple):
     kind: Literal["number", "time", "category"]
     style: str = ""  # the decimal mark, or how dates are written; empty where the column is not text
     labels: Column = None  # every spelling in the column
-    codes: Array | None = None  # for each spelling, its level; -1 marks a gap
+    codes: Array | None = None  # for each spelling, its level; -1 marks a missing value
     levels: Column = None
     tally: Column = None  # for each spelling, its count and first row
     unit: str = ""  # as in `Coding`
     suspect_codes: Mapping[float, str] = {}  # codes whose value labels suggest that they mean unknown
 
     def convert(self, column: Column) -> Array:
-        """Floats with NaN for a gap (a time in days from 1970), or codes into `levels` with -1."""
+        """Floats with NaN where missing (a time in days from 1970), or codes into `levels` with -1."""
         if self.kind != "category" and not cells.is_text(column) and not (self.kind == "time" and self.style):
             return cells.floats(column)
         text, which = cells.distinct(cells.as_text(column))
@@ -73,7 +83,7 @@ class Classifier(NamedTuple):
     profile: Profile
     options: ReadOptions
     where: Callable[[int], str]
-    shown: frozenset[str]  # the decimal marks and date orders that the rest of the table shows
+    shown: frozenset[str]  # the decimal marks and date orders that the graph's other columns show
 
     def reading(self) -> Reading:
         counts, want = self.profile.counts, self.request.want
@@ -99,7 +109,7 @@ class Classifier(NamedTuple):
         """A few words among numbers are bad cells, and never make the column a category."""
         counts = self.profile.counts
         words = counts["different not number"]
-        if not counts["text"]:  # nothing but gaps, or labels such as `NA` that look like them
+        if not counts["text"]:  # nothing but missing values, or labels such as `NA` that look like them
             return not counts["stored number"] and any(map(len, self.profile.labels))
         return not (
             counts["stored number"]
@@ -118,7 +128,7 @@ class Classifier(NamedTuple):
         if self.profile.counts["different text"] > 100 * len(self.profile.labels):
             return False
         words = self.profile.tally["label"].to_pylist()
-        answers = [word for word in words if word.lower() not in cells.MAYBE_MISSING]
+        answers = [word for word in words if word.lower() not in labels.MAYBE_MISSING]
         return not self.profile.counts["stored number"] and labels.are_answers(answers)
 
     def _number(self) -> Reading:
@@ -138,8 +148,8 @@ class Classifier(NamedTuple):
         money = any(unit not in (UNIT, UNIT + "%") for unit in units)
         doubt = counts["dash"] and (self.request.is_compared or money or counts["padded dash"])
         if doubt and not (counts["zero"] or counts["stored number"] or self.options.drop_gaps):
-            advice = "write 0 for zero; if dashes are gaps, give `--drop-gaps`"
-            raise self._bad(first["dash"], "and no 0 anywhere, so a dash may be zero or a gap", advice)
+            advice = f"write 0 for zero; if a dash means missing, give {flag('drop_gaps', True)}"
+            raise self._bad(first["dash"], "and no 0 anywhere, so a dash may be zero or missing", advice)
         if not counts["text"]:
             return Reading("number")
         style = self._style(("point", "comma"), "either mark", "decimal")
@@ -176,7 +186,7 @@ class Classifier(NamedTuple):
         return Reading("time", _SHORT_MONTHS)
 
     def _style(self, styles: tuple[str, str], open_trait: str, option: str) -> str:
-        """The one of two ways of writing that the column is in."""
+        """Which of two decimal marks, or of two date orders, the column is written with."""
         counts, first = self.profile.counts, self.profile.first
         given: str | None = getattr(self.options, option)
         seen = sorted((style for style in styles if counts[style]), key=lambda style: -counts[style])
@@ -184,7 +194,7 @@ class Classifier(NamedTuple):
             raise self._clash(seen[1], seen[0], "write the whole column in one way")
         if seen and given and given != seen[0] and counts[open_trait]:
             raise self._bad(
-                first[seen[0]], f"which does not fit `--{option} {given}`", "leave the option out"
+                first[seen[0]], f"which does not fit {flag(option, given)}", "leave the option out"
             )
         if seen or given or not counts[open_trait]:
             return seen[0] if seen else given or styles[0]
@@ -199,18 +209,22 @@ class Classifier(NamedTuple):
         raise InputError.of(
             "ambiguous-column",
             f"column `{self.request.name}` has `{cell.text}` in {self.where(cell.row)}, "
-            f"and no cell shows {doubt}",
-            f"give `--{option} {styles[0]}` or `--{option} {styles[1]}`",
+            f"and no cell in the graph's columns shows {doubt}",
+            f"give {flag(option, styles[0])} or {flag(option, styles[1])}",
         )
 
     def _category(self) -> Reading:
         tally = self.profile.tally
+        cell = self.profile.first.get("merged")
+        if cell and pc.max(tally["count"]).as_py() == 1 and self.request.attributes.blank is None:
+            why = "and each label only once, with empty cells under it, as merged cells leave them"
+            raise self._bad(cell, why, "unmerge the cells, and write the label in every row")
         if (rounded := cells.matches(tally["label"], r"\d[.,]\d{1,5}E\+1\d")).any():
             first = tally.filter(rounded)
             cell = Cell(first["row"][0].as_py(), first["label"][0].as_py())
             advice = "export it again with the column as text, or different keys will count as one"
             raise self._bad(cell, "a long key that a spreadsheet has rounded", advice)
-        # Among numbered stores or customers, `NA` is what R writes for a gap.
+        # Among numbered stores or customers, `NA` is what R writes for a missing value.
         absent = cells.among(tally["label"], ("NA", "N/A", "."))
         if (
             absent.any()
@@ -219,13 +233,13 @@ class Classifier(NamedTuple):
         ):
             tally = tally.filter(~absent)
         spelt = whole(tally["label"])
-        if not labels.are_words(len(spelt)):
+        if len(spelt) > _MOST_WORDS:
             return Reading("category", "", spelt, np.arange(len(spelt)), spelt, tally)
         counts = dict(zip(spelt.to_pylist(), tally["count"].to_pylist(), strict=True))
         meant = labels.spellings(counts)
         if self.request.is_compared:
             directed = self.request.attributes.treated is not None
-            meant |= dict.fromkeys(labels.gaps_beside_pair(meant, directed=directed))
+            meant |= dict.fromkeys(labels.missing_beside_pair(meant, directed=directed))
         levels = labels.in_order(list({level for level in meant.values() if level is not None}))
         code: dict[str | None, int] = {level: at for at, level in enumerate(levels)}
         codes = np.array([code.get(level, -1) for level in meant.values()], np.int32)

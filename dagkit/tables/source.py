@@ -1,8 +1,8 @@
-"""What every kind of table offers: its header, and some of its columns."""
+"""What every kind of table offers: its header, and the columns that are asked for."""
 
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from dagkit.errors import InputError
@@ -11,69 +11,86 @@ from dagkit.tables.labels import folded
 from dagkit.tables.profile import Want
 from dagkit_estimators.core.rows import Rows
 
-# How far down a file the header may stand.
-HEADER_ROWS = 100
+HEADER_ROWS = 100  # how far down a file the header may stand
+TOP_ROWS = 20_000  # how many rows `top` gives
 MOST_COLUMNS = 100_000
-SAVED_INDEX = "__index_level_0__"  # the column in which pandas saves an unnamed index to Parquet
+
+Wanted = Mapping[int, Want]  # keyed by position in the header
+Columns = dict[int, Column]
 
 
 @dataclass(frozen=True)
 class Source:
     """A table that fits in memory."""
 
-    title: str  # how a message calls it
+    title: str  # what a message calls it
     names: tuple[str, ...]
-    read: Callable[[Mapping[int, Want]], dict[int, Column]]  # columns, by their place in the header
+    read: Callable[[Wanted, int | None], Columns]  # given a number of rows, it may stop after that many
     where: Callable[[int], str]  # a row's position from 0 -> the row as the user sees it
-    typed_by_hand: bool = False  # an empty row is then spacing, not a row of gaps
-    shown: frozenset[str] = frozenset()  # the decimal marks that its first rows show
+    typed_by_hand: bool = False  # if so, an empty row is spacing, not a row of missing values
+    decimal_marks: frozenset[str] = frozenset()  # those that the graph's columns use in their first rows
     categorical: frozenset[int] = frozenset()  # the columns that the user has made categories
-    # A row of totals says so in these columns, whether or not the graph names them.
-    margin: tuple[int, ...] = (0, 1)
-    top: Callable[[Mapping[int, Want]], dict[int, Column]] | None = None  # a quicker `read` of the first rows
+    value_labels: Mapping[int, Mapping[float, str]] = field(default_factory=dict)
+    split_header: bool = False  # whether some of the graph's names are in a row next to the header
+
+    @property
+    def margin(self) -> tuple[int, ...]:
+        """The columns in which a footnote may stand."""
+        return (0, 1) if self.typed_by_hand else ()
+
+    def top(self, places: Iterable[int]) -> Columns:
+        """The first rows of these columns."""
+        columns = self.read(dict.fromkeys(places, "category"), TOP_ROWS)
+        return {at: column[:TOP_ROWS] for at, column in columns.items()}
 
 
 @dataclass(frozen=True)
 class Partitioned:
-    """A table that stays in its partitions."""
+    """A table that stays in its partitions. The fields are those of `Source`."""
 
     title: str
     names: tuple[str, ...]
     read: Callable[[Mapping[str, int]], Rows]  # a block of Arrow columns, and ROW, for each partition
     where: Callable[[int], str]
-    settle: Callable[[Rows, int], Rows]  # cuts finished partitions of so many cells into blocks
-    shown: frozenset[str] = frozenset()
+    top: Callable[[Iterable[int]], Columns]
+    settle: Callable[[Rows, int], Rows]  # cuts finished partitions, of so many cells in all, into blocks
+    decimal_marks: frozenset[str] = frozenset()
     categorical: frozenset[int] = frozenset()
-    margin: tuple[int, ...] = ()  # as for a Source, but only columns of text
+    margin: tuple[int, ...] = ()
+    split_header: bool = False
 
 
 @lru_cache(1024)
 def heading(name: str) -> str:
-    """What a header has to share with a name to be taken for it."""
+    """A name in the form in which headers are compared: without case, spacing or invisible characters."""
     visible = (
         name if name.isprintable() else "".join(char for char in name if unicodedata.category(char) != "Cf")
     )
     return folded(unicodedata.normalize("NFKC", visible))
 
 
-def named(row: Iterable[object], expected: Iterable[str]) -> int:
-    """How many of the expected names the row holds."""
-    return len({heading(str(cell)) for cell in row} & {heading(name) for name in expected})
+def headings(row: Iterable[object]) -> set[str]:
+    return {heading(text) for cell in row if (text := str(cell).strip())}
 
 
 def header_row(rows: Sequence[Sequence[object]], expected: Sequence[str]) -> int:
     """The first row with the most of the graph's names; among equals, the first that is about full."""
-    wanted = {heading(name) for name in expected}
-    counts = []
-    for at, row in enumerate(rows[:HEADER_ROWS]):
+    wanted, counts = headings(expected), []
+    for at, row in enumerate(rows):
         if len(row) > MOST_COLUMNS:
             message = f"row {at + 1} has {len(row):,} cells, and the limit is {MOST_COLUMNS:,}"
             raise InputError.of("too-large", message, "give each record a line of its own")
-        filled = [text for cell in row if (text := str(cell).strip())]
-        found = len(wanted.intersection(map(heading, filled)))
+        found = len(wanted & headings(row))
         if found == len(wanted) > 1:
             return at
-        counts.append((found, len(filled)))
+        counts.append((found, sum(bool(str(cell).strip()) for cell in row)))
     # A saved index leaves one cell of the header empty.
     full = max(2, max((filled for _, filled in counts), default=0) - 1)
     return max(range(len(counts)), key=lambda at: (counts[at][0], min(counts[at][1], full)), default=0)
+
+
+def is_split_header(rows: Sequence[Sequence[object]], at: int, expected: Sequence[str]) -> bool:
+    """Whether a name that the header lacks, or a word of it, is in a row next to the header."""
+    lacking = headings(expected) - headings(rows[at])
+    near = headings(cell for row in (*rows[max(at - 2, 0) : at], *rows[at + 1 : at + 3]) for cell in row)
+    return any(near & {name, *filter(str.isalpha, name.split())} for name in lacking)

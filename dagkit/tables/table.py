@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from dagkit.errors import InputError, Refusal
@@ -14,15 +15,13 @@ from dagkit.findings import Finding, Span, capital, did_you_mean, listing, ticke
 from dagkit.progress import working
 from dagkit.tables import cells, labels, tidy
 from dagkit.tables.cells import Column, strings
-from dagkit.tables.formats import open_source
+from dagkit.tables.formats import open_source, within_memory
+from dagkit.tables.labelled import decoded
 from dagkit.tables.options import ReadOptions
 from dagkit.tables.profile import Profile, Want, profile
 from dagkit.tables.readings import Classifier, Reading, Request, short
 from dagkit.tables.source import Partitioned, Source, heading
 from dagkit_estimators.core.rows import ROW, Array, Block, MemoryRows, Rows, collect
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # The most cells that `load` brings together from a partitioned table: about 800 MB.
 MOST_COLLECTED = 100_000_000
@@ -31,17 +30,17 @@ _FEWEST_TO_RELEASE = 100_000  # rows
 
 @dataclass(frozen=True)
 class Typed:
-    """Columns as floats or codes, gaps kept, in one block for each part of the table."""
+    """Columns as floats or codes, missing values included, in one block for each part of the table."""
 
     parts: Rows
     readings: Mapping[str, Reading]
     count: int
-    full: frozenset[str]  # columns that are known to have no gaps
+    full: frozenset[str]  # columns that are known to have no missing values
 
 
 @dataclass(frozen=True)
 class Coded:
-    codes: Array  # into `levels`; -1 marks a gap
+    codes: Array  # into `levels`; -1 marks a missing value
     levels: Column
 
 
@@ -62,6 +61,8 @@ class Table:
     @property
     def contents(self) -> str:
         headers = [short(header.strip()) for header in self.names if header.strip()]
+        if self.source.split_header:
+            return "its header seems to take two rows, as merged cells do; put the names in one row"
         return f"its columns are {ticked(headers)}" if headers else "it has no named columns"
 
     def has(self, name: str) -> bool:
@@ -84,22 +85,20 @@ class Table:
         raise InputError(self.absence(name, span, advice))
 
     def absence(self, name: str, span: Span | None, advice: str | None, taken: Iterable[str] = ()) -> Finding:
-        """The columns of the names that are `taken` are not suggested."""
+        """The error for a column that the table lacks. Columns that are `taken` are not suggested."""
         others = set(map(heading, taken))
         free = [header.strip() for header in self.names if heading(header) not in others]
         longer = [header for header in free if heading(name) in heading(header)]  # such as with a unit
-        hint = did_you_mean(name, free) or self.contents
-        if len(longer) == 1 and len(name) > 2:
+        hint = self.contents if self.source.split_header else did_you_mean(name, free) or self.contents
+        if len(longer) == 1 and len(name) > 2 and not self.source.split_header:
             hint = f"did you mean `{short(longer[0])}`?"
         if advice:
             hint += f" {capital(advice)}" if hint.endswith("?") else f"; {advice}"
         message = f"{self.source.title} has no column `{name}`"
         return Finding("missing-column", "error", message, hint, (name,), span=span)
 
-    def load(self, columns: Mapping[str, Want]) -> "pd.DataFrame":
+    def load(self, columns: Mapping[str, Want]) -> pd.DataFrame:
         """`arrays` as a frame, indexed by position in the table. A category is a Categorical of text."""
-        import pandas as pd
-
         rows, values = self.arrays(columns)
         for name, column in values.items():
             if isinstance(column, Coded):
@@ -108,9 +107,9 @@ class Table:
         return pd.DataFrame(values, index=rows, copy=False)
 
     def arrays(self, columns: Mapping[str, Want]) -> tuple[Array, dict[str, Any]]:
-        """Each row's position in the table, and the columns under the names asked for, gaps kept.
+        """Each row's position in the table, and the columns under the names asked for.
 
-        A number is float64, with yes and no as 1 and 0. A category is `Coded`.
+        A number is float64, with NaN where missing, and yes and no as 1 and 0. A category is `Coded`.
         A time is datetime64, or float64 where periods are numbered.
         """
         typed = self.typed({name: Request(name, want) for name, want in columns.items()})
@@ -132,13 +131,14 @@ class Table:
         return values.pop(ROW), values
 
     def typed(self, requests: Mapping[str, Request]) -> Typed:
-        with working("Reading the table"):
+        with working("Reading the table"), within_memory(self.source.title):
             places = {key: self.place(request.name) for key, request in requests.items()}
-            raw, looks = self._records(places, requests)
+            suspects: dict[str, Mapping[float, str]] = {}
+            raw, looks = self._records(places, requests, suspects)
             if not (count := sum(rows for rows, _ in looks)):
                 raise InputError.of("empty-table", f"{self.source.title} has a header and no rows")
             profiles = {key: Profile.merged(look[key] for _, look in looks) for key in requests}
-            shown = self.source.shown.union(*(found.first for found in profiles.values()))
+            shown = self.source.decimal_marks.union(*(found.first for found in profiles.values()))
             names = {key: self.names[at].strip() for key, at in places.items()}
             classifiers = {
                 key: Classifier(
@@ -147,7 +147,10 @@ class Table:
                 for key, request in requests.items()
             }
             try:
-                readings = {key: classifier.reading() for key, classifier in classifiers.items()}
+                readings = {
+                    key: classifier.reading()._replace(suspect_codes=suspects.get(key, {}))
+                    for key, classifier in classifiers.items()
+                }
             except InputError:
                 tidy.refuse_units(raw, profiles, names, self.where)
                 raise
@@ -161,7 +164,7 @@ class Table:
             return Typed(parts, readings, count, full)
 
     def _records(
-        self, places: Mapping[str, int], requests: Mapping[str, Request]
+        self, places: Mapping[str, int], requests: Mapping[str, Request], suspects: dict[str, Any]
     ) -> tuple[Rows, list[tuple[int, dict[str, Profile]]]]:
         """The rows that are records, and for each part their number and the profile of each column."""
         margin = [at for at in self.source.margin if at < len(self.names) and at not in places.values()]
@@ -170,13 +173,43 @@ class Table:
         if isinstance(self.source, Partitioned):
             raw, by_hand = self.source.read(places), False
         else:
-            raw, by_hand = _in_memory(self.source, places, requests), self.source.typed_by_hand
+            raw, by_hand = self._in_memory(self.source, places, requests, suspects), self.source.typed_by_hand
         looks, profiles = zip(*raw.map(partial(_first_pass, names, by_hand, requests)), strict=True)
         others, notes = tidy.left_out(looks, names, self.where)
         for note in notes:
             self._note(note)
         raw = raw.transform(partial(tidy.without, others, tuple(requests)))
         return raw, list(profiles) if all(profiles) else raw.map(partial(_profile, requests))
+
+    def _in_memory(
+        self,
+        source: Source,
+        places: Mapping[str, int],
+        requests: Mapping[str, Request],
+        suspects: dict[str, Any],
+    ) -> Rows:
+        """The columns as one block. `suspects` receives the labelled codes that may mean unknown."""
+        wanted: dict[int, Want] = {}
+        for key, at in places.items():
+            wanted[at] = (
+                requests[key].want if key in requests and wanted.get(at) != "category" else "category"
+            )
+        columns = source.read(wanted, None)
+        count = len(next(iter(columns.values())))
+
+        def join(at: int) -> None:
+            columns[at] = cells.plain(columns[at], source.names[at])
+            if count > _FEWEST_TO_RELEASE:
+                pa.default_memory_pool().release_unused()  # or Arrow would keep the pieces as well
+
+        cells.per_column(join, dict.fromkeys(places[key] for key in requests), count)
+        block = {key: columns[at] for key, at in places.items()}
+        for key, request in requests.items():
+            if value_labels := source.value_labels.get(places[key]):
+                block[key], suspects[key], note = decoded(block[key], value_labels, request)
+                if note:
+                    self._note(note)
+        return MemoryRows((block | {ROW: np.arange(count)},))
 
     def _note(self, note: Finding) -> None:
         if note not in self.findings:
@@ -199,23 +232,6 @@ def open_table(data: Any, expected: Iterable[str] = (), options: ReadOptions | N
         return Table(open_source(data, tuple(expected), options), options)
 
 
-def _in_memory(source: Source, places: Mapping[str, int], requests: Mapping[str, Request]) -> Rows:
-    wanted: dict[int, Want] = {}
-    for key, at in places.items():
-        wanted[at] = requests[key].want if key in requests and wanted.get(at) != "category" else "category"
-    columns = source.read(wanted)
-    count = len(next(iter(columns.values())))
-
-    def join(at: int) -> None:
-        columns[at] = cells.plain(columns[at], source.names[at])
-        if count > _FEWEST_TO_RELEASE:
-            pa.default_memory_pool().release_unused()  # or Arrow would keep the pieces as well
-
-    cells.per_column(join, dict.fromkeys(places[key] for key in requests), count)
-    block = {key: columns[at] for key, at in places.items()}
-    return MemoryRows((block | {ROW: np.arange(count)},))
-
-
 def _first_pass(
     names: Mapping[str, str], by_hand: bool, requests: Mapping[str, Request], block: Block
 ) -> tuple[tidy.Look, tuple[int, dict[str, Profile]] | None]:
@@ -234,7 +250,7 @@ def _profile(requests: Mapping[str, Request], block: Block) -> tuple[int, dict[s
     rows = block[ROW]
 
     def look(key: str) -> Profile:
-        return profile(block[key], rows, requests[key].want, requests[key].most)
+        return profile(block[key], rows, requests[key].want, requests[key].most, requests[key].missing_words)
 
     return len(rows), cells.per_column(look, requests, len(rows))
 

@@ -65,3 +65,16 @@ def test_an_input_is_never_overwritten_and_an_unknown_ending_writes_nothing(tmp_
     with pytest.raises(InputError, match=r"`\.parquet`"):
         write_table(CLEAN, tmp_path / "out.docx")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_write_that_fails_is_reported_and_leaves_nothing(ending, tmp_path):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (300, limits[1]))
+    try:
+        with pytest.raises(InputError, match="cannot write"):
+            write_table(CLEAN, tmp_path / f"out{ending}")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())

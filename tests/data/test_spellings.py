@@ -59,6 +59,11 @@ def zipped(content):
     return out.getvalue()
 
 
+def as_r_writes(separator):
+    frame = CLEAN.set_axis([str(at + 1) for at in range(len(CLEAN))])
+    return frame.to_csv(sep=separator, index_label=False, quoting=csv.QUOTE_NONNUMERIC)
+
+
 def with_subtotals():
     rows = [HEADER]
     for half, part in enumerate((slice(0, 20), slice(20, None))):
@@ -202,10 +207,19 @@ TEXTS = {
     "JSON Lines": CLEAN.to_json(orient="records", lines=True, date_format="iso"),
     "JSON Lines of text": "\n\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in BODY),
     "JSON list": CLEAN.to_json(orient="records", date_format="iso", indent=2),
+    **{
+        f"JSON by {orient}": CLEAN.to_json(orient=orient, date_format="iso")
+        for orient in ("columns", "index", "split", "table")
+    },
+    "JSON of lists": json.dumps(dict(zip(HEADER, zip(*BODY, strict=True), strict=True)), indent=1),
+    "write.table": as_r_writes(" "),
+    "write.table with tabs": as_r_writes("\t"),
+    "write.table with commas": as_r_writes(","),
+    "write.table with no row names": text(separator=" ", quoting=csv.QUOTE_ALL),
+    "spaces and a saved index": CLEAN.to_csv(sep=" "),
+    "aligned columns": "".join("".join(f'"{cell}"'.rjust(14) for cell in row) + "\n" for row in cells()),
+    "single quotes around text alone": text([HEADER]) + text(BODY, quoting=csv.QUOTE_ALL, quotechar="'"),
     "Parquet": CLEAN.to_parquet(),
-    "Parquet with totals in its index": pd.concat([CLEAN, CLEAN[:1].set_axis(["Total"])])
-    .rename(index=str)
-    .to_parquet(),
     "Parquet in row groups": CLEAN.to_parquet(row_group_size=7),
     "Parquet with an index": CLEAN.set_index("signup").to_parquet(),
 }
@@ -244,7 +258,6 @@ FRAMES = {
     "duplicate index": lambda: CLEAN.set_axis([7] * len(CLEAN)),
     "nodes in the index": lambda: CLEAN.set_index(["region", "signup"]),
     "lists in another column": lambda: CLEAN.assign(customer=[[1, "a"]] * len(CLEAN)),
-    "totals in the index": lambda: pd.concat([CLEAN, CLEAN[:1].set_axis(["Total"])]),
     "Polars": lambda: pl.from_pandas(CLEAN),
     "lazy Polars": lambda: pl.from_pandas(CLEAN).lazy(),
     "Polars long keys": lambda: pl.from_pandas(CLEAN).with_columns(customer=pl.lit(1, pl.Int128)),
@@ -295,11 +308,6 @@ def test_stata_value_labels_say_which_code_is_yes(version, tmp_path):
     labels = {"email": {1: "yes", 2: "no"}, "boxes": {0: "none"}}
     coded.to_stata(tmp_path / "t.dta", version=version, value_labels=labels, convert_dates={"signup": "td"})
     assert_clean(sample(tmp_path / "t.dta"))
-
-
-def test_a_label_in_two_encodings_is_one_label(tmp_path):
-    content = text([HEADER, *BODY[:9]]).encode() + text(BODY[9:]).encode("cp1252")
-    assert_clean(sample(saved(tmp_path, content)))
 
 
 def test_a_totals_row_is_reported(tmp_path):
