@@ -1,8 +1,8 @@
 """Does the lifetime-value model recover a known truth, and where does it fail?
 
-    python benchmarks/lifetime_calibration.py [base] [channels] [variations] [--runs N] [--only WORD]
+    python benchmarks/lifetime_calibration.py [base] [channels] [variations] [small] [--runs N] [--only WORD]
 
-All three parts take about twenty CPU minutes. Run r of every design uses seed r.
+All four parts take about twenty CPU minutes. Run r of every design uses seed r.
 """
 
 import argparse
@@ -11,16 +11,20 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr
 from scipy.stats import spearmanr
 
 import dagkit
-from dagkit.designs.lifetime import gates, models
-from dagkit.identify.lifetime import USUAL, lifetime_plan
+from dagkit.designs.lifetime import models
+from dagkit.designs.lifetime.checks import on_contacts, on_purchases
+from dagkit.designs.lifetime.diagnostics import Credible
+from dagkit.identify.lifetime import lifetime_plan
 from dagkit.simulation.examples.lifetime_value import Channel, Market, draw
 from dagkit_estimators.lifetime import checks, policies
 from dagkit_estimators.lifetime.fitting import fit_joint, fit_purchases
-from dagkit_estimators.lifetime.panel import Recent, mixes
+from dagkit_estimators.lifetime.history import Recent, usual_features
+from dagkit_estimators.lifetime.panel import mixes
 from dagkit_estimators.lifetime.value import Forecast, Horizon
 
 YEAR = Horizon(52, 1.1 ** (-7 / 365.25))
@@ -32,7 +36,13 @@ PRICES = np.array([1.0, 5.0])
 
 
 def covers(figure, truth):
-    return figure["low"] <= truth <= figure["high"]
+    return figure.low <= truth <= figure.high
+
+
+def effects(fit):
+    """Each channel's lift and mean probit shift."""
+    means, sds = models.Fitted("", fit).effects
+    return [tuple(map(Credible.of, mean[:2], sd[:2])) for mean, sd in zip(means.T, sds.T, strict=True)]
 
 
 def score(world, fit, market):
@@ -40,17 +50,15 @@ def score(world, fit, market):
     channels, forecast = world.panel.channels, Forecast(fit, YEAR)
     truth = np.column_stack([world.purchases(mix) for mix in mixes(channels)])
     found = {}
-    for k, (channel, effect) in enumerate(
-        zip(market.channels, models.Fitted("", fit).effects(), strict=True)
-    ):
-        real, ours = (values[:, 2**k] - values[:, 0] for values in (truth, forecast.outlook.purchases))
+    for k, (channel, (lift, shift)) in enumerate(zip(market.channels, effects(fit), strict=True)):
+        real, ours = (values[:, 2**k] - values[:, 0] for values in (truth, forecast.expected.purchases))
         fifth = len(real) // 5
         figures = {
-            "mean m": effect["probit_shift"]["mean"],
-            "covers m": covers(effect["probit_shift"], channel.response),
-            "lift": effect["lift"]["mean"],
-            "covers lift": covers(effect["lift"], true_lift(market, channel)),
-            "rank correlation, m": spearmanr(world.response[:, k], forecast.outlook.latents[:, 1 + k])[0],
+            "mean m": shift.mean,
+            "covers m": covers(shift, channel.response),
+            "lift": lift.mean,
+            "covers lift": covers(lift, true_lift(market, channel)),
+            "rank correlation, m": spearmanr(world.response[:, k], forecast.expected.latents[:, 1 + k])[0],
             "rank correlation, increment": spearmanr(real, ours)[0],
             "top fifth's share of the best": real[np.argsort(-ours)[:fifth]].sum()
             / np.sort(real)[-fifth:].sum(),
@@ -58,7 +66,7 @@ def score(world, fit, market):
         found |= {f"{channel.name}: {name}": value for name, value in figures.items()}
 
     today = world.panel.contact_rates(13)
-    gains = forecast.outlook.purchases
+    gains = forecast.expected.purchases
     changes = {
         "everyone against none": (0 * today + 1, 0 * today),
         "today against none": (today, 0 * today),
@@ -97,9 +105,9 @@ def accuracy(market, runs):
         found = {"joint": score(world, joint, market) | {"CPU seconds, both fits": seconds}}
         if world.panel.channels == 1:
             found["no targeting"] = score(world, simpler, market)
-            gap, _, shift = checks.naive(world.panel, 0)
-            found["naive"] = {"contact: mean m": shift, "contact: lift": gap}
-            values = Forecast(fit_purchases(world.panel.without_marketing()), YEAR).outlook.purchases[:, 0]
+            (difference, shift, _), _ = checks.unadjusted(world.panel, 0)
+            found["naive"] = {"contact: mean m": shift, "contact: lift": difference}
+            values = Forecast(fit_purchases(world.panel.without_marketing()), YEAR).expected.purchases[:, 0]
             none, real = (
                 world.purchases(np.zeros(1)),
                 world.purchases(np.ones(1)) - world.purchases(np.zeros(1)),
@@ -111,10 +119,8 @@ def accuracy(market, runs):
                 "value over the true value without contact": values.sum() / none.sum(),
             }
         else:
-            effects = zip(market.channels, models.Fitted("", simpler).effects(), strict=True)
-            found["no targeting"] = {
-                f"{c.name}: mean m": effect["probit_shift"]["mean"] for c, effect in effects
-            }
+            pairs = zip(market.channels, effects(simpler), strict=True)
+            found["no targeting"] = {f"{c.name}: mean m": shift.mean for c, (_, shift) in pairs}
         for model, figures in found.items():
             for name, value in figures.items():
                 scores[name][model].append(value)
@@ -143,10 +149,11 @@ def no_calendar(panel):
 
 
 def waves(panel):
-    return gates.with_waves(gates.Prepared(no_calendar(panel), None, None, (), ())).panel
+    terms = pd.get_dummies(checks.waves(no_calendar(panel)), drop_first=True, dtype=float).to_numpy()
+    return replace(panel, calendar=(terms - terms.mean(axis=0)) / terms.std(axis=0))
 
 
-UNSTATED = history(*(Recent(feature.window, feature.most) for feature in USUAL))
+UNSTATED = history(*usual_features(1))
 BY_HISTORY = {"leaning": -1.0, "insight": 0.0, "quirks": 0.0, "by_recent": 0.5}
 COUNTED = one(**BY_HISTORY, recent=Recent(26, 4))
 VARIATIONS = {
@@ -192,31 +199,43 @@ def variations(runs, word):
             panel = draw(market, seed).panel
             panel = alter(panel) if alter else panel
             try:
-                findings = [*gates.on_contacts(panel, PLAN, "week"), *gates.on_purchases(panel)]
-                joint, simpler, compared = models.fit_both(panel, PLAN)
+                findings = [*on_contacts(panel, PLAN, "week"), *on_purchases(panel)]
+                (joint, simpler), compared = models.fit_both(panel, PLAN)
             except dagkit.DagkitError as refusal:
                 said[f"refused: {refusal.findings[0].code}"] += 1
                 continue
             said.update(finding.code for finding in [*findings, *compared])
-            [ours], [without] = models.allowing_for_extrapolation(joint).effects(), simpler.effects()
-            shift, lift = ours["probit_shift"], ours["lift"]
+            [(lift, shift)] = effects(models.allowing_for_extrapolation(joint).fit)
+            [(_, without)] = effects(simpler.fit)
             found.append(
-                [shift["mean"], covers(shift, market.channels[0].response), 100 * lift["mean"], 100 * truth,
-                 covers(lift, truth), without["probit_shift"]["mean"]]
+                [shift.mean, covers(shift, market.channels[0].response), 100 * lift.mean, 100 * truth,
+                 covers(lift, truth), without.mean]
             )  # fmt: skip
         means = "".join(f"{mean:10.3f}" for mean in np.mean(found, axis=0)) if found else ""
         print(f"  {name:<44}{means:<60}  {dict(said) or ''}", flush=True)
 
 
+def small(runs):
+    """Whether the normal approximation holds on the smallest tables that are accepted."""
+    for market in (Market(200, 20), Market(400, 8)):
+        truth = true_lift(market, market.channels[0])
+        lifts = [effects(fit_joint(fit_purchases(draw(market, seed).panel)))[0][0] for seed in range(runs)]
+        mean, covered = np.mean([[lift.mean, covers(lift, truth)] for lift in lifts], axis=0)
+        size = f"{market.customers} customers, {market.weeks} weeks"
+        print(f"{size}: lift {mean:.4f} (truth {truth:.4f}), covered in {covered:.0%} of {runs} runs")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["base", "channels", "variations"])
-    parser.add_argument("--runs", type=int, help="default: 100, and 10 for each variation")
+    parser.add_argument("parts", nargs="*", default=["base", "channels", "variations", "small"])
+    parser.add_argument("--runs", type=int, help="default: 100; 10 for each variation, 150 for `small`")
     parser.add_argument("--only", default="", help="the variations whose name holds this word")
     asked = parser.parse_args()
     if "base" in asked.parts:
         accuracy(Market(), asked.runs or 100)
     if "variations" in asked.parts:
         variations(asked.runs or 10, asked.only)
+    if "small" in asked.parts:
+        small(asked.runs or 150)
     if "channels" in asked.parts:
         accuracy(TWO, asked.runs or 100)

@@ -18,53 +18,32 @@ from dagkit.graph.names import spell
 from dagkit.graph.paths import Path, Tree
 from dagkit.graph.separation import open_path
 from dagkit.identify.question import Question
+from dagkit.keywords import flag
+from dagkit_estimators.lifetime.history import History, Recent, usual_features
 
 MOST_FEATURES = 4
-DESCRIPTIVE = "`--descriptive` gives lifetime values without the effect"
+DESCRIPTIVE = f"{flag('descriptive', True)} gives lifetime values without the effect"
 SENDS = "use the record of what was sent, as decided before the period began"
 _FEATURE = re.compile(r"(any|count) ([1-9][0-9]{0,2})(?: max ([1-9][0-9]{0,2}))?")
-
-
-@dataclass(frozen=True)
-class Feature:
-    """Periods with a purchase among the last `window`, counted up to `most`."""
-
-    window: int
-    most: int
-
-    def __str__(self) -> str:
-        if self.most == 1:
-            return (
-                f"any purchase in the last {self.window} periods"
-                if self.window > 1
-                else "a purchase last period"
-            )
-        cap = f", up to {self.most}" if self.most < self.window else ""
-        return f"the number of purchases in the last {self.window} periods{cap}"
-
-
-USUAL = (Feature(4, 1), Feature(13, 3), Feature(26, 4), Feature(52, 6))  # in weeks
 
 
 @dataclass(frozen=True)
 class LifetimePlan:
     model: Model
     question: Question
-    history: tuple[tuple[Feature, ...] | None, ...]  # for each channel; None where the graph does not say
+    history: tuple[tuple[Recent, ...] | None, ...]  # for each channel; None where the graph does not say
 
     @property
     def identified(self) -> bool:
         return not any(finding.severity == "error" for finding in self.findings)
 
-    def features(self, weeks: float) -> tuple[tuple[Feature, ...], ...]:
+    def features(self, weeks: float) -> History:
         """What each channel's targeting is modelled on, with periods of so many weeks.
 
         A feature that the firm follows and the model lacks biases the effect, and a spare one does not.
         So where the graph is silent, a range of them is used.
         """
-        windows = [(max(round(feature.window / weeks), 1), feature.most) for feature in USUAL]
-        usual = tuple(dict.fromkeys(Feature(window, min(most, window)) for window, most in windows))
-        return tuple(usual if stated is None else stated for stated in self.history)
+        return tuple(usual_features(weeks) if stated is None else stated for stated in self.history)
 
     @cached_property
     def causes(self) -> tuple[str, ...]:
@@ -114,9 +93,7 @@ class LifetimePlan:
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
-        if errors := tuple(self._errors()):
-            return errors
-        return tuple(self._notes())
+        return tuple(self._errors()) or tuple(self._notes())
 
     def to_dict(self) -> dict[str, Any]:
         channels = zip(self.model.treatments, self.history, strict=True)
@@ -125,18 +102,17 @@ class LifetimePlan:
             "leads": self.leads,
             "causes": list(self.causes),
             "fixed_hidden": list(self.hidden),
-            "history": {
-                name: None if stated is None else list(map(str, stated)) for name, stated in channels
-            },
+            "history": {name: None if said is None else list(map(str, said)) for name, said in channels},
             "findings": [finding.to_dict() for finding in self.findings],
         }
 
     @property
     def _keys(self) -> tuple[str, ...]:
-        """The time column, where it is a node too: waves of contact stand for it."""
+        """The time column, if it is also a node. The calendar terms for waves of contact adjust for it."""
         return tuple(node for node in self.question.earlier if node == self.model.time)
 
     def _fixed(self, varying: Collection[str]) -> frozenset[str]:
+        """The hidden nodes, and the unit, that nothing which changes over time affects."""
         q = self.question
         marked = [node for node in q.hidden if self.model.about(node).varies]
         moving = Tree([*marked, *varying, *q.treatments, *q.outcomes], q.graph.children)
@@ -160,9 +136,8 @@ class LifetimePlan:
             if node not in q.earlier:
                 message = f"the rows were selected on `{node}`, which depends on {channels} or `{outcome}`"
                 advice = "use every customer and every period, those without a purchase too"
-                yield Finding(
-                    "selection-bias", "error", message, advice, (node,), span=model.span(node, "selected")
-                )
+                span = model.span(node, "selected")
+                yield Finding("selection-bias", "error", message, advice, (node,), span=span)
         for node in model.adjust or ():
             if node in q.from_treatment:
                 code = "adjusts-mediator" if node in q.mediators else "adjusts-collider"
@@ -182,24 +157,20 @@ class LifetimePlan:
                 yield _on_path("open-backdoor", message, "leave out `adjust:`, and the graph chooses", path)
 
     def _notes(self) -> Iterator[Finding]:
-        q = self.question
-        if self.hidden:
-            node = next((name for name in self.hidden if name in q.hidden), None)
-            several = len(self.hidden) > 1
-            yield Finding(
-                "fixed-confounder",
-                "note",
-                f"{ticked(self.hidden)} {'are' if several else 'is'} hidden, "
-                "and taken to be fixed for each customer",
-                "if it changes from period to period, as with cart reminders, "
-                "the effect is overstated; say so "
-                f"with `{spell(node) if node else 'NAME'} [varies=true]`",
-                tuple(name for name in self.hidden if name in q.hidden),
-            )
+        if not self.hidden:
+            return
+        nodes = tuple(name for name in self.hidden if name in self.question.hidden)
+        verb = "are" if len(self.hidden) > 1 else "is"
+        message = f"{ticked(self.hidden)} {verb} hidden, and taken to be fixed for each customer"
+        advice = (
+            "a cause that changes from period to period, as with cart reminders, makes the effect too high; "
+            f"mark such a node with `{spell(nodes[0]) if nodes else 'NAME'} [varies=true]`"
+        )
+        yield Finding("fixed-confounder", "note", message, advice, nodes)
 
 
 def lifetime_plan(model: Model) -> LifetimePlan:
-    """An answer of no is a finding. Only a question that cannot be understood raises an error."""
+    """The graph's verdict. An effect that is not identified is a finding; an unclear question raises."""
     question = Question.of(model)
     if len(model.treatments) > 2 or len(model.outcomes) > 1:
         message = "lifetime value takes one outcome, and one or two channels as the treatment"
@@ -207,7 +178,7 @@ def lifetime_plan(model: Model) -> LifetimePlan:
     return LifetimePlan(model, question, tuple(_history(model, node) for node in model.treatments))
 
 
-def _history(model: Model, node: str) -> tuple[Feature, ...] | None:
+def _history(model: Model, node: str) -> tuple[Recent, ...] | None:
     if not model.about(node).history:
         return None
     if [text.lower() for text in model.about(node).history] == ["none"]:
@@ -224,7 +195,7 @@ def _history(model: Model, node: str) -> tuple[Feature, ...] | None:
                 span=model.span(node),
             )
         window = int(found[2])
-        features.append(Feature(window, 1 if found[1] == "any" else min(int(found[3] or window), window)))
+        features.append(Recent(window, 1 if found[1] == "any" else min(int(found[3] or window), window)))
     if len(features) > MOST_FEATURES:
         message = f"`{node}` has {len(features)} features in its `history`, and the most is {MOST_FEATURES}"
         raise InputError.of("bad-attribute", message, "keep those the firm leans on", span=model.span(node))

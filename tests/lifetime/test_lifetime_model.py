@@ -6,16 +6,16 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy.optimize import linprog
-from scipy.signal import lfilter
 from scipy.special import betaln, logsumexp
 from scipy.stats import beta, norm
 
 from dagkit.simulation.examples.lifetime_value import Channel, Market, draw
-from dagkit_estimators.lifetime import fitting, policies, sampling
-from dagkit_estimators.lifetime.chains import convergence
-from dagkit_estimators.lifetime.fitting import Fit, Unreliable, fit_joint, fit_purchases
-from dagkit_estimators.lifetime.likelihood import Likelihood, Rule
-from dagkit_estimators.lifetime.panel import Recent, mixes
+from dagkit_estimators.lifetime import checks, fitting, policies, sampling
+from dagkit_estimators.lifetime.fitting import Fit, FitError, fit_joint, fit_purchases
+from dagkit_estimators.lifetime.history import Recent
+from dagkit_estimators.lifetime.likelihood import Likelihood, QuadratureRule
+from dagkit_estimators.lifetime.panel import mixes
+from dagkit_estimators.lifetime.purchases import lifetimes
 from dagkit_estimators.lifetime.value import Horizon, _interval
 
 TWO = (Channel("email"), Channel("mail", 0.3, leaning=-1.0, recent=Recent(6, 3)))
@@ -33,10 +33,12 @@ def awkward(channels, calendar):
     seen = (periods >= rng.integers(0, 4, (12, 1))) & (periods < rng.integers(11, 17, (12, 1)))
     terms = rng.normal(size=(14, 1)) if calendar == "every period differs" else (periods[:, None] % 2) * 1.0
     likelihood = Likelihood(replace(panel, seen=seen & (rng.random((12, 14)) > 0.1), calendar=terms), True)
-    start = next(fitting._guesses(likelihood.panel, fitting._first_guess(likelihood.panel)))
+    start = next(fitting._joint_starts(likelihood.panel, fitting._purchase_start(likelihood.panel)))
     vector = likelihood.layout.pack(start)
     vector += 0.15 * rng.normal(size=len(vector))
-    return Fit(likelihood, likelihood.adapt(vector, Rule.plain(panel, 1)), vector, np.eye(len(vector)))
+    return Fit(
+        likelihood, likelihood.adapt(vector, QuadratureRule.plain(panel, 1)), vector, np.eye(len(vector))
+    )
 
 
 def by_the_definition(panel, population, customer, latents):
@@ -50,7 +52,7 @@ def by_the_definition(panel, population, customer, latents):
         if not panel.seen[customer, t]:
             continue
         sent = panel.contacted[:, customer, t]
-        for k, rule in enumerate(population.rules):
+        for k, rule in enumerate(population.targeting):
             past = [
                 min(panel.bought[customer, max(t - f.window, 0) : t].sum(), f.most) for f in panel.history[k]
             ]
@@ -65,22 +67,18 @@ CASES = list(product([TWO[:1], TWO], ["two seasons", "every period differs"]))
 
 
 @pytest.mark.parametrize(("channels", "calendar"), CASES)
-def test_the_samplers_density_is_the_models_definition(channels, calendar):
+def test_the_purchase_likelihood_is_the_models_definition(channels, calendar):
     fit = awkward(channels, calendar)
-    panel, population = fit.likelihood.panel, fit.population
-    standard = np.random.default_rng(2).normal(size=(12, fit.layout.latents))
-    latents = population.means(panel.traits) + standard @ population.root.T
-    expected = sum(by_the_definition(panel, population, i, latents[i : i + 1])[0] for i in range(12))
+    panel, population = fit.likelihood.panel, replace(fit.population, targeting=())
+    (block,) = fit.likelihood.blocks
+    latents = np.random.default_rng(2).normal(-0.5, 0.5, (12, 1 + len(channels), 3))
 
-    log, by_vector, by_standard = sampling.exact_density(fit, fit.centre, standard)
+    found = block.purchases.evidence(latents, population.calendar, lifetimes(population, panel.periods))
 
-    assert log == pytest.approx(expected + fit.layout.prior(fit.centre)[0] - (standard**2).sum() / 2)
-    rng = np.random.default_rng(3)
-    along, across = 1e-6 * rng.normal(size=by_vector.shape), 1e-6 * rng.normal(size=by_standard.shape)
-    ends = [sampling.exact_density(fit, fit.centre + s * along, standard + s * across)[0] for s in (1, -1)]
-    assert (ends[0] - ends[1]) / 2 == pytest.approx(
-        along @ by_vector + np.vdot(across, by_standard), rel=1e-5
-    )
+    expected = [
+        by_the_definition(panel, population, i, each.T) for i, each in zip(block.rows, latents, strict=True)
+    ]
+    np.testing.assert_allclose(found.log, expected)
 
 
 @pytest.mark.parametrize(("channels", "calendar"), CASES)
@@ -101,7 +99,7 @@ def test_quadrature_agrees_with_averaging_over_the_population(channels):
     fit = awkward(channels, "two seasons")
     panel, population = fit.likelihood.panel, fit.population
     spread = np.random.default_rng(4).normal(size=(20_000, fit.layout.latents)) @ population.root.T
-    (part,) = fit.likelihood.weigh(population, fit.rule)
+    (part,) = fit.likelihood.posteriors(population, fit.rule)
 
     for customer, log in list(zip(part.block.rows, part.log, strict=True))[::3]:
         each = np.exp(
@@ -113,7 +111,7 @@ def test_quadrature_agrees_with_averaging_over_the_population(channels):
 
 def test_customers_who_always_buy_are_not_left_outside_their_nodes():
     fit = fit_joint(fit_purchases(draw(Market(2000, 40, baseline=-1.0, baseline_sd=0.9)).panel))
-    finest = fit.likelihood.adapt(fit.centre, Rule.plain(fit.likelihood.panel, 3))
+    finest = fit.likelihood.adapt(fit.centre, QuadratureRule.plain(fit.likelihood.panel, 3))
 
     step = fit.covariance @ fit.likelihood.density(fit.centre, finest).gradient
 
@@ -130,33 +128,26 @@ def test_a_large_panel_started_from_a_pilot_reaches_the_same_fit(monkeypatch):
     assert np.abs((staged.centre - whole.centre) / np.sqrt(np.diag(whole.covariance))).max() < 0.3
 
 
-def test_both_samplers_agree_with_the_normal_approximation():
+def test_importance_draws_agree_with_the_normal_approximation():
     fit = fit_joint(fit_purchases(draw(Market(250, 26, baseline=-1.0)).panel))
     response, sd = fit.centre[2], np.sqrt(fit.covariance[2, 2])
 
-    exact = sampling.hamiltonian(fit, 800, np.random.default_rng(0), quiet)
-    weighted = sampling.importance(fit, 400, np.random.default_rng(0), quiet)
+    refit = sampling.importance(fit, 400, np.random.default_rng(0), quiet).refit(fit)
 
-    assert exact.checks["r_hat"] < 1.05 and exact.checks["effective_draws"] > 100
-    for draws in (exact, weighted):
-        refit = draws.refit(fit)
-        assert refit.centre[2] == pytest.approx(response, abs=0.3 * sd)
-        assert np.sqrt(refit.covariance[2, 2]) == pytest.approx(sd, rel=0.2)
-    with pytest.raises(Unreliable, match="importance draws"):
+    assert refit.centre[2] == pytest.approx(response, abs=0.3 * sd)
+    assert np.sqrt(refit.covariance[2, 2]) == pytest.approx(sd, rel=0.2)
+    with pytest.raises(FitError, match="importance draws"):
         sampling.importance(
             replace(fit, centre=fit.centre + 3 * fit.steps()[2]), 100, np.random.default_rng(0), quiet
         )
 
 
-def test_effective_draws_and_r_hat_of_known_chains():
-    noise = np.random.default_rng(0).normal(size=(4, 4000, 2))
-    sticky = lfilter([1], [1, -0.8], noise, axis=1)
+def test_the_unadjusted_standard_errors_are_those_of_a_bootstrap_over_customers():
+    panel, rng = draw(Market(300, 12)).panel, np.random.default_rng(0)
 
-    r_hat, effective = convergence(sticky)
+    again = [checks.unadjusted(panel.take(rng.integers(300, size=300)), 0)[0] for _ in range(1000)]
 
-    np.testing.assert_allclose(effective, 16_000 * 0.2 / 1.8, rtol=0.2)
-    assert r_hat.max() < 1.01
-    assert convergence(noise + np.array([0, 0, 0, 1.5])[:, None, None])[0].min() > 1.1
+    np.testing.assert_allclose(checks.unadjusted(panel, 0)[1], np.std(again, axis=0), rtol=0.08)
 
 
 def test_discounted_periods_left_are_an_integral_over_the_chance_of_leaving():

@@ -7,7 +7,7 @@ import pytest
 import dagkit
 from dagkit.identify.lifetime import lifetime_plan
 from dagkit_estimators.lifetime import fitting, sampling
-from dagkit_estimators.lifetime.panel import Recent
+from dagkit_estimators.lifetime.history import Recent
 from lifetime.customer_data import HEAD, HIDDEN, codes, refusal, run, table
 
 BY_HISTORY = {"leaning": -1.0, "insight": 0.0, "quirks": 0.0, "by_recent": 0.5, "recent": Recent(26, 4)}
@@ -82,9 +82,7 @@ def test_constant_contact_is_refused_and_descriptive_values_are_offered():
     finding, described = refusal(data), run(data, descriptive=True)
 
     assert (
-        finding.code == "few-switchers"
-        and "never changes" in finding.message
-        and "--descriptive" in finding.help
+        finding.code == "few-switchers" and finding.nodes == ("contact",) and "--descriptive" in finding.help
     )
     assert not described.headline.identified and "scenarios" not in described.details
     assert described.table("customers")["value"].sum() == pytest.approx(described.details["value"]["mean"])
@@ -113,7 +111,7 @@ def test_under_a_hundred_buyers_who_switch_is_refused():
 @pytest.mark.parametrize(
     ("contact", "code", "words"),
     [
-        (lambda d: d["week"].dt.day % 2, "contact-determined", "settled by the week"),
+        (lambda d: d["week"].dt.day % 2, "contact-determined", "by the week"),
         (
             lambda d: sum(d.groupby("customer")["purchase"].shift(k, fill_value=0) for k in (1, 2, 3, 4)),
             "contact-determined",
@@ -158,16 +156,19 @@ def test_a_search_that_does_not_settle_is_withheld(monkeypatch):
 
     finding = refusal(table())
 
-    assert finding.code == "fit-withheld" and "not settled" in finding.message
+    assert finding.code == "fit-withheld" and "not converged" in finding.message
 
 
-def test_chains_that_have_not_converged_are_withheld(monkeypatch):
-    monkeypatch.setattr(sampling, "WARMUP", 2)
-    monkeypatch.setattr(sampling, "CHAINS", 2)
+def test_importance_draws_with_uneven_weights_are_withheld(monkeypatch):
+    monkeypatch.setattr(sampling, "LEAST_EFFECTIVE_SHARE", 0.99)
 
-    finding = refusal(table(250, 20, baseline=-1.0), posterior="mcmc", draws=100)
+    finding = refusal(table(250, 20, baseline=-1.0), posterior="draws", draws=100)
 
-    assert finding.code == "fit-withheld" and "R-hat" in finding.message and "--draws 400" in finding.help
+    assert finding.code == "fit-withheld" and "--posterior" in finding.help
+
+
+def test_an_estimand_or_an_assumption_meant_for_rows_is_refused():
+    assert refusal(None, estimand="ate").code == refusal(None, assume_no="keenness").code == "bad-option"
 
 
 def test_customers_who_never_switch_are_marked_and_few_purchases_are_warned_of():

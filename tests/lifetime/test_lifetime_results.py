@@ -44,7 +44,7 @@ def test_modelling_the_targeting_removes_the_bias(analysis):
     assert shifts == pytest.approx({"clv": 0.60, "clv-no-targeting": 0.71, "naive": 0.90}, abs=0.035)
     assert analysis.headline.effect == pytest.approx(0.118, abs=3 * analysis.headline.se)
     assert [estimate.identified for estimate in analysis] == [True, False, False]
-    assert (analysis.headline.adjusted, analysis.details["fixed_hidden"]) == (("loyalty",), ("keenness",))
+    assert (analysis.headline.adjusted, analysis.details["fixed_hidden"]) == (("loyalty",), ["keenness"])
     assert codes(analysis) == set() and codes(analysis, "note") == {"fixed-confounder"}
 
 

@@ -17,7 +17,7 @@ BOUGHT, SENT = (DATA[name].to_numpy().reshape(300, 20) > 0 for name in ("purchas
 
 
 def grid(data, period=None, model=MODEL):
-    return read_grid(model, open_table(data), ("loyalty", "sale"), period)
+    return read_grid(model, open_table(data), ("loyalty", "sale"), LogOptions(period=period))
 
 
 def logs(data=DATA):
@@ -48,7 +48,7 @@ def test_a_panel_reads_the_same_in_any_order_and_coding(rewrite):
     records = grid(rewrite(DATA))
 
     assert np.array_equal(records.bought, BOUGHT) and np.array_equal(records.contacted[0], SENT)
-    assert records.seen.all() and records.spent is None and records.period == "week"
+    assert records.seen.all() and records.spent is None and records.clock.period == "week"
     assert (list(records.traits), list(records.calendar)) == (["loyalty"], ["sale"])
 
 
@@ -75,10 +75,10 @@ def test_a_few_gaps_are_unknown_and_many_are_refused():
     data = DATA.astype({"purchase": float}).drop(index=[5, 27])
     data.loc[50, "purchase"] = np.nan
 
-    records = grid(data)
+    records = grid(data := open_table(data))
 
     assert list(np.flatnonzero(~records.seen)) == [5, 27, 50]
-    assert "2 have no row and 1 have an empty `purchase`" in records.findings[0].message
+    assert "2 have no row and 1 have an empty `purchase`" in data.findings[0].message
     assert "write zeros" in refusal(DATA.sample(frac=0.8, random_state=0)).help
 
 
@@ -132,11 +132,12 @@ def test_logs_alone_recover_the_effect_although_customers_arrive_late():
 
 def test_only_whole_periods_that_both_logs_cover_are_used():
     sales, sends = logs()
+    sales = open_table(sales[sales["week"] < "2025-05-18"])
 
-    records = from_logs(sales[sales["week"] < "2025-05-18"], sends[sends["week"] > "2025-02-01"])
+    records = from_logs(sales, sends[sends["week"] > "2025-02-01"])
 
     assert records.bought.sum() == BOUGHT[:, 4:18].sum() and records.last == "2025-05-08"
-    assert records.findings[0].code == "logs-disagree"
+    assert sales.findings[0].code == "logs-disagree"
 
 
 def test_a_channel_column_tells_two_channels_apart():
@@ -155,15 +156,55 @@ def test_a_channel_column_tells_two_channels_apart():
         from_logs(sales, sends, model=model)
 
 
-def test_one_channel_is_picked_out_of_a_log_however_it_is_spelt():
+@pytest.mark.parametrize("label", ["email", "E-Mails"])
+def test_a_label_like_the_only_channel_is_asked_about_and_the_advice_settles_it(label):
     sales, sends = logs()
-    sends = sends.assign(channel=np.where(sends["customer"] % 3, "E-Mails", "SMS"))
-    question = "treatment: {0}; outcome: purchase; unit: customer; time: week; {0} -> purchase"
+    sends = sends.assign(channel=np.where(sends["customer"] % 3, label, "SMS"))
+    question = "treatment: {0}; outcome: purchase; unit: customer; time: week; {0} -> purchase\n"
 
-    email, either = (from_logs(sales, sends, model=dagkit.parse(question.format(n))) for n in ("email", "ad"))
+    with pytest.raises(dagkit.DagkitError) as asked:
+        from_logs(sales, sends, model=dagkit.parse(question.format("email")))
+    line, name = asked.value.findings[0].help.split("`")[1::2]
+    email = from_logs(sales, sends, model=dagkit.parse(question.format("email") + line))
+    either = from_logs(sales, sends, model=dagkit.parse(question.format(name)))
 
-    assert email.contacted.sum() == (sends["channel"] == "E-Mails").sum()
-    assert either.contacted.sum() == len(sends) and "all count as `ad`" in either.findings[-1].message
+    assert email.contacted.sum() == (sends["channel"] == label).sum()
+    assert either.contacted.sum() == len(sends)
+
+
+def test_two_channels_can_name_their_labels_in_any_column():
+    model = dagkit.parse(
+        "treatment: email, mail; outcome: purchase; unit: customer; time: week; email, mail -> purchase\n"
+        'email [column="medium", treated="EM"]; mail [column="medium", treated="DM"]'
+    )
+    sales, sends = logs()
+
+    records = from_logs(
+        sales, sends.assign(medium=np.take(["EM", "DM", "SMS"], sends["customer"] % 3)), model=model
+    )
+
+    assert list(records.contacted.sum(axis=(1, 2))) == [(sends["customer"] % 3 == k).sum() for k in (0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("column", "option", "period", "assumed"),
+    [
+        ("Month No", None, "month", False),
+        ("quarter", None, "quarter", False),
+        ("t", None, "week", True),
+        ("holiday_week", None, "week", True),
+        ("t", "day", "day", False),
+    ],
+)
+def test_the_length_of_a_numbered_period_is_named_or_stated_as_an_assumption(column, option, period, assumed):
+    data = DATA.assign(**{column: DATA["week"].dt.isocalendar().week.astype(int)}).drop(columns="week")
+
+    analysis = run(
+        data, head=HEAD.replace("time: week", f'time: "{column}"'), period=option, descriptive=True
+    )
+
+    assert analysis.details["period"] == period
+    assert (f"each `{column}` is a week" in " ".join(repr(analysis).split())) == assumed
 
 
 def test_logs_that_cannot_be_joined_say_why():
@@ -171,9 +212,7 @@ def test_logs_that_cannot_be_joined_say_why():
     graph = "contact <-> purchase"
     thanks = sales.sample(frac=0.5, random_state=0).assign(week=lambda d: d["week"] + pd.Timedelta(minutes=5))
 
-    assert (
-        "in common" in refusal(sales, graph, contacts=sends.assign(customer=sends["customer"] + 1000)).message
-    )
+    assert "share" in refusal(sales, graph, contacts=sends.assign(customer=sends["customer"] + 1000)).message
     assert "--customer-table" in refusal(sales, contacts=sends).help
     assert "--contacts" in refusal(sales, graph).help
     assert refusal(sales, graph, contacts=pd.concat([sends, thanks])).code == "contact-follows-purchase"

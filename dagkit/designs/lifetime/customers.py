@@ -1,151 +1,123 @@
 """Customer by customer: the table, the segments, and how the ranking differs from a conventional one."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
+from dagkit.designs.lifetime.binding import Sample
+from dagkit.designs.lifetime.diagnostics import Ranking, Segment
 from dagkit.designs.lifetime.scenarios import Planner
 from dagkit.progress import working
 from dagkit_estimators.lifetime import checks, policies
 from dagkit_estimators.lifetime.panel import Array
-from dagkit_estimators.lifetime.value import Outlook
+from dagkit_estimators.lifetime.value import Forecast
 
-SEGMENTS = (
-    "low baseline, low response",
-    "low baseline, high response",
-    "high baseline, low response",
-    "high baseline, high response",
-)
+SEGMENTS = tuple(f"{a} baseline, {b} response" for a in ("low", "high") for b in ("low", "high"))
 PLOTTED = 1_500
 
 
-@dataclass(frozen=True)
-class Customers:
-    planner: Planner
-    ids: pd.Index
-    unit: str
-    channels: tuple[str, ...]
-    conventional: Array  # each one's value by the model that knows nothing of marketing
+def point_estimates(planner: Planner, conventional: Array) -> pd.DataFrame:
+    """The table of customers without its intervals, which take far longer to find.
 
-    @property
-    def outlook(self) -> Outlook:
-        return self.planner.forecast.outlook
-
-    @cached_property
-    def baseline(self) -> Array:
-        return self.outlook.chances[:, 0]
-
-    @cached_property
-    def lifts(self) -> Array:
-        return np.asarray(
-            self.outlook.chances[:, 2 ** np.arange(len(self.channels))] - self.baseline[:, None]
-        )
-
-    @cached_property
-    def response(self) -> Array:
-        return np.asarray(self.outlook.latents[:, 1:].mean(axis=1))
-
-    @cached_property
-    def potential(self) -> Array:
-        """What contact in every period would add, before its cost."""
-        return np.asarray(self.planner.values[:, -1] - self.planner.values[:, 0])
-
-    @cached_property
-    def segment(self) -> Array:
-        return np.asarray(
-            2 * (self.baseline > np.median(self.baseline)) + (self.response > np.median(self.response))
-        )
-
-    def segments(self) -> list[dict[str, Any]]:
-        planner, found = self.planner, []
-        for code in reversed(np.unique(self.segment)):
-            rows = self.segment == code
-            found.append(
-                {
-                    "segment": SEGMENTS[code],
-                    "customers": int(rows.sum()),
-                    "active": self.outlook.active[rows].mean(),
-                    "baseline": self.baseline[rows].mean(),
-                    "lift": dict(zip(self.channels, self.lifts[rows].mean(axis=0), strict=True)),
-                    "contact_rate": planner.today[rows].mean(),
-                    "best_rate": planner.best[rows].mean(),
-                    "increment": planner.worth(planner.today * rows[:, None], 0 * planner.today),
-                }
-            )
-        return found
-
-    def ranking(self) -> dict[str, Any]:
-        """The two orders compared, by what contacting from the top down would add."""
-        ours, theirs = _ranks(self.potential), _ranks(self.conventional)
-        fifth = len(ours) // 5
-        steps = np.linspace(0, len(ours), 51).astype(int)
-
-        def curve(ranks: Array) -> Array:
-            return np.concatenate([[0], np.cumsum(self.potential[np.argsort(ranks)])])
-
-        best, usual = curve(ours), curve(theirs)
-        return {
-            "correlation": np.corrcoef(ours, theirs)[0, 1],
-            "shared_top_fifth": ((ours <= fifth) & (theirs <= fifth)).sum() / fifth,
-            "top_fifth_gain": best[fifth],
-            "conventional_top_fifth_gain": usual[fifth],
-            "curve": {"share": steps / len(ours), "gain": best[steps], "conventional": usual[steps]},
-        }
-
-    def points(self) -> pd.DataFrame:
-        """Enough customers for a picture."""
-        columns = {"baseline": self.baseline, "responsiveness": self.response, "segment": self.segment}
-        return pd.DataFrame(columns).iloc[self.planner.forecast.panel.sample(PLOTTED)]
-
-    def table(self) -> pd.DataFrame:
-        return self._table.copy()
-
-    @cached_property
-    def _table(self) -> pd.DataFrame:
-        planner, forecast = self.planner, self.planner.forecast
-        shares = policies.shares(planner.today)
-        with working("Finding each customer's intervals"):
-            ends = forecast.intervals(shares)
-        columns: dict[str, Any] = {"active": self.outlook.active}
-
-        def add(name: str, mean: Array, low_high: Array) -> None:
-            columns.update(
-                {name: mean, f"{name}_low": low_high.min(axis=0), f"{name}_high": low_high.max(axis=0)}
-            )
-
-        tags = [f"_{name}" for name in self.channels] if len(self.channels) > 1 else [""]
-        add("baseline", self.baseline, ends["baseline"])
-        for channel, tag in enumerate(tags):
-            add(f"responsiveness{tag}", self.outlook.latents[:, 1 + channel], ends["response"][:, :, channel])
-            add(f"lift{tag}", self.lifts[:, channel], ends["lift"][:, :, channel])
-        earns, charged = planner.money.earns, planner.today @ planner.charges
-        without, marketed = planner.values[:, 0], (shares * planner.values).sum(axis=1) - charged
-        add("value_without", without, ends["without"] * earns)
-        add("value_with", marketed, ends["with"] * earns - charged)
-        add("increment", marketed - without, ends["increment"] * earns - charged)
-        add("potential", self.potential, ends["always"] * earns)
-        for channel, tag in enumerate(tags):
-            columns[f"contact_rate{tag}"] = planner.today[:, channel]
-            columns[f"best_rate{tag}"] = planner.best[:, channel]
-        columns |= {
-            "segment": pd.Categorical.from_codes(self.segment, SEGMENTS),
-            "rank": _ranks(self.potential),
-            "conventional_value": self.conventional,
-            "conventional_rank": _ranks(self.conventional),
-            "extrapolated": ~checks.switchers(forecast.panel).all(axis=1),
-        }
-        return with_ids(columns, self.unit, self.ids)
+    `conventional` is each customer's value by the model that knows nothing of marketing.
+    """
+    expected, values = planner.forecast.expected, planner.values
+    baseline, response = expected.chances[:, 0], expected.latents[:, 1:].mean(axis=1)
+    columns = {"active": expected.active, "baseline": baseline}
+    for channel, suffix in enumerate(_suffixes(planner)):
+        columns[f"responsiveness{suffix}"] = expected.latents[:, 1 + channel]
+        columns[f"lift{suffix}"] = expected.chances[:, 2**channel] - baseline
+    marketed = (policies.shares(planner.today) * values).sum(axis=1) - planner.today @ planner.money.charges
+    columns |= {"value_without": values[:, 0], "value_with": marketed, "increment": marketed - values[:, 0]}
+    columns["potential"] = values[:, -1] - values[:, 0]
+    for channel, suffix in enumerate(_suffixes(planner)):
+        columns[f"contact_rate{suffix}"] = planner.today[:, channel]
+        columns[f"best_rate{suffix}"] = planner.best[:, channel]
+    segment = 2 * (baseline > np.median(baseline)) + (response > np.median(response))
+    return pd.DataFrame(columns).assign(
+        segment=pd.Categorical.from_codes(segment, SEGMENTS),
+        rank=_ranks(columns["potential"]),
+        conventional_value=conventional,
+        conventional_rank=_ranks(conventional),
+        extrapolated=~checks.switchers(planner.forecast.panel).all(axis=1),
+    )
 
 
-def with_ids(columns: dict[str, Any], unit: str, ids: pd.Index) -> pd.DataFrame:
-    """The columns after the customers' keys, which are whole numbers again where they were written so."""
-    whole = ids.str.fullmatch(r"0|[1-9][0-9]{0,14}").all()
-    frame = pd.DataFrame(columns)
-    frame.insert(0, unit, ids.astype("int64") if whole else ids, allow_duplicates=True)
+def with_intervals(frame: pd.DataFrame, planner: Planner, sample: Sample) -> pd.DataFrame:
+    with working("Finding each customer's intervals"):
+        ends = planner.forecast.intervals(policies.shares(planner.today))
+    earns, charged = sample.money.earns, planner.today @ sample.money.charges
+    intervals = {
+        "baseline": ends["baseline"],
+        "value_without": ends["without"] * earns,
+        "value_with": ends["with"] * earns - charged,
+        "increment": ends["increment"] * earns - charged,
+        "potential": ends["always"] * earns,
+    }
+    for channel, suffix in enumerate(_suffixes(planner)):
+        intervals[f"responsiveness{suffix}"] = ends["response"][:, :, channel]
+        intervals[f"lift{suffix}"] = ends["lift"][:, :, channel]
+    return _table(frame, intervals, sample.customers)
+
+
+def described(forecast: Forecast, sample: Sample) -> pd.DataFrame:
+    """The table of customers in a descriptive analysis."""
+    expected, earns = forecast.expected, sample.money.earns
+    ends = forecast.intervals(np.ones((len(earns), 1)))
+    frame = pd.DataFrame({"active": expected.active, "chance": expected.chances[:, 0]})
+    frame["value"] = expected.purchases[:, 0] * earns
+    return _table(frame, {"chance": ends["baseline"], "value": ends["without"] * earns}, sample.customers)
+
+
+def points(frame: pd.DataFrame, planner: Planner) -> pd.DataFrame:
+    """Enough customers for a picture."""
+    response = planner.forecast.expected.latents[:, 1:].mean(axis=1)
+    dots = frame[["baseline"]].assign(responsiveness=response, segment=frame["segment"].cat.codes)
+    return dots.iloc[planner.forecast.panel.sample(PLOTTED)]
+
+
+def segments(frame: pd.DataFrame, planner: Planner) -> tuple[Segment, ...]:
+    lifts = dict(zip(planner.money.channels, _suffixes(planner), strict=True))
+
+    def segment(name: str) -> Segment:
+        rows = (frame["segment"] == name).to_numpy()
+        means = frame[rows].mean(numeric_only=True)
+        lift = {channel: means[f"lift{suffix}"] for channel, suffix in lifts.items()}
+        rates = planner.today[rows].mean(), planner.best[rows].mean()
+        increment = planner.worth(planner.today * rows[:, None], 0 * planner.today)
+        return Segment(name, int(rows.sum()), means["active"], means["baseline"], lift, *rates, increment)
+
+    return tuple(segment(name) for name in reversed(SEGMENTS) if (frame["segment"] == name).any())
+
+
+def ranking(frame: pd.DataFrame) -> Ranking:
+    """Compare the two orders, by what contacting customers from the top down would add."""
+    ours, theirs, potential = (frame[name].to_numpy() for name in ("rank", "conventional_rank", "potential"))
+    gain, conventional = (np.append(0, potential[np.argsort(ranks)].cumsum()) for ranks in (ours, theirs))
+    fifth, steps = len(frame) // 5, np.linspace(0, len(frame), 51).astype(int)
+    shared = ((ours <= fifth) & (theirs <= fifth)).sum() / fifth
+    curve = {"share": steps / len(frame), "gain": gain[steps], "conventional": conventional[steps]}
+    lists = {name: values.tolist() for name, values in curve.items()}
+    return Ranking(np.corrcoef(ours, theirs)[0, 1], shared, gain[fifth], conventional[fifth], lists)
+
+
+def _table(frame: pd.DataFrame, intervals: Mapping[str, Array], keys: pd.Index) -> pd.DataFrame:
+    """The frame with each interval beside its column, and the customers' keys first."""
+    frame = frame.copy()
+    for name, ends in intervals.items():
+        place = frame.columns.get_loc(name)
+        frame.insert(place + 1, f"{name}_low", ends.min(axis=0))
+        frame.insert(place + 2, f"{name}_high", ends.max(axis=0))
+    whole = keys.str.fullmatch(r"0|[1-9][0-9]{0,14}").all()  # then they join to the user's own numbers
+    frame.insert(0, keys.name, keys.astype("int64") if whole else keys, allow_duplicates=True)
     return frame.iloc[frame.iloc[:, 0].argsort()].reset_index(drop=True) if whole else frame
+
+
+def _suffixes(planner: Planner) -> list[str]:
+    """What ends the name of each channel's columns: nothing, when there is only one channel."""
+    channels = planner.money.channels
+    return [f"_{name}" for name in channels] if len(channels) > 1 else [""]
 
 
 def _ranks(values: Array) -> Array:

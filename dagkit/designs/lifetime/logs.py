@@ -1,20 +1,21 @@
-"""Reading the two logs that firms keep: a row for each purchase, and a row for each contact."""
+"""Reading the logs that firms keep, with a row for each purchase or contact, and the tables beside them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dagkit.designs.lifetime.grid import constant_within, placed
-from dagkit.designs.lifetime.options import DAYS, LogOptions
-from dagkit.designs.lifetime.records import Clock, Records, amounts, check_size, keys, wanted
+from dagkit.designs.lifetime.options import LogOptions
+from dagkit.designs.lifetime.records import Clock, Records, amounts, check_size, constant_within, keys, load
 from dagkit.errors import InputError, Refusal
-from dagkit.findings import Finding, ticked
+from dagkit.findings import Finding, did_you_mean, ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
 from dagkit.identify.lifetime import SENDS
+from dagkit.keywords import flag
 from dagkit.tables import labels
 from dagkit.tables.options import ReadOptions
 from dagkit.tables.profile import Want
@@ -25,265 +26,245 @@ CHANNEL = "channel"  # the contact log's column that tells two channels apart
 NEVER = np.iinfo(np.int32).max
 
 
-@dataclass(frozen=True)
-class Events:
-    who: Array
-    times: Array
-    period: Array  # counted from the first that both logs cover
-
-    def within(self, periods: int) -> Array:
-        return (self.period >= 0) & (self.period < periods)
-
-    def grid(self, shape: tuple[int, int], values: Array) -> Array:
-        """The sum of the values for each customer and period."""
-        rows = self.within(shape[1])
-        cells = self.who[rows] * shape[1] + self.period[rows]
-        return np.bincount(cells, values[rows], shape[0] * shape[1]).reshape(shape)
-
-
 def read_logs(model: Model, sales: Table, causes: Sequence[str], options: LogOptions) -> Records:
-    unit, time = keys(model)
-    sends = open_beside(options.contacts, (unit, time), sales)
-    bought, sent = _load(model, sales, model.outcomes), _load(model, sends, model.treatments)
+    """The records in a log of purchases and one of contacts. All findings join those of `sales`."""
+    (unit, time), outcome = keys(model), model.outcomes[0]
+    sends = _open_beside(options.contacts, (unit, time), sales)
+    keyed: dict[str, Want] = {unit: "category", time: "time"}
+    bought, _ = load(model, sales, _held(model, sales, model.outcomes), keyed)
+    sent, _ = load(model, sends, _held(model, sends, model.treatments), keyed)
     if bought[time].dtype.kind != sent[time].dtype.kind:
         message = f"`{time}` holds dates in one log and numbers in the other"
         raise InputError.of("logs-disagree", message, "write both as dates")
-    clock = Clock.of(options.period or "week", sent[time].to_numpy())
-    first, periods, notes = _window(clock, bought[time].to_numpy(), sent[time].to_numpy())
-    _check_same_customers(bought[unit], sent[unit], unit)
+    clock = Clock.of(options.period, sent[time].to_numpy(), time)
+    first, periods = _window(clock, bought[time].to_numpy(), sent[time].to_numpy(), sales)
 
-    people, calendar, beside = _side_tables(model, causes, options, sales, clock, first, periods)
-    customers = bought[unit].cat.categories.union(sent[unit].cat.categories, sort=False)
+    customers = _customers(bought[unit].cat.categories, sent[unit].cat.categories, unit)
+    people, traits = _customer_table(model, causes, options, sales)
     if options.joined:
         customers = customers.union(people.index, sort=False)
     customers = pd.Index(labels.in_order(customers.tolist()))
-    shape = len(customers), periods
-    check_size(*shape)
-    purchases, contacts = (
-        Events(
-            customers.get_indexer(log[unit].cat.categories)[log[unit].array.codes],
-            log[time].to_numpy(),
-            clock(log[time].to_numpy()) - first,
-        )
-        for log in (bought, sent)
-    )
+    check_size(len(customers), periods)
+    if options.customer_table is not None and (absent := ~customers.isin(people.index)).mean() > 0.2:
+        message = f"{absent.sum():,} of the {len(customers):,} customers are not in the customer table"
+        raise Refusal.of("logs-disagree", message, f"check that `{unit}` is written the same way in each")
+    people = people.reindex(customers).reset_index(drop=True)
+    left = [node for node in causes if node not in traits]
+    dates = _period_table(model, left, options, sales, clock).reindex(range(first, first + periods))
 
-    outcome = model.outcomes[0]
-    spend = (
-        amounts(model, outcome, bought) if model.columns_of(outcome)[0] in bought else np.ones(len(bought))
-    )
-    paid = ~(spend <= 0)  # a purchase whose amount is blank still happened
-    spend = np.where(np.isnan(spend), np.nanmean(spend), spend)
-    channels = _channels(model, sent, sends)
-    if not np.any(channels):
-        raise Refusal.of(
-            "no-variation", f"{sends.source.title} holds no contact by {ticked(model.treatments)}"
-        )
-    for name, rows in zip(model.treatments, channels, strict=True):
-        _check_order(name, purchases, paid, contacts, rows, periods, clock)
+    def events(log: pd.DataFrame) -> pd.DataFrame:
+        who = customers.get_indexer(log[unit].cat.categories)[log[unit].array.codes]
+        times = log[time].to_numpy()
+        return pd.DataFrame({"who": who, "period": clock(times) - first, "at": times})
+
+    def grid(events: pd.DataFrame) -> Array:
+        marks = np.zeros((len(customers), periods), bool)
+        marks[events["who"], events["period"]] = True
+        return marks
 
     # A customer counts from the period after they are first known to be one.
-    arrival = np.full(len(customers), NEVER)
-    for events in (purchases, contacts):
-        np.minimum.at(arrival, events.who, events.period)
-    if people is not None:
-        if (unlisted := int((~customers.isin(people.index)).sum())) > 0.2 * len(customers):
-            message = f"{unlisted:,} of the {len(customers):,} customers are not in the customer table"
-            raise Refusal.of("logs-disagree", message, f"check that `{unit}` is written the same way in each")
-        people = people.reindex(customers).reset_index(drop=True)
+    purchases, contacts, arrival = events(bought), events(sent), np.full(len(customers), NEVER)
+    for log in (purchases, contacts):
+        np.minimum.at(arrival, log["who"].to_numpy(), log["period"].to_numpy())
     if options.joined:
         known = people[options.joined].notna().to_numpy()
         arrival[known] = np.minimum(arrival[known], clock(people[options.joined].to_numpy()[known]) - first)
 
-    def tables(frame: Any) -> dict[str, pd.DataFrame]:
-        held = [] if frame is None else [node for node in causes if model.columns_of(node)[0] in frame]
-        return {node: frame[list(model.columns_of(node))] for node in held}
-
-    last = first + periods - 1
+    spend = amounts(model, outcome, bought) if _held(model, sales, [outcome]) else np.ones(len(bought))
+    paid = ~(spend <= 0)  # a purchase whose amount is unknown still happened
+    spend = np.where(np.isnan(spend), np.nanmean(spend), spend)
+    sold, posted = (log["period"].between(0, periods - 1).to_numpy() for log in (purchases, contacts))
+    counted = sold & (purchases["period"] > arrival[purchases["who"]]).to_numpy()
+    spent = np.bincount(purchases["who"], spend * counted, len(customers))
+    channels = [contacts[rows & posted] for rows in _channels(model, sent, sends)]
+    for name, each in zip(model.treatments, channels, strict=True):
+        _check_order(name, purchases[paid & sold], each, clock.period)
     return Records(
         customers,
-        clock.period,
-        DAYS[clock.period],
-        str(clock.start(last) if purchases.times.dtype.kind == "M" else last),
-        purchases.grid(shape, paid) > 0,
-        np.array([contacts.grid(shape, rows) > 0 for rows in channels]),
-        np.arange(periods) > arrival[:, None],
-        purchases.grid(shape, spend) if np.any(spend[paid] != 1) else None,
-        tables(people),
-        tables(calendar),
-        (),
-        len(bought) + len(sent),
-        int(purchases.within(periods).sum() + contacts.within(periods).sum()),
-        (*notes, *(finding for table in (sales, sends, *beside) for finding in table.findings)),
+        clock,
+        last=str(clock.start(first + periods - 1)),
+        bought=grid(purchases[paid & sold]),
+        contacted=np.array([grid(each) for each in channels]),
+        seen=np.arange(periods) > arrival[:, None],
+        spent=spent if np.any(spend[paid] != 1) else None,
+        traits={node: people[list(model.columns_of(node))] for node in traits},
+        calendar={node: dates[list(model.columns_of(node))] for node in left},
+        rows_read=len(bought) + len(sent),
+        rows_used=int(sold.sum() + posted.sum()),
     )
 
 
-def open_beside(data: Any, expected: Sequence[str], main: Table) -> Table:
-    """A further table, read like the main one. The sheet is the main one's alone."""
-    options = main.options
-    return open_table(data, expected, ReadOptions(None, options.decimal, options.dates, options.drop_gaps))
+def read_contact_list(model: Model, data: Any, main: Table, customers: pd.Index) -> Array:
+    """A list of customers as a policy: a contact in every period, or at the rate in the channel's column."""
+    unit, _ = keys(model)
+    if isinstance(data, list | tuple | set | range | np.ndarray | pd.Series | pd.Index):
+        data = pd.DataFrame({unit: list(data)})
+    table = _open_beside(data, (unit,), main)
+    columns = [model.columns_of(node)[0] for node in model.treatments]
+    rated: dict[str, Want] = {column: "number" for column in columns if table.has(column)}
+    if len(columns) > 1 and not rated:
+        advice = f"give it a column {ticked(columns, last='or')} of 0s and 1s"
+        raise InputError.of("missing-column", "the contact list does not say which channel to use", advice)
+    frame = table.load({**rated, unit: "category"}).dropna(subset=unit)
+    rates = frame.reindex(columns=columns).fillna(0 if rated else 1).to_numpy(float)
+    if (bad := ((rates < 0) | (rates > 1)).any(axis=1)).any():
+        message = f"{table.where(frame.index[bad.argmax()])} of the contact list has a rate outside 0 to 1"
+        raise InputError.of("bad-cell", message, "give the share of periods in which to contact the customer")
+    rows = customers.get_indexer(frame[unit].astype(str))
+    if not (known := rows >= 0).all():
+        message = f"{(~known).sum():,} of the {len(rows):,} on the contact list are not in the data"
+        message += f", such as `{frame[unit].iloc[known.argmin()]}`"
+        if known.mean() < 0.5:
+            advice = f"write `{unit}` as in the data, such as `{customers[0]}`"
+            raise InputError.of("logs-disagree", message, advice)
+        main.findings.append(Finding("logs-disagree", "warning", f"{message}; they are left out"))
+    policy = np.zeros((len(customers), len(columns)))
+    np.maximum.at(policy, rows[known], rates[known])
+    return policy
 
 
-def _load(model: Model, table: Table, nodes: Sequence[str]) -> pd.DataFrame:
-    unit, time = keys(model)
-    held = [node for node in nodes if table.has(model.columns_of(node)[0])]
-    columns = wanted(model, held, {unit: "category", time: "time"})
-    if nodes == model.treatments and len(held) < len(nodes) and table.has(CHANNEL):
-        columns[CHANNEL] = "category"
-    return placed(table.load(columns), table, (unit, time))
+def _open_beside(data: Any, expected: Sequence[str], main: Table) -> Table:
+    """A further table, which spells numbers and dates like the main one, and shares its findings."""
+    given = main.options
+    options = ReadOptions(decimal=given.decimal, dates=given.dates, drop_gaps=given.drop_gaps)
+    return replace(open_table(data, expected, options), findings=main.findings)
+
+
+def _held(model: Model, table: Table, nodes: Sequence[str]) -> list[str]:
+    return [node for node in nodes if table.has(model.columns_of(node)[0])]
 
 
 def _channels(model: Model, sent: pd.DataFrame, table: Table) -> list[Array]:
-    """Which rows of the contact log belong to each channel."""
-    words = list(sent[CHANNEL].cat.categories) if CHANNEL in sent else []
-    found = []
+    """Which rows of the contact log belong to each channel.
+
+    A channel with a column of its own is read from that. Otherwise two channels are told apart by the
+    column `channel`, and a single one has every row, unless that column suggests that it should not.
+    """
+    held, found = _held(model, table, model.treatments), []
+    kinds = pd.Series(None, sent.index, "category")
+    if len(held) < len(model.treatments) and table.has(CHANNEL):
+        kinds = table.load({CHANNEL: "category"})[CHANNEL].reindex(sent.index)
+    words = list(kinds.cat.categories)
     for node in model.treatments:
         column = model.columns_of(node)[0]
-        named = [word for word in words if _stem(word) == _stem(column)]
-        if column in sent:
+        named = [word for word in words if labels.same(word, column)]
+        if node in held:
             found.append(amounts(model, node, sent) > 0)
-        elif named:
-            found.append(sent[CHANNEL].isin(named).to_numpy())
-        elif len(model.treatments) == 1:
+        elif len(model.treatments) == 1 and not (len(words) > 1 and did_you_mean(column, words)):
             found.append(np.ones(len(sent), bool))
             if len(words) > 1:
-                message = f"no `{CHANNEL}` is called `{column}`, so {ticked(words)} all count as `{node}`"
-                advice = f'to keep to one, write `{spell(node)} [column="{words[0]}"]`'
-                table.findings.append(Finding("logs-disagree", "note", message, advice, (node,)))
+                message = f"the graph does not name `{CHANNEL}`, so {ticked(words)} all count as `{node}`"
+                table.findings.append(
+                    Finding("logs-disagree", "note", message, _to_pick(node, words), (node,))
+                )
+        elif len(model.treatments) == 2 and named:
+            found.append(kinds.isin(named).to_numpy())
         else:
-            held = f"; its `{CHANNEL}` holds {ticked(words)}" if words else ""
-            message = f"{table.source.title} does not say which contacts are `{node}`{held}"
-            advice = f"give it a column `{CHANNEL}` that holds {ticked(model.treatments, last='or')}"
-            raise InputError.of("missing-column", message, advice, nodes=(node,))
+            raise _unclear_channel(model, node, words, table)
     return found
 
 
-def _stem(name: str) -> str:
-    """`E-Mails` is `email`."""
-    return labels.folded(name).replace(" ", "").removesuffix("s")
+def _unclear_channel(model: Model, node: str, words: Sequence[str], table: Table) -> InputError:
+    message = f"{table.source.title} does not say which contacts are `{node}`"
+    advice = f"give it a column `{CHANNEL}` that holds {ticked(model.treatments, last='or')}"
+    if words:
+        message, advice = f"{message}; its `{CHANNEL}` holds {ticked(words)}", _to_pick(node, words)
+    if len(model.treatments) == 1:
+        advice += "; to count every row, give the node a name that is not a label, such as `any_contact`"
+    return InputError.of("missing-column", message, advice, nodes=(node,))
 
 
-def _window(clock: Clock, sales: Array, sends: Array) -> tuple[int, int, list[Finding]]:
-    """The first period that both logs cover, and how many they do. Outside a log, nothing is known."""
+def _to_pick(node: str, words: Sequence[str]) -> str:
+    [label] = get_close_matches(node, words, 1, cutoff=0)
+    return f'to keep to one label, write `{spell(node)} [column="{CHANNEL}", treated="{label}"]`'
+
+
+def _window(clock: Clock, sales: Array, sends: Array, table: Table) -> tuple[int, int]:
+    """The first period that both logs cover, and how many they cover. Outside a log, nothing is known."""
     sold, sent = clock(sales), clock(sends)
     last_sale = sold.max()
     if sales.dtype.kind == "M":
         # A last period that the log ends part of the way through would look like a slump.
         days = sales.astype("M8[D]")
         into = days - clock.start(sold)
-        morrow = days.max() + np.timedelta64(1, "D")
-        last_sale -= clock(morrow) == last_sale and into[days.argmax()] < into.max()
+        next_day = days.max() + np.timedelta64(1, "D")
+        last_sale -= clock(next_day) == last_sale and into[days.argmax()] < into.max()
     first, last = int(max(sold.min(), sent.min())), int(min(last_sale, sent.max()))
-
-    def shown(period: int) -> str:
-        return str(clock.start(period) if sales.dtype.kind == "M" else period)
-
-    spans = (
-        f"purchases run from {shown(sold.min())} to {shown(sold.max())}, "
-        f"and contacts from {shown(sent.min())} to {shown(sent.max())}"
-    )
+    runs = [f"from {clock.start(log.min())} to {clock.start(log.max())}" for log in (sold, sent)]
+    message = f"purchases run {runs[0]}, and contacts {runs[1]}"
     if last <= first:
-        raise Refusal.of("logs-disagree", spans, "give logs of the same stretch of time")
-    notes = []
+        raise Refusal.of("logs-disagree", message, "give logs of the same stretch of time")
     if max(abs(sold.min() - sent.min()), abs(sold.max() - sent.max())) > 1:
-        notes.append(Finding("logs-disagree", "note", f"{spans}; only the {clock.period}s in both are used"))
-    return first, last - first + 1, notes
+        message += f"; only the {clock.period}s in both are used"
+        table.findings.append(Finding("logs-disagree", "note", message))
+    return first, last - first + 1
 
 
-def _check_same_customers(buyers: pd.Series, contacted: pd.Series, unit: str) -> None:
-    a, b = buyers.cat.categories, contacted.cat.categories
-    if a.isin(b).sum() < 0.1 * min(len(a), len(b)):
-        message = (
-            f"the logs have {a.isin(b).sum():,} customers in common: one has `{a[0]}`, the other `{b[0]}`"
-        )
+def _customers(buyers: pd.Index, contacted: pd.Index, unit: str) -> pd.Index:
+    if (shared := buyers.isin(contacted).sum()) < 0.1 * min(len(buyers), len(contacted)):
+        message = f"the logs share {shared:,} customers: one has `{buyers[0]}`, the other `{contacted[0]}`"
         raise Refusal.of("logs-disagree", message, f"write `{unit}` the same way in both")
+    return buyers.union(contacted, sort=False)
 
 
-def _side_tables(
-    model: Model,
-    causes: Sequence[str],
-    options: LogOptions,
-    main: Table,
-    clock: Clock,
-    first: int,
-    periods: int,
-) -> tuple[Any, Any, list[Table]]:
-    """The customer table by customer, and the period table by period; None for one not given."""
-    unit, time = keys(model)
-    people = calendar = None
-    left, opened = list(causes), []
+def _customer_table(
+    model: Model, causes: Sequence[str], options: LogOptions, main: Table
+) -> tuple[pd.DataFrame, list[str]]:
+    """The customer table by customer, and the causes that it holds."""
+    if options.customer_table is None:
+        if options.joined:
+            message = "`joined` names a column of the customer table"
+            raise InputError.of("bad-option", message, f"give {flag('customer_table', metavar='FILE')}")
+        return pd.DataFrame(), []
+    unit, _ = keys(model)
+    table = _open_beside(options.customer_table, (unit,), main)
+    traits = _held(model, table, causes)
+    joined: dict[str, Want] = {options.joined: "time"} if options.joined else {}
+    frame, _ = load(model, table, traits, {unit: "category"}, joined)
+    ids = frame.pop(unit).array
+    if (people := constant_within(frame, ids.codes, len(ids.categories))) is None:
+        message = f"the customer table has rows for the same `{unit}` that differ"
+        raise InputError.of("logs-disagree", message, "keep one row for each customer")
+    return people.reindex(range(len(ids.categories))).set_axis(ids.categories), traits
 
-    def load(data: Any, key: str, kind: Want, extra: dict[str, Want]) -> pd.DataFrame:
-        table = open_beside(data, (key,), main)
-        held = [node for node in left if table.has(model.columns_of(node)[0])]
-        left[:] = [node for node in left if node not in held]
-        opened.append(table)
-        return placed(table.load(wanted(model, held, extra | {key: kind})), table, (key,))
 
-    if options.customer_table is not None:
-        frame = load(
-            options.customer_table, unit, "category", {options.joined: "time"} if options.joined else {}
+def _period_table(
+    model: Model, nodes: Sequence[str], options: LogOptions, main: Table, clock: Clock
+) -> pd.DataFrame:
+    """These nodes' columns by period: the mean of a number, and the earliest label."""
+    _, time = keys(model)
+    table = None if options.period_table is None else _open_beside(options.period_table, (time,), main)
+    if absent := tuple(node for node in nodes if not (table and _held(model, table, [node]))):
+        message = f"the graph needs {ticked(absent)}, which the logs cannot hold"
+        advice = (
+            f"give traits in {flag('customer_table', metavar='FILE')} and calendar terms in "
+            f"{flag('period_table', metavar='FILE')}, or list a fixed trait under `unobserved:`"
         )
-        ids = frame.pop(unit).array
-        people = constant_within(frame, ids.codes, len(ids.categories))
-        if people is None:
-            message = f"the customer table has rows for the same `{unit}` that differ"
-            raise InputError.of("logs-disagree", message, "keep one row for each customer")
-        people = people.reindex(range(len(ids.categories))).set_axis(ids.categories)
-    elif options.joined:
-        raise InputError.of(
-            "bad-option", "`joined` names a column of the customer table", "give `--customer-table`"
-        )
-    if options.period_table is not None:
-        frame = load(options.period_table, time, "time", {})
-        groups = frame.groupby(clock(frame.pop(time).to_numpy()) - first)
-        ways = {name: "mean" if values.dtype.kind == "f" else "first" for name, values in frame.items()}
-        calendar = groups.agg(ways).reindex(range(periods)) if ways else None
-    if left:
-        raise InputError.of(
-            "missing-column",
-            f"the graph needs {ticked(left)}, which the logs cannot hold",
-            "give traits in `--customer-table FILE` and calendar terms in `--period-table FILE`, "
-            "or list a fixed trait under `unobserved:`",
-            nodes=tuple(left),
-        )
-    return people, calendar, opened
+        raise InputError.of("missing-column", message, advice, nodes=absent)
+    if not (table and nodes):
+        return pd.DataFrame()
+    frame = load(model, table, nodes, {time: "time"})[0].sort_values(time)
+    periods = clock(frame.pop(time).to_numpy())
+    return frame.groupby(periods).agg({c: "mean" if frame[c].dtype.kind == "f" else "first" for c in frame})
 
 
-def _check_order(
-    name: str, purchases: Events, paid: Array, contacts: Events, rows: Array, periods: int, clock: Clock
-) -> None:
-    """Refuse contacts that come on the heels of a purchase more often than the firm's schedule explains."""
-    if purchases.times.dtype.kind != "M":
+def _check_order(name: str, purchases: pd.DataFrame, contacts: pd.DataFrame, period: str) -> None:
+    """Refuse contacts that come after a purchase in its period more often than the firm's schedule explains.
+
+    Each purchase is set against everyone's first contact of that period. Ties do not count as after,
+    because a contact that works brings purchases on its own day, which plain dates cannot put in order.
+    """
+    if purchases["at"].dtype.kind != "M":
         return
-
-    def inside(events: Events, marks: Array) -> pd.DataFrame:
-        marks = marks & events.within(periods)
-        return pd.DataFrame(
-            {"who": events.who[marks], "period": events.period[marks], "at": events.times[marks]}
-        )
-
-    sent = inside(contacts, rows).groupby(["who", "period"], as_index=False).min()
-    pairs = inside(purchases, paid).groupby(["who", "period"], as_index=False).min()
-    pairs = pairs.merge(sent, on=["who", "period"], suffixes=("", "_sent"))
-    # What chance would give: the same purchases against everyone's first contact of that period.
-    schedule = sent.sort_values("at")
-    times, ends = schedule["at"].to_numpy(), np.searchsorted(schedule["period"], np.arange(periods + 1))
-    begin, end = ends[pairs["period"]], ends[pairs["period"] + 1]
-    chance = (end - np.searchsorted(times, pairs["at"].to_numpy())) / (end - begin)
-    after = int((pairs["at_sent"] >= pairs["at"]).sum())
-    # A contact that works brings purchases on its own day, which plain dates cannot put in order.
-    tied = (np.searchsorted(times, pairs["at"], "right") - np.searchsorted(times, pairs["at"])) / (
-        end - begin
-    )
-    same = int((pairs["at_sent"] == pairs["at"]).sum())
-    later, expected = after - same, float((chance - tied).sum())
+    bought, sent = (log.groupby(["who", "period"], as_index=False).min() for log in (purchases, contacts))
+    pairs, schedule = bought.merge(sent, on=["who", "period"], suffixes=("", "_sent")), sent.sort_values("at")
+    begin, end = (schedule["period"].searchsorted(pairs["period"], side) for side in ("left", "right"))
+    expected = ((end - schedule["at"].searchsorted(pairs["at"], "right")) / (end - begin)).sum()
+    later = (pairs["at_sent"] > pairs["at"]).sum()
     if later > expected + max(5 * np.sqrt(expected + 1), 0.05 * len(pairs)):
-        raise Refusal.of(
-            "contact-follows-purchase",
-            f"in {later:,} of the {len(pairs):,} {clock.period}s with both, "
-            f"`{name}` came after the purchase, "
-            f"where the schedule explains {expected:,.0f}",
-            f"leave receipts and other triggered messages out of the log; {SENDS}",
-            nodes=(name,),
+        message = (
+            f"in {later:,} of the {len(pairs):,} {period}s with both, `{name}` came after the purchase, "
+            f"where the schedule explains {expected:,.0f}"
         )
+        advice = f"leave receipts and other triggered messages out of the log; {SENDS}"
+        raise Refusal.of("contact-follows-purchase", message, advice, nodes=(name,))

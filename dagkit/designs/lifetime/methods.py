@@ -7,7 +7,7 @@ METHODS = (
     Method(
         "clv",
         "Lifetime value",
-        "dagkit.designs.lifetime.run:run",
+        "dagkit.designs.lifetime.run:estimate",
         ("Schweidel and Knox 2013",),
         GROUPS,
         design="customers",

@@ -1,88 +1,98 @@
 """What a purchase earns and a contact costs, and how far ahead to count."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from dagkit.designs.lifetime.gates import Prepared
-from dagkit.designs.lifetime.options import ValueOptions
+from dagkit.designs.lifetime.diagnostics import Credible, Terms
+from dagkit.designs.lifetime.options import LONGEST_HORIZON, ValueOptions
 from dagkit.errors import InputError
 from dagkit.findings import ticked
 from dagkit.graph.model import Model
-from dagkit.results.decision import DecisionOptions
-from dagkit_estimators.lifetime.panel import Array
-from dagkit_estimators.lifetime.value import Horizon
+from dagkit.keywords import flag
+from dagkit.options import Options
+from dagkit.results.decision import Decision, DecisionOptions, Prices, Programme, decide
+from dagkit.results.estimand import Estimand
+from dagkit.results.estimate import Estimate
+from dagkit_estimators.lifetime import policies
+from dagkit_estimators.lifetime.panel import Array, Panel
+from dagkit_estimators.lifetime.value import Forecast, Horizon, credible_amounts
+
+RECENT_WEEKS = 13
 
 
 @dataclass(frozen=True)
 class Money:
-    earns: Array  # (customers,): from one period with a purchase
-    costs: Array | None  # (channels,): of one contact
+    options: DecisionOptions
+    prices: Prices
+    channels: tuple[str, ...]
+    amounts: Array  # (customers,): the outcome in a period with a purchase; 1 for a yes/no outcome
+    earns: Array  # (customers,): what that brings in, at these prices
+    costs: Array  # (channels,): of one contact; 0 when none is given
     horizon: Horizon
-    measure: str  # what values are in: "purchases", "revenue" or "profit"
+    terms: Terms
 
     @classmethod
-    def of(cls, model: Model, prepared: Prepared, decision: DecisionOptions, options: ValueOptions) -> Self:
-        panel, costs = prepared.panel, contact_costs(model, decision, options)
-        in_money = prepared.spent is not None or decision.worth is not None
-        if not in_money and (costs is not None or decision.margin is not None):
-            message = (
-                f"`{model.outcomes[0]}` is yes or no, so a margin or a cost has nothing to be set against"
-            )
-            raise InputError.of("bad-option", message, "give the revenue of one purchase, as in `--worth 40`")
-        earns = np.ones(len(panel))
-        if prepared.spent is not None:
-            earns = _usual_amounts(prepared.spent, (panel.bought & panel.seen).sum(axis=1))
-        earns *= (1 if decision.worth is None else decision.worth) * (
-            1 if decision.margin is None else decision.margin
-        )
-        if costs is not None and costs.max() > 20 * earns.mean() > 0:
-            message = (
-                f"a contact cannot well cost {costs.max():,g} when a purchase brings {earns.mean():,.2f}"
-            )
+    def of(cls, model: Model, panel: Panel, spent: Array | None, given: Options) -> Self:
+        """`spent` is each customer's total amount, or None for a yes/no outcome."""
+        options, valuing, outcome = given[DecisionOptions], given[ValueOptions], model.outcomes[0]
+        prices = Prices.of(options, outcome, is_money=spent is not None)
+        counts = (panel.bought & panel.seen).sum(axis=1)
+        amounts = np.ones(len(panel)) if spent is None else credible_amounts(spent, counts)
+        earns = amounts * (1.0 if prices.earns is None else prices.earns)
+
+        named = _contact_costs(model.treatments, options.cost, valuing.costs)
+        costs = np.array([named[name] if named else 0.0 for name in model.treatments])
+        if named and prices.worth is None:
+            message = f"`{outcome}` is yes or no, so there is no revenue to set a cost against"
+            advice = f"give the revenue of one purchase, as in {flag('worth', 40)}"
+            raise InputError.of("bad-option", message, advice)
+        if costs.max() > 20 * earns.mean() > 0:
+            message = f"a contact can hardly cost {costs.max():,g} if a purchase brings {earns.mean():,.2f}"
             raise InputError.of("bad-option", message, "for `clv`, give the cost of one contact")
+
         years = panel.weeks * 7 / 365.25
-        horizon = Horizon(
-            options.horizon or min(max(round(1 / years), 1), 4000), (1 + options.discount) ** -years
-        )
-        measure = "purchases" if not in_money else "revenue" if decision.margin is None else "profit"
-        return cls(earns, costs, horizon, measure)
+        periods = valuing.horizon or min(max(round(1 / years), 1), LONGEST_HORIZON)
+        recent = min(max(round(RECENT_WEEKS / panel.weeks), 6), panel.periods)
+        measure = "purchases" if prices.worth is None else "revenue" if prices.margin is None else "profit"
+        terms = Terms(measure, options.currency, earns.mean(), named, periods, valuing.discount, recent)
+        horizon = Horizon(periods, (1 + valuing.discount) ** -years)
+        return cls(options, prices, model.treatments, amounts, earns, costs, horizon, terms)
+
+    @property
+    def charges(self) -> Array:
+        """The present cost of using each channel in every period. It is paid even for those who have left."""
+        return np.asarray(self.costs * self.horizon.weights.sum())
+
+    def decision(self, forecast: Forecast, policy: Array) -> Decision | None:
+        """Whether the policy pays over the horizon, against no contact. None unless an option asks."""
+        if not (self.options.asked or self.terms.costs):
+            return None
+        change = policies.shares(policy) - policies.shares(0 * policy)
+        mean, sd = np.divide(forecast.total(change * self.amounts[:, None]), self.horizon.periods).tolist()
+        gain = Credible.of(mean, sd)
+        each_period = Estimate("clv", Estimand("active", aggregate="sum"), mean, sd, gain.low, gain.high)
+        programme = Programme(treated=int(policy.any(axis=1).sum()), units=self.horizon.periods)
+        cost = float(policy.sum(axis=0) @ self.charges) if self.terms.costs else None
+        prices, options = replace(self.prices, cost=cost), replace(self.options, cost=cost)
+        return decide([each_period], programme, prices, options)
 
 
-def contact_costs(model: Model, decision: DecisionOptions, options: ValueOptions) -> Array | None:
-    channels = model.treatments
-    if options.costs is None:
-        return None if decision.cost is None else np.full(len(channels), decision.cost)
-    if decision.cost is not None:
+def _contact_costs(channels: tuple[str, ...], cost: float | None, given: Any) -> dict[str, float] | None:
+    """Each channel's cost, from one `cost` for all, or from a mapping or text such as `email=0.02`."""
+    if given is None:
+        return None if cost is None else dict.fromkeys(channels, cost)
+    if cost is not None:
         raise InputError.of("bad-option", "`cost` and `costs` say the same thing", "give one of them")
-    given: Any = options.costs
+    pairs = given.items() if isinstance(given, Mapping) else (p.rsplit("=", 1) for p in str(given).split(","))
     try:
-        pairs = (
-            given.items() if isinstance(given, Mapping) else (p.rsplit("=", 1) for p in str(given).split(","))
-        )
-        costs = {str(name).strip(): float(cost) for name, cost in pairs}
+        costs = {str(name).strip(): float(each) for name, each in pairs}
     except (TypeError, ValueError):
         costs = {}
-    if costs.keys() != set(channels) or not all(0 <= cost < np.inf for cost in costs.values()):
+    if costs.keys() != set(channels) or not all(0 <= each < np.inf for each in costs.values()):
         example = ",".join(f"{name}=0.1" for name in channels)
         advice = f"give a cost of 0 or more for {ticked(channels)}, as in `{example}`"
         raise InputError.of("bad-option", f"`costs` cannot be `{given}`", advice)
-    return np.array([costs[name] for name in channels])
-
-
-def _usual_amounts(totals: Array, counts: Array) -> Array:
-    """Each customer's mean amount, pulled toward everyone's the fewer purchases it rests on (Bühlmann 1967).
-
-    The square of a mean's distance from the overall one is, on average, between + within / count.
-    """
-    buyers = counts > 0
-    means = totals[buyers] / counts[buyers]
-    overall = totals.sum() / counts.sum()
-    design = np.column_stack([np.ones(len(means)), 1 / counts[buyers]])
-    between, within = np.maximum(np.linalg.lstsq(design, (means - overall) ** 2)[0], 0)
-    usual = np.full(len(totals), float(overall))
-    if between:
-        usual[buyers] += (means - overall) * between / (between + within / counts[buyers])
-    return usual
+    return {name: costs[name] for name in channels}

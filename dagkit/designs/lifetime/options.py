@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from dagkit.options import option
 
-DAYS = {"day": 1.0, "week": 7.0, "month": 365.25 / 12}
+DAYS = {"day": 1.0, "week": 7.0, "month": 365.25 / 12, "quarter": 365.25 / 4}
+LONGEST_HORIZON = 4000
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,7 @@ class FitOptions:
         choices=("auto", "graph", "none"),
     )
     posterior: str = option(
-        "laplace",
-        str,
-        "A normal approximation, importance draws, or the exact and slow sampler.",
-        choices=("laplace", "draws", "mcmc"),
+        "laplace", str, "A normal approximation, or importance draws.", choices=("laplace", "draws")
     )
     draws: int = option(1000, int, "How many posterior draws to take.", low=100, high=100_000)
     descriptive: bool = option(False, bool, "Give lifetime values alone, with no effect of marketing.")
@@ -44,15 +42,20 @@ class FitOptions:
 
 @dataclass(frozen=True)
 class ValueOptions:
-    horizon: int | None = option(None, int, "Periods to look ahead. Default: a year's.", low=1, high=4000)
+    horizon: int | None = option(
+        None, int, "Periods to look ahead. Default: a year's.", low=1, high=LONGEST_HORIZON
+    )
     discount: float = option(0.1, float, "The yearly discount rate, such as 0.1 for 10%.", low=0, high=1)
     costs: object = option(
         None, object, "The cost of a contact in each channel, as email=0.02,mail=0.6.", metavar="CHANNEL=COST"
     )
     budget: float | None = option(
-        None, float, "To spend over the horizon; without a cost, in contacts. Default: today's.", low=0
+        None,
+        float,
+        "The spend allowed, or without a cost the contacts. Default: today's.",
+        low=0,
     )
-    fewer: float = option(0.2, float, "The share of contacts to cut in that scenario.", low=0, high=1)
+    fewer: float = option(0.2, float, "The share of contacts cut in one scenario.", low=0, high=1)
     move: float = option(0.2, float, "The share of a channel's spend to move to the other.", low=0, high=1)
     contact_list: object = option(
         None, object, "A table of the customers to contact, as a further scenario.", metavar="FILE"

@@ -12,65 +12,71 @@ from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
+from dagkit.keywords import flag
 from dagkit.tables import labels
 from dagkit.tables.profile import Want
+from dagkit.tables.table import Table
 from dagkit_estimators.lifetime.panel import Array
+
+Wanted = Mapping[str, Want]
 
 MOST_PERIODS = 2_000
 MOST_CELLS = 300_000_000
-MOST_LEVELS = 30
-# A trait this many sds from the mean would set its own slope, and stretch everyone's grid.
-FURTHEST = 5.0
-
-
-@dataclass(frozen=True)
-class Records:
-    customers: pd.Index
-    period: str  # its name, such as "week"
-    days: float  # its length
-    last: str  # the last period, as the user would write it
-    bought: Array  # (customers, periods)
-    contacted: Array  # (channels, customers, periods)
-    seen: Array
-    spent: Array | None  # (customers, periods), when the outcome is an amount
-    traits: Mapping[str, pd.DataFrame]  # node -> its columns, with a row for each customer
-    calendar: Mapping[str, pd.DataFrame]  # with a row for each period
-    varying: tuple[str, ...]  # nodes that are neither
-    rows_read: int
-    rows_used: int
-    findings: tuple[Finding, ...]
 
 
 @dataclass(frozen=True)
 class Clock:
     """Cuts dates into periods. Times that are numbers are periods already."""
 
-    period: str
-    weekday: int = 0  # on which a week starts, from Monday
+    period: str  # its name, such as "week"
+    days: float  # its length
+    weekday: int | None = None  # on which a week starts, from Monday; None when the times are numbers
+    assumed: bool = False  # nothing says how long a numbered period is
 
     @classmethod
-    def of(cls, period: str, sends: Array) -> Self:
-        """Weeks start on the day of most sends, so that a week's purchases come after its contacts."""
-        if sends.dtype.kind != "M" or not len(sends):
-            return cls(period)
-        return cls(period, int(np.bincount((sends.astype("M8[D]").astype(int) + 3) % 7).argmax()))
+    def of(cls, period: str | None, times: Array, column: str) -> Self:
+        """Weeks start on the commonest weekday of these times, so that purchases come after most sends."""
+        if times.dtype.kind == "M":
+            weekday = int(np.bincount((times.astype("M8[D]").astype(int) + 3) % 7).argmax())
+            return cls(period or "week", DAYS[period or "week"], weekday)
+        named = [period] if period else [name for name in DAYS if name in column.lower()]
+        period = named[0] if len(named) == 1 else "week"
+        return cls(period, DAYS[period], assumed=len(named) != 1)
 
     def __call__(self, times: Array) -> Array:
-        if times.dtype.kind != "M":
+        if self.weekday is None:
             return np.floor(times).astype(int)
-        if self.period == "week":
-            return np.asarray((times.astype("M8[D]").astype(int) + 3 - self.weekday) // 7)
-        return times.astype("M8[M]" if self.period == "month" else "M8[D]").astype(int)
+        unit, length, offset = self._scale(self.weekday)
+        return np.asarray((times.astype(unit).astype(int) + offset) // length)
 
     def start(self, periods: Array | int) -> Array:
-        """The first day of each period."""
-        if self.period == "week":
-            return np.asarray(periods * 7 - 3 + self.weekday).astype("M8[D]")
-        return np.asarray(periods).astype("M8[M]" if self.period == "month" else "M8[D]").astype("M8[D]")
+        """The first day of each period, or its number."""
+        if self.weekday is None:
+            return np.asarray(periods)
+        unit, length, offset = self._scale(self.weekday)
+        return np.asarray(periods * length - offset).astype(unit).astype("M8[D]")
+
+    def _scale(self, weekday: int) -> tuple[str, int, int]:
+        """NumPy's unit of time, how many make a period, and how far into a period 1 January 1970 is."""
+        if self.days > 7:
+            return "M8[M]", round(self.days / DAYS["month"]), 0
+        return ("M8[D]", 7, 3 - weekday) if self.period == "week" else ("M8[D]", 1, 0)
 
 
-def period_name(days: float) -> str:
-    return next((name for name, length in DAYS.items() if abs(days / length - 1) < 0.1), "period")
+@dataclass(frozen=True)
+class Records:
+    customers: pd.Index
+    clock: Clock
+    last: str  # the last period, as the user would write it
+    bought: Array  # (customers, periods)
+    contacted: Array  # (channels, customers, periods)
+    seen: Array  # (customers, periods): those that count
+    spent: Array | None  # each customer's total in those periods, when the outcome is an amount
+    traits: Mapping[str, pd.DataFrame]  # each node's columns, with a row for each customer
+    calendar: Mapping[str, pd.DataFrame]  # the same, with a row for each period
+    rows_read: int
+    rows_used: int
+    varying: tuple[str, ...] = ()  # causes that are neither traits nor calendar terms
 
 
 def keys(model: Model) -> tuple[str, str]:
@@ -80,14 +86,31 @@ def keys(model: Model) -> tuple[str, str]:
     return model.unit, model.time
 
 
-def wanted(model: Model, nodes: Iterable[str], others: Mapping[str, Want]) -> dict[str, Want]:
-    """How to load each column of these nodes, and some others."""
-    found: dict[str, Want] = {c: model.about(n).type or "auto" for n in nodes for c in model.columns_of(n)}
-    return found | dict(others)
+def load(
+    model: Model, table: Table, nodes: Iterable[str], keyed: Wanted, others: Wanted | None = None
+) -> tuple[pd.DataFrame, int]:
+    """The columns of these nodes and some others, and how many rows were read.
+
+    A row that lacks one of the `keyed` columns cannot be placed, and is left out with a warning.
+    """
+    wanted: dict[str, Want] = {c: model.about(n).type or "auto" for n in nodes for c in model.columns_of(n)}
+    frame = table.load({**wanted, **(others or {}), **keyed})
+    unplaced = frame[list(keyed)].isna().any(axis=1).to_numpy()
+    if not unplaced.any():
+        return frame, len(frame)
+    message = (
+        f"{unplaced.sum():,} of the {len(frame):,} rows of {table.source.title} have no "
+        f"{ticked(keyed, last='or')}, first in {table.where(frame.index[unplaced.argmax()])}"
+    )
+    if unplaced.all() or (unplaced.mean() > 0.2 and not table.options.drop_gaps):
+        advice = f"fill them in, or leave those rows out with {flag('drop_gaps', True)}"
+        raise Refusal.of("missing-periods", message, advice)
+    table.findings.append(Finding("missing-periods", "warning", f"{message}; they are left out"))
+    return frame[~unplaced], len(frame)
 
 
 def amounts(model: Model, node: str, frame: pd.DataFrame) -> Array:
-    """A contact's or a purchase's column as numbers, above zero where it happened, and NaN for a gap."""
+    """A contact's or a purchase's column as numbers: above zero where it happened, and NaN where unknown."""
     column, *others = model.columns_of(node)
     values, yes = frame[column], model.about(node).treated
     if others:
@@ -99,46 +122,33 @@ def amounts(model: Model, node: str, frame: pd.DataFrame) -> Array:
     no = labels.untreated(words) if len(words) == 2 else None
     marks = [word != no if yes is None else labels.same(word, yes) for word in words]
     if not any(marks) or (yes is None and no is None):
-        raise InputError.of(
-            "unclear-treatment",
-            f"column `{column}` holds {ticked(words)}, and it is not clear which means yes",
-            f"correct the cells, or name the value in the graph: `{spell(node)} [treated=...]`",
-            nodes=(node,),
-        )
+        message = f"column `{column}` holds {ticked(words)}, and it is not clear which means yes"
+        advice = f"correct the cells, or name the value in the graph: `{spell(node)} [treated=...]`"
+        raise InputError.of("unclear-treatment", message, advice, nodes=(node,))
     return np.asarray(np.take([*marks, np.nan], codes))
+
+
+def constant_within(frame: pd.DataFrame, groups: Array, count: int) -> pd.DataFrame | None:
+    """Each group's value in every column, missing values aside, or None when some group has two."""
+    found = {}
+    for name, column in frame.items():
+        known = column.notna().to_numpy()
+        labelled = isinstance(column.dtype, pd.CategoricalDtype)
+        values = column.array.codes if labelled else column.to_numpy()
+        rows = slice(None) if known.all() else known
+        each = np.full(count, -1 if labelled else None, values.dtype)
+        each[groups[rows]] = values[rows]
+        if not np.array_equal(each[groups[rows]], values[rows]):
+            return None
+        found[name] = pd.Categorical.from_codes(each, dtype=column.dtype) if labelled else each
+    return pd.DataFrame(found)
 
 
 def check_size(customers: int, periods: int) -> None:
     if periods > MOST_PERIODS or customers * periods > MOST_CELLS:
-        raise Refusal.of(
-            "too-large",
+        message = (
             f"there are {customers:,} customers and {periods:,} periods, and the limits are "
-            f"{MOST_PERIODS:,} periods and {MOST_CELLS:,} of both multiplied",
-            "look for a mistyped date, or give a longer period, such as `--period week`",
+            f"{MOST_PERIODS:,} periods and {MOST_CELLS:,} customer-periods"
         )
-
-
-def terms(nodes: Mapping[str, pd.DataFrame], rows: int) -> tuple[tuple[str, ...], Array]:
-    """Standardised columns with their names: a number as it is, a label or a gap as a yes/no."""
-    found: dict[str, Array] = {}
-    for node, frame in nodes.items():
-        for column, values in frame.items():
-            gaps = values.isna().to_numpy()
-            if isinstance(values.dtype, pd.CategoricalDtype):
-                counts = values.value_counts()
-                levels = counts.index[counts > 0]
-                if len(levels) > MOST_LEVELS:
-                    message = f"`{column}` has {len(levels):,} labels, and the most is {MOST_LEVELS}"
-                    raise Refusal.of("too-large", message, "group the rare ones", nodes=(node,))
-                found |= {f"{column} = {level}": np.asarray(values == level, float) for level in levels[1:]}
-            elif not gaps.all():
-                numbers = values.to_numpy()[~gaps].astype(float)
-                centre, reach = numbers.mean(), FURTHEST * numbers.std()
-                found[column] = np.full(rows, centre)
-                capped = np.clip(numbers, centre - reach, centre + reach)
-                found[column][~gaps] = capped if len(pd.unique(numbers)) > 2 else numbers
-            found[f"{column} is missing"] = gaps.astype(float)
-    found = {
-        name: (values - values.mean()) / values.std() for name, values in found.items() if np.ptp(values)
-    }
-    return tuple(found), np.column_stack([np.empty((rows, 0)), *found.values()])
+        advice = f"look for a mistyped date, or give a longer period, such as {flag('period', 'week')}"
+        raise Refusal.of("too-large", message, advice)

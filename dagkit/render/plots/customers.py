@@ -2,9 +2,10 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, PercentFormatter
 
 from dagkit.designs.lifetime.customers import SEGMENTS
+from dagkit.designs.lifetime.diagnostics import Setting, Source, Valuation
 from dagkit.render.plots import style
 from dagkit.render.plots.estimates import Row, comparison
 from dagkit.render.plots.style import BLUE, GREEN, GREY, ORANGE
@@ -22,17 +23,17 @@ def estimates(analysis: Analysis) -> Figure:
     rows = [
         Row(
             model_name(e),
-            _NOTES[e.details["model"]],
+            _NOTES[e.get(Source).model],
             100 * e.effect,
             ((100 * e.low, 100 * e.high),),
             points(e.effect),
             f"{points(e.low)} to {points(e.high)}",
-            "naive" if e.method == "naive" else "identified" if e.identified else "assumed",
-            e.method == "clv",
+            "naive" if not e.target.causal else "identified" if e.identified else "assumed",
+            e.get(Source) == analysis.get(Source),
         )
         for e in analysis
     ]
-    period, outcome = analysis.details["period"], analysis.model.outcomes[0]
+    period, outcome = analysis.get(Setting).period, analysis.model.outcomes[0]
     return comparison(rows, f"Rise in the chance of {outcome} in a {period}, in percentage points")
 
 
@@ -40,17 +41,17 @@ def scenarios(analysis: Analysis) -> Figure:
     sums = Sums.of(analysis)
     rows = [
         Row(
-            row["title"],
-            f"{sum(row['contacts'].values()):,.0f} contacts",
-            change["mean"],
-            ((change["low"], change["high"]),),
-            sums(change["mean"], signed=True),
+            row.title,
+            f"{sum(row.contacts.values()):,.0f} contacts",
+            change.mean,
+            ((change.low, change.high),),
+            sums(change.mean, signed=True),
             sums.between(change),
             "identified",
-            row["name"] == "best",
+            row.name == "best",
         )
-        for row in analysis.details["scenarios"]
-        if row["name"] != "today" and (change := row["against_today"])
+        for row in analysis.get(Valuation).scenarios
+        if row.name != "today" and (change := row.against_today)
     ]
     return comparison(rows, f"Change in {sums.measure} over the next {sums.horizon}", zero="today's policy")
 
@@ -61,30 +62,18 @@ def segments(analysis: Analysis) -> Figure:
     ax = style.axes(
         fig,
         title="Who would buy anyway, and who responds",
-        x=f"Baseline: the chance of buying in a {analysis.details['period']} without contact",
+        x=f"Baseline: the chance of buying in a {analysis.get(Setting).period} without contact",
         y="Responsiveness (probit shift)",
         grid=None,
     )
     for code, colour in reversed(list(enumerate((GREY, GREEN, ORANGE, BLUE)))):
         some = dots[dots["segment"] == code]
-        ax.plot(
-            some["baseline"],
-            some["responsiveness"],
-            "o",
-            ms=2.8,
-            mew=0,
-            alpha=0.7,
-            color=colour,
-            label=SEGMENTS[code],
-        )
+        where = some["baseline"], some["responsiveness"]
+        ax.plot(*where, "o", ms=2.8, mew=0, alpha=0.7, color=colour, label=SEGMENTS[code])
     ax.set_xscale("log")
     ax.minorticks_off()
-    low, high = ax.get_xlim()
-    ticks = [
-        tick for tick in np.outer(10.0 ** np.arange(-4, 1), [1, 2, 5]).ravel() if low <= tick <= min(high, 1)
-    ]
-    ticks = ticks if len(ticks) > 1 else [float(f"{end:.2g}") for end in (low, high)]
-    ax.set_xticks(ticks, [f"{100 * tick:g}%" for tick in ticks])
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.xaxis.set_major_formatter(lambda chance, _: f"{100 * chance:.3g}%")
     ax.yaxis.set_major_formatter(style.thousands)
     style.legend(fig, columns=2)
     for marker in fig.legends[0].get_lines():
@@ -93,23 +82,17 @@ def segments(analysis: Analysis) -> Figure:
 
 
 def ranking(analysis: Analysis) -> Figure:
-    curve, sums = analysis.details["ranking"]["curve"], Sums.of(analysis)
+    curve, sums = analysis.get(Valuation).ranking.curve, Sums.of(analysis)
     fig = style.figure(7.2, 3.4)
     ax = style.axes(
         fig,
         title="What contact adds, from the top of each ranking down",
-        x=f"Share of customers contacted in every {analysis.details['period']}",
+        x=f"Share of customers contacted in every {analysis.get(Setting).period}",
         y=f"Extra {sums.measure}, before costs",
     )
-    ax.plot(curve["share"], curve["gain"], color=BLUE, lw=2, label="by what contact adds")
-    ax.plot(
-        curve["share"],
-        curve["conventional"],
-        color=ORANGE,
-        lw=1.6,
-        ls=(0, (4, 2)),
-        label="by conventional value",
-    )
+    share, dashed = curve["share"], (0, (4, 2))
+    ax.plot(share, curve["gain"], color=BLUE, lw=2, label="by what contact adds")
+    ax.plot(share, curve["conventional"], color=ORANGE, lw=1.6, ls=dashed, label="by conventional value")
     ax.plot([0, 1], [0, curve["gain"][-1]], color=GREY, lw=1, label="at random")
     ax.set_xlim(0, 1)
     ax.xaxis.set_major_formatter(PercentFormatter(1))

@@ -1,18 +1,23 @@
 """What to say about lifetime value: the lift first, then what each policy is worth."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from pkgutil import resolve_name
 
-from dagkit.findings import capital, ticked
+from dagkit.designs.lifetime.diagnostics import Description, Response, Setting, Source, Valuation
+from dagkit.findings import capital, listing, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.lifetime import LifetimePlan, lifetime_plan
+from dagkit.keywords import either, flag
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
-from dagkit.render.views import customers_basis
-from dagkit.render.views.customers_words import Sums, describes, model_name, points
+from dagkit.render.views import decision
+from dagkit.render.views.customers_words import Sums, model_name, points
 from dagkit.results.analysis import Analysis
+from dagkit.results.estimate import Estimate
 
+_PLOTS = "dagkit.render.plots.customers"
 _SEGMENTS = "Segments"
 _RANKING = "Whom to contact"
+_EXPORT = either("`--export customers=FILE`", '`.table("customers")`')
 _CAPTIONS = {
     "estimates": "The lift from one contact by each model, with its 95% interval.",
     "scenarios": "What each policy would gain or lose against today's, with its 95% interval.",
@@ -24,46 +29,35 @@ _CAPTIONS = {
 
 
 def summary(analysis: Analysis) -> tuple[Section, ...]:
-    basis = Section("How it was measured", (Bullets(tuple(customers_basis.lines(analysis))),))
+    basis = Section("How it was measured", (Bullets(tuple(_basis(analysis))),))
     warnings = Section(None, tuple(f for f in analysis.findings if f.severity != "note"))
     notes = Section(None, tuple(f for f in analysis.findings if f.severity == "note"))
-    if describes(analysis):
+    if analysis.find(Description):
         return Section(None, tuple(_description(analysis))), warnings, basis, notes
     return (
-        Section(None, (*_slide(analysis), _chart(analysis, "scenarios"))),
+        Section(None, (*_answer(analysis), _chart(analysis, "scenarios"))),
         warnings,
+        decision.section(analysis) if analysis.decision else Section(None, ()),
         Section("Scenarios", tuple(_scenarios(analysis))),
         Section(_SEGMENTS, tuple(_segments(analysis))),
         Section(_RANKING, (_ranking(analysis),)),
         basis,
-        Section("This assumes that", (Bullets(analysis.details["assumptions"]),)),
+        Section("This assumes that", (Bullets(analysis.get(Valuation).assumptions),)),
         notes,
     )
 
 
 def charts(analysis: Analysis) -> tuple[Chart, ...]:
-    names = ("values",) if describes(analysis) else ("estimates", "scenarios", "segments", "ranking")
+    names = ("values",) if analysis.find(Description) else ("estimates", "scenarios", "segments", "ranking")
     return tuple(_chart(analysis, name) for name in names)
 
 
 def details(analysis: Analysis) -> tuple[Section, ...]:
-    fitted = Section("The fitted model", tuple(customers_basis.parameters(analysis)))
-    if describes(analysis):
+    fitted = Section("The fitted model", tuple(_parameters(analysis)))
+    if analysis.find(Description):
         return (fitted,)
-    return (
-        Section(_SEGMENTS, (*_segments(analysis), _chart(analysis, "segments"))),
-        Section(_RANKING, (_ranking(analysis), _chart(analysis, "ranking"))),
-        fitted,
-    )
-
-
-def _chart(analysis: Analysis, name: str) -> Chart:
-    def draw() -> Any:
-        from dagkit.render.plots import customers as plots
-
-        return getattr(plots, name)(analysis)
-
-    return Chart(name, draw, _CAPTIONS[name])
+    segments = Section(_SEGMENTS, (*_segments(analysis), _chart(analysis, "segments")))
+    return segments, Section(_RANKING, (_ranking(analysis), _chart(analysis, "ranking"))), fitted
 
 
 def check_summary(model: Model) -> tuple[Section, ...]:
@@ -72,10 +66,13 @@ def check_summary(model: Model) -> tuple[Section, ...]:
     if not plan.identified:
         verdict = Text(f"{effect} cannot be measured from these customers' periods.", strong=True)
         return (Section(None, (verdict, *plan.findings)),)
-    verdict = Text(
-        f"{effect} can be measured by comparing each customer's own periods, with `clv`.", strong=True
-    )
+    verdict = Text(f"{effect} can be measured by comparing each customer's own periods, with `clv`.", True)
     return (Section(None, (verdict, Bullets(tuple(_plan_lines(plan))), *plan.findings)),)
+
+
+def _chart(analysis: Analysis, name: str) -> Chart:
+    """Matplotlib is loaded only when the chart is drawn."""
+    return Chart(name, lambda: resolve_name(f"{_PLOTS}:{name}")(analysis), _CAPTIONS[name])
 
 
 def _plan_lines(plan: LifetimePlan) -> Iterator[str]:
@@ -85,104 +82,93 @@ def _plan_lines(plan: LifetimePlan) -> Iterator[str]:
             "customer, and as a calendar term where it has one for each period."
         )
     for name, features in zip(plan.model.treatments, plan.history, strict=True):
-        yield customers_basis.follows(name, None if features is None else list(map(str, features)))
+        yield _follows(name, None if features is None else list(map(str, features)))
     if plan.backdoor:
         yield f"The model with the firm's targeting leads, because of {plan.backdoor}."
     else:
         yield "Nothing hidden guides the firm, so the model without a targeting equation leads."
 
 
-def _slide(analysis: Analysis) -> Iterator[Part]:
-    found, sums, outcome = analysis.details, Sums.of(analysis), analysis.model.outcomes[0]
-    leading = [estimate for estimate in analysis if estimate.method == "clv"]
-    sentences = []
-    for name, estimate in zip(analysis.model.treatments, leading, strict=True):
-        interval = f"95% interval: {points(estimate.low)} to {points(estimate.high)}"
-        chance = f"an active customer's chance of `{outcome}` in a {found['period']}"
-        if not estimate.excludes_zero:
-            sentences.append(f"`{name}` has no clear effect on {chance} ({interval} points).")
-            continue
-        if estimate.effect < 0:
-            interval = f"95% interval: {points(-estimate.high)} to {points(-estimate.low)}"
-        before = estimate.details["baseline"]["mean"]
-        sentences.append(
-            f"`{name}` {'raises' if estimate.effect > 0 else 'lowers'} {'it' if sentences else chance} by "
-            f"{points(abs(estimate.effect))} points, from {before:.1%} to {before + estimate.effect:.1%} "
-            f"({interval})."
-        )
-    yield Text(" ".join(sentences), strong=True)
+def _follows(channel: str, features: Sequence[str] | None) -> str:
+    if features is None:
+        return f"The graph does not say how `{channel}` follows past purchases, so several rules are used."
+    return f"By the graph, `{channel}` follows {listing(features) or 'no past purchase'}."
 
-    rows = tuple(
-        (
-            model_name(estimate),
-            points(estimate.effect),
-            f"{points(estimate.low)} to {points(estimate.high)}",
-            f"{estimate.details['probit_shift']['mean']:z.2f}",
-        )
-        for estimate in analysis
-    )
-    yield Table(("Model", "Lift, points", "95% interval", "Probit shift"), rows, right=(1, 2, 3), marked=0)
-    gain = next(row for row in found["scenarios"] if row["name"] == "today")["against_none"]
-    change = f"add {sums.named(gain['mean'])}"
-    if gain["mean"] < 0:
-        change = f"lose {sums.named(-gain['mean'])}"
-        gain = {"low": -gain["high"], "high": -gain["low"]}
-    cost = " after their cost" if found["terms"]["costs"] else ""
+
+def _assuming(analysis: Analysis) -> str:
+    return f"assuming that {listing(analysis.get(Setting).conditions)}"
+
+
+def _answer(analysis: Analysis) -> Iterator[Part]:
+    setting, sums, model = analysis.get(Setting), Sums.of(analysis), analysis.model
+    leading = [each for each in analysis if each.get(Source) == analysis.get(Source)]
+    chance = f"an active customer's chance of `{model.outcomes[0]}` in a {setting.period}"
+    claims = map(_claim, model.treatments, leading, (chance, "it"))
+    yield Text(f"{', and '.join(claims)}, {_assuming(analysis)}.", strong=True)
+
+    rows = []
+    for each in analysis:
+        interval, shift = f"{points(each.low)} to {points(each.high)}", each.get(Response).probit_shift
+        rows.append((model_name(each), points(each.effect), interval, f"{shift.mean:z.2f}"))
+    header = ("Model", "Lift, points", "95% interval", "Probit shift")
+    yield Table(header, tuple(rows), right=(1, 2, 3), marked=0)
+
+    gain = analysis.get(Valuation).today.against_none
+    verb, sign = ("lose", -1) if gain.mean < 0 else ("add", 1)
+    cost = " after their cost" if setting.terms.costs else ""
     yield Text(
-        f"Over the next {sums.horizon}, today's contacts {change}{cost} (95% interval: "
-        f"{sums.between(gain)}). "
-        f"{capital(analysis.reason)}."
+        f"Over the next {sums.horizon}, today's contacts {verb} {sums.named(abs(gain.mean))}{cost} "
+        f"(95% interval: {sums.between(gain, sign)}). {capital(analysis.reason)}."
+    )
+
+
+def _claim(channel: str, estimate: Estimate, chance: str) -> str:
+    lift, low, high = estimate.effect, estimate.low, estimate.high
+    if not estimate.excludes_zero:
+        interval = f"95% interval: {points(low)} to {points(high)} points"
+        return f"`{channel}` has no clear effect on {chance} ({interval})"
+    before, (least, most) = estimate.get(Response).baseline.mean, sorted((abs(low), abs(high)))
+    return (
+        f"`{channel}` {'raises' if lift > 0 else 'lowers'} {chance} by {points(abs(lift))} points, from "
+        f"{before:.1%} to {before + lift:.1%} (95% interval: {points(least)} to {points(most)})"
     )
 
 
 def _description(analysis: Analysis) -> Iterator[Part]:
-    found, sums, estimate = analysis.details, Sums.of(analysis), analysis.headline
+    setting, value, sums = analysis.get(Setting), analysis.get(Description).value, Sums.of(analysis)
     yield Text(
-        f"Over the next {sums.horizon} these customers should bring {sums.named(found['value']['mean'])} "
-        f"(95% interval: {sums.between(found['value'])}), if marketing goes on as it has.",
+        f"Over the next {sums.horizon} these customers should bring {sums.named(value.mean)} (95% interval: "
+        f"{sums.between(value)}) if marketing goes on as it has, {_assuming(analysis)}.",
         strong=True,
     )
     yield Text(
-        f"An active customer buys in {estimate.effect:.1%} of {found['period']}s. Values are discounted at "
-        f"{found['terms']['discount'] * 100:g}% a year, before any cost. "
+        f"An active customer buys in {analysis.headline.effect:.1%} of {setting.period}s. Values are "
+        f"discounted at {setting.terms.discount * 100:g}% a year, before any cost. "
         "None of this says what marketing adds."
     )
 
 
 def _scenarios(analysis: Analysis) -> Iterator[Part]:
-    found, sums = analysis.details, Sums.of(analysis)
-    terms, scenarios = found["terms"], found["scenarios"]
-    rows = tuple(
-        (
-            row["title"].replace("`", ""),
-            sums(row["spend"]) if terms["costs"] else f"{sum(row['contacts'].values()):,.0f}",
-            sums(row["value"]["mean"]),
-            "" if row["name"] == "today" else sums(row["against_today"]["mean"], signed=True),
-            "" if row["name"] == "today" else sums.between(row["against_today"]),
-        )
-        for row in scenarios
-    )
-    header = (
-        "Policy",
-        "Spend" if terms["costs"] else "Contacts",
-        terms["measure"].capitalize(),
-        "Against today",
-        "95% interval",
-    )
-    yield Table(header, rows, right=(1, 2, 3, 4))
-    today = next(row for row in scenarios if row["name"] == "today")
-    if terms["costs"]:
-        cost = "after " + " and ".join(
-            f"{sums.price(cost)} for each `{name}`" for name, cost in terms["costs"].items()
-        )
-    else:
-        cost = "with contacts taken as free; `--worth`, `--margin` and `--cost` turn this into money"
+    setting, found, sums = analysis.get(Setting), analysis.get(Valuation), Sums.of(analysis)
+    terms, rows = setting.terms, []
+    for each in found.scenarios:
+        size = f"{sum(each.contacts.values()):,.0f}" if each.spend is None else sums(each.spend)
+        change = sums(each.against_today.mean, signed=True), sums.between(each.against_today)
+        cells = each.title.replace("`", ""), size, sums(each.value.mean)
+        rows.append(cells + (("", "") if each is found.today else change))
+    size = "Spend" if terms.costs else "Contacts"
+    header = ("Policy", size, terms.measure.capitalize(), "Against today", "95% interval")
+    yield Table(header, tuple(rows), right=(1, 2, 3, 4))
+
+    cost = f"with contacts taken as free; {listing(map(flag, ('worth', 'margin', 'cost')))} put in the prices"
+    if terms.costs:
+        cost = "after " + listing(f"{sums.price(k)} for each `{name}`" for name, k in terms.costs.items())
     yield Text(
-        f"Totals over {sums.horizon}, discounted at {terms['discount'] * 100:g}% a year, {cost}. "
-        f"Today's policy keeps each customer's contact rate of the last {terms['recent_periods']} "
-        f"{found['period']}s; its 95% interval is {sums.between(today['value'])}. "
-        "A model blind to marketing values the same customers at "
-        f"{sums(found['conventional_value'])} before costs, with or without contact."
+        f"Totals over {sums.horizon}, discounted at {terms.discount * 100:g}% a year, {cost}. "
+        f"Today's policy keeps each customer's contact rate of the last {terms.recent_periods} "
+        f"{setting.period}s; its 95% interval is {sums.between(found.today.value)}. "
+        "A model that ignores marketing values the same customers at "
+        f"{sums(found.conventional_value)} before costs, with or without contact."
     )
 
 
@@ -190,16 +176,16 @@ def _segments(analysis: Analysis) -> Iterator[Part]:
     sums, channels = Sums.of(analysis), analysis.model.treatments
     rows = tuple(
         (
-            row["segment"].capitalize(),
-            f"{row['customers']:,}",
-            f"{row['active']:.0%}",
-            f"{row['baseline']:.1%}",
-            " / ".join(points(row["lift"][name]) for name in channels),
-            f"{row['contact_rate']:.0%}",
-            f"{row['best_rate']:.0%}",
-            sums(row["increment"]["mean"], signed=True),
+            each.segment.capitalize(),
+            f"{each.customers:,}",
+            f"{each.active:.0%}",
+            f"{each.baseline:.1%}",
+            " / ".join(map(points, each.lift.values())),
+            f"{each.contact_rate:.0%}",
+            f"{each.best_rate:.0%}",
+            sums(each.increment.mean, signed=True),
         )
-        for row in analysis.details["segments"]
+        for each in analysis.get(Valuation).segments
     )
     header = ("Segment", "Size", "Active", "Baseline", "Lift", "Today", "At best", "Adds")
     yield Table(header, rows, right=tuple(range(1, len(header))))
@@ -211,12 +197,40 @@ def _segments(analysis: Analysis) -> Iterator[Part]:
 
 
 def _ranking(analysis: Analysis) -> Text:
-    ranking, sums = analysis.details["ranking"], Sums.of(analysis)
+    ranking, sums = analysis.get(Valuation).ranking, Sums.of(analysis)
     return Text(
-        f"Ranked by what contact adds, the top fifth shares {ranking['shared_top_fifth']:.0%} of its "
-        "customers with the top fifth by conventional lifetime value "
-        f"(rank correlation {ranking['correlation']:.2f}). Contacting it in every "
-        f"{analysis.details['period']} would add {sums.named(ranking['top_fifth_gain'])} before costs, "
-        f"against {sums(ranking['conventional_top_fifth_gain'])} for the conventional one. "
-        "For each customer's figures, give `--export customers=FILE`."
+        f"Ranked by what contact adds, the top fifth shares {ranking.shared_top_fifth:.0%} of its customers "
+        f"with the top fifth by conventional lifetime value (rank correlation {ranking.correlation:.2f}). "
+        f"Contacting it in every {analysis.get(Setting).period} would add "
+        f"{sums.named(ranking.top_fifth_gain)} before costs, against "
+        f"{sums(ranking.conventional_top_fifth_gain)} for the conventional one. "
+        f"For each customer's figures, use {_EXPORT}."
     )
+
+
+def _basis(analysis: Analysis) -> Iterator[str]:
+    found = analysis.get(Setting)
+    yield (
+        f"{found.customers:,} customers over {found.periods:,} {found.period}s, up to {found.last_period}. "
+        f"About {found.active:,.0f} are still active; a new one's chance of leaving is {found.churn:.1%} "
+        f"a {found.period}."
+    )
+    calendar = [ticked(found.calendar)] if found.calendar else []
+    if found.waves > 1:
+        calendar.append(f"{found.waves} groups of {found.period}s, by how many were contacted")
+    yield f"Traits: {ticked(found.traits) or 'none'}. Calendar terms: {', and '.join(calendar) or 'none'}."
+    if analysis.headline.target.causal:
+        yield from (_follows(name, h.features if h.stated else None) for name, h in found.history.items())
+    if effective := found.posterior.effective_draws:
+        share = found.posterior.effective_share
+        yield f"Intervals come from importance draws, {effective:,.0f} of them effective ({share:.0%})."
+
+
+def _parameters(analysis: Analysis) -> Iterator[Part]:
+    table = analysis.headline.table("parameters")
+    yield Text(
+        "Posterior means and standard deviations. Apart from churn they are on the probit scale, and "
+        "traits and calendar terms are standardised. A leaning is how much the firm favours a customer."
+    )
+    rows = tuple((name, f"{mean:z.3f}", f"{sd:.3f}") for name, mean, sd in table.itertuples(index=False))
+    yield Table(("Parameter", "Mean", "SD"), rows, right=(1, 2))

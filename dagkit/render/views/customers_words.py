@@ -1,10 +1,10 @@
 """The words and figures that the lifetime-value text and charts share."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
+from dagkit.designs.lifetime.diagnostics import Credible, Setting, Source
 from dagkit.render.views.decision import money
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
@@ -12,13 +12,8 @@ from dagkit.results.estimate import Estimate
 MODELS = {"joint": "With targeting", "no-targeting": "Without targeting", "naive": "Plain comparison"}
 
 
-def describes(analysis: Analysis) -> bool:
-    """Whether the analysis gives lifetime values alone, with no effect."""
-    return bool(analysis.details["model"] == "conventional")
-
-
 def model_name(estimate: Estimate) -> str:
-    name = MODELS[estimate.details["model"]]
+    name = MODELS[estimate.get(Source).model]
     return f"{estimate.contrast}: {name.lower()}" if estimate.contrast else name
 
 
@@ -36,11 +31,9 @@ class Sums:
 
     @classmethod
     def of(cls, analysis: Analysis) -> Self:
-        terms, period = analysis.details["terms"], analysis.details["period"]
-        currency = "" if terms["measure"] == "purchases" else terms["currency"]
-        return cls(
-            terms["measure"], currency, f"{terms['horizon']} {period}s" if terms["horizon"] > 1 else period
-        )
+        terms, period = analysis.get(Setting).terms, analysis.get(Setting).period
+        horizon = f"{terms.horizon} {period}s" if terms.horizon > 1 else period
+        return cls(terms.measure, "" if terms.measure == "purchases" else terms.currency, horizon)
 
     def __call__(self, value: float, *, signed: bool = False) -> str:
         return ("+" if signed and round(value) > 0 else "") + money(round(value), self.currency)
@@ -52,5 +45,5 @@ class Sums:
     def named(self, value: float) -> str:
         return f"{self(value)} {'purchases' if self.measure == 'purchases' else f'of {self.measure}'}"
 
-    def between(self, figure: Mapping[str, float]) -> str:
-        return f"{self(figure['low'])} to {self(figure['high'])}"
+    def between(self, figure: Credible, sign: float = 1) -> str:
+        return " to ".join(map(self, sorted((sign * figure.low, sign * figure.high))))

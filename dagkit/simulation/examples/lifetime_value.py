@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, ndtr
 
-from dagkit_estimators.lifetime.panel import Array, Panel, Recent
+from dagkit_estimators.lifetime.history import Recent
+from dagkit_estimators.lifetime.panel import Array, Panel
 
 
 @dataclass(frozen=True)

@@ -7,23 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from dagkit_estimators.lifetime.history import History
+
 Array = NDArray[Any]
-
-
-@dataclass(frozen=True)
-class Recent:
-    """A feature that a firm targets on: periods with a purchase among the last `window`, up to `most`."""
-
-    window: int
-    most: int
-
-    def of(self, bought: Array) -> Array:
-        """Its value for each customer and period, from earlier periods only."""
-        before = np.cumsum(bought, axis=1, dtype=np.int16) - bought
-        recent = before.copy()
-        recent[:, self.window :] -= before[:, : -self.window]
-        capped: Array = np.minimum(recent, min(self.most, bought.shape[1]))
-        return capped
 
 
 @dataclass(frozen=True)
@@ -33,7 +19,7 @@ class Panel:
     seen: Array  # (customers, periods) of bool: the periods that count; at least one for each customer
     traits: Array  # (customers, traits), standardised
     calendar: Array  # (periods, terms), standardised
-    history: tuple[tuple[Recent, ...], ...]  # for each channel
+    history: History
     weeks: float = 1.0  # the length of a period
 
     def __len__(self) -> int:
@@ -50,8 +36,7 @@ class Panel:
     @cached_property
     def start(self) -> Array:
         """Each customer's first period."""
-        first: Array = self.seen.argmax(axis=1)
-        return first
+        return np.asarray(self.seen.argmax(axis=1))
 
     @cached_property
     def end(self) -> Array:
@@ -61,14 +46,12 @@ class Panel:
     @property
     def listed(self) -> Array:
         """Who is still in the table at its end. The others have no future."""
-        listed: Array = self.end == self.periods
-        return listed
+        return np.asarray(self.end == self.periods)
 
     @cached_property
     def silent_from(self) -> Array:
         """The period after the last purchase, from which the customer may have been gone."""
-        first: Array = np.maximum(last_true(self.bought & self.seen) + 1, self.start)
-        return first
+        return np.asarray(np.maximum(last_true(self.bought & self.seen) + 1, self.start))
 
     @cached_property
     def seasons(self) -> tuple[Array, Array]:
@@ -89,14 +72,16 @@ class Panel:
         """The rows of at most so many customers, the same ones each time."""
         return np.sort(np.random.default_rng(0).permutation(len(self))[:most])
 
+    def subsample(self, most: int) -> Self:
+        return self if len(self) <= most else self.take(self.sample(most))
+
     def without_marketing(self) -> Self:
         return replace(self, contacted=self.contacted[:0], history=())
 
     def contact_rates(self, last: int | None = None) -> Array:
         """(customers, channels): the share of periods with a contact, among each customer's `last`."""
         counted = self.seen & (np.arange(self.periods) >= (self.end - (last or self.periods))[:, None])
-        rates: Array = ((self.contacted & counted).sum(axis=2) / counted.sum(axis=1)).T
-        return rates
+        return np.asarray((self.contacted & counted).sum(axis=2) / counted.sum(axis=1)).T
 
 
 def last_true(marks: Array) -> Array:

@@ -16,10 +16,16 @@ def shares(policy: Array) -> Array:
 def best(gains: Array, costs: Array, prices: Array, budget: float) -> Array:
     """The policy with the most net gain whose spend stays within the budget.
 
-    `gains` is (customers, mixes). `costs` and `prices` are (channels,): what using a channel in every
-    period takes from the gain, and from the budget. Each customer gets the mix that is best once spend
-    carries a surcharge, the least that keeps to the budget; with one channel that is the order of gain
-    per unit of cost.
+    This is the Lagrangian solution of a linear programme. Each customer gets the mix that maximises
+    gain - cost - surcharge × spend, at the least surcharge that keeps to the budget (Everett 1963). With
+    one channel, that takes customers in order of net gain per unit of spend.
+
+    Parameters
+    ----------
+    gains : (customers, mixes)
+        Each customer's value under each mix of contacts.
+    costs, prices : (channels,)
+        What using a channel in every period takes from that value, and from the budget.
     """
     used = mixes(len(costs))
     net, spend = gains - used @ costs, used @ prices
@@ -45,9 +51,8 @@ def moved(policy: Array, source: int, target: int, share: float, prices: Array, 
     wanted = policy[:, target].sum() + share * policy[:, source].sum() * prices[source] / prices[target]
 
     def grown(log_factor: float) -> Array:
-        return np.asarray(
-            np.minimum(policy[:, target] + np.expm1(log_factor) * (policy[:, target] + 1e-6), 1) * listed
-        )
+        rates = policy[:, target] + np.expm1(log_factor) * (policy[:, target] + 1e-6)
+        return np.asarray(np.minimum(rates, 1) * listed)
 
     changed = policy.copy()
     changed[:, source] *= 1 - share

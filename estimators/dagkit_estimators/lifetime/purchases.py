@@ -93,7 +93,24 @@ class Purchases:
         )
 
     def evidence(self, latents: Array, calendar: Array, endings: Array) -> Evidence:
-        """The likelihood at `latents` (customers, 1 + channels, values), given δ and `lifetimes`."""
+        """The likelihood of each customer's purchases, at given values of their latents.
+
+        It is Σ_τ P(τ) Π_{t ≤ τ} p_t^y_t (1 - p_t)^(1 - y_t), with p_t = Φ(λ + m'z_t + δ's_t), where the
+        number of active periods τ runs from the last purchase to the end.
+
+        Parameters
+        ----------
+        latents : (customers, 1 + channels, values)
+            λ and each m.
+        calendar : (terms,)
+            δ.
+        endings
+            P(τ), from `lifetimes`.
+
+        References
+        ----------
+        Fader, Hardie and Shang (2010), Customer-base analysis in a discrete-time noncontractual setting.
+        """
         customers, _, values = latents.shape
         slots, steps = len(self.calendar), self.tail.shape[1]
         design = self.design.astype(float)

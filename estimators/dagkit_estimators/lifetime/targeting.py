@@ -14,7 +14,7 @@ MOST_POINTS = 1500
 
 
 @dataclass(frozen=True)
-class Belief:
+class Gaussian:
     """A normal distribution for each customer's latents, or a gradient in its two parts."""
 
     mean: Array  # (customers, latents)
@@ -52,25 +52,35 @@ class Contacts:
         signs = np.tile([-1.0, 1.0], len(features))
         return cls(counts.copy(), np.repeat(features, 2, axis=0), signs, panel.periods)
 
-    def at(self, leaning: Array, rule: Array) -> tuple[float, Array, Array]:
-        """The block's log likelihood at known leanings, with its gradient in them and in the rule."""
-        counts = self.counts.tocoo(copy=False)
-        log, slope = _probit(leaning[counts.row] + (self.features @ rule)[counts.col], self.signs[counts.col])
-        slope *= counts.data
-        by_event = np.bincount(counts.col, slope, len(self.signs))
-        return log @ counts.data, np.bincount(counts.row, slope, len(leaning)), by_event @ self.features
+    def integrate_leaning(
+        self, prior: Gaussian, latent: int, coefficients: Array
+    ) -> tuple[Array, Gaussian, Callable[[Gaussian], tuple[Gaussian, Array]]]:
+        """Condition each customer's latents on their contacts in this channel.
 
-    def absorb(
-        self, belief: Belief, latent: int, rule: Array
-    ) -> tuple[Array, Belief, Callable[[Belief], tuple[Belief, Array]]]:
-        """Integrate one leaning out on a grid, and keep the first two moments of all the latents.
+        The likelihood is ∫ N(u) Π_t Φ(±(u + κ'h_t + d's_t)) du, with + for a contact, and is summed on a
+        grid. The posterior of all the latents is then replaced by the normal with the same mean and
+        covariance, as in assumed density filtering (Minka 2001).
 
-        Returns each customer's log likelihood, the new belief, and a function that carries a gradient in
-        the new belief back to one in the old belief and the rule, adding that of the log likelihood.
+        Parameters
+        ----------
+        prior
+            The latents' distribution before these contacts are seen.
+        latent
+            Which of them is this channel's leaning, u.
+        coefficients
+            κ, then d.
+
+        Returns
+        -------
+        log_likelihood : (customers,)
+        posterior : Gaussian
+        adjoint : callable
+            Carries a gradient in the posterior back to gradients in the prior and in the coefficients,
+            and adds those of the log likelihood.
         """
-        centre, variance = belief.mean[:, latent], belief.covariance[:, latent, latent]
+        centre, variance = prior.mean[:, latent], prior.covariance[:, latent, latent]
         grid, spacing = self._grid(centre, variance)
-        log, slope = _probit(grid + (self.features @ rule)[:, None], self.signs[:, None])
+        log, slope = _probit(grid + (self.features @ coefficients)[:, None], self.signs[:, None])
         quadratic = np.column_stack([centre / variance, -0.5 / variance])
         powers = grid ** np.arange(5)[:, None]
         weights = self.counts @ log + quadratic @ powers[1:3]
@@ -79,48 +89,45 @@ class Contacts:
         np.exp(np.maximum(weights, -200, out=weights), out=weights)
         mass, *raw = powers @ weights.T
         mean, second, third, fourth = raw / mass
-        spread = np.maximum(second - mean**2, 1e-9)
-        skew = third - 3 * mean * second + 2 * mean**3
-        tails = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4
+        central2 = np.maximum(second - mean**2, 1e-9)
+        central3 = third - 3 * mean * second + 2 * mean**3
+        central4 = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4
         likelihood = peak + np.log(mass * spacing / np.sqrt(2 * np.pi * variance)) - centre**2 / variance / 2
 
-        gain = belief.covariance[:, latent] / variance[:, None]
-        moved, narrowed = mean - centre, spread - variance
-        updated = Belief(
-            belief.mean + gain * moved[:, None],
-            belief.covariance + np.einsum("na,nb->nab", gain * narrowed[:, None], gain),
+        gain = prior.covariance[:, latent] / variance[:, None]
+        moved, narrowed = mean - centre, central2 - variance
+        updated = Gaussian(
+            prior.mean + gain * moved[:, None],
+            prior.covariance + np.einsum("na,nb->nab", gain * narrowed[:, None], gain),
         )
 
-        def back(after: Belief) -> tuple[Belief, Array]:
-            pulled = np.einsum("nab,nb->na", after.covariance, gain)
-            by_mean, by_spread = np.einsum("na,na->n", after.mean, gain), np.einsum("na,na->n", pulled, gain)
+        def adjoint(after: Gaussian) -> tuple[Gaussian, Array]:
+            projected = np.einsum("nab,nb->na", after.covariance, gain)
+            by_mean = np.einsum("na,na->n", after.mean, gain)
+            by_variance = np.einsum("na,na->n", projected, gain)
             # Whatever changes the grid's log weights by f changes the result by the mean of
-            # f * (1 + by_mean * d + by_spread * (d² - spread)), where d is the distance from the mean.
-            first = by_mean * spread + by_spread * skew
-            square = spread + by_mean * skew + by_spread * (tails - spread**2) + moved * (2 * first + moved)
-            factor = np.column_stack(
-                [
-                    1 - by_mean * mean + by_spread * (mean**2 - spread),
-                    by_mean - 2 * by_spread * mean,
-                    by_spread,
-                ]
-            )
+            # f * (1 + by_mean * d + by_variance * (d² - variance)), where d is the distance from the mean.
+            first = by_mean * central2 + by_variance * central3
+            square = central2 + by_mean * central3 + by_variance * (central4 - central2**2)
+            square += moved * (2 * first + moved)
+            constant = 1 - by_mean * mean + by_variance * (mean**2 - central2)
+            factor = np.column_stack([constant, by_mean - 2 * by_variance * mean, by_variance])
             tilted = weights * ((factor / mass[:, None]) @ powers[:3])
-            by_rule = np.empty((len(mean), len(rule)))
+            by_coefficients = np.empty((len(mean), len(coefficients)))
             for column, feature in enumerate(self.features.T):
-                by_rule[:, column] = np.einsum("ng,ng->n", tilted, self.counts @ (slope * feature[:, None]))
+                by_grid = self.counts @ (slope * feature[:, None])
+                by_coefficients[:, column] = np.einsum("ng,ng->n", tilted, by_grid)
 
-            by_column = (after.mean * moved[:, None] + 2 * pulled * narrowed[:, None]) / variance[:, None]
-            before = Belief(after.mean.copy(), after.covariance.copy())
+            by_column = (after.mean * moved[:, None] + 2 * projected * narrowed[:, None]) / variance[:, None]
+            before = Gaussian(after.mean.copy(), after.covariance.copy())
             before.mean[:, latent] += (first + moved) / variance - by_mean
             before.covariance[:, latent] += by_column / 2
             before.covariance[:, :, latent] += by_column / 2
-            before.covariance[:, latent, latent] += (
-                (square / variance - 1) / variance / 2 - by_spread - np.einsum("na,na->n", by_column, gain)
-            )
-            return before, by_rule
+            direct = (square / variance - 1) / variance / 2 - by_variance
+            before.covariance[:, latent, latent] += direct - np.einsum("na,na->n", by_column, gain)
+            return before, by_coefficients
 
-        return likelihood, updated, back
+        return likelihood, updated, adjoint
 
     def _grid(self, centre: Array, variance: Array) -> tuple[Array, float]:
         """Even points about one posterior sd apart, at which the trapezoid rule is good to seven digits."""

@@ -1,6 +1,6 @@
 """From a fit to what a contact does, and to each customer's future purchases."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from dagkit_estimators.lifetime.fitting import Fit
-from dagkit_estimators.lifetime.likelihood import Likelihood, Rule, moments
+from dagkit_estimators.lifetime.likelihood import moments
 from dagkit_estimators.lifetime.panel import Array, Panel, mixes
 from dagkit_estimators.lifetime.population import Population
 from dagkit_estimators.lifetime.purchases import survival
@@ -44,25 +44,62 @@ def mean_chances(panel: Panel, population: Population) -> Array:
 
 
 def effects(panel: Panel, population: Population) -> Array:
-    """(3, channels): each channel's lift when used alone, its mean probit shift, and the chance without."""
+    """What each channel does to an active customer's chance of buying, when it is used alone.
+
+    The lift is E[Φ(λ + m + δ's) - Φ(λ + δ's)], over the customers' traits, the normal distribution of
+    their latents and the panel's calendar.
+
+    Returns
+    -------
+    (3, channels)
+        The lift, the mean probit shift E[m], and the chance of buying without a contact.
+    """
     chance = mean_chances(panel, population)
     shifts = population.means(panel.traits.mean(axis=0))[population.leanings + 1 :]
-    return np.array(
-        [chance[2 ** np.arange(panel.channels)] - chance[0], shifts, np.full_like(shifts, chance[0])]
-    )
+    lifts = chance[2 ** np.arange(panel.channels)] - chance[0]
+    return np.array([lifts, shifts, np.full_like(shifts, chance[0])])
+
+
+def credible_amounts(totals: Array, counts: Array) -> Array:
+    """Each customer's mean amount, shrunk toward the overall mean.
+
+    A mean of n amounts gets the weight between / (between + within / n). The two variances come from
+    regressing each mean's squared distance from the overall mean on 1 / n.
+
+    Parameters
+    ----------
+    totals, counts : (customers,)
+        What each customer spent, and in how many periods.
+
+    References
+    ----------
+    Bühlmann (1967), Experience rating and credibility.
+    """
+    buyers, overall = counts > 0, totals.sum() / counts.sum()
+    distances = totals[buyers] / counts[buyers] - overall
+    design = np.column_stack([np.ones(len(distances)), 1 / counts[buyers]])
+    between, within = np.maximum(np.linalg.lstsq(design, distances**2)[0], 0)
+    usual = np.full(len(totals), float(overall))
+    if between:
+        usual[buyers] += distances * between / (between + within / counts[buyers])
+    return usual
 
 
 @dataclass(frozen=True)
 class Horizon:
     periods: int
-    keep: float  # what a unit of money one period later is worth now
+    discount_factor: float  # what a unit of money one period later is worth now
 
     @cached_property
     def weights(self) -> Array:
-        return self.keep ** np.arange(1.0, self.periods + 1)
+        return self.discount_factor ** np.arange(1.0, self.periods + 1)
 
     def active_periods(self, population: Population, ages: Array) -> tuple[Array, Array]:
-        """The mean and mean square of the discounted periods left to someone active at these ages."""
+        """The mean and the mean square of the discounted periods that an active customer has left.
+
+        At age t the mean is Σ_h D^h S(t + h) / S(t) over the horizon, for survival S and discount factor D:
+        the discounted expected residual lifetime of Fader and Hardie (2010), cut off at the horizon.
+        """
         staying = survival(*population.beta, ages.max() + 2 * self.periods)
         mean = np.correlate(staying[1:], self.weights)
         square = np.correlate(staying[2:], np.convolve(self.weights, self.weights))
@@ -70,7 +107,7 @@ class Horizon:
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Expectations:
     """Posterior means for each customer. A column of `chances` or `purchases` is a row of `mixes`."""
 
     active: Array  # (customers,): the chance of being active in the last period
@@ -80,12 +117,12 @@ class Outlook:
     products: Array  # (customers, mixes, mixes): the mean of each product of two of those
 
     @classmethod
-    def of(cls, likelihood: Likelihood, rule: Rule, population: Population, horizon: Horizon) -> Self:
-        panel = likelihood.panel
+    def of(cls, fit: Fit, horizon: Horizon) -> Self:
+        panel, population = fit.likelihood.panel, fit.population
         size = 2**panel.channels
         shapes = (), (1 + panel.channels,), (size,), (size,), (size, size)
         active, latents, chance, purchases, products = (np.empty((len(panel), *shape)) for shape in shapes)
-        for part in likelihood.weigh(population, rule):
+        for part in fit.likelihood.posteriors(population, fit.rule):
             rows, there = part.block.rows, part.weights * part.evidence.active
             buying = chances(panel, population, part.latents)
             active[rows] = there.sum(axis=1)
@@ -94,14 +131,10 @@ class Outlook:
             purchases[rows] = np.einsum("ncg,ng->nc", buying, there)
             products[rows] = (buying * there[:, None]) @ buying.transpose(0, 2, 1)
         mean, square = horizon.active_periods(population, panel.end - panel.start)
-        listed = panel.listed
-        return cls(
-            active * listed,
-            latents,
-            chance,
-            purchases * (mean * listed)[:, None],
-            products * (square * listed)[:, None, None],
-        )
+        active *= panel.listed
+        purchases *= (mean * panel.listed)[:, None]
+        products *= (square * panel.listed)[:, None, None]
+        return cls(active, latents, chance, purchases, products)
 
 
 class Forecast:
@@ -109,32 +142,54 @@ class Forecast:
 
     def __init__(self, fit: Fit, horizon: Horizon) -> None:
         self.fit, self.horizon, self.panel = fit, horizon, fit.likelihood.panel
-        self.outlook = Outlook.of(fit.likelihood, fit.rule, fit.population, horizon)
+        self.expected = Expectations.of(fit, horizon)
 
     @cached_property
     def _slopes(self) -> tuple[Array, Array]:
         """Some customers, and how their purchases move along each direction of the population's posterior."""
         fit, rows = self.fit, self.panel.sample(SLOPE_SAMPLE)
-        likelihood, rule = fit.likelihood.of_some(rows), fit.rule.take(rows)
+        some = replace(fit, likelihood=fit.likelihood.subset(rows), rule=fit.rule.take(rows))
         here, *moved = (
-            Outlook.of(likelihood, rule, fit.layout.unpack(vector), self.horizon).purchases
+            Expectations.of(replace(some, centre=vector), self.horizon).purchases
             for vector in [fit.centre, *(fit.centre + fit.steps() / 20)]
         )
         return rows, (np.array(moved) - here) * 20
 
     def total(self, weights: Array) -> tuple[float, float]:
-        """The posterior mean and sd of the sum of `weights * purchases`; weights are (customers, mixes)."""
-        each = np.einsum("nc,nc->n", weights, self.outlook.purchases)
-        own = np.einsum("nc,ncd,nd->", weights, self.outlook.products, weights) - each @ each
+        """The posterior mean and sd of the sum of `weights * purchases`.
+
+        By the law of total variance, the variance is the sum of the customers' own variances given the
+        population's parameters, plus the variance from those parameters, by the delta method.
+
+        Parameters
+        ----------
+        weights : (customers, mixes)
+            What a purchase counts for under each mix of contacts. Negative weights compare two policies.
+        """
+        each = np.einsum("nc,nc->n", weights, self.expected.purchases)
+        own = np.einsum("nc,ncd,nd->", weights, self.expected.products, weights) - each @ each
         rows, slopes = self._slopes
         shared = np.einsum("pnc,nc->p", slopes, weights[rows]) * len(self.panel) / len(rows)
         return float(each.sum()), float(np.sqrt(max(own, 0) + shared @ shared))
 
     def intervals(self, shares: Array, count: int = 256) -> dict[str, Array]:
-        """Each customer's 95% intervals, lows then highs on the first axis, under a policy's mix `shares`.
+        """Each customer's 95% credible intervals.
 
         They come from a normal with the moments of the customer's posterior, widened by the uncertainty
-        of the population's means. Future purchases are that of an active customer, or else zero.
+        of the population's means. Future purchases are zero with the chance that the customer has left.
+
+        Parameters
+        ----------
+        shares : (customers, mixes)
+            The policy, as the share of periods with each mix of contacts.
+        count
+            How many quasi-random draws to take for each customer.
+
+        Returns
+        -------
+        dict of (2, customers) arrays, the lower ends first
+            `baseline`, and future purchases `without` contact and `with` the policy, its `increment`, and
+            the increment from contacting `always`. `response` and `lift` have a last axis of channels.
         """
         from scipy.stats import beta, qmc
 
@@ -148,18 +203,17 @@ class Forecast:
         periods = np.polyval([*self.horizon.weights[::-1], 0], 1 - leaving)
 
         def draw(latents: Array, weights: Array) -> Array:
-            belief = moments(latents, weights / weights.sum(axis=1, keepdims=True))
-            roots = np.linalg.cholesky(belief.covariance + fit.covariance[own, own])
-            drawn: Array = belief.mean[:, :, None] + roots @ normal
-            return drawn
+            posterior = moments(latents, weights / weights.sum(axis=1, keepdims=True))
+            roots = np.linalg.cholesky(posterior.covariance + fit.covariance[own, own])
+            return np.asarray(posterior.mean[:, :, None] + roots @ normal)
 
         names = ("baseline", "without", "with", "increment", "always")
         found = {name: np.empty((2, len(panel))) for name in names}
         found |= {name: np.empty((2, len(panel), panel.channels)) for name in ("response", "lift")}
         ages = panel.end - panel.start
-        for part in fit.likelihood.weigh(population, fit.rule):
+        for part in fit.likelihood.posteriors(population, fit.rule):
             rows = part.block.rows
-            sure, active = np.ones(len(rows)), self.outlook.active[rows]
+            sure, active = np.ones(len(rows)), self.expected.active[rows]
             latents = draw(part.latents, part.weights)
             buying = chances(panel, population, latents)
             found["baseline"][:, rows] = _interval(buying[:, 0], sure)
@@ -182,9 +236,8 @@ def _interval(draws: Array, chance: Array) -> Array:
     levels = np.array([[0.025], [0.975]])
 
     def quantile(level: Array) -> Array:
-        return np.asarray(
-            draws[rows, np.clip(level / np.maximum(chance, 1e-9) * count, 0, count - 1).astype(int)]
-        )
+        place = np.clip(level / np.maximum(chance, 1e-9) * count, 0, count - 1)
+        return np.asarray(draws[rows, place.astype(int)])
 
     below = np.where(levels < chance, np.minimum(quantile(levels), 0), 0)
     return below + np.where(levels > 1 - chance, np.maximum(quantile(levels - 1 + chance), 0), 0)
