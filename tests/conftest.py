@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,9 @@ import pytest
 # The suite runs in several processes; threads inside each would only compete.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# The commands note the files that they write in the user's settings, which tests must leave alone.
+_SETTINGS = tempfile.TemporaryDirectory()
+os.environ["XDG_CONFIG_HOME"] = os.environ["APPDATA"] = _SETTINGS.name
 
 
 @pytest.fixture(scope="session")

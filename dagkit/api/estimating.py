@@ -1,5 +1,6 @@
 """`dagkit.estimate`: the effect, by the methods that the graph justifies."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -50,10 +51,13 @@ class Analysis(Displayed, results.Analysis):
 
     def report(self, path: files.StrPath) -> None:
         """Write the report: one HTML file that works offline."""
-        if Path(path).suffix.lower() in (".pdf", ".docx", ".pptx"):
+        ending = Path(path).suffix.lower()
+        if ending in (".pdf", ".docx", ".pptx"):
             advice = "end the name in `.html`; for a PDF, print that from a browser"
             raise InputError.of("bad-file", f"the report is HTML, so `{path}` would not open", advice)
-        with working("Writing the report"):
+        # Under any other ending, a file that is already there is hardly an earlier report.
+        guard = nullcontext() if ending in (".html", ".htm") else files.guarded("report")
+        with working("Writing the report"), guard:
             from dagkit.render.report import report
             from dagkit.render.rerun import own_files
 

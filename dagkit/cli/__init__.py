@@ -1,9 +1,9 @@
 """The `dagkit` command: thin commands over the Python API."""
 
-import atexit
-import gc
 import io
 import sys
+import warnings
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -23,13 +23,19 @@ INTERRUPTED = 130
 
 
 class Commands(click.Group):
-    def __call__(self, *args: Any, **settings: Any) -> Any:
-        """The start of a process that is ours alone, so it may set the garbage collector."""
-        # Imports make objects by the hundred thousand, and they all live on. Searching them for
-        # garbage, while they load and again at exit, took a sixth of a run on a small table.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
-        return super().__call__(*args, **settings)
+    def main(self, *args: Any, **settings: Any) -> Any:  # type: ignore[override]
+        try:
+            return super().main(*args, **settings)
+        except OSError as error:  # such as a full disk under standard output; click handles a closed pipe
+            reason = " ".join(
+                filter(None, [error.strerror or str(error), error.filename and f"at `{error.filename}`"])
+            )
+            failure = InputError.of("bad-file", f"the command could not finish its output: {reason}")
+            with suppress(OSError):
+                common.show([Section(None, failure.findings)], err=True)
+            with suppress(OSError):
+                sys.stdout.close()  # or Python would try the unwritten text again as it exits
+            sys.exit(failure.exit_status)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -70,3 +76,4 @@ def main() -> None:
     # A name that the terminal's encoding lacks must not cost the whole answer.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.filterwarnings("ignore", module="networkx")  # about parts of GraphML that hold no causes

@@ -125,6 +125,7 @@ assume_no_option = names_option(
     "--assume-no", "Also answer as if this hidden node, or 'a <-> b', were not there."
 )
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
+force_option = option("--force", is_flag=True, help="Write the output even over an input or other work.")
 no_browser_option = option("--no-browser", is_flag=True, help="Print the address, and open no browser.")
 table_options: Callable[[Any], Any] = declared_options(ReadOptions, heading=lambda _: "Reading the table")
 

@@ -17,10 +17,11 @@ from dagkit.progress import working
 @click.argument("graph")
 @common.option("--to", type=common.choice(FORMATS), help="The format to write.")
 @common.option("-o", "--output", metavar="FILE", help="Write to this file, whose ending can stand for --to.")
-def command(graph: str, to: str | None, output: str | None) -> None:
+@common.force_option
+def command(graph: str, to: str | None, output: str | None, force: bool) -> None:
     """Write a graph in another format.
 
-    GRAPH is a .dag file, dagitty text, DOT, BIF or GraphML.
+    GRAPH is a .dag file, dagitty text, DOT, GML, GraphML, BIF, Mermaid or a call of R's dagify().
     """
     to = to or ENDINGS.get(Path(output or "").suffix.lower())
     if to is None:
@@ -32,5 +33,6 @@ def command(graph: str, to: str | None, output: str | None) -> None:
         # As bytes, so that a redirected file is UTF-8 whatever the terminal's encoding.
         click.echo(text.encode(), nl=False)
     else:
-        files.write(output, text, [graph])
+        with files.guarded("converted graph", [graph], force=force):
+            files.write(output, text)
         common.wrote([output])

@@ -27,7 +27,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     default="corrib",
     help="Which example. Default: corrib.",
 )
-def command(folder: Path | None, name: str) -> None:
+@common.force_option
+def command(folder: Path | None, name: str, force: bool) -> None:
     """Do the whole job on a built-in example. With DIR, leave its graph, table and report there."""
     text = gallery.text(name)
     with working("Making the example"):
@@ -37,13 +38,14 @@ def command(folder: Path | None, name: str) -> None:
         model, table = example(name)
         if folder is not None:
             graph, rows, report = (folder / f"{name}.{ending}" for ending in ("dag", "csv", "html"))
-            files.unpack(
-                {graph: text.encode(), rows: table.to_csv(index=False, lineterminator="\n").encode()}
-            )
+            cells = table.to_csv(index=False, lineterminator="\n")
+            with files.guarded("demo file", force=force):
+                files.unpack({graph: text.encode(), rows: cells.encode()})
             model = replace(model, source=str(graph))
         analysis = estimate(model, table, **_OPTIONS.get(name, {}))
     click.echo(text)
     common.show(analysis.sections())
     if folder is not None:
-        replace(analysis, source=str(rows)).report(report)
+        with files.guarded("report", force=force):
+            replace(analysis, source=str(rows)).report(report)
         common.wrote([graph, rows, report])

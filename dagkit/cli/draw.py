@@ -2,6 +2,7 @@
 
 import click
 
+from dagkit import files
 from dagkit.cli import common
 from dagkit.progress import working
 
@@ -17,9 +18,15 @@ from dagkit.progress import working
 )
 @common.option("--no-legend", is_flag=True, help="Leave out the legend.")
 @common.option("--no-verdict", is_flag=True, help="Give away neither roles nor paths, for an exercise.")
+@common.force_option
 @common.question_options()
 def command(
-    graph: str, output: str, no_legend: bool, no_verdict: bool, **question: tuple[str, ...] | None
+    graph: str,
+    output: str,
+    no_legend: bool,
+    no_verdict: bool,
+    force: bool,
+    **question: tuple[str, ...] | None,
 ) -> None:
     """Draw a graph, with its roles and its paths.
 
@@ -32,7 +39,8 @@ def command(
 
         drawing = draw(read(graph).asking(**question), legend=not no_legend, verdict=not no_verdict)
         if output != "-":
-            drawing.save(output)
+            with files.guarded("drawing", force=force):
+                drawing.save(output)
     if output == "-":
         click.echo(drawing.svg.encode(), nl=False)
     else:

@@ -16,6 +16,10 @@ from dagkit.progress import working
 from dagkit.results.decision import DecisionOptions
 from dagkit.tables.options import ReadOptions
 
+_FILES = [
+    name for group in ALL_OPTIONS for name, (spec, _) in declared(group).items() if spec.metavar == "FILE"
+]
+
 
 def _heading(option: str) -> str:
     if option in declared(DecisionOptions):
@@ -40,12 +44,19 @@ def _heading(option: str) -> str:
     multiple=True,
     help="Write a table, such as estimates, scores, pairs, weights, matched or customers.",
 )
+@common.force_option
 @common.json_option
 @common.question_options()
 @common.table_options
 @common.declared_options(*(group for group in ALL_OPTIONS if group is not ReadOptions), heading=_heading)
 def command(
-    graph: str, table: str, report: str | None, export: tuple[str, ...], as_json: bool, **options: Any
+    graph: str,
+    table: str,
+    report: str | None,
+    export: tuple[str, ...],
+    force: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Estimate the effect. The graph supplies the controls and the instruments.
 
@@ -55,8 +66,8 @@ def command(
     exports = [_export(request) for request in export]
     outputs = [path for _, path in exports] + ([report] if report else [])
     # An option may name a further input, such as a log of contacts.
-    inputs = [graph, table, *(value for value in options.values() if isinstance(value, str))]
-    for path in outputs:
+    inputs = [graph, table, *(options[name] for name in _FILES)]
+    for path in () if force else outputs:
         files.refuse_overwrite(path, inputs)
     if len({os.path.realpath(path) for path in outputs}) < len(outputs):
         raise InputError.of("bad-file", "two outputs would go to the same file", "give each its own")
@@ -65,17 +76,18 @@ def command(
         from dagkit.api.estimating import estimate
 
         analysis = estimate(model, table, **common.given(options))
-        tables = [(analysis.table(name), path) for name, path in exports]
+        tables = [(name, analysis.table(name), path) for name, path in exports]
     # A reader need not wait for the files. A program gets one JSON document, which may be a refusal.
     if not as_json:
         common.show(analysis.sections())
-    for frame, path in tables:
-        with working(f"Writing {path}"):
+    for name, frame, path in tables:
+        with working(f"Writing {path}"), files.guarded(f"table of {name}", inputs, force=force):
             from dagkit.tables.export import write_table
 
             write_table(frame, path)
     if report:
-        analysis.report(report)
+        with files.guarded("report", inputs, force=force):
+            analysis.report(report)
     if as_json:
         common.show(analysis.to_dict())
     common.wrote(outputs)

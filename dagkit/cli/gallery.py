@@ -15,10 +15,12 @@ from dagkit.render.document import Section, Table, Text
 @common.option(
     "-o", "--output", metavar="PATH", help="Copy the graph to this file, or all of them to this folder."
 )
-def command(name: str | None, output: str | None) -> None:
+@common.force_option
+def command(name: str | None, output: str | None, force: bool) -> None:
     """List the example graphs, or show or copy one."""
     if output and output != "-":
-        _copy(name, output)
+        with files.guarded("gallery graph", force=force):
+            _copy(name, output)
     elif name:
         click.echo(gallery.text(name).encode(), nl=False)
     else:

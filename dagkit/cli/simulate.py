@@ -1,9 +1,11 @@
 """`dagkit simulate`: a table drawn from a graph, and the true effect."""
 
+import sys
 from contextlib import suppress
 
 import click
 
+from dagkit import files
 from dagkit.cli import common
 from dagkit.errors import InputError
 from dagkit.graph.model import Model
@@ -33,6 +35,7 @@ from dagkit.render.document import Section, Text
     "--do", "settings", multiple=True, metavar="NODE=VALUE", help="Set a node in every row of the table."
 )
 @common.option("--equations", is_flag=True, help="Print the graph with every default equation written out.")
+@common.force_option
 @common.question_options("treatment", "outcome", "adjust")
 def command(
     graph: str,
@@ -42,6 +45,7 @@ def command(
     hidden: bool,
     settings: tuple[str, ...],
     equations: bool,
+    force: bool,
     **question: tuple[str, ...] | None,
 ) -> None:
     """Simulate a table from a graph, and give the true effect.
@@ -80,10 +84,11 @@ def command(
             table = simulate_rows(model, rows, seed, hidden=hidden, do=_interventions(model, settings))
             about = _about(model)
             if output != "-":
-                with working(f"Writing {output}"):
-                    write_table(table, output, [graph])
+                with working(f"Writing {output}"), files.guarded("simulated table", [graph], force=force):
+                    write_table(table, output)
         if output == "-":
             write_table(table, output)
+            sys.stdout.flush()
         common.show(about, err=output == "-")
         common.wrote([] if output == "-" else [f"{rows:,} rows to {output}"])
 

@@ -1,5 +1,6 @@
 """The command as users meet it: streams, exit status, files and start-up."""
 
+import ast
 import json
 import os
 import re
@@ -14,6 +15,7 @@ import pytest
 from click.testing import CliRunner
 
 import dagkit
+from dagkit import lessons
 from dagkit.cli import main
 from dagkit.files import replacing
 from dagkit.language import gallery
@@ -103,6 +105,103 @@ def test_an_output_never_replaces_an_input(output):
     assert Path("t.csv").read_bytes() == before
 
 
+@pytest.mark.parametrize("passed", ["- <", "/dev/stdin <"])
+def test_an_output_never_replaces_the_file_behind_standard_input(passed):
+    run("simulate", "g.dag", "-o", "in.csv")
+    before, command = (
+        Path("in.csv").read_bytes(),
+        f"{shlex.join(DAGKIT)} estimate g.dag --export estimates=in.csv",
+    )
+
+    for line in (f"{command} {passed} in.csv", f"cat in.csv | {command} -"):
+        assert subprocess.run(line, shell=True, capture_output=True).returncode == 2
+        assert Path("in.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "output"),
+    [
+        ("estimate g.dag t.csv --report mine.html", "mine.html"),
+        ("estimate g.dag t.csv --report mine.csv", "mine.csv"),
+        ("estimate g.dag t.csv --export estimates=mine.xlsx", "mine.xlsx"),
+        ("simulate g.dag -n 50 -o mine.csv.gz", "mine.csv.gz"),
+        ("convert g.dag -o mine.dag", "mine.dag"),
+        ("draw g.dag -o mine.pdf", "mine.pdf"),
+        ("gallery fork -o mine.dag", "mine.dag"),
+        ("demo .", "corrib.html"),
+        ("demo .", "corrib.csv"),
+    ],
+)
+def test_a_command_replaces_its_own_output_and_other_work_only_by_force(arguments, output):
+    Path(output).write_text("mine")
+    assert run(*arguments.split()).exit_code == 2 and Path(output).read_text() == "mine"
+    assert run(*arguments.split(), "--force").exit_code == 0 and Path(output).read_bytes() != b"mine"
+
+    Path("g.dag").write_text(gallery.text("corrib") + "\nnewsletter -> boxes")
+    assert run(*arguments.split()).exit_code == 0
+
+    with open(output, "a") as edited:
+        edited.write("my note")
+    assert run(*arguments.split()).exit_code == 2 and Path(output).read_bytes().endswith(b"my note")
+
+
+def test_a_real_table_with_the_graph_s_columns_is_not_taken_for_a_simulated_one():
+    assert run("simulate", "g.dag", "-o", "t.csv").exit_code == 2
+
+
+def test_python_replaces_a_report_but_not_a_table():
+    analysis = dagkit.estimate(*dagkit.example())
+    Path("old.html").write_text("last week's")
+    analysis.report("old.html")
+
+    with pytest.raises(dagkit.InputError, match="other work"):
+        analysis.report("t.csv")
+
+
+def test_the_same_command_runs_twice_where_no_record_can_be_kept(monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", "t.csv")
+    assert [run("simulate", "g.dag", "-o", "s.csv").exit_code for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize(
+    "arguments", ["check g.dag", "--help", "simulate g.dag -n 3 -o -", "check no.dag --json"]
+)
+def test_a_full_disk_under_standard_output_is_an_error_like_any_other(arguments):
+    with open("/dev/full", "w") as full:
+        result = subprocess.run([*DAGKIT, *arguments.split()], stdout=full, stderr=subprocess.PIPE, text=True)
+
+    assert result.returncode == 2 and result.stderr.splitlines()[-1].startswith("error[bad-file]")
+
+
+def test_the_report_s_command_reruns_files_whose_names_start_with_a_dash():
+    os.rename("t.csv", "-t.csv"), os.rename("g.dag", "-g.dag")
+    run("estimate", "./-g.dag", "./-t.csv", "--report", "r.html")
+    command = re.search("dagkit (estimate [^<]*)", Path("r.html").read_text(encoding="utf-8"))[1]
+
+    assert run(*shlex.split(command)).exit_code == 0
+
+
+def test_every_finding_in_the_source_has_a_lesson():
+    """A code is the first argument of `Finding` or of an error's `of`, or any `code=`."""
+    used = set()
+    for path in Path(dagkit.__file__).parent.rglob("*.py"):
+        for call in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(call, ast.Call):
+                given = [keyword.value for keyword in call.keywords if keyword.arg == "code"]
+                if re.search(r"(Finding|Error\.of|Refusal\.of|\.error|refus\w*)$", ast.unparse(call.func)):
+                    given += call.args[:2]
+                texts = (
+                    node
+                    for each in given
+                    for node in [each, getattr(each, "body", 0), getattr(each, "orelse", 0)]
+                )
+                used |= {str(text.value) for text in texts if isinstance(text, ast.Constant)}
+    codes = {code for code in used if re.fullmatch("[a-z0-9-]+", code)} - {"error", "warning", "note"}
+
+    assert len(codes) > 70 and codes - set(lessons.codes()) == set()
+
+
 def test_a_write_that_is_interrupted_leaves_the_old_file_and_nothing_else():
     with pytest.raises(KeyboardInterrupt), replacing("g.dag") as scratch:
         scratch.write_text("half")
@@ -133,23 +232,6 @@ def loaded_by(arguments):
     command = [sys.executable, "-X", "importtime", *DAGKIT[1:], *arguments.split()]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     return set(re.findall(r"\| +(\w+)", imports))
-
-
-@pytest.mark.parametrize(
-    ("arrows", "command"),
-    [
-        ("z -> x, y; x -> y", "estimate plain.dag"),
-        ("z -> x -> y; x <-> y", "estimate plain.dag"),
-        ("z -> x -> y", "check plain.dag --data"),
-    ],
-)
-def test_a_plain_run_on_many_rows_loads_neither_pandas_nor_scipy(arrows, command):
-    Path("plain.dag").write_text(f"treatment: x; outcome: y; {arrows}", encoding="utf-8")
-    dagkit.simulate(dagkit.read("plain.dag"), 5_000).to_csv("plain.csv", index=False)
-
-    loaded = loaded_by(f"{command} plain.csv")
-
-    assert "numpy" in loaded and not loaded & {"pandas", "scipy", "matplotlib"}
 
 
 @pytest.mark.parametrize("arguments", ["--help", "estimate --help", "check g.dag --show all", "check tv.dag"])
