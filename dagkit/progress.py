@@ -49,9 +49,9 @@ def _show(tasks: list[str], done: threading.Event) -> None:
     from rich.text import Text
 
     spinner = Spinner("dots")
-    # Left to itself, rich would turn whatever is printed meanwhile over to standard error.
+    # Left to itself, rich would replace the process's streams while the spinner shows.
     with Live(
-        spinner, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
+        spinner, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
     ) as live:
         while not done.is_set():
             spinner.update(text=Text(printable(f"{tasks[-1]} ({time.monotonic() - start:.0f} s)")))

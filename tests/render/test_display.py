@@ -2,12 +2,13 @@
 
 import io
 import pickle
-import subprocess
 import sys
 import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 
 import click
+import matplotlib
 import pytest
 
 import dagkit
@@ -71,11 +72,10 @@ def test_slow_work_shows_on_a_terminal_and_leaves_standard_output_alone(monkeypa
     assert "Inner: half" in screen.getvalue() and capsys.readouterr().out == "result\n"
 
 
-def test_the_terminal_text_and_the_report_need_no_pandas(tmp_path):
-    code = """import sys, dagkit
-analysis = dagkit.estimate(*dagkit.example("corrib"), assume_no="intent", cost=1)
-sys.modules["pandas"] = None  # importing it now fails
-print(analysis)
-analysis.report("r.html")"""
+def test_reports_written_in_threads_are_alike_and_leave_matplotlib_s_settings_alone(corrib, tmp_path):
+    before, paths = dict(matplotlib.rcParams), [tmp_path / f"{index}.html" for index in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(corrib.report, paths))
 
-    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
+    assert dict(matplotlib.rcParams) == before
+    assert len({path.read_bytes() for path in paths}) == 1

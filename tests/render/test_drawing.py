@@ -209,3 +209,11 @@ def test_a_label_is_never_read_as_dot(label):
     picture = dagkit.draw(dagkit.parse("a -> b").with_attributes("a", label=label))
 
     assert label in [text.text for text in ElementTree.fromstring(picture.svg).findall(".//{*}text")]
+
+
+def test_graphviz_prints_nothing_and_a_failure_does_not_spoil_the_next_drawing(capfd):
+    with pytest.raises(InputError):
+        engine.run("digraph {", "dot", "svg")
+
+    assert b"<svg" in engine.run("digraph { a -> b }", "dot", "svg")
+    assert capfd.readouterr() == ("", "")

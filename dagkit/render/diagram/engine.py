@@ -1,15 +1,24 @@
-"""The one door to Graphviz, which pygraphviz carries inside its wheel."""
+"""The one door to Graphviz, which pygraphviz carries inside its wheel.
 
+It runs in a second process, started at the first drawing. Its bundled font library writes complaints about
+newer systems' settings straight to standard error, and only another process's can be discarded safely.
+"""
+
+import atexit
 import json
 import os
+import pickle
+import sys
 import textwrap
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
+from typing import Any
 
-import pygraphviz
-
+from dagkit.errors import InputError
 from dagkit.graph.names import one_line
 from dagkit.render.palette import SANS
 
@@ -18,14 +27,41 @@ BOLD = f"{FONT} Bold"
 
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
-# Graphviz keeps global state, and the editor draws from several threads.
-_LOCK = threading.Lock()
+_LOCK = threading.Lock()  # the editor draws from several threads
 
 
 def run(dot: str, program: str, format: str) -> bytes:
-    with _LOCK, _quiet():
-        drawn: bytes = pygraphviz.AGraph(string=dot).draw(prog=program, format=format)
+    with _LOCK:
+        worker = _worker(os.getpid())
+        try:
+            pickle.dump((dot, program, format), worker.stdin)
+            worker.stdin.flush()
+            drawn: bytes = pickle.load(worker.stdout)
+        except BaseException as error:
+            # After an interrupt too, or its late answer would be taken for the next drawing.
+            _stop(worker)
+            _worker.cache_clear()
+            if isinstance(error, EOFError | BrokenPipeError):
+                advice = "`dagkit convert --to dot` writes it for other tools"
+                raise InputError.of("too-large-to-draw", "Graphviz failed on this graph", advice) from error
+            raise
     return drawn
+
+
+@cache
+def _worker(parent: int) -> Any:
+    """One for each `parent`, since a forked process must not share its parent's pipes."""
+    command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    worker = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment, start_new_session=True)
+    atexit.register(_stop, worker)
+    return worker
+
+
+def _stop(worker: Popen[bytes]) -> None:
+    worker.kill()
+    with suppress(OSError), worker:  # leaving closes its pipes, and waits for it
+        pass
 
 
 def measure(labels: Sequence[str], size: float, font: str = FONT) -> list[tuple[float, float]]:
@@ -69,16 +105,3 @@ def lines(text: str, wrap: int = 16) -> list[str]:
 def literal(text: str, wrap: int = 16) -> str:
     """A user's words as a label in which Graphviz finds no HTML, escape or entity."""
     return "\\n".join(line.translate(_ESCAPES) for line in lines(text, wrap))
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """The bundled font library writes complaints about newer systems' settings straight to the terminal."""
-    terminal = os.dup(2)
-    try:
-        with open(os.devnull, "w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(terminal, 2)
-        os.close(terminal)

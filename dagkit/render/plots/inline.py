@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_mixed import MixedModeRenderer
@@ -23,7 +22,7 @@ from matplotlib.transforms import offset_copy
 
 from dagkit.findings import printable, width
 from dagkit.render.palette import SANS
-from dagkit.render.plots.style import SIZE, TITLE_ROOM
+from dagkit.render.plots.style import SIZE, TITLE_ROOM, settings
 
 # All lengths are in points.
 _EDGE = 4.0  # kept clear around the figure
@@ -41,7 +40,7 @@ def svg(fig: Figure, description: str = "") -> str:
     wide, high = fig.get_size_inches()
     fig.set_layout_engine("none")
     fig.set_dpi(72)
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "dagkit", "svg.image_inline": True}):
+    with settings({"svg.fonttype": "none", "svg.hashsalt": "dagkit", "svg.image_inline": True}):
         untold = dict.fromkeys(("Date", "Creator", "Format", "Type"))
         vector = _Renderer(72 * wide, 72 * high, image, image_dpi=dpi, metadata=untold)  # type: ignore[no-untyped-call]
         renderer: Any = MixedModeRenderer(fig, wide, high, dpi, vector)  # type: ignore[no-untyped-call]

@@ -8,11 +8,13 @@ Whatever text a `figure` holds is drawn as typed: `$` starts no formula.
 
 import io
 import textwrap
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import accumulate
 from typing import Any, Literal, cast
 
-from matplotlib import rc_context
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
@@ -31,6 +33,22 @@ __all__ = [
 SIZE = 9.0  # points, for all text but titles
 _TITLE_PAD = 9.0
 TITLE_ROOM = _TITLE_PAD + 0.8 * (SIZE + 1)
+_DRAWING = threading.RLock()
+
+
+@contextmanager
+def settings(values: Mapping[Any, Any]) -> Iterator[None]:
+    """Change these of matplotlib's settings, which the whole process shares, for one thread at a time.
+
+    `rc_context` would put back every setting, and so undo what another thread had set meanwhile.
+    """
+    with _DRAWING:
+        before = {key: rcParams[key] for key in values}
+        rcParams.update(values)
+        try:
+            yield
+        finally:
+            rcParams.update(before)
 
 
 class Plot(Figure):
@@ -41,7 +59,7 @@ class Plot(Figure):
             text.set_parse_math(False)
             text.set_usetex(False)
         # Ticks are made while drawing, and take the setting of that moment.
-        with rc_context({"text.parse_math": False, "text.usetex": False}):
+        with settings({"text.parse_math": False, "text.usetex": False}):
             super().draw(renderer)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
