@@ -108,7 +108,9 @@ def _refuse_other_work(path: StrPath, new_checksum: str, guard: _Guard) -> None:
     recorded = record.read_text(encoding="utf-8") if os.path.isfile(record) else None
     if checksum != new_checksum and recorded != f"{guard.kind} {checksum}":
         message = f"`{path}` holds other work: dagkit did not write it as a {guard.kind}, or it changed since"
-        raise InputError.of("bad-file", message, f"write to another file, or {either(_FORCE, 'remove this one')}")
+        raise InputError.of(
+            "bad-file", message, f"write to another file, or {either(_FORCE, 'remove this one')}"
+        )
 
 
 def _checksum(path: StrPath) -> str:

@@ -51,7 +51,12 @@ def _show(tasks: list[str], done: threading.Event) -> None:
     spinner = Spinner("dots")
     # Left to itself, rich would replace the process's streams while the spinner shows.
     with Live(
-        spinner, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
+        spinner,
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
     ) as live:
         while not done.is_set():
             spinner.update(text=Text(printable(f"{tasks[-1]} ({time.monotonic() - start:.0f} s)")))

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, Never
 
 from dagkit.api.display import Displayed
 from dagkit.api.models import required
+from dagkit.api.signatures import options_among, with_help_on
 from dagkit.errors import InputError
 from dagkit.findings import Finding
 from dagkit.graph.model import Model, Names
@@ -97,6 +98,7 @@ class Check(Displayed):
         return claims([test.to_dict() for test in self.data.tests])
 
 
+@with_help_on((CheckOptions, ReadOptions))
 def check(
     model: Model,
     adjust: Names | None = None,
@@ -106,12 +108,42 @@ def check(
     outcome: Names | None = None,
     selected: Names | None = None,
     assume_no: Names = (),
-    **options: Any,
+    effect: Literal["total", "direct"] | None = None,
+    kind: Literal["optimal", "minimal", "canonical", "cheapest"] | None = None,
+    include: Names | None = None,
+    allow: Names | None = None,
+    show: Names | None = None,
+    sheet: Any = None,
+    decimal: Literal["point", "comma"] | None = None,
+    dates: Literal["day-first", "month-first"] | None = None,
+    drop_gaps: bool | None = None,
+    reference: Any = None,
+    scheduler: str | None = None,
+    **unknown: Never,
 ) -> Check:
-    """Roles, adjustment sets, instruments and findings. With `data`, the graph is also tested against it.
+    """Find each node's role, the adjustment sets and the instruments.
 
-    An answer of no is a finding here, not an error. `dagkit check --help` lists the options.
+    A bad control, or an effect that cannot be identified, is a finding here and raises no error.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    adjust : str or list of str, optional
+        Your own controls, to be judged. `[]` means no controls.
+    data : DataFrame or path, optional
+        A table against which to test the graph.
+    treatment, outcome, selected : str or list of str, optional
+        Take the place of the model's statements.
+    assume_no : str or list of str, optional
+        Also answer as if these hidden nodes, or links such as "a <-> b", were not there.
+
+    Returns
+    -------
+    Check
+        With `.ok`, `.identified`, `.findings` and `.to_dict()`.
     """
+    options = options_among(locals(), (CheckOptions, ReadOptions))
     reject_unknown(options, (CheckOptions, ReadOptions))
     asked = choose(CheckOptions, options)
     model = required(model).asking(treatment=treatment, outcome=outcome, adjust=adjust, selected=selected)
@@ -119,9 +151,9 @@ def check(
     plan = make_plan(
         model, assume_no, effect=asked.effect, kind=asked.kind, include=asked.include, allow=asked.allow
     )
-    show = chosen_details(asked.show)
+    details = chosen_details(asked.show)
     if data is None:
-        return Check(plan, None, show)
+        return Check(plan, None, details)
     from dagkit.designs.rows.implications import check_against
 
-    return Check(plan, check_against(model, data, options), show)
+    return Check(plan, check_against(model, data, options), details)

@@ -16,10 +16,23 @@ def draw(
     legend: bool = True,
     verdict: bool = True,
 ) -> Drawing:
-    """A picture that shows in a notebook, and that `.save(path)` writes as SVG, PNG or PDF.
+    """Draw the graph, with its roles and its open and closed paths.
 
-    With `adjust`, it shows which paths those controls close and open. With `verdict=False` it gives
-    away neither roles nor paths, for an exercise.
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    treatment, outcome, adjust, selected : str or list of str, optional
+        Take the place of the model's statements. `adjust=[]` means no controls.
+    legend : bool, default True
+        Whether to add a key to the colours and shapes.
+    verdict : bool, default True
+        False hides the roles and paths, for an exercise.
+
+    Returns
+    -------
+    Drawing
+        It shows in a notebook, and `.save(path)` writes it as SVG, PNG or PDF.
     """
     asked = required(model).asking(treatment=treatment, outcome=outcome, adjust=adjust, selected=selected)
     return drawing.draw(asked, legend=legend, verdict=verdict)

@@ -2,11 +2,13 @@
 
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, Never
 
 from dagkit import files
 from dagkit.api.display import Displayed
 from dagkit.api.models import required
+from dagkit.api.signatures import options_among, with_help_on
+from dagkit.designs.registry import ALL_OPTIONS
 from dagkit.designs.run import analyse
 from dagkit.errors import InputError
 from dagkit.findings import ticked
@@ -29,7 +31,18 @@ class Analysis(Displayed, results.Analysis):
         return view_of(self).summary(self)
 
     def plot(self, name: str | None = None) -> "Figure":
-        """The main chart, or the one with this name."""
+        """Draw one of the report's charts.
+
+        Parameters
+        ----------
+        name : str, optional
+            Which chart, such as "estimates". By default, the main one.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            It shows in a notebook, and `.savefig(path)` writes it.
+        """
         charts = {chart.name: chart for chart in view_of(self).charts(self)}
         if name is not None and name not in charts:
             raise InputError.of(
@@ -38,7 +51,19 @@ class Analysis(Displayed, results.Analysis):
         return charts[name or next(iter(charts))].draw()
 
     def table(self, name: str) -> "pd.DataFrame":
-        """`estimates`, or a table of the headline or else of the first method that has one of this name."""
+        """Give one of the tables behind the estimates.
+
+        Parameters
+        ----------
+        name : str
+            "estimates", or a method's own table, such as "matched" or "weights". If several methods have
+            one, the headline's comes first.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The table that `--export` would write.
+        """
         if name == "estimates":
             return self.to_frame()
         for estimate in (self.headline, *self.estimates):
@@ -50,7 +75,13 @@ class Analysis(Displayed, results.Analysis):
         )
 
     def report(self, path: files.StrPath) -> None:
-        """Write the report: one HTML file that works offline."""
+        """Write the report: one HTML file that works offline.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write it. An HTML file that is already there is replaced.
+        """
         ending = Path(path).suffix.lower()
         if ending in (".pdf", ".docx", ".pptx"):
             advice = "end the name in `.html`; for a PDF, print that from a browser"
@@ -69,6 +100,7 @@ class Analysis(Displayed, results.Analysis):
         return short(self)
 
 
+@with_help_on(ALL_OPTIONS)
 def estimate(
     model: Model,
     data: Any,
@@ -80,13 +112,93 @@ def estimate(
     outcome: Names | None = None,
     adjust: Names | None = None,
     selected: Names | None = None,
-    **options: Any,
+    sheet: Any = None,
+    decimal: Literal["point", "comma"] | None = None,
+    dates: Literal["day-first", "month-first"] | None = None,
+    drop_gaps: bool | None = None,
+    reference: Any = None,
+    scheduler: str | None = None,
+    margin: float | None = None,
+    cost: float | None = None,
+    currency: str | None = None,
+    worth: float | None = None,
+    by: str | None = None,
+    terms: Literal["auto", "linear"] | None = None,
+    neighbours: int | None = None,
+    caliper: float | None = None,
+    replace: bool | None = None,
+    exact: Names | None = None,
+    distance: Literal["score", "mahalanobis"] | None = None,
+    residualise: bool | None = None,
+    strata: int | None = None,
+    weights: Literal["inverse", "overlap"] | None = None,
+    outcome_model: Literal["auto", "linear", "logit", "poisson"] | None = None,
+    pooled: bool | None = None,
+    learner: Any = None,
+    folds: int | None = None,
+    instruments: Names | None = None,
+    liml: bool | None = None,
+    treated: Names | None = None,
+    start: Any = None,
+    end: Any = None,
+    since: Any = None,
+    scale: Literal["mean", "z", "none"] | None = None,
+    inference: Literal["backtest", "ttest", "placebo", "conformal"] | None = None,
+    predictors: Names | None = None,
+    trend: bool | None = None,
+    season: int | None = None,
+    log: bool | None = None,
+    contacts: Any = None,
+    period: Literal["day", "week", "month", "quarter"] | None = None,
+    customer_table: Any = None,
+    joined: str | None = None,
+    period_table: Any = None,
+    calendar: Literal["auto", "graph", "none"] | None = None,
+    posterior: Literal["laplace", "draws"] | None = None,
+    draws: int | None = None,
+    descriptive: bool | None = None,
+    horizon: int | None = None,
+    discount: float | None = None,
+    costs: Any = None,
+    budget: float | None = None,
+    fewer: float | None = None,
+    move: float | None = None,
+    contact_list: Any = None,
+    **unknown: Never,
 ) -> Analysis:
-    """The effect of the treatment on the outcome. The graph supplies the controls and the instruments.
+    """Estimate the effect of the treatment on the outcome.
 
-    `data` is a pandas, Polars or Dask frame, or a path, and is never written to. When the graph or the
-    data cannot support an answer, this raises a `DagkitError`. `dagkit estimate --help` lists the options.
+    The graph supplies the controls and the instruments. An option left at None takes its default, and one
+    that none of the running methods reads is an error.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    data : DataFrame or path
+        A pandas, Polars or Dask frame, or a table's file. It is never written to.
+    method : str or list of str, optional
+        The methods to run, such as "psm" or "iv". By default, those that the graph justifies.
+    estimand : {"att", "ate"}, optional
+        The average effect on the treated, or on everyone.
+    assume_no : str or list of str, optional
+        Also answer as if these hidden nodes, or links such as "a <-> b", were not there.
+    treatment, outcome, adjust, selected : str or list of str, optional
+        Take the place of the model's statements. `adjust=[]` means no controls.
+
+    Returns
+    -------
+    Analysis
+        The estimates side by side, the one to quote as `.headline`, and the `.findings`.
+
+    Raises
+    ------
+    Refusal
+        If the graph or the data cannot support an answer.
+    InputError
+        If the table or an option cannot be understood.
     """
+    options = options_among(locals(), ALL_OPTIONS)
     model = required(model).asking(treatment=treatment, outcome=outcome, adjust=adjust, selected=selected)
     with working("Estimating"):
         found = analyse(model, data, names(method), estimand, names(assume_no), options)

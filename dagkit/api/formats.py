@@ -40,7 +40,26 @@ def build(
     time: str | None = None,
     spillover: plain.Names = (),
 ) -> Model:
-    """A model from (cause, effect) pairs and `<->` pairs. The other arguments are a file's statements."""
+    """Make a model in Python, without writing its text.
+
+    Parameters
+    ----------
+    arrows : iterable of (str, str)
+        Pairs of a cause and its effect.
+    links : iterable of (str, str), optional
+        Pairs that share a hidden cause, `a <-> b`.
+    nodes : str or list of str, optional
+        Further nodes, which need no edge.
+    treatment, outcome, unobserved, adjust, selected, spillover : str or list of str, optional
+        As the statements of a graph file.
+    cluster, unit, time : str, optional
+        The columns that those statements name.
+
+    Returns
+    -------
+    Model
+        The same model that the file would give.
+    """
     columns = {"cluster": cluster, "unit": unit, "time": time}
     named: dict[str, Any] = {key: plain.new_name(name) for key, name in columns.items() if name is not None}
     empty = Model(spillover=tuple(map(plain.new_name, names(spillover))), **named)
@@ -51,50 +70,137 @@ def build(
 
 
 def with_equations(model: plain.Model, equations: Mapping[str, str]) -> Model:
-    """The model with new equations for these nodes, such as `{"spend": "5*email + normal(0, 4)"}`."""
+    """Give some nodes new equations, for simulation.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    equations : mapping of str to str
+        An equation for each node, such as `{"spend": "5*email + normal(0, 4)"}`.
+
+    Returns
+    -------
+    Model
+        A copy with those equations.
+    """
     parsed = {required(model).known([node])[0]: parse_equation(str(text)) for node, text in equations.items()}
     stale = model.overridden.union(f"={node}" for node in parsed) | {"equation"}
     return displayed(replace(model, equations={**model.equations, **parsed}, overridden=stale).checked())
 
 
 def convert(model: plain.Model, to: str) -> str:
-    """The model as text: "dag", "dagitty", "dot", "mermaid", "tikz" or "graphml"."""
+    """Write a model as text in another tool's format.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    to : {"dag", "dagitty", "dot", "mermaid", "tikz", "graphml"}
+        The format.
+
+    Returns
+    -------
+    str
+        The content of a file in that format.
+    """
     return writing.convert(required(model), to)
 
 
 def gallery() -> dict[str, str]:
-    """The name and title of each example graph."""
+    """List the example graphs.
+
+    Returns
+    -------
+    dict of str to str
+        Each graph's title, by its name.
+    """
     return {name: examples.title(name) for name in examples.names()}
 
 
 def from_gallery(name: str) -> Model:
-    """One of the example graphs."""
+    """Load one of the example graphs.
+
+    Parameters
+    ----------
+    name : str
+        One of the names that `gallery()` lists.
+
+    Returns
+    -------
+    Model
+        The graph, with its equations.
+    """
     return displayed(examples.model(name))
 
 
 def to_networkx(model: plain.Model) -> Any:
-    """A `DiGraph` with roles as node attributes. Each `a <-> b` becomes a latent parent of the two."""
+    """Convert a model for networkx.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+
+    Returns
+    -------
+    networkx.DiGraph
+        Roles are node attributes. Each `a <-> b` becomes a latent parent of the two.
+    """
     from dagkit.language import networks
 
     return networks.to_networkx(required(model))
 
 
 def from_networkx(graph: Any) -> Model:
-    """The model in a directed networkx graph, with roles from attributes such as `exposure=True`."""
+    """Convert a graph from networkx.
+
+    Parameters
+    ----------
+    graph : networkx.DiGraph
+        Node attributes such as `exposure=True`, `outcome=True` and `latent=True` give the roles.
+
+    Returns
+    -------
+    Model
+        Its nodes, arrows and roles.
+    """
     from dagkit.language import networks
 
     return displayed(networks.from_networkx(graph))
 
 
 def to_pgmpy(model: plain.Model) -> Any:
-    """A `pgmpy.base.DAG` with its roles. Each `a <-> b` becomes a latent parent of the two."""
+    """Convert a model for pgmpy.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+
+    Returns
+    -------
+    pgmpy.base.DAG
+        With its roles. Each `a <-> b` becomes a latent parent of the two.
+    """
     from dagkit.language import networks
 
     return networks.to_pgmpy(required(model))
 
 
 def from_pgmpy(graph: Any) -> Model:
-    """The structure and roles of a pgmpy DAG, ADMG or Bayesian network."""
+    """Convert a model from pgmpy.
+
+    Parameters
+    ----------
+    graph : pgmpy DAG, ADMG or Bayesian network
+        Its probability tables are not kept.
+
+    Returns
+    -------
+    Model
+        Its nodes, edges and roles.
+    """
     from dagkit.language import networks
 
     return displayed(networks.from_pgmpy(graph))

@@ -32,17 +32,52 @@ class Model(plain.Model):
 
 
 def read(path: StrPath) -> Model:
-    """The model in a file: .dag, dagitty, DOT, BIF or GraphML."""
+    """Read a graph file.
+
+    Parameters
+    ----------
+    path : str or path
+        A file in any format that `parse` takes. Its content says which.
+
+    Returns
+    -------
+    Model
+        The graph, and the question asked of it.
+    """
     return displayed(reading.read(path))
 
 
 def parse(text: str) -> Model:
-    """The model that a text describes."""
+    """Read a graph from text.
+
+    Parameters
+    ----------
+    text : str
+        The .dag syntax, dagitty text, DOT, GML, GraphML, BIF, Mermaid, or a call of R's `dagify()`.
+
+    Returns
+    -------
+    Model
+        The graph, and the question asked of it.
+    """
     return displayed(reading.parse(text))
 
 
 def example(name: str = "corrib", seed: int = 0) -> tuple[Model, "pd.DataFrame"]:
-    """One of the gallery's worked examples: its model, and a generated table."""
+    """Load one of the worked examples.
+
+    Parameters
+    ----------
+    name : str, default "corrib"
+        Also "free-shipping", "regional-tv", "national-tv" or "lifetime-value".
+    seed : int, default 0
+        The same seed gives the same rows.
+
+    Returns
+    -------
+    tuple of Model and pandas.DataFrame
+        The example's graph, and a table generated from it.
+    """
     from pkgutil import resolve_name
 
     from dagkit.language import gallery

@@ -43,7 +43,18 @@ __all__ = [
 
 
 def roles(model: Model) -> dict[str, tuple[Role, ...]]:
-    """Each node's roles. A role is a string, with the `.path` that earns it."""
+    """Name each node's roles, such as confounder, mediator or collider.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+
+    Returns
+    -------
+    dict of str to tuple of Role
+        By node. A role is a string, and its `.path` is the path that gives the node that role.
+    """
     return dict(make_plan(required(model)).roles)
 
 
@@ -55,10 +66,26 @@ def adjustment_set(
     include: Names = (),
     allow: Names | None = None,
 ) -> frozenset[str] | None:
-    """One valid set of controls. An empty set means that none are needed; None, that no set is valid.
+    """Find one valid set of controls.
 
-    `kind` is "optimal" (the most precise estimate), "minimal", "canonical" or "cheapest" (by `cost`, which is
-    1 where not given). The set holds all of `include` and takes the rest from `allow`.
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    kind : {"optimal", "minimal", "canonical", "cheapest"}, default "optimal"
+        The set that gives the most precise estimate, one with no node to spare, the widest one, or the one
+        of least total `cost`. A node without a cost counts as 1.
+    effect : {"total", "direct"}, default "total"
+        The whole effect, or the part that passes through no mediator.
+    include : str or list of str, optional
+        Nodes that a set must hold.
+    allow : str or list of str, optional
+        The only other nodes that it may hold.
+
+    Returns
+    -------
+    frozenset of str, or None
+        An empty set means that no controls are needed. None means that no set is valid.
     """
     plan = make_plan(required(model), effect=effect, kind=kind, include=include, allow=allow)
     return plan.sets.find(kind, plan.cost)
@@ -67,70 +94,226 @@ def adjustment_set(
 def adjustment_sets(
     model: Model, effect: Effect = "total", *, include: Names = (), allow: Names | None = None
 ) -> Iterator[frozenset[str]]:
-    """Every valid set from which nothing outside `include` can be dropped, lazily."""
+    """List the minimal adjustment sets, one at a time.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    effect : {"total", "direct"}, default "total"
+        The whole effect, or the part that passes through no mediator.
+    include : str or list of str, optional
+        Nodes that a set must hold.
+    allow : str or list of str, optional
+        The only other nodes that it may hold.
+
+    Yields
+    ------
+    frozenset of str
+        A valid set from which no node can be dropped, apart from those in `include`.
+    """
     return make_plan(required(model), effect=effect, include=include, allow=allow).sets.all_minimal()
 
 
 def is_adjustment_set(model: Model, nodes: Names, effect: Effect = "total") -> bool:
-    """Whether these controls leave no bias. `dagkit.check(model, adjust=nodes)` says why not."""
+    """Test whether adjusting for these nodes leaves no bias.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    nodes : str or list of str
+        The controls.
+    effect : {"total", "direct"}, default "total"
+        The whole effect, or the part that passes through no mediator.
+
+    Returns
+    -------
+    bool
+        If False, `dagkit.check(model, adjust=nodes)` says why.
+    """
     return make_plan(required(model), effect=effect).sets.valid(model.known(nodes))
 
 
 def instruments(model: Model) -> list[Instrument]:
-    """Each instrument's `.name`, with a minimal set of controls `.given` that makes it one."""
+    """Find the instrumental variables.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+
+    Returns
+    -------
+    list of Instrument
+        Each has a `.name`, and the minimal set of controls, `.given`, that makes it an instrument.
+    """
     return list(iv.find_instruments(Question.of(required(model))))
 
 
 def instrument_sets(model: Model) -> Iterator[Instruments]:
-    """Groups of instruments, `.names`, that are valid together with the controls `.given`."""
+    """List the groups of instruments that are valid together, one at a time.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+
+    Yields
+    ------
+    Instruments
+        The instruments' `.names`, and the controls that they need as `.given`.
+    """
     question = Question.of(required(model))
     return iv.instrument_sets(question, iv.find_instruments(question))
 
 
 def is_instrument(model: Model, name: str, given: Names = ()) -> bool:
+    """Test whether a node is an instrument with these controls.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    name : str
+        The node to try as an instrument.
+    given : str or list of str, optional
+        The nodes that are held fixed, as controls.
+
+    Returns
+    -------
+    bool
+        If False, `why_not_instrument` says why.
+    """
     return why_not_instrument(model, name, given) is None
 
 
 def why_not_instrument(model: Model, name: str, given: Names | None = None) -> iv.Rejection | None:
-    """The `.condition` that the node fails, with `.reason` and `.path`; None when it is an instrument.
+    """Say why a node is not an instrument.
 
-    Without `given`, the node is tried with the best controls there are.
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    name : str
+        The node to try as an instrument.
+    given : str or list of str, optional
+        The controls. By default, the best that there are for this node.
+
+    Returns
+    -------
+    Rejection or None
+        The `.condition` that the node fails, with a `.reason` and a `.path`. None if it is an instrument.
     """
     (node,) = required(model).known([name])
     return iv.rejection(Question.of(required(model)), node, None if given is None else model.known(given))
 
 
 def front_door_sets(model: Model) -> Iterator[FrontDoor]:
-    """Sets of `.mediators` that meet the front-door criterion with the controls `.given`, lazily."""
+    """List the sets of mediators that meet the front-door criterion, one at a time.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+
+    Yields
+    ------
+    FrontDoor
+        The `.mediators`, and the controls that they need as `.given`.
+    """
     return frontdoor.front_doors(Question.of(required(model)))
 
 
 def is_front_door_set(model: Model, mediators: Names, given: Names = ()) -> bool:
+    """Test whether these mediators meet the front-door criterion.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    mediators : str or list of str
+        The nodes through which the whole effect should pass.
+    given : str or list of str, optional
+        The nodes that are held fixed, as controls.
+
+    Returns
+    -------
+    bool
+        True if the effect can be estimated through them.
+    """
     return frontdoor.is_front_door(Question.of(required(model)), model.known(mediators), model.known(given))
 
 
 def formula(model: Model) -> Formula | None:
-    """The effect as a formula in the observed distribution, or None when the graph alone allows none."""
+    """Express the effect in terms of the distribution of the observed nodes.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+
+    Returns
+    -------
+    Formula or None
+        None if the graph alone does not identify the effect.
+    """
     return make_plan(required(model)).formula
 
 
 def paths(model: Model, given: Names | None = None) -> Iterator[Connection]:
-    """Every path to the outcome, shortest first, lazily: `.path`, `.causal`, `.open` and `.closed_by`.
+    """List the paths between the treatment and the outcome, shortest first.
 
-    Without `given`, the controls are the model's `adjust:`, or else the optimal set.
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    given : str or list of str, optional
+        The controls. By default, the model's `adjust:`, or else the optimal set.
+
+    Yields
+    ------
+    Connection
+        The `.path`, whether it is `.causal` and `.open`, and the nodes that it is `.closed_by`.
     """
     return record.listed_paths(make_plan(required(model).asking(adjust=given)))
 
 
 def controls(model: Model) -> dict[str, Control]:
-    """Each observed node as a control: `.verdict` (good, neutral or bad), `.kind`, `.reason` and `.path`."""
+    """Judge each observed node as a control.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+
+    Returns
+    -------
+    dict of str to Control
+        By node: a `.verdict` (good, neutral or bad), with its `.kind`, `.reason` and `.path`.
+    """
     return dict(make_plan(required(model)).controls)
 
 
 def fragility(model: Model, nodes: Names | None = None) -> Iterator[Threat]:
-    """Each single edge, `.missing` from the graph, that would invalidate a valid set, lazily.
+    """List the edges that would make a valid adjustment set invalid, if the graph had left one out.
 
-    Without `nodes`, the set is the model's `adjust:`, or else the optimal one.
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    nodes : str or list of str, optional
+        The set. By default, the model's `adjust:`, or else the optimal set.
+
+    Yields
+    ------
+    Threat
+        One such edge, as `.missing`.
+
+    Raises
+    ------
+    Refusal
+        If the set is not valid in the graph as drawn.
     """
     plan = make_plan(required(model).asking(adjust=nodes))
     if errors := [finding for finding in plan.findings if finding.severity == "error"]:
@@ -143,17 +326,60 @@ def fragility(model: Model, nodes: Names | None = None) -> Iterator[Threat]:
 
 
 def implied_independencies(model: Model) -> Iterator[Independence]:
-    """For each pair of observed nodes that can be separated, `.x`, `.y` and a minimal `.given`, lazily."""
+    """List the conditional independencies that the graph implies, which data can test.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+
+    Yields
+    ------
+    Independence
+        Two observed nodes, `.x` and `.y`, and a minimal set `.given` that separates them.
+    """
     return implications.implied_independencies(required(model))
 
 
 def d_separated(model: Model, x: Names, y: Names, given: Names = ()) -> bool:
-    """Whether the graph makes `x` independent of `y` among the selected rows that are alike in `given`."""
+    """Test whether the graph makes `x` independent of `y`, given other nodes.
+
+    The model's `selected:` nodes count as given too.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    x, y : str or list of str
+        The nodes at either end.
+    given : str or list of str, optional
+        The nodes that are held fixed, as controls.
+
+    Returns
+    -------
+    bool
+        If False, `open_path` gives a path that connects them.
+    """
     return open_path(model, x, y, given) is None
 
 
 def open_path(model: Model, x: Names, y: Names, given: Names = ()) -> graph_paths.Path | None:
-    """The shortest open path from `x` to `y`, or None when they are d-separated."""
+    """Find the shortest open path between `x` and `y`.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    x, y : str or list of str
+        The nodes at either end.
+    given : str or list of str, optional
+        The nodes that are held fixed, as controls.
+
+    Returns
+    -------
+    Path or None
+        None if they are d-separated.
+    """
     sources, targets, held = required(model).known(x), model.known(y), model.known(given)
     if twice := [node for node in sources if node in targets] + [n for n in sources + targets if n in held]:
         raise InputError.of("bad-option", f"{ticked(twice)} can be in only one of `x`, `y` and `given`")

@@ -28,9 +28,26 @@ class Experiment(Displayed, experiment.Experiment):
 def simulate(
     model: plain.Model, n: int, seed: int = 0, *, hidden: bool = False, do: Mapping[str, Any] | None = None
 ) -> "pd.DataFrame":
-    """`n` independent rows drawn from the graph's equations, and from defaults for nodes that have none.
+    """Draw independent rows from the graph's equations. A node that has none gets a default one.
 
-    `hidden=True` keeps the unobserved nodes. `do={"email": 1}` intervenes, with the luck of the same seed.
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    n : int
+        How many rows.
+    seed : int, default 0
+        The same seed gives the same rows.
+    hidden : bool, default False
+        Whether to keep the unobserved nodes.
+    do : mapping, optional
+        An intervention: `{"email": 1}` sets that node in every row. With the same seed, all random noise
+        stays the same, so each row can be compared with itself.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A column for each node.
     """
     return sampling.simulate(required(model), n, seed, hidden=hidden, do=do)
 
@@ -38,9 +55,22 @@ def simulate(
 def true_effect(
     model: plain.Model, estimand: str = "ate", *, treated: Any = None, control: Any = None
 ) -> float:
-    """The effect behind the simulated rows, over everyone ("ate") or among the treated ("att").
+    """Compute the effect behind the rows that `simulate` draws.
 
-    It compares yes with no, or one unit more with what each row had, unless two values are given.
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    estimand : {"ate", "att"}, default "ate"
+        The average effect on everyone, or on the treated.
+    treated, control : number or str, optional
+        The two values of the treatment to compare. By default, yes with no; for a continuous treatment, one
+        unit more with what each row had.
+
+    Returns
+    -------
+    float
+        The mean difference in the outcome.
     """
     return truth.true_effect(required(model), estimand, treated=treated, control=control)
 
@@ -48,13 +78,39 @@ def true_effect(
 def compare_controls(
     model: plain.Model, choices: Iterable[plain.Names] | None = None, n: int = 10_000, seed: int = 0
 ) -> Experiment:
-    """Simulate one table, and set the estimate for each list of controls beside the truth and the verdict.
+    """Simulate one table, and compare the estimate under each choice of controls with the truth.
 
-    By default it tries nothing, the derived set, that set with one node more or fewer, and everything.
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+    choices : iterable of lists of str, optional
+        The sets of controls to try. By default: none, the derived set, that set with one node more or fewer,
+        and every node.
+    n : int, default 10000
+        How many rows.
+    seed : int, default 0
+        The same seed gives the same rows.
+
+    Returns
+    -------
+    Experiment
+        Each choice's estimate, beside the graph's verdict on it.
     """
     return Experiment(**vars(experiment.compare_controls(required(model), choices, n, seed)))
 
 
 def with_default_equations(model: plain.Model) -> Model:
-    """The model with the equation that `simulate` uses written out for every node."""
+    """Write out the equation that `simulate` uses for every node.
+
+    Parameters
+    ----------
+    model : Model
+        The graph, and the question asked of it.
+
+    Returns
+    -------
+    Model
+        A copy in which each node has an equation.
+    """
     return displayed(replace(model, equations=dict(system_of(required(model)).equations)))

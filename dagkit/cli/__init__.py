@@ -23,7 +23,7 @@ INTERRUPTED = 130
 
 
 class Commands(click.Group):
-    def main(self, *args: Any, **settings: Any) -> Any:  # type: ignore[override]
+    def main(self, *args: Any, **settings: Any) -> Any:
         try:
             return super().main(*args, **settings)
         except OSError as error:  # such as a full disk under standard output; click handles a closed pipe

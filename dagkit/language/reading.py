@@ -17,7 +17,7 @@ from dagkit.language.mermaid import MermaidParser
 from dagkit.language.tokens import MOST_CHARACTERS, SKIPPED, tidy, too_large
 from dagkit.progress import working
 
-_TABLES = (".csv", ".tsv", ".csv.gz", ".xlsx", ".xls", ".parquet", ".dta", ".jsonl", ".sav", ".sas7bdat", ".xpt")
+_TABLES = (".csv", ".tsv", ".csv.gz", ".xlsx", ".xls", ".parquet", ".dta", ".jsonl", ".sav", ".sas7bdat")
 _NAME = r'(?:"[^"\n]*+"|[\w.]++|<[^<>]*+>)?'
 # How each format begins, after a sign that it cannot be without. No .dag file begins in these ways.
 _OPENINGS = {

@@ -42,7 +42,18 @@ def codes() -> tuple[str, ...]:
 
 
 def explain(code: str) -> Lesson:
-    """The lesson on a finding. The code may be pasted as it is printed: `error[open-backdoor]`."""
+    """Give the short lesson on a finding.
+
+    Parameters
+    ----------
+    code : str
+        The finding's code, bare or as it is printed: "error[open-backdoor]".
+
+    Returns
+    -------
+    Lesson
+        It shows itself at a prompt and in a notebook.
+    """
     bare = code.rpartition("[")[2].partition("]")[0].strip().lower().replace("_", "-")
     if bare not in codes():
         advice = did_you_mean(bare[:80], codes()) or "`dagkit explain` lists the lessons"

@@ -8,10 +8,11 @@ from PIL import ImageColor
 
 import dagkit
 from dagkit.cli import main
+from dagkit.errors import InputError
 from dagkit.graph.graph import Graph
 from dagkit.graph.model import Model
 from dagkit.language import gallery
-from dagkit.render.diagram import curves
+from dagkit.render.diagram import curves, engine
 from dagkit.render.diagram.appearance import STROKES, appearance
 from dagkit.render.diagram.layout import MOST_NODES, layout
 

@@ -2,10 +2,13 @@
 
 import pickle
 import sys
+from typing import Any
 
 import pygraphviz
 
-while sys.stdin.buffer.peek():
-    dot, program, ending = pickle.load(sys.stdin.buffer)
-    pickle.dump(pygraphviz.AGraph(string=dot).draw(prog=program, format=ending), sys.stdout.buffer)
-    sys.stdout.flush()
+if __name__ == "__main__":
+    requests: Any = sys.stdin.buffer
+    while requests.peek():
+        dot, program, ending = pickle.load(requests)
+        pickle.dump(pygraphviz.AGraph(string=dot).draw(prog=program, format=ending), sys.stdout.buffer)
+        sys.stdout.flush()

@@ -82,7 +82,7 @@ def _ways(plan: Plan) -> Iterator[str]:
         yield str(plan.formula)
     if plan.estimable and not plan.adjustment and (hidden := plan.worth_measuring):
         options = None if plan.assumed else verdicts.assuming(plan.model, plan.question, hidden)
-        advice = f" `{options}` shows what controls would give." if options else ""
+        advice = f" {flag('assume_no', hidden.names)} shows what controls would give." if options else ""
         yield f"No set of controls is enough without measuring {verdicts.describe(hidden)}.{advice}"
 
 
