@@ -82,6 +82,34 @@ def test_a_few_gaps_are_unknown_and_many_are_refused():
     assert "write zeros" in refusal(DATA.sample(frac=0.8, random_state=0)).help
 
 
+@pytest.mark.parametrize(("no", "yes"), [(0, 1), ("no", "yes")])
+def test_the_graph_says_what_an_empty_cell_means(no, yes):
+    data = DATA.assign(purchase=DATA["purchase"].map({1: yes}))
+
+    records = grid(data, model=dagkit.parse(HEAD + HIDDEN + f"purchase [blank={no}]"))
+
+    assert np.array_equal(records.bought, BOUGHT) and records.seen.all()
+    assert "`purchase [blank=0]`" in refusal(data).help
+
+
+@pytest.mark.parametrize(
+    ("code", "coding"), [(99, {0: 0, 1: 1}), ("refused", {0: 0, 1: 1}), ("lost", {0: "no", 1: "yes"})]
+)
+def test_the_graph_says_which_codes_mean_unknown(code, coding):
+    data = DATA.assign(
+        contact=[code if row in (5, 27) else coding[sent] for row, sent in enumerate(DATA["contact"])],
+        loyalty=DATA["loyalty"].mask(DATA["customer"] == 3, -999),
+    )
+
+    records = grid(
+        data, model=dagkit.parse(HEAD + HIDDEN + f"contact [missing=[{code}]]; loyalty [missing=[-999]]")
+    )
+
+    assert list(np.flatnonzero(~records.seen)) == [5, 27]
+    assert np.array_equal(records.contacted[0], SENT & records.seen)
+    assert list(np.flatnonzero(records.traits["loyalty"].isna())) == [2]
+
+
 def test_rows_that_stop_at_the_last_purchase_are_refused():
     finding = refusal(DATA[DATA[::-1].groupby("customer")["purchase"].cummax()[::-1] > 0])
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from dagkit.data.declared import as_declared
 from dagkit.designs.lifetime.options import DAYS
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
@@ -15,7 +16,8 @@ from dagkit.graph.names import spell
 from dagkit.keywords import flag
 from dagkit.tables import labels
 from dagkit.tables.profile import Want
-from dagkit.tables.table import Table
+from dagkit.tables.readings import Request
+from dagkit.tables.table import Table, Typed
 from dagkit_estimators.lifetime.panel import Array
 
 Wanted = Mapping[str, Want]
@@ -79,6 +81,21 @@ class Records:
     varying: tuple[str, ...] = ()  # causes that are neither traits nor calendar terms
 
 
+@dataclass(frozen=True, kw_only=True)
+class _DeclaredTable(Table):
+    """A table whose columns are read as their nodes' `missing=` and `blank=` say."""
+
+    model: Model
+    nodes: Mapping[str, str]  # of each column that has one
+
+    def typed(self, requests: Mapping[str, Request]) -> Typed:
+        own = {
+            column: requests[column]._replace(node=node, attributes=self.model.about(node))
+            for column, node in self.nodes.items()
+        }
+        return as_declared(self.model, super().typed({**requests, **own}), own)
+
+
 def keys(model: Model) -> tuple[str, str]:
     if not (model.unit and model.time):
         message = "lifetime value needs to know which columns hold the customer and the period"
@@ -93,8 +110,10 @@ def load(
 
     A row that lacks one of the `keyed` columns cannot be placed, and is left out with a warning.
     """
-    wanted: dict[str, Want] = {c: model.about(n).type or "auto" for n in nodes for c in model.columns_of(n)}
-    frame = table.load({**wanted, **(others or {}), **keyed})
+    owners = {column: node for node in nodes for column in model.columns_of(node)}
+    wanted: dict[str, Want] = {column: model.about(node).type or "auto" for column, node in owners.items()}
+    declared = _DeclaredTable(table.source, table.options, table.findings, model=model, nodes=owners)
+    frame = declared.load({**wanted, **(others or {}), **keyed})
     unplaced = frame[list(keyed)].isna().any(axis=1).to_numpy()
     if not unplaced.any():
         return frame, len(frame)
