@@ -31,13 +31,20 @@ def run_console(block):
         program, *arguments = shlex.split(line, comments=True)
         assert program == "dagkit", f"a console block runs only dagkit: {line}"
         result = CliRunner().invoke(main, arguments, catch_exceptions=False, env={"COLUMNS": "100"})
-        assert result.exit_code == 0 or "error" in shown.lower(), f"{line}\n{result.output}"
+        fails = bool(re.search(r"^error\[[a-z0-9-]+\]", shown, flags=re.MULTILINE))
+        assert (result.exit_code != 0) == fails, f"{line}\n{result.output}"
         rest = squeezed(result.output)
         for expected in filter(
             None, (squeezed(part) for row in shown.splitlines() for part in row.split("..."))
         ):
             assert expected in rest, f"`{line}` does not print `{expected}`:\n{result.output}"
             rest = rest.split(expected, 1)[1]
+
+
+def test_only_a_finding_that_the_page_shows_excuses_a_failure():
+    run_console("$ dagkit explain nothing\nerror[bad-option]")
+    with pytest.raises(AssertionError):
+        run_console("$ dagkit explain nothing\nerror")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

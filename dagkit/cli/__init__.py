@@ -4,21 +4,29 @@ import io
 import sys
 import warnings
 from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
 import click
 
-from dagkit.cli import common
+from dagkit.cli import (
+    check,
+    common,
+    convert,
+    demo,
+    draw,
+    edit,
+    estimate,
+    explain,
+    gallery,
+    power,
+    simulate,
+    workshop,
+)
 from dagkit.errors import DagkitError, InputError
 from dagkit.findings import did_you_mean
 from dagkit.render.document import Section
 
-# Each has a module of its name, which loads only when it is needed, so that `check` starts fast.
-COMMANDS = (
-    "demo", "check", "estimate", "power", "edit", "draw", "convert", "simulate", "gallery", "workshop",
-    "explain",
-)  # fmt: skip
+COMMANDS = (demo, check, estimate, power, edit, draw, convert, simulate, gallery, workshop, explain)
 INTERRUPTED = 130
 
 
@@ -27,10 +35,7 @@ class Commands(click.Group):
         try:
             return super().main(*args, **settings)
         except OSError as error:  # such as a full disk under standard output; click handles a closed pipe
-            reason = " ".join(
-                filter(None, [error.strerror or str(error), error.filename and f"at `{error.filename}`"])
-            )
-            failure = InputError.of("bad-file", f"the command could not finish its output: {reason}")
+            failure = InputError.of("bad-file", f"cannot write the output: {error}")
             with suppress(OSError):
                 common.show([Section(None, failure.findings)], err=True)
             with suppress(OSError):
@@ -38,16 +43,13 @@ class Commands(click.Group):
             sys.exit(failure.exit_status)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(self.commands)  # in the order of a first session, not of the alphabet
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            if ctx.resilient_parsing:  # a shell is completing the line
-                return None
-            advice = did_you_mean(cmd_name[:80], COMMANDS) or "`dagkit --help` lists the commands"
+        if cmd_name not in self.commands and not ctx.resilient_parsing:  # a shell may be completing the line
+            advice = did_you_mean(cmd_name[:80], self.commands) or "`dagkit --help` lists the commands"
             raise InputError.of("bad-option", f"there is no command `{cmd_name}`", advice)
-        command: click.Command = import_module(f"dagkit.cli.{cmd_name}").command
-        return command
+        return super().get_command(ctx, cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -65,7 +67,10 @@ class Commands(click.Group):
 
 
 @click.group(
-    "dagkit", cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    "dagkit",
+    cls=Commands,
+    commands=[module.command for module in COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="dagkit")
 def main() -> None:

@@ -5,6 +5,7 @@ import networkx as nx
 import pygraphviz
 import pytest
 
+import dagkit
 from dagkit.errors import InputError
 from dagkit.language import networks
 from dagkit.language.reading import parse
@@ -120,6 +121,14 @@ def test_each_tool_s_own_marks_give_the_roles(text):
 
     assert edges(model) == {"u>Graph", "Graph>y"}
     assert (model.treatments, model.outcomes, model.unobserved) == (("Graph",), ("y",), ("u",))
+
+
+def test_dagitty_s_adjusted_nodes_are_judged_and_include_gives_dagitty_s_sets():
+    model = parse("dag { x [exposure] y [outcome] m [adjusted] x <- a -> m <- b -> y x -> y }")
+
+    assert [finding.code for finding in dagkit.check(model).findings] == ["adjusts-collider"]
+    assert set(dagkit.adjustment_sets(model, include="m")) == {frozenset("ma"), frozenset("mb")}
+    assert '`include="m"`' in repr(dagkit.check(model, show="sets"))
 
 
 def test_dagify_keeps_labels_and_positions():

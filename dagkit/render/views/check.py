@@ -61,6 +61,8 @@ def verdict(plan: Plan) -> str:
         return f"{effect} can be {done}, but not with these controls."
     if not plan.estimable:
         return f"{effect} is identified, but dagkit has no estimator for it."
+    if q.effect == "direct":
+        return f"{effect} can be estimated, assuming that it is the same at every value of the mediators."
     return f"{effect} can be estimated."
 
 
@@ -155,12 +157,14 @@ def _sets(plan: Plan) -> Section:
         False,
         "No set of observed controls is valid.",
     )
-    if len(plan.minimal_sets) <= MOST_SETS:
-        return section
-    note = Text(
-        f"The list is cut short at {MOST_SETS} minimal sets; `dagkit.adjustment_sets` gives them all."
-    )
-    return Section(section.title, (*section.parts, note))
+    parts = list(section.parts)
+    if len(plan.minimal_sets) > MOST_SETS:
+        cut = f"The list is cut short at {MOST_SETS} minimal sets; `dagkit.adjustment_sets` gives them all."
+        parts.append(Text(cut))
+    if (own := plan.model.adjust) and not all(set(own) <= set(nodes) for _, nodes in named):
+        advice = f"For the sets that do, which dagitty would list, give {flag('include', own)}."
+        parts.append(Text(f"These sets need not hold your own controls. {advice}"))
+    return Section(section.title, tuple(parts))
 
 
 def _paths(plan: Plan) -> Section:

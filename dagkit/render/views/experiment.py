@@ -36,7 +36,9 @@ def truth_section(model: Model, truth: Truth) -> Section:
 def summary(experiment: "Experiment") -> tuple[Section, ...]:
     found = [abs(tried.estimate.effect) for tried in experiment if tried.estimate]
     rows = tuple(_row(tried, max(found, default=0)) for tried in experiment)
-    title = f"Regression on {experiment.rows:,} simulated rows"
+    title = (
+        f"Regression on {experiment.rows:,} simulated rows, assuming straight lines and one effect for all"
+    )
     return (
         truth_section(experiment.model, experiment.truth),
         Section(title, (Table(_HEADER, rows, right=(1, 2)),)),
