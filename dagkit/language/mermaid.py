@@ -72,7 +72,7 @@ class MermaidParser:
         self._places: dict[str, int] = {}  # where each node is first named
         self._said: dict[str, dict[str, tuple[str, int]]] = {}
         self._edges: list[tuple[list[str], str, list[str], int]] = []
-        self._subgraphs: set[str] = set()
+        self._subgraphs: dict[str, int] = {}
 
     def parse(self) -> Model:
         words = self.words
@@ -85,9 +85,10 @@ class MermaidParser:
             if words[self.at] not in _ENDS:
                 raise self.tokens.expected(self.at, "an arrow such as `-->`, or the end of the line")
             self.at += words[self.at] != END
-        for node in self._subgraphs.intersection(self._places):
-            message = f"`{node}` is a subgraph, and an arrow to it does not say which of its nodes are meant"
-            raise self.draft.error(self._places[node], "syntax", message, "list them, as in `u --> a & b`")
+        for name, at in self._subgraphs.items():
+            if name in self._places or name in self._said:
+                message = f"`{name}` is a subgraph, and only nodes can have arrows or roles"
+                raise self.tokens.error(at, message, "list its nodes, as in `u --> a & b`")
         names = add_nodes(self.draft, self._places, self._said, numbered=True)
         for left, sign, right, at in self._edges:
             self.draft.join([names[node] for node in left], sign, [names[node] for node in right], at)
@@ -109,7 +110,7 @@ class MermaidParser:
                     for node in listed[:-1]:
                         self._say(node, role, "true", at)
             elif len(listed) == 1 or (listed[1:] and listed[1].startswith("[")):  # an id, not a title
-                self._subgraphs.add(listed[0])
+                self._subgraphs[listed[0]] = at + 1
         else:
             self._chain()
 

@@ -220,6 +220,7 @@ def test_dot_is_read_as_graphviz_reads_it():
         ("flowchart LR\n a --- b", "undirected edge"),
         ("flowchart LR\n a o--> b", "circle"),
         ("flowchart LR\n subgraph s\n a\n end\n u --> s", "is a subgraph"),
+        ("flowchart LR\n subgraph s\n a\n end\n class s latent", "is a subgraph"),
     ],
 )
 def test_what_is_not_a_dag_is_refused_by_name(text, words):
