@@ -4,29 +4,21 @@ import io
 import sys
 import warnings
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import click
 
-from dagkit.cli import (
-    check,
-    common,
-    convert,
-    demo,
-    draw,
-    edit,
-    estimate,
-    explain,
-    gallery,
-    power,
-    simulate,
-    workshop,
-)
+from dagkit.cli import common
 from dagkit.errors import DagkitError, InputError
 from dagkit.findings import did_you_mean
 from dagkit.render.document import Section
 
-COMMANDS = (demo, check, estimate, power, edit, draw, convert, simulate, gallery, workshop, explain)
+# Each has a module of its name, which loads only when it is run: click's pattern of a lazy group.
+COMMANDS = (
+    "demo", "check", "estimate", "power", "edit", "draw", "convert", "simulate", "gallery", "workshop",
+    "explain",
+)  # fmt: skip
 INTERRUPTED = 130
 
 
@@ -43,13 +35,16 @@ class Commands(click.Group):
             sys.exit(failure.exit_status)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)  # in the order of a first session, not of the alphabet
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.commands and not ctx.resilient_parsing:  # a shell may be completing the line
-            advice = did_you_mean(cmd_name[:80], self.commands) or "`dagkit --help` lists the commands"
+        if cmd_name not in COMMANDS:
+            if ctx.resilient_parsing:  # a shell is completing the line
+                return None
+            advice = did_you_mean(cmd_name[:80], COMMANDS) or "`dagkit --help` lists the commands"
             raise InputError.of("bad-option", f"there is no command `{cmd_name}`", advice)
-        return super().get_command(ctx, cmd_name)
+        command: click.Command = import_module(f"dagkit.cli.{cmd_name}").command
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -67,10 +62,7 @@ class Commands(click.Group):
 
 
 @click.group(
-    "dagkit",
-    cls=Commands,
-    commands=[module.command for module in COMMANDS],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    "dagkit", cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
 )
 @click.version_option(package_name="dagkit")
 def main() -> None:

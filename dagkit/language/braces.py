@@ -108,9 +108,9 @@ class BracesParser:
     def _model(self) -> Model:
         """Later statements can change a node's name and an edge's ends, so the draft is filled last."""
         names = add_nodes(self.draft, self._places, self._said, numbered=self.dot)
-        renamed = any(node != name for node, name in names.items())
+        words, renamed = self.words, list(names) != list(names.values())
         for left, right, at, defaults, given in self._merged() if self.dot else self._edges:
-            sign = self.words[at]
+            sign = words[at]
             if self.dot and sign in ("->", "--") and (defaults or given or self.kind == "graph"):
                 sign = self._drawn(defaults | given, at)
             elif sign not in ARROWS:
@@ -169,7 +169,7 @@ class BracesParser:
             if closing == END and at and not re.search("[\n;]", self.tokens.source(at - 1, at)):
                 # With no header to vouch for it, `ad spend -> sales` is not taken for two statements.
                 raise self.tokens.expected(at, "the end of the line")
-            after, keyword = words[at + 1], word.lower() if self.dot else word
+            after = words[at + 1]
             # Nearly every line of a large file is a bare arrow or a bare node, so those take a short cut.
             if after == "->" and (a := known.get(word)) and (b := known.get(words[at + 2])):
                 if words[at + 3][:1] in _GOES_ON or self._edges_have_defaults:
@@ -184,9 +184,11 @@ class BracesParser:
                 self.at += 1
             elif after == "=":
                 self._take_options(dict([self._property()]), depth)
-            elif after == "[" and (keyword == "graph" or (self.dot and keyword in ("node", "edge"))):
+            elif after == "[" and (
+                word.lower() in ("graph", "node", "edge") if self.dot else word == "graph"
+            ):
                 self.at += 1
-                given = self._properties()
+                keyword, given = word.lower(), self._properties()
                 if word != keyword != "node" and given.keys() & ROLE_WORDS.keys():
                     advice = f"for a node of that name, write `{quote(word)}` in quotes"
                     raise self.tokens.error(at, f"`{word}` is a keyword in DOT, and has no role", advice)
