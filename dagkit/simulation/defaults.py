@@ -20,7 +20,7 @@ from dagkit.simulation.world import World
 
 MOST_NODES = 5_000
 _TRIAL_ROWS = 4_000
-# The spread of the log odds. A treatment's leaves both arms at most values; a filter's is sharper.
+# The standard deviation of the log odds: small for a treatment, so that arms overlap, larger for a filter.
 _TREATMENT_SPREAD = 1.2
 _FILTER_SPREAD = 3.0
 
@@ -70,7 +70,7 @@ def _default(model: Model, node: str, system: System) -> str:
 
 
 def _index(model: Model, node: str, system: System, spread: float | None) -> str:
-    """A weighted sum of the parents, centred, in which each counts by its own spread."""
+    """A weighted sum of the parents, centred, each divided by its standard deviation."""
     terms: list[tuple[float, str, Numbers]] = []
     for parent in model.graph.parents[node]:
         column, name = system.trial(parent), spell_operand(parent)

@@ -1,6 +1,6 @@
 """Random draws, each made from one uniform number by the inverse of its distribution.
 
-So an intervention meets the same luck as the world it is compared with, a hidden common cause can tilt
+So an intervention meets the same noise as the world it is compared with, a hidden common cause can tilt
 any kind of draw, and the numbers rest only on the PCG64 stream, which numpy keeps the same everywhere.
 """
 
@@ -20,16 +20,16 @@ _LARGE_COUNT = 1e7  # from here on, the corrected normal curve is within one of 
 
 def uniforms(rows: int, *key: object) -> Numbers:
     """The stream that belongs to this key. Keys hold names, so a new node leaves the others' draws alone."""
-    luck = _stream(key).random_sample(rows)
-    np.maximum(luck, _EDGE, out=luck)
-    return luck
+    noise = _stream(key).random_sample(rows)
+    np.maximum(noise, _EDGE, out=noise)
+    return noise
 
 
 def scores(rows: int, *key: object) -> Numbers:
     """The normal scores of `uniforms`."""
-    luck = uniforms(rows, *key)
-    special.ndtri(luck, out=luck)
-    return luck
+    noise = uniforms(rows, *key)
+    special.ndtri(noise, out=noise)
+    return noise
 
 
 def even_uniforms(rows: int, *key: object) -> Numbers:
@@ -53,45 +53,45 @@ def _stream(key: tuple[object, ...]) -> np.random.RandomState:
     return np.random.RandomState(np.random.PCG64(seed))
 
 
-def inside(luck: Numbers) -> Numbers:
+def inside(noise: Numbers) -> Numbers:
     """Never 0 or 1, where a quantile may be infinite."""
-    return np.clip(luck, _EDGE, 1 - _EDGE)
+    return np.clip(noise, _EDGE, 1 - _EDGE)
 
 
-def poisson(luck: Numbers, mean: Numbers) -> Numbers:
-    mean = np.broadcast_to(mean, luck.shape)
-    z = special.ndtri(luck)
+def poisson(noise: Numbers, mean: Numbers) -> Numbers:
+    mean = np.broadcast_to(mean, noise.shape)
+    z = special.ndtri(noise)
     count: Numbers = np.maximum(np.round(mean + np.sqrt(mean) * z + (z * z - 1) / 6), 0)
-    # From that first guess, step to the least count whose cumulative chance reaches the luck.
+    # From that first guess, step to the least count whose cumulative chance reaches the noise.
     for step in (1, -1):
         at = np.flatnonzero(mean < _LARGE_COUNT)
         while len(at):
             if step == 1:
-                at = at[special.pdtr(count[at], mean[at]) < luck[at]]
+                at = at[special.pdtr(count[at], mean[at]) < noise[at]]
             else:
-                at = at[(count[at] > 0) & (special.pdtr(count[at] - 1, mean[at]) >= luck[at])]
+                at = at[(count[at] > 0) & (special.pdtr(count[at] - 1, mean[at]) >= noise[at])]
             count[at] += step
     return count
 
 
-def categorical(luck: Numbers, *weights: Numbers) -> Numbers:
-    bar = luck * sum(weights)
-    passed, reached = np.zeros(len(luck)), np.zeros(len(luck))
+def categorical(noise: Numbers, *weights: Numbers) -> Numbers:
+    bar = noise * sum(weights)
+    passed, reached = np.zeros(len(noise)), np.zeros(len(noise))
     for weight in weights[:-1]:
         reached = reached + weight
         passed += bar > reached
     return passed
 
 
-# These take their luck as a normal score, the slow part, which can be had before the parents are known.
+# These take their noise as a normal score, the slow part, which can be had before the parents are known.
 SCORED = ("normal", "lognormal")
-# Each rises with the luck, so that a hidden common cause moves both of its nodes the same way.
+# Each rises with the noise, so that a hidden common cause moves both of its nodes the same way.
 QUANTILES: dict[str, Callable[..., Numbers]] = {
     "normal": lambda score, mean, sd: mean + sd * score,
-    "uniform": lambda luck, low, high: low + (high - low) * luck,
-    "bernoulli": lambda luck, chance: (luck > 1 - chance).astype(float),
+    "uniform": lambda noise, low, high: low + (high - low) * noise,
+    "bernoulli": lambda noise, chance: (noise > 1 - chance).astype(float),
     "poisson": poisson,
-    "gamma": lambda luck, shape, scale: scale * special.gammaincinv(shape, luck),
+    "gamma": lambda noise, shape, scale: scale * special.gammaincinv(shape, noise),
     "lognormal": lambda score, mean, sd: np.exp(mean + sd * score),
     "categorical": categorical,
 }

@@ -53,9 +53,11 @@ def is_draw(step: Step) -> bool:
     return step.kind == "call" and step.text in DRAWS
 
 
-def evaluate(equation: Equation, parents: Mapping[str, Column], luck: Iterable[Numbers], rows: int) -> Column:
-    """`luck` has the numbers for each of the equation's draws in turn."""
-    luck = iter(luck)
+def evaluate(
+    equation: Equation, parents: Mapping[str, Column], noise: Iterable[Numbers], rows: int
+) -> Column:
+    """`noise` has the numbers for each of the equation's draws in turn."""
+    noise = iter(noise)
     stack: list[Column | str] = []
     with np.errstate(all="ignore"):
         for step in equation.steps:
@@ -71,7 +73,7 @@ def evaluate(equation: Equation, parents: Mapping[str, Column], luck: Iterable[N
                 given = [_numbers(operand) for operand in operands]
                 if need := unfit(step.text, given):
                     raise Unworkable(f"gives `{step.text}` values that it cannot take", f"it needs {need}")
-                stack.append(Column(QUANTILES[step.text](next(luck), *given), step.labels))
+                stack.append(Column(QUANTILES[step.text](next(noise), *given), step.labels))
             else:
                 stack.append(_Scratch(_apply(step.text, operands)))
     (result,) = stack

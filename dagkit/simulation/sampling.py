@@ -43,7 +43,7 @@ def sample(
 ) -> dict[str, Column]:
     """The columns of `n` independent rows that pass the filter of `selected:`. Whole numbers are integers.
 
-    `hidden` keeps the unobserved nodes. `do` sets nodes to values, with the luck of the same seed.
+    `hidden` keeps the unobserved nodes. `do` sets nodes to values, with the noise of the same seed.
     """
     n = Option("", int, low=1).check("n", n)
     seed = Option("", int).check("seed", seed)

@@ -30,7 +30,7 @@ class Truth:
     """Effects on the whole population, before any filter of `selected:`."""
 
     ate: float
-    att: float | None  # None for a treatment that is an amount
+    att: float | None  # None for a treatment that is continuous
     error: float  # a bound on the standard error of `ate`, which is a mean over a finite number of rows
     contrast: str  # what is compared with what, in words
 
@@ -89,7 +89,7 @@ def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: in
 
 
 def _levels(model: Model, had: Column) -> list[Any]:
-    """The treatment's labels, or the numbers that stand for labels. An amount has none."""
+    """The treatment's labels, or the numbers that stand for labels. A continuous treatment has none."""
     about = model.about(model.treatments[0])
     if had.labels or about.type == "number":
         return list(had.labels)
