@@ -14,7 +14,7 @@ from dagkit.graph.model import Model
 from dagkit.identify.implications import implied_independencies
 from dagkit.identify.plan import MOST_SETS, Plan, make_plan
 from dagkit.render.diagram import layout
-from dagkit.render.document import Bullets, Text
+from dagkit.render.document import Bullets, Text, spelt_for
 
 MOST_IMPLICATIONS = 40
 
@@ -81,7 +81,7 @@ def _check(model: Model) -> tuple[Check | None, tuple[Finding, ...]]:
 
 def _verdict(check: Check) -> dict[str, Any]:
     """The opening of what `dagkit check` prints. The tone is "open" while controls are still to be chosen."""
-    plan, parts = check.plan, check.sections()[0].parts
+    plan, parts = check.plan, spelt_for(check.sections()[0], python=False).parts
     settled = check.over_time or plan.sets.valid(plan.model.listed("adjust"))
     return {
         "sentence": next(part.text for part in parts if isinstance(part, Text)),

@@ -27,6 +27,7 @@ EDITS: Mapping[str, Callable[..., str]] = {
     "delete_link": editing.delete_link,
     "set_nodes": editing.set_nodes,
     "toggle": toggle,
+    "add_statement": editing.add_statement,
     "set_attribute": editing.set_attribute,
 }
 

@@ -64,9 +64,7 @@ class Source:
         if plan.adjustment or not plan.estimable:
             return None
         try:
-            analysis = estimate(
-                self.model, self.data, "iv" if plan.instruments else "frontdoor", **self.options
-            )
+            analysis = estimate(self.model, self.data, **self.options)
         except DagkitError:  # the report gives the reason
             return None
         return analysis.headline, whom(analysis, analysis.headline)

@@ -10,7 +10,7 @@ from typing import Any
 from dagkit.errors import InputError
 from dagkit.graph.attributes import Attributes
 from dagkit.graph.equation import spell_operand
-from dagkit.graph.model import ASTRAY, COLUMNS, ROLES, Model, new_name
+from dagkit.graph.model import COLUMNS, ROLES, Model, new_name
 from dagkit.graph.names import spell, suggest
 from dagkit.language.dag import Statement
 from dagkit.language.script import Hop, Script, chains
@@ -94,11 +94,6 @@ def add_link(text: str, a: str, b: str) -> str:
 def _add_edge(script: Script, edited: Model, hop: Hop) -> str:
     if edited != script.model:
         script.add(chains([hop]), script.statements("chain"))
-    if script.model.span("", ASTRAY):
-        return script.text()
-    # A line that only declared a node would now pass for the lost end of the list above it.
-    while span := (script := Script(script.text())).model.span("", ASTRAY):
-        script.set_apart(span.line)
     return script.text()
 
 
@@ -211,6 +206,13 @@ def _role(role: str) -> str:
     if role not in ROLES:
         raise InputError.of("bad-option", f"there is no role `{role}`", suggest(role, ROLES, "the roles are"))
     return role
+
+
+def add_statement(text: str, line: str) -> str:
+    """Add a line, such as `cluster:` or `age [missing=[-1]]`, below the others of its kind."""
+    script = Script(text)
+    script.add([line], script.statements(Script(line).parser.statements[0].kind))
+    return script.text()
 
 
 def set_positions(text: str, positions: Mapping[str, Position]) -> str:

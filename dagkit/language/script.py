@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dagkit.errors import InputError
+from dagkit.graph.model import ASTRAY
 from dagkit.graph.names import plain
 from dagkit.language.dag import ARROWS, DagParser, Statement
 from dagkit.language.reading import parse
@@ -14,6 +15,7 @@ from dagkit.language.tokens import END, tidy
 from dagkit.language.writing import wrapped, write_dag
 
 LINE_END = re.compile(r"\r\n?|\n")
+_HOP = re.compile(" (<->|->|<-) ")
 
 
 class Hop(NamedTuple):
@@ -51,6 +53,27 @@ class Script:
         self._changes: list[tuple[int, int, str]] = []
 
     def text(self) -> str:
+        """The changed text. A line of bare names that would now pass for the end of a list is set apart."""
+        text = self._changed()
+        while self._changes and (line := (script := Script(text))._misread(self)):
+            script._set_apart(line)
+            text = script._changed()
+        return text
+
+    def _misread(self, before: "Script") -> int | None:
+        """The first line of bare names that has come to look like part of the statement above it."""
+        if (span := self.model.span("", ASTRAY)) and not before.model.span("", ASTRAY):
+            return span.line
+        known = before._listed_below
+        return next((line for keyword, line in self._listed_below.items() if keyword not in known), None)
+
+    @cached_property
+    def _listed_below(self) -> dict[str, int]:
+        """The keywords whose names start on a later line, with that line."""
+        below = (s for s in self.statements("keyword") if self.words[s.first + 2] == "\n" and self.named(s))
+        return {self.words[s.first]: self.tokens.span(self.named(s)[0][1]).line for s in below}
+
+    def _changed(self) -> str:
         pieces, done = [], 0
         for start, end, new in sorted(self._changes, key=lambda change: change[:2]):
             pieces += [self._typed[done : self._offset(start)], new.replace("\n", self._line_end)]
@@ -116,14 +139,16 @@ class Script:
         """Put other statements, or none, in the place of one."""
         first, end = statement.first, statement.end
         self.replace(first, end, "\n".join(lines))
-        if lines:
-            return
-        start, stop, comments = self._changes.pop()
-        # Take along what would be left dangling: the `;`, the gap before a comment, or the emptied line.
-        alone = first == 0 or self.words[first - 1] == "\n"
-        dangling = re.compile(r"[^\S\n]*+;?[^\S\n]*+\n?" if alone else r"[^\S\n]*+;?[^\S\n]*+")
-        rest = dangling.match(self.tokens.text, stop)
-        self._changes.append((start, rest.end() if rest else stop, comments))
+        start, stop, new = self._changes.pop()
+        source, alone = self.tokens.text, first == 0 or self.words[first - 1] == "\n"
+        # A leftover indent would pass to the next line, or make bare names part of an `adjust:` above.
+        if alone and (not lines or (statement.kind == "chain" and not _HOP.search(lines[0]))):
+            start = source.rfind("\n", 0, start) + 1
+        if not lines:
+            # Take along what would be left dangling: the `;`, the gap before a comment, or the emptied line.
+            dangling = re.compile(r"[^\S\n]*+;?[^\S\n]*+" + "\n?" * alone).match(source, stop)
+            stop = dangling.end() if dangling else stop
+        self._changes.append((start, stop, new))
 
     def comment_out(self, statement: Statement) -> None:
         first, end = statement.first, statement.end
@@ -148,7 +173,7 @@ class Script:
             gap = "\n" * (2 - min(2, len(source) - len(source.rstrip("\n")))) if source.strip() else ""
             self._changes.append((len(source), len(source), f"{gap}{new}\n"))
 
-    def set_apart(self, line: int) -> None:
+    def _set_apart(self, line: int) -> None:
         """Give a line, counted from 1, a blank one above it and no indent."""
         rest = self.tokens.text.split("\n", line - 1)[-1]
         start = len(self.tokens.text) - len(rest)

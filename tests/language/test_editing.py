@@ -1,6 +1,7 @@
 import pytest
 
 from dagkit.errors import InputError
+from dagkit.graph.model import ASTRAY
 from dagkit.language import editing
 from dagkit.language.reading import parse
 
@@ -68,6 +69,29 @@ def test_an_edit_keeps_the_spaces_accents_line_ends_and_mark_around_it(edit, arg
         expected = expected.replace(old, new)
 
     assert edit(text, *arguments) == expected
+
+
+@pytest.mark.parametrize("statement", ["cluster:", "adjust:"])
+@pytest.mark.parametrize("below", ["a -> b", "  a -> b", "  a -> b\nc", "  b [cost=1]\n  c"])
+def test_an_empty_statement_stays_empty_when_an_edit_leaves_bare_names_below_it(statement, below):
+    text = f"treatment: x; outcome: y\nx -> y\na\n{statement}\n{below}\n"
+    edited = parse(editing.delete_node(text, "b"))
+
+    assert edited == parse(text).without_nodes("b")
+    assert not edited.span("", ASTRAY)
+
+
+def test_edits_keep_the_answers_to_a_tables_questions():
+    text = TEXT
+    for line in ("cluster:", "a [missing=[-1, 99]]", "b [missing=[]]", "x [blank=0]"):
+        text = editing.add_statement(text, line)
+    text = editing.set_positions(editing.rename_node(text, "a", "age"), {"age": (0, 0), "b": (1, 0)})
+    model = parse(editing.set_role(editing.delete_node(text, "m"), "adjust", "b"))
+
+    assert text.startswith("# Title\ntreatment: x\noutcome: y\ncluster:\n")
+    assert model.independent
+    assert (model.about("age").missing, model.about("b").missing) == (("-1", "99"), ())
+    assert (model.about("x").blank, model.about("x").label) == ("0", "X")
 
 
 def test_an_arrow_that_closes_a_loop_is_refused_with_the_loop():

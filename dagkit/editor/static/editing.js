@@ -10,10 +10,12 @@ import { edit, state } from "./store.js";
 const coming = new Set(); // the places of nodes that are named and not yet drawn
 const run = (...edits) => edit(() => ({ edits }));
 const whole = ({ x, y }) => [Math.round(x), Math.round(y)];
-const edgeTo = (name, joining) => (joining ? [[joining.link ? "add_link" : "add_arrow", joining.from, name]] : []);
+const edgeTo = (name, joining) =>
+  joining ? [[joining.link ? "add_link" : "add_arrow", joining.from, name]] : [];
 
 export const toggle = (role, name) => run(["toggle", role, name]);
 export const adjustFor = (nodes) => run(["set_nodes", "adjust", nodes]);
+export const addStatement = (line) => run(["add_statement", line]);
 export const deleteNode = ({ name }) => run(["delete_node", name]);
 export const deleteEdge = ({ tail, head, link }) => run([link ? "delete_link" : "delete_arrow", tail, head]);
 

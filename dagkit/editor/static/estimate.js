@@ -6,6 +6,7 @@ import { $, html, pressed, prose, refill, showEach } from "./dom.js";
 import { toggle } from "./editing.js";
 import { follow } from "./follow.js";
 import { sentence } from "./notices.js";
+import { asks, questions } from "./questions.js";
 import { on, state, tell } from "./store.js";
 
 let table = null;
@@ -45,8 +46,16 @@ function showSources() {
 function show(answer, refusal) {
   const waiting =
     "Once a treatment and an outcome are marked, the estimate appears here and moves with the controls.";
-  refill($("estimate-title"), answer ? prose(answer.title) : "Estimate");
-  refill($("estimate-message"), !answer && prose(refusal ? sentence(refusal.findings[0]) : waiting));
+  const asking = asks(refusal);
+  refill(
+    $("estimate-title"),
+    prose(answer?.title ?? (asking ? "The estimate depends on your answers" : "Estimate")),
+  );
+  refill(
+    $("estimate-message"),
+    !answer && !asking && prose(refusal ? sentence(refusal.findings[0]) : waiting),
+  );
+  refill($("questions"), asking && questions(refusal));
   const notes = answer?.findings.map(({ message }) => [" ", prose(sentence({ message }))]);
   refill($("basis"), answer && prose(answer.basis), notes);
   shape = state.view.shape;

@@ -7,6 +7,7 @@ import { simulated } from "./estimate.js";
 import { follow } from "./follow.js";
 import { sentence } from "./notices.js";
 import { lighting } from "./panel.js";
+import { asks, questions } from "./questions.js";
 import { on, state } from "./store.js";
 
 const KINDS = { optimal: "most precise", minimal: "minimal" };
@@ -74,12 +75,13 @@ follow({
 });
 
 const test = follow({
-  parts: [],
+  parts: [$("test-questions")],
   pause: () => 500,
   question: () => (simulated() ? null : { text: state.work.text }),
   send: async (body) => ({ text: body.text, found: (await ask("tests", body)).tests }),
-  show(answer) {
+  show(answer, refusal) {
     tests = answer;
+    refill($("test-questions"), asks(refusal) && questions(refusal));
     showClaims();
   },
 });

@@ -3,6 +3,7 @@
 import { ask } from "./api.js";
 import { showLoop } from "./canvas.js";
 import { fit, zoom } from "./camera.js";
+import { dialog } from "./dialogs.js";
 import { open } from "./disk.js";
 import { $, pressed } from "./dom.js";
 import { offerTable } from "./estimate.js";
@@ -11,6 +12,7 @@ import { showExports } from "./exporting.js";
 import { showHelp } from "./help.js";
 import { banner, sentence, toast } from "./notices.js";
 import { offerLessons } from "./panel.js";
+import { asks, questions } from "./questions.js";
 import { save } from "./saving.js";
 import { on, redo, state, tell, undo } from "./store.js";
 import "./bar.js";
@@ -52,7 +54,9 @@ on("view", ({ converted }) => {
   else if ($("toast").querySelector(".bad")) toast(null);
 });
 
-on("refused", ({ findings: [finding] }) => {
+on("refused", (refusal) => {
+  if (asks(refusal)) return dialog("Questions about the table", (close) => questions(refusal, close));
+  const [finding] = refusal.findings;
   const inText = finding.line && state.mistake?.message === finding.message;
   if (inText) return toast(`First fix line ${finding.line} of the text: ${finding.message}.`, { bad: true });
   if (finding.code !== "cycle" || !finding.path) return toast(sentence(finding), { bad: true });

@@ -18,7 +18,9 @@ export function banner(key, words, actions = {}) {
   shown.get(key)?.element.remove();
   shown.delete(key);
   if (!words) return;
-  const buttons = Object.entries(actions).map(([label, act]) => html("button", { onclick: () => act() }, label));
+  const buttons = Object.entries(actions).map(([label, act]) =>
+    html("button", { onclick: () => act() }, label),
+  );
   const element = html("div", { class: `banner ${key}` }, html("span", {}, prose(words)), buttons);
   shown.set(key, { words, element });
   $("banners").append(element);
