@@ -14,13 +14,21 @@ QUIET = (
     "--disable-component-update",
     "--disable-sync",
 )
+FEWER_PROCESSES = ("--in-process-gpu", "--process-per-site")
+# The first three cost half a second for each tab. This list replaces Playwright's, which has the rest.
+UNNEEDED = (
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererForSitePerProcess"),
+    *("DestroyProfileOnBrowserClose", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints"),
+    *("AimEnabled", "AvoidUnnecessaryBeforeUnloadCheckSync", "HttpsUpgrades", "PaintHolding"),
+)
 
 
 def launch(playwright):
     program = next(filter(None, map(shutil.which, NAMES)), None)
     if program is None:
         pytest.skip("no Chromium on PATH")
-    return playwright.chromium.launch(executable_path=program, args=QUIET)
+    arguments = [*QUIET, *FEWER_PROCESSES, f"--disable-features={','.join(UNNEEDED)}"]
+    return playwright.chromium.launch(executable_path=program, args=arguments)
 
 
 # One for each module: Playwright's event loop must not outlive it, or tests that run their own would fail.

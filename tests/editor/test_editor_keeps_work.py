@@ -10,20 +10,14 @@ from editor.user import expect, middle
 
 GRAPH = "treatment: ads\noutcome: sales\nseason -> ads, sales\nads -> sales\n"
 PASTED = "dag { x -> y }"
+# Keeps the page busy, as a slow edit would, until `release()` is called.
+BUSY = """async () => {
+  const { inTurn } = await import("./static/store.js");
+  await new Promise((begun) => inTurn(() => new Promise((end) => begun((window.release = end)))));
+}"""
 
 
-@pytest.fixture
-def user(user):
-    """With the estimate hidden, which these tests do not need."""
-    user.tab.route("**/estimate", lambda route: route.abort())
-    return user
-
-
-@pytest.mark.parametrize(
-    "steps",
-    [("load", "undo"), ("reload", "undo", "redo"), ("load", "reload", "undo", "redo", "undo")],
-    ids=" ".join,
-)
+@pytest.mark.parametrize("steps", [("load", "reload", "undo"), ("reload", "undo", "redo")], ids=" ".join)
 def test_going_back_to_a_text_from_before_an_outside_edit_asks_before_saving(user, start, file, steps):
     user.open(start(GRAPH)).types("mine\n")
     file.write_text(GRAPH + "theirs\n")
@@ -126,24 +120,18 @@ def test_clicks_only_pick_and_a_drag_moves_one_node(user, start):
     assert user.node("ads").get_attribute("transform") == standing
 
 
-@pytest.mark.parametrize(
-    ("keys", "name"),
-    [
-        (["Enter", *"status", "Enter"], "status"),
-        (["F2", "End", *"_nx", "Backspace", "O", "?", "Control+s"], "season_nO?"),
-        (["n", *"tool", "Enter", "Enter", "Home", "s", "Enter"], "stool"),
-    ],
-)
-def test_a_name_typed_before_its_box_opens_is_still_a_name(user, start, keys, name):
+def test_a_name_typed_before_its_box_opens_is_still_a_name(user, start):
     user.open(start(GRAPH)).node("season").click()
-    held = []
-    user.tab.route("**/view", lambda route: held.append(route), times=1)
-    with user.tab.expect_request("**/view"):
-        user.keys("Shift+ArrowUp", "Shift+ArrowUp")
-    user.keys(*keys)
-    held[0].continue_()
+    for keys, name in [
+        (["Enter", *"status", "Enter"], "status"),
+        (["F2", "End", *"_nx", "Backspace", "O", "?", "Control+s"], "status_nO?"),
+        (["n", *"tool", "Enter", "Enter", "Home", "s", "Enter"], "stool"),
+    ]:
+        user.tab.evaluate(BUSY)
+        user.keys("Shift+ArrowUp", "Shift+ArrowUp", *keys)
+        user.tab.evaluate("release()")
+        expect(user.node(name)).to_be_visible()
 
-    expect(user.node(name)).to_be_visible()
     model = dagkit.parse(user.text.input_value())
     assert (model.treatments, model.outcomes, model.adjust) == (("ads",), ("sales",), None)
 

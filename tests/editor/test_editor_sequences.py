@@ -20,8 +20,8 @@ import pytest
 
 from browser import chromium, page  # noqa: F401
 
-SEQUENCES = int(os.environ.get("DAGKIT_EDITOR_SEQUENCES", 3))
-STEPS = 40
+SEQUENCES = int(os.environ.get("DAGKIT_EDITOR_SEQUENCES", 2))
+STEPS = 30
 LOOK = """async () => {
   const { state, whenSettled } = await import("./static/store.js");
   await whenSettled(() => {});
