@@ -10,18 +10,20 @@ import numpy as np
 from dagkit.data import gaps
 from dagkit.data.coding import Coder, Part, Recode, Values, renumbered
 from dagkit.data.declared import as_declared
-from dagkit.data.placeholders import placeholder
+from dagkit.data.questions import ask, blanks, codes, questions
+from dagkit.data.questions.evidence import Relation
 from dagkit.data.sample import CLUSTER, Coding, Sample
-from dagkit.errors import InputError, Refusal
+from dagkit.errors import DagkitError, InputError, Refusal
 from dagkit.findings import ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
+from dagkit.keywords import flag
 from dagkit.tables.cells import per_column
 from dagkit.tables.options import ReadOptions
 from dagkit.tables.profile import Want
-from dagkit.tables.readings import Reading, Request, bad_cell, short
+from dagkit.tables.readings import Reading, Request, short
 from dagkit.tables.source import Partitioned, heading
-from dagkit.tables.table import Table, open_table
+from dagkit.tables.table import Table, Typed, open_table
 from dagkit_estimators.core.design import MAX_COLUMNS
 from dagkit_estimators.core.rows import ROW, Block, MemoryRows, Rows, Variable
 
@@ -37,60 +39,81 @@ def bind(
     optional: Iterable[str] = (),
     purposes: Mapping[str, gaps.Purpose] | None = None,
     options: ReadOptions | None = None,
+    relations: Sequence[Relation] = (),
 ) -> Sample:
     """The complete rows of these nodes' columns, coded for the estimators.
 
-    An `optional` node is left out when it has gaps that would cost rows, with a note that its entry in
-    `purposes` words. Only these nodes' columns are loaded, but every observed node must have one, unless
-    the rows were selected on it.
+    Only these nodes' columns are loaded, but every observed node must have one, unless the rows were
+    selected on it. An `optional` node is left out when its missing values would cost rows, with a note
+    that its entry in `purposes` words.
+
+    Raises
+    ------
+    Unanswered
+        With all the questions about the table that bear on the `relations`, or on which rows are kept.
     """
     optional = tuple(optional)
     nodes = tuple(dict.fromkeys([*nodes, *optional]))
     table = table_for(model, data, nodes, options)
     if table.options.scheduler and not isinstance(table.source, Partitioned):
-        message = f"`--scheduler` has no effect on {table.source.title}, which is read into this process"
+        message = (
+            f"{flag('scheduler')} has no effect on {table.source.title}, which is read into this process"
+        )
         raise InputError.of("bad-option", message, "give a folder of Parquet files or a Dask frame")
     keys, requests = _requests(model, table, nodes)
     if len(requests) > MAX_COLUMNS:
         raise _too_wide(len(requests), "use fewer columns")
-    typed = as_declared(model, table.typed(requests), requests)
+    cells = table.typed(requests)
+    typed = as_declared(model, cells, requests)
 
     names = {key: request.name for key, request in requests.items()}
     for key, reading in typed.readings.items():
         if key != CLUSTER and reading.kind == "category" and len(reading.labels) > MAX_COLUMNS:
             raise _identifier(names[key], reading, f"more than {MAX_COLUMNS:,} different labels", table)
     spare = {node: keys[node] for node in optional if node not in (*model.treatments, *model.outcomes)}
-    kept = gaps.complete(typed, names, spare, purposes or {}, table)
+    kept = gaps.complete_cases(typed, names, spare, purposes or {}, table)
+    asked = [] if table.options.drop_gaps else blanks.ask(model, cells, kept, requests)
+    for key in kept.keys:
+        if (node := requests[key].node) and (labelled := typed.readings[key].suspect_codes):
+            asked.append(codes.about_labelled(node, names[key], labelled))
+    try:
+        sample = _coded(model, table, typed, kept, keys, requests)
+    except DagkitError:
+        ask(asked)  # the answer may well mend the other fault
+        raise
+    ask([*questions(model, table, sample, relations), *asked])
+    return sample
+
+
+def _coded(
+    model: Model,
+    table: Table,
+    typed: Typed,
+    kept: gaps.CompleteCases,
+    keys: Mapping[str, tuple[str, ...]],
+    requests: Mapping[str, Request],
+) -> Sample:
+    names = {key: request.name for key, request in requests.items()}
     parts = kept.parts.map(partial(_values, kept.keys))
     values = {key: Values.merged([part[key] for part in parts]) for key in kept.keys}
     _check_width(
         {key: typed.readings[key] for key in kept.keys if key != CLUSTER}, values, names, kept.used, table
     )
-
     recodes = {}
     for key in kept.keys:
-        reading, node = typed.readings[key], requests[key].node
-        if node is None:
+        if (node := requests[key].node) is None:
             recodes[key] = renumbered(int(values[key].few[-1]) + 1, values[key].few)
         else:
             coder = Coder(
                 node, names[key], _part(model, node), model.about(node), table.options.reference, table.where
             )
-            recodes[key] = coder.recode(reading, values[key])
-            if (
-                recodes[key].coding.kind in ("count", "number")
-                and not coder.attributes.type
-                and coder.attributes.missing is None
-            ):
-                _refuse_placeholder(
-                    coder, placeholder(kept.parts, key, values[key].ends, coder.part == "other")
-                )
+            recodes[key] = coder.recode(typed.readings[key], values[key])
 
     def variable(key: str) -> Variable:
         coding = recodes[key].coding
         return Variable(key, coding.levels if coding.kind == "category" else None)
 
-    used = [node for node in nodes if node not in kept.left_out]
+    used = [node for node in keys if node not in kept.left_out]
     codings: dict[str, Coding] = {node: recodes[node].coding for node in used if keys[node] == (node,)}
     notes = [recode.finding for recode in recodes.values() if recode.finding]
     return Sample(
@@ -99,10 +122,13 @@ def bind(
         codings=codings,
         read=typed.count,
         used=kept.used,
-        gaps=kept.gaps,
+        gaps={names[key]: count for key, count in kept.gaps.items()},
         left_out=kept.left_out,
         clusters=len(values[CLUSTER].few) if CLUSTER in values else None,
         findings=(*table.findings, *kept.findings, *notes),
+        ranges={
+            key: values[key].ends for key in kept.keys if recodes[key].coding.kind in ("count", "number")
+        },
     )
 
 
@@ -195,15 +221,6 @@ def _check_width(
     if (width := len(readings) + sum(max(count - 2, 0) for count in levels.values())) > MAX_COLUMNS:
         widest = sorted(levels, key=lambda key: -levels[key])[:3]
         raise _too_wide(width, f"group the labels of {ticked(names[key] for key in widest)}")
-
-
-def _refuse_placeholder(coder: Coder, found: tuple[int, float] | None) -> None:
-    if found:
-        why = "far from its other values, as a code for unknown would be"
-        advice = (
-            f"if so, empty those cells; if it is a real amount, write `{spell(coder.node)} [type=number]`"
-        )
-        raise bad_cell(coder.column, f"{found[1]:.0f}", coder.where(found[0]), why, advice)
 
 
 def _too_wide(width: int, advice: str) -> Refusal:

@@ -10,6 +10,7 @@ from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, listing, ticked
 from dagkit.graph.attributes import Attributes
 from dagkit.graph.names import spell
+from dagkit.keywords import flag
 from dagkit.tables import labels
 from dagkit.tables.cells import MAYBE_MISSING
 from dagkit.tables.readings import Reading, bad_cell, short
@@ -87,10 +88,14 @@ class Coder(NamedTuple):
     where: Callable[[int], str]
 
     def recode(self, reading: Reading, values: Values) -> Recode:
-        if self.part == "treatment" and len(values.few) < 2:
+        if self.part != "other" and len(values.few) < 2:
             only = reading.levels[int(values.few[0])].as_py() if reading.levels else _word(values.few[0])
-            message = f"the treatment `{self.node}` is `{short(only)}` in every row used"
-            advice = "an effect needs both treated and untreated rows"
+            message = f"the {self.part} `{self.node}` is `{short(only)}` in every row used"
+            advice = (
+                "an effect needs both treated and untreated rows"
+                if self.part == "treatment"
+                else "an effect needs outcomes that differ; if it holds formulas, recalculate and save again"
+            )
             raise Refusal.of("no-variation", message, advice, nodes=(self.node,))
         return (
             self._labels(reading, values)
@@ -120,7 +125,9 @@ class Coder(NamedTuple):
             )
             raise InputError.of("unclear-treatment", message, advice, nodes=(self.node,))
         if self.part == "treatment" and self.reference is not None:
-            message = f"`--reference` needs a treatment with labels, and `{self.node}` is read as an amount"
+            message = (
+                f"{flag('reference')} needs a treatment with labels, and `{self.node}` is read as an amount"
+            )
             advice = f"to take its numbers as labels, write `{spell(self.node)} [type=category]`"
             raise InputError.of("bad-option", message, advice, nodes=(self.node,))
         rare = values.size >= _FEWEST_FOR_STRAYS and values.strays <= max(1, values.size / 1000)
@@ -147,14 +154,12 @@ class Coder(NamedTuple):
             no, yes = self._pair(words, others[0] if named else labels.untreated(words))
             return Recode(Coding("binary", (no, yes)), np.array([word == yes for word in every], float))
         if self.part == "outcome":
-            if len(words) == 1 and (said := labels.answer(words[0])) is not None:
-                return Recode(Coding("count"), np.full(len(every), float(said)))
             message = f"the outcome `{self.node}` holds labels, not numbers: {ticked(map(short, words))}"
             advice = f'name the one that counts as yes: `{spell(self.node)} [treated="{short(words[-1])}"]`'
             raise InputError.of("bad-cell", message, advice, nodes=(self.node,))
         if self.part == "treatment":
             given = self.reference
-            first = labels.untreated(words) if given is None else self._named(words, given, "--reference ")
+            first = labels.untreated(words) if given is None else self._named(words, given, "reference")
             words.sort(key=lambda word: word != first)
         code = {word: at for at, word in enumerate(every)}
         return renumbered(len(every), [code[word] for word in words], words)
@@ -164,7 +169,7 @@ class Coder(NamedTuple):
         if self.attributes.treated is not None:
             no = words[1 - words.index(self._named(words, self.attributes.treated, "treated="))]
         elif self.part == "treatment" and self.reference is not None:
-            no = self._named(words, self.reference, "--reference ")
+            no = self._named(words, self.reference, "reference")
         elif plain_no is not None or self.part == "other":
             no = plain_no or words[0]
         else:
@@ -182,7 +187,8 @@ class Coder(NamedTuple):
         found = [word for word in words if word == str(given)] or [w for w in words if labels.same(w, given)]
         if len(found) == 1:
             return found[0]
-        message = f"`{option}{given}` names no value of column `{self.column}`"
+        said = f"`{option}{given}`" if option == "treated=" else flag(option, given)
+        message = f"{said} names no value of column `{self.column}`"
         advice = f"its values are {ticked(map(short, words))}"
         raise InputError.of("unclear-treatment", message, advice, nodes=(self.node,))
 

@@ -1,7 +1,7 @@
 """The rows that an analysis uses, with each column bound to its node."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from dagkit.findings import Finding
@@ -35,6 +35,7 @@ class Sample:
     left_out: tuple[str, ...] = ()  # optional nodes that were dropped for their gaps
     clusters: int | None = None
     findings: tuple[Finding, ...] = ()
+    ranges: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # each amount's least and greatest
 
     def of(self, nodes: Iterable[str]) -> tuple[Variable, ...]:
         return tuple(variable for node in nodes for variable in self.variables[node])

@@ -72,7 +72,7 @@ def compare_controls(
         chosen = _usual_choices(model)
     else:
         chosen = [model.known(choice) for choice in ([choices] if isinstance(choices, str) else choices)]
-    sample = bind_for_controls(replace(model, cluster=None), simulate(model, n, seed))
+    sample = bind_for_controls(replace(model, cluster=None), simulate(model, n, seed), simulated=True)
     attempts = tuple(attempt(model, sample, controls) for controls in chosen)
     return Experiment(model, n, truth, attempts, left_unsimulated(model))
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dagkit.data.binding import bind
+from dagkit.data.questions.evidence import relations_for
 from dagkit.data.refusals import refusing
 from dagkit.data.sample import Sample
 from dagkit.designs.rows.methods import regression
@@ -34,10 +35,15 @@ class Attempt:
     obstacle: Finding | None = None  # why it gives none
 
 
-def bind_for_controls(model: Model, data: Any, options: ReadOptions | None = None) -> Sample:
-    """Every observed node, read once, so that all choices of controls are compared on the same rows."""
-    hidden = set(model.unobserved)
-    return bind(model, data, [node for node in model.graph.nodes if node not in hidden], options=options)
+def bind_for_controls(
+    model: Model, data: Any, options: ReadOptions | None = None, *, simulated: bool = False
+) -> Sample:
+    """Every observed node, read once, so that all choices of controls are compared on the same rows.
+
+    This asks the questions that `estimate` would, unless the rows were `simulated` from the graph.
+    """
+    observed = [node for node in model.graph.nodes if node not in model.unobserved]
+    return bind(model, data, observed, options=options, relations=() if simulated else relations_for(model))
 
 
 def attempt(model: Model, sample: Sample, controls: Iterable[str]) -> Attempt:

@@ -6,7 +6,9 @@ from typing import Any
 
 from dagkit.data import binding
 from dagkit.data.gaps import Purpose
+from dagkit.data.questions.evidence import relations_of
 from dagkit.data.sample import Sample
+from dagkit.data.unused import unused_columns
 from dagkit.designs.protocol import Request
 from dagkit.designs.rows.jobs import Job
 from dagkit.designs.rows.planning import RowsPlan
@@ -23,15 +25,21 @@ def bind(plan: RowsPlan, data: Any, request: Request) -> Sample:
         *(node for job in jobs if job not in plan.spare for node in plan.needs(job)),
     ]
     optional = [node for job in jobs for node in (*plan.needs(job), *job.optional)] + plan.checks.nodes
+    # The plain comparison and the cross-checks come with the answer, and are no reason to stop it.
+    leading = [job for job in jobs if job.strategy and job not in plan.spare] or jobs
+    relations = [each for job in leading for each in relations_of(job.strategy, treatment, outcome)]
+    grouped = replace(model, cluster=model.grouping)
     with working("Reading the table"):
-        return binding.bind(
-            replace(model, cluster=model.grouping),
-            data,
+        table = binding.table_for(grouped, data, needed, request.options[ReadOptions])
+        sample = binding.bind(
+            grouped,
+            table,
             needed,
             optional=[node for node in optional if node not in needed],
             purposes={node: _purpose(node, jobs) for node in optional},
-            options=request.options[ReadOptions],
+            relations=relations,
         )
+        return replace(sample, findings=(*sample.findings, *unused_columns(model, table)))
 
 
 def _purpose(node: str, jobs: Sequence[Job]) -> Purpose:

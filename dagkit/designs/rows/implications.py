@@ -5,8 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from dagkit.data.binding import bind
-from dagkit.designs.rows.independence import Tested, examine_all
+from dagkit.data.binding import bind, table_for
+from dagkit.data.questions import Unanswered, ask, questions
+from dagkit.data.questions.evidence import Relation, relations_for
+from dagkit.data.sample import Sample
+from dagkit.designs.rows.independence import Claim, Tested, examine_all
+from dagkit.errors import DagkitError
 from dagkit.findings import Finding, listing
 from dagkit.graph.graph import Edge, Graph
 from dagkit.graph.model import Model
@@ -56,8 +60,7 @@ def check_against(model: Model, data: Any, given: Mapping[str, Any] | None = Non
     asked = [node for node in model.treatments + model.outcomes if node not in model.unobserved]
     observed = [node for node in model.graph.nodes if node not in model.unobserved]
     with connected(options):
-        sample = bind(_as_rows(model), data, nodes or asked or observed[:1], options=options)
-        tests = sorted(examine_all(sample, tested), key=lambda test: (not test.failed, -(test.size or 0)))
+        sample, tests = _examined(_as_rows(model), data, nodes or asked or observed[:1], tested, options)
     findings = [*islice(_contradictions(model, [test for test in tests if test.failed]), MOST_FINDINGS)]
     if series:
         message = f"`time: {model.time}` makes the rows one series, in which unrelated trends look related"
@@ -83,6 +86,36 @@ def check_against(model: Model, data: Any, given: Mapping[str, Any] | None = Non
     return DataCheck(
         tuple(tests), (*findings, *sample.findings), sample.read, sample.used, truncated, grouped_by
     )
+
+
+def _examined(
+    model: Model, data: Any, nodes: Sequence[str], claims: Sequence[Claim], options: ReadOptions
+) -> tuple[Sample, list[Tested]]:
+    """The tests, failures first. It stops with the questions that an estimate or a verdict rests on."""
+    table, relations = table_for(model, data, nodes, options), relations_for(model)
+    needed = dict.fromkeys(node for relation in relations for node in relation.nodes)
+    asked: list[Finding] = []
+    if not needed.keys() <= {*nodes}:  # the estimate reads other columns, and so may keep other rows
+        try:
+            bind(model, table, needed, relations=relations)
+        except Unanswered as questions_of_estimate:
+            asked += questions_of_estimate.findings
+        except DagkitError:
+            pass  # a fault in a column that no claim is about is for `estimate` to report
+        relations = []
+    try:
+        sample = bind(model, table, nodes)
+    except Unanswered as questions_of_claims:
+        ask([*questions_of_claims.findings, *asked])
+    tests = sorted(examine_all(sample, claims), key=lambda test: (not test.failed, -(test.size or 0)))
+    relations += [
+        Relation(
+            test.x, test.y, test.given, "failed claim" if test.failed and at < MOST_FINDINGS else "claim"
+        )
+        for at, test in enumerate(tests)
+    ]
+    ask([*questions(model, table, sample, relations), *asked])
+    return sample, tests
 
 
 def _claims(model: Model) -> tuple[list[Independence], bool]:

@@ -1,0 +1,148 @@
+"""Were groups of rows treated together, such as the visits of one customer or the customers of one store?"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dagkit.data.questions.columns import Column, grouping_columns
+from dagkit.data.questions.evidence import Evidence, Relation
+from dagkit.findings import Finding, ticked
+from dagkit.graph.names import spell
+from dagkit_estimators.checks.grouping import (
+    MANY_GROUPS,
+    MATERIAL,
+    Groups,
+    assigned_partly,
+    assigned_whole,
+    design_effect,
+)
+from dagkit_estimators.core.rows import ROW, Array
+from dagkit_estimators.core.thinning import hashes
+
+INDEPENDENT = "cluster:"
+_CLEAR = 3.0  # standard errors, at which a claim stays contradicted
+_SPARSE = 20  # possible rows for each different one, so that two rows are seldom equal by chance
+
+
+class Dependence(NamedTuple):
+    whole: bool  # whether each group got one treatment, or only leans towards one
+    design_effect: float
+
+
+def ask(evidence: Evidence) -> list[Finding]:
+    model = evidence.model
+    if model.cluster or model.independent:
+        return []
+    relations = [
+        each
+        for each in evidence.relations
+        if each.kind == "failed claim" or (each.kind == "effect" and each.y in model.outcomes)
+    ]
+    columns = grouping_columns(evidence, relations)
+    for relation in relations:
+        found = [
+            (dependence, column)
+            for column in columns
+            if column.node not in (relation.x, relation.y)
+            and (dependence := _dependence(evidence, relation, column.groups, column.ordered))
+        ]
+        if found:
+            dependence, column = max(found, key=_preference)
+            return [_about_column(evidence, relation, column, dependence)]
+        for question in _about_equal_rows(evidence, relation):
+            return [question]
+    return []
+
+
+def _dependence(evidence: Evidence, relation: Relation, groups: Groups, ordered: bool) -> Dependence | None:
+    """How the groups bear on the relation, if they would change the answer."""
+    if len(groups) < 4:
+        return None
+    fit = evidence.residuals(relation)
+    if fit.x.std() <= 1e-6 * fit.assigned.std():
+        return None
+    whole = assigned_whole(groups, fit.assigned)
+    if not (whole or assigned_partly(groups, fit.x)):
+        return None
+    effect = design_effect(groups, fit.x, fit.noise, evidence.share, ordered)
+    if effect < MATERIAL:
+        return None
+    if relation.kind != "effect":
+        products = fit.x * fit.y
+        if abs(products.sum()) > _CLEAR * np.sqrt(products @ products * effect * evidence.share):
+            return None
+    return Dependence(whole, effect)
+
+
+def _preference(found: tuple[Dependence, Column]) -> tuple[bool, float, bool, bool]:
+    """The widest groups that were treated whole. Of a store's name and its floor area, the name."""
+    dependence, column = found
+    return dependence.whole, round(dependence.design_effect, 3), column.node is None, not column.ordered
+
+
+def _about_column(evidence: Evidence, relation: Relation, column: Column, found: Dependence) -> Finding:
+    line = f"cluster: {spell(column.node or column.name)}"
+    message = (
+        f"rows with the same `{column.name}` {'have' if found.whole else 'tend to have'} the same "
+        f"`{relation.x}`, and are alike in `{relation.y}` too. {_consequence(relation, found)}"
+    )
+    advice = (
+        f"if they belong together, add `{line}` to the graph; "
+        f"if each row is independent, add `{INDEPENDENT}` with no name"
+    )
+    if not column.name:
+        message = message.replace("``", f"value in column {column.place + 1}", 1)
+        advice = advice.replace(
+            f"add `{line}`", "give that column a header, and name it in `cluster:`, added"
+        )
+    answers = (line, INDEPENDENT) if column.name else (INDEPENDENT,)
+    return Finding("dependent-rows", "error", message, advice, (relation.x,), answers=answers)
+
+
+def _about_equal_rows(evidence: Evidence, relation: Relation) -> Iterator[Finding]:
+    """With no column to name them, copies and repeated customers still show as rows that are equal."""
+    for nodes in ((relation.y, *relation.given), relation.given):
+        keys = [variable.name for variable in evidence.sample.of(nodes)]
+        if not keys or not (groups := _equal_rows(evidence, keys)):
+            continue
+        found = _dependence(evidence, relation, groups, ordered=False)
+        high = np.count_nonzero(groups.means(evidence.residuals(relation).x) > 0) if found else 0
+        if not (found and found.whole and min(high, len(groups) - high) >= MANY_GROUPS / 2):
+            continue
+        first, second = map(evidence.table.where, evidence.excerpt[ROW][groups.rows[groups.codes == 0]][:2])
+        message = (
+            f"many rows, such as {first} and {second}, are equal in {ticked((relation.x, *nodes))}, "
+            f"as copies or a customer's repeated visits would be. {_consequence(relation, found)}"
+        )
+        advice = (
+            "remove the copies, or name the column that ties them together in `cluster:`; "
+            f"if each row is independent, add `{INDEPENDENT}` with no name to the graph"
+        )
+        yield Finding("dependent-rows", "error", message, advice, (relation.x,), answers=(INDEPENDENT,))
+
+
+def _equal_rows(evidence: Evidence, keys: Sequence[str]) -> Groups | None:
+    """The rows that are equal in these columns, unless the columns leave too little room to differ."""
+    hashed = hashes(evidence.excerpt, keys)
+    different, counts = np.unique(hashed, return_counts=True)
+    if np.count_nonzero(counts > 1) < MANY_GROUPS:
+        return None
+    if sum(np.log(_possible_values(evidence, key)) for key in keys) < np.log(_SPARSE * len(different)):
+        return None
+    codes: Array = np.searchsorted(different, hashed)
+    # A value that very many rows share, such as a spend of 0, says nothing about copies.
+    return Groups.of(np.where(counts[codes] > len(hashed) / MANY_GROUPS, -1, codes))
+
+
+def _possible_values(evidence: Evidence, key: str) -> float:
+    if key not in evidence.tallies:
+        return float(evidence.excerpt[key].max() + 1)
+    steps = np.diff(evidence.tallies[key][0])
+    return float(1 + len(steps) * np.median(steps) / steps.min()) if len(steps) else 1.0
+
+
+def _consequence(relation: Relation, found: Dependence) -> str:
+    if relation.kind != "effect":
+        return "That alone could make the two seem related, which the graph denies"
+    return f"Allowing for that would make the interval about {np.sqrt(found.design_effect):.1f} times as wide"

@@ -1,0 +1,124 @@
+"""Does a value such as 99 or -1 stand for "unknown"?"""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+
+from dagkit.data.questions.evidence import Evidence
+from dagkit.findings import Finding, listing, ticked
+from dagkit.graph.names import spell
+from dagkit.tables.readings import short
+from dagkit_estimators.checks.values import outlying_values
+from dagkit_estimators.core.rows import ROW, Array, Block
+from dagkit_estimators.core.variance import Effect
+
+_WIDER = 1.25  # times the standard error
+_RARE = 0.1  # of the rows
+_MOST_RELATIONS = 5  # that are fitted again for one column
+
+
+def ask(evidence: Evidence) -> tuple[list[Finding], Evidence]:
+    """The questions, and the evidence without the rows that they are about."""
+    model, sample = evidence.model, evidence.sample
+    owners = {variable.name: node for node, variables in sample.variables.items() for variable in variables}
+    doubted = {
+        key: codes
+        for key in evidence.tallies
+        if key in sample.ranges
+        and model.about(owners[key]).missing is None
+        and not model.about(owners[key]).type
+        and (codes := _doubted(evidence, key)).size
+    }
+    if not doubted:
+        return [], evidence
+    clean = evidence.only(partial(_free_of, doubted))
+    if not len(clean.excerpt[ROW]):
+        return [], evidence
+    asked: dict[str, list[str]] = {}
+    for key in doubted:
+        others = evidence.only(
+            partial(_free_of, {other: doubted[other] for other in doubted if other != key})
+        )
+        if _matters(owners[key], key, others, clean):
+            asked.setdefault(owners[key], []).append(key)
+    return [
+        _question(evidence, node, {key: doubted[key] for key in keys}) for node, keys in asked.items()
+    ], clean
+
+
+def _doubted(evidence: Evidence, key: str) -> Array:
+    values, counts = evidence.tallies[key]
+    if (
+        key in evidence.model.treatments
+        and values.tolist() == [-1, 0, 1]
+        and counts[0] < _RARE * counts.sum()
+    ):
+        return values[:1]
+    for end in evidence.sample.ranges[key]:  # a rare code may have missed the excerpt
+        if end not in values[[0, -1]]:
+            at = np.searchsorted(values, end)
+            values, counts = np.insert(values, at, end), np.insert(counts, at, 1)
+    return outlying_values(values, counts)
+
+
+def _matters(node: str, key: str, with_codes: Evidence, clean: Evidence) -> bool:
+    if node in clean.model.treatments and len(clean.tallies[key][0]) == 2:
+        return True  # the codes turn a yes/no treatment into an amount
+    relations = [relation for relation in clean.relations if node in relation.nodes][:_MOST_RELATIONS]
+    lost = 1 - clean.sample.used / with_codes.sample.used
+    return any(_differ(with_codes.slope(relation), clean.slope(relation), lost) for relation in relations)
+
+
+def _differ(with_codes: Effect | None, clean: Effect | None, lost: float) -> bool:
+    """Whether the codes widen the interval, or move it by more than the loss of their rows would."""
+    if with_codes is None or clean is None:
+        return False
+    chance = np.sqrt(max(clean.se**2 - with_codes.se**2, lost * clean.se**2))
+    moved = abs(with_codes.effect - clean.effect) > clean.se / 2 + 2 * chance
+    return bool(moved or with_codes.se > _WIDER * clean.se)
+
+
+def _question(evidence: Evidence, node: str, doubted: Mapping[str, Array]) -> Finding:
+    key, codes = next(iter(doubted.items()))
+    parts = [rows for rows in evidence.sample.rows.map(partial(_holding, key, codes)) if rows[0]]
+    count, first = sum(part[0] for part in parts), evidence.table.where(parts[0][1])
+    low, high = np.setdiff1d(evidence.tallies[key][0], codes)[[0, -1]]
+    column = evidence.model.columns_of(node)[0] if key == node else key
+    return _finding(
+        node,
+        np.unique(np.concatenate(list(doubted.values()))).tolist(),
+        f"column `{column}` has {ticked(map(_typed, codes), last='or')} in {count:,} of its rows, the first in "
+        f"{first}, while its other values run from {low:.7g} to {high:.7g}",
+    )
+
+
+def about_labelled(node: str, column: str, labels: Mapping[float, str]) -> Finding:
+    """The question for codes that the file's own value labels set apart."""
+    codes = sorted(labels)
+    listed = listing(f"`{_typed(code)}` (`{short(labels[code])}`)" for code in codes)
+    return _finding(node, codes, f"the file's labels set {listed} apart from the other values of `{column}`")
+
+
+def _finding(node: str, codes: list[float], seen: str) -> Finding:
+    unknown, real = (f"{spell(node)} [missing=[{listed}]]" for listed in (", ".join(map(_typed, codes)), ""))
+    they = "they stand" if len(codes) > 1 else "it stands"
+    advice = f"if {they} for unknown, add `{unknown}` to the graph; if every value is real, add `{real}`"
+    return Finding("missing-code", "error", seen, advice, (node,), answers=(unknown, real))
+
+
+def _typed(code: float) -> str:
+    return f"{code:.2f}".rstrip("0").rstrip(".")
+
+
+def _free_of(doubted: Mapping[str, Array], block: Block) -> Array:
+    free = np.ones(len(block[ROW]), bool)
+    for key, codes in doubted.items():
+        free &= ~np.isin(block[key], codes)
+    return free
+
+
+def _holding(key: str, codes: Array, block: Block) -> tuple[int, int]:
+    """How many rows hold a code, and the first of them."""
+    rows = block[ROW][np.isin(block[key], codes)]
+    return len(rows), int(rows[0]) if len(rows) else -1

@@ -1,0 +1,69 @@
+"""Warnings about columns that the graph leaves out, but whose headers say that they matter.
+
+No values can show that a column holds weights, so this one check reads headers. It changes no number.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dagkit.data.questions.columns import first_rows
+from dagkit.findings import Finding
+from dagkit.graph.model import Model
+from dagkit.graph.names import spell
+from dagkit.tables.source import heading
+from dagkit.tables.table import Table
+from dagkit_estimators.core.rows import Array
+
+_OF_WEIGHTS = (
+    "samp[a-z]*|survey|svy|design|post ?strat[a-z]*|final|fnl|person|per|household|hh|case|ipw?|[pa]"
+)
+# For each kind of column: its headers, a test of its different values, and what goes wrong without it.
+_KINDS: tuple[tuple[str, Callable[[Array], object], str, str], ...] = (
+    (
+        rf"(?:(?:{_OF_WEIGHTS}) ?)(?:weight|wg?t)s?|weights?|wgt",
+        lambda values: values[0] >= 0,
+        "every row weighs the same. If it holds sampling weights, the result is about the sample alone",
+        "dagkit cannot use sampling weights yet; the statement will be `weight: {column}`",
+    ),
+    (
+        r"counts?|n|freq(?:uency)?(?: ?weight)?|f ?weight|(?:n|num|number of) (?:obs|rows|people|persons|cases)",
+        lambda values: values[0] >= 0 and (values % 1 == 0).all(),
+        "each row counts once. If it says how many people a row stands for, the result is wrong",
+        "dagkit cannot use counts yet, so give each person a row; the statement will be `count: {column}`",
+    ),
+    (
+        r"(?:.* )?cens(?:or(?:ed|ing)?)?(?: .*)?",
+        lambda values: len(values) == 2,
+        "every `{outcome}` is taken as final. If some were cut short, the result is biased",
+        "dagkit cannot use censored durations yet, so make the outcome whether the event came by a time "
+        "that every row reached; the attribute will be `{outcome} [censored={column}]`",
+    ),
+)
+
+
+def unused_columns(model: Model, table: Table) -> Iterator[Finding]:
+    named = {heading(name) for node in model.graph.nodes for name in model.columns_of(node)}
+    for at, header in enumerate(table.names):
+        for pattern, fits, harm, advice in _KINDS:
+            if heading(header) in named or not re.fullmatch(pattern, heading(header)):
+                continue
+            if len(values := _different_values(table, at)) > 1 and fits(values):
+                words = {"column": spell(header.strip()), "outcome": spell(model.outcomes[0])}
+                message = f"column `{header.strip()}` is not in the graph, so {harm.format_map(words)}"
+                yield Finding("unused-column", "warning", message, advice.format_map(words))
+
+
+def _different_values(table: Table, at: int) -> Array:
+    """Among the first rows, in rising order. Labels count as fractions, which no count is."""
+    if (column := first_rows(table, [at]).get(at)) is None:
+        return np.zeros(0)
+    different = pc.drop_null(pc.unique(column))
+    try:
+        values = np.unique(pc.cast(different, pa.float64(), safe=False).to_numpy())
+    except pa.ArrowException:
+        return np.arange(len(different)) - 0.5
+    return np.asarray(values[np.isfinite(values)])
