@@ -45,7 +45,7 @@ def ask(evidence: Evidence) -> list[Finding]:
             (dependence, column)
             for column in columns
             if column.node not in (relation.x, relation.y)
-            and (dependence := _dependence(evidence, relation, column.groups, column.ordered))
+            and (dependence := _dependence(evidence, relation, column.groups, column.numbers))
         ]
         if found:
             dependence, column = max(found, key=_preference)
@@ -55,17 +55,20 @@ def ask(evidence: Evidence) -> list[Finding]:
     return []
 
 
-def _dependence(evidence: Evidence, relation: Relation, groups: Groups, ordered: bool) -> Dependence | None:
-    """How the groups bear on the relation, if they would change the answer."""
+def _dependence(evidence: Evidence, relation: Relation, groups: Groups, numbers: Array | None) -> Dependence | None:
+    """How the groups bear on the relation, if they would change the answer. See `Column` for `numbers`."""
     if len(groups) < 4:
         return None
     fit = evidence.residuals(relation)
     if fit.x.std() <= 1e-6 * fit.assigned.std():
         return None
     whole = assigned_whole(groups, fit.assigned)
-    if not (whole or assigned_partly(groups, fit.x)):
+    measured = numbers is not None and (numbers % 1).any()  # keys are words or whole numbers
+    if not (whole or (not measured and assigned_partly(groups, fit.x))):
         return None
-    effect = design_effect(groups, fit.x, fit.noise, evidence.share, ordered)
+    if whole and numbers is not None and len(set(np.sign(np.diff(groups.means(fit.assigned))))) == 1:
+        return None  # it rises or falls with the treatment, as its square or its logarithm would
+    effect = design_effect(groups, fit.x, fit.noise, evidence.share, ordered=numbers is not None)
     if effect < MATERIAL:
         return None
     if relation.kind != "effect":
@@ -78,7 +81,7 @@ def _dependence(evidence: Evidence, relation: Relation, groups: Groups, ordered:
 def _preference(found: tuple[Dependence, Column]) -> tuple[bool, float, bool, bool]:
     """The widest groups that were treated whole. Of a store's name and its floor area, the name."""
     dependence, column = found
-    return dependence.whole, round(dependence.design_effect, 3), column.node is None, not column.ordered
+    return dependence.whole, round(dependence.design_effect, 3), column.node is None, column.numbers is None
 
 
 def _about_column(evidence: Evidence, relation: Relation, column: Column, found: Dependence) -> Finding:
@@ -106,7 +109,7 @@ def _about_equal_rows(evidence: Evidence, relation: Relation) -> Iterator[Findin
         keys = [variable.name for variable in evidence.sample.of(nodes)]
         if not keys or not (groups := _equal_rows(evidence, keys)):
             continue
-        found = _dependence(evidence, relation, groups, ordered=False)
+        found = _dependence(evidence, relation, groups, None)
         high = np.count_nonzero(groups.means(evidence.residuals(relation).x) > 0) if found else 0
         if not (found and found.whole and min(high, len(groups) - high) >= MANY_GROUPS / 2):
             continue

@@ -49,11 +49,7 @@ def ask(evidence: Evidence) -> tuple[list[Finding], Evidence]:
 
 def _doubted(evidence: Evidence, key: str) -> Array:
     values, counts = evidence.tallies[key]
-    if (
-        key in evidence.model.treatments
-        and values.tolist() == [-1, 0, 1]
-        and counts[0] < _RARE * counts.sum()
-    ):
+    if key in evidence.model.treatments and _is_score(evidence, key) and counts[0] < _RARE * counts.sum():
         return values[:1]
     for end in evidence.sample.ranges[key]:  # a rare code may have missed the excerpt
         if end not in values[[0, -1]]:
@@ -62,8 +58,13 @@ def _doubted(evidence: Evidence, key: str) -> Array:
     return outlying_values(values, counts)
 
 
+def _is_score(evidence: Evidence, key: str) -> bool:
+    """Whether the values are -1, 0 and 1, of which the first may be real or a code beside no and yes."""
+    return bool(evidence.tallies[key][0].tolist() == [-1, 0, 1])
+
+
 def _matters(node: str, key: str, with_codes: Evidence, clean: Evidence) -> bool:
-    if node in clean.model.treatments and len(clean.tallies[key][0]) == 2:
+    if node in clean.model.treatments and len(clean.tallies[key][0]) == 2 and not _is_score(with_codes, key):
         return True  # the codes turn a yes/no treatment into an amount
     relations = [relation for relation in clean.relations if node in relation.nodes][:_MOST_RELATIONS]
     lost = 1 - clean.sample.used / with_codes.sample.used

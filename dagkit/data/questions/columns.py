@@ -30,7 +30,7 @@ class Column(NamedTuple):
     place: int  # in the header
     node: str | None  # the node that it stands for, if it was bound to one by itself
     groups: Groups  # of the excerpt's rows
-    ordered: bool  # whether it holds numbers
+    numbers: Array | None  # its different values in rising order, if it holds numbers
 
 
 def grouping_columns(evidence: Evidence, relations: Sequence[Relation]) -> list[Column]:
@@ -48,10 +48,11 @@ def grouping_columns(evidence: Evidence, relations: Sequence[Relation]) -> list[
     found = {at: _ranks(column) for at, column in read.items()}
     for at in bound.keys() & suspects:
         values = evidence.excerpt[bound[at]]
-        found[at] = np.unique(values, return_inverse=True)[1], values.dtype.kind == "f"
+        different, codes = np.unique(values, return_inverse=True)
+        found[at] = codes, different if values.dtype.kind == "f" else None
     return [
-        Column(table.names[at].strip(), at, bound.get(at), Groups.of(codes), ordered)
-        for at, (codes, ordered) in sorted(found.items())
+        Column(table.names[at].strip(), at, bound.get(at), Groups.of(codes), numbers)
+        for at, (codes, numbers) in sorted(found.items())
     ]
 
 
@@ -100,25 +101,25 @@ def _codes(column: cells.Column) -> Array:
     return np.where(cells.mask(pc.is_null(column, nan_is_null=True)), -1, codes)
 
 
-def _ranks(column: cells.Column) -> tuple[Array, bool]:
-    """The codes, which follow the order of the values if these are numbers, and whether they are."""
+def _ranks(column: cells.Column) -> tuple[Array, Array | None]:
+    """The codes, and the different values if these are numbers. The codes then follow their order."""
     codes = _codes(column)
     if cells.is_time(column):
-        return codes, False
+        return codes, None
     filled = np.flatnonzero(codes >= 0)
     _, first, which = np.unique(codes[filled], return_index=True, return_inverse=True)
     try:
         values = pc.cast(column.take(filled[first]), pa.float64(), safe=False).to_numpy()
     except pa.ArrowException:
-        return codes, False
+        return codes, None
     codes[filled] = values.argsort().argsort()[which]
-    return codes, True
+    return codes, np.sort(values)
 
 
 def _as_numbers(column: cells.Column) -> Array:
     """Numbers by their rank, so that no stray value counts for much; labels as "the commonest or not"."""
-    codes, ordered = _ranks(column)
-    return 1.0 * (codes if ordered else codes + 1 == np.bincount(codes + 1, minlength=1).argmax())
+    codes, numbers = _ranks(column)
+    return 1.0 * (codes if numbers is not None else codes + 1 == np.bincount(codes + 1, minlength=1).argmax())
 
 
 def _may_group(codes: Array, treatments: Sequence[Array]) -> bool:

@@ -14,6 +14,8 @@ from dagkit_estimators.checks.values import MANY_VALUES, jumps_everywhere, line_
 from dagkit_estimators.core.design import MAX_COLUMNS
 from dagkit_estimators.core.rows import Array, Block, Variable, distinct
 
+_TRIVIAL = 0.1  # of an effect
+_FEWEST_ROWS = 5  # for each label of a control, on average
 _FEW_ARMS = 8  # with more values than this, a treatment that merely bends is taken as an amount
 
 
@@ -56,7 +58,7 @@ def _groups(evidence: Evidence, node: str, fewest: int) -> Groups | None:
 
 
 def _jumps(evidence: Evidence, relation: Relation, node: str) -> bool:
-    if not (groups := _groups(evidence, node, MANY_VALUES)):
+    if not (groups := _groups(evidence, node, MANY_VALUES)) or groups.sizes.mean() < _FEWEST_ROWS:
         return False
     fit, excerpt = evidence.residuals(relation), evidence.excerpt
     if not (jumps_everywhere(groups, fit.y, 4) and jumps_everywhere(groups, fit.x, 3)):
@@ -83,12 +85,18 @@ def _recoded(node: str, values: Array, block: Block) -> Block:
 
 def _differ(as_numbers: Evidence, as_labels: Evidence, relation: Relation) -> bool:
     line, within = as_numbers.slope(relation), as_labels.slope(relation)
-    return bool(line and within and abs(line.effect - within.effect) > max(line.se, within.se))
+    if not (line and within):
+        return False
+    return abs(line.effect - within.effect) > max(line.se, within.se, _TRIVIAL * abs(within.effect))
 
 
 def _off_line(evidence: Evidence, relation: Relation) -> str | None:
     """The mean outcome at each value of the treatment, in words, if no line comes near those means."""
     if not (groups := _groups(evidence, relation.x, 3)):
+        return None
+    values, counts = evidence.tallies[relation.x]
+    # A count trails off into rare values, and variants do not. Many variants are numbered without gaps.
+    if counts.min() < counts.mean() / 10 or (len(values) > _FEW_ARMS and (np.diff(values) > 1).any()):
         return None
     fit, excerpt = evidence.residuals(relation), evidence.excerpt
     slope = fit.x @ fit.y / (fit.x @ fit.x or 1)

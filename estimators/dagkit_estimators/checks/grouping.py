@@ -73,7 +73,7 @@ class Groups:
 
 def assigned_whole(groups: Groups, treatment: Array) -> bool:
     """Whether each group got one treatment, and the groups are more than another name for the arms."""
-    if groups.correlation(treatment) < WHOLE:
+    if groups.effective_count < 3.5 or groups.correlation(treatment) < WHOLE:
         return False
     high = groups.means(treatment) > treatment.mean()
     few, many = sorted((groups.sizes[high], groups.sizes[~high]), key=len)
