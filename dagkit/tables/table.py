@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,7 +13,7 @@ import pyarrow as pa
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, Span, capital, did_you_mean, listing, ticked
 from dagkit.progress import working
-from dagkit.tables import cells, labels, tidy
+from dagkit.tables import cells, labels, tidy, totals
 from dagkit.tables.cells import Column, strings
 from dagkit.tables.formats import open_source, within_memory
 from dagkit.tables.labelled import decoded
@@ -135,33 +135,45 @@ class Table:
             places = {key: self.place(request.name) for key, request in requests.items()}
             suspects: dict[str, Mapping[float, str]] = {}
             raw, looks = self._records(places, requests, suspects)
-            if not (count := sum(rows for rows, _ in looks)):
-                raise InputError.of("empty-table", f"{self.source.title} has a header and no rows")
-            profiles = {key: Profile.merged(look[key] for _, look in looks) for key in requests}
-            shown = self.source.decimal_marks.union(*(found.first for found in profiles.values()))
             names = {key: self.names[at].strip() for key, at in places.items()}
-            classifiers = {
-                key: Classifier(
-                    request._replace(name=names[key]), profiles[key], self.options, self.where, shown
+            requests = {key: request._replace(name=names[key]) for key, request in requests.items()}
+            typed, profiles, faults = self._classified(raw, looks, requests)
+            # The columns that could be read may show that the cell at fault is in a row of totals.
+            if (summaries := totals.summary_rows(typed.parts, typed.readings, typed.count)).size:
+                self._note(totals.summary_note(summaries, self.where))
+                raw = raw.transform(partial(tidy.without, summaries, tuple(requests)))
+                typed, profiles, faults = self._classified(
+                    raw, raw.map(partial(_profile, requests)), requests
                 )
-                for key, request in requests.items()
-            }
-            try:
-                readings = {
-                    key: classifier.reading()._replace(suspect_codes=suspects.get(key, {}))
-                    for key, classifier in classifiers.items()
-                }
-            except InputError:
+            if faults:
                 tidy.refuse_units(raw, profiles, names, self.where)
-                raise
-            for key, reading in readings.items():
+                raise faults[0]
+            for key, reading in typed.readings.items():
                 if reading.kind == "time" and (cell := profiles[key].first.get("serial")):
                     self._note(_serials(names[key], cell.text, reading))
-            parts = raw.transform(partial(_convert, readings))
-            numeric = [key for key, reading in readings.items() if reading.kind == "number"]
-            tidy.refuse_bare_totals(parts, {key: requests[key].name for key in numeric}, self.where)
-            full = frozenset(key for key in numeric if profiles[key].counts["stored number"] == count)
-            return Typed(parts, readings, count, full)
+            readings = {
+                key: reading._replace(suspect_codes=suspects.get(key, {}))
+                for key, reading in typed.readings.items()
+            }
+            return replace(typed, readings=readings)
+
+    def _classified(
+        self, raw: Rows, looks: list[tuple[int, dict[str, Profile]]], requests: Mapping[str, Request]
+    ) -> tuple[Typed, dict[str, Profile], list[InputError]]:
+        """The columns that can be read, the profile of every column, and what is wrong with the others."""
+        if not (count := sum(rows for rows, _ in looks)):
+            raise InputError.of("empty-table", f"{self.source.title} has a header and no rows")
+        profiles = {key: Profile.merged(look[key] for _, look in looks) for key in requests}
+        shown = self.source.decimal_marks.union(*(found.first for found in profiles.values()))
+        readings, faults = {}, []
+        for key, request in requests.items():
+            try:
+                readings[key] = Classifier(request, profiles[key], self.options, self.where, shown).reading()
+            except InputError as fault:
+                faults.append(fault)
+        numeric = [key for key, reading in readings.items() if reading.kind == "number"]
+        full = frozenset(key for key in numeric if profiles[key].counts["stored number"] == count)
+        return Typed(raw.transform(partial(_convert, readings)), readings, count, full), profiles, faults
 
     def _records(
         self, places: Mapping[str, int], requests: Mapping[str, Request], suspects: dict[str, Any]
@@ -175,7 +187,7 @@ class Table:
         else:
             raw, by_hand = self._in_memory(self.source, places, requests, suspects), self.source.typed_by_hand
         looks, profiles = zip(*raw.map(partial(_first_pass, names, by_hand, requests)), strict=True)
-        others, notes = tidy.left_out(looks, names, self.where)
+        others, notes = tidy.left_out(looks, self.where)
         for note in notes:
             self._note(note)
         raw = raw.transform(partial(tidy.without, others, tuple(requests)))
@@ -237,7 +249,7 @@ def _first_pass(
 ) -> tuple[tidy.Look, tuple[int, dict[str, Profile]] | None]:
     """A part that holds only records is profiled at once, which saves reading it again."""
     look = tidy.look(names, by_hand, block)
-    return look, None if look.spacing.size or look.asides else _profile(requests, block)
+    return look, None if look.spacing.size or look.footnotes else _profile(requests, block)
 
 
 def _serials(name: str, text: str, reading: Reading) -> Finding:

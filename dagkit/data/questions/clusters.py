@@ -55,7 +55,9 @@ def ask(evidence: Evidence) -> list[Finding]:
     return []
 
 
-def _dependence(evidence: Evidence, relation: Relation, groups: Groups, numbers: Array | None) -> Dependence | None:
+def _dependence(
+    evidence: Evidence, relation: Relation, groups: Groups, numbers: Array | None
+) -> Dependence | None:
     """How the groups bear on the relation, if they would change the answer. See `Column` for `numbers`."""
     if len(groups) < 4:
         return None

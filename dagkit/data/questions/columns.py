@@ -4,7 +4,7 @@ Reading every column of a long table would cost more than the estimate. So the f
 them out, and only the rest are read in full.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from dagkit.tables.table import Table
 from dagkit_estimators.checks.grouping import MANY_GROUPS, PARTLY, WHOLE, Groups
 from dagkit_estimators.core.rows import ROW, Array, Block
 
-_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 20_000, 2_000, 1_000_000  # of the first look
+_FEWEST_ROWS, _MOST_CELLS = 2_000, 1_000_000  # of the first look
 _MOST_READ = 50_000_000  # cells, in the columns that are read in full
 
 
@@ -56,14 +56,11 @@ def grouping_columns(evidence: Evidence, relations: Sequence[Relation]) -> list[
     ]
 
 
-def first_rows(table: Table, places: Iterable[int]) -> dict[int, cells.Column]:
+def first_rows(table: Table, places: Sequence[int]) -> dict[int, cells.Column]:
     """The first rows of these columns, without any column that cannot be read."""
-    source, wanted = table.source, dict.fromkeys(places, "auto")
-    count = int(np.clip(_MOST_CELLS / len(wanted), _FEWEST_ROWS, _MOST_ROWS))
     with suppress(InputError):  # a column that the graph does not name must not stop the run
-        if isinstance(source, Partitioned):
-            return _at_positions(table, list(wanted), np.arange(count))
-        return _plain({at: column[:count] for at, column in (source.top or source.read)(wanted).items()})
+        count = max(_MOST_CELLS // len(places), _FEWEST_ROWS)
+        return _plain({at: column[:count] for at, column in table.source.top(places).items()})
     return {}
 
 
@@ -71,7 +68,7 @@ def _at_positions(table: Table, places: Sequence[int], positions: Array) -> dict
     source = table.source
     with suppress(InputError):
         if not isinstance(source, Partitioned):
-            columns = source.read(dict.fromkeys(places, "auto"))
+            columns = source.read(dict.fromkeys(places, "auto"), None)
             return _plain({at: column.take(positions) for at, column in columns.items()})
         parts = source.read({str(at): at for at in places}).map(partial(_as_text, positions))
         return _plain({at: pa.chunked_array([part[str(at)] for part in parts]) for at in places})

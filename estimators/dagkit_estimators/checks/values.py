@@ -53,7 +53,9 @@ def _stand_apart(values: Array, counts: Array, last: int, negated: bool) -> bool
     only_negatives = negated and codes[0] > 0 >= rest[-1] and not (codes % 1).any() and held.min() > 1
     if only_negatives and len(rest) > (last + 1 if rest[-1] else 30):
         return True
-    if codes[-1] - codes[0] > 0.7 * gap:  # codes come in a run, such as 97, 98 and 99, and a long tail does not
+    if (
+        codes[-1] - codes[0] > 0.7 * gap
+    ):  # codes come in a run, such as 97, 98 and 99, and a long tail does not
         return False
     if scale:
         return bool(gap >= max(3, span / 2))
