@@ -72,7 +72,7 @@ def bind(
             raise _identifier(names[key], reading, f"more than {MAX_COLUMNS:,} different labels", table)
     spare = {node: keys[node] for node in optional if node not in (*model.treatments, *model.outcomes)}
     kept = gaps.complete_cases(typed, names, spare, purposes or {}, table)
-    asked = [] if table.options.drop_gaps else blanks.ask(model, cells, kept, requests)
+    asked = blanks.ask(model, table, cells, kept, requests)
     for key in kept.keys:
         if (node := requests[key].node) and (labelled := typed.readings[key].suspect_codes):
             asked.append(codes.about_labelled(node, names[key], labelled))

@@ -30,7 +30,8 @@ _KINDS: tuple[tuple[str, Callable[[Array], object], str, str], ...] = (
         "dagkit cannot use sampling weights yet; the statement will be `weight: {column}`",
     ),
     (
-        r"counts?|n|freq(?:uency)?(?: ?weight)?|f ?weight|(?:n|num|number of) (?:obs|rows|people|persons|cases)",
+        r"counts?|n|freq(?:uency)?(?: ?weight)?|f ?weight"
+        r"|(?:n|num|number of) (?:obs|rows|people|persons|cases)",
         lambda values: values[0] >= 0 and (values % 1 == 0).all(),
         "each row counts once. If it says how many people a row stands for, the result is wrong",
         "dagkit cannot use counts yet, so give each person a row; the statement will be `count: {column}`",

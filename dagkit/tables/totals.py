@@ -15,8 +15,9 @@ from dagkit_estimators.core.rows import ROW, Array, Block, Rows, collect
 
 _FOOT = 8  # the rows at the end of a table, among which summaries stand
 _FEWEST_TERMS = 8  # a number may equal the sum of fewer others by chance
+_LARGE = 100  # whole numbers past this are seldom equal by chance
 _TOLERANCE = 1e-5  # relative; a sheet sums exact values, but saves rounded ones
-_BY_CHANCE = 1e-3  # the most that the chance of a real row passing for the mean may be
+_BY_CHANCE = 1e-4  # the most that the chance of a real row passing for the mean may be
 _ALWAYS_SEARCHED, _NEVER_SEARCHED = 100_000, 5_000_000  # rows
 
 
@@ -38,7 +39,7 @@ def summary_rows(parts: Rows, readings: Mapping[str, Reading], count: int) -> Ar
         for codes in labels:
             found |= _label_of_sums(filled, codes)
     if not found[:-_FOOT].any():
-        found[_foot(numbers, labels, times)] = True
+        found[_foot([*numbers, *times], labels)] = True
     return np.asarray(table[ROW][found])
 
 
@@ -66,14 +67,11 @@ def _sums_of_runs(values: Array) -> list[int]:
         while start < len(values) and _equal(np.cumsum(subtotals[::-1]), values[start]).any():
             totals.append(start)
             start += 1
-    terms = np.count_nonzero(values[:start]) - len(totals)
-    if (
-        len(subtotals) > 1
-        and start > len(values) - _FOOT
-        and terms >= max(_FEWEST_TERMS, 1.5 * len(subtotals))
-    ):
-        # Small counts add up by chance, so they must do so down to the very last row.
-        if start == len(values) or np.median(subtotals) > 100:
+    if len(subtotals) > 1 and start > len(values) - _FOOT:
+        records = np.delete(values[:start], totals)
+        # Small counts can add up by chance, but such sums are no larger than the rows around them.
+        large = np.median(subtotals) > min(records.max(), _LARGE)
+        if large and np.count_nonzero(records) >= max(_FEWEST_TERMS, 1.5 * len(subtotals)):
             return totals
     # A lone total stands out. Refunds may be negative, but whole numbers around zero add up by chance.
     top = int(values.argmax())
@@ -99,21 +97,19 @@ def _label_of_sums(values: Array, codes: Array) -> Array:
     sums = np.bincount(codes + 1, values)
     label = int(sums.argmax())
     own = codes + 1 == label
-    if np.count_nonzero(sums) > 2 and sums[label] > 100 and _equal(sums.sum() - sums[label], sums[label]):
+    if np.count_nonzero(sums) > 2 and sums[label] > _LARGE and _equal(sums.sum() - sums[label], sums[label]):
         fewer = np.count_nonzero(values[~own]) >= max(_FEWEST_TERMS, 1.5 * np.count_nonzero(own))
         if fewer and values[own].max() > values[~own].max():
             return np.asarray(own)
     return np.zeros(len(own), bool)
 
 
-def _foot(numbers: Sequence[Array], labels: Sequence[Array], times: Sequence[Array]) -> list[int]:
+def _foot(numbers: Sequence[Array], labels: Sequence[Array]) -> list[int]:
     """The last rows, if each holds a statistic of the rows above, and one of them is their sum or mean."""
     count = len(numbers[0])
     found: list[int] = []
     for start in range(count - 1, max(count - _FOOT - 1, _FEWEST_TERMS), -1):
-        # A summary has no date, and no label that a record has.
-        if any(not np.isnan(days[start]) for days in times):
-            break
+        # A summary has no label that a record has.
         if any(codes[start] >= 0 and codes[start] in codes[:start] for codes in labels):
             break
         bodies = [values[:start][~np.isnan(values[:start])] for values in numbers]
@@ -132,14 +128,13 @@ def _holds_sum_or_mean(cells: Sequence[tuple[Array, Array]]) -> bool:
     """Whether a row of the foot does, in every column that it fills, and more exactly than by chance."""
     chance = np.ones(len(cells[0][1]))
     for body, foot in cells:
-        margin, total = _rounding(foot), body.sum()
-        fits = (np.abs(foot - total / len(body)) <= margin) | _equal(total, foot)
-        if not (fits | np.isnan(foot))[np.isfinite(chance)].any():
-            return False
-        # A record has a value that others have too, or one that is as near to the mean as theirs are.
-        usual = np.maximum(margin / (body.std() or 1e-9), [np.mean(body == value) for value in foot])
-        chance = np.where(np.isnan(foot), chance, np.where(fits, chance * np.minimum(usual, 1), np.inf))
-        chance[fits & ((body == 0) | (body == 1)).all() & (foot % 1 > 0)] = 0  # no record is half treated
+        yes_no = ((body == 0) | (body == 1)).all()
+        margin = np.where(yes_no & (foot % 1 == 0), 0, _rounding(foot))
+        is_sum, is_mean = _equal(body.sum(), foot), np.abs(foot - body.mean()) <= margin
+        # How often a record would be that near to the mean. None is the sum, and none is half treated.
+        usual = np.maximum(2 * margin / (body.std() or 1e-9), [np.mean(body == value) for value in foot])
+        usual[(is_sum & (foot > 2 * body.max()) & (foot > _LARGE)) | (yes_no & (margin > 0))] = 1e-9
+        chance *= np.where(np.isnan(foot), 1, np.where(is_sum | is_mean, np.clip(usual, 1e-9, 1), np.inf))
     return bool((chance < _BY_CHANCE).any())
 
 

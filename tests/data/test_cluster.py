@@ -166,16 +166,9 @@ def test_one_partition_settles_the_decimal_mark_for_all():
     assert set(collect(bind(MODEL, partitioned(frame), ["age"]).rows, ["age"])["age"]) == {1234, 0.5}
 
 
-@pytest.mark.parametrize("place", ["plan"])
-def test_a_totals_row_in_a_partition_is_left_out(place, tmp_path):
-    frame = FRAME.rename(index="C{}".format)
-    frame.loc["Total"] = [0.5, 3, "Total" if place == "plan" else "pro", 1, "yes", 900.0]
-    if place != "index":
-        frame = frame.reset_index(names="customer", drop=place == "plan")
-    data = dd.from_pandas(frame, npartitions=3, sort=False)
-    if place == "folder":
-        data.to_parquet(data := tmp_path, write_index=False)
-    found = bind(MODEL, data, MODEL.graph.nodes)
+def test_a_totals_row_in_a_partition_is_left_out():
+    frame = pd.concat([FRAME, FRAME.sum(numeric_only=True).to_frame().T.assign(plan="Total")])
+    found = bind(MODEL, dd.from_pandas(frame.reset_index(drop=True), npartitions=3), MODEL.graph.nodes)
     assert (found.read, found.findings[0].code) == (len(FRAME), "totals-row")
 
 

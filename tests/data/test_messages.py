@@ -22,7 +22,7 @@ WORDS = {"email": ["no", "yes"].__getitem__}
 THOUSANDS = cells(spend=lambda v: f"{abs(v) / 1000 + 1:.3f}", share=lambda v: str(round(100 * v)))
 EARLY_DAYS = cells(signup=lambda day: f"{day.day % 12 + 1:02}/{day.month:02}/2024")
 UNITS = ["key", "", "name", "date", "", "%", "EUR"]
-SUMS = ["", CLEAN.email.sum(), "NA", "2024-09-09", CLEAN.boxes.sum(), 1, 1]
+
 
 CASES = {
     "word among numbers": (text(with_cell("spend", 7, "12o.5")), "bad-cell", "`spend` has `12o.5` in row 7"),
@@ -114,12 +114,6 @@ CASES = {
     "empty file": ("", "empty-table", "is empty"),
     "blank file": (" \r\n\n", "empty-table", "is empty"),
     "only a header": (text([HEADER]), "empty-table", "no rows"),
-    "totals with no label": (text([*cells(), SUMS]), "totals-row", "in row 42"),
-    "totals with no label, over refunds": (
-        text([*cells(), [*SUMS[:1], 1, *SUMS[2:4], 3, 1, CLEAN.spend.sum()]]),
-        "totals-row",
-        "column `spend`",
-    ),
     "identifier": (
         CLEAN.assign(region=CLEAN.customer).to_csv(),
         "identifier-column",

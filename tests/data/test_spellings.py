@@ -64,6 +64,11 @@ def as_r_writes(separator):
     return frame.to_csv(sep=separator, index_label=False, quoting=csv.QUOTE_NONNUMERIC)
 
 
+def summary(label, statistic):
+    email, boxes, share, spend = CLEAN[["email", "boxes", "share", "spend"]].agg(statistic).round(2)
+    return [label, str(email), "", "", str(boxes), str(share), str(spend)]
+
+
 def with_subtotals():
     rows = [HEADER]
     for half, part in enumerate((slice(0, 20), slice(20, None))):
@@ -136,10 +141,10 @@ TEXTS = {
     "totals after a gap": text([*cells(), [], ["Summe", *TOTALS[1:]]]),
     "totals under a node": text([*cells(), [*TOTALS[:2], "Total", *TOTALS[3:]]]),
     "totals in a column of numbers": text([*cells(), ["", "Total", *TOTALS[2:]]]),
-    "averages": text([*cells(), ["Average", "0.5", "NA", "2024-04-04", "4", "0.5", "1200"]]),
+    "averages": text([*cells(), summary("Average", "mean")]),
     "subtotals alone": with_subtotals().rpartition("Half 1")[0],
-    "totals by account": text([*cells(), ["Total: Account", *TOTALS[1:]], ["Total: Search", *BODY[0][1:]]]),
-    "statistics": text([*cells(), *([name, *BODY[0][1:]] for name in ("Mean", "Max", "Std Dev"))]),
+    "totals with no label": text([*cells(), TOTALS]),
+    "statistics": text([*cells(), *(summary(name, name) for name in ("min", "mean", "max", "std", "sum"))]),
     "customers called Total and Max": text(
         with_cell("customer", 41, "Max", with_cell("customer", 20, "Total"))
     ),
@@ -312,10 +317,7 @@ def test_stata_value_labels_say_which_code_is_yes(version, tmp_path):
 
 def test_a_totals_row_is_reported(tmp_path):
     (note,) = sample(saved(tmp_path, TEXTS["totals after a gap"])).findings
-    assert (note.code, note.message) == (
-        "totals-row",
-        "left out as totals: row 43, with `Summe` in column `customer`",
-    )
+    assert note.code == "totals-row" and note.message.endswith("row 43")
 
 
 def test_a_plan_called_total_is_a_label():

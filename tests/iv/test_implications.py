@@ -83,7 +83,9 @@ def test_dependent_rows_are_not_taken_for_evidence(grouping, shared_by):
     alarms = np.zeros(2)
     for seed in range(8):
         a, b = noise(40, 2, seed)[:, keys[shared_by]] + 0.5 * noise(1_200, 2, seed + 100)
-        alarms += [bool(check(graph, a=a, b=b, **keys).failed) for graph in ("a; b", f"a; b; {grouping}")]
+        alarms += [
+            bool(check(graph, a=a, b=b, **keys).failed) for graph in ("a; b; cluster:", f"a; b; {grouping}")
+        ]
     assert alarms[0] >= 3 and alarms[1] == 0
 
 

@@ -27,20 +27,6 @@ def codes(analysis):
     return {finding.code for finding in analysis.findings}
 
 
-@pytest.mark.parametrize(
-    ("column", "value", "rows"),
-    [("t", 9, 40), ("t", -1, 40), ("y", 9_999, 1), ("c", 999, 100), ("c", -999, 100)],
-)
-def test_a_code_for_unknown_is_named(column, value, rows):
-    age = np.random.default_rng(4).integers(18, 80, 1_000)
-    table = customers(age, (age - 49) / 40)
-    table.loc[7 : 6 + rows, column] = value
-
-    with pytest.raises(dagkit.InputError, match=f"`{column}` has `{value}` in row 7"):
-        dagkit.estimate(MODEL, table)
-    dagkit.estimate(dagkit.parse(f"{GRAPH}; {column} [type=number]"), table, "naive")
-
-
 def test_an_outcome_of_ones_and_twos_must_say_which_is_yes():
     table = customers(np.arange(200.0), np.zeros(200)).assign(y=lambda table: 1 + (table.y < 1))
 

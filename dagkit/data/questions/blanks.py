@@ -12,7 +12,8 @@ from dagkit.graph.model import Model
 from dagkit.graph.names import spell, spell_list
 from dagkit.keywords import flag
 from dagkit.tables.readings import Request
-from dagkit.tables.table import Typed
+from dagkit.tables.source import Source
+from dagkit.tables.table import Table, Typed
 from dagkit_estimators.core.rows import Array, Block
 
 MOST_DROPPED = 0.2  # of the rows
@@ -22,13 +23,22 @@ _UNEVEN, _UNEVEN_WITHOUT_ZEROS = 0.15, 0.05
 _CLEAR = 3.3  # standard errors
 
 
-def ask(model: Model, typed: Typed, cases: CompleteCases, requests: Mapping[str, Request]) -> list[Finding]:
+def ask(
+    model: Model, table: Table, typed: Typed, cases: CompleteCases, requests: Mapping[str, Request]
+) -> list[Finding]:
     """`typed` holds the cells before `missing=` is applied, since a declared code is no empty cell."""
+    if table.options.drop_gaps:
+        return []
     nodes = {key: requests[key].node for key in cases.gaps}
     undeclared = [key for key, node in nodes.items() if not (node and model.about(node).blank)]
     treatments = [key for key in cases.keys if key in model.treatments]
     for outcome in (key for key in undeclared if key in model.outcomes):
-        if treatments and (seen := _uneven(typed, treatments[0], outcome)):
+        # In a column with value labels, the file itself says which cells are unknown.
+        labelled = (
+            isinstance(table.source, Source)
+            and table.place(requests[outcome].name) in table.source.value_labels
+        )
+        if treatments and not labelled and (seen := _uneven(typed, treatments[0], outcome)):
             return [_question(seen, [outcome, *filter(None, map(nodes.get, undeclared))])]
     if undeclared and typed.parts.fold(partial(_incomplete, undeclared)) > MOST_DROPPED * typed.count:
         seen = f"there are too many to drop unasked, {cases.summary}"
@@ -68,7 +78,8 @@ def _uneven(typed: Typed, treatment: str, outcome: str) -> str | None:
     more, fewer = np.unravel_index((gaps * clear).argmax(), gaps.shape)
     return (
         f"`{outcome}` is empty in {shares[more]:.0%} of the rows where {arms[more]}, but in "
-        f"{shares[fewer]:.0%} of those where {arms[fewer]}. Dropping those rows could hide or invent an effect"
+        f"{shares[fewer]:.0%} of those where {arms[fewer]}. "
+        "Dropping those rows could hide or invent an effect"
     )
 
 

@@ -22,7 +22,7 @@ from dagkit_estimators.core.thinning import hashes
 
 INDEPENDENT = "cluster:"
 _CLEAR = 3.0  # standard errors, at which a claim stays contradicted
-_SPARSE = 20  # possible rows for each different one, so that two rows are seldom equal by chance
+_CONTINUOUS = 100  # different values
 
 
 class Dependence(NamedTuple):
@@ -107,14 +107,12 @@ def _about_column(evidence: Evidence, relation: Relation, column: Column, found:
 
 def _about_equal_rows(evidence: Evidence, relation: Relation) -> Iterator[Finding]:
     """With no column to name them, copies and repeated customers still show as rows that are equal."""
-    for nodes in ((relation.y, *relation.given), relation.given):
-        keys = [variable.name for variable in evidence.sample.of(nodes)]
-        if not keys or not (groups := _equal_rows(evidence, keys)):
+    everything = (relation.y, *relation.given)
+    searches = [(everything, _copies), (everything, _twins), (relation.given, _twins)]
+    for nodes, search in searches:
+        if not (nodes and (result := search(evidence, relation, nodes))):
             continue
-        found = _dependence(evidence, relation, groups, None)
-        high = np.count_nonzero(groups.means(evidence.residuals(relation).x) > 0) if found else 0
-        if not (found and found.whole and min(high, len(groups) - high) >= MANY_GROUPS / 2):
-            continue
+        groups, found = result
         first, second = map(evidence.table.where, evidence.excerpt[ROW][groups.rows[groups.codes == 0]][:2])
         message = (
             f"many rows, such as {first} and {second}, are equal in {ticked((relation.x, *nodes))}, "
@@ -127,17 +125,38 @@ def _about_equal_rows(evidence: Evidence, relation: Relation) -> Iterator[Findin
         yield Finding("dependent-rows", "error", message, advice, (relation.x,), answers=(INDEPENDENT,))
 
 
-def _equal_rows(evidence: Evidence, keys: Sequence[str]) -> Groups | None:
-    """The rows that are equal in these columns, unless the columns leave too little room to differ."""
-    hashed = hashes(evidence.excerpt, keys)
-    different, counts = np.unique(hashed, return_counts=True)
+def _copies(evidence: Evidence, relation: Relation, nodes: Sequence[str]) -> tuple[Groups, Dependence] | None:
+    """Rows that all come in twos, or all in threes, and so on, although the outcome is continuous."""
+    if relation.kind != "effect" or len(evidence.tallies.get(relation.y, ((), ()))[0]) < _CONTINUOUS:
+        return None
+    codes, counts = _equal_rows(evidence, (relation.x, *nodes))
+    if (times := counts.min()) < 2 or np.mean(counts % times == 0) < 0.95:
+        return None
+    return Groups.of(codes), Dependence(True, float(times))
+
+
+def _twins(evidence: Evidence, relation: Relation, nodes: Sequence[str]) -> tuple[Groups, Dependence] | None:
+    """Rows that are equal in these nodes more often than by chance, and then nearly always in x too."""
+    codes, counts = _equal_rows(evidence, nodes)
     if np.count_nonzero(counts > 1) < MANY_GROUPS:
         return None
-    if sum(np.log(_possible_values(evidence, key)) for key in keys) < np.log(_SPARSE * len(different)):
-        return None
-    codes: Array = np.searchsorted(different, hashed)
     # A value that very many rows share, such as a spend of 0, says nothing about copies.
-    return Groups.of(np.where(counts[codes] > len(hashed) / MANY_GROUPS, -1, codes))
+    groups = Groups.of(np.where(counts[codes] > len(codes) / MANY_GROUPS, -1, codes))
+    room = sum(np.log(_possible_values(evidence, variable.name)) for variable in evidence.sample.of(nodes))
+    by_chance = np.exp(np.log(len(counts)) - room)  # roughly, the twins that a row would have
+    if by_chance > min(1 / 3, len(groups.rows) / len(codes) / 4):
+        return None
+    if not ((found := _dependence(evidence, relation, groups, None)) and found.whole):
+        return None
+    high = np.count_nonzero(groups.means(evidence.residuals(relation).x) > 0)
+    return (groups, found) if min(high, len(groups) - high) >= MANY_GROUPS / 2 else None
+
+
+def _equal_rows(evidence: Evidence, nodes: Sequence[str]) -> tuple[Array, Array]:
+    """A code for each row, shared by the rows that are equal in these nodes, and the rows with each code."""
+    hashed = hashes(evidence.excerpt, [variable.name for variable in evidence.sample.of(nodes)])
+    _, codes, counts = np.unique(hashed, return_inverse=True, return_counts=True)
+    return codes, counts
 
 
 def _possible_values(evidence: Evidence, key: str) -> float:

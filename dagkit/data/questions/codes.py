@@ -13,7 +13,7 @@ from dagkit_estimators.checks.values import outlying_values
 from dagkit_estimators.core.rows import ROW, Array, Block
 from dagkit_estimators.core.variance import Effect
 
-_WIDER = 1.25  # times the standard error
+_NARROWER, _WIDER = 0.2, 1.25  # times the standard error
 _RARE = 0.1  # of the rows
 _MOST_RELATIONS = 5  # that are fitted again for one column
 
@@ -51,6 +51,9 @@ def _doubted(evidence: Evidence, key: str) -> Array:
     values, counts = evidence.tallies[key]
     if key in evidence.model.treatments and _is_score(evidence, key) and counts[0] < _RARE * counts.sum():
         return values[:1]
+    strays = (values != 0) & (values != 1)
+    if key in evidence.model.treatments and len(values) > 2 and counts[strays].sum() == 1 < counts.sum() / 30:
+        return np.asarray(values[strays])
     for end in evidence.sample.ranges[key]:  # a rare code may have missed the excerpt
         if end not in values[[0, -1]]:
             at = np.searchsorted(values, end)
@@ -72,12 +75,12 @@ def _matters(node: str, key: str, with_codes: Evidence, clean: Evidence) -> bool
 
 
 def _differ(with_codes: Effect | None, clean: Effect | None, lost: float) -> bool:
-    """Whether the codes widen the interval, or move it by more than the loss of their rows would."""
+    """Whether the codes change the interval's width, or move it by more than the loss of their rows would."""
     if with_codes is None or clean is None:
         return False
     chance = np.sqrt(max(clean.se**2 - with_codes.se**2, lost * clean.se**2))
     moved = abs(with_codes.effect - clean.effect) > clean.se / 2 + 2 * chance
-    return bool(moved or with_codes.se > _WIDER * clean.se)
+    return bool(moved or not _NARROWER * clean.se <= with_codes.se <= _WIDER * clean.se)
 
 
 def _question(evidence: Evidence, node: str, doubted: Mapping[str, Array]) -> Finding:
@@ -86,12 +89,11 @@ def _question(evidence: Evidence, node: str, doubted: Mapping[str, Array]) -> Fi
     count, first = sum(part[0] for part in parts), evidence.table.where(parts[0][1])
     low, high = np.setdiff1d(evidence.tallies[key][0], codes)[[0, -1]]
     column = evidence.model.columns_of(node)[0] if key == node else key
-    return _finding(
-        node,
-        np.unique(np.concatenate(list(doubted.values()))).tolist(),
-        f"column `{column}` has {ticked(map(_typed, codes), last='or')} in {count:,} of its rows, the first in "
-        f"{first}, while its other values run from {low:.7g} to {high:.7g}",
+    seen = (
+        f"column `{column}` has {ticked(map(_typed, codes), last='or')} in {count:,} of its rows, "
+        f"the first in {first}, while its other values run from {low:.7g} to {high:.7g}"
     )
+    return _finding(node, np.unique(np.concatenate(list(doubted.values()))).tolist(), seen)
 
 
 def about_labelled(node: str, column: str, labels: Mapping[float, str]) -> Finding:
@@ -109,7 +111,9 @@ def _finding(node: str, codes: list[float], seen: str) -> Finding:
 
 
 def _typed(code: float) -> str:
-    return f"{code:.2f}".rstrip("0").rstrip(".")
+    """As the user would write it: 999.9, though single precision holds it as 999.900024."""
+    single = np.float32(code)
+    return np.format_float_positional(single if float(single) == code and code % 1 else code, trim="-")
 
 
 def _free_of(doubted: Mapping[str, Array], block: Block) -> Array:

@@ -121,7 +121,7 @@ class Evidence:
         return replace(self, sample=sample, excerpt=where(self.excerpt, wanted(self.excerpt)))
 
     def residuals(self, relation: Relation) -> Residuals:
-        """A control with few values is fitted at each of them, as the estimators can follow any such shape."""
+        """A control with few values is fitted at each of them, as the estimators can follow that."""
         if relation not in self._residuals:
             columns, variables = dict(self._ends(relation)(self.excerpt)), []
             spare = _MOST_INDICATORS

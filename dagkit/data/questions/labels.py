@@ -36,7 +36,7 @@ def ask(evidence: Evidence) -> tuple[list[Finding], Evidence]:
     for relation in evidence.relations:
         effect = relation.x in model.treatments and relation.y in model.outcomes and relation.kind == "effect"
         if effect and (means := _off_line(evidence, relation)):
-            seen = f"`{relation.y}` does not follow a line in `{relation.x}`, so one slope would mislead: {means}"
+            seen = f"`{relation.y}` does not follow a line in `{relation.x}`, so a slope misleads: {means}"
             asked[relation.x] = _question(relation.x, seen)
     return list(asked.values()), evidence
 
