@@ -8,7 +8,9 @@ from dagkit.errors import InputError
 from dagkit.graph.attributes import Attributes
 from dagkit.graph.model import COLUMNS, ROLES, Model
 from dagkit.graph.names import is_word, quote, spell, spell_list, suggest
-from dagkit.language.diagrams import write_mermaid, write_tikz
+from dagkit.language.conventions import is_numbered
+from dagkit.language.diagrams import write_tikz
+from dagkit.language.mermaid import write_mermaid
 from dagkit.language.properties import graph_properties, node_properties, number, stated
 
 _WIDTH = 100
@@ -103,6 +105,8 @@ def write_dot(model: Model) -> str:
 
     lines = ["rankdir=LR", *(f"{key}={quoted(value)}" for key, value in graph_properties(model).items())]
     for node, properties in node_properties(model).items():
+        if is_numbered(node) and "label" in properties:  # or the label would be read back as the name
+            properties["name"] = node
         if pos := model.about(node).pos:
             properties["pos"] = f"{number(pos[0])},{number(-pos[1])}!"
         parts = [f"{key}={quoted(v) if isinstance(v, str) else 'true'}" for key, v in properties.items()]
