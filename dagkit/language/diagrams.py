@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from dagkit.graph.model import Model
-from dagkit.language.mermaid import write_mermaid as write_mermaid
 
 _TIKZ_STYLES = {
     "treatment": "draw, very thick, fill=blue!12",

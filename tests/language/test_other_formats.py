@@ -241,6 +241,13 @@ def test_everything_survives_networkx_and_graphml(fuzz):
     assert fuzz.unordered(parse(convert(FULL, "graphml"))) == fuzz.unordered(FULL)
 
 
+@pytest.mark.parametrize("to", ["dot", "graphml", "mermaid"])
+def test_a_number_that_is_a_name_survives_beside_its_label(to):
+    model = parse('"2019" -> "2020"; "2019" [label="Before"]')
+
+    assert parse(convert(model, to)) == model
+
+
 def test_our_mermaid_keeps_names_labels_and_roles(fuzz):
     assert fuzz.pictured(parse(convert(FULL, "mermaid"))) == fuzz.pictured(FULL)
 
