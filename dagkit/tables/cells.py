@@ -140,7 +140,8 @@ def trimmed(text: Column) -> Column:
     if pc.string_is_ascii(text).false_count:
         text = pc.replace_substring_regex(text, "[\u200b\u200e\u200f\u2060\ufeff]", "")
         text = pc.replace_substring_regex(text, "[\u00a0\u2009\u202f]", " ")
-        text = pc.utf8_normalize(text, "NFC")
+        wide = matches(text, "[ -~！-～￥]*")  # full-width digits and letters
+        text = pc.if_else(wide, pc.utf8_normalize(text, "NFKC"), pc.utf8_normalize(text, "NFC"))
     # Exports write `="007"` to keep a spreadsheet from changing a cell.
     if any(pc.starts_with(text, mark).true_count for mark in ('="', "'")):
         text = pc.replace_substring_regex(text, """^(?:="(.*)"|'(.*)')$""", r"\1\2")

@@ -34,8 +34,6 @@ _CLOCK = (
 _NAME = rf"(?P<name>{'|'.join(_MONTH)})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _YEAR, _ANY_YEAR = r"(?P<year>[12]\d{3})", r"(?P<year>[12]\d{3}|\d\d)"
-# How a date can start. Compiling the shapes takes longer than reading most columns.
-DATE_START = rf"q?\d|mon|tue|wed|thu|fri|sat|sun|{'|'.join(dict.fromkeys(word[:3] for word in _MONTH))}"
 _SHAPES = (
     rf"{_YEAR}[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?{_CLOCK}",
     rf"{_WEEKDAY}(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<other>\d\d?)[-/.] ?{_ANY_YEAR}{_CLOCK}",
@@ -68,6 +66,7 @@ class Dates(NamedTuple):
     year_last: Array  # 03/04/2024
     day: Array  # of the month, where the order of day and month is not in doubt
     serial: Array  # 45322
+    year: Array  # as it is written, so 24 in 03/04/24
 
     @classmethod
     def of(cls, text: Column) -> "Dates":
@@ -75,11 +74,11 @@ class Dates(NamedTuple):
             with suppress(pa.ArrowInvalid):  # 30 February
                 times, never = pc.cast(text, pa.timestamp("us")), np.zeros(len(text), bool)
                 days = dict.fromkeys(ORDERS, floats(times))
-                return cls(days, never, never, floats(pc.day(times)), never)
+                return cls(days, never, never, floats(pc.day(times)), never, floats(pc.year(times)))
         text = pc.utf8_lower(text)
         fields = {name: np.full(len(text), np.nan) for name in (*_FIELDS, "pm", "serial")}
         dotted = np.zeros(len(text), bool)
-        waiting = np.flatnonzero(mask(pc.match_substring_regex(text, rf"^(?:{DATE_START}).*\d")))
+        waiting = np.flatnonzero(matches(text, r".*\d.*"))
         for shape in _SHAPES:
             if not waiting.size:
                 break
@@ -105,7 +104,7 @@ class Dates(NamedTuple):
         days = dict(zip(ORDERS, (by_day, by_month), strict=True))
         for values in days.values():
             values[serial] = fields["serial"][serial] - _SERIAL_OF_1970
-        return cls(days, dotted, ~np.isnan(first), fields["day"], serial)
+        return cls(days, dotted, ~np.isnan(first), fields["day"], serial, fields["year"])
 
 
 def short_months(text: Column) -> Array:

@@ -56,6 +56,7 @@ class _Text(NamedTuple):
     separator: str = ","
     quote: str = '"'
     escape: str | None = None
+    quotes_labels: bool = False  # if so, as in R's files, a bare NA is missing and "NA" is a label
 
     def lines(self) -> Iterator[str]:
         return io.TextIOWrapper(io.BytesIO(self.content), "utf-8", newline="")
@@ -108,11 +109,19 @@ def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal:
     # A version `2.1` between semicolons, or a list `1,2` between commas, says nothing about other columns.
     marks -= {_UNUSUAL_MARK.get(text.separator)}
 
+    words = {cell for place in named for cell in first[place][:20] if cell[:1].isalpha()} - {
+        *_NO_NUMBER,
+        "TRUE",
+        "FALSE",
+    }
+    start = content[body : text.after(top[-1][1])]
+    text = text._replace(quotes_labels=bool(words) and all(f'"{word}"'.encode() in start for word in words))
+
     def foreseen(place: int, want: str) -> pa.DataType:
         """Whole numbers read alike under either mark. Others are parsed at once only when it is known."""
         known = mark if mark and (mark in marks or decimal or decimal_marks(first[place])) else None
-        filled = strings(set(first[place]).difference(_NO_NUMBER))
-        if want != "category" and len(filled) and cells.matches(filled, _PLAIN_NUMBER[known]).all():
+        filled = set(first[place]).difference(_NO_NUMBER)
+        if want != "category" and filled and all(map(re.compile(_PLAIN_NUMBER[known]).fullmatch, filled)):
             return pa.float64() if known else pa.int64()
         return _LABELS if len(filled) < 0.98 * len(first[place]) else pa.string()
 
@@ -221,7 +230,9 @@ def _read_even(
     content = text.content
     quoted = text.quote != "\0" and content.find(text.quote.encode(), body) >= 0
     # Arrow would keep the marks of a quotation that follows a space.
-    if body == len(content) or (quoted and f"{text.separator} {text.quote}".encode() in content):
+    if body == len(content) or (
+        quoted and re.search(f" {text.quote}(?<={re.escape(text.separator)}..)".encode(), content)
+    ):
         return None
     block = max(_BLOCK_BYTES, width * _CHUNK_BYTES)
     try:
@@ -242,6 +253,8 @@ def _read_even(
                 column_types={str(place): kind for place, kind in types.items()},
                 check_utf8=False,
                 null_values=_NO_NUMBER,
+                strings_can_be_null=text.quotes_labels,
+                quoted_strings_can_be_null=not text.quotes_labels,
                 decimal_point="," if mark == "comma" else ".",
             ),
         )

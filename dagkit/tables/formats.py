@@ -38,7 +38,7 @@ _LABELLED = {
     "xport": rb"HEADER RECORD\*{7}LIB",
 }
 _MARKUP = re.compile(rb"(?i)<(?:html|head|table|!doctype|\?xml)\b")
-_JSON = re.compile(rb'\[\s*\{|\{\s*"')
+_JSON = re.compile(rb'(?:(?:#|//|```).*+\s*+)*+(?:\[\s*\{|\{\s*")')
 # How the libraries say that a file is damaged.
 _DAMAGE = (
     *(OSError, EOFError, ValueError, LookupError, RuntimeError, struct.error),

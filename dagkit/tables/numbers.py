@@ -27,8 +27,6 @@ _WRITTEN = {
 # The accounting format of spreadsheets writes zero as a dash beside the currency.
 _DASHED_ZERO = rf"^(?:({_CURRENCY}) *[-–]|[-–] *({_CURRENCY}))$"
 _INFINITY = r"(?i)[-+]?(?:inf|infinity|∞)"
-# How a number can start, in any case.
-NUMBER_START = rf"[^a-z]|[a-z][a-z]?[$[:^ascii:]]|inf|{_CODES}"
 
 
 class Numbers(NamedTuple):
@@ -87,6 +85,8 @@ def _fits(digits: Column) -> dict[str, Array]:
 
 def decimal_marks(texts: Iterable[str]) -> frozenset[str]:
     """The decimal marks that some of these cells can only be read with."""
-    fits = Numbers.of(strings({text.strip() for text in texts if "." in text or "," in text})).fits
+    # Digits other than 0 all count alike here, which leaves few distinct cells to look at.
+    alike = set("\0".join(texts).translate(str.maketrans("23456789", "11111111")).split("\0"))
+    fits = Numbers.of(strings(map(str.strip, alike))).fits
     pairs = (("point", "comma"), ("comma", "point"))
     return frozenset(mark for mark, other in pairs if (fits[mark] > fits[other]).any())

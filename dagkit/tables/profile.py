@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 
 from dagkit.tables import cells
 from dagkit.tables.cells import Column, mask, strings
-from dagkit.tables.dates import DATE_START, ISO_DAY, ORDERS, SERIALS, Dates, short_months
+from dagkit.tables.dates import ISO_DAY, ORDERS, SERIALS, Dates, short_months
 from dagkit.tables.labels import MAYBE_MISSING, MISSING
-from dagkit.tables.numbers import NUMBER_START, Numbers
+from dagkit.tables.numbers import Numbers
 from dagkit_estimators.core.rows import Array
 
 Want = Literal["number", "category", "time", "auto"]
@@ -144,9 +144,7 @@ def _starts_month(days: Array) -> Array:
 
 def _traits(text: Column, filled: Array, want: Want) -> dict[str, Array]:
     traits = {"text": filled, "not number": filled, "not date": filled}
-    # Most labels show at a glance that they are neither numbers nor dates.
-    glances = (r"\d|inf|∞|[-–]", f"^(?:{NUMBER_START}|{DATE_START})")
-    if not all(pc.match_substring_regex(text, f"(?i){sign}").true_count for sign in glances):
+    if not pc.match_substring_regex(text, r"(?i)\d|inf|∞|[-–]").true_count:  # most columns of labels
         return traits
     if not cells.matches(text, ISO_DAY)[filled].all():
         traits |= _number_traits(text)
@@ -192,6 +190,8 @@ def _date_traits(text: Column, number: Array, want: Want) -> dict[str, Array]:
         "monthly month-first": _starts_month(by_month),
         "serial": date & dates.serial,
         "year last": date & dates.year_last,
+        "thirties": date & (dates.year // 10 == 3),
+        "forties": date & (dates.year // 10 == 4),
         "early day": date & (dates.day <= 12),
         "day-first": day_first & ~month_first,
         "month-first": month_first & ~day_first,

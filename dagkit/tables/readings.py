@@ -159,6 +159,10 @@ class Classifier(NamedTuple):
         counts = self.profile.counts
         if counts["not date"]:
             raise self._bad(self.profile.first["not date"], "which is not a date", self._repair())
+        if counts["thirties"] and counts["forties"]:  # these would be read as the 2030s and the 1940s
+            raise self._clash(
+                "thirties", "forties", "write the years in full, so that their century is known"
+            )
         # A spreadsheet set to the other order turns 03/04 into the wrong date, and leaves 13/04 as text.
         certain = counts["day-first"] + counts["month-first"]
         if 0 < certain == counts["year last"] == counts["date"] - counts["early day"] < counts["date"]:

@@ -2,14 +2,16 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from dagkit.errors import InputError
-from dagkit.tables.cells import from_values
+from dagkit.tables.cells import Column, from_values
 from dagkit.tables.readings import short
 from dagkit.tables.source import Columns, Source, Wanted, headings
 
@@ -18,6 +20,9 @@ _FIRST_RECORDS = 10_000
 
 
 def from_json(content: bytes, title: str, expected: Sequence[str]) -> Source:
+    content = re.sub(rb"\n(?:#|//|```).*", b"\n", b"\n" + content)[
+        1:
+    ]  # comments, and fences around pasted text
     try:
         document = _document(json.loads(content), expected)
     except json.JSONDecodeError as error:
@@ -39,9 +44,18 @@ def from_json(content: bytes, title: str, expected: Sequence[str]) -> Source:
         for record in islice(records(), limit):
             for name, values in columns.items():
                 values.append(record.get(name))
-        return {at: from_values(columns[names[at]]) for at in wanted}
+        return {at: _column(columns[names[at]], want) for at, want in wanted.items()}
 
     return Source(title, tuple(map(str, names)), read, lambda row: f"record {row + 1}", True)
+
+
+def _column(values: list[Any], want: str) -> Column:
+    """pandas and JavaScript write a time as milliseconds from 1970."""
+    column = from_values(values)
+    is_time = (
+        want == "time" and column.type == pa.int64() and max(map(abs, filter(None, values)), default=0) > 1e11
+    )
+    return column.cast(pa.timestamp("ms")) if is_time else column
 
 
 def _document(value: Any, expected: Sequence[str]) -> list[Any]:

@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -32,10 +33,7 @@ def from_workbook(content: bytes, title: str, expected: Sequence[str], choice: o
     best: list[Any] = []
     most = 0
     for name in names if choice is None else [_chosen([sheet.name for sheet in sheets], choice, title)]:
-        try:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        except MergedCellsNotSupported:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         found = max((len(headings(row) & headings(expected)) for row in _top(sheet)), default=-1)
         if found >= most:
             best, most = [*best, sheet] if found == most else [sheet], found
@@ -44,24 +42,32 @@ def from_workbook(content: bytes, title: str, expected: Sequence[str], choice: o
     if len(best) > 1 and (most or not expected):
         message = f"sheets {ticked(sheet.name for sheet in best)} of {title} all have the graph's columns"
         raise InputError.of("ambiguous-sheet", message, f"choose with {flag('sheet', metavar='NAME')}")
-    return _from_sheet(best[0], f"sheet `{best[0].name}` of {title}" if len(sheets) > 1 else title, expected)
+    return _from_sheet(
+        book, best[0], f"sheet `{best[0].name}` of {title}" if len(sheets) > 1 else title, expected
+    )
 
 
 def _top(sheet: Any) -> list[list[Any]]:
     return list(islice(sheet.iter_rows(), HEADER_ROWS))
 
 
-def _from_sheet(sheet: Any, title: str, expected: Sequence[str]) -> Source:
+def _from_sheet(book: Any, sheet: Any, title: str, expected: Sequence[str]) -> Source:
     top = _top(sheet)
     at = header_row(top, expected)
     header = tuple(str(cell).removesuffix(".0" if isinstance(cell, float) else "") for cell in top[at])
-    merges = []
-    with suppress(MergedCellsNotSupported):
-        merges = sheet.merged_cell_ranges
+
+    @cache
+    def merges() -> list[Any]:
+        """This reads the sheet again, so it is asked only about a column with empty cells."""
+        with suppress(MergedCellsNotSupported):
+            return list(book.get_sheet_by_name(sheet.name, load_merged_cells=True).merged_cell_ranges)
+        return []
 
     def unmerged(values: list[Any], place: int, want: Want) -> list[Any]:
         """A label that is merged over several rows belongs to each. An amount may be their sum."""
-        for (first, left), (last, right) in merges:
+        for (first, left), (last, right) in (
+            merges() if "" in values or "" in header[place + 1 : place + 2] else ()
+        ):
             if left != place + sheet.start[1]:
                 continue
             if first <= at <= last and right > left and place + 1 < len(header) and want != "category":

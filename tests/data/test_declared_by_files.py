@@ -1,5 +1,6 @@
 """What a file declares is believed: value labels, missing codes, errors, merged cells and a table's log."""
 
+import csv
 import gzip
 import random
 import warnings
@@ -294,3 +295,16 @@ def test_every_source_gives_its_first_rows(kind, tmp_path, monkeypatch):
     frames = {"frame": CLEAN, "dask": pytest.importorskip("dask.dataframe").from_pandas(CLEAN, 2)}
     source = open_table(frames.get(kind, tmp_path / kind), ["email", "spend"]).source
     assert source.top([0])[0].to_pylist() == CLEAN.customer[:5].tolist()
+
+
+def test_in_a_file_from_r_a_bare_na_is_missing_and_a_quoted_one_is_a_label(tmp_path):
+    content = CLEAN.to_csv(quoting=csv.QUOTE_NONNUMERIC).replace('"None"', "NA")
+    found = sample(saved(tmp_path, content), drop_gaps=True)
+    assert found.used == (CLEAN.region != "None").sum()
+    assert "NA" in found.codings["region"].levels
+
+
+def test_json_holds_a_time_as_milliseconds(tmp_path):
+    content = CLEAN.assign(signup=CLEAN.signup.dt.as_unit("ms").astype("int64")).to_json()
+    found = open_table(saved(tmp_path, content)).load({"signup": "time"})
+    assert found.signup.tolist() == CLEAN.signup.tolist()

@@ -256,6 +256,11 @@ def test_an_amount_is_no_serial_number():
     assert open_table(pd.DataFrame({"pay": ["45322", "45351"]})).load({"pay": "auto"}).pay[0] == 45322
 
 
+def test_short_years_on_both_sides_of_40_are_refused():
+    with pytest.raises(InputError, match="century"):
+        open_table(pd.DataFrame({"born": ["3/15/38", "3/15/41"]})).load({"born": "auto"})
+
+
 def test_a_birth_in_55_is_in_the_last_century():
     assert open_table(pd.DataFrame({"born": ["3/15/55"]})).load({"born": "time"}).born[0].year == 1955
 

@@ -216,6 +216,10 @@ TEXTS = {
         f"JSON by {orient}": CLEAN.to_json(orient=orient, date_format="iso")
         for orient in ("columns", "index", "split", "table")
     },
+    "JSON Lines in a fence": "```json\n// An export\n"
+    + CLEAN.to_json(orient="records", lines=True, date_format="iso")
+    + "```",
+    "full-width digits": money(lambda v: "".join(chr(ord(char) + 0xFEE0) for char in str(v))),
     "JSON of lists": json.dumps(dict(zip(HEADER, zip(*BODY, strict=True), strict=True)), indent=1),
     "write.table": as_r_writes(" "),
     "write.table with tabs": as_r_writes("\t"),
