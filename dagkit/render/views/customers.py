@@ -35,10 +35,10 @@ def summary(analysis: Analysis) -> tuple[Section, ...]:
     if analysis.find(Description):
         return Section(None, tuple(_description(analysis))), warnings, basis, notes
     return (
-        Section(None, (*_answer(analysis), _chart(analysis, "scenarios"))),
+        Section(None, tuple(_answer(analysis))),
         warnings,
         decision.section(analysis) if analysis.decision else Section(None, ()),
-        Section("Scenarios", tuple(_scenarios(analysis))),
+        Section("Scenarios", (*_scenarios(analysis), _chart(analysis, "scenarios"))),
         Section(_SEGMENTS, tuple(_segments(analysis))),
         Section(_RANKING, (_ranking(analysis),)),
         basis,
@@ -96,7 +96,7 @@ def _follows(channel: str, features: Sequence[str] | None) -> str:
 
 
 def _assuming(analysis: Analysis) -> str:
-    return f"assuming that {listing(analysis.get(Setting).conditions)}"
+    return f"assuming that {listing(analysis.get(Setting).conditions, last='and that')}"
 
 
 def _answer(analysis: Analysis) -> Iterator[Part]:
