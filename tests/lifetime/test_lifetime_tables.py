@@ -110,6 +110,17 @@ def test_the_graph_says_which_codes_mean_unknown(code, coding):
     assert list(np.flatnonzero(records.traits["loyalty"].isna())) == [2]
 
 
+@pytest.mark.parametrize("amount", [1, 20 + DATA["customer"] % 50])
+def test_a_code_among_the_purchases_is_asked_about_and_either_answer_settles_it(amount):
+    data = DATA.assign(purchase=(DATA["purchase"] * amount).mask(DATA.index % 100 == 7, 9999))
+
+    question = refusal(data)
+    unknown, real = (grid(data, model=dagkit.parse(HEAD + HIDDEN + line)) for line in question.answers)
+
+    assert (question.code, question.nodes) == ("missing-code", ("purchase",))
+    assert (~unknown.seen).sum() == 60 and real.seen.all() and real.spent.sum() == data["purchase"].sum()
+
+
 def test_rows_that_stop_at_the_last_purchase_are_refused():
     finding = refusal(DATA[DATA[::-1].groupby("customer")["purchase"].cummax()[::-1] > 0])
 

@@ -1,6 +1,6 @@
 """Customers' records on a grid of periods, and the parts that both of their readers share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from dagkit.data.declared import as_declared
+from dagkit.data.questions import ask
+from dagkit.data.questions.codes import about_labelled
 from dagkit.designs.lifetime.options import DAYS
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
@@ -18,12 +20,14 @@ from dagkit.tables import labels
 from dagkit.tables.profile import Want
 from dagkit.tables.readings import Request
 from dagkit.tables.table import Table, Typed
+from dagkit_estimators.checks.values import outlying_values
 from dagkit_estimators.lifetime.panel import Array
 
 Wanted = Mapping[str, Want]
 
 MOST_PERIODS = 2_000
 MOST_CELLS = 300_000_000
+MATERIAL = 0.02  # the share of a column's total from which a possible code for unknown is asked about
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,12 @@ class _DeclaredTable(Table):
             column: requests[column]._replace(node=node, attributes=self.model.about(node))
             for column, node in self.nodes.items()
         }
-        return as_declared(self.model, super().typed({**requests, **own}), own)
+        typed = super().typed({**requests, **own})
+        labelled = {column: typed.readings[column].suspect_codes for column in own}
+        ask(
+            [about_labelled(self.nodes[column], column, codes) for column, codes in labelled.items() if codes]
+        )
+        return as_declared(self.model, typed, own)
 
 
 def keys(model: Model) -> tuple[str, str]:
@@ -114,6 +123,8 @@ def load(
     wanted: dict[str, Want] = {column: model.about(node).type or "auto" for column, node in owners.items()}
     declared = _DeclaredTable(table.source, table.options, table.findings, model=model, nodes=owners)
     frame = declared.load({**wanted, **(others or {}), **keyed})
+    events = (*model.treatments, *model.outcomes)
+    ask([found for c, node in owners.items() if node in events for found in _on_codes(model, node, frame[c])])
     unplaced = frame[list(keyed)].isna().any(axis=1).to_numpy()
     if not unplaced.any():
         return frame, len(frame)
@@ -126,6 +137,24 @@ def load(
         raise Refusal.of("missing-periods", message, advice)
     table.findings.append(Finding("missing-periods", "warning", f"{message}; they are left out"))
     return frame[~unplaced], len(frame)
+
+
+def _on_codes(model: Model, node: str, column: pd.Series) -> Iterator[Finding]:
+    """Ask about a value such as 999 that lies apart from the others, and would count as a real amount."""
+    about = model.about(node)
+    if column.dtype.kind != "f" or about.missing is not None or about.type or column.between(0, 1).all():
+        return
+    counts = column.value_counts().sort_index()
+    totals = counts * np.abs(counts.index)
+    codes = outlying_values(counts.index.to_numpy(), counts.to_numpy())
+    if totals.loc[codes].sum() > MATERIAL * totals.sum():
+        listed = ", ".join(f"{code:.12g}" for code in codes)
+        unknown, real = f"{spell(node)} [missing=[{listed}]]", f"{spell(node)} [missing=[]]"
+        message = (
+            f"`{column.name}` is {listed} in {counts.loc[codes].sum():,} rows, far from its other values"
+        )
+        advice = f"if that stands for unknown, add `{unknown}` to the graph; if it is real, add `{real}`"
+        yield Finding("missing-code", "error", message, advice, (node,), answers=(unknown, real))
 
 
 def amounts(model: Model, node: str, frame: pd.DataFrame) -> Array:
