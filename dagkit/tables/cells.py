@@ -10,8 +10,6 @@ import pyarrow.compute as pc
 from python_calamine import CellError
 
 from dagkit.errors import InputError
-from dagkit.tables.labels import MAYBE_MISSING as MAYBE_MISSING
-from dagkit.tables.labels import MISSING as MISSING
 from dagkit_estimators.core.rows import Array
 from dagkit_estimators.core.threads import in_order
 

@@ -12,6 +12,7 @@ from dagkit.errors import InputError
 from dagkit.findings import Finding, listing
 from dagkit.tables import cells
 from dagkit.tables.cells import Column, mask
+from dagkit.tables.labels import MAYBE_MISSING, MISSING
 from dagkit.tables.profile import Profile
 from dagkit.tables.readings import short
 from dagkit_estimators.core.rows import ROW, Array, Block, Rows
@@ -121,7 +122,7 @@ def refuse_units(
         found = profiles[key]
         traits = {trait for trait, cell in found.first.items() if cell.row == row}
         unitless = "dash" in traits and found.counts["dash"] == 1
-        if not unitless and (text in cells.MISSING or text.lower() in cells.MAYBE_MISSING):
+        if not unitless and (text in MISSING or text.lower() in MAYBE_MISSING):
             continue
         alone = (found.tally["row"].to_numpy() == row) & (found.tally["count"].to_numpy() == 1)
         if traits & {"number", "date"} or not alone.any():

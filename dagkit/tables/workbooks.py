@@ -19,7 +19,7 @@ from dagkit.tables.profile import Want
 from dagkit.tables.source import HEADER_ROWS, Columns, Source, Wanted, header_row, headings, is_split_header
 
 # The reader takes 32 bytes for every cell up to a sheet's last used row and column, empty or not.
-# A sheet with more cells than this must therefore be backed by a byte of XML for each.
+# A sheet with more cells than this is refused if its size in bytes shows it to be nearly all empty.
 _MOST_EMPTY_CELLS = 8_000_000
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^>/]*>')
 _DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
@@ -111,7 +111,7 @@ def _checked(content: bytes, title: str) -> io.BytesIO:
     """The workbook as a stream, unless a stray cell makes a sheet too large to load."""
     if zipfile.is_zipfile(stream := io.BytesIO(content)):
         for rows, columns, size in _extents(zipfile.ZipFile(stream)):
-            if rows * columns > max(_MOST_EMPTY_CELLS, size):
+            if rows * columns > max(_MOST_EMPTY_CELLS, size / 4):
                 message = (
                     f"a sheet of {title} is nearly all empty, but has stray cells "
                     f"as far as row {rows:,} and column {columns:,}"
@@ -130,7 +130,7 @@ def _extents(archive: zipfile.ZipFile) -> Iterator[tuple[int, int, int]]:
             # A sheet's own statement of its extent counts formatted cells too, so it can only clear a sheet.
             with archive.open(member) as xml:
                 rows, columns = _furthest(_DIMENSION.findall(xml.read(2_000)))
-            if not member.file_size / 1_000 < rows * columns < member.file_size:
+            if not member.file_size / 1_000 < rows * columns < member.file_size / 4:
                 yield *_furthest(_FILLED_CELL.findall(archive.read(member))), member.file_size
 
 

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from dagkit.data.questions.evidence import Evidence, Relation, at_rows
 from dagkit.errors import InputError
 from dagkit.tables import cells
+from dagkit.tables.labels import MISSING
 from dagkit.tables.source import Partitioned
 from dagkit.tables.table import Table
 from dagkit_estimators.checks.grouping import MANY_GROUPS, PARTLY, WHOLE, Groups
@@ -93,7 +94,7 @@ def _codes(column: cells.Column) -> Array:
     """A code for each different value, and -1 for an empty cell."""
     if cells.is_text(column):
         different, which = cells.distinct(column)
-        return np.where(cells.among(different, (*cells.MISSING, "NA"))[which], -1, which)
+        return np.where(cells.among(different, (*MISSING, "NA"))[which], -1, which)
     codes = pc.fill_null(pc.dictionary_encode(column).indices, -1).to_numpy()
     return np.where(cells.mask(pc.is_null(column, nan_is_null=True)), -1, codes)
 
