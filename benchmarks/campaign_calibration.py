@@ -14,10 +14,10 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from dagkit_estimators.panel import diagnostics, impact
+from dagkit_estimators.panel.fits import Panel, SyntheticFit
 from dagkit_estimators.panel.forecast import Series
 from dagkit_estimators.panel.inference import INFERENCE, combined
 from dagkit_estimators.panel.synthetic import difference_in_differences, synthetic_control
-from dagkit_estimators.panel.trial import Panel, Trial
 
 AFTER = 28
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -60,7 +60,7 @@ SERIES = {
     "a new season that began before launch": {**AUTUMN, "season": (0.6, 0.3), "ramp": (-21, AFTER)},
     "a new season that comes with the launch": {**AUTUMN, "season": (0.4, 0.2), "ramp": (-4, 7)},
     "a new season: +30%, controls +10%": {**AUTUMN, "season": (0.3, 0.1)},
-    "a new season within the controls' swings": {**AUTUMN, "season": (0.4, 0.2), "swing": 0.08},
+    "a new season within the controls' confounder_errors": {**AUTUMN, "season": (0.4, 0.2), "swing": 0.08},
     "a new season, no controls": {**AUTUMN, "season": (0.4, 0), "controls": 0},
 }
 LAUNCHES = {
@@ -119,8 +119,8 @@ def seeded(name):
     return np.random.default_rng(zlib.crc32(name.encode()))
 
 
-def score(law, baseline):
-    low, high = law.interval
+def score(distribution, baseline):
+    low, high = distribution.interval
     return low <= 0 <= high, (high - low) / 2 / baseline
 
 
@@ -136,15 +136,15 @@ def show(name, scores, note=""):
 def compare(name, launches, ways):
     """Score the launches whose fit would be accepted, and count the others."""
     scores, refused, runs = {way: [] for way in ways}, 0, 0
-    for trials in launches:
+    for fits in launches:
         runs += 1
-        if any(diagnostics.quality(trial).verdict == "poor" for trial in trials):
+        if any(diagnostics.quality(fit).verdict == "poor" for fit in fits):
             refused += 1
             continue
         for way in ways:
-            if way != "conformal" or len(trials) == 1:
-                law = combined(trials, [INFERENCE[way](trial) for trial in trials], np.ones(len(trials)))
-                scores[way].append(score(law, sum(trial.baseline for trial in trials)))
+            if way != "conformal" or len(fits) == 1:
+                distribution = combined(fits, [INFERENCE[way](fit) for fit in fits], np.ones(len(fits)))
+                scores[way].append(score(distribution, sum(fit.baseline for fit in fits)))
     show(name, scores, f"  {refused} of {runs} refused")
 
 
@@ -155,7 +155,8 @@ def simulated(name, runs, method, stagger=0, **design):
         days, donors = len(panel.values), np.arange(len(treated), panel.values.shape[1])
         groups = np.split(treated, len(treated) if stagger else 1)
         yield [
-            Trial(panel, group, donors, days - AFTER - stagger * at, days) for at, group in enumerate(groups)
+            SyntheticFit(panel, group, donors, days - AFTER - stagger * at, days)
+            for at, group in enumerate(groups)
         ]
 
 
@@ -184,7 +185,9 @@ def states(_runs):
             for year in years:
                 panel, start = Panel(values, method), table.index.get_loc(year)
                 stop = min(start + 12, len(values))
-                launches = ([Trial(panel, units[[at]], units[units != at], start, stop)] for at in units)
+                launches = (
+                    [SyntheticFit(panel, units[[at]], units[units != at], start, stop)] for at in units
+                )
                 compare(f"{label}, {file}, false launch in {year}", launches, ways)
 
 

@@ -10,11 +10,11 @@ from scipy import stats
 
 from dagkit_estimators.panel import impact, inference, structural
 from dagkit_estimators.panel.classic import classic
+from dagkit_estimators.panel.distributions import Mixture
+from dagkit_estimators.panel.fits import Panel, SyntheticFit
 from dagkit_estimators.panel.forecast import Series, forecast
-from dagkit_estimators.panel.laws import Mixture
 from dagkit_estimators.panel.simplex import simplex
 from dagkit_estimators.panel.synthetic import synthetic_control
-from dagkit_estimators.panel.trial import Panel, Trial
 
 
 def cities(random, donors=24, periods=70):
@@ -24,7 +24,7 @@ def cities(random, donors=24, periods=70):
 
 def first_city(values, start=56):
     donors = np.arange(1, values.shape[1])
-    return Trial(Panel(values, synthetic_control("mean")), np.array([0]), donors, start, len(values))
+    return SyntheticFit(Panel(values, synthetic_control("mean")), np.array([0]), donors, start, len(values))
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -60,10 +60,10 @@ def test_the_interval_excludes_zero_exactly_when_the_p_value_is_small(way):
     for lift in np.linspace(-0.06, 0.06, 25):
         values = cities(random)
         values[56:, 0] *= 1 + lift
-        law = inference.INFERENCE[way](first_city(values))
-        low, high = law.interval
-        verdicts.add(law.p_value <= 0.05)
-        assert (not low <= 0 <= high) == (law.p_value <= 0.05)
+        distribution = inference.INFERENCE[way](first_city(values))
+        low, high = distribution.interval
+        verdicts.add(distribution.p_value <= 0.05)
+        assert (not low <= 0 <= high) == (distribution.p_value <= 0.05)
     assert verdicts == {True, False}
 
 
@@ -78,9 +78,9 @@ def test_the_default_interval_holds_a_true_zero_even_after_a_dip():
 
 
 def test_mixture_quantiles_invert_its_distribution():
-    law = Mixture(np.array([0.9, 0.1]), np.array([[0.0], [30.0]]), np.array([[1.0], [5.0]]), 4)
+    distribution = Mixture(np.array([0.9, 0.1]), np.array([[0.0], [30.0]]), np.array([[1.0], [5.0]]), 4)
     for share in (0.025, 0.5, 0.975):
-        [value] = law.quantile(share)
+        [value] = distribution.quantile(share)
         assert 0.9 * stats.t.cdf(value, 4) + 0.1 * stats.t.cdf(value, 4, 30, 5) == pytest.approx(
             share, abs=1e-6
         )
@@ -148,5 +148,5 @@ def test_the_classic_fit_of_the_basque_country_is_no_worse_than_r_synth(shared):
     treated = wide["gdpcap"].columns == reference["treated"]
     panel = Panel(values, classic("none", predictors, (False,) * len(means)))
 
-    trial = Trial(panel, np.flatnonzero(treated), np.flatnonzero(~treated), 10, len(values))
-    assert trial.rmspe**2 <= reference["classic"]["fit_window_mspe"]
+    fit = SyntheticFit(panel, np.flatnonzero(treated), np.flatnonzero(~treated), 10, len(values))
+    assert fit.rmspe**2 <= reference["classic"]["fit_window_mspe"]

@@ -1,4 +1,4 @@
-"""The figures that every campaign method reports, from the law of its increment."""
+"""The figures that every campaign method reports, from the distribution of its increment."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -9,7 +9,7 @@ import numpy as np
 
 from dagkit.designs.series.calendar import Calendar
 from dagkit.results.estimate import Estimate
-from dagkit_estimators.panel.laws import Law, detectable
+from dagkit_estimators.panel.distributions import Distribution, detectable
 from dagkit_estimators.panel.simplex import Floats
 
 if TYPE_CHECKING:
@@ -21,9 +21,9 @@ def lift(increment: float, observed: float) -> float:
     return increment / (observed - increment) if increment < observed else math.inf
 
 
-def totals(law: Law, periods: int, observed: float, *, positive: bool) -> dict[str, Any]:
-    """`law` times `periods` is the total increment. A lift needs an outcome that is never negative."""
-    increment, (low, high) = law.centre * periods, (end * periods for end in law.interval)
+def totals(distribution: Distribution, periods: int, observed: float, *, positive: bool) -> dict[str, Any]:
+    """`distribution` times `periods` is the total increment. A lift needs an outcome that is never negative."""
+    increment, (low, high) = distribution.centre * periods, (end * periods for end in distribution.interval)
     baseline = observed - increment
     relative = positive and baseline > 0
     return {
@@ -37,15 +37,15 @@ def totals(law: Law, periods: int, observed: float, *, positive: bool) -> dict[s
         }
         if relative
         else None,
-        "p_value": law.p_value,
-        "detectable_increment": detectable(law) * periods,
-        "detectable_lift": detectable(law) * periods / baseline if relative else None,
+        "p_value": distribution.p_value,
+        "detectable_increment": detectable(distribution) * periods,
+        "detectable_lift": detectable(distribution) * periods / baseline if relative else None,
     }
 
 
-def bounded(law: Law, times: float = 1.0) -> dict[str, float]:
-    low, high = law.interval
-    return {"effect": law.centre * times, "low": low * times, "high": high * times}
+def bounded(distribution: Distribution, times: float = 1.0) -> dict[str, float]:
+    low, high = distribution.interval
+    return {"effect": distribution.centre * times, "low": low * times, "high": high * times}
 
 
 def span(calendar: Calendar, start: int, stop: int) -> dict[str, Any]:

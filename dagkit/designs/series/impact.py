@@ -63,7 +63,7 @@ def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> 
     values = prepared.series.values
     tested = backtested(prepared.series, start, stop)
     forecast, observed = tested.forecast, values[start:]
-    law, positive = forecast.effect(observed), bool(values.min() >= 0)
+    distribution, positive = forecast.effect(observed), bool(values.min() >= 0)
 
     series = figures.series(calendar, start, values, np.append(forecast.history.fitted(), forecast.expected))
     (low, high), (least, most) = forecast.band(), forecast.running_band()
@@ -82,7 +82,7 @@ def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> 
         "period": calendar.period,
         **figures.span(calendar, start, stop),
         "history": start,
-        **figures.totals(law, stop - start, float(observed.sum()), positive=positive),
+        **figures.totals(distribution, stop - start, float(observed.sum()), positive=positive),
         "probability": max(rise, 1 - rise),
         "direction": "rise" if rise > 0.5 else "fall",
         "seasons": [*prepared.seasons, *["the holidays of earlier years"] * tested.holidays],
@@ -104,9 +104,9 @@ def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> 
     return Estimate(
         "impact",
         Estimand("treated", aggregate="sum"),
-        law.centre,
-        law.se,
-        *law.interval,
+        distribution.centre,
+        distribution.se,
+        *distribution.interval,
         adjusted=prepared.controls.nodes,
         assumes=(*plan.assumptions(donors=False), *_unseen_dates(campaign, prepared.series)),
         details=details,

@@ -32,9 +32,9 @@ from dagkit.progress import working
 from dagkit.results.diagnostic import plain
 from dagkit.tables.options import ReadOptions
 from dagkit_estimators.panel import diagnostics
+from dagkit_estimators.panel.distributions import Distribution
 from dagkit_estimators.panel.impact import backtested
 from dagkit_estimators.panel.inference import backtest, miss_in_time
-from dagkit_estimators.panel.laws import Law
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,9 +91,9 @@ def plan_test(model: Model, data: Any, given: Mapping[str, Any]) -> Power:
     window, excluded = (len(calendar) - periods, len(calendar)), set_aside(grid)
     everything = np.nansum(np.delete(grid.outcome[window[0] :], list(excluded), axis=1))
 
-    def proposal(units: list[int], law: Law) -> Proposal:
+    def proposal(units: list[int], distribution: Distribution) -> Proposal:
         observed, positive = grid.outcome[window[0] :, units].sum(), np.nanmin(grid.outcome) >= 0
-        totals = figures.totals(law, periods, float(observed), positive=bool(positive))
+        totals = figures.totals(distribution, periods, float(observed), positive=bool(positive))
         names = () if grid.national else tuple(grid.units[unit] for unit in units)
         share = float(observed / everything) if positive else None
         return Proposal(
@@ -108,9 +108,9 @@ def plan_test(model: Model, data: Any, given: Mapping[str, Any]) -> Power:
         )
         if campaign.untreated:
             pool = build_pool(method, campaign, plan, SyntheticOptions())
-            trial = pool.trial(treated, (campaign.start, campaign.stop))
-            refuse_poor_fit(pool, trial)
-            proposals = [proposal(treated, backtest(trial))]
+            fit = pool.fit(treated, (campaign.start, campaign.stop))
+            refuse_poor_fit(pool, fit)
+            proposals = [proposal(treated, backtest(fit))]
         else:
             method, series = "impact", impact.prepare(campaign, plan, ImpactOptions()).series
             forecast = backtested(series, campaign.start, campaign.stop).forecast
@@ -118,8 +118,8 @@ def plan_test(model: Model, data: Any, given: Mapping[str, Any]) -> Power:
     else:
         campaign = screened(Campaign(grid, {}, excluded, rehearsal=window), needed=True)
         candidates = len(campaign.untreated)
-        laws = _candidates(build_pool(method, campaign, plan, SyntheticOptions()))
-        proposals = [proposal([unit], law) for unit, law in laws.items()]
+        distributions = _candidates(build_pool(method, campaign, plan, SyntheticOptions()))
+        proposals = [proposal([unit], distribution) for unit, distribution in distributions.items()]
         proposals.sort(key=lambda each: each.lift or each.increment)
     history = (calendar.label(0), calendar.label(-1))
     noticed = (*grid.table.findings, *findings, *campaign.findings)
@@ -140,28 +140,28 @@ def _before_any_campaign(grid: Grid) -> tuple[Grid, list[Finding]]:
     return grid[: min(starts)], [Finding("earlier-campaign", "note", message, advice)]
 
 
-def _candidates(pool: Pool) -> dict[int, Law]:
+def _candidates(pool: Pool) -> dict[int, Distribution]:
     """Each promising unit as the only treated one, with all the others as donors."""
     campaign = pool.campaign
     if len(campaign.untreated) < 2:
         raise Refusal.of(
             "no-donors", "a test needs at least two units", "give `--treated all` for a national one"
         )
-    trials = {unit: pool.trial([unit], (campaign.start, campaign.stop)) for unit in campaign.untreated}
+    fits = {unit: pool.fit([unit], (campaign.start, campaign.stop)) for unit in campaign.untreated}
     with working("Trying each unit"):
-        if len(trials) > _SHORTLIST:
+        if len(fits) > _SHORTLIST:
             misses = {
-                unit: miss_in_time(trial) / (max(trial.baseline, 1e-300) if pool.positive else 1)
-                for unit, trial in trials.items()
+                unit: miss_in_time(fit) / (max(fit.baseline, 1e-300) if pool.positive else 1)
+                for unit, fit in fits.items()
             }
-            trials = {unit: trials[unit] for unit in sorted(misses, key=misses.__getitem__)[:_SHORTLIST]}
-        laws: dict[int, Law] = {
-            unit: backtest(trial)
-            for unit, trial in trials.items()
-            if diagnostics.quality(trial).verdict != "poor"
+            fits = {unit: fits[unit] for unit in sorted(misses, key=misses.__getitem__)[:_SHORTLIST]}
+        distributions: dict[int, Distribution] = {
+            unit: backtest(fit)
+            for unit, fit in fits.items()
+            if diagnostics.quality(fit).verdict != "poor"
         }
-    if not laws:
+    if not distributions:
         raise Refusal.of(
             "poor-fit", "no unit is followed by a blend of the others", "add units that are more alike"
         )
-    return laws
+    return distributions

@@ -12,9 +12,9 @@ from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding
 from dagkit.identify.campaign import CampaignPlan
 from dagkit_estimators.panel.classic import classic
+from dagkit_estimators.panel.fits import Panel, SyntheticFit
 from dagkit_estimators.panel.simplex import Floats
 from dagkit_estimators.panel.synthetic import Scale, difference_in_differences, synthetic_control
-from dagkit_estimators.panel.trial import Panel, Trial
 
 _LEAST_HISTORY = 6
 _LIKE_SIZE = 4
@@ -34,19 +34,19 @@ class Pool:
     predictors: tuple[str, ...]
     findings: tuple[Finding, ...]
 
-    def trial(self, treated: list[int], window: Window) -> Trial:
+    def fit(self, treated: list[int], window: Window) -> SyntheticFit:
         columns = np.searchsorted(self.units, treated)
         donors = np.searchsorted(
             self.units, [unit for unit in self.campaign.untreated if unit not in treated]
         )
-        return self.panel.trial(columns, donors, *window)
+        return self.panel.fit(columns, donors, *window)
 
     def name(self, column: int) -> str:
         return self.campaign.grid.units[self.units[column]]
 
-    def seen(self, trial: Trial) -> Floats:
+    def seen(self, fit: SyntheticFit) -> Floats:
         """The treated units' sum as the table has it."""
-        return np.asarray(self.observed[:, trial.treated].sum(axis=1))
+        return np.asarray(self.observed[:, fit.treated].sum(axis=1))
 
     @cached_property
     def positive(self) -> bool:
@@ -100,17 +100,17 @@ def build_pool(method: str, campaign: Campaign, plan: CampaignPlan, options: Syn
             pool, adjusted=adjusted, predictors=matched.names, findings=findings + matched.findings
         )
     if confounding.errors:
-        variants = tuple(Panel(values + error, panel.method) for error in confounding.errors)
-        panel = Panel(values, panel.method, variants)
+        variants = tuple(Panel(values + error, panel.estimator) for error in confounding.errors)
+        panel = Panel(values, panel.estimator, variants)
     return replace(pool, panel=panel)
 
 
 def _clearly_closer(rival: Pool, usual: Pool) -> bool:
     """Units may move by equal shares of their size or by equal amounts. Only the history can say which."""
     cohorts = usual.campaign.cohorts.items()
-    own, other = ([pool.trial(units, window) for window, units in cohorts] for pool in (usual, rival))
+    own, other = ([pool.fit(units, window) for window, units in cohorts] for pool in (usual, rival))
     return (
-        not all(trial.exact for trial in own)
-        and sum(trial.rmspe for trial in other) < _CLEARLY * sum(trial.rmspe for trial in own)
-        and sum(trial.held_out for trial in other) < _CLEARLY * sum(trial.held_out for trial in own)
+        not all(fit.exact for fit in own)
+        and sum(fit.rmspe for fit in other) < _CLEARLY * sum(fit.rmspe for fit in own)
+        and sum(fit.held_out for fit in other) < _CLEARLY * sum(fit.held_out for fit in own)
     )

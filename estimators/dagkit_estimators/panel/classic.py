@@ -3,20 +3,31 @@
 import numpy as np
 
 from dagkit_estimators.panel.simplex import Floats, Indices, simplex
-from dagkit_estimators.panel.synthetic import Fit, Fitter, Method, Scale, Scaled
+from dagkit_estimators.panel.synthetic import Blend, Estimator, Fitter, Scale, Scaled
 
 _LEAST = np.log(1e-6)  # importance of a predictor, against the greatest possible
 _TIE_BREAK = 1e-6  # of blends that match the predictors equally well, take the one that follows the outcome
 _STARTS = 10
 
 
-def classic(scale: Scale, predictors: Floats, outcomes: tuple[bool, ...]) -> Method:
-    """Match the mean of each predictor over its own window, as far as that lies before launch.
+def classic(scale: Scale, predictors: Floats, outcomes: tuple[bool, ...]) -> Estimator:
+    """The classic synthetic control, which matches the means of chosen predictors before launch.
 
-    `predictors` is predictors × periods × units, with NaN outside each window. Those marked in `outcomes`
-    are stretches of the outcome itself, and take its scale.
+    The weights w minimise ``Σₖ vₖ (aₖ - Σⱼ wⱼ bₖⱼ)²``, where aₖ is predictor k in the treated units and bₖⱼ
+    in donor j. The importances v are those whose weights follow the outcome best before launch.
 
-    Reference: Abadie and Gardeazabal (2003); Abadie, Diamond and Hainmueller (2010).
+    Parameters
+    ----------
+    scale
+        As for `synthetic_control`.
+    predictors
+        Predictors × periods × units, with NaN outside the window over which each is averaged.
+    outcomes
+        Which predictors are stretches of the outcome itself, and so take its scale.
+
+    References
+    ----------
+    Abadie and Gardeazabal (2003); Abadie, Diamond and Hainmueller (2010).
     """
 
     def prepare(values: Floats, before: Indices, after: Indices) -> Fitter:
@@ -27,13 +38,13 @@ def classic(scale: Scale, predictors: Floats, outcomes: tuple[bool, ...]) -> Met
         usable = known.sum(axis=1).min(axis=1) > 0
         means = np.where(known, cells, 0).sum(axis=1)[usable] / known.sum(axis=1)[usable]
 
-        def fit(treated: Indices, donors: Indices) -> Fit:
+        def fit(treated: Indices, donors: Indices) -> Blend:
             misses = past[:, donors] - scaled.target(past, treated)[:, None]
             if not usable.any():
                 return scaled.restore(treated, donors, simplex(misses))
             target = np.average(means[:, treated], axis=1, weights=scaled.sizes[treated])
-            spread = np.column_stack([means[:, donors], target]).std(axis=1, ddof=1)
-            gaps = (means[:, donors] - target[:, None]) / np.where(spread > 0, spread, 1)[:, None]
+            sd = np.column_stack([means[:, donors], target]).std(axis=1, ddof=1)
+            gaps = (means[:, donors] - target[:, None]) / np.where(sd > 0, sd, 1)[:, None]
             importance = np.zeros(len(predictors))
             weights, importance[usable] = _search(gaps, misses)
             return scaled.restore(treated, donors, weights, emphasis=importance)
@@ -65,9 +76,9 @@ def _search(gaps: Floats, misses: Floats) -> tuple[Floats, Floats]:
         return np.log(error), -importance * (gaps[:, used] @ adjoint) * (gaps @ weights) / error
 
     count = len(gaps)
-    trials = np.vstack([np.zeros(count), np.random.default_rng(0).uniform(_LEAST, 0, (10 * _STARTS, count))])
-    errors = [np.sum((misses @ simplex(system(np.exp(logs)))) ** 2) for logs in trials]
+    starts = np.vstack([np.zeros(count), np.random.default_rng(0).uniform(_LEAST, 0, (10 * _STARTS, count))])
+    errors = [np.sum((misses @ simplex(system(np.exp(logs)))) ** 2) for logs in starts]
     settings = {"jac": True, "bounds": [(_LEAST, 0)] * count, "options": {"maxfun": 40, "ftol": 1e-6}}
-    found = [minimize(loss, logs, **settings) for logs in trials[np.argsort(errors)[:_STARTS]]]
+    found = [minimize(loss, logs, **settings) for logs in starts[np.argsort(errors)[:_STARTS]]]
     importance = np.exp(min(found, key=lambda result: result.fun).x)
     return simplex(system(importance)), importance / importance.sum()

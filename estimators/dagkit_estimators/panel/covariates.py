@@ -19,12 +19,26 @@ class Explained:
 
 
 def explain(values: Floats, covariates: Floats, untreated: NDArray[np.bool_], start: int) -> Explained:
-    """Regress on the covariates (covariates × periods × units) within units and periods, on untreated cells.
+    """What the covariates added to each outcome, by regression with interactive fixed effects.
 
-    Each covariate enters twice, to add an amount and to add a share of the unit's level. A few principal
-    components of what is left absorb the trends and seasons that units follow to different degrees.
+    The model is ``y = x β + unit effect + period effect + loadings · factors + error``, fitted on untreated
+    cells. Each covariate enters twice, to add an amount and to add a share of the unit's level. The factors
+    are a few principal components, which absorb trends and seasons that units follow to different degrees.
 
-    Reference: Bai (2009), interactive fixed effects; Xu (2017) for fitting them on untreated cells only.
+    Parameters
+    ----------
+    values
+        Outcomes, as periods × units.
+    covariates
+        Covariates × periods × units.
+    untreated
+        Periods × units: the cells before each unit's launch.
+    start
+        The period of the first launch.
+
+    References
+    ----------
+    Bai (2009) for interactive fixed effects; Xu (2017) for fitting them on untreated cells only.
     """
     sizes = np.abs(values[:start]).mean(axis=0)
     sizes = np.where(sizes > 0, sizes, 1.0)
@@ -57,8 +71,9 @@ def explain(values: Floats, covariates: Floats, untreated: NDArray[np.bool_], st
 
 
 def _regress(cells: Floats) -> tuple[Floats, Floats, Floats]:
-    """The last layer on the shares and then the amounts: coefficients, inverse Gram matrix, ridge penalty.
+    """Regress the last layer on the others. Gives the coefficients, inverse Gram matrix and ridge penalty.
 
+    The first half of the layers add shares, and the second half amounts.
     A covariate that moved in a few units cannot show whether it adds a share or an amount, and least squares
     would give huge coefficients that cancel only there. So the amounts have a prior centred on zero, as wide
     as they would be if they did all the work.
@@ -79,11 +94,11 @@ def _meat(terms: Floats, residuals: Floats, cells: NDArray[np.bool_]) -> Floats:
 
     Clustering by unit would find no error at all in a covariate that moved in one unit.
     """
-    spreads = np.sqrt((residuals**2).sum(axis=0) / cells.sum(axis=0))
+    sds = np.sqrt((residuals**2).sum(axis=0) / cells.sum(axis=0))
     length = 2 * len(residuals)  # padded, so that the end does not wrap round to the start
-    standard = np.fft.fft(residuals / np.where(spreads > 0, spreads, 1), length, axis=0)
+    standard = np.fft.fft(residuals / np.where(sds > 0, sds, 1), length, axis=0)
     spectrum = (np.abs(standard) ** 2).sum(axis=1, keepdims=True) / cells.sum()
-    waves = (np.fft.fft(terms * spreads, length, axis=1) * np.sqrt(spectrum)).reshape(len(terms), -1)
+    waves = (np.fft.fft(terms * sds, length, axis=1) * np.sqrt(spectrum)).reshape(len(terms), -1)
     return np.asarray((waves @ waves.conj().T).real / length)
 
 

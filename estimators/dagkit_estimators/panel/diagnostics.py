@@ -1,4 +1,4 @@
-"""Whether a synthetic control deserves belief."""
+"""Diagnostics of a synthetic control: its fit before launch, its placebos, and its reliance on one donor."""
 
 from dataclasses import dataclass, replace
 from statistics import median
@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from dagkit_estimators.panel.trial import Trial, misfits, root_mean_square
+from dagkit_estimators.panel.fits import SyntheticFit, misfits, root_mean_square
 
 Verdict = Literal["good", "weak", "poor"]
 
@@ -15,31 +15,31 @@ _LEFT_OUT = 10
 
 @dataclass(frozen=True)
 class Quality:
-    """The fit before launch."""
+    """The fit before launch. RMSPE is the root mean squared prediction error."""
 
     rmspe: float
-    relative: float  # as a share of the outcome's size
-    typical: float  # the median gap, as such a share: a short dip does not move it
-    placebos: float  # that share for the middle placebo
-    persistence: float  # the misfit over its noise from one period to the next: 1 when it is all noise
-    unexplained: float  # the squared misfit, as a share of the outcome's variance
+    relative: float  # the RMSPE as a share of the outcome's size
+    typical: float  # the median absolute gap as a share of that size, which a short dip does not move
+    placebos: float  # the median of `typical` over the placebos
+    persistence: float  # the RMSPE over the gap's noise from period to period: 1 for white noise
+    unexplained: float  # the squared RMSPE as a share of the outcome's variance
     verdict: Verdict
 
 
-def quality(trial: Trial) -> Quality:
-    """A misfit that began only in the last stretch is just weak: the back-test allows for it."""
-    found = _quality(trial)
-    if found.verdict == "poor" and _quality(trial.false_launches[0]).verdict == "good":
+def quality(fit: SyntheticFit) -> Quality:
+    """How well the blend fits. A misfit that began just before launch is only weak: `backtest` covers it."""
+    found = _quality(fit)
+    if found.verdict == "poor" and _quality(fit.false_launches[0]).verdict == "good":
         return replace(found, verdict="weak")
     return found
 
 
-def _quality(trial: Trial) -> Quality:
-    """Noise only widens the interval. A fit is poor when it runs apart from the series, and far apart."""
-    rounding, typical = 1e-9 * trial.size, trial.typical
-    persistence = trial.rmspe / max(root_mean_square(np.diff(trial.before)) / 2**0.5, rounding)
-    unexplained = (trial.rmspe / max(float(trial.fit.observed[: trial.start].std()), rounding)) ** 2
-    others = [placebo.typical for placebo in trial.neighbours]
+def _quality(fit: SyntheticFit) -> Quality:
+    """A fit is poor when its gaps are both large and persistent. Noise alone only widens the interval."""
+    rounding, typical = 1e-9 * fit.size, fit.typical
+    persistence = fit.rmspe / max(root_mean_square(np.diff(fit.before)) / 2**0.5, rounding)
+    unexplained = (fit.rmspe / max(float(fit.blend.observed[: fit.start].std()), rounding)) ** 2
+    others = [placebo.typical for placebo in fit.neighbours]
     placebos = median(others) if others else np.inf
     matters, hopeless = typical > 0.05 or unexplained > 0.5, typical > 0.15 and unexplained > 0.5
     verdict: Verdict = "good"
@@ -47,20 +47,18 @@ def _quality(trial: Trial) -> Quality:
         verdict = "poor"
     elif persistence > 1.5 and matters and typical > 3 * placebos:
         verdict = "weak"
-    return Quality(
-        trial.rmspe, trial.rmspe / trial.size, typical, placebos, persistence, unexplained, verdict
-    )
+    return Quality(fit.rmspe, fit.rmspe / fit.size, typical, placebos, persistence, unexplained, verdict)
 
 
-def ratios(trials: list[Trial]) -> list[float]:
-    """The classic placebo statistic: the misfit after launch over the misfit before."""
-    return [root_mean_square(t.after) / float(miss) for t, miss in zip(trials, misfits(trials), strict=True)]
+def ratios(fits: list[SyntheticFit]) -> list[float]:
+    """The classic placebo statistic: the RMSPE after launch over the RMSPE before."""
+    return [root_mean_square(t.after) / float(miss) for t, miss in zip(fits, misfits(fits), strict=True)]
 
 
-def leave_one_out(trial: Trial) -> dict[int, float]:
+def leave_one_out(fit: SyntheticFit) -> dict[int, float]:
     """The effect without each of the heaviest donors."""
-    weights = trial.fit.weights
+    weights = fit.blend.weights
     heaviest = [at for at in np.argsort(-weights, kind="stable")[:_LEFT_OUT] if weights[at] > 0]
     if len(weights) < 2:
         return {}
-    return {int(trial.donors[at]): trial.without(trial.donors[at]).effect for at in heaviest}
+    return {int(fit.donors[at]): fit.without(fit.donors[at]).effect for at in heaviest}

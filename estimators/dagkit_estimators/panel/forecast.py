@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from dagkit_estimators.panel.laws import ALPHA, Mixture, Stated
+from dagkit_estimators.panel.distributions import ALPHA, Mixture, Summary
 from dagkit_estimators.panel.simplex import Floats, Indices
 from dagkit_estimators.panel.structural import Posterior
 
@@ -120,14 +120,14 @@ class Forecast:
         error = np.log(total / expected) if self.log else (total - expected) / len(observed)
         return float(self._whole.below(self._whole.mean + error)[0])
 
-    def effect(self, observed: Floats) -> Stated:
+    def effect(self, observed: Floats) -> Summary:
         """The mean increment per period."""
         whole, expected = self._whole, float(self.expected.mean())
         errors = np.array([whole.quantile(share)[0] for share in (1 - ALPHA / 2, ALPHA / 2)]) - whole.mean
         low, high = observed.mean() - (expected * np.exp(errors) if self.log else expected + errors)
         chance = self.chance_of_rise(observed)
         se = float(np.sqrt(whole.variance[0])) * (expected if self.log else 1)
-        return Stated(float(observed.mean()) - expected, (low, high), 2 * min(chance, 1 - chance), se)
+        return Summary(float(observed.mean()) - expected, (low, high), 2 * min(chance, 1 - chance), se)
 
     @cached_property
     def _whole(self) -> Mixture:
@@ -138,16 +138,16 @@ class Forecast:
     def widened(self, factor: float) -> "Forecast":
         """The same expected values, less sure by this factor."""
 
-        def stretch(law: Mixture, shift: float = 0) -> Mixture:
-            centres = law.mean + shift + factor * (law.centres - law.mean)
-            return replace(law, centres=centres, scales=factor * law.scales)
+        def stretch(distribution: Mixture, shift: float = 0) -> Mixture:
+            centres = distribution.mean + shift + factor * (distribution.centres - distribution.mean)
+            return replace(distribution, centres=centres, scales=factor * distribution.scales)
 
         shift = (1 - factor**2) * self._uplift if self.log else 0
         return replace(self, points=stretch(self.points, shift), averages=stretch(self.averages, shift))
 
 
 def forecast(series: Series, start: int, stop: int) -> Forecast:
-    """Fit on the periods before `start`, and predict those from there up to `stop`."""
+    """Blend on the periods before `start`, and predict those from there up to `stop`."""
     history = History.of(series, start, stop, log=bool(series.log))
     if series.log is None and series.values[:start].min() > 0 and series.values[start:stop].sum() > 0:
         logged = History.of(series, start, stop, log=True)

@@ -63,7 +63,7 @@ def find_surge(gaps: Floats, residuals: Floats, phases: Indices) -> Surge | None
     rest = np.delete(gaps, np.s_[first:past])
     height = float(gaps[first:past].mean() - rest.mean())
     seen = np.isin(phases[len(residuals) :][first:past], phases[: len(residuals)]).all()
-    sudden = jump > _STANDS_OUT * _spread(np.diff(residuals))
+    sudden = jump > _STANDS_OUT * _robust_sd(np.diff(residuals))
     alone = height * np.sign(gaps.mean()) > _STANDS_OUT * rest.std()
     return Surge(first, past, height) if sudden and alone and not seen and len(rest) >= past - first else None
 
@@ -74,11 +74,11 @@ def _spikes(residuals: Floats, year: int) -> Floats:
     around = np.lib.stride_tricks.sliding_window_view(np.pad(residuals, reach, "reflect"), 2 * reach + 1)
     bumps = residuals - np.partition(around, reach, axis=1)[:, reach]
     # A steady climb is its own median, which leaves only its steps to show the noise.
-    noise = max(_spread(bumps), _spread(np.diff(residuals)) / 2**0.5)
+    noise = max(_robust_sd(bumps), _robust_sd(np.diff(residuals)) / 2**0.5)
     return np.where(np.abs(bumps) > _STANDS_OUT * noise, bumps, 0)
 
 
-def _spread(values: Floats) -> float:
+def _robust_sd(values: Floats) -> float:
     """The standard deviation of normal noise, whatever the largest fifth of the values are."""
     rank = len(values) * 4 // 5
     return float(np.partition(np.abs(values), rank)[rank]) / 1.28

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtri, ndtri
 
+from dagkit_estimators.panel.distributions import ALPHA, Summary
 from dagkit_estimators.panel.extrapolation import Departure, find_departure
 from dagkit_estimators.panel.forecast import Forecast, Series, forecast, least_history
 from dagkit_estimators.panel.holidays import Holidays, Surge, find_holidays, find_surge
-from dagkit_estimators.panel.laws import ALPHA, Stated
 from dagkit_estimators.panel.simplex import Floats
 
 _FALSE_LAUNCHES = 3
@@ -18,7 +18,7 @@ _SURPRISE = 1.5  # standard errors
 @dataclass(frozen=True)
 class Backtested:
     forecast: Forecast
-    false_launches: dict[tuple[int, int], Stated]  # by first period and the one past the last, latest first
+    false_launches: dict[tuple[int, int], Summary]  # by first period and the one past the last, latest first
     widening: float  # already in the forecast
     holidays: bool  # spikes that come back each year are part of the forecast
     anniversary: bool  # the campaign's dates stood out before, and the intervals allow for a repeat
@@ -48,8 +48,8 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
         (launch, launch + length): forecast(series, launch, launch + length)
         for launch in range(start - length, earliest - 1, -length)[:_FALSE_LAUNCHES]
     }
-    laws = {window: past.effect(series.values[slice(*window)]) for window, past in earlier.items()}
-    inflation = _inflation([*laws.values()])
+    distributions = {window: past.effect(series.values[slice(*window)]) for window, past in earlier.items()}
+    inflation = _inflation([*distributions.values()])
     if last := earlier.get((start - length, start)):
         eve = _gaps(last, series.values[start - length : start])[length // 2 :].mean()
         if (excess := eve**2 - _SURPRISE**2 * last.averages.variance[-1]) > 0:
@@ -69,14 +69,25 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
     anniversary = holidays.unconfirmed and bool(unsure > inflation / 2)
     departure = departure if untried > inflation + unsure else None
     learned = bool(holidays.shape.any())
-    return Backtested(final.widened(widening), laws, widening, learned, anniversary, surge, departure)
+    return Backtested(
+        final.widened(widening), distributions, widening, learned, anniversary, surge, departure
+    )
 
 
-def _inflation(laws: list[Stated]) -> float:
+def _inflation(distributions: list[Summary]) -> float:
     """How many times too small the variance was at the false launches; 1 if chance explains their misses."""
-    if not laws or sum(ndtri(max(law.p_value / 2, 1e-300)) ** 2 for law in laws) <= chdtri(len(laws), ALPHA):
+    if not distributions or sum(
+        ndtri(max(distribution.p_value / 2, 1e-300)) ** 2 for distribution in distributions
+    ) <= chdtri(len(distributions), ALPHA):
         return 1.0
-    return max(float(np.mean([(law.centre / (law.se or np.inf)) ** 2 for law in laws])), 1.0)
+    return max(
+        float(
+            np.mean(
+                [(distribution.centre / (distribution.se or np.inf)) ** 2 for distribution in distributions]
+            )
+        ),
+        1.0,
+    )
 
 
 def _gaps(expected: Forecast, observed: Floats) -> Floats:

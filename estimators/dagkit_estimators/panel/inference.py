@@ -1,102 +1,129 @@
-"""Four ways to say how sure a synthetic control is. Each gives the law of the mean increment per period."""
+"""Four kinds of inference for a synthetic control, each about the mean increment per period."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from dagkit_estimators.panel.laws import ALPHA, Law, Ranks, Stated, Student
+from dagkit_estimators.panel.distributions import ALPHA, Distribution, PlaceboRanks, StudentT, Summary
+from dagkit_estimators.panel.fits import SyntheticFit, misfits, root_mean_square
 from dagkit_estimators.panel.simplex import Floats
-from dagkit_estimators.panel.trial import Trial, misfits, root_mean_square
 
 _BLOCKS = 3
 # A few false launches are steadied by the placebos; this much was enough in simulation.
 _BORROWED_DF = 12
 
 
-def backtest(trial: Trial) -> Student:
-    """Measure the error where the effect is known to be zero, in space and in time.
+def backtest(fit: SyntheticFit) -> StudentT:
+    """The estimate's error, measured where the effect is known to be zero: in space and in time.
 
-    Placebos show the campaign's own periods, but for other units; each is rescaled by its misses before
-    launch to those of the treated. False launches show how far this very fit misses, but a short history
-    holds few, and none shows a shock that came with the campaign. So they can only raise the variance,
-    halfway to their own. A gap that was open on the eve of launch may stay or close, so half of it is added
-    to the standard error, in quadrature.
+    Parameters
+    ----------
+    fit
+        The synthetic control for one launch.
+
+    Returns
+    -------
+    StudentT
+        With variance ``max(S, (S + T) / 2) + (e / 2)²``. `S` is the mean squared effect in placebo units,
+        each rescaled by its error before launch to that of the treated units. `T` is the mean squared
+        effect at false launches, and `e` the mean gap just before launch.
+
+    Notes
+    -----
+    This is dagkit's own method. Placebos show the campaign's own periods, but for other units. False
+    launches show how far this very fit misses, but a short history holds few, and none shows a shock that
+    came with the campaign, so they may only raise the variance. A gap that was open just before launch may
+    stay or close, so half of it counts as error.
     """
-    launches = trial.false_launches
+    launches = fit.false_launches
     length = launches[0].stop - launches[0].start
-    variance, df = miss_in_time(trial) ** 2, (launches[0].stop - launches[-1].start) / length
-    if ratios := [placebo.effect / _noise(placebo) for placebo in trial.neighbours if _noise(placebo) > 0]:
-        in_space = (_noise(trial) * root_mean_square(ratios)) ** 2
+    variance, df = miss_in_time(fit) ** 2, (launches[0].stop - launches[-1].start) / length
+    if ratios := [placebo.effect / _noise(placebo) for placebo in fit.neighbours if _noise(placebo) > 0]:
+        in_space = (_noise(fit) * root_mean_square(ratios)) ** 2
         variance, df = max(in_space, (in_space + variance) / 2), df + min(len(ratios) - 1, _BORROWED_DF)
     eve = launches[0].after[length // 2 :].mean()
     # Rounding error is no effect, even in data without noise.
-    floor = 1e-9 * abs(trial.baseline)
-    return Student(trial.effect, max(float(np.sqrt(variance + eve**2 / 4)), floor), df)
+    floor = 1e-9 * abs(fit.baseline)
+    return StudentT(fit.effect, max(float(np.sqrt(variance + eve**2 / 4)), floor), df)
 
 
-def _noise(trial: Trial) -> float:
-    """The fitted miss flatters a unit with many donors, and the held-out one rests on few periods."""
-    return trial.rmspe + trial.held_out
+def _noise(fit: SyntheticFit) -> float:
+    """The RMSPE in and out of sample, added: the first is too small, and the second is noisy."""
+    return fit.rmspe + fit.held_out
 
 
-def miss_in_time(trial: Trial) -> float:
+def miss_in_time(fit: SyntheticFit) -> float:
     """The typical error at false launches. A series that has grown since will miss by more."""
-    positive = trial.fit.counterfactual[: trial.stop].min() > 0
+    positive = fit.blend.counterfactual[: fit.stop].min() > 0
     return root_mean_square(
         [
-            launch.effect * (trial.baseline / launch.baseline if positive and launch.baseline > 0 else 1)
-            for launch in trial.false_launches
+            launch.effect * (fit.baseline / launch.baseline if positive and launch.baseline > 0 else 1)
+            for launch in fit.false_launches
         ]
     )
 
 
-def ttest(trial: Trial) -> Student:
-    """Hold out each of three blocks before launch in turn, and subtract the gap in it from the gap after.
+def ttest(fit: SyntheticFit) -> StudentT:
+    """The cross-fitted t-test, which also corrects the estimate's bias.
 
-    Reference: Chernozhukov, Wüthrich and Zhu, "A t-test for synthetic controls".
+    Each of K = 3 blocks of r periods before launch is held out in turn, and the mean gap in it is subtracted
+    from the mean gap in the T periods after launch. The estimate is the mean of those K differences. Its
+    standard error is ``sd × sqrt(1 / K + r / T)``, with K - 1 degrees of freedom.
+
+    References
+    ----------
+    Chernozhukov, Wüthrich and Zhu (2018), "A t-test for synthetic controls".
     """
-    after = np.arange(trial.start, trial.stop)
-    length = min(trial.start // _BLOCKS, len(after))
+    after = np.arange(fit.start, fit.stop)
+    length = min(fit.start // _BLOCKS, len(after))
     effects = []
-    for block in np.arange(trial.start - _BLOCKS * length, trial.start).reshape(_BLOCKS, length):
-        fitter = trial.panel.method(trial.panel.values, np.setdiff1d(np.arange(trial.start), block), after)
-        gaps = fitter(trial.treated, trial.donors).gaps
+    for block in np.arange(fit.start - _BLOCKS * length, fit.start).reshape(_BLOCKS, length):
+        fitter = fit.panel.estimator(fit.panel.values, np.setdiff1d(np.arange(fit.start), block), after)
+        gaps = fitter(fit.treated, fit.donors).gaps
         effects.append(gaps[after].mean() - gaps[block].mean())
     se = np.sqrt(1 / _BLOCKS + length / len(after)) * np.std(effects, ddof=1)
-    return Student(float(np.mean(effects)), float(se), _BLOCKS - 1)
+    return StudentT(float(np.mean(effects)), float(se), _BLOCKS - 1)
 
 
-def placebo(trial: Trial) -> Ranks:
-    """Rank the mean gap, in units of the misfit before launch, among those of every donor.
+def placebo(fit: SyntheticFit) -> PlaceboRanks:
+    """Permutation inference: the rank of ``|mean gap| / RMSPE before launch`` among those of the donors.
 
-    Reference: Abadie, Diamond and Hainmueller (2010); Firpo and Possebom (2018) for the inversion.
+    References
+    ----------
+    Abadie, Diamond and Hainmueller (2010) for placebos; Firpo and Possebom (2018) for inverting the test.
     """
-    others = trial.placebos
-    scales = misfits([trial, *others])
-    return Ranks(trial.effect, np.array([other.effect for other in others]) * scales[0] / scales[1:])
+    others = fit.placebos
+    scales = misfits([fit, *others])
+    return PlaceboRanks(fit.effect, np.array([other.effect for other in others]) * scales[0] / scales[1:])
 
 
-def conformal(trial: Trial) -> Stated:
-    """The constant effects that, once removed, leave the campaign like any other run of its length.
+def conformal(fit: SyntheticFit) -> Summary:
+    """Conformal inference for a constant effect, with moving-block permutations.
 
-    Reference: Chernozhukov, Wüthrich and Zhu (2021), with moving blocks and the mean gap as the statistic.
+    A supposed effect is subtracted, and the blend is refitted on all periods. The p-value is the share of
+    cyclic runs of the campaign's length whose absolute summed gap is at least the campaign's. The interval
+    holds the effects that are not rejected.
+
+    References
+    ----------
+    Chernozhukov, Wüthrich and Zhu (2021).
     """
-    periods, length = np.arange(trial.stop), trial.stop - trial.start
-    sizes = np.abs(trial.panel.values[: trial.start, trial.treated]).mean(axis=0)
+    periods, length = np.arange(fit.stop), fit.stop - fit.start
+    sizes = np.abs(fit.panel.values[: fit.start, fit.treated]).mean(axis=0)
 
     def p_value(effect: float) -> float:
-        values = trial.panel.values[: trial.stop].copy()
-        values[trial.start :, trial.treated] -= effect * sizes / sizes.sum()
-        gaps = trial.panel.method(values, periods, periods[trial.start :])(trial.treated, trial.donors).gaps
+        values = fit.panel.values[: fit.stop].copy()
+        values[fit.start :, fit.treated] -= effect * sizes / sizes.sum()
+        gaps = fit.panel.estimator(values, periods, periods[fit.start :])(fit.treated, fit.donors).gaps
         running = np.cumsum(np.concatenate([[0], gaps, gaps[: length - 1]]))
         runs = np.abs(running[length:] - running[:-length])
-        return float(np.mean(runs >= runs[trial.start]))
+        return float(np.mean(runs >= runs[fit.start]))
 
     def end(direction: int) -> float:
-        inside, step = trial.effect, direction * max(trial.held_out, 1e-9 * abs(trial.baseline)) / 4
+        inside, step = fit.effect, direction * max(fit.held_out, 1e-9 * abs(fit.baseline)) / 4
         # Zero is tried itself, so that the interval holds it exactly when the p-value says so.
-        towards_zero = direction * trial.effect < 0
+        towards_zero = direction * fit.effect < 0
         if towards_zero and at_zero > ALPHA:
             inside = 0.0
         for _ in range(24):
@@ -109,7 +136,7 @@ def conformal(trial: Trial) -> Stated:
         return direction * np.inf
 
     at_zero = p_value(0)
-    return Stated(trial.effect, (end(-1), end(1)), at_zero)
+    return Summary(fit.effect, (end(-1), end(1)), at_zero)
 
 
 def _bisect(accepts: Callable[[float], bool], inside: float, outside: float) -> float:
@@ -119,7 +146,7 @@ def _bisect(accepts: Callable[[float], bool], inside: float, outside: float) -> 
     return inside
 
 
-INFERENCE: dict[str, Callable[[Trial], Law]] = {
+INFERENCE: dict[str, Callable[[SyntheticFit], Distribution]] = {
     "backtest": backtest,
     "ttest": ttest,
     "placebo": placebo,
@@ -127,33 +154,41 @@ INFERENCE: dict[str, Callable[[Trial], Law]] = {
 }
 
 
-def combined(trials: Sequence[Trial], laws: Sequence[Law], weights: Floats) -> Law:
-    """The law of a weighted sum over launches. A Student law takes in the confounders' regression too."""
-    law = _summed(trials, laws, weights)
-    if isinstance(law, Student):
-        return replace(law, se=float(np.hypot(law.se, regression_error(trials, weights))))
-    return law
+def combined(
+    fits: Sequence[SyntheticFit], distributions: Sequence[Distribution], weights: Floats
+) -> Distribution:
+    """The distribution of a weighted sum over launches. Only `StudentT` includes `regression_error`."""
+    distribution = _summed(fits, distributions, weights)
+    if isinstance(distribution, StudentT):
+        return replace(distribution, se=float(np.hypot(distribution.se, regression_error(fits, weights))))
+    return distribution
 
 
-def regression_error(trials: Sequence[Trial], weights: Floats) -> float:
+def regression_error(fits: Sequence[SyntheticFit], weights: Floats) -> float:
     """The standard error that comes from estimating what confounders added. All launches share it."""
-    return float(np.linalg.norm(weights @ np.array([trial.swings for trial in trials])))
+    return float(np.linalg.norm(weights @ np.array([fit.confounder_errors for fit in fits])))
 
 
-def _summed(trials: Sequence[Trial], laws: Sequence[Law], weights: Floats) -> Law:
+def _summed(
+    fits: Sequence[SyntheticFit], distributions: Sequence[Distribution], weights: Floats
+) -> Distribution:
     """Launches share their donors, and so some of their error."""
-    if len(laws) == 1 and weights[0] == 1:
-        return laws[0]
-    centre = float(weights @ [law.centre for law in laws])
-    ranks = [law for law in laws if isinstance(law, Ranks)]
+    if len(distributions) == 1 and weights[0] == 1:
+        return distributions[0]
+    centre = float(weights @ [distribution.centre for distribution in distributions])
+    ranks = [distribution for distribution in distributions if isinstance(distribution, PlaceboRanks)]
     if ranks:  # each donor stands in for every launch at once
-        return Ranks(centre, weights @ np.array([law.errors for law in ranks]))
-    students = [law for law in laws if isinstance(law, Student)]
-    if len(students) < len(laws):
+        return PlaceboRanks(centre, weights @ np.array([distribution.errors for distribution in ranks]))
+    students = [distribution for distribution in distributions if isinstance(distribution, StudentT)]
+    if len(students) < len(distributions):
         raise ValueError("conformal inference needs a single launch")
-    scales = weights * [law.se for law in students]
-    shared = min(trial.start for trial in trials)
-    gaps = np.array([trial.before[:shared] for trial in trials])
+    scales = weights * [distribution.se for distribution in students]
+    shared = min(fit.start for fit in fits)
+    gaps = np.array([fit.before[:shared] for fit in fits])
     gaps /= np.maximum(np.linalg.norm(gaps, axis=1, keepdims=True), 1e-300)
-    correlations = np.maximum(gaps @ gaps.T, np.eye(len(laws)))
-    return Student(centre, float(np.sqrt(scales @ correlations @ scales)), min(law.df for law in students))
+    correlations = np.maximum(gaps @ gaps.T, np.eye(len(distributions)))
+    return StudentT(
+        centre,
+        float(np.sqrt(scales @ correlations @ scales)),
+        min(distribution.df for distribution in students),
+    )

@@ -17,7 +17,7 @@ from typing import Self
 
 import numpy as np
 
-from dagkit_estimators.panel.laws import Mixture
+from dagkit_estimators.panel.distributions import Mixture
 from dagkit_estimators.panel.simplex import Floats
 
 _RHOS = np.array([0, 0.2, 0.4, 0.55, 0.7, 0.8, 0.9, 0.96])

@@ -1,6 +1,6 @@
 """Synthetic control and synthetic difference in differences.
 
-A method is prepared once for a table and a choice of periods, and then fits any units on any donors.
+An estimator is prepared once for a table and a choice of periods, and then fits any units on any donors.
 Placebos, back-tests and cross-fitting all rerun that same fit on other units or other periods.
 """
 
@@ -17,7 +17,9 @@ Scale = Literal["mean", "z", "none"]
 
 
 @dataclass(frozen=True)
-class Fit:
+class Blend:
+    """A weighted average of donors, beside the treated units that it stands in for."""
+
     weights: Floats  # one for each donor
     observed: Floats  # the treated units' sum, in every period
     counterfactual: Floats
@@ -28,8 +30,9 @@ class Fit:
         return self.observed - self.counterfactual
 
 
-Fitter = Callable[[Indices, Indices], Fit]  # (treated units, donors)
-Method = Callable[[Floats, Indices, Indices], Fitter]  # (periods × units, periods to fit, periods to predict)
+Fitter = Callable[[Indices, Indices], Blend]  # (treated units, donors)
+# Takes the outcomes as periods × units, the periods to fit and the periods to predict.
+Estimator = Callable[[Floats, Indices, Indices], Fitter]
 
 
 class Scaled:
@@ -66,24 +69,35 @@ class Scaled:
         weights: Floats,
         shift: float = 0,
         emphasis: Floats | None = None,
-    ) -> Fit:
+    ) -> Blend:
         used = weights > 0
         blend = self.values[:, donors[used]] @ weights[used] + shift
         counterfactual = self.centres[treated].sum() + self.size(treated) * blend
-        return Fit(weights, self.raw[:, treated].sum(axis=1), counterfactual, emphasis)
+        return Blend(weights, self.raw[:, treated].sum(axis=1), counterfactual, emphasis)
 
 
-def synthetic_control(scale: Scale) -> Method:
+def synthetic_control(scale: Scale) -> Estimator:
     """The blend of donors that follows the treated units most closely before launch.
 
-    Reference: Abadie, Diamond and Hainmueller (2010), with every period before launch as a predictor.
+    The weights w minimise ``Σₜ (yₜ - Σⱼ wⱼ xⱼₜ)²`` over the periods before launch, with ``w ≥ 0`` and
+    ``Σ w = 1``, where y is the treated series and xⱼ that of donor j.
+
+    Parameters
+    ----------
+    scale
+        How each series is rescaled first: by its mean before launch, to z-scores, or not at all.
+
+    References
+    ----------
+    With `scale="none"`, Abadie, Diamond and Hainmueller (2010), with the outcome in every period before
+    launch as the predictors. The rescaling is dagkit's own.
     """
 
     def prepare(values: Floats, before: Indices, after: Indices) -> Fitter:
         scaled = Scaled(values, before, scale)
         past = _shortened(scaled.values[before])
 
-        def fit(treated: Indices, donors: Indices) -> Fit:
+        def fit(treated: Indices, donors: Indices) -> Blend:
             weights = simplex(past[:, donors] - scaled.target(past, treated)[:, None])
             return scaled.restore(treated, donors, weights)
 
@@ -92,10 +106,22 @@ def synthetic_control(scale: Scale) -> Method:
     return prepare
 
 
-def difference_in_differences(scale: Scale) -> Method:
+def difference_in_differences(scale: Scale) -> Estimator:
     """Synthetic difference in differences: weights on donors and on periods, each with an intercept.
 
-    Reference: Arkhangelsky, Athey, Hirshberg, Imbens and Wager (2021).
+    The donors' weights are those of a synthetic control with an intercept and a ridge penalty of
+    ``sqrt(N T₁) σ² T₀``, for N treated units, T₀ periods before launch and T₁ after, and the variance σ² of
+    the donors' first differences. The periods' weights make the donors' past predict their mean after
+    launch. The effect is the mean gap after launch, minus the weighted gap before.
+
+    Parameters
+    ----------
+    scale
+        As for `synthetic_control`. The published estimator has `scale="none"`.
+
+    References
+    ----------
+    Arkhangelsky, Athey, Hirshberg, Imbens and Wager (2021).
     """
 
     def prepare(values: Floats, before: Indices, after: Indices) -> Fitter:
@@ -104,7 +130,7 @@ def difference_in_differences(scale: Scale) -> Method:
         centred, steps = _shortened(past - past.mean(axis=0)), np.diff(past, axis=0)
         sums, squares = steps.sum(axis=0), (steps**2).sum(axis=0)
 
-        def fit(treated: Indices, donors: Indices) -> Fit:
+        def fit(treated: Indices, donors: Indices) -> Blend:
             count = len(steps) * len(donors)
             noise = (squares[donors].sum() - sums[donors].sum() ** 2 / count) / (count - 1)
             ridge = np.sqrt(len(treated) * len(after)) * max(noise, 0) * len(before)

@@ -1,4 +1,4 @@
-"""What is known of an effect. Each kind gives its interval and its p-value from the same distribution."""
+"""Sampling distributions of an estimate. Each gives an interval and a p-value that agree with each other."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,9 @@ POWER = 0.8
 _CLOSE = 4e-3  # in normal scores; a last Newton step squares it
 
 
-class Law(Protocol):
+class Distribution(Protocol):
+    """The sampling distribution of an estimate, which is its `centre`."""
+
     @property
     def centre(self) -> float: ...
     @property
@@ -26,7 +28,7 @@ class Law(Protocol):
 
 
 @dataclass(frozen=True)
-class Student:
+class StudentT:
     centre: float
     se: float
     df: float
@@ -44,7 +46,7 @@ class Student:
 
 
 @dataclass(frozen=True)
-class Ranks:
+class PlaceboRanks:
     """An estimate whose error is as likely to take any rank among the placebos' errors."""
 
     centre: float
@@ -63,8 +65,8 @@ class Ranks:
 
 
 @dataclass(frozen=True)
-class Stated:
-    """The figures themselves, where they come from inverting a test or transforming another law."""
+class Summary:
+    """An interval and a p-value with no closed form behind them, as from inverting a test."""
 
     centre: float
     interval: tuple[float, float]
@@ -93,7 +95,7 @@ class Mixture:
         return np.asarray(self.weights @ stdtr(self.df, (values - self.centres) / self.scales))
 
     def quantile(self, share: float) -> Floats:
-        """By Newton's method on the normal score, which is nearly straight, within the components' range."""
+        """Each quantity's quantile, by Newton's method on the probit scale, safeguarded by bisection."""
         reach = stdtrit(self.df, share)
         own = self.centres + self.scales * reach
         low, high = own.min(axis=0), own.max(axis=0)
@@ -116,8 +118,8 @@ class Mixture:
         return np.asarray(values)
 
 
-def detectable(law: Law) -> float:
-    """The smallest effect that the interval would tell from zero four times in five."""
-    df = law.df if isinstance(law, Student) else np.inf
-    low, high = law.interval
+def detectable(distribution: Distribution) -> float:
+    """The minimum detectable effect, at 80% power in a two-sided 5% test."""
+    df = distribution.df if isinstance(distribution, StudentT) else np.inf
+    low, high = distribution.interval
     return float((high - low) / 2 * (1 + stdtrit(df, POWER) / stdtrit(df, 1 - ALPHA / 2)))
