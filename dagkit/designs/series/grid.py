@@ -91,7 +91,7 @@ class Grid:
             elif values.dtype.kind == "M":
                 found[column] = self._spread((values - np.nanmin(values)) / np.timedelta64(1, "s"))
             else:
-                found[column] = self._robust_sd(values)
+                found[column] = self._spread(values)
         return found
 
     def _spread(self, numbers: Floats) -> Floats:

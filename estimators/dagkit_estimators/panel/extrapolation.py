@@ -37,11 +37,11 @@ def find_departure(series: Series, start: int, gaps: Floats, variance: float) ->
         size = 1 if series.log else np.abs(series.values[:start]).mean()
         paths, novelty = np.column_stack([paths, _AT_PEAK * size * series.peak]), np.append(novelty, 1)
     moves = paths[start:] - paths[start - window : start].mean(axis=0)
-    shifts, spreads = moves.mean(axis=0), moves.var(axis=0)
+    shifts, variances = moves.mean(axis=0), moves.var(axis=0)
     if len(moves) > 2:  # a control's jitter is no part of a season, and would flatten the slope
-        spreads -= np.minimum(np.diff(moves, axis=0).var(axis=0), spreads) / 2
+        variances -= np.minimum(np.diff(moves, axis=0).var(axis=0), variances) / 2
     # Each slope has a standard normal prior. Noise that lingers disturbs it no more than it does a mean.
-    totals = variance + spreads
+    totals = variance + variances
     slopes = gaps @ (moves - shifts) / len(gaps) / totals
     doubts = (novelty * shifts) ** 2 * (slopes**2 + variance / totals)
     if not doubts.any():
@@ -63,8 +63,8 @@ def _controls(series: Series, start: int, window: int) -> tuple[Floats, Floats]:
     for at in np.flatnonzero(beyond):  # nor is a price or a flag that only stays longer at a known value
         beyond[at] *= not {*raw[start:, at]} <= {*raw[:start, at]}
     past = np.log(series.values[:start]) if series.log else series.values[:start]
-    spread = _unexplained(past, terms[:start], start).std()
-    return _PER_DEVIATION * spread * controls, np.minimum(beyond / _CLEAR, 1)
+    sd = _unexplained(past, terms[:start], start).std()
+    return _PER_DEVIATION * sd * controls, np.minimum(beyond / _CLEAR, 1)
 
 
 def _unexplained(columns: Floats, terms: Floats, start: int) -> Floats:

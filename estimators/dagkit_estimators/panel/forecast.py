@@ -26,18 +26,18 @@ class Series:
     seasons: Floats
     log: bool | None = None  # None: when logarithms fit the history clearly better
     trend: bool | None = None  # None: when the history shows one
-    required: int = 0  # the first so many controls always enter as they are
+    required: int = 0  # how many of the controls, from the first, are confounders and never condensed
     phases: Indices | None = None  # each period's place in the year
     peak: Floats | None = None  # from 0 to 1, a season that the dates suggest and the history lacks
 
 
 @dataclass(frozen=True)
-class History:
+class FittedHistory:
     """The model fitted before launch, to the outcome or its logarithm, standardised."""
 
     posterior: Posterior
     centre: float
-    spread: float
+    sd: float
     log: bool
     condensed: bool  # the controls were replaced by their principal components
     sloped: bool  # the last regressor is time
@@ -48,30 +48,26 @@ class History:
         if log:
             positive = controls.min(axis=0) > 0
             values, controls[:, positive] = np.log(values), np.log(controls[:, positive])
-        centre, spread = values.mean(), values.std() or 1.0
+        centre, sd = values.mean(), values.std() or 1.0
         optional, condensed = _controls(controls[:, series.required :], start)
         columns = [series.seasons[:stop], controls[:, : series.required], optional, np.arange(stop)]
         regressors, sloped = _independent(np.column_stack(columns), start)
-        table = np.column_stack([regressors, np.append((values - centre) / spread, np.zeros(stop - start))])
-        return cls(Posterior.of(table, start), centre, spread, log, condensed, sloped)
+        table = np.column_stack([regressors, np.append((values - centre) / sd, np.zeros(stop - start))])
+        return cls(Posterior.of(table, start), centre, sd, log, condensed, sloped)
 
     @property
     def evidence(self) -> float:
         """The log likelihood, comparable between the two scales."""
-        return float(
-            self.posterior.evidence - self.posterior.df * (np.log(self.spread) + self.centre * self.log)
-        )
+        return float(self.posterior.evidence - self.posterior.df * (np.log(self.sd) + self.centre * self.log))
 
     @property
     def residuals(self) -> Floats:
-        return self.spread * self.posterior.residuals
+        return self.sd * self.posterior.residuals
 
     def fitted(self) -> Floats:
         """Each period's prediction from those before it, in the outcome's units."""
         posterior = self.posterior
-        values = self.centre + self.spread * (
-            posterior.table[: posterior.start, -1] - posterior.innovations()
-        )
+        values = self.centre + self.sd * (posterior.table[: posterior.start, -1] - posterior.innovations())
         return np.exp(values) if self.log else values
 
 
@@ -79,7 +75,7 @@ class History:
 class Forecast:
     """The series without the campaign, on the model's scale."""
 
-    history: History
+    history: FittedHistory
     points: Mixture
     averages: Mixture  # from launch up to each period
     shares: Floats  # each period's weight in those averages
@@ -95,8 +91,8 @@ class Forecast:
     @property
     def _uplift(self) -> float:
         """On the log scale, a sum of exponentials exceeds the exponential of the average by this, in logs."""
-        spread = np.average(self.points.variance, weights=self.shares) - self.averages.variance[-1]
-        return float(spread) / 2
+        excess = np.average(self.points.variance, weights=self.shares) - self.averages.variance[-1]
+        return float(excess) / 2
 
     @cached_property
     def expected(self) -> Floats:
@@ -136,26 +132,30 @@ class Forecast:
         )
 
     def widened(self, factor: float) -> "Forecast":
-        """The same expected values, less sure by this factor."""
+        """The same expected values, with intervals that are `factor` times as wide."""
 
-        def stretch(distribution: Mixture, shift: float = 0) -> Mixture:
-            centres = distribution.mean + shift + factor * (distribution.centres - distribution.mean)
-            return replace(distribution, centres=centres, scales=factor * distribution.scales)
+        def stretch(mixture: Mixture, shift: float = 0) -> Mixture:
+            centres = mixture.mean + shift + factor * (mixture.centres - mixture.mean)
+            return replace(mixture, centres=centres, scales=factor * mixture.scales)
 
         shift = (1 - factor**2) * self._uplift if self.log else 0
         return replace(self, points=stretch(self.points, shift), averages=stretch(self.averages, shift))
 
 
 def forecast(series: Series, start: int, stop: int) -> Forecast:
-    """Blend on the periods before `start`, and predict those from there up to `stop`."""
-    history = History.of(series, start, stop, log=bool(series.log))
+    """Fit the structural model on the periods before `start`, and predict those from there up to `stop`.
+
+    Unless the series says otherwise, logarithms are used when they raise the log likelihood by 3, and a
+    linear trend when it is 1.5 standard errors from zero. `structural` has the model and its source.
+    """
+    history = FittedHistory.of(series, start, stop, log=bool(series.log))
     if series.log is None and series.values[:start].min() > 0 and series.values[start:stop].sum() > 0:
-        logged = History.of(series, start, stop, log=True)
+        logged = FittedHistory.of(series, start, stop, log=True)
         history = logged if logged.evidence > history.evidence + _CLEARLY else history
     wanted = abs(history.posterior.last_score) > _EVIDENT if series.trend is None else series.trend
     if history.sloped and not wanted:
         history = replace(history, posterior=history.posterior.without_last(), sloped=False)
-    return Forecast(history, *history.posterior.predict(history.centre, history.spread, log=history.log))
+    return Forecast(history, *history.posterior.predict(history.centre, history.sd, log=history.log))
 
 
 def least_history(series: Series) -> int:
@@ -168,8 +168,8 @@ def _controls(controls: Floats, start: int) -> tuple[Floats, bool]:
     room = max(start // _PERIODS_PER_CONTROL, 1)
     if controls.shape[1] <= max(room, _COMPONENTS):
         return controls, False
-    spread = controls[:start].std(axis=0)
-    standard = (controls - controls[:start].mean(axis=0)) / np.where(spread > 0, spread, np.inf)
+    sd = controls[:start].std(axis=0)
+    standard = (controls - controls[:start].mean(axis=0)) / np.where(sd > 0, sd, np.inf)
     directions = np.linalg.svd(standard[:start], full_matrices=False)[2]
     return standard @ directions[:_COMPONENTS].T, True
 

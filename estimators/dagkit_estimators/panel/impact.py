@@ -1,4 +1,4 @@
-"""Causal Impact's forecast, with intervals as wide as its record before launch calls for."""
+"""Causal Impact's forecast, with intervals that are checked against its errors before launch."""
 
 from dataclasses import dataclass, replace
 
@@ -27,12 +27,26 @@ class Backtested:
 
 
 def backtested(series: Series, start: int, stop: int) -> Backtested:
-    """The forecast, after the same analysis of the last stretches before launch, each from earlier data only.
+    """Forecast a series without the campaign, and widen the intervals by what the history leaves in doubt.
 
-    When those miss by more than chance explains, the intervals widen by as much as they were too narrow.
-    The level follows a dip or a surge on the eve of launch; if that was a surprise it may pass, so it widens
-    the intervals too. So does a spike that may be a holiday, in the campaign or on its dates a year before,
-    and so does a season that the history lacks.
+    Parameters
+    ----------
+    series
+        The outcome, with its control series and seasonal terms.
+    start, stop
+        The campaign's first period, and the one past its last.
+
+    Notes
+    -----
+    The widening is dagkit's own. The same forecast is made at up to three false launches, each from earlier
+    data only. If those miss by more than chance explains, the variance is multiplied by their mean squared
+    z-score. To that is added the square of whatever else could pass for an effect: a jump just before
+    launch, a move on the campaign's dates in an earlier year, and a season that the history lacks. If a
+    short spike in the campaign may be a holiday, the interval also holds the effect without it.
+
+    References
+    ----------
+    Brodersen, Gallusser, Koehler, Remy and Scott (2015) for the approach.
     """
     final = forecast(series, start, stop)
     series = replace(series, log=final.log)
@@ -48,8 +62,8 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
         (launch, launch + length): forecast(series, launch, launch + length)
         for launch in range(start - length, earliest - 1, -length)[:_FALSE_LAUNCHES]
     }
-    distributions = {window: past.effect(series.values[slice(*window)]) for window, past in earlier.items()}
-    inflation = _inflation([*distributions.values()])
+    misses = {window: past.effect(series.values[slice(*window)]) for window, past in earlier.items()}
+    inflation = _inflation([*misses.values()])
     if last := earlier.get((start - length, start)):
         eve = _gaps(last, series.values[start - length : start])[length // 2 :].mean()
         if (excess := eve**2 - _SURPRISE**2 * last.averages.variance[-1]) > 0:
@@ -69,23 +83,17 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
     anniversary = holidays.unconfirmed and bool(unsure > inflation / 2)
     departure = departure if untried > inflation + unsure else None
     learned = bool(holidays.shape.any())
-    return Backtested(
-        final.widened(widening), distributions, widening, learned, anniversary, surge, departure
-    )
+    return Backtested(final.widened(widening), misses, widening, learned, anniversary, surge, departure)
 
 
-def _inflation(distributions: list[Summary]) -> float:
+def _inflation(misses: list[Summary]) -> float:
     """How many times too small the variance was at the false launches; 1 if chance explains their misses."""
-    if not distributions or sum(
-        ndtri(max(distribution.p_value / 2, 1e-300)) ** 2 for distribution in distributions
-    ) <= chdtri(len(distributions), ALPHA):
+    if not misses or sum(ndtri(max(miss.p_value / 2, 1e-300)) ** 2 for miss in misses) <= chdtri(
+        len(misses), ALPHA
+    ):
         return 1.0
     return max(
-        float(
-            np.mean(
-                [(distribution.centre / (distribution.se or np.inf)) ** 2 for distribution in distributions]
-            )
-        ),
+        float(np.mean([(miss.centre / (miss.se or np.inf)) ** 2 for miss in misses])),
         1.0,
     )
 

@@ -32,7 +32,7 @@ _CACHED = 60_000  # numbers in an array that stays in the processor's cache
 
 @dataclass(frozen=True)
 class Posterior:
-    """The last column of a table on the others. Arrays have a row for each point of the grid."""
+    """The posterior for a table's last column, regressed on the others. Arrays have a row per grid point."""
 
     table: Floats  # periods × columns, with the periods to predict at the end
     start: int  # the first of those
@@ -121,9 +121,10 @@ class Posterior:
             errors.append(error)
         return np.array(errors)
 
-    def predict(self, centre: float, spread: float, *, log: bool) -> tuple[Mixture, Mixture, Floats]:
-        """`centre + spread * column`: in each later period, its running average, and the average's weights.
+    def predict(self, centre: float, sd: float, *, log: bool) -> tuple[Mixture, Mixture, Floats]:
+        """The forecast of each later period, that of the running average, and the weights in that average.
 
+        `centre` and `sd` undo the standardising of the outcome.
         Logarithms are weighted by their exponentials, so that the average stands for their sum.
         """
         table, start = self.table, self.start
@@ -136,8 +137,8 @@ class Posterior:
         carried = rho * (table[start - 1] - table[start - 2]) + beside * self.edges[kept]
         surprises = table[start:] - table[start - 1] - responses[:, :, None] * carried[:, None]
         loadings = surprises[:, :, :-1] @ np.linalg.inv(factors[:, :-1, :-1]).transpose(0, 2, 1)
-        centres = centre + spread * ((loadings @ factors[:, -1, :-1, None])[:, :, 0] - surprises[:, :, -1])
-        sigmas = spread * factors[:, -1, -1:] / np.sqrt(self.df)
+        centres = centre + sd * ((loadings @ factors[:, -1, :-1, None])[:, :, 0] - surprises[:, :, -1])
+        sigmas = sd * factors[:, -1, -1:] / np.sqrt(self.df)
 
         shares = np.exp(weights @ centres - centre) if log else np.ones(len(table) - start)
         counts = shares.cumsum()
