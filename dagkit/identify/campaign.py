@@ -1,15 +1,15 @@
 """What the graph says of a campaign over time.
 
 A counterfactual is built from other series: untreated units, and the nodes admitted here. A node is admitted
-unless the campaign causes it or it opens a collider path. A hidden confounder cannot be adjusted for, but the
-design stands in for that, so it becomes an assumption to state and no reason to refuse.
+unless the campaign causes it or it opens a collider path. A hidden confounder cannot be adjusted for. The
+design assumes that the other series track it, so it is stated as an assumption and not refused.
 """
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dagkit.errors import InputError
+from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
 from dagkit.graph.paths import Path, Tree
@@ -17,6 +17,13 @@ from dagkit.graph.separation import connected, open_path
 from dagkit.identify.assumptions import Hidden
 from dagkit.identify.plan import make_plan
 from dagkit.identify.question import Question
+from dagkit.keywords import flag
+
+SEASON = "season"  # what `assume_no` calls the time of year, which is a hidden cause of every series
+
+
+class Donors:
+    """What a synthetic control needs: units that the campaign did not reach."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class CampaignPlan:
     left_out: Mapping[str, str]  # node -> why, with the path
     tracked: Mapping[str, str]  # hidden confounder -> the back-door path that it leaves open
     findings: tuple[Finding, ...]
+    no_season: bool = False  # the user has assumed the season away
 
     @property
     def identified(self) -> bool:
@@ -61,11 +69,21 @@ class CampaignPlan:
         }
 
 
+def accepted_plan(model: Model) -> CampaignPlan:
+    """The plan, or a refusal if the graph allows no estimate."""
+    plan = campaign_plan(model)
+    if not plan.identified:
+        raise Refusal(*(finding for finding in plan.findings if finding.severity == "error"))
+    return plan
+
+
 def campaign_plan(model: Model) -> CampaignPlan:
     question = Question.of(model)
     if len(model.treatments) > 1 or len(model.outcomes) > 1:
         message = "a campaign is measured for one treatment and one outcome at a time"
-        raise InputError.of("no-question", message, "choose them with `--treatment` and `--outcome`")
+        raise InputError.of(
+            "no-question", message, f"choose them with {flag('treatment')} and {flag('outcome')}"
+        )
     graph = model.graph
     # The design itself compares within a unit and within a period.
     design = frozenset(node for node in (model.unit, model.time) if node and node in graph) - question.hidden
@@ -122,7 +140,9 @@ def _ruled_out(model: Model, question: Question, candidates: frozenset[str]) -> 
         elif node in model.spillover:
             reasons[node] = "`spillover:` says that the campaign may reach it"
         elif node not in informative:
-            reasons[node] = f"the graph gives it no bearing of its own on `{model.outcomes[0]}`"
+            reasons[node] = (
+                f"in the graph it tells nothing about `{model.outcomes[0]}` but through the campaign"
+            )
     return reasons
 
 

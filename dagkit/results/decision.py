@@ -14,7 +14,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self, get_args
 
 from dagkit.errors import InputError, Refusal
-from dagkit.options import option
+from dagkit.findings import listing
+from dagkit.keywords import flag
+from dagkit.options import declared, option
 from dagkit.results.diagnostic import Diagnostic
 from dagkit.results.estimate import Estimate
 from dagkit.results.interval import Interval
@@ -62,7 +64,7 @@ class Prices:
             raise InputError.of(
                 "bad-option",
                 f"`{outcome}` is yes or no, not money, so there is no revenue for `margin` to be a share of",
-                "add `--worth` with the revenue from one yes",
+                f"add {flag('worth')} with the revenue from one yes",
             )
         return cls(worth, options.margin, options.cost)
 
@@ -105,6 +107,13 @@ class Increment(Diagnostic):
     """The effect summed over the programme, from a method that has its own interval for that total."""
 
     increment: Interval
+
+
+@dataclass(frozen=True)
+class Caveats(Diagnostic):
+    """Assumptions that the table cannot confirm, and that the answer and the verdict must both state."""
+
+    caveats: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -291,7 +300,7 @@ def _credible(estimates: Sequence[Estimate]) -> list[Estimate]:
         raise Refusal.of(
             "no-decision",
             "no method here gives the treatment's total effect, so there is nothing to put a price on",
-            "leave out `--method`, or else leave out `--margin`, `--cost`, `--worth` and `--currency`",
+            f"leave out {flag('method')}, or else {listing(map(flag, declared(DecisionOptions)))}",
         )
     return [causal[0], *(estimate for estimate in causal[1:] if estimate.bounded)]
 

@@ -35,12 +35,12 @@ class Calendar:
                 ((times // 100 - 1970) * 12 + times % 100 - 1).astype(int).astype("M8[M]").astype("M8[us]")
             )
             dated = True
-        gaps = np.diff(times) / _DAY if dated else np.diff(times)
-        usual = float(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else 1.0
+        lengths = np.diff(times) / _DAY if dated else np.diff(times)
+        usual = float(np.quantile(lengths, 0.5, method="lower")) if len(lengths) else 1.0
         period = _period(usual) if dated else "year" if usual == 1 and 1500 < times[0] < 2500 else "period"
-        moves = np.rint(gaps / usual)
+        moves = np.rint(lengths / usual)
         # A year's first or last week may be cut short; a second stamp within one period may not.
-        uneven = gaps < 1 if period == "week" else (moves < 1) | (np.abs(gaps / usual - moves) > 0.25)
+        uneven = lengths < 1 if period == "week" else (moves < 1) | (np.abs(lengths / usual - moves) > 0.25)
         calendar = cls(times, np.append(0, np.maximum(moves, 1).cumsum()).astype(np.intp), period, order)
         if uneven.any():
             at = int(uneven.argmax())
@@ -63,7 +63,7 @@ class Calendar:
 
     @cached_property
     def labels(self) -> list[str]:
-        return self._spelt(self.times)
+        return self._written(self.times)
 
     def label(self, index: int) -> str:
         return self.labels[index]
@@ -71,7 +71,7 @@ class Calendar:
     def count(self, periods: int) -> str:
         return f"{periods:,} {self.period}{'s' * (periods != 1)}"
 
-    def _spelt(self, times: NDArray[Any]) -> list[str]:
+    def _written(self, times: NDArray[Any]) -> list[str]:
         if not self.dated:
             return [f"{time:.12g}" for time in times]
         whole = (self.times == self.times.astype("M8[D]")).all() or self.period in ("day", "week")
@@ -81,7 +81,7 @@ class Calendar:
     def missing(self, start: int, stop: int) -> tuple[int, str]:
         """How many periods have no row between these positions, and the first of them.
 
-        A weekday that the table never has is no gap: some businesses close at weekends.
+        A weekday that the table never has is not missing: some businesses close at weekends.
         """
         part = self[max(start, 0) : stop]
         moves = np.diff(part.steps)
@@ -90,14 +90,14 @@ class Calendar:
             week = np.isin(np.arange(7), self._weekdays).tolist()
             skipped = np.busday_count(days[:-1] + _DAY, days[1:], weekmask=week)
             first = np.busday_offset(days[:-1] + _DAY, 0, roll="forward", weekmask=week)[skipped > 0]
-            return int(skipped.sum()), "".join(self._spelt(first[:1]))
+            return int(skipped.sum()), "".join(self._written(first[:1]))
         if not (moves > 1).any():
             return 0, ""
         at = int((moves > 1).argmax())
         ends = part.times[at : at + 2]
         if self.dated and self.period in _MONTHS_IN:
             ends = ends.astype("M8[M]")
-        return int((moves - 1).sum()), self._spelt(ends[:1] + (ends[1] - ends[0]) / moves[at])[0]
+        return int((moves - 1).sum()), self._written(ends[:1] + (ends[1] - ends[0]) / moves[at])[0]
 
     @property
     def _weekdays(self) -> Indices:
@@ -180,20 +180,20 @@ class Calendar:
         year = _IN_A_YEAR.get(self.period)
         return np.asarray((self.steps - self.steps[start] + 0.5) % year, np.intp) if year else None
 
-    def unseen(self, start: int) -> bool:
-        """Whether most dates from `start` on are at a time of year that the earlier ones lack."""
-        phases = self.phases(start)
-        return phases is not None and bool(np.isin(phases[start:], phases[:start]).mean() < 0.5)
+    def has_year(self, history: int) -> bool:
+        """Whether this many periods, from the first, span a whole year and so hold every season."""
+        year = _IN_A_YEAR.get(self.period, np.inf)
+        return bool(self.steps[history - 1] - self.steps[0] + 1 >= 0.99 * year)
 
     def christmas(self, start: int, *, seen: bool) -> Floats | None:
-        """The shopping season, if the periods from `start` meet it and the earlier ones have or have not.
+        """The Christmas shopping season, if the campaign meets it. `seen` says whether the history must too.
 
         It builds from 0 on 1 November to 1 on 20 December, and ends in a week: too sharp for yearly waves.
         """
         if not self.dated or self.period not in ("day", "week"):
             return None
         season = np.interp((self.times - self.times.astype("M8[Y]")) / _DAY, (304, 353, 360), (0, 1, 0))
-        known = bool(season[:start].any()) and not self.unseen(start)
+        known = bool(season[:start].any()) and self.has_year(start)
         return season if season[start - 1 :].any() and known == seen else None
 
     @staticmethod

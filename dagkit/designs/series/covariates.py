@@ -9,6 +9,7 @@ from dagkit.designs.series.launches import Campaign
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.identify.campaign import CampaignPlan
+from dagkit.keywords import flag
 from dagkit_estimators.panel.covariates import explain
 from dagkit_estimators.panel.simplex import Floats
 
@@ -16,33 +17,44 @@ _OUTCOME_STRETCHES = 3
 
 
 @dataclass(frozen=True)
-class Used:
+class Controls:
     nodes: tuple[str, ...]
-    values: Floats
-    findings: tuple[Finding, ...] = ()
-    required: int = 0  # the first so many columns are confounders
-    errors: tuple[Floats, ...] = ()  # where `values` is estimated: independent errors, each of typical size
-    owners: tuple[str, ...] = ()  # the node behind each control series
+    values: Floats  # periods × series
+    owners: tuple[str, ...]  # the node behind each series
+    required: int  # how many series, from the first, are confounders
+    findings: tuple[Finding, ...]
 
 
-def control_series(campaign: Campaign, plan: CampaignPlan) -> Used:
-    """Periods × controls: each admitted node, averaged over the treated units."""
-    grid, start, treated = campaign.grid, campaign.start, sorted(campaign.windows)
+@dataclass(frozen=True)
+class Confounding:
+    nodes: tuple[str, ...]
+    shifts: Floats  # periods × units: what those nodes added to the outcome
+    errors: tuple[Floats, ...]  # independent errors in `shifts`, each the size of one standard error
+    findings: tuple[Finding, ...]  # one for each confounder that could not be taken out
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        return tuple(finding.nodes[0] for finding in self.findings)
+
+
+def control_series(campaign: Campaign, plan: CampaignPlan) -> Controls:
+    """Each admitted node, averaged over the treated units."""
+    grid, start, treated = campaign.grid, campaign.start, campaign.treated
     causes = grid.model.graph.ancestors(grid.model.outcomes)
     owners, columns, findings = [], [np.empty((len(grid.calendar), 0))], []
     required = 0
     for node in sorted(plan.controls, key=lambda node: node not in plan.confounders):
         layers = np.array([*grid.layers(node).values()]).reshape(-1, *grid.outcome.shape)
         series = layers[:, :, treated].mean(axis=2).T
-        gaps = np.isnan(series).any(axis=1)
+        empty = np.isnan(series).any(axis=1)
         novel = (series[start:] != series[0])[:, (series[:start] == series[0]).all(axis=0)].any(axis=1)
-        if gaps.any():
-            message = f"`{node}` has no value on {grid.calendar.label(int(gaps.argmax()))}"
+        if empty.any():
+            message = f"`{node}` has no value on {grid.calendar.label(int(empty.argmax()))}"
             if node in plan.confounders:
                 raise Refusal.of(
-                    "panel-gap", f"{message}, and it is a confounder", "fill the gaps", nodes=(node,)
+                    "panel-gap", f"{message}, and it is a confounder", "fill it in", nodes=(node,)
                 )
-            findings.append(Finding("panel-gap", "warning", f"{message}, so it is no control", nodes=(node,)))
+            findings.append(Finding("panel-gap", "warning", f"{message}, so it is left out", nodes=(node,)))
         elif novel.any() and node in causes:
             raise _inseparable(campaign, node, start + int(novel.argmax()))
         elif np.ptp(series[:start], axis=0).any():
@@ -50,10 +62,10 @@ def control_series(campaign: Campaign, plan: CampaignPlan) -> Used:
             columns.append(series)
             required += series.shape[1] * (node in plan.confounders)
     nodes = grid.model.graph.sorted(set(owners))
-    return Used(nodes, np.hstack(columns), tuple(findings), required, owners=tuple(owners))
+    return Controls(nodes, np.hstack(columns), tuple(owners), required, tuple(findings))
 
 
-def confounding(campaign: Campaign, plan: CampaignPlan, values: Floats, units: list[int]) -> Used:
+def confounding(campaign: Campaign, plan: CampaignPlan, values: Floats, units: list[int]) -> Confounding:
     """What the confounders that change over time added to each of these units' outcomes.
 
     Donors stand in for a confounder that is fixed in each unit, or the same in all of them.
@@ -77,12 +89,12 @@ def confounding(campaign: Campaign, plan: CampaignPlan, values: Floats, units: l
         advice = "if it changed at launch in the treated units alone, give its value for every unit and date"
         findings.append(Finding("confounder-assumed", "warning", message, advice, nodes=(node,)))
     if not layers:
-        return Used((), np.zeros_like(values), tuple(findings))
+        return Confounding((), np.zeros_like(values), (), tuple(findings))
     launches = [campaign.windows.get(unit, (len(values), 0))[0] for unit in units]
     explained = explain(values, np.array(layers), np.arange(len(values))[:, None] < launches, campaign.start)
     if len(explained.unlearnt):
         raise _inseparable(campaign, owners[explained.unlearnt[0]], None)
-    return Used(tuple(dict.fromkeys(owners)), explained.shifts, tuple(findings), errors=explained.errors)
+    return Confounding(tuple(dict.fromkeys(owners)), explained.shifts, explained.errors, tuple(findings))
 
 
 def _inseparable(campaign: Campaign, node: str, period: int | None) -> Refusal:
@@ -92,7 +104,7 @@ def _inseparable(campaign: Campaign, node: str, period: int | None) -> Refusal:
         "changes-with-campaign",
         f"`{node}` changes only during the campaign{when}, so its effect on `{model.outcomes[0]}`"
         f" cannot be told from that of `{model.treatments[0]}`",
-        f"add history in which `{node}` varies, set `--end` before it changes,"
+        f"add history in which `{node}` varies, set {flag('end')} before it changes,"
         " or take it out of the graph to measure the two together",
         nodes=(node,),
     )
@@ -121,7 +133,7 @@ def predictors(
         if node != outcome and node not in plan.controls:
             why = plan.left_out.get(node, "it is not an observed covariate")
             findings[node] = Finding(
-                "predictor-left-out", "warning", f"`{node}` is no predictor: {why}", nodes=(node,)
+                "predictor-left-out", "warning", f"`{node}` cannot be a predictor: {why}", nodes=(node,)
             )
             continue
         ends = dict.fromkeys(grid.calendar.label(at) for at in (first, past - 1))

@@ -1,89 +1,71 @@
-"""The figures that every campaign method reports, from the distribution of its increment."""
+"""The figures that every campaign method reports, from the sampling distribution of its increment."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from dagkit.designs.series.calendar import Calendar
-from dagkit.results.estimate import Estimate
+from dagkit.designs.series.launches import Campaign
+from dagkit.designs.series.results import FalseLaunch, Launch, Totals
+from dagkit.results.estimate import Procedure
+from dagkit.results.interval import Interval
 from dagkit_estimators.panel.distributions import Distribution, detectable
 from dagkit_estimators.panel.simplex import Floats
 
-if TYPE_CHECKING:
-    import pandas as pd
+
+def interval(distribution: Distribution) -> Interval:
+    return Interval(distribution.centre, *distribution.interval)
 
 
 def lift(increment: float, observed: float) -> float:
     """The increment as a share of what would have happened anyway."""
+    if increment == -math.inf:
+        return -1.0
     return increment / (observed - increment) if increment < observed else math.inf
 
 
-def totals(distribution: Distribution, periods: int, observed: float, *, positive: bool) -> dict[str, Any]:
-    """`distribution` times `periods` is the total increment. A lift needs an outcome that is never negative."""
-    increment, (low, high) = distribution.centre * periods, (end * periods for end in distribution.interval)
-    baseline = observed - increment
-    relative = positive and baseline > 0
-    return {
-        "observed": observed,
-        "baseline": baseline,
-        "increment": {"effect": increment, "low": low, "high": high},
-        "lift": {
-            "effect": lift(increment, observed),
-            "low": lift(low, observed) if math.isfinite(low) else -1.0,
-            "high": lift(high, observed),
-        }
-        if relative
-        else None,
-        "p_value": distribution.p_value,
-        "detectable_increment": detectable(distribution) * periods,
-        "detectable_lift": detectable(distribution) * periods / baseline if relative else None,
-    }
+def totals(mean: Distribution, periods: int, observed: float, *, positive: bool) -> Totals:
+    """The campaign's totals, from its `mean` increment per period."""
+    increment, least = interval(mean).scaled(periods), detectable(mean) * periods
+    baseline = observed - increment.effect
+    if not positive or baseline <= 0:
+        return Totals(increment, observed, baseline, None, mean.p_value, least, None)
+    lifts = Interval(*(lift(end, observed) for end in (increment.effect, increment.low, increment.high)))
+    return Totals(increment, observed, baseline, lifts, mean.p_value, least, least / baseline)
 
 
-def bounded(distribution: Distribution, times: float = 1.0) -> dict[str, float]:
-    low, high = distribution.interval
-    return {"effect": distribution.centre * times, "low": low * times, "high": high * times}
+def dates(calendar: Calendar, start: int, stop: int) -> tuple[str, str, int]:
+    return calendar.label(start), calendar.label(stop - 1), stop - start
 
 
-def span(calendar: Calendar, start: int, stop: int) -> dict[str, Any]:
-    return {"start": calendar.label(start), "end": calendar.label(stop - 1), "periods": stop - start}
-
-
-def series(calendar: Calendar, start: int, observed: Floats, counterfactual: Floats) -> dict[str, Any]:
-    """Period by period, as columns. What belongs to the campaign alone is NaN before it."""
-    gaps = observed - counterfactual
-    return {
+def launch(
+    campaign: Campaign,
+    procedure: Procedure,
+    false_launches: Sequence[FalseLaunch],
+    observed: Floats,
+    counterfactual: Floats,
+    **limits: Floats,
+) -> Launch:
+    """`limits` are further columns of the series, which begin at launch."""
+    calendar, start, gaps = campaign.grid.calendar, campaign.start, observed - counterfactual
+    series: dict[str, list[Any]] = {
         "time": calendar.labels,
         "observed": observed.tolist(),
         "counterfactual": counterfactual.tolist(),
         "gap": gaps.tolist(),
-        "cumulative": since_launch(gaps[start:].cumsum(), start),
     }
-
-
-def since_launch(values: Floats, start: int) -> list[float]:
-    return [*[np.nan] * start, *values.tolist()]
-
-
-def by_period(calendar: Calendar, columns: Mapping[str, Any]) -> dict[str, Any]:
-    """The series as arrays, in which `time` holds real dates or numbers."""
-    return {name: calendar.times if name == "time" else np.array(values) for name, values in columns.items()}
-
-
-@dataclass(frozen=True)
-class Frame:
-    """Builds one of an estimate's tables. The charts take its arrays, because pandas is slow to load."""
-
-    arrays: Callable[[], dict[str, Any]]
-
-    def __call__(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self.arrays())
-
-
-def arrays(estimate: Estimate, table: str) -> dict[str, Any]:
-    return cast(Frame, estimate.tables[table]).arrays()
+    for name, values in {"cumulative": gaps[start:].cumsum(), **limits}.items():
+        series[name] = [np.nan] * start + values.tolist()
+    return Launch(
+        *dates(calendar, start, campaign.stop),
+        treated=() if campaign.grid.national else tuple(campaign.names(campaign.treated)),
+        period=calendar.period,
+        history=start,
+        donors=len(campaign.untreated),
+        false_launches=tuple(false_launches),
+        series=series,
+        citations=tuple(map(str, procedure.references)),
+        times=calendar.times,
+    )

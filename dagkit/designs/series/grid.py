@@ -1,15 +1,17 @@
 """A long or a wide table as a grid of periods by units."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dagkit.data.declared import declared_numbers
 from dagkit.designs.series.calendar import Calendar
 from dagkit.errors import InputError
 from dagkit.findings import Finding, ticked
+from dagkit.graph.attributes import UNKNOWN, Attributes
 from dagkit.graph.model import Model
 from dagkit.graph.names import suggest
 from dagkit.identify.campaign import CampaignPlan
@@ -27,7 +29,7 @@ _MOST_LABELS = 50
 
 @dataclass(frozen=True)
 class Grid:
-    """Each array is periods × units, with NaN for a gap. A national series has one unit."""
+    """Each array is periods × units, with NaN for a missing value. A national series has one unit."""
 
     model: Model
     calendar: Calendar
@@ -76,25 +78,39 @@ class Grid:
     def layers(self, node: str) -> dict[str, Floats]:
         """A node as numbers: a layer for each column, or for each label of a category but the first."""
         self.require(node)
-        found = {}
+        found, about = {}, self.model.about(node)
         for column in self.model.columns_of(node):
             values = self.columns[column]
             if isinstance(values, Coded):
                 if len(values.levels) > _MOST_LABELS:
                     message = f"`{column}` has {len(values.levels):,} labels, too many for a control"
                     raise InputError.of("bad-column", message, f"group them into at most {_MOST_LABELS}")
-                names = values.levels.to_pylist()
-                for label in sorted(names)[1:]:
-                    found[f"{column} = {label}"] = self._spread(
-                        _marked(values.codes, [n == label for n in names])
-                    )
+                names = _declared_labels(values.levels.to_pylist(), about)
+                for label in sorted({*filter(None, names)})[1:]:
+                    found[f"{column} = {label}"] = self._laid_out(_marked(values.codes, names, label.__eq__))
             elif values.dtype.kind == "M":
-                found[column] = self._spread((values - np.nanmin(values)) / np.timedelta64(1, "s"))
+                found[column] = self._laid_out((values - np.nanmin(values)) / np.timedelta64(1, "s"))
             else:
-                found[column] = self._spread(values)
+                found[column] = declared_numbers(node, about, self._laid_out(values))
         return found
 
-    def _spread(self, numbers: Floats) -> Floats:
+    def numbers(self, node: str, units: list[int]) -> Floats:
+        """Periods × series: those of a node's columns that hold numbers, in each of these units."""
+        layers = self.layers(node)
+        numeric = [column for column in self.model.columns_of(node) if _is_number(self.columns[column])]
+        return np.hstack([np.empty((len(self.calendar), 0)), *(layers[name][:, units] for name in numeric)])
+
+    def with_unknown(self, node: str, codes: tuple[str, ...]) -> Self:
+        """The grid as it would be if the graph also listed these codes under the node's `missing=`."""
+        about = self.model.about(node)
+        about = replace(about, missing=(*(about.missing or ()), *codes))
+        grid = replace(self, model=replace(self.model, attributes={**self.model.attributes, node: about}))
+        if node in self.model.outcomes:
+            return replace(grid, outcome=declared_numbers(node, Attributes(missing=codes), self.outcome))
+        return grid
+
+    def _laid_out(self, numbers: Floats) -> Floats:
+        """A column of the table as periods × units."""
         period, unit = self.cells
         whole = np.full((period.max() + 1, len(self.units)), np.nan)
         whole[period, unit] = numbers[:, None] if self.wide else numbers
@@ -125,9 +141,9 @@ def read_grid(plan: CampaignPlan, data: Any, options: ReadOptions, *, units_name
     if wide:
         series = _numeric(columns, series, table)
     long = bool(model.unit and not wide)
-    gaps = {model.time: np.isnan(columns[model.time])}
-    gaps |= {model.unit: columns[model.unit].codes < 0} if model.unit and long else {}
-    for key, empty in gaps.items():
+    blanks = {model.time: np.isnan(columns[model.time])}
+    blanks |= {model.unit: columns[model.unit].codes < 0} if model.unit and long else {}
+    for key, empty in blanks.items():
         if empty.any():
             message = f"`{key}` is empty in {table.where(rows[empty.argmax()])}"
             raise InputError.of("panel-gap", message, "fill it in, or delete the row")
@@ -153,9 +169,11 @@ def read_grid(plan: CampaignPlan, data: Any, options: ReadOptions, *, units_name
     if wide:
         values = np.column_stack([columns[name] for name in names])[np.argsort(period)]
     else:
-        values = grid._spread(columns[outcome])
-    on = grid._spread(_running(columns[treatment], model)) if table.has(treatment) else None
-    return replace(grid, outcome=values, treatment=on)
+        values = grid._laid_out(columns[outcome])
+    on = grid._laid_out(_running(columns[treatment], model)) if table.has(treatment) else None
+    return replace(
+        grid, outcome=declared_numbers(outcome, model.about(model.outcomes[0]), values), treatment=on
+    )
 
 
 def _in_order(column: Coded) -> tuple[list[str], NDArray[np.intp]]:
@@ -167,9 +185,19 @@ def _in_order(column: Coded) -> tuple[list[str], NDArray[np.intp]]:
     return [levels[at] for at in used], places[column.codes]
 
 
-def _marked(codes: NDArray[Any], marks: Sequence[bool]) -> Floats:
-    """Each row's mark as 1 or 0, and NaN for a gap."""
-    return np.asarray(np.take([*marks, np.nan], codes))
+def _declared_labels(found: list[str], about: Attributes) -> list[str | None]:
+    """What each label means, with None for a missing value. The last entry is for an empty cell."""
+    known = [
+        None if any(labels.same(label, code) for code in about.missing or ()) else label for label in found
+    ]
+    if about.blank in (None, UNKNOWN):
+        return [*known, None]
+    return [*known, next((label for label in found if labels.same(label, about.blank)), about.blank)]
+
+
+def _marked(codes: NDArray[Any], names: Sequence[str | None], test: Callable[[str], bool]) -> Floats:
+    """1 in the rows whose label passes the test, 0 in the others, and NaN where it is missing."""
+    return np.array([np.nan if name is None else test(name) for name in names], float)[codes]
 
 
 def _single(model: Model, node: str) -> str:
@@ -233,17 +261,19 @@ def _reject_repeats(
 def _running(values: Any, model: Model) -> Floats:
     """1 where the campaign ran. Any amount but zero counts, so a column of spend will do."""
     node = model.treatments[0]
-    chosen = model.about(node).treated
-    if chosen is None and _is_number(values):
-        return np.asarray(np.abs(np.sign(values)))
+    about = model.about(node)
+    if _is_number(values) and about.treated is None:
+        return np.asarray(np.abs(np.sign(declared_numbers(node, about, values))))
     if isinstance(values, Coded):
         found, codes = values.levels.to_pylist(), values.codes
     else:
         distinct, codes = np.unique(values, return_inverse=True)
-        found = distinct[~np.isnan(distinct)].astype(str).tolist()  # a gap sorts last
-    if chosen is not None:
-        return _marked(codes, [labels.same(label, chosen) for label in found])
-    if (off := labels.untreated(found)) is None:
-        message = f"`{node}` holds {ticked(found)}, and nothing says which means that the campaign ran"
+        found = distinct[~np.isnan(distinct)].astype(str).tolist()  # NaN sorts last
+    names = _declared_labels(found, about)
+    if (chosen := about.treated) is not None:
+        return _marked(codes, names, lambda label: labels.same(label, chosen))
+    known = [*dict.fromkeys(filter(None, names))]
+    if (off := labels.untreated(known)) is None:
+        message = f"`{node}` holds {ticked(known)}, and nothing says which means that the campaign ran"
         raise InputError.of("bad-column", message, f'write `{node} [treated="LABEL"]` in the graph')
-    return _marked(codes, [label != off for label in found])
+    return _marked(codes, names, off.__ne__)

@@ -1,16 +1,20 @@
-"""`impact`: the treated units' sum against what its own past and the control series foretold."""
+"""`impact`: the treated units' sum against a forecast from its own past and the control series."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from dagkit.designs.series import covariates, figures
+from dagkit.designs.series import covariates, figures, procedures
 from dagkit.designs.series.launches import Campaign
 from dagkit.designs.series.options import ImpactOptions
+from dagkit.designs.series.results import FalseLaunch, ForecastModel
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
-from dagkit.identify.campaign import CampaignPlan
+from dagkit.identify.campaign import SEASON, CampaignPlan
+from dagkit.keywords import flag
+from dagkit.options import Options
+from dagkit.results.decision import Caveats
 from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate
 from dagkit_estimators.panel.forecast import Series, least_history
@@ -18,28 +22,29 @@ from dagkit_estimators.panel.impact import Backtested, backtested
 
 _NOTABLE = 2  # times as wide
 _LEAST_DAYS = 21  # three of each weekday
+_NO_SEASON = (f"no {SEASON}",)
 
 
 @dataclass(frozen=True)
 class Prepared:
     series: Series
-    controls: covariates.Used
+    controls: covariates.Controls
     seasons: tuple[str, ...]
 
 
 def prepare(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> Prepared:
     grid, start, outcome = campaign.grid, campaign.start, campaign.grid.model.outcomes[0]
-    calendar, treated = grid.calendar, sorted(campaign.windows)
+    calendar, treated = grid.calendar, campaign.treated
     campaign.require_history(_LEAST_DAYS if calendar.period == "day" else 2)
     values = grid.outcome[:, treated].sum(axis=1)
     if np.isnan(values).any():
         period, unit = np.argwhere(np.isnan(grid.outcome[:, treated]))[0]
         message = f"`{outcome}` has no value for `{grid.units[treated[unit]]}` on {calendar.label(period)}"
-        raise Refusal.of("panel-gap", message, "fill the gaps, or set `--end` earlier")
+        raise Refusal.of("panel-gap", message, f"fill it in, or set {flag('end')} earlier")
     if options.log and values.min() <= 0:
         at = int(np.argmax(values <= 0))
         message = f"`{outcome}` is {values[at]:g} on {calendar.label(at)}, which has no logarithm"
-        raise Refusal.of("no-logarithm", message, "leave out `--log`")
+        raise Refusal.of("no-logarithm", message, f"leave out {flag('log', True)}")
     used = covariates.control_series(campaign, plan)
     controls = np.hstack([used.values, grid.outcome[:, campaign.untreated]])
     terms, seasons = calendar.seasons(start, options.season)
@@ -57,72 +62,111 @@ def prepare(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> P
     return Prepared(series, used, seasons)
 
 
-def estimate(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> Estimate:
+def run(campaign: Campaign, plan: CampaignPlan, options: Options) -> Estimate:
     calendar, start, stop = campaign.grid.calendar, campaign.start, campaign.stop
-    prepared = prepare(campaign, plan, options)
-    values = prepared.series.values
+    prepared = prepare(campaign, plan, options[ImpactOptions])
+    values, controls = prepared.series.values, prepared.controls
     tested = backtested(prepared.series, start, stop)
     forecast, observed = tested.forecast, values[start:]
-    distribution, positive = forecast.effect(observed), bool(values.min() >= 0)
+    season = season_assumption(campaign, plan, options[ImpactOptions], tracked=forecast.history.tracked)
+    if season is None:
+        raise Refusal(unknown_season(campaign, controls.nodes))
+    mean, positive, rise = (
+        forecast.effect(observed),
+        bool(values.min() >= 0),
+        forecast.chance_of_rise(observed),
+    )
 
-    series = figures.series(calendar, start, values, np.append(forecast.history.fitted(), forecast.expected))
+    model = ForecastModel(
+        probability=max(rise, 1 - rise),
+        direction="rise" if rise > 0.5 else "fall",
+        seasons=(*prepared.seasons, *["the holidays of earlier years"] * tested.holidays),
+        trend=forecast.trend,
+        log=forecast.log,
+        condensed=forecast.history.condensed,
+        widening=tested.widening,
+    )
+    false_launches = [
+        FalseLaunch(
+            *figures.dates(calendar, *window),
+            miss.centre,
+            figures.lift(miss.centre, values[slice(*window)].mean()) if positive else None,
+            *miss.interval,
+        )
+        for window, miss in reversed(tested.false_launches.items())
+    ]
+    procedure = procedures.forecast(model, controls.nodes, len(campaign.untreated))
     (low, high), (least, most) = forecast.band(), forecast.running_band()
-    limits = {
-        "counterfactual_low": low,
-        "counterfactual_high": high,
-        "gap_low": observed - high,
-        "gap_high": observed - low,
-        "cumulative_low": observed.cumsum() - most,
-        "cumulative_high": observed.cumsum() - least,
-    }
-    series |= {name: figures.since_launch(limit, start) for name, limit in limits.items()}
-    rise = forecast.chance_of_rise(observed)
-    details = {
-        "treated": [] if campaign.grid.national else campaign.names(sorted(campaign.windows)),
-        "period": calendar.period,
-        **figures.span(calendar, start, stop),
-        "history": start,
-        **figures.totals(distribution, stop - start, float(observed.sum()), positive=positive),
-        "probability": max(rise, 1 - rise),
-        "direction": "rise" if rise > 0.5 else "fall",
-        "seasons": [*prepared.seasons, *["the holidays of earlier years"] * tested.holidays],
-        "trend": forecast.trend,
-        "log": forecast.log,
-        "donors": len(campaign.untreated),
-        "condensed": forecast.history.condensed,
-        "widening": tested.widening,
-        "false_launches": [
-            figures.span(calendar, *window)
-            | figures.bounded(earlier)
-            | {"lift": figures.lift(earlier.centre, values[slice(*window)].mean()) if positive else None}
-            for window, earlier in reversed(tested.false_launches.items())
-        ],
-        "series": series,
-    }
-    widened = _on_widening(campaign, tested, [*prepared.controls.owners, *campaign.names(campaign.untreated)])
-    findings = (*prepared.controls.findings, *widened, *_on_dates(campaign))
+    launch = figures.launch(
+        campaign,
+        procedure,
+        false_launches,
+        values,
+        np.append(forecast.history.fitted(), forecast.expected),
+        counterfactual_low=low,
+        counterfactual_high=high,
+        gap_low=observed - high,
+        gap_high=observed - low,
+        cumulative_low=observed.cumsum() - most,
+        cumulative_high=observed.cumsum() - least,
+    )
+    totals = figures.totals(mean, stop - start, float(observed.sum()), positive=positive)
+    widened = _on_widening(campaign, tested, [*controls.owners, *campaign.names(campaign.untreated)])
+    caveats = (*campaign.caveats, *season)
     return Estimate(
         "impact",
         Estimand("treated", aggregate="sum"),
-        distribution.centre,
-        distribution.se,
-        *distribution.interval,
-        adjusted=prepared.controls.nodes,
-        assumes=(*plan.assumptions(donors=False), *_unseen_dates(campaign, prepared.series)),
-        details=details,
-        findings=findings,
-        tables={"series": figures.Frame(lambda: figures.by_period(calendar, series))},
+        mean.centre,
+        mean.se,
+        *mean.interval,
+        adjusted=controls.nodes,
+        identified=season != _NO_SEASON,
+        assumes=(*plan.assumptions(donors=False), *caveats),
+        findings=(*controls.findings, *widened, *_on_dates(campaign)),
+        tables={"series": launch.columns},
+        diagnostics=(launch, totals, model, Caveats(caveats)),
+        procedure=procedure,
     )
 
 
-def _unseen_dates(campaign: Campaign, series: Series) -> Iterator[str]:
-    """A season that builds up looks just like an effect that does, so only the user can rule it out."""
-    if campaign.grid.calendar.unseen(campaign.start):
-        how = " by more than the control series show" * bool(series.controls.size)
-        yield (
-            f"the time of year did not move `{campaign.grid.model.outcomes[0]}`{how}"
-            " (the history lacks these dates, so the table cannot confirm it)"
-        )
+def season_assumption(
+    campaign: Campaign, plan: CampaignPlan, options: ImpactOptions, *, tracked: bool
+) -> tuple[str, ...] | None:
+    """What must hold of the season, or None if nothing stands in for it.
+
+    A season that begins at launch looks just like an effect. An earlier year can tell them apart, and so
+    can control series that have `tracked` the outcome. Otherwise only the user can rule it out.
+    """
+    calendar = campaign.grid.calendar
+    if plan.no_season:
+        return _NO_SEASON
+    if calendar.period == "year":
+        return ()
+    # Periods that are only numbered have no year, so a cycle that the user gives takes its place.
+    seen = calendar.has_year(campaign.start) if calendar.period != "period" else options.season
+    if seen and options.season != 0:
+        return ("seasons and holidays fell on the same dates as before",)
+    if tracked:
+        return (f"no season moved `{plan.model.outcomes[0]}` by more than the control series show",)
+    return _NO_SEASON if options.season == 0 else None
+
+
+def unknown_season(campaign: Campaign, controls: tuple[str, ...]) -> Finding:
+    calendar, outcome = campaign.grid.calendar, campaign.grid.model.outcomes[0]
+    history, more = f"the history of {calendar.count(campaign.start)} is under a year", "a year of history"
+    if calendar.period == "period":
+        history = "the periods are not days, weeks, months or quarters"
+        more = f"the length of a year in periods, as {flag('season', metavar='N')}"
+    others = ticked([*controls, *campaign.names(campaign.untreated)])
+    lack = f"{others} did not follow `{outcome}` before launch" if others else "there is no control series"
+    return Finding(
+        "unknown-season",
+        "error",
+        f"a season that began at launch would pass for the effect: {history}, and {lack}",
+        f"give {more}; or add untreated regions, or a control series that shares the season."
+        f" If you know that `{outcome}` has no season then, give {flag('assume_no', SEASON)}",
+        nodes=(outcome,),
+    )
 
 
 def _on_widening(campaign: Campaign, tested: Backtested, controls: Sequence[str]) -> Iterator[Finding]:
@@ -141,7 +185,7 @@ def _on_widening(campaign: Campaign, tested: Backtested, controls: Sequence[str]
                 f"`{controls[departure.control]}` {'rose above' if departure.rose else 'fell below'} its"
                 f" earlier range, and the history cannot say how `{outcome}` follows it there"
             )
-        advice = "add history that holds the like, such as a year ago, or regions that had no campaign"
+        advice = "add history with such a move, as from a year ago, or regions that had no campaign"
     elif tested.anniversary:
         cause = f"`{outcome}` stood out on these dates in an earlier year, and may have again"
         cause += " without the campaign"
@@ -160,6 +204,6 @@ def _on_dates(campaign: Campaign) -> Iterator[Finding]:
         later = campaign.names([unit for unit, window in campaign.windows.items() if window != (start, stop)])
         message = f"all treated units count from {calendar.label(start)} to {calendar.label(stop - 1)}"
         message += f", though the dates differ in {ticked(later)}"
-        advice = "with `--end` before the last launch, the units still waiting serve as donors"
+        advice = f"with {flag('end')} before the last launch, the units still waiting serve as donors"
         waiting = max(campaign.windows.values())[0] > start
         yield Finding("dates-merged", "note", message, advice if waiting else None)

@@ -9,11 +9,12 @@ import numpy as np
 from dagkit.designs.series.grid import Grid
 from dagkit.designs.series.options import LaunchOptions
 from dagkit.errors import InputError, Refusal
-from dagkit.findings import Finding, did_you_mean, listing, ticked
+from dagkit.findings import Finding, did_you_mean, ticked
+from dagkit.graph.names import spell
+from dagkit.keywords import flag
 
 Window = tuple[int, int]  # the first period, and the one past the last
-
-_MOST_MISSING = 0.1  # of the history
+_START = flag("start", metavar="DATE")
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,14 @@ class Campaign:
     windows: Mapping[int, Window]  # by treated unit
     excluded: Mapping[int, str]  # units that are neither treated nor fit to be donors, and why
     findings: tuple[Finding, ...] = ()
-    rehearsal: Window | None = None  # the dates, while no unit has been chosen
+    rehearsal: Window | None = None  # the dates of a planned test, while no unit has been chosen
+    periods_after: int = 0  # that the table has beyond the campaign's end
+    covariates: tuple[str, ...] = ()  # the nodes whose series the methods will read
+    caveats: tuple[str, ...] = ()  # assumptions that belong in the opening sentence
+
+    @property
+    def treated(self) -> list[int]:
+        return sorted(self.windows)
 
     @property
     def start(self) -> int:
@@ -66,7 +74,7 @@ class Campaign:
             )
             advice = "add earlier rows; several times the campaign's length is best"
             if not self.start:
-                advice += ". If the treatment's column marks the units but not the dates, give `--start DATE`"
+                advice += f". If the treatment's column marks the units but not the dates, give {_START}"
                 advice += ". If the test switched it off, use a column that is 1 while it was off"
             raise Refusal.of("short-history", message, advice)
 
@@ -96,15 +104,15 @@ def set_aside(grid: Grid) -> dict[int, str]:
     return excluded
 
 
-def find_campaign(grid: Grid, options: LaunchOptions, *, whole: bool = False) -> Campaign:
-    """From the options, or else the treatment's column. With `whole`, a date alone treats every unit."""
+def find_campaign(grid: Grid, options: LaunchOptions, *, everywhere: bool) -> Campaign:
+    """From the options, or else the treatment's column. With `everywhere`, a date alone treats all units."""
     grid = since(grid, options.since)
     excluded, calendar = set_aside(grid), grid.calendar
     marked = marked_windows(grid)
     if options.end is not None:  # a unit that launches later is still untreated, and so a donor
         past = calendar.past(options.end, "end")
         marked = {unit: window for unit, window in marked.items() if window[0] < past} or marked
-    treated = _treated_units(grid, options, marked, excluded, whole)
+    treated = _treated_units(grid, options, marked, excluded, everywhere)
     if len(marked) < len(grid.units) or len(set(marked.values())) > 1:
         others = (unit for unit in marked if unit not in treated and unit not in excluded)
         excluded |= dict.fromkeys(others, f"`{grid.model.treatments[0]}` says that it got the campaign too")
@@ -119,43 +127,55 @@ def find_campaign(grid: Grid, options: LaunchOptions, *, whole: bool = False) ->
             stop = calendar.past(options.end, "end")
         if start is None:
             message = f"nothing says when the campaign began in `{grid.units[unit]}`"
-            raise InputError.of("no-campaign", message, "give `--start DATE`")
+            raise InputError.of("no-campaign", message, f"give {_START}")
         if start >= stop:
             message = (
                 f"the campaign covers none of the table's dates, {calendar.label(0)} to {calendar.label(-1)}"
             )
             message += "" if grid.national else f", in `{grid.units[unit]}`"
-            raise InputError.of("no-campaign", message, "check `--start` and `--end`")
+            raise InputError.of("no-campaign", message, f"check {flag('start')} and {flag('end')}")
         windows[unit] = (start, stop)
+        edges = [start - 1] * (options.start is None) + [stop] * (options.end is None)
+        _refuse_unknown_dates(grid, unit, edges)
 
     campaign = Campaign(grid, windows, excluded)
     if earlier := [unit for unit in treated if 0 < marked.get(unit, (0, 0))[0] < windows[unit][0]]:
         message = (
             f"`{grid.model.treatments[0]}` was already on in {ticked(campaign.names(earlier))} on"
-            f" {calendar.label(marked[earlier[0]][0])}, so the estimate is only of what changed at `--start`"
+            f" {calendar.label(marked[earlier[0]][0])}, so the estimate is only of what changed"
+            f" at {flag('start')}"
         )
         campaign = campaign.noting(Finding("earlier-campaign", "warning", message))
-    return without_gaps(replace(campaign, grid=grid[: campaign.stop]))
+    return replace(campaign, grid=grid[: campaign.stop], periods_after=len(calendar) - campaign.stop)
 
 
 def marked_windows(grid: Grid) -> dict[int, Window]:
     """From each unit's first treated period to its last. Pauses between flights count as campaign."""
     if grid.treatment is None:
         return {}
-    windows = {}
-    for unit in np.flatnonzero((grid.treatment == 1).any(axis=0)):
-        column = grid.treatment[:, unit]
-        on = np.flatnonzero(column == 1)
-        # Beside zeros, a blank is unknown; in a column of spend without them, it is no spend.
-        for edge in (on[0] - 1, on[-1] + 1):
-            if 0 <= edge < len(column) and np.isnan(column[edge]) and (column == 0).any():
-                message = (
-                    f"`{grid.model.treatments[0]}` has no value for `{grid.units[unit]}` on"
-                    f" {grid.calendar.label(edge)}, so the campaign's dates are unknown"
-                )
-                raise InputError.of("panel-gap", message, "fill it in")
-        windows[int(unit)] = (int(on[0]), int(on[-1]) + 1)
-    return windows
+    on = grid.treatment == 1
+    firsts, pasts = on.argmax(axis=0), len(on) - on[::-1].argmax(axis=0)
+    return {int(unit): (int(firsts[unit]), int(pasts[unit])) for unit in np.flatnonzero(on.any(axis=0))}
+
+
+def _refuse_unknown_dates(grid: Grid, unit: int, edges: list[int]) -> None:
+    """A blank treatment next to the campaign may be part of it. That matters only if the date has an outcome.
+
+    In a column of spend that has no zeros, a blank means no spend.
+    """
+    if grid.treatment is None or not (grid.treatment[:, unit] == 0).any():
+        return
+    node, blank = (
+        grid.model.treatments[0],
+        np.isnan(grid.treatment[:, unit]) & ~np.isnan(grid.outcome[:, unit]),
+    )
+    for edge in edges:
+        if 0 <= edge < len(blank) and blank[edge] and grid.present[edge, unit]:
+            where, line = "" if grid.national else f" for `{grid.units[unit]}`", f"{spell(node)} [blank=0]"
+            message = f"`{node}` has no value{where} on {grid.calendar.label(edge)}"
+            message += ", so the campaign's dates are unknown"
+            advice = f"if a blank means off, write `{line}`; or give {flag('start')} and {flag('end')}"
+            raise InputError.of("panel-gap", message, advice, nodes=(node,), answers=(line,))
 
 
 def named_units(grid: Grid, names: tuple[str, ...], excluded: Mapping[int, str]) -> list[int]:
@@ -167,21 +187,25 @@ def named_units(grid: Grid, names: tuple[str, ...], excluded: Mapping[int, str])
     if names == ("all",) and "all" not in grid.units:
         return [unit for unit in range(len(grid.units)) if unit not in excluded]
     # Unless it is quoted, the command line cuts `Portland, OR` at its comma.
-    whole, units, at = {unit.replace(", ", ","): unit for unit in grid.units if "," in unit}, [], 0
+    with_comma, units, at = {unit.replace(", ", ","): unit for unit in grid.units if "," in unit}, [], 0
     while at < len(names):
-        joined = whole.get(",".join(name.strip() for name in names[at : at + 2]))
+        joined = with_comma.get(",".join(name.strip() for name in names[at : at + 2]))
         units.append(grid.find(joined or names[at], "`treated`"))
         at += 2 if joined else 1
     return sorted(set(units))
 
 
 def _treated_units(
-    grid: Grid, options: LaunchOptions, marked: Mapping[int, Window], excluded: Mapping[int, str], whole: bool
+    grid: Grid,
+    options: LaunchOptions,
+    marked: Mapping[int, Window],
+    excluded: Mapping[int, str],
+    everywhere: bool,
 ) -> list[int]:
     treatment = grid.model.treatments[0]
-    if options.treated or (options.start is not None and (grid.national or (whole and not marked))):
+    if options.treated or (options.start is not None and (grid.national or (everywhere and not marked))):
         treated = named_units(grid, options.treated or ("all",), excluded)
-    elif marked and not (grid.wide and not whole):
+    elif marked and not (grid.wide and not everywhere):
         treated = [unit for unit in marked if excluded.get(unit, "spillover") == "spillover"]
     else:
         cause = (
@@ -191,11 +215,8 @@ def _treated_units(
         )
         message = f"nothing says {'when' if grid.national else 'where'} the campaign ran"
         message += ": the table has a column for each unit" if grid.wide else f": {cause}"
-        advice = (
-            "give `--start DATE`"
-            if grid.national
-            else "give `--treated A,B --start DATE`, or `--treated all`"
-        )
+        units = f"{flag('treated', metavar='A,B')} or {flag('treated', 'all')}, and "
+        advice = f"give {'' if grid.national else units}{_START}"
         near = did_you_mean(treatment, grid.table.names) if grid.treatment is None else None
         raise InputError.of("no-campaign", message, f"{near} Otherwise {advice}" if near else advice)
     if both := [grid.units[unit] for unit in treated if excluded.get(unit) == "spillover"]:
@@ -204,50 +225,3 @@ def _treated_units(
             "bad-option", message, "`spillover:` is for units that were not meant to be treated"
         )
     return treated
-
-
-def without_gaps(campaign: Campaign) -> Campaign:
-    """Skip the dates on which a treated unit has no value; during the campaign, refuse them."""
-    grid, start, outcome = campaign.grid, campaign.start, campaign.grid.model.outcomes[0]
-    treated, calendar = sorted(campaign.windows), grid.calendar
-    gaps = np.isnan(grid.outcome[:, treated])
-    for column, unit in enumerate(treated):
-        gaps[campaign.windows[unit][1] :, column] = False
-
-    def first_gap(begin: int) -> str:
-        period, column = np.argwhere(gaps[begin:])[0]
-        who = "" if grid.national else f" for `{grid.units[treated[column]]}`"
-        return f"`{outcome}` has no value{who} on {calendar.label(begin + period)}"
-
-    advice = "fill the gaps, with 0 where nothing happened"
-    if gaps[start:].any():
-        raise Refusal.of(
-            "panel-gap", f"{first_gap(start)}, during the campaign", f"{advice}, or set `--end` earlier"
-        )
-    keep = np.asarray(~gaps.any(axis=1))
-    opened = int(keep.argmax())  # the history begins when every treated unit has a value
-    absent, first_absent = calendar.missing(opened, start + 1)
-    blank = int((~keep[opened:]).sum())
-    findings = []
-    if absent or blank:
-        causes = [first_gap(opened)] if blank else []
-        causes += [f"the table has no row for {first_absent}"] if absent else []
-        message = f"the history lacks {calendar.count(absent + blank)}: {listing(causes)}"
-        if absent + blank > max(_MOST_MISSING * (start - opened + absent), 1):
-            raise Refusal.of("panel-gap", message, f"{advice}, or begin after them with `--since DATE`")
-        findings.append(
-            Finding("panel-gap", "warning", message, "the fit skips them; write 0 if nothing happened")
-        )
-    if opened:
-        findings.append(
-            Finding("panel-gap", "note", f"{first_gap(0)}, so the history begins {calendar.label(opened)}")
-        )
-    absent, first_absent = calendar.missing(start, campaign.stop)
-    if absent:
-        message = (
-            f"the totals leave out {calendar.count(absent)} of the campaign with no rows, from {first_absent}"
-        )
-        findings.append(Finding("panel-gap", "warning", message, "add those rows to count them"))
-    lost = int((~keep).sum())
-    windows = {unit: (first - lost, past - lost) for unit, (first, past) in campaign.windows.items()}
-    return replace(campaign, grid=grid[keep], windows=windows).noting(*findings)

@@ -32,6 +32,10 @@ class SyntheticOptions:
         "Where a synthetic control's interval comes from.",
         choices=("backtest", "ttest", "placebo", "conformal"),
     )
+
+
+@dataclass(frozen=True)
+class PredictorOptions:
     predictors: tuple[str, ...] = option(
         (), tuple, "Match on these, as in the classic method: NODE, NODE@DATE, NODE@FIRST..LAST, or `all`."
     )
@@ -53,6 +57,3 @@ class PlanningOptions:
         (), tuple, "The units proposed for it, or `all`. Default: rank each unit."
     )
     since: object = option(None, object, "Ignore the history before this date.", metavar="DATE")
-
-
-GROUPS = (LaunchOptions, SyntheticOptions, ImpactOptions)

@@ -12,24 +12,22 @@ import numpy as np
 from dagkit.designs.series import figures, impact
 from dagkit.designs.series.donors import screened
 from dagkit.designs.series.grid import Grid, read_grid
-from dagkit.designs.series.launches import (
-    Campaign,
-    marked_windows,
-    named_units,
-    set_aside,
-    since,
-    without_gaps,
-)
-from dagkit.designs.series.options import ImpactOptions, PlanningOptions, SyntheticOptions
-from dagkit.designs.series.pool import Pool, build_pool
-from dagkit.designs.series.run import accepted_plan
+from dagkit.designs.series.launches import Campaign, marked_windows, named_units, set_aside, since
+from dagkit.designs.series.methods import IMPACT, SYNTH
+from dagkit.designs.series.missing import without_missing
+from dagkit.designs.series.options import ImpactOptions, PlanningOptions
+from dagkit.designs.series.outliers import asking
+from dagkit.designs.series.pool import Pool, synth_pool
 from dagkit.designs.series.synthetic import refuse_poor_fit
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding
 from dagkit.graph.model import Model
+from dagkit.identify.campaign import CampaignPlan, accepted_plan
+from dagkit.keywords import flag
 from dagkit.options import choose
 from dagkit.progress import working
 from dagkit.results.diagnostic import plain
+from dagkit.results.interval import Interval
 from dagkit.tables.options import ReadOptions
 from dagkit_estimators.panel import diagnostics
 from dagkit_estimators.panel.distributions import Distribution
@@ -79,53 +77,76 @@ class Power:
 
 def plan_test(model: Model, data: Any, given: Mapping[str, Any]) -> Power:
     plan, options = accepted_plan(model), choose(PlanningOptions, given)
-    if options.periods is None:
-        raise InputError.of("bad-option", "nothing says how long the test would run", "give `--periods N`")
-    units_named = bool(options.treated)
-    grid = since(read_grid(plan, data, choose(ReadOptions, given), units_named=units_named), options.since)
-    grid, findings = _before_any_campaign(grid)
-    calendar, periods = grid.calendar, options.periods
+    if (periods := options.periods) is None:
+        advice = f"give {flag('periods', metavar='N')}"
+        raise InputError.of("bad-option", "nothing says how long the test would run", advice)
+    table = read_grid(plan, data, choose(ReadOptions, given), units_named=bool(options.treated))
+    grid, findings = _before_any_campaign(since(table, options.since))
+    calendar = grid.calendar
     if 2 * periods > len(calendar):
-        message = f"a test of {calendar.count(periods)} needs twice that history, not {len(calendar):,}"
-        raise Refusal.of("short-history", message, "add earlier rows, or lower `--periods`")
-    window, excluded = (len(calendar) - periods, len(calendar)), set_aside(grid)
-    everything = np.nansum(np.delete(grid.outcome[window[0] :], list(excluded), axis=1))
+        message = f"a test of {calendar.count(periods)} needs a history twice as long, not {len(calendar):,}"
+        raise Refusal.of("short-history", message, f"add earlier rows, or lower {flag('periods')}")
 
-    def proposal(units: list[int], distribution: Distribution) -> Proposal:
-        observed, positive = grid.outcome[window[0] :, units].sum(), np.nanmin(grid.outcome) >= 0
-        totals = figures.totals(distribution, periods, float(observed), positive=bool(positive))
-        names = () if grid.national else tuple(grid.units[unit] for unit in units)
-        share = float(observed / everything) if positive else None
-        return Proposal(
-            names, totals["detectable_lift"], totals["detectable_increment"], totals["baseline"], share
+    def rehearsal(grid: Grid) -> Campaign:
+        window, excluded = (len(calendar) - periods, len(calendar)), set_aside(grid)
+        if not options.treated and not grid.national:
+            return screened(Campaign(grid, {}, excluded, rehearsal=window), needed=True)
+        campaign = Campaign(
+            grid, dict.fromkeys(named_units(grid, options.treated, excluded), window), excluded
         )
+        covariates = plan.confounders if campaign.untreated else plan.controls
+        return screened(without_missing(replace(campaign, covariates=covariates)), needed=True)
 
-    method, candidates = "synth", None
-    if units_named or grid.national:
-        treated = named_units(grid, options.treated, excluded)
-        campaign = screened(
-            without_gaps(Campaign(grid, dict.fromkeys(treated, window), excluded)), needed=True
-        )
-        if campaign.untreated:
-            pool = build_pool(method, campaign, plan, SyntheticOptions())
-            fit = pool.fit(treated, (campaign.start, campaign.stop))
-            refuse_poor_fit(pool, fit)
-            proposals = [proposal(treated, backtest(fit))]
-        else:
-            method, series = "impact", impact.prepare(campaign, plan, ImpactOptions()).series
-            forecast = backtested(series, campaign.start, campaign.stop).forecast
-            proposals = [proposal(treated, forecast.effect(series.values[campaign.start :]))]
-    else:
-        campaign = screened(Campaign(grid, {}, excluded, rehearsal=window), needed=True)
-        candidates = len(campaign.untreated)
-        distributions = _candidates(build_pool(method, campaign, plan, SyntheticOptions()))
-        proposals = [proposal([unit], distribution) for unit, distribution in distributions.items()]
-        proposals.sort(key=lambda each: each.lift or each.increment)
-    history = (calendar.label(0), calendar.label(-1))
-    noticed = (*grid.table.findings, *findings, *campaign.findings)
-    return Power(
-        model.outcomes[0], method, periods, calendar.period, history, tuple(proposals), candidates, noticed
+    campaign = rehearsal(grid)
+    proposals, noticed = asking(
+        grid,
+        campaign,
+        lambda each: _proposals(campaign if each is grid else rehearsal(each), plan, periods),
+        lambda found: Interval(0, 0, found[0][0].increment),
     )
+    return Power(
+        model.outcomes[0],
+        (SYNTH if campaign.untreated else IMPACT).name,
+        periods,
+        calendar.period,
+        (calendar.label(0), calendar.label(-1)),
+        tuple(proposals),
+        None if campaign.windows else len(campaign.untreated),
+        (*grid.table.findings, *findings, *campaign.findings, *noticed),
+    )
+
+
+def _proposals(campaign: Campaign, plan: CampaignPlan, periods: int) -> tuple[list[Proposal], list[Finding]]:
+    grid, start, treated, findings = campaign.grid, campaign.start, campaign.treated, []
+    if not treated:
+        means: dict[tuple[int, ...], Distribution] = {
+            (unit,): mean for unit, mean in _candidates(synth_pool(campaign, plan)).items()
+        }
+    elif campaign.untreated:
+        pool = synth_pool(campaign, plan)
+        refuse_poor_fit(pool, fit := pool.fit(treated, (start, campaign.stop)))
+        means = {tuple(treated): backtest(fit)}
+    else:
+        prepared = impact.prepare(campaign, plan, ImpactOptions())
+        forecast = backtested(prepared.series, start, campaign.stop).forecast
+        means = {tuple(treated): forecast.effect(prepared.series.values[start:])}
+        # By the time of the real test, the stretch that is rehearsed here is history too.
+        later = replace(campaign, rehearsal=(campaign.stop, campaign.stop))
+        if impact.season_assumption(later, plan, ImpactOptions(), tracked=forecast.history.tracked) is None:
+            findings.append(
+                replace(impact.unknown_season(later, prepared.controls.nodes), severity="warning")
+            )
+
+    sums = np.nansum(grid.outcome[start:], axis=0) * periods / (campaign.stop - start)
+    everything, positive = np.delete(sums, [*set_aside(grid)]).sum(), bool(np.nanmin(grid.outcome) >= 0)
+    proposals = []
+    for units, mean in means.items():
+        observed = float(sums[[*units]].sum())
+        totals = figures.totals(mean, periods, observed, positive=positive)
+        names, share = tuple(campaign.names([*units])), float(observed / everything) if positive else None
+        least = totals.detectable_lift, totals.detectable_increment
+        proposals.append(Proposal(() if grid.national else names, *least, totals.baseline, share))
+    return sorted(proposals, key=lambda each: each.lift or each.increment), findings
 
 
 def _before_any_campaign(grid: Grid) -> tuple[Grid, list[Finding]]:
@@ -136,7 +157,7 @@ def _before_any_campaign(grid: Grid) -> tuple[Grid, list[Finding]]:
     message = (
         f"the history stops at {grid.calendar.label(min(starts))}, when `{grid.model.treatments[0]}` began"
     )
-    advice = "to plan from the time after that campaign, give `--since DATE`"
+    advice = f"to plan from the time after that campaign, give {flag('since', metavar='DATE')}"
     return grid[: min(starts)], [Finding("earlier-campaign", "note", message, advice)]
 
 
@@ -144,9 +165,8 @@ def _candidates(pool: Pool) -> dict[int, Distribution]:
     """Each promising unit as the only treated one, with all the others as donors."""
     campaign = pool.campaign
     if len(campaign.untreated) < 2:
-        raise Refusal.of(
-            "no-donors", "a test needs at least two units", "give `--treated all` for a national one"
-        )
+        advice = f"give {flag('treated', 'all')} for a national one"
+        raise Refusal.of("no-donors", "a test needs at least two units", advice)
     fits = {unit: pool.fit([unit], (campaign.start, campaign.stop)) for unit in campaign.untreated}
     with working("Trying each unit"):
         if len(fits) > _SHORTLIST:
@@ -155,13 +175,11 @@ def _candidates(pool: Pool) -> dict[int, Distribution]:
                 for unit, fit in fits.items()
             }
             fits = {unit: fits[unit] for unit in sorted(misses, key=misses.__getitem__)[:_SHORTLIST]}
-        distributions: dict[int, Distribution] = {
-            unit: backtest(fit)
-            for unit, fit in fits.items()
-            if diagnostics.quality(fit).verdict != "poor"
+        means: dict[int, Distribution] = {
+            unit: backtest(fit) for unit, fit in fits.items() if diagnostics.quality(fit).verdict != "poor"
         }
-    if not distributions:
+    if not means:
         raise Refusal.of(
             "poor-fit", "no unit is followed by a blend of the others", "add units that are more alike"
         )
-    return distributions
+    return means

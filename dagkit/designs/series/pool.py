@@ -1,5 +1,6 @@
 """The treated units and their donors as arrays, ready to fit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,20 +8,19 @@ import numpy as np
 
 from dagkit.designs.series import covariates
 from dagkit.designs.series.launches import Campaign, Window
-from dagkit.designs.series.options import SyntheticOptions
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding
 from dagkit.identify.campaign import CampaignPlan
+from dagkit.keywords import flag
 from dagkit_estimators.panel.classic import classic
 from dagkit_estimators.panel.fits import Panel, SyntheticFit
 from dagkit_estimators.panel.simplex import Floats
-from dagkit_estimators.panel.synthetic import Scale, difference_in_differences, synthetic_control
+from dagkit_estimators.panel.synthetic import Estimator, Scale, difference_in_differences, synthetic_control
 
 _LEAST_HISTORY = 6
-_LIKE_SIZE = 4
 _LEAST_DAYS = 14  # two of each weekday
-_CLEARLY = 0.7  # of the usual scale's miss
-_METHODS = {"synth": synthetic_control, "sdid": difference_in_differences}
+_LIKE_SIZE = 4  # the greatest ratio between the units' means at which they count as alike in size
+_CLEARLY = 0.7  # another scale is used if its RMSPE is below this share of the usual scale's
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,27 @@ class Pool:
     observed: Floats
     panel: Panel  # of the outcomes less what confounders added
     scale: Scale
-    adjusted: tuple[str, ...]
-    predictors: tuple[str, ...]
-    findings: tuple[Finding, ...]
+    confounding: covariates.Confounding
+    matched: covariates.Predictors | None = None
+    plain: bool = False  # the blend matches the outcome alone, with no intercept
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        return self.matched.names if self.matched else ()
+
+    @property
+    def adjusted(self) -> tuple[str, ...]:
+        model, nodes = self.campaign.grid.model, self.matched.nodes if self.matched else ()
+        return model.graph.sorted({*self.confounding.nodes, *nodes} - {*model.outcomes})
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.confounding.findings + (self.matched.findings if self.matched else ())
+
+    def using(self, estimator: Estimator, scale: Scale) -> "Pool":
+        values = self.panel.values
+        variants = tuple(Panel(values + error, estimator) for error in self.confounding.errors)
+        return replace(self, panel=Panel(values, estimator, variants), scale=scale)
 
     def fit(self, treated: list[int], window: Window) -> SyntheticFit:
         columns = np.searchsorted(self.units, treated)
@@ -53,56 +71,63 @@ class Pool:
         return bool(self.observed.min() >= 0)
 
 
-def build_pool(method: str, campaign: Campaign, plan: CampaignPlan, options: SyntheticOptions) -> Pool:
-    grid, start = campaign.grid, campaign.start
-    outcome = grid.model.outcomes[0]
+def synth_pool(
+    campaign: Campaign, plan: CampaignPlan, scale: Scale | None = None, predictors: tuple[str, ...] = ()
+) -> Pool:
+    pool = _unscaled(campaign, plan)
+    defaults: tuple[Scale, ...] = ("mean", "z") if _sized(pool) else ("z",)
+    pool = replace(_scaled(pool, synthetic_control, (scale,) if scale else defaults), plain=True)
+    if not predictors:
+        return pool
+    matched = covariates.predictors(campaign, plan, predictors, pool.units)
+    if matched.names:
+        outcomes = tuple(node in plan.model.outcomes for node in matched.nodes)
+        pool = pool.using(classic(pool.scale, matched.values, outcomes), pool.scale)
+    return replace(pool, matched=matched, plain=not matched.names)
+
+
+def sdid_pool(campaign: Campaign, plan: CampaignPlan, scale: Scale | None) -> Pool:
+    pool = _unscaled(campaign, plan)
+    means = pool.observed[: campaign.start].mean(axis=0)
+    defaults: tuple[Scale, ...] = ("none",)
+    if _sized(pool):  # the intercept allows for different levels, but not for swings that grow with size
+        defaults = ("none", "mean") if means.max() < _LIKE_SIZE * means.min() else ("mean", "none")
+    return _scaled(pool, difference_in_differences, (scale,) if scale else defaults)
+
+
+def _unscaled(campaign: Campaign, plan: CampaignPlan) -> Pool:
+    grid, outcome = campaign.grid, plan.model.outcomes[0]
     campaign.require_history(_LEAST_DAYS if grid.calendar.period == "day" else _LEAST_HISTORY)
     units = sorted([*campaign.windows, *campaign.untreated])
-    # The only gaps left come after a unit's campaign has ended, where nothing reads them.
+    # The only missing values left come after a unit's campaign has ended, where nothing reads them.
     observed = np.nan_to_num(grid.outcome[:, units])
     for unit, (launch, _) in campaign.windows.items():
         if not grid.outcome[:launch, unit].any():
             message = (
                 f"`{outcome}` is 0 in `{grid.units[unit]}` until its launch on {grid.calendar.label(launch)}"
             )
-            raise Refusal.of(
-                "short-history", f"{message}, so no donors can match it", "leave it out of `--treated`"
-            )
-
-    means = observed[:start].mean(axis=0)
-    # A mean is a unit's size only when the series stays clear of zero, or never goes below it.
-    sized = (means > 0) & ((observed[:start].min(axis=0) >= 0) | (means > observed[:start].std(axis=0)))
-    scale = options.scale or ("mean" if sized.all() else "z")
-    # The intercept of sdid allows for levels that differ, but not for swings that grow with a unit's size.
-    if method == "sdid" and not options.scale and (not sized.all() or means.max() < _LIKE_SIZE * means.min()):
-        scale = "none"
-    if scale == "mean" and means.min() <= 0:
-        lowest = grid.units[units[int(means.argmin())]]
-        message = f"`{lowest}` has a mean `{outcome}` of {means.min():g} before launch"
-        raise InputError.of("bad-option", f"{message}, which cannot scale it", "use `--scale z`")
-
+            advice = f"leave it out of {flag('treated')}"
+            raise Refusal.of("short-history", f"{message}, so no donors can match it", advice)
     confounding = covariates.confounding(campaign, plan, observed, units)
-    values, prepare = observed - confounding.values, _METHODS[method]
-    adjusted, findings = confounding.nodes, confounding.findings
-    pool = Pool(campaign, units, observed, Panel(values, prepare(scale)), scale, adjusted, (), findings)
-    if not options.scale and sized.all():
-        other: Scale = "mean" if scale == "none" else "none" if method == "sdid" else "z"
-        rival = replace(pool, panel=Panel(values, prepare(other)), scale=other)
-        pool = rival if _clearly_closer(rival, pool) else pool
-    panel = pool.panel
-    if options.predictors and method == "synth":
-        matched = covariates.predictors(campaign, plan, options.predictors, units)
-        if matched.names:
-            outcomes = tuple(node == outcome for node in matched.nodes)
-            panel = Panel(values, classic(pool.scale, matched.values, outcomes))
-        adjusted = grid.model.graph.sorted({*adjusted, *matched.nodes} - {outcome})
-        pool = replace(
-            pool, adjusted=adjusted, predictors=matched.names, findings=findings + matched.findings
-        )
-    if confounding.errors:
-        variants = tuple(Panel(values + error, panel.estimator) for error in confounding.errors)
-        panel = Panel(values, panel.estimator, variants)
-    return replace(pool, panel=panel)
+    panel = Panel(observed - confounding.shifts, synthetic_control("none"))
+    return Pool(campaign, units, observed, panel, "none", confounding)
+
+
+def _sized(pool: Pool) -> bool:
+    """Whether each unit's mean is its size: its series stays clear of zero, or never goes below it."""
+    past = pool.observed[: pool.campaign.start]
+    means = past.mean(axis=0)
+    return bool(((means > 0) & ((past.min(axis=0) >= 0) | (means > past.std(axis=0)))).all())
+
+
+def _scaled(pool: Pool, estimator: Callable[[Scale], Estimator], scales: tuple[Scale, ...]) -> Pool:
+    """The pool on the first of these scales, unless another fits the history clearly better."""
+    means = pool.observed[: pool.campaign.start].mean(axis=0)
+    if scales[0] == "mean" and means.min() <= 0:
+        message = f"`{pool.name(int(means.argmin()))}` has a mean of {means.min():g} before launch"
+        raise InputError.of("bad-option", f"{message}, which cannot scale it", f"use {flag('scale', 'z')}")
+    usual, *rivals = (pool.using(estimator(scale), scale) for scale in scales)
+    return next((rival for rival in rivals if _clearly_closer(rival, usual)), usual)
 
 
 def _clearly_closer(rival: Pool, usual: Pool) -> bool:

@@ -1,100 +1,135 @@
-"""From a graph with `time:` and a table to the analysis of a campaign."""
+"""The four steps for a campaign: a graph with `time:`, and a table with a row for each period."""
 
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pkgutil import resolve_name
 from typing import Any
 
-from dagkit.designs.series import impact, synthetic
+from dagkit.designs.protocol import Method, Request
+from dagkit.designs.registry import reject_idle
 from dagkit.designs.series.donors import screened
-from dagkit.designs.series.grid import read_grid
+from dagkit.designs.series.grid import Grid, read_grid
 from dagkit.designs.series.launches import Campaign, find_campaign
-from dagkit.designs.series.money import priced
-from dagkit.designs.series.options import ImpactOptions, LaunchOptions, SyntheticOptions
+from dagkit.designs.series.methods import IMPACT, METHODS, SYNTH
+from dagkit.designs.series.missing import without_missing
+from dagkit.designs.series.options import LaunchOptions
+from dagkit.designs.series.outliers import asking
+from dagkit.designs.series.results import Money, Unused
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import ticked
 from dagkit.graph.model import Model
-from dagkit.identify.campaign import CampaignPlan, campaign_plan
-from dagkit.identify.plan import make_plan
-from dagkit.options import choose, declared
+from dagkit.identify.campaign import SEASON, CampaignPlan, Donors, accepted_plan
+from dagkit.keywords import flag
 from dagkit.results.analysis import Analysis
-from dagkit.results.decision import DecisionOptions
+from dagkit.results.decision import Decision, DecisionOptions, Prices, Programme, decide
+from dagkit.results.estimate import Estimate
+from dagkit.results.interval import Interval
 from dagkit.tables.options import ReadOptions
 
-_READS = {
-    "synth": {*declared(SyntheticOptions)},
-    "sdid": {*declared(SyntheticOptions)} - {"predictors"},
-    "impact": {*declared(ImpactOptions)},
-}
+
+@dataclass(frozen=True)
+class Sample:
+    table: Grid  # whole, before any date or unit was left out
+    campaign: Campaign
+    methods: tuple[Method, ...]  # which run depends on whether the table has untreated units
+    reason: str
 
 
-def run(model: Model, data: Any, methods: Sequence[str], given: Mapping[str, Any]) -> Analysis:
-    plan, launch = accepted_plan(model), choose(LaunchOptions, given)
-    grid = read_grid(plan, data, choose(ReadOptions, given), units_named=bool(launch.treated))
-    campaign = find_campaign(grid, launch, whole=tuple(methods) == ("impact",))
-    chosen, reason = _choose(campaign, methods)
-    reject_idle(given, chosen)
-    if campaign.start > 1:  # with no history every donor is constant, which is not the cause
-        campaign = screened(campaign, needed=chosen != ("impact",))
-    estimates = tuple(
-        impact.estimate(campaign, plan, choose(ImpactOptions, given))
-        if method == "impact"
-        else synthetic.estimate(method, campaign, plan, choose(SyntheticOptions, given))
-        for method in chosen
+def plan(model: Model, request: Request) -> CampaignPlan:
+    if request.estimand == "ate":
+        message = f"there is no ATE from {ticked(method.name for method in request.methods or METHODS)}"
+        raise InputError.of("bad-option", message, f"leave out {flag('estimand')}")
+    if others := [name for name in request.assume_no if name != SEASON]:
+        message = f"`assume_no` has no effect on {ticked(others)}: a campaign can only assume away `{SEASON}`"
+        raise InputError.of("bad-option", message, "leave it out: hidden causes are stated as assumptions")
+    return replace(accepted_plan(model), no_season=bool(request.assume_no))
+
+
+def bind(plan: CampaignPlan, data: Any, request: Request) -> Sample:
+    units_named = bool(request.options[LaunchOptions].treated)
+    return _sample(
+        plan, read_grid(plan, data, request.options[ReadOptions], units_named=units_named), request
     )
+
+
+def estimate(plan: CampaignPlan, sample: Sample, request: Request) -> tuple[Estimate, ...]:
+    def run(method: Method, campaign: Campaign) -> Estimate:
+        found: Estimate = resolve_name(method.run)(campaign, plan, request.options)
+        return found
+
+    first, *others = sample.methods
+    headline = asking(
+        sample.table,
+        sample.campaign,
+        lambda grid: run(first, (sample if grid is sample.table else _sample(plan, grid, request)).campaign),
+        lambda found: Interval(found.effect, found.low, found.high),
+    )
+    return headline, *(run(method, sample.campaign) for method in others)
+
+
+def diagnose(
+    plan: CampaignPlan, sample: Sample, estimates: tuple[Estimate, ...], request: Request
+) -> Analysis:
+    campaign, grid = sample.campaign, sample.table
     used = campaign.grid.present[:, [*campaign.windows, *campaign.untreated]]
-    findings = [
-        *plan.findings,
-        *grid.table.findings,
-        *campaign.findings,
-        *(f for e in estimates for f in e.findings),
-    ]
-    details = {
-        "units_left_out": {grid.units[unit]: why for unit, why in sorted(campaign.excluded.items())},
-        "periods_after": len(grid.calendar) - 1 - int(campaign.grid.kept[-1]),
-        "money": priced(estimates[0].details["increment"], choose(DecisionOptions, given)),
-    }
+    findings = [*plan.findings, *grid.table.findings, *campaign.findings]
+    findings += [finding for each in estimates for finding in each.findings]
+    left_out = {grid.units[unit]: why for unit, why in sorted(campaign.excluded.items())}
+    decision = _decision(campaign, estimates, request.options[DecisionOptions])
     return Analysis(
-        model,
-        make_plan(model),
+        plan.model,
+        plan,
         "campaign",
         estimates,
         estimates[0],
-        reason,
+        sample.reason,
         grid.rows,
         len(used) if grid.wide else int(used.sum()),
         tuple(dict.fromkeys(findings)),
         left_out=plan.left_out,
-        details=details,
+        decision=decision,
+        diagnostics=(Unused(left_out, campaign.periods_after), Money(decision)),
     )
 
 
-def accepted_plan(model: Model) -> CampaignPlan:
-    plan = campaign_plan(model)
-    if not plan.identified:
-        raise Refusal(*(finding for finding in plan.findings if finding.severity == "error"))
-    return plan
+def _sample(plan: CampaignPlan, grid: Grid, request: Request) -> Sample:
+    forecast_only = bool(request.methods) and all(method.strategy is not Donors for method in request.methods)
+    campaign = find_campaign(grid, request.options[LaunchOptions], everywhere=forecast_only)
+    methods, reason = _choose(campaign, request.methods)
+    reject_idle(request.options.given, methods)
+    blends = [method.strategy is Donors for method in methods]
+    if plan.no_season and all(blends):
+        message = f"`assume_no` has no effect on {ticked((method.name for method in methods), last='or')}"
+        raise InputError.of("bad-option", message, "leave it out: the untreated units show the season")
+    campaign = without_missing(
+        replace(campaign, covariates=plan.confounders if all(blends) else plan.controls)
+    )
+    if campaign.start > 1:  # with no history every donor is constant, which is not the cause
+        campaign = screened(campaign, needed=any(blends))
+    return Sample(grid, campaign, methods, reason)
 
 
-def reject_idle(given: Mapping[str, Any], methods: Sequence[str]) -> None:
-    """Which method runs can depend on the table, so only now is it known whether each option is heard."""
-    heard = {name for method in methods for name in _READS[method]}
-    for name, value in given.items():
-        takers = [method for method, reads in _READS.items() if name in reads]
-        if takers and name not in heard and value is not None:
-            message = f"`{name}` has no effect on {ticked(methods, last='or')}"
-            raise InputError.of("bad-option", message, f"it is an option of {ticked(takers)}")
-
-
-def _choose(campaign: Campaign, methods: Sequence[str]) -> tuple[tuple[str, ...], str]:
+def _choose(campaign: Campaign, asked: tuple[Method, ...]) -> tuple[tuple[Method, ...], str]:
     if campaign.untreated:
-        default, why = "synth", "untreated units show what would have happened"
-    elif campaign.grid.national:
-        default, why = "impact", "there is one series, so only its past shows what would have happened"
-    else:
-        default, why = "impact", "no untreated unit is left, so only the past shows what would have happened"
-    chosen = tuple(dict.fromkeys(methods)) or (default,)
-    if default == "impact" and (needy := [method for method in chosen if method != "impact"]):
-        advice = "use `--method impact`" + (
-            ", or add `unit: COLUMN` to the graph" if campaign.grid.national else ""
-        )
+        default, why = SYNTH, "untreated units show what would have happened"
+    elif needy := [method.name for method in asked if method.strategy is Donors]:
+        advice = f"use {flag('method', IMPACT.name)}"
+        advice += ", or add `unit: COLUMN` to the graph" if campaign.grid.national else ""
         raise Refusal.of("no-donors", f"`{needy[0]}` needs untreated units, and there are none", advice)
-    return chosen, why if chosen[0] == default else "it was the first method asked for"
+    elif campaign.grid.national:
+        default, why = IMPACT, "there is one series, so only its past shows what would have happened"
+    else:
+        default, why = IMPACT, "no untreated unit is left, so only the past shows what would have happened"
+    chosen = asked or (default,)
+    return chosen, why if chosen[0] is default else "it was the first method asked for"
+
+
+def _decision(
+    campaign: Campaign, estimates: tuple[Estimate, ...], options: DecisionOptions
+) -> Decision | None:
+    if not options.asked:
+        return None
+    # A series is as often a count of orders as money, so only a margin says that it is revenue.
+    prices = Prices.of(options, campaign.grid.model.outcomes[0], is_money=options.margin is not None)
+    return decide(
+        estimates, Programme(len(campaign.windows), campaign.stop - campaign.start), prices, options
+    )

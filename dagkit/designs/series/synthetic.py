@@ -1,114 +1,108 @@
 """`synth` and `sdid`: the treated units against a blend of untreated ones."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from dagkit.designs.series import figures
+from dagkit.designs.series import figures, procedures
 from dagkit.designs.series.launches import Campaign
-from dagkit.designs.series.options import SyntheticOptions
-from dagkit.designs.series.pool import Pool, build_pool
+from dagkit.designs.series.options import PredictorOptions, SyntheticOptions
+from dagkit.designs.series.pool import Pool, sdid_pool, synth_pool
+from dagkit.designs.series.results import FalseLaunch, PlaceboRank, SyntheticControl, UnitEffect
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.identify.campaign import CampaignPlan
+from dagkit.keywords import flag
+from dagkit.options import Options
 from dagkit.progress import working
+from dagkit.results.decision import Caveats
 from dagkit.results.estimand import Estimand
-from dagkit.results.estimate import Estimate
+from dagkit.results.estimate import Estimate, Reference
 from dagkit_estimators.panel import diagnostics
 from dagkit_estimators.panel.distributions import ALPHA, Distribution, StudentT
 from dagkit_estimators.panel.fits import SyntheticFit
 from dagkit_estimators.panel.inference import INFERENCE, combined, regression_error
+from dagkit_estimators.panel.simplex import Floats
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-_CITATIONS = {
-    "synth": "Abadie, Diamond and Hainmueller 2010",
-    "sdid": "Arkhangelsky and others 2021",
-    "ttest": "Chernozhukov, Wüthrich and Zhu 2018",
-    "conformal": "Chernozhukov, Wüthrich and Zhu 2021",
-}
 _SMALLEST_WEIGHT = 5e-5  # below this a weight rounds to nothing
 _NEGLIGIBLE = 0.33  # of an interval's width: an error this large would add 5% to it
 
 
-def estimate(method: str, campaign: Campaign, plan: CampaignPlan, options: SyntheticOptions) -> Estimate:
-    if options.inference == "conformal" and (
-        method == "sdid" or options.predictors or len(campaign.cohorts) > 1
-    ):
+def synth(campaign: Campaign, plan: CampaignPlan, options: Options) -> Estimate:
+    chosen = options[SyntheticOptions]
+    pool = synth_pool(campaign, plan, chosen.scale, options[PredictorOptions].predictors)
+    matched = ticked(pool.predictors) or "the outcome in every period before launch"
+    how = f"a synthetic control that matches {matched}"
+    return _estimate("synth", how, procedures.ABADIE, pool, plan, chosen.inference)
+
+
+def sdid(campaign: Campaign, plan: CampaignPlan, options: Options) -> Estimate:
+    chosen = options[SyntheticOptions]
+    pool, how = sdid_pool(campaign, plan, chosen.scale), "synthetic difference in differences"
+    return _estimate("sdid", how, procedures.ARKHANGELSKY, pool, plan, chosen.inference)
+
+
+def _estimate(
+    name: str, how: str, source: Reference, pool: Pool, plan: CampaignPlan, inference: str
+) -> Estimate:
+    campaign = pool.campaign
+    if inference == "conformal" and (not pool.plain or len(campaign.cohorts) > 1):
         message = "conformal inference needs plain `synth`, with no predictors and a single launch"
-        raise InputError.of("bad-option", message, "leave out `--inference`")
-    pool, infer = build_pool(method, campaign, plan, options), INFERENCE[options.inference]
-    calendar = campaign.grid.calendar
+        raise InputError.of("bad-option", message, f"leave out {flag('inference')}")
     with working("Fitting the synthetic control") as step:
         fits = [pool.fit(units, window) for window, units in campaign.cohorts.items()]
         for fit in fits:
             refuse_poor_fit(pool, fit)
-        distributions = [infer(fit) for fit in fits]
+        parts = [INFERENCE[inference](fit) for fit in fits]
+        lengths = np.array([fit.stop - fit.start for fit in fits])
+        mean, total = (combined(fits, parts, w) for w in (np.ones(len(fits)), lengths / lengths.max()))
+        _refuse_uncounted_error(pool, fits, mean, inference)
         units = []
         for unit, window in sorted(campaign.windows.items()):
             step(campaign.grid.units[unit])
-            units.append(_unit(pool, pool.fit([unit], window), options.inference))
+            units.append(_unit(pool, pool.fit([unit], window), inference))
         step("placebos")
         # The launch that carries most of the outcome speaks for the rest in the checks.
-        main, main_law = max(zip(fits, distributions, strict=True), key=lambda pair: abs(pair[0].baseline))
-        # Any other fit would take minutes on hundreds of donors.
-        plain = method == "synth" and not pool.predictors
-        placebos = main.placebos if plain or options.inference == "placebo" else main.neighbours
-        checks = _checks(pool, main, placebos)
+        main, main_part = max(zip(fits, parts, strict=True), key=lambda pair: abs(pair[0].baseline))
+        control = _checked(pool, main, mean, tuple(units), inference)
 
-    lengths = np.array([fit.stop - fit.start for fit in fits])
-    distribution, total = (
-        combined(fits, distributions, weights) for weights in (np.ones(len(fits)), lengths / lengths.max())
-    )
-    _refuse_uncounted_error(pool, fits, distribution, options.inference)
-    observed = float(sum(pool.seen(fit)[fit.start : fit.stop].sum() for fit in fits))
-    emphasis = {}
-    if main.blend.emphasis is not None:
-        key, names = ("importance", pool.predictors) if pool.predictors else ("time_weights", calendar.labels)
-        emphasis[key] = _heaviest(names, main.blend.emphasis, least=0 if pool.predictors else _SMALLEST_WEIGHT)
-    details = {
-        "treated": campaign.names(sorted(campaign.windows)),
-        "period": calendar.period,
-        **figures.span(calendar, campaign.start, campaign.stop),
-        "history": campaign.start,
-        **figures.totals(total, int(lengths.max()), observed, positive=pool.positive),
-        "average": figures.bounded(distribution, 1 / len(campaign.windows)),
-        "units": units,
-        "scale": pool.scale,
-        "inference": options.inference,
-        "citations": [_CITATIONS[key] for key in (method, options.inference) if key in _CITATIONS],
-        "donors": len(main.donors),
-        "checked": [pool.name(column) for column in main.treated],
-        "weights": _weights(pool, main),
-        **emphasis,
-        **checks,
-        "series": _series(pool, fits, distributions),
-    }
-    findings = [*pool.findings, *(f for fit in fits for f in _weak_fit(pool, fit))]
-    findings += _doubts(pool, main, main_law, details)
-    tables: dict[str, Callable[[], pd.DataFrame]] = {
-        "series": figures.Frame(lambda: figures.by_period(calendar, details["series"])),
-        "units": lambda: _unit_table(units),
-        "weights": figures.Frame(lambda: _weight_columns(pool, main)),
-        "placebos": figures.Frame(lambda: _placebo_gaps(pool, [main, *placebos])),
-    }
-    assumes = [f"the donors track `{f.nodes[0]}`" for f in pool.findings if f.code == "confounder-assumed"]
+    confounding = pool.confounding
+    procedure = procedures.synthetic(how, source, pool.scale, inference, confounding.nodes, len(fits))
+    launch = figures.launch(campaign, procedure, _false_launches(pool, main), *_series(pool, fits, parts))
+    observed = float(sum(_observed(pool, fit) for fit in fits))
+    caveats = (*(f"the donors track `{node}`" for node in confounding.assumed), *campaign.caveats)
+    order = np.argsort(-main.blend.weights, kind="stable")
+    weights = {"donor": [*map(pool.name, main.donors[order])], "weight": main.blend.weights[order]}
     return Estimate(
-        method,
+        name,
         Estimand("treated", aggregate="sum"),
-        distribution.centre,
-        distribution.se,
-        *distribution.interval,
+        mean.centre,
+        mean.se,
+        *mean.interval,
         adjusted=pool.adjusted,
-        assumes=(*assumes, *plan.assumptions(donors=True)),
-        details=details,
-        findings=tuple(findings),
-        tables=tables,
+        assumes=(*caveats, *plan.assumptions(donors=True)),
+        findings=(*pool.findings, *_weak_fits(pool, fits), *_doubts(main, main_part, control)),
+        tables={
+            "series": launch.columns,
+            "units": partial(_unit_table, control.units),
+            "weights": weights.copy,
+            "placebos": partial(dict, control.gaps),
+        },
+        diagnostics=(
+            launch,
+            figures.totals(total, int(lengths.max()), observed, positive=pool.positive),
+            control,
+            Caveats(caveats),
+        ),
+        procedure=procedure,
     )
+
+
+def _observed(pool: Pool, fit: SyntheticFit) -> float:
+    return float(pool.seen(fit)[fit.start : fit.stop].sum())
 
 
 def refuse_poor_fit(pool: Pool, fit: SyntheticFit) -> None:
@@ -116,141 +110,138 @@ def refuse_poor_fit(pool: Pool, fit: SyntheticFit) -> None:
     if quality.verdict != "poor":
         return
     advice = (
-        "add donors that are more alike, shorten the history with `--since DATE`, or try `--method impact`"
+        f"add donors that are more alike, shorten the history with {flag('since', metavar='DATE')},"
+        f" or try {flag('method', 'impact')}"
     )
     if pool.scale == "none":
-        advice = "put the units on one scale with `--scale mean`"
-    message = (
-        f"no blend of the donors follows {_misfit(pool, fit, quality)}, so a gap after launch is no effect"
-    )
-    raise Refusal.of("poor-fit", message, advice)
+        advice = f"put the units on one scale with {flag('scale', 'mean')}"
+    message = f"no blend of the donors follows {_misfit(pool, fit, quality)}"
+    raise Refusal.of("poor-fit", f"{message}, so a gap after launch would not show an effect", advice)
 
 
-def _refuse_uncounted_error(pool: Pool, fits: Sequence[SyntheticFit], distribution: Distribution, inference: str) -> None:
+def _refuse_uncounted_error(
+    pool: Pool, fits: Sequence[SyntheticFit], mean: Distribution, inference: str
+) -> None:
     """Ranks and permutations take the confounders' effect as known, which will do only if it nearly is."""
-    (low, high), error = distribution.interval, regression_error(fits, np.ones(len(fits)))
-    if not isinstance(distribution, StudentT) and 4 * error > _NEGLIGIBLE * (high - low):
+    (low, high), error = mean.interval, regression_error(fits, np.ones(len(fits)))
+    if not isinstance(mean, StudentT) and 4 * error > _NEGLIGIBLE * (high - low):
         message = (
-            f"{ticked(pool.adjusted)} changed mostly with the campaign, and `{inference}` inference"
-            " cannot allow for the doubt about its own effect"
+            f"{ticked(pool.adjusted)} changed mostly with the campaign, so its own effect is uncertain,"
+            f" and `{inference}` inference cannot allow for that"
         )
-        raise Refusal.of("changes-with-campaign", message, "leave out `--inference`", nodes=pool.adjusted)
+        raise Refusal.of(
+            "changes-with-campaign", message, f"leave out {flag('inference')}", nodes=pool.adjusted
+        )
 
 
 def _misfit(pool: Pool, fit: SyntheticFit, quality: diagnostics.Quality) -> str:
     others = f", against {quality.placebos:.1%} for a donor" if math.isfinite(quality.placebos) else ""
-    return (
-        f"{ticked(map(pool.name, fit.treated))} before launch (it misses by {quality.typical:.1%}{others})"
-    )
+    return f"{ticked(map(pool.name, fit.treated))} before launch (it misses by {quality.typical:.1%}{others})"
 
 
-def _weak_fit(pool: Pool, fit: SyntheticFit) -> Iterator[Finding]:
-    if (quality := diagnostics.quality(fit)).verdict == "weak":
-        message = f"the blend of donors only loosely follows {_misfit(pool, fit, quality)}"
-        yield Finding("weak-fit", "warning", message, "donors that are more alike would narrow the interval")
+def _weak_fits(pool: Pool, fits: Sequence[SyntheticFit]) -> Iterator[Finding]:
+    for fit in fits:
+        if (quality := diagnostics.quality(fit)).verdict == "weak":
+            message = f"the blend of donors only loosely follows {_misfit(pool, fit, quality)}"
+            yield Finding(
+                "weak-fit", "warning", message, "donors that are more alike would narrow the interval"
+            )
 
 
-def _unit(pool: Pool, fit: SyntheticFit, inference: str) -> dict[str, Any]:
-    """One treated unit on its own. Where it fits poorly it has no effect to show."""
-    verdict = diagnostics.quality(fit).verdict
-    about = {
-        "unit": pool.name(fit.treated[0]),
-        **figures.span(pool.campaign.grid.calendar, fit.start, fit.stop),
-        "fit": verdict,
-    }
+def _unit(pool: Pool, fit: SyntheticFit, inference: str) -> UnitEffect:
+    dates = figures.dates(pool.campaign.grid.calendar, fit.start, fit.stop)
+    name, verdict = pool.name(fit.treated[0]), diagnostics.quality(fit).verdict
     if verdict == "poor":
-        return about
-    distribution = combined([fit], [INFERENCE[inference](fit)], np.ones(1))
-    observed = float(pool.seen(fit)[fit.start : fit.stop].sum())
-    totals = figures.totals(distribution, fit.stop - fit.start, observed, positive=pool.positive)
-    return about | figures.bounded(distribution) | totals | {"weights": _weights(pool, fit)}
+        return UnitEffect(*dates, name, verdict)
+    mean = combined([fit], [INFERENCE[inference](fit)], np.ones(1))
+    totals = figures.totals(mean, fit.stop - fit.start, _observed(pool, fit), positive=pool.positive)
+    weights = _heaviest([*map(pool.name, fit.donors)], fit.blend.weights)
+    return UnitEffect(*dates, name, verdict, figures.interval(mean), totals, weights)
 
 
-def _weights(pool: Pool, fit: SyntheticFit) -> dict[str, float]:
-    return _heaviest([pool.name(donor) for donor in fit.donors], fit.blend.weights, _SMALLEST_WEIGHT)
-
-
-def _heaviest(names: Sequence[str], weights: Any, least: float) -> dict[str, float]:
+def _heaviest(
+    names: Sequence[str], weights: Floats | None, least: float = _SMALLEST_WEIGHT
+) -> dict[str, float]:
+    if weights is None:
+        return {}
     return {
         names[at]: float(weights[at]) for at in np.argsort(-weights, kind="stable") if weights[at] >= least
     }
 
 
-def _checks(pool: Pool, fit: SyntheticFit, placebos: list[SyntheticFit]) -> dict[str, Any]:
-    quality, calendar = diagnostics.quality(fit), pool.campaign.grid.calendar
-    ratio, *others = diagnostics.ratios([fit, *placebos])
-    return {
-        "fit": asdict(quality),
-        "placebo": {
-            "ratio": ratio,
-            "rank": 1 + sum(other >= ratio for other in others),
-            "units": 1 + len(placebos),
+def _checked(
+    pool: Pool, fit: SyntheticFit, mean: Distribution, units: tuple[UnitEffect, ...], inference: str
+) -> SyntheticControl:
+    calendar, stop = pool.campaign.grid.calendar, fit.stop
+    # Any fit but the plain one would take minutes to repeat in hundreds of donors.
+    fits = [fit, *(fit.placebos if pool.plain or inference == "placebo" else fit.neighbours)]
+    ratios = diagnostics.ratios(fits)
+    return SyntheticControl(
+        average=figures.interval(mean).scaled(1 / len(units)),
+        units=units,
+        scale=pool.scale,
+        inference=inference,
+        checked=tuple(map(pool.name, fit.treated)),
+        weights=_heaviest([*map(pool.name, fit.donors)], fit.blend.weights),
+        importance=_heaviest(pool.predictors, fit.blend.importance, least=0),
+        time_weights=_heaviest(calendar.labels, fit.blend.time_weights),
+        fit=diagnostics.quality(fit),
+        placebo=PlaceboRank(ratios[0], sum(ratio >= ratios[0] for ratio in ratios), len(fits)),
+        with_all_donors=fit.effect,
+        leave_one_out={pool.name(donor): effect for donor, effect in diagnostics.leave_one_out(fit).items()},
+        gaps={
+            "unit": np.array([" + ".join(map(pool.name, each.treated)) for each in fits], object).repeat(
+                stop
+            ),
+            "time": np.tile(calendar.times[:stop], len(fits)),
+            "gap": np.concatenate([each.blend.gaps[:stop] for each in fits]),
+            "launched": np.tile(np.arange(stop) >= fit.start, len(fits)),
+            "rmspe": np.repeat([each.rmspe for each in fits], stop),
+            "ratio": np.repeat(ratios, stop),
         },
-        "false_launches": [
-            figures.span(calendar, launch.start, launch.stop)
-            | {"effect": launch.effect, "lift": _share(pool, launch.effect, launch.baseline)}
-            for launch in reversed(fit.false_launches)
-        ],
-        "with_all_donors": fit.effect,
-        "leave_one_out": {
-            pool.name(donor): effect for donor, effect in diagnostics.leave_one_out(fit).items()
-        },
-    }
+    )
 
 
-def _share(pool: Pool, effect: float, baseline: float) -> float | None:
-    return effect / baseline if pool.positive and baseline > 0 else None
+def _false_launches(pool: Pool, fit: SyntheticFit) -> list[FalseLaunch]:
+    return [
+        FalseLaunch(
+            *figures.dates(pool.campaign.grid.calendar, each.start, each.stop),
+            each.effect,
+            each.effect / each.baseline if pool.positive and each.baseline > 0 else None,
+        )
+        for each in reversed(fit.false_launches)
+    ]
 
 
-def _doubts(pool: Pool, fit: SyntheticFit, distribution: Distribution, details: dict[str, Any]) -> Iterator[Finding]:
-    low, high = distribution.interval
-    shifts = {donor: effect - fit.effect for donor, effect in details["leave_one_out"].items()}
-    decisive = [donor for donor, shift in shifts.items() if not low <= distribution.centre + shift <= high]
+def _doubts(fit: SyntheticFit, mean: Distribution, control: SyntheticControl) -> Iterator[Finding]:
+    (low, high), shift = mean.interval, mean.centre - fit.effect
+    decisive = [donor for donor, effect in control.leave_one_out.items() if not low <= effect + shift <= high]
     # Without noise the interval is a point, and any change falls outside it.
     if decisive and high - low > 1e-6 * abs(fit.baseline):
         message = f"without {ticked(decisive, last='or')} the estimate would fall outside its interval"
         advice = "look for something else that happened there, and name it under `spillover:` to leave it out"
         yield Finding("one-donor-decides", "warning", message, advice)
-    if details["inference"] == "placebo" and len(fit.donors) + 1 < 1 / ALPHA:
+    if control.inference == "placebo" and len(fit.donors) + 1 < 1 / ALPHA:
         message = f"{len(fit.donors)} placebos cannot bound a 95% interval: it takes {round(1 / ALPHA) - 1}"
-        yield Finding("few-placebos", "warning", message, "leave out `--inference`")
-    if poor := [unit["unit"] for unit in details["units"] if unit["fit"] == "poor"]:
+        yield Finding("few-placebos", "warning", message, f"leave out {flag('inference')}")
+    if poor := [unit.unit for unit in control.units if unit.totals is None]:
         message = f"the donors follow the treated units' sum, but not {ticked(poor)} alone"
         yield Finding("poor-fit", "note", f"{message}, so no effect is given there")
 
 
-def _series(pool: Pool, fits: Sequence[SyntheticFit], distributions: Sequence[Distribution]) -> dict[str, Any]:
-    """All treated units as one series. Once the first has launched, only units on air have a gap."""
-    start = pool.campaign.start
-    gaps = np.zeros(len(pool.observed))
-    for fit, distribution in zip(fits, distributions, strict=True):
+def _series(pool: Pool, fits: Sequence[SyntheticFit], parts: Sequence[Distribution]) -> tuple[Floats, Floats]:
+    """All treated units as one series, and its counterfactual. After launch only treated units have a gap."""
+    start, gaps = pool.campaign.start, np.zeros(len(pool.observed))
+    for fit, part in zip(fits, parts, strict=True):
         gaps[:start] += fit.before[:start]
         # The t-test moves the estimate off the fit's own mean gap, and the picture must add up to it.
-        gaps[fit.start : fit.stop] += fit.after + distribution.centre - fit.effect
+        gaps[fit.start : fit.stop] += fit.after + part.centre - fit.effect
     observed = np.sum([pool.seen(fit) for fit in fits], axis=0)
-    return figures.series(pool.campaign.grid.calendar, start, observed, observed - gaps)
+    return observed, observed - gaps
 
 
-def _unit_table(units: Sequence[dict[str, Any]]) -> "pd.DataFrame":
+def _unit_table(units: Sequence[UnitEffect]) -> Any:
     import pandas as pd
 
-    return pd.json_normalize([{k: v for k, v in unit.items() if k != "weights"} for unit in units], sep="_")
-
-
-def _weight_columns(pool: Pool, fit: SyntheticFit) -> dict[str, Any]:
-    order = np.argsort(-fit.blend.weights, kind="stable")
-    return {"donor": [*map(pool.name, fit.donors[order])], "weight": fit.blend.weights[order]}
-
-
-def _placebo_gaps(pool: Pool, fits: list[SyntheticFit]) -> dict[str, Any]:
-    """Each unit's gap in each period, the treated first."""
-    start, stop = fits[0].start, fits[0].stop
-    names = np.array([" + ".join(map(pool.name, fit.treated)) for fit in fits], object)
-    return {
-        "unit": names.repeat(stop),
-        "time": np.tile(pool.campaign.grid.calendar.times[:stop], len(fits)),
-        "gap": np.concatenate([fit.blend.gaps[:stop] for fit in fits]),
-        "launched": np.tile(np.arange(stop) >= start, len(fits)),
-        "rmspe": np.repeat([fit.rmspe for fit in fits], stop),
-        "ratio": np.repeat(diagnostics.ratios(fits), stop),
-    }
+    rows = [{key: value for key, value in unit.view().items() if key != "weights"} for unit in units]
+    return pd.json_normalize(rows, sep="_")

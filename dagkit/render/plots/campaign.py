@@ -10,12 +10,12 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from dagkit.designs.series.figures import arrays
+from dagkit.designs.series.results import Launch, SyntheticControl, Totals
 from dagkit.findings import listing
 from dagkit.render.document import Chart
 from dagkit.render.plots import style
 from dagkit.render.plots.style import BLUE, GREY, INK, MUTED, ORANGE, PALE, SKY
-from dagkit.render.views.campaign_words import amount, between
+from dagkit.render.views.campaign_words import amounts
 from dagkit.results.analysis import Analysis
 
 _MOST_DONORS = 12
@@ -24,28 +24,28 @@ _FEWEST_SHOWN = 120
 
 
 def campaign_charts(analysis: Analysis) -> tuple[Chart, ...]:
-    found = analysis.headline.details
-    band = " The band is its 95% interval." if analysis.headline.method == "impact" else ""
+    control, series = analysis.headline.find(SyntheticControl), analysis.headline.get(Launch).series
+    band = " The band is its 95% interval." if "counterfactual_low" in series else ""
     listed = [
         (
             "counterfactual",
             counterfactual,
             f"What happened, and what would have happened without the campaign.{band}",
         ),
-        ("gap", gap, "Observed less counterfactual. Before launch it should stay near zero."),
+        ("gap", gap, "Observed minus counterfactual. Before launch it should stay near zero."),
         ("cumulative", cumulative, "The gap added up since launch, with its 95% interval."),
     ]
-    if "weights" in found:
+    if control:
         listed.append(("weights", weights, "The untreated units that make up the counterfactual."))
-        if found["placebo"]["units"] > 1:
+        if control.placebo.units > 1:
             caption = "Each donor as if it had been treated. Gaps are in units of the misfit before launch."
             listed.append(("placebos", placebos, caption))
     return tuple(Chart(name, partial(draw, analysis), caption) for name, draw, caption in listed)
 
 
 def counterfactual(analysis: Analysis) -> Figure:
-    found, outcome = analysis.headline.details, _outcome(analysis)
-    where = f" in {style.label(listing(found['treated'], most=3), 45)}" if found["treated"] else ""
+    treated, outcome = analysis.headline.get(Launch).treated, _outcome(analysis)
+    where = f" in {style.label(listing(treated, most=3), 45)}" if treated else ""
     fig, ax, series = _timeline(analysis, f"With and without the campaign: {outcome}{where}", height=3.2)
     _band(ax, series, "counterfactual")
     ax.plot(
@@ -62,7 +62,7 @@ def counterfactual(analysis: Analysis) -> Figure:
 
 
 def gap(analysis: Analysis) -> Figure:
-    period = analysis.headline.details["period"]
+    period = analysis.headline.get(Launch).period
     fig, ax, series = _timeline(analysis, f"The gap in {_outcome(analysis)}, each {period}")
     _band(ax, series, "gap")
     ax.axhline(0, color=MUTED, lw=0.8)
@@ -71,28 +71,26 @@ def gap(analysis: Analysis) -> Figure:
 
 
 def cumulative(analysis: Analysis) -> Figure:
-    total = analysis.headline.details["increment"]
+    total = analysis.headline.get(Totals).increment
     fig = style.figure(7.2, 2.5)
-    ax = style.axes(fig, title=f"Since launch: {amount(total['effect'])} ({between(total)})")
-    series = _series(ax, analysis, analysis.headline.details["history"])
+    ax = style.axes(fig, title="Since launch: {} ({})".format(*amounts(total)))
+    series = _series(ax, analysis, analysis.headline.get(Launch).history)
     _band(ax, series, "cumulative")
     ax.axhline(0, color=MUTED, lw=0.8)
     ax.plot(series["x"], series["cumulative"], color=BLUE, lw=1.6, marker="o", markevery=[-1], ms=4)
-    if np.isfinite([total["low"], total["high"]]).all():
-        ax.plot([series["x"][-1]] * 2, [total["low"], total["high"]], color=BLUE, lw=1.2, marker="_", ms=8)
+    if total.bounded:
+        ax.plot([series["x"][-1]] * 2, [total.low, total.high], color=BLUE, lw=1.2, marker="_", ms=8)
     return fig
 
 
 def weights(analysis: Analysis) -> Figure:
-    found = analysis.headline.details
-    shares = [(style.label(donor), weight) for donor, weight in found["weights"].items()]
+    blend, donors = analysis.headline.get(SyntheticControl).weights, analysis.headline.get(Launch).donors
+    shares = [(style.label(donor), weight) for donor, weight in blend.items()]
     if len(shares) > _MOST_DONORS:
         rest = shares[_MOST_DONORS - 1 :]
         shares[_MOST_DONORS - 1 :] = [(f"{len(rest)} others", sum(weight for _, weight in rest))]
     fig = style.figure(7.2, 0.8 + 0.21 * len(shares))
-    ax = style.axes(
-        fig, title=f"Weight falls on {len(found['weights'])} of {found['donors']:,} donors", grid=None
-    )
+    ax = style.axes(fig, title=f"Weight falls on {len(blend)} of {donors:,} donors", grid=None)
     style.bars(ax, [(0, weight, row - 0.35, row + 0.35) for row, (_, weight) in enumerate(shares)], color=SKY)
     edge = 1.1 * max(weight for _, weight in shares)
     for row, (_, weight) in enumerate(shares):
@@ -106,13 +104,13 @@ def weights(analysis: Analysis) -> Figure:
 
 
 def placebos(analysis: Analysis) -> Figure:
-    found, table = analysis.headline.details, arrays(analysis.headline, "placebos")
-    rank, count = found["placebo"]["rank"], found["placebo"]["units"]
+    control = analysis.headline.get(SyntheticControl)
+    rank, count = control.placebo.rank, control.placebo.units
     fig = style.figure(7.2, 3.0)
     ax = style.axes(
         fig, title=f"The gap after launch ranks {rank} of {count}", y="Gap ÷ misfit before launch"
     )
-    table = {name: values.reshape(count, -1) for name, values in table.items()}
+    table = {name: values.reshape(count, -1) for name, values in control.gaps.items()}
     start = int((~table["launched"][0]).sum())
     shown = _first_shown(start, table["gap"].shape[1])
     x = _time_axis(ax, table["time"][0])[shown:]
@@ -126,7 +124,7 @@ def placebos(analysis: Analysis) -> Figure:
             lines, colors=GREY, linewidths=0.6, alpha=faint, rasterized=count > 60, label="Placebos"
         )
     )
-    ax.plot(x, gaps[0], color=BLUE, lw=1.5, label=style.label(listing(found["checked"], most=3)))
+    ax.plot(x, gaps[0], color=BLUE, lw=1.5, label=style.label(listing(control.checked, most=3)))
     reach = 1.15 * max(np.abs(gaps[0]).max(), np.quantile(np.abs(gaps[1:]).max(axis=1), 0.8), 1)
     ax.set_ylim(-reach, reach)
     _launch(ax, x, start - shown)
@@ -146,15 +144,17 @@ def _first_shown(start: int, stop: int) -> int:
 def _timeline(analysis: Analysis, title: str, height: float = 2.5) -> tuple[Figure, Axes, Any]:
     fig = style.figure(7.2, height)
     ax = style.axes(fig, title=title)
-    start = analysis.headline.details["history"]
-    shown = _first_shown(start, len(analysis.headline.details["series"]["time"]))
+    start = analysis.headline.get(Launch).history
+    shown = _first_shown(start, len(analysis.headline.get(Launch).times))
     series = _series(ax, analysis, shown)
     _launch(ax, series["x"], start - shown)
     return fig, ax, series
 
 
 def _series(ax: Axes, analysis: Analysis, first: int) -> dict[str, Any]:
-    series = {name: values[first:] for name, values in arrays(analysis.headline, "series").items()}
+    series = {
+        name: np.array(values[first:]) for name, values in analysis.headline.get(Launch).columns().items()
+    }
     return series | {"x": _time_axis(ax, series["time"])}
 
 

@@ -2,34 +2,33 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
 
+from dagkit.designs.registry import METHODS
+from dagkit.designs.series.results import ForecastModel, Launch, SyntheticControl, Totals, Unused
 from dagkit.findings import listing, p_value, ticked
 from dagkit.graph.model import Model
-from dagkit.identify.campaign import CampaignPlan, campaign_plan
+from dagkit.identify.campaign import SEASON, CampaignPlan, campaign_plan
+from dagkit.keywords import JSON, flag
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
-from dagkit.render.views import campaign_checks
-from dagkit.render.views.campaign_words import METHODS, amount, between, percent, plural
-from dagkit.render.views.decision import money
+from dagkit.render.views import campaign_checks, decision
+from dagkit.render.views.campaign_words import amount, amounts, percents, plural
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
+from dagkit.results.interval import Interval
 
 _MOST_UNITS = 12
-_VERDICTS = {
-    "pays": "It paid: the whole interval is above the cost.",
-    "does not pay": "It did not pay within these dates: the whole interval is below the cost.",
-    "unclear": "Whether it paid is unclear.",
-}
+_EFFECT_HEADER = ("Extra", "95% interval", "Lift", "95% interval")
 
 
 def summary(analysis: Analysis) -> tuple[Section, ...]:
     headline = analysis.headline
     sections = (
         Section(None, tuple(_slide(analysis))),
+        *([decision.section(analysis)] if analysis.decision else []),
         Section("Each treated unit", tuple(_units(headline, _MOST_UNITS))),
         Section("Methods", tuple(_methods(analysis))),
         Section("How it was measured", (Bullets(tuple(campaign_checks.lines(analysis))),)),
-        Section("Left out", tuple(_left_out(analysis.left_out, analysis.details["units_left_out"]))),
+        Section("Left out", tuple(_left_out(analysis.left_out, analysis.get(Unused).units_left_out))),
         Section("This assumes that", (Bullets(headline.assumes),)),
         Section(None, analysis.findings),
     )
@@ -44,7 +43,7 @@ def charts(analysis: Analysis) -> tuple[Chart, ...]:
 
 def details(analysis: Analysis) -> tuple[Section, ...]:
     headline = analysis.headline
-    every = tuple(_units(headline, None)) if len(headline.details.get("units", ())) > _MOST_UNITS else ()
+    every = tuple(_units(headline, None)) if len(headline.get(Launch).treated) > _MOST_UNITS else ()
     sections = (
         Section("Each treated unit", every),
         Section("Period by period", charts(analysis)[1:3]),
@@ -56,114 +55,68 @@ def details(analysis: Analysis) -> tuple[Section, ...]:
 
 def sentence(analysis: Analysis) -> str:
     model, estimate = analysis.model, analysis.headline
-    found, treatment, outcome = estimate.details, model.treatments[0], model.outcomes[0]
-    increment, lift = found["increment"], found["lift"]
-    where = f" in {listing(found['treated'], most=4)}" if found["treated"] else ""
-    when = f"{where} over {plural(found['periods'], found['period'])}"
+    launch, totals, treatment, outcome = (
+        estimate.get(Launch),
+        estimate.get(Totals),
+        *model.treatments,
+        *model.outcomes,
+    )
+    increment, lift = totals.increment, totals.lift
+    where = f" in {listing(launch.treated, most=4)}" if launch.treated else ""
+    when = f"{where} over {plural(launch.periods, launch.period)}"
+    assuming = f", assuming {assumed}" if (assumed := decision.assumed(estimate)) else ""
     if not estimate.excludes_zero:
-        span = between(lift, percent) if lift and lift["high"] < math.inf else between(increment)
+        _, span = percents(lift) if lift and lift.high < math.inf else amounts(increment)
         span = "any value" if math.isinf(estimate.low) and math.isinf(estimate.high) else span
-        return f"No clear effect of `{treatment}` on `{outcome}`{when}: the data allow {span}."
+        return f"No clear effect of `{treatment}` on `{outcome}`{when}: the data allow {span}{assuming}."
     verb, link, change = ("added", "to", "a lift") if estimate.effect > 0 else ("took", "off", "a fall")
-    words = f"`{treatment}` {verb} {amount(abs(increment['effect']))} {link} `{outcome}`"
-    return f"{words}{when}" + (f", {change} of {abs(lift['effect']):.1%}." if lift else ".")
+    words = f"`{treatment}` {verb} {amount(abs(increment.effect), increment)} {link} `{outcome}`{when}"
+    return words + (f", {change} of {abs(lift.effect):.1%}" if lift else "") + f"{assuming}."
 
 
 def _slide(analysis: Analysis) -> Iterator[Part]:
     estimate, outcome = analysis.headline, analysis.model.outcomes[0]
-    found, priced = estimate.details, analysis.details["money"]
-    staggered = len(found.get("checked", found["treated"])) < len(found["treated"])
-    per_period = {"effect": estimate.effect, "low": estimate.low, "high": estimate.high}
-    rows = [
-        _row(f"Extra `{outcome}`", found["increment"], amount),
-        _row(f"Per {found['period']}{' with all on air' * staggered}", per_period, amount),
-    ]
-    if found["lift"]:
-        rows.insert(1, _row("Lift", found["lift"], percent))
-    if priced:
-        rows += _money_rows(priced, outcome)
-    yield Text(sentence(analysis), strong=True)
-    yield Table(
-        (f"{found['start']} to {found['end']}", "Estimate", "95% interval"), tuple(rows), right=(1, 2)
+    launch, totals, control = estimate.get(Launch), estimate.get(Totals), estimate.find(SyntheticControl)
+    staggered = control is not None and len(control.checked) < len(launch.treated)
+    mean = Interval(estimate.effect, estimate.low, estimate.high)
+    rows = (
+        (f"Extra `{outcome}`", *amounts(totals.increment)),
+        *([("Lift", *percents(totals.lift))] if totals.lift else []),
+        (f"Per {launch.period}{', once all had launched' * staggered}", *amounts(mean)),
     )
+    yield Text(sentence(analysis), strong=True)
+    yield Table((f"{launch.start} to {launch.end}", "Estimate", "95% interval"), rows, right=(1, 2))
 
-    words = [f"The test against no effect gives {p_value(found['p_value'])}."]
-    if "probability" in found:
-        sure = f"{found['probability']:.1%}" if found["probability"] < 0.999 else "over 99.9%"
-        words = [f"The probability of a {found['direction']} is {sure} ({p_value(found['p_value'])})."]
-    if math.isfinite(found["detectable_increment"]):
-        least = f"{found['detectable_lift']:.1%}" if found["lift"] else amount(found["detectable_increment"])
-        words.append(f"The smallest lift that this test would detect four times in five is {least}.")
-    if priced and (priced["net"] or priced["verdict"] == "does not pay"):
-        words.insert(0, _VERDICTS[priced["verdict"]])
-    yield Text(" ".join(words))
-
-
-def _row(name: str, figure: Mapping[str, float], spell: Any) -> tuple[str, str, str]:
-    return name, spell(figure["effect"]), between(figure, spell)
+    words = f"The test against no effect gives {p_value(totals.p_value)}."
+    if forecast := estimate.find(ForecastModel):
+        sure = f"{forecast.probability:.1%}" if forecast.probability < 0.999 else "over 99.9%"
+        words = f"The probability of a {forecast.direction} is {sure} ({p_value(totals.p_value)})."
+    if math.isfinite(totals.detectable_increment):
+        least = f"{totals.detectable_lift:.1%}" if totals.lift else amount(totals.detectable_increment)
+        words += f" The smallest lift that this test would detect four times in five is {least}."
+    yield Text(words)
 
 
-def _money_rows(priced: Mapping[str, Any], outcome: str) -> Iterator[tuple[str, str, str]]:
-    def spell(value: float) -> str:
-        return money(value, priced["currency"]) if math.isfinite(value) else amount(value)
-
-    if priced["worth"] is not None:
-        yield _row("Extra revenue", priced["revenue"], spell)
-    if priced["cost"]:
-        yield "Cost", spell(priced["cost"]), ""
-        each = priced["cost_per_extra"]
-        if math.isfinite(each["low"]):
-            span = between(each, spell) if math.isfinite(each["high"]) else f"{spell(each['low'])} or more"
-            yield (
-                "Cost of each extra one",
-                spell(each["effect"]) if each["effect"] < math.inf else "none",
-                span,
-            )
-        if priced["revenue"]:
-            yield _row("Return on spend", priced["return"], lambda value: f"{value:z.2f}×")
-        else:
-            yield _row(f"Return: `{outcome}` per {spell(1)}", priced["return"], amount)
-    if priced["net"]:
-        yield _row("Profit after the cost", priced["net"], spell)
-    elif priced["profit"]:
-        yield _row("Extra profit", priced["profit"], spell)
-
-
-def _effect_cells(found: Mapping[str, Any]) -> tuple[str, ...]:
-    lift = (percent(found["lift"]["effect"]), between(found["lift"], percent)) if found["lift"] else ("", "")
-    return amount(found["increment"]["effect"]), between(found["increment"]), *lift
-
-
-_EFFECT_HEADER = ("Extra", "95% interval", "Lift", "95% interval")
+def _effect_cells(totals: Totals | None) -> tuple[str, ...]:
+    return (*amounts(totals.increment), *percents(totals.lift)) if totals else ("poor fit", "", "", "")
 
 
 def _units(estimate: Estimate, most: int | None) -> Iterator[Part]:
-    units = estimate.details.get("units", ())
-    if len(units) < 2:
+    control = estimate.find(SyntheticControl)
+    if not control or len(control.units) < 2:
         return
-    rows = (
-        (
-            unit["unit"],
-            unit["start"],
-            *(("poor fit", "", "", "") if unit["fit"] == "poor" else _effect_cells(unit)),
-        )
-        for unit in units[:most]
-    )
-    yield Table(("Unit", "From", *_EFFECT_HEADER), tuple(rows), right=(2, 3, 4, 5))
-    more = (
-        f" These are {most} of {len(units)}; `--json` and the report have all."
-        if len(units[:most]) < len(units)
-        else ""
-    )
-    average = estimate.details["average"]
-    mean = f"{amount(average['effect'])} per {estimate.details['period']} ({between(average)})"
-    yield Text(f"The effect in the average unit is {mean}.")
-    yield Text(f"Each unit is fitted on its own, so the rows need not add up to the total exactly.{more}")
+    rows = tuple((unit.unit, unit.start, *_effect_cells(unit.totals)) for unit in control.units[:most])
+    yield Table(("Unit", "From", *_EFFECT_HEADER), rows, right=(2, 3, 4, 5))
+    mean, span = amounts(control.average)
+    yield Text(f"The effect in the average unit is {mean} per {estimate.get(Launch).period} ({span}).")
+    more = f" These are {most} of {len(control.units)}; {JSON} and the report have all."
+    words = "Each unit is fitted on its own, so the rows need not add up to the total exactly."
+    yield Text(words + more * (len(rows) < len(control.units)))
 
 
 def _methods(analysis: Analysis) -> Iterator[Part]:
     if len(analysis.estimates) > 1:
-        rows = tuple((METHODS[each.method], *_effect_cells(each.details)) for each in analysis.estimates)
+        rows = tuple((METHODS[each.method].title, *_effect_cells(each.get(Totals))) for each in analysis)
         yield Table(("Method", *_EFFECT_HEADER), rows, right=(1, 2, 3, 4), marked=0)
 
 
@@ -171,9 +124,11 @@ def _left_out(nodes: Mapping[str, str], units: Mapping[str, str]) -> Iterator[Pa
     reached = [unit for unit, why in units.items() if why == "spillover"]
     rows = [(f"`{name}`", why) for name, why in (*nodes.items(), *units.items()) if why != "spillover"]
     if reached:
-        rows.insert(0, (ticked(reached), "the campaign may reach there: no donor, and no placebo"))
+        rows.insert(
+            0, (ticked(reached), "the campaign may reach there, so it is neither a donor nor a placebo")
+        )
     if rows:
-        rest = [(f"{len(rows) - _MOST_UNITS:,} more", "see `--json`")] if len(rows) > _MOST_UNITS else []
+        rest = [(f"{len(rows) - _MOST_UNITS:,} more", f"see {JSON}")] if len(rows) > _MOST_UNITS else []
         yield Table((), (*rows[:_MOST_UNITS], *rest))
 
 
@@ -216,4 +171,7 @@ def _design(plan: CampaignPlan) -> Iterator[str]:
         needed = f" It needs {ticked(plan.confounders)} to close a back door." if plan.confounders else ""
         yield f"Admitted as control series: {ticked(plan.controls)}.{needed}"
     else:
-        yield "The graph has no control series. One that the campaign cannot reach would narrow the interval."
+        yield (
+            "The graph has no control series, so a season could pass for the effect."
+            f" `estimate` will need a year of history, or {flag('assume_no', SEASON)}."
+        )

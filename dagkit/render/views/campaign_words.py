@@ -1,33 +1,30 @@
-"""How a campaign's figures are spelt, the same in sentences, tables and charts."""
+"""How a campaign's figures are written, the same in sentences, tables and charts."""
 
 import math
-from collections.abc import Callable, Mapping
-from functools import partial
 
 from dagkit.render.document import number
-
-METHODS = {
-    "synth": "Synthetic control",
-    "sdid": "Synthetic difference in differences",
-    "impact": "Causal Impact",
-}
+from dagkit.results.interval import Interval
 
 
-def amount(value: float, like: float | None = None) -> str:
-    """A figure to about three digits of `like`, which by default is itself."""
-    whole = abs(value if like is None else like) >= 100 and math.isfinite(value)
-    return f"{value:z,.0f}" if whole else number(value, like)
+def amount(value: float, like: Interval | None = None) -> str:
+    """A figure, to the digits that the interval `like` supports, or else to three."""
+    decimals = (like or Interval(value, -math.inf, math.inf)).decimals
+    return f"{round(value, decimals):z,.{max(decimals, 0)}f}" if math.isfinite(value) else number(value)
 
 
 def percent(share: float) -> str:
     return f"{share:+z,.1%}" if math.isfinite(share) else number(share)
 
 
-def between(figure: Mapping[str, float], spell: Callable[[float], str] = amount) -> str:
-    if spell is amount:  # both ends to the same decimals
-        ends = (abs(figure[end]) for end in ("low", "high"))
-        spell = partial(amount, like=max(filter(math.isfinite, ends), default=None))
-    return f"{spell(figure['low'])} to {spell(figure['high'])}"
+def amounts(figure: Interval) -> tuple[str, str]:
+    """The estimate and its interval."""
+    return amount(figure.effect, figure), f"{amount(figure.low, figure)} to {amount(figure.high, figure)}"
+
+
+def percents(figure: Interval | None) -> tuple[str, str]:
+    return (
+        (percent(figure.effect), f"{percent(figure.low)} to {percent(figure.high)}") if figure else ("", "")
+    )
 
 
 def plural(count: int, word: str) -> str:

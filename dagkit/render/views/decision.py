@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable, Iterator
 
 from dagkit.findings import capital, listing
+from dagkit.keywords import flag
 from dagkit.render.document import Bullets, Section, Table, Text, number
 from dagkit.render.phrases import Scale, assumptions, caution, graded, method_name, whom
 from dagkit.results.analysis import Analysis
-from dagkit.results.decision import Decision, Total
+from dagkit.results.decision import Caveats, Decision, Total
+from dagkit.results.estimate import Estimate
 
 TITLE = "The decision"
 
@@ -20,6 +22,13 @@ def money(value: float, currency: str = "") -> str:
     digits = f"{size:,.0f}" if 1000 <= size < math.inf or round(size, 6) % 1 == 0 else number(round(size, 9))
     sign = "-" if value < 0 and digits != "0" else ""
     return f"{sign}{digits} {currency}" if currency[-1:].isalpha() else f"{sign}{currency}{digits}"
+
+
+def assumed(estimate: Estimate) -> str:
+    """The assumptions that every claim from this estimate must state, if there are any."""
+    if own := estimate.find(Caveats):
+        return listing(own.caveats)
+    return "" if estimate.identified else assumptions(estimate)
 
 
 def section(analysis: Analysis) -> Section:
@@ -35,11 +44,11 @@ def section(analysis: Analysis) -> Section:
 
 
 def _spelling(decision: Decision, *, priced: bool = True) -> Callable[[float], str]:
-    """All estimates to the same digits: nobody knows the cents of a sum in the hundreds."""
-    first = decision.totals[0]
-    whole = abs(first.gain if first.revenue is None else first.revenue) >= 100
+    """All estimates to the same digits: those that the headline's interval supports."""
+    per_unit = (decision.prices.earns or 1.0) if priced else 1.0
+    decimals = decision.totals[0].interval.scaled(per_unit).decimals
     currency = decision.options.currency if priced else ""
-    return lambda value: money(round(value, 0) if whole else value, currency)
+    return lambda value: money(round(value, decimals), currency)
 
 
 def _verdict(analysis: Analysis, decision: Decision) -> str:
@@ -61,8 +70,8 @@ def _verdict(analysis: Analysis, decision: Decision) -> str:
         words = f"the data put no bound on the {what}."
     if decision.verdict:
         words = f"{_VERDICTS[decision.verdict]}: {words}"
-    if not first.identified:
-        words = f"assuming {assumptions(first)}, {words}"
+    if assumed(first):
+        words = f"assuming {assumed(first)}, {words}"
     return capital(words) + caution(analysis)
 
 
@@ -77,7 +86,7 @@ def _table(analysis: Analysis, decision: Decision) -> Table:
         if total is decision.claimed:
             name += " (not causal)"
         elif not estimate.identified:
-            name += f", if {assumptions(estimate)}"
+            name += f", if {assumed(estimate)}"
         gain = total.interval.scaled(worth)
         interval = f"{spell(gain.low)} to {spell(gain.high)}" if gain.bounded else "no bound"
         further = [spell(value) for value in (total.profit, total.net) if value is not None]
@@ -105,7 +114,7 @@ def _reach(analysis: Analysis, decision: Decision) -> str:
     if dropped:
         reach += ", counting those dropped for missing values as like the others"
     if options.worth is None and analysis.codings[outcome].kind == "count":
-        reach += f", and take `{outcome}` to be money (`--worth` prices it otherwise)"
+        reach += f", and take `{outcome}` to be money ({flag('worth')} prices it otherwise)"
     if decision.break_even is None:
         return f"{reach}."
     each = "a unit" if graded(analysis) else "each"
@@ -134,12 +143,13 @@ def _cost(analysis: Analysis, decision: Decision) -> Iterator[str]:
         return
     if each and each.low > 0 and each.bounded and decision.prices.worth != 1:
         usual, best, worst = (money(value, options.currency) for value in (each.effect, each.low, each.high))
-        yield f"Each extra one in `{outcome}` cost {usual} (95% interval: {best} to {worst})."
+        yield f"One more in `{outcome}` cost {usual} (95% interval: {best} to {worst})."
     if decision.prices.worth is None:
         worth = f"the revenue from one `{outcome}`, negative for a loss"
-        yield f"For a verdict, give `--margin` and, unless `{outcome}` is revenue, `--worth` ({worth})."
+        unless = f"Unless `{outcome}` is revenue, give {flag('worth')} too"
+        yield f"For a verdict, give {flag('margin')}. {unless}: {worth}."
     elif options.margin is None:
-        advice = "" if decision.verdict == "does not pay" else "; give `--margin` for a verdict"
+        advice = "" if decision.verdict == "does not pay" else f"; give {flag('margin')} for a verdict"
         yield f"That counts all revenue as profit{advice}."
 
 

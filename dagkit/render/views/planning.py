@@ -2,6 +2,7 @@
 
 from dagkit.designs.series.planning import Power, Proposal
 from dagkit.findings import listing
+from dagkit.keywords import flag
 from dagkit.render.document import Bullets, Part, Section, Table, Text
 from dagkit.render.views.campaign_words import amount, plural
 
@@ -19,15 +20,15 @@ def summary(power: Power) -> tuple[Section, ...]:
         rows = tuple(_row(rank, each) for rank, each in enumerate(power.proposals[:_MOST_ROWS], 1))
         parts.append(Table(header, rows, right=(0, 2, 3, 4), marked=0))
     notes = [
-        "To detect is to find, four times in five, a 95% interval that excludes zero.",
+        "With an effect of that size, the 95% interval would exclude zero four times in five.",
         f"`{power.method}` was tried on the last {length} of the history, {' to '.join(power.history)}.",
     ]
     if power.candidates:
         shown = min(len(power.proposals), _MOST_ROWS)
         notes += [
             f"These are the best {shown} of {power.candidates:,} units, each treated alone.",
-            "The best of many was partly lucky, so allow a margin.",
-            "Several together can detect a smaller lift: try `--treated A,B,C`.",
+            "The best of many owes its place partly to luck, so plan for a somewhat larger lift.",
+            f"Several together can detect a smaller lift: try {flag('treated', metavar='A,B,C')}.",
         ]
     return (Section(None, (*parts, Bullets(tuple(notes)), *power.findings)),)
 

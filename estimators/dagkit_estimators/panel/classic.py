@@ -1,5 +1,7 @@
 """Synthetic control on predictors, with their importance chosen to follow the outcome."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dagkit_estimators.panel.simplex import Floats, Indices, simplex
@@ -47,7 +49,7 @@ def classic(scale: Scale, predictors: Floats, outcomes: tuple[bool, ...]) -> Est
             gaps = (means[:, donors] - target[:, None]) / np.where(sd > 0, sd, 1)[:, None]
             importance = np.zeros(len(predictors))
             weights, importance[usable] = _search(gaps, misses)
-            return scaled.restore(treated, donors, weights, emphasis=importance)
+            return replace(scaled.restore(treated, donors, weights), importance=importance)
 
         return fit
 

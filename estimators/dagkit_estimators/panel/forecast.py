@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import chdtri
 
 from dagkit_estimators.panel.distributions import ALPHA, Mixture, Summary
 from dagkit_estimators.panel.simplex import Floats, Indices
@@ -41,6 +42,7 @@ class FittedHistory:
     log: bool
     condensed: bool  # the controls were replaced by their principal components
     sloped: bool  # the last regressor is time
+    tracked: bool  # the controls together help to predict the outcome, by a Wald test at 5%
 
     @classmethod
     def of(cls, series: Series, start: int, stop: int, *, log: bool) -> Self:
@@ -51,9 +53,12 @@ class FittedHistory:
         centre, sd = values.mean(), values.std() or 1.0
         optional, condensed = _controls(controls[:, series.required :], start)
         columns = [series.seasons[:stop], controls[:, : series.required], optional, np.arange(stop)]
-        regressors, sloped = _independent(np.column_stack(columns), start)
+        regressors, kept = _independent(np.column_stack(columns), start)
         table = np.column_stack([regressors, np.append((values - centre) / sd, np.zeros(stop - start))])
-        return cls(Posterior.of(table, start), centre, sd, log, condensed, sloped)
+        posterior, time = Posterior.of(table, start), sum(part.size // stop for part in columns) - 1
+        scores = posterior.scores[(series.seasons.shape[1] <= kept) & (kept < time)]
+        tracked = bool(scores.size and scores @ scores > chdtri(scores.size, ALPHA))
+        return cls(posterior, centre, sd, log, condensed, time in kept, tracked)
 
     @property
     def evidence(self) -> float:
@@ -152,8 +157,8 @@ def forecast(series: Series, start: int, stop: int) -> Forecast:
     if series.log is None and series.values[:start].min() > 0 and series.values[start:stop].sum() > 0:
         logged = FittedHistory.of(series, start, stop, log=True)
         history = logged if logged.evidence > history.evidence + _CLEARLY else history
-    wanted = abs(history.posterior.last_score) > _EVIDENT if series.trend is None else series.trend
-    if history.sloped and not wanted:
+    evident = history.sloped and abs(history.posterior.scores[-1]) > _EVIDENT
+    if history.sloped and not (evident if series.trend is None else series.trend):
         history = replace(history, posterior=history.posterior.without_last(), sloped=False)
     return Forecast(history, *history.posterior.predict(history.centre, history.sd, log=history.log))
 
@@ -174,8 +179,8 @@ def _controls(controls: Floats, start: int) -> tuple[Floats, bool]:
     return standard @ directions[:_COMPONENTS].T, True
 
 
-def _independent(columns: Floats, start: int) -> tuple[Floats, bool]:
-    """The columns without those that earlier ones explain before launch, and whether the last one stayed.
+def _independent(columns: Floats, start: int) -> tuple[Floats, Indices]:
+    """The columns without those that earlier ones explain before launch, and which those are.
 
     They come back orthonormal in their steps, which keeps every Gram matrix well conditioned.
     """
@@ -188,4 +193,4 @@ def _independent(columns: Floats, start: int) -> tuple[Floats, bool]:
             basis[len(kept)] = rest / np.sqrt(rest @ rest)
             kept.append(index)
     mixing = np.linalg.inv(np.triu(basis[: len(kept)] @ steps[:, kept]))
-    return (columns[:, kept] - columns[0, kept]) @ mixing, columns.shape[1] - 1 in kept
+    return (columns[:, kept] - columns[0, kept]) @ mixing, np.array(kept, np.intp)

@@ -41,6 +41,26 @@ def find_holidays(residuals: Floats, phases: Indices, stop: int) -> Holidays:
     return Holidays(shape, float(misses @ misses) / max(seen, 1), bool(misses.any()))
 
 
+def anniversary_error(residuals: Floats, phases: Indices, stop: int) -> float:
+    """The mean square of what would have passed for an effect, had the launch come whole years earlier.
+
+    That is the mean residual on the campaign's dates minus the mean just before them. It shows a season
+    that the model lacks, or that is too sharp for its yearly waves.
+    """
+    start = len(residuals)
+    past, lead = phases[:start], max(min(stop - start, int(phases.max()) // 12) // 2, 1)
+    years = np.append(0, np.diff(past) < 0).cumsum()
+    dates, eve = np.isin(past, phases[start:stop]), np.isin(past, phases[start - lead : start])
+    # A history of exactly a year has no earlier eve, so the real one stands in.
+    pairs = [(dates & (years == year), eve & (years == year - 1)) for year in range(1, years[-1] + 1)]
+    errors = [
+        residuals[after].mean() - residuals[before].mean()
+        for after, before in pairs or [(dates, eve)]
+        if after.any() and before.any()
+    ]
+    return float(np.mean(np.square(errors))) if errors else 0.0
+
+
 @dataclass(frozen=True)
 class Surge:
     first: int  # counted from launch

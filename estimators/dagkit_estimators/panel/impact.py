@@ -8,11 +8,12 @@ from scipy.special import chdtri, ndtri
 from dagkit_estimators.panel.distributions import ALPHA, Summary
 from dagkit_estimators.panel.extrapolation import Departure, find_departure
 from dagkit_estimators.panel.forecast import Forecast, Series, forecast, least_history
-from dagkit_estimators.panel.holidays import Holidays, Surge, find_holidays, find_surge
+from dagkit_estimators.panel.holidays import Holidays, Surge, anniversary_error, find_holidays, find_surge
 from dagkit_estimators.panel.simplex import Floats
 
 _FALSE_LAUNCHES = 3
-_SURPRISE = 1.5  # standard errors
+_SURPRISE = 1.5  # standard errors, from which a jump just before launch counts as error
+_SEASONAL = 2  # and from which a move on the same dates in earlier years does
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,10 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
                 final = forecast(replace(series, trend=False), start, stop)
             inflation = max(inflation, 1 + excess / final.averages.variance[-1])
     variance, gaps = final.averages.variance[-1], _gaps(final, series.values[start:stop])
+    if series.phases is not None:
+        earlier_years = anniversary_error(final.history.residuals, series.phases, stop)
+        if earlier_years > holidays.doubt + _SEASONAL**2 * variance:
+            holidays = replace(holidays, doubt=earlier_years, unconfirmed=True)
     departure = find_departure(series, start, gaps, variance)
     unsure, untried = holidays.doubt / variance, departure.doubt / variance if departure else 0
     widening, surge = float(np.sqrt(inflation + unsure + untried)), None

@@ -99,9 +99,10 @@ class Posterior:
         return np.exp(self._logs - self.evidence)
 
     @property
-    def last_score(self) -> float:
-        """The last regressor's coefficient, in standard errors."""
-        return float(self.weights @ (self._factors[:, -1, -2] / self._factors[:, -1, -1]) * np.sqrt(self.df))
+    def scores(self) -> Floats:
+        """Each regressor's t-statistic, given the regressors before it."""
+        last = self._factors[:, -1]
+        return np.asarray(self.weights @ (last[:, :-1] / last[:, -1:]) * np.sqrt(self.df))
 
     @cached_property
     def residuals(self) -> Floats:

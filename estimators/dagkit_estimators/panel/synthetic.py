@@ -5,7 +5,7 @@ Placebos, back-tests and cross-fitting all rerun that same fit on other units or
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -23,7 +23,8 @@ class Blend:
     weights: Floats  # one for each donor
     observed: Floats  # the treated units' sum, in every period
     counterfactual: Floats
-    emphasis: Floats | None = None  # on each period before launch (sdid), or on each predictor (classic)
+    time_weights: Floats | None = None  # one for each period before launch
+    importance: Floats | None = None  # one for each predictor
 
     @cached_property
     def gaps(self) -> Floats:
@@ -62,18 +63,12 @@ class Scaled:
         """The treated units as one series, from any linear image of the scaled table."""
         return columns[:, treated] @ (self.sizes[treated] / self.size(treated))
 
-    def restore(
-        self,
-        treated: Indices,
-        donors: Indices,
-        weights: Floats,
-        shift: float = 0,
-        emphasis: Floats | None = None,
-    ) -> Blend:
+    def restore(self, treated: Indices, donors: Indices, weights: Floats, shift: float = 0) -> Blend:
+        """The blend of scaled donors, in the outcome's own units."""
         used = weights > 0
         blend = self.values[:, donors[used]] @ weights[used] + shift
         counterfactual = self.centres[treated].sum() + self.size(treated) * blend
-        return Blend(weights, self.raw[:, treated].sum(axis=1), counterfactual, emphasis)
+        return Blend(weights, self.raw[:, treated].sum(axis=1), counterfactual)
 
 
 def synthetic_control(scale: Scale) -> Estimator:
@@ -138,7 +133,7 @@ def difference_in_differences(scale: Scale) -> Estimator:
             changes = past[:, donors].T - later[donors, None]
             periods = simplex(changes - changes.mean(axis=0))
             shift = periods @ (scaled.target(past, treated) - past[:, donors] @ weights)
-            return scaled.restore(treated, donors, weights, float(shift), periods)
+            return replace(scaled.restore(treated, donors, weights, float(shift)), time_weights=periods)
 
         return fit
 

@@ -1,0 +1,91 @@
+"""Values that a series can hardly have taken: a code for unknown, a slip, or a last week cut short.
+
+Only the user knows whether such a value is real. So the analysis runs with it and without it, and dagkit
+asks when the two answers differ.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dagkit.designs.series.grid import Grid
+from dagkit.designs.series.launches import Campaign
+from dagkit.errors import Refusal
+from dagkit.findings import Finding
+from dagkit.graph.names import spell
+from dagkit.keywords import flag
+from dagkit.results.interval import Interval
+from dagkit_estimators.panel.outliers import cut_short, far_out
+from dagkit_estimators.panel.simplex import Floats
+
+T = TypeVar("T")
+
+_WIDER = 1.5  # the ratio of two intervals' widths from which they are different answers
+
+
+def suspect(campaign: Campaign, values: Floats, node: str) -> NDArray[np.bool_]:
+    """Which cells of a periods × series array are in doubt. None are, once the graph says `missing=[]`."""
+    if campaign.grid.model.about(node).missing == ():
+        return np.zeros(values.shape, bool)
+    far, start = far_out(values), campaign.start
+    far[start:] &= far[start:].mean(axis=0) <= 0.5  # what lasts for most of the campaign may be its effect
+    if not campaign.periods_after:
+        far[-1] |= cut_short(values, start)
+    return far
+
+
+def asking(
+    grid: Grid, campaign: Campaign, analyse: Callable[[Grid], T], answer: Callable[[T], Interval]
+) -> T:
+    """`analyse(grid)`, unless its `answer` rests on values that are in doubt: then a question about them."""
+    questions, cleaned = [], grid
+    for node, codes, question in _doubts(campaign):
+        questions.append(question)
+        cleaned = cleaned.with_unknown(node, codes)
+    if not questions:
+        return analyse(grid)
+    try:
+        found = analyse(grid)
+    except Refusal:
+        analyse(cleaned)  # if this is refused too, the values are not the cause
+        raise Refusal(*questions) from None
+    try:
+        if _alike(answer(found), answer(analyse(cleaned))):
+            return found
+    except Refusal:
+        pass  # there is no answer without them
+    raise Refusal(*questions)
+
+
+def _alike(found: Interval, cleaned: Interval) -> bool:
+    """Whether two answers are within about a standard error of each other, and about as precise."""
+    narrow, wide = sorted(each.high - each.low for each in (found, cleaned))
+    return abs(found.effect - cleaned.effect) <= narrow / 4 and wide <= _WIDER * narrow
+
+
+def _doubts(campaign: Campaign) -> Iterator[tuple[str, tuple[str, ...], Finding]]:
+    """Each node that has values in doubt, those values as the graph would list them, and the question."""
+    grid, calendar, outcome = campaign.grid, campaign.grid.calendar, campaign.grid.model.outcomes[0]
+    for node in (outcome, *filter(grid.has, campaign.covariates)):
+        units = campaign.treated if node == outcome else [*campaign.treated, *campaign.untreated]
+        values = grid.outcome[:, units] if node == outcome else grid.numbers(node, units)
+        cells = np.argwhere(suspect(campaign, values, node))
+        if not len(cells):
+            continue
+        codes = tuple(dict.fromkeys(repr(float(value)).removesuffix(".0") for value in values[*cells.T]))
+        period, column = cells[-1]
+        where = "" if grid.national else f" for `{grid.units[units[column % len(units)]]}`"
+        message = (
+            f"`{node}` is {values[period, column]:,.7g}{where} on {calendar.label(period)}, far from its"
+            f" usual {np.nanmedian(values[max(period - 13, 0) : period + 13, column]):,.7g}"
+            f"{f' (one of {len(cells):,} such values)' * (len(cells) > 1)}, and the answer depends on it"
+        )
+        listed = ", ".join((*(grid.model.about(node).missing or ()), *codes))
+        unknown, real = f"{spell(node)} [missing=[{listed}]]", f"{spell(node)} [missing=[]]"
+        advice = f"if that is no true value, write `{unknown}` in the graph; if it is, write `{real}`"
+        if period == len(calendar) - 1:
+            shorter = flag("end", calendar.label(-2))
+            advice += f". If the last {calendar.period} is incomplete, {shorter} also leaves it out"
+        yield node, codes, Finding("odd-value", "error", message, advice, (node,), answers=(unknown, real))
