@@ -3,6 +3,7 @@
     python benchmarks/campaign_tables.py [RUNS] [WORD] [METHOD]    only the designs whose name holds WORD
 
 The campaign lifts a count by 10%. Errors and half-widths are in points of lift; a refusal counts as a miss.
+One series with no control and under a year of history is run with `assume_no="season"`.
 """
 
 import sys
@@ -19,7 +20,7 @@ YEAR = {"D": 365.25, "W": 52.18, "MS": 12, "YS": np.inf}
 
 def drawn(
     random, before=78, after=8, every="W", cities=20, treated=1, stagger=0, size=6.0, season=0.2, growth=0.0,
-    holiday=0.0, additive=False, discount=None, launch=None, season_lifts=None,
+    holiday=0.0, high_season=0.0, additive=False, discount=None, launch=None, season_lifts=None,
 ):  # fmt: skip
     """A long table, and the true increment and baseline per period. One city makes it national."""
     periods, year = before + after, YEAR[every]
@@ -31,6 +32,7 @@ def drawn(
     patterns += 0.3 * (every == "D") * (step % 7 > 4)
     if holiday:  # it keeps to its weekday, so its date drifts
         patterns += holiday * ((step - before - 2) % {"D": 364, "W": 52}[every] < {"D": 10, "W": 2}[every])
+    patterns += high_season * ((step - before) % year < year / 4)  # a quarter that begins at launch
     moves = patterns * random.uniform(0.6, 1.4, cities)
     demand = 0.03 * noise(random, 0.8, periods, 1)
     moves += demand + 0.03 * noise(random, 0.4, periods, cities)
@@ -85,6 +87,8 @@ DESIGNS = {
     "national, daily, with no holiday": {**DAILY, "before": 91},
     "national, over a holiday seen once": {**NATION, "holiday": 0.6},
     "national, over a holiday seen twice": {**NATION, "before": 110, "holiday": 0.6},
+    "national, into a season seen once": {**NATION, "before": 60, "season": 0, "high_season": 0.2},
+    "national, into a season seen twice": {**NATION, "before": 110, "season": 0, "high_season": 0.2},
     "national, daily, over such a holiday": {**DAILY, "before": 800, "holiday": 0.5},
     "a first Christmas: +40%, control +20%": CHRISTMAS,
     "a first Christmas: +20%, control +5%": {**CHRISTMAS, "season_lifts": (0.2, 0.05)},
@@ -104,11 +108,13 @@ def coverage(runs=200, word="", method=None):
             continue
         arrows = {"discount": "discount -> tv, sales", "season_lifts": "searches <-> sales"}
         model = dagkit.parse("; ".join([GRAPH, *(arrows[key] for key in arrows if key in design)]))
+        alone = design.get("cities") == 1 and "season_lifts" not in design
+        assumed = "season" if alone and design.get("before", 78) < YEAR[design.get("every", "W")] else ()
         random, found = seeded(name), []
         for _ in range(int(runs)):
             table, truth, baseline = drawn(random, **design)
             try:
-                e = dagkit.estimate(model, table, method).headline
+                e = dagkit.estimate(model, table, method, assume_no=assumed).headline
             except dagkit.Refusal:
                 continue
             found.append([e.low <= truth <= e.high, e.effect - truth, (e.high - e.low) / 2, baseline])

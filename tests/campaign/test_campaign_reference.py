@@ -2,7 +2,11 @@
 
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
+from causaldata import avocado, texas
+from scipy.optimize import minimize
 
 import dagkit
 
@@ -69,3 +73,32 @@ def test_the_seat_belt_law_saved_front_seats_and_not_rear_ones(shared, log):
     assert front.details["lift"]["effect"] == pytest.approx(-0.276, abs=0.01)
     assert front.excludes_zero and front.adjusted == ("rear",)
     assert not run("outcome: rear; law, kms, petrol_price -> rear").excludes_zero
+
+
+def test_the_texas_prison_panel_as_shipped_matches_a_general_solver():
+    table = texas.load_pandas().data
+    model = dagkit.parse("treatment: law; outcome: bmprison; unit: statefip; time: year; law -> bmprison")
+    found = dagkit.estimate(model, table, treated="48", start=1993, scale="none").headline
+
+    wide = table.pivot(index="year", columns="statefip", values="bmprison").astype(float) / 1e4
+    donors, target = wide.drop(columns=48), wide[48]
+    weights = minimize(
+        lambda w: ((donors.loc[:1992].to_numpy() @ w - target.loc[:1992].to_numpy()) ** 2).sum(),
+        np.full(donors.shape[1], 1 / donors.shape[1]),
+        bounds=[(0, 1)] * donors.shape[1],
+        constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
+        options={"ftol": 1e-14, "maxiter": 500},
+    ).x
+    assert found.details["donors"] == 50
+    assert found.effect == pytest.approx(1e4 * (target - donors @ weights).loc[1993:].mean(), rel=1e-4)
+
+
+def test_false_launches_in_real_avocado_prices_seldom_find_an_effect():
+    table = avocado.load_pandas().data
+    model = dagkit.parse("treatment: tv; outcome: AveragePrice; time: Date; tv -> AveragePrice")
+    dates = pd.to_datetime(table["Date"]).sort_values().tolist()
+
+    found = [
+        dagkit.estimate(model, table, start=dates[at], end=dates[at + 7]).headline for at in range(56, 160, 8)
+    ]
+    assert sum(each.excludes_zero for each in found) <= 2  # of 13; three or more has a chance of 2.5%

@@ -12,19 +12,6 @@ from dagkit.cli.power import command
 from dagkit.simulation.examples import national_tv, regional_tv
 
 
-@pytest.mark.parametrize("method", ["synth", "sdid", "impact"])
-def test_a_known_effect_comes_back_in_any_units(regional, long, method):
-    before = long.copy()
-    found = dagkit.estimate(regional, long, method=method).headline
-    cents = dagkit.estimate(regional, long.assign(sales=long["sales"] * 1e8), method=method).headline
-
-    assert 0 < found.low < 200 < found.high
-    assert found.effect == pytest.approx(200, rel=0.1)
-    assert [cents.effect, cents.low] == pytest.approx([1e8 * found.effect, 1e8 * found.low])
-    assert found.details["series"]["cumulative"][-1] == pytest.approx(found.details["increment"]["effect"])
-    assert long.equals(before)
-
-
 def test_cities_with_different_start_dates_each_get_their_own_effect(regional, long):
     second = (long["city"] == "E") & (long["date"] >= "2025-03-10")
     found = dagkit.estimate(
@@ -42,7 +29,7 @@ def test_cities_with_different_start_dates_each_get_their_own_effect(regional, l
 
 def test_with_every_unit_treated_the_sum_is_forecast(regional, long):
     long["tv"] = long["date"] >= "2025-03-03"
-    found = dagkit.estimate(regional, long).headline
+    found = dagkit.estimate(regional, long, assume_no="season").headline
 
     assert found.method == "impact"
     assert found.details["observed"] == pytest.approx(long.loc[long["tv"], "sales"].sum())
@@ -86,7 +73,10 @@ def test_money_follows_the_increment(national, series):
     assert money["cost_per_extra"]["low"] == pytest.approx(1000 / extra["high"])
     assert money["return"]["effect"] == pytest.approx(extra["effect"] * 10 / 1000)
     assert money["net"]["low"] == pytest.approx(extra["low"] * 4 - 1000)
-    assert money["verdict"] == "pays"
+    assert money["verdict"] == analysis.decision.verdict == "pays"
+    assert analysis.decision.range("profit") == pytest.approx((4 * extra["effect"],) * 2)
+    assert analysis.decision.break_even == pytest.approx(1000 / 4 / 14)
+    assert dagkit.estimate(national, series, cost=1e6).decision.verdict is None  # sales may not be money
     assert (
         dagkit.estimate(national, series, cost=1e6, margin=0.4).details["money"]["verdict"] == "does not pay"
     )

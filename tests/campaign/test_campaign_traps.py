@@ -40,7 +40,7 @@ def test_a_panel_without_noise_gets_the_exact_answer(regional, sales, method):
 
 @pytest.mark.parametrize("sales", [100 + 0 * STEP, 100 + 2 * STEP, 100 * 1.02**STEP])
 def test_a_series_without_noise_gets_the_exact_answer(regional, sales):
-    found = dagkit.estimate(regional, table(sales, 30)).headline
+    found = dagkit.estimate(regional, table(sales, 30), assume_no="season").headline
 
     assert [found.low, found.high] == pytest.approx([10, 10], abs=1e-3)
 
@@ -101,7 +101,7 @@ def test_a_holiday_seen_once_widens_the_interval_and_is_named(regional):
 
 
 def test_a_holiday_that_the_history_lacks_widens_the_interval_and_is_named(regional):
-    analysis = dagkit.estimate(regional, with_holiday(40))
+    analysis = dagkit.estimate(regional, with_holiday(40), assume_no="season")
 
     assert analysis.headline.low < 100 < 250 < analysis.headline.high
     assert "jumped for 2021-10-25 to 2021-11-01 alone" in analysis.findings[0].message
@@ -118,7 +118,7 @@ def test_an_effect_that_changes_over_the_campaign_is_not_taken_for_a_holiday(reg
     weeks = table(sales[:, None], 40, 0)
     in_spring = weeks.assign(date=weeks["date"] + pd.Timedelta(weeks=26))
 
-    assert not dagkit.estimate(regional, in_spring).findings
+    assert not dagkit.estimate(regional, in_spring, assume_no="season").findings
 
 
 def with_season(launch, history, lifts, seed):
@@ -146,7 +146,7 @@ def test_a_season_that_the_history_lacks_is_not_taken_for_an_effect(national, la
 
     assert analysis.headline.low < 100 < analysis.headline.high
     assert cause in analysis.findings[0].message
-    assert "the time of year did not move `sales`" in analysis.headline.assumes[-1]
+    assert "assuming no season moved `sales`" in " ".join(repr(analysis).split("\n\n")[0].split())
 
 
 def test_a_season_that_the_control_tracks_leaves_the_effect_clear(national):
@@ -160,7 +160,6 @@ def test_last_years_christmas_is_part_of_the_forecast(national):
 
     assert 0 < found.low < 100 < found.high < 200
     assert "the Christmas season" in found.details["seasons"]
-    assert "time of year" not in found.assumes[-1]
 
 
 def test_a_flag_that_stays_on_for_longer_than_before_is_nothing_new(national):

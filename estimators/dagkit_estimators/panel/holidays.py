@@ -51,14 +51,14 @@ def anniversary_error(residuals: Floats, phases: Indices, stop: int) -> float:
     past, lead = phases[:start], max(min(stop - start, int(phases.max()) // 12) // 2, 1)
     years = np.append(0, np.diff(past) < 0).cumsum()
     dates, eve = np.isin(past, phases[start:stop]), np.isin(past, phases[start - lead : start])
-    # A history of exactly a year has no earlier eve, so the real one stands in.
     pairs = [(dates & (years == year), eve & (years == year - 1)) for year in range(1, years[-1] + 1)]
+    # A history of exactly a year has no earlier eve. The real eve stands in, or else the first periods.
     errors = [
-        residuals[after].mean() - residuals[before].mean()
-        for after, before in pairs or [(dates, eve)]
+        (residuals[after].mean() - residuals[before].mean()) ** 2
+        for after, before in pairs or [(dates, eve), (dates, np.arange(start) < lead)]
         if after.any() and before.any()
     ]
-    return float(np.mean(np.square(errors))) if errors else 0.0
+    return float(np.mean(errors) if pairs and errors else max(errors, default=0))
 
 
 @dataclass(frozen=True)
