@@ -81,7 +81,7 @@ def test_the_texas_prison_panel_as_shipped_matches_a_general_solver():
     found = dagkit.estimate(model, table, treated="48", start=1993, scale="none").headline
 
     wide = table.pivot(index="year", columns="statefip", values="bmprison").astype(float) / 1e4
-    donors, target = wide.drop(columns=48), wide[48]
+    donors, target = wide.drop(columns=[48, 50]), wide[48]
     weights = minimize(
         lambda w: ((donors.loc[:1992].to_numpy() @ w - target.loc[:1992].to_numpy()) ** 2).sum(),
         np.full(donors.shape[1], 1 / donors.shape[1]),
@@ -89,7 +89,7 @@ def test_the_texas_prison_panel_as_shipped_matches_a_general_solver():
         constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
         options={"ftol": 1e-14, "maxiter": 500},
     ).x
-    assert found.details["donors"] == 50
+    assert found.details["donors"] == 49  # Vermont is 0 throughout the history
     assert found.effect == pytest.approx(1e4 * (target - donors @ weights).loc[1993:].mean(), rel=1e-4)
 
 

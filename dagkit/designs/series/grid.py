@@ -197,7 +197,7 @@ def _declared_labels(found: list[str], about: Attributes) -> list[str | None]:
 
 def _marked(codes: NDArray[Any], names: Sequence[str | None], test: Callable[[str], bool]) -> Floats:
     """1 in the rows whose label passes the test, 0 in the others, and NaN where it is missing."""
-    return np.array([np.nan if name is None else test(name) for name in names], float)[codes]
+    return np.asarray(np.take([np.nan if name is None else float(test(name)) for name in names], codes))
 
 
 def _single(model: Model, node: str) -> str:

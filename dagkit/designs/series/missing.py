@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from dagkit.data.questions import Unanswered
 from dagkit.designs.series.launches import Campaign
 from dagkit.designs.series.outliers import suspect
 from dagkit.errors import Refusal
@@ -33,7 +34,7 @@ def without_missing(campaign: Campaign) -> Campaign:
         empty[campaign.windows[unit][1] :, column] = False
     opened = int((~empty[:start].any(axis=1)).argmax()) if start else 0  # from here all the treated have data
     lacking = {outcome: empty.any(axis=1), **_missing_covariates(campaign)}
-    skipped = np.any([*lacking.values()], axis=0)
+    skipped = np.logical_or.reduce([*lacking.values()])
 
     def first(begin: int) -> str:
         period = begin + int(skipped[begin:].argmax())
@@ -102,7 +103,7 @@ def _missing_covariates(campaign: Campaign) -> dict[str, NDArray[np.bool_]]:
 def _zero_or_unknown(outcome: str, evidence: str, *, has_rows: bool) -> Refusal:
     zero, unknown = (f"{spell(outcome)} [blank={meaning}]" for meaning in (0, UNKNOWN))
     fill = f"write `{zero}` in the graph" if has_rows else "add those rows with 0"
-    return Refusal.of(
+    return Unanswered.of(
         "panel-gap",
         f"{evidence}, and `{outcome}` is often near 0, so a missing value may mean 0",
         f"if nothing happened then, {fill}; if you were closed or do not know, write `{unknown}`",

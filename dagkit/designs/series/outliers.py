@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from dagkit.data.questions import Unanswered
 from dagkit.designs.series.grid import Grid
 from dagkit.designs.series.launches import Campaign
 from dagkit.errors import Refusal
@@ -50,13 +51,13 @@ def asking(
         found = analyse(grid)
     except Refusal:
         analyse(cleaned)  # if this is refused too, the values are not the cause
-        raise Refusal(*questions) from None
+        raise Unanswered(*questions) from None
     try:
         if _alike(answer(found), answer(analyse(cleaned))):
             return found
     except Refusal:
         pass  # there is no answer without them
-    raise Refusal(*questions)
+    raise Unanswered(*questions)
 
 
 def _alike(found: Interval, cleaned: Interval) -> bool:
