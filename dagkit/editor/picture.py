@@ -107,7 +107,7 @@ def _fitted(written: Places, drawn: Mapping[str, layout.Box]) -> Frame:
 
 
 def _extent(points: Iterable[layout.Point]) -> float:
-    return max(max(axis) - min(axis) for axis in zip(*points, strict=True))
+    return float(max(max(axis) - min(axis) for axis in zip(*points, strict=True)))
 
 
 def _boxes(model: Model, frame: Frame, shown: Places, notes: Mapping[str, str]) -> dict[str, layout.Box]:

@@ -2,7 +2,7 @@
 
 Each edit adds a variable with a new name, so a text is just a set of edits. The model says:
 
-- A save takes an edit out of the file only after a question, or after the tab that held it undid it.
+- A save takes an edit out of the file only after a question, or after the tab that made it undid it.
 - Every other edit that the user has not given up is in the file or in the browser's storage, and a new tab
   can get at it.
 - The header says "Saved" only when the text is the file's.
@@ -55,9 +55,10 @@ class World:
         self.start, self.file, self.random, self.numbers = start, file, random.Random(seed), count(1)
         self.editor = start("e0\n", port=None)
         self.blank, self.tabs = user, [user.new_tab(self.editor)]
-        self.owed = {"e0"}
+        self.owed = {"e0"}  # the edits that must not be lost
+        self.suspended = set()  # undone, and owed again if they are redone
         self.given_up = set()  # in answer to a question
-        self.undone = defaultdict(set)  # by tab
+        self.undone = set()  # by the tab that made them
         self.made = defaultdict(set)  # by tab, or taken over from a draft
 
     def on_disk(self):
@@ -116,8 +117,9 @@ class World:
         before = self.held(user)
         self.press(user, button)
         after = self.held(user)
-        self.undone[user] |= before - after
-        self.owed = (self.owed - (before - after - edits(self.on_disk()))) | after
+        self.undone |= (before - after) & self.made[user]
+        gone, back = self.owed & (before - after - edits(self.on_disk())), self.suspended & after
+        self.owed, self.suspended = (self.owed - gone) | back, (self.suspended - back) | gone
 
     def redo(self, user):
         self.undo(user, "↷ Redo")
@@ -131,7 +133,7 @@ class World:
             self.give_up(held - self.held(user))
         if "changed elsewhere" in agreed:
             self.give_up(lost)
-        assert lost <= self.given_up | (self.undone[user] & self.made[user])
+        assert lost <= self.given_up | self.undone
         self.owed -= lost
 
     def load(self, user):
@@ -156,15 +158,15 @@ class World:
             assert header.inner_text() != "Saved" or user.text.input_value() == self.on_disk()
 
     def reload(self, user):
-        before = self.held(user) - edits(self.on_disk())
-        unsaved = user.tab.evaluate(LOOK)["header"] == "Unsaved changes"
+        before = user.tab.evaluate(LOOK)
         user.at_opening = self.held(user.reload())
-        assert not unsaved or before <= user.at_opening
+        assert before["header"] != "Unsaved changes" or user.text.input_value() == before["text"]
 
     def open_tab(self, _=None):
         if len(self.tabs) < 3:
             self.tabs.append(user := self.blank.new_tab(self.editor))
             user.at_opening = self.held(user)
+            self.made[user] = user.at_opening - edits(self.on_disk())
 
     def close_tab(self, user):
         user.tab.close()
