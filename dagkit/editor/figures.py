@@ -11,6 +11,9 @@ from math import isfinite
 from typing import Any
 
 from dagkit.api.estimating import estimate
+from dagkit.data.binding import table_for
+from dagkit.data.questions import ask, questions
+from dagkit.data.questions.evidence import relations_for
 from dagkit.data.sample import Sample
 from dagkit.designs.rows.any_controls import Attempt, attempt, bind_for_controls
 from dagkit.designs.rows.implications import check_against
@@ -27,6 +30,7 @@ from dagkit.simulation.defaults import left_unsimulated
 from dagkit.simulation.sampling import simulate
 from dagkit.simulation.truth import truth_of
 from dagkit.tables.options import ReadOptions
+from dagkit.tables.table import Table
 
 SIMULATED_ROWS = 10_000
 _TRUTH_ROWS = 50_000
@@ -46,8 +50,18 @@ class Source:
         return self.table or simulate(self.model, SIMULATED_ROWS)
 
     @cached_property
+    def opened(self) -> Table:
+        observed = [node for node in self.model.graph.nodes if node not in self.model.unobserved]
+        return table_for(self.model, self.data, observed, choose(ReadOptions, self.options))
+
+    @cached_property
     def sample(self) -> Sample:
-        return bind_for_controls(self.model, self.data, choose(ReadOptions, self.options))
+        return bind_for_controls(self.model, self.opened, simulated=not self.table)
+
+    def ask_about(self, model: Model) -> None:
+        """Binding the sample asked about the default controls. The model's own may raise other questions."""
+        if self.table and (relations := relations_for(model)) != relations_for(self.model):
+            ask(questions(model, self.opened, self.sample, relations))
 
     @cached_property
     def naive(self) -> Attempt:
@@ -76,10 +90,16 @@ class Source:
 
 
 def source_of(model: Model, table: str | None, options: Mapping[str, Any]) -> Source:
-    bare = with_places(replace(model, adjust=None), {})
+    bare = with_places(replace(model, adjust=None, cluster=model.grouping), {})
     if table is None:
-        return _remembered(Source(replace(bare, cluster=None), None, {}))
+        return _remembered(Source(_as_simulated(bare), None, {}))
     return _remembered(Source(bare, table, options, os.path.getmtime(table) if os.path.exists(table) else 0))
+
+
+def _as_simulated(model: Model) -> Model:
+    """The model without what it says about the user's table. Simulated rows are independent and complete."""
+    attributes = {node: replace(about, missing=(), blank=None) for node, about in model.attributes.items()}
+    return replace(model, cluster=None, independent=True, attributes=attributes)
 
 
 @lru_cache(maxsize=2)
@@ -91,6 +111,7 @@ def _remembered(source: Source) -> Source:
 def figures(model: Model, source: Source) -> dict[str, Any]:
     """Rows of a chart: no controls, the current controls and, where they cannot work, the way that can."""
     _require_plain_rows(model)
+    source.ask_about(model)
     naive, controls = source.naive, model.listed("adjust")
     current = attempt(source.model, source.sample, controls) if controls else naive
     outcome = source.sample.codings.get(model.outcomes[0])
@@ -123,7 +144,7 @@ def report(model: Model, source: Source) -> str:
     if source.table:
         return page(estimate(model, source.table, **source.options))
     _require_plain_rows(model)
-    analysis = estimate(replace(model, cluster=None), source.data)
+    analysis = estimate(_as_simulated(model), source.data)
     warning = Finding(
         "simulated-data",
         "warning",
@@ -135,8 +156,12 @@ def report(model: Model, source: Source) -> str:
 
 def _require_plain_rows(model: Model) -> None:
     if model.time:
-        message = f"`time: {model.time}` asks for a comparison over time, which controls alone do not give"
-        raise Refusal.of("bad-question", message, "with `--data TABLE`, export the report for the estimate")
+        message = f"`time: {model.time}` asks for a comparison over time, which the editor cannot show live"
+        raise Refusal.of(
+            "bad-question",
+            message,
+            "to get the estimate, start the editor with `--data TABLE` and export the report",
+        )
 
 
 def _tried(key: str, title: str, tried: Attempt, scale: Scale) -> dict[str, Any]:

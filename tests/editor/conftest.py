@@ -1,5 +1,7 @@
 import threading
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from dagkit.editor.graph_file import GraphFile
@@ -29,6 +31,19 @@ def user(page):
 @pytest.fixture
 def file(tmp_path):
     return tmp_path / "graph.dag"
+
+
+@pytest.fixture
+def doubtful(tmp_path):
+    """A table in which whole branches got the email, which adds 2, and an unknown spend is written as -1."""
+    rng, rows = np.random.default_rng(0), 4_000
+    branch, age = rng.integers(40, size=rows), rng.integers(20, 70, size=rows)
+    email = 1 * (branch % 2 == 0)
+    spend = 2 * email + 0.2 * age + rng.normal(size=40)[branch] + rng.normal(size=rows)
+    spend = np.where(rng.random(rows) < 0.05 + 0.2 * email, -1, spend + 50)
+    table = pd.DataFrame({"branch": branch, "age": age, "email": email, "spend": spend.round(2)})
+    table.to_csv(path := tmp_path / "doubtful.csv", index=False)
+    return path
 
 
 @pytest.fixture

@@ -94,6 +94,7 @@ def test_a_second_draft_is_offered_and_never_takes_the_place_of_the_saved_graph(
     again.button("Open it").click()
     expect(again.text).to_have_value(GRAPH + "newer\nmore\nunsaved\n")
     again.button("Delete it").click()
+    again.button("Delete for good").click()
     expect(again.tab.locator(".banner")).to_have_count(0)
 
 

@@ -207,3 +207,18 @@ def test_two_tabs_and_changes_on_disk(user, start, file):
     user.button("Save it again").click()
     expect(user.tab.locator("#file-state")).to_have_text("Saved")
     assert file.read_text() == FORK + "# first tab"
+
+
+def test_a_tables_questions_stand_in_place_of_the_number_until_they_are_answered(user, start, doubtful):
+    tab = user.open(start("treatment: email\noutcome: spend\nage, email -> spend\n", doubtful)).tab
+    asked = tab.locator("#questions .question")
+    expect(asked).to_have_count(2)
+    expect(tab.locator(".estimate")).to_have_count(0)
+
+    asked.get_by_text("cluster: branch", exact=True).last.click()
+    expect(asked).to_have_count(1)
+    asked.get_by_text("spend [missing=[-1]]", exact=True).last.click()
+    user.sees('[data-row="current"]', "valid")
+    assert float(tab.locator('[data-row="current"] .figure').inner_text()) == pytest.approx(2, abs=0.7)
+    model = dagkit.parse(user.text.input_value())
+    assert (model.cluster, model.about("spend").missing) == ("branch", ("-1",))

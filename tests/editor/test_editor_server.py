@@ -11,11 +11,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 import dagkit
 from dagkit.cli import main
+from dagkit.data.questions import Unanswered
 from dagkit.editor.guards import MOST_BYTES
 from dagkit.language import gallery
 from dagkit.simulation.examples import corrib
@@ -249,6 +251,34 @@ def test_figures_from_a_table_are_least_squares_and_follow_the_file(start, tmp_p
     assert ask(editor, "estimate", text=text)["rows"][0]["at"] == pytest.approx(56)
     tests = ask(editor, "tests", text=text.replace("boxes <-> newsletter", ""))["tests"]
     assert ("boxes", "newsletter") in {(test["x"], test["y"]) for test in tests if test["failed"]}
+
+
+def test_the_editor_asks_what_estimate_asks_and_simulated_rows_are_asked_nothing(start, doubtful):
+    editor, text = start(table=doubtful), "treatment: email; outcome: spend; age, email -> spend\n"
+    with pytest.raises(Unanswered) as caught:
+        dagkit.estimate(dagkit.parse(text), doubtful)
+
+    for route in ("estimate", "tests", "report"):
+        asked = [tuple(finding["answers"]) for finding in ask(editor, route, text=text)["findings"]]
+        assert asked == [finding.answers for finding in caught.value.findings]
+    settled = text + "cluster: branch\nspend [missing=[-1]]\nage [blank=0]\nemail [missing=[1]]"
+    assert ask(editor, "estimate", text=settled, simulated=True)["rows"][0]["text"]
+
+
+def test_a_code_in_a_control_that_the_user_chose_is_asked_about(start, tmp_path):
+    rng = np.random.default_rng(0)
+    age = rng.integers(20, 70, size=4_000)
+    habit = age / 10 + rng.normal(size=len(age))
+    email = 1 * (rng.logistic(size=len(age)) < (age - 45) / 10)
+    spend = 2 * email + 3 * habit + rng.normal(size=len(age))
+    age[rng.random(len(age)) < 0.15] = 999
+    path = tmp_path / "ages.csv"
+    pd.DataFrame({"age": age, "habit": habit, "email": email, "spend": spend}).to_csv(path, index=False)
+    editor, text = start(table=path), "treatment: email; outcome: spend; age -> email, habit -> spend\n"
+
+    assert ask(editor, "estimate", text=text + "adjust: habit")["rows"][1]["at"] == pytest.approx(2, abs=0.1)
+    (question,) = ask(editor, "estimate", text=text + "adjust: age")["findings"]
+    assert (question["code"], question["nodes"]) == ("missing-code", ["age"])
 
 
 @pytest.mark.parametrize("name", ["simpson", "m-bias", "front-door", "encouragement"])

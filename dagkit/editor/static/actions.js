@@ -28,7 +28,7 @@ function forNode(node) {
       {
         label: "↔ Hidden cause",
         key: "h",
-        tip: "Join it to one with a hidden common cause",
+        tip: "Join it to a variable with which it shares an unobserved cause",
         act: start(true),
       },
     ],

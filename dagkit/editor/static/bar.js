@@ -74,7 +74,7 @@ on("view", () => {
   $("outdated").textContent = !mistake
     ? "Too large to draw"
     : view?.size
-      ? "The last good picture"
+      ? "The picture from before the mistake"
       : "No picture yet";
 });
 refill($("tools"), general.map(button));

@@ -4,6 +4,7 @@
 // save can tell when it would replace another. And unsaved work that gives way to other work is set aside.
 
 import { Refused, ask } from "./api.js";
+import { choose } from "./dialogs.js";
 import { $ } from "./dom.js";
 import { abandoned, drop, keep, resume, setAside } from "./drafts.js";
 import { downloadText } from "./exporting.js";
@@ -90,6 +91,13 @@ function switchTo(next, draft = null) {
   });
 }
 
+async function deleteDraft(draft) {
+  const words = `The unsaved work of ${when(draft.time)} cannot be brought back afterwards.`;
+  if ((await choose("Delete this work?", [words], ["Cancel", "Delete for good"])) === "Delete for good")
+    drop(draft);
+  offerDrafts();
+}
+
 async function offerDrafts() {
   const drafts = await abandoned();
   drafts.filter(({ work }) => !unsaved(work)).forEach(drop);
@@ -98,10 +106,7 @@ async function offerDrafts() {
     words: `Unsaved work of ${when(draft.time)} is set aside in this browser.`,
     actions: {
       "Open it": () => switchTo(() => newBranch(draft.work), draft),
-      "Delete it": () => {
-        drop(draft);
-        offerDrafts();
-      },
+      "Delete it": () => deleteDraft(draft),
     },
   });
   banners("draft", drafts.filter(({ work }) => unsaved(work)).map(offer));

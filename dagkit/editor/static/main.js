@@ -50,7 +50,7 @@ on("work", () => {
 
 on("view", ({ converted }) => {
   if (converted)
-    toast("The text is now in the .dag format, without the other format's comments. Undo brings it back.");
+    toast("The text is now in the .dag format, without its comments. Undo brings the original back.");
   else if ($("toast").querySelector(".bad")) toast(null);
 });
 
