@@ -201,7 +201,7 @@ class Coder(NamedTuple):
             and len(set(map(labels.answer, answers))) == 2
         ):
             strays = [cell for cell in reading.tally.to_pylist() if labels.answer(cell["label"]) is None]
-            cell = min(strays, key=lambda cell: (cell["label"].lower() in MAYBE_MISSING, cell["row"]))
+            cell = min(strays, key=lambda cell: (cell["label"].lower() in labels.MAYBE_MISSING, cell["row"]))
             advice = (
                 f"correct the cell or empty it; for a third label, write `{spell(self.node)} [type=category]`"
             )

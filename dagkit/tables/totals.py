@@ -64,6 +64,8 @@ def _sums_of_runs(values: Array) -> list[int]:
         totals.append(at)
         subtotals.append(values[at])
         start = at + 1
+        if len(subtotals) == _FEWEST_TERMS and max(subtotals) <= 2:
+            break  # zeros and ones add up like this all the way down
         while start < len(values) and _equal(np.cumsum(subtotals[::-1]), values[start]).any():
             totals.append(start)
             start += 1

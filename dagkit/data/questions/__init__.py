@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from dagkit.data.questions import clusters, codes, labels
 from dagkit.data.questions.evidence import Evidence, Relation
+from dagkit.data.refusals import refusing
 from dagkit.data.sample import Sample
 from dagkit.errors import Refusal
 from dagkit.findings import Finding
@@ -16,6 +17,7 @@ from dagkit.graph.model import Model
 from dagkit.tables.table import Table
 
 
+@refusing()
 def questions(model: Model, table: Table, sample: Sample, relations: Sequence[Relation]) -> list[Finding]:
     """Every question about the table that bears on these relations."""
     evidence = Evidence.of(model, table, sample, relations)

@@ -23,6 +23,7 @@ from dagkit_estimators.checks.grouping import MANY_GROUPS, PARTLY, WHOLE, Groups
 from dagkit_estimators.core.rows import ROW, Array, Block
 
 _FEWEST_ROWS, _MOST_CELLS = 2_000, 1_000_000  # of the first look
+_RUN = 100  # rows
 _MOST_READ = 50_000_000  # cells, in the columns that are read in full
 
 
@@ -43,7 +44,7 @@ def grouping_columns(evidence: Evidence, relations: Sequence[Relation]) -> list[
     }
     first = first_rows(table, range(len(table.names))) if assigned else {}
     treatments = [_as_numbers(first[at]) for at in assigned if at in first]
-    suspects = [at for at, column in first.items() if _may_group(_codes(column), treatments)]
+    suspects = [at for at, column in first.items() if _may_group(column, treatments)]
     unread = [at for at in suspects if at not in bound][: max(_MOST_READ // sample.read, 5)]
     read = _at_positions(table, unread, evidence.excerpt[ROW]) if unread else {}
     found = {at: _ranks(column) for at, column in read.items()}
@@ -60,8 +61,11 @@ def grouping_columns(evidence: Evidence, relations: Sequence[Relation]) -> list[
 def first_rows(table: Table, places: Sequence[int]) -> dict[int, cells.Column]:
     """The first rows of these columns, without any column that cannot be read."""
     with suppress(InputError):  # a column that the graph does not name must not stop the run
-        count = max(_MOST_CELLS // len(places), _FEWEST_ROWS)
-        return _plain({at: column[:count] for at, column in table.source.top(places).items()})
+        top = table.source.top(places)
+        count, most = min(map(len, top.values())), max(_MOST_CELLS // len(places), _FEWEST_ROWS)
+        # Of a wide table, take runs of neighbours from all over those rows.
+        taken = np.flatnonzero(np.arange(count) // _RUN % (count // most or 1) == 0)
+        return _plain({at: column.take(taken) for at, column in top.items()})
     return {}
 
 
@@ -120,16 +124,17 @@ def _as_numbers(column: cells.Column) -> Array:
     return 1.0 * (codes if numbers is not None else codes + 1 == np.bincount(codes + 1, minlength=1).argmax())
 
 
-def _may_group(codes: Array, treatments: Sequence[Array]) -> bool:
+def _may_group(column: cells.Column, treatments: Sequence[Array]) -> bool:
     """False where the first rows show that the column's values do not go with any treatment."""
-    groups = Groups.of(codes)
+    groups = Groups.of(codes := _codes(column))
     if not len(groups):
         return False
     # In a table that is sorted by this column, the first rows show few of its values.
     in_runs = np.count_nonzero(np.diff(codes)) < 2 * len(groups)
     for treatment in treatments:
-        if treatment.min() == treatment.max():
-            return True
+        if treatment.min() == treatment.max():  # as in a table that is sorted by it
+            numbers = _ranks(column)[1]
+            return numbers is None or not (numbers % 1).any()
         correlation = groups.correlation(treatment)
         fewest = 1 if in_runs else 4 if correlation >= WHOLE else MANY_GROUPS
         if correlation >= PARTLY / 2 and len(groups) >= fewest:

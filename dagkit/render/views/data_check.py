@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from dagkit.findings import listing
+from dagkit.keywords import JSON
 from dagkit.render.document import Part, Section, Table, Text
 
 if TYPE_CHECKING:
@@ -21,9 +22,7 @@ def summary(check: "DataCheck", most: int = SHOWN) -> tuple[Section, ...]:
         parts += [Text(_verdict(check), strong=True), Table(header, rows, right=(2, 3))]
         if (rest := len(check.tests) - most) > 0:
             parts.append(
-                Text(
-                    f"{rest:,} more {'is' if rest == 1 else 'are'} left off this list; `--json` has them all."
-                )
+                Text(f"{rest:,} more {'is' if rest == 1 else 'are'} not shown; {JSON} has them all.")
             )
     elif not any(finding.code == "graph-not-tested" for finding in check.findings):
         parts.append(

@@ -54,7 +54,7 @@ class Groups:
         return np.bincount(self.codes, values[self.rows], len(self))
 
     def means(self, values: Array) -> Array:
-        return self.totals(values) / self.sizes
+        return np.asarray(self.totals(values) / self.sizes)
 
     def pair_products(self, values: Array) -> Array:
         """For each group, the sum of the products of two different rows' values."""

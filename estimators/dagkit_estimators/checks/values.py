@@ -39,19 +39,26 @@ def outlying_values(values: Array, counts: Array) -> Array:
 def _stand_apart(values: Array, counts: Array, last: int, negated: bool) -> bool:
     """Whether the `last` highest values are apart from the rest. A `negated` column shows its lowest."""
     codes, rest, held, rest_held = values[-last:], values[:-last], counts[-last:], counts[:-last]
+    gap, span = codes[0] - rest[-1], rest[-1] - rest[0]
+    only_negatives = negated and codes[0] > 0 >= rest[-1]
+    if gap < 2 * np.diff(rest[-6:]).max() and not only_negatives:  # a long tail thins out by degrees
+        return False
     typed = np.allclose(codes, codes.round(2), rtol=1e-7, atol=0)  # nobody chooses -4.60517 as a code
     if not (typed and codes.all() and held.sum() < rest_held.sum()):
         return False
-    gap, span, steps = codes[0] - rest[-1], rest[-1] - rest[0], np.diff(rest)
     if gap >= _ABSURD * span and (last == 1 or held.min() > 1):
         return True
-    scale = bool((steps == 1).all())  # such as answers from 1 to 5
+    scale = bool((np.diff(rest) == 1).all())  # such as answers from 1 to 5
     if held.sum() < 5 or not (scale or len(rest) >= MANY_VALUES):  # a short price list has no "rest"
         return False
     if held.sum() > _FEW * counts.sum() and gap < 5 * span:
         return False
-    only_negatives = negated and codes[0] > 0 >= rest[-1] and not (codes % 1).any() and held.min() > 1
-    if only_negatives and len(rest) > (last + 1 if rest[-1] else 30):
+    if (
+        only_negatives
+        and not (codes % 1).any()
+        and held.min() > 1
+        and len(rest) > (last + 1 if rest[-1] else 30)
+    ):
         return True
     if (
         codes[-1] - codes[0] > 0.7 * gap
@@ -60,7 +67,7 @@ def _stand_apart(values: Array, counts: Array, last: int, negated: bool) -> bool
     if scale:
         return bool(gap >= max(3, span / 2))
     deviation = np.sqrt(np.cov(rest, fweights=rest_held))
-    piled = held.max() >= 3 * rest_held[-3:].max() and gap >= max(deviation, 2 * steps[-5:].max())
+    piled = held.max() >= 3 * rest_held[-3:].max() and gap >= deviation
     return bool(piled or (gap >= 2 * span and held.min() > 1))
 
 
