@@ -201,6 +201,9 @@ class Coder(NamedTuple):
             and len(set(map(labels.answer, answers))) == 2
         ):
             strays = [cell for cell in reading.tally.to_pylist() if labels.answer(cell["label"]) is None]
+            common = sum(cell["count"] for cell in strays) > sum(reading.tally["count"].to_pylist()) / 20
+            if common and all(map(str.isdigit, words)):  # such as three arms called 0, 1 and 2
+                return
             cell = min(strays, key=lambda cell: (cell["label"].lower() in labels.MAYBE_MISSING, cell["row"]))
             advice = (
                 f"correct the cell or empty it; for a third label, write `{spell(self.node)} [type=category]`"

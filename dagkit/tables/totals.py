@@ -21,6 +21,7 @@ _BY_CHANCE = 1e-4  # the most that the chance of a real row passing for the mean
 _ALWAYS_SEARCHED, _NEVER_SEARCHED = 100_000, 5_000_000  # rows
 
 
+@np.errstate(all="ignore")  # an overflow is no sum, and the estimators report it by name
 def summary_rows(parts: Rows, readings: Mapping[str, Reading], count: int) -> Array:
     """The positions in the table of the rows that sum up others, in rising order."""
     amounts = [key for key, reading in readings.items() if reading.kind == "number"]

@@ -41,7 +41,7 @@ def ask(
         if treatments and not labelled and (seen := _uneven(typed, treatments[0], outcome)):
             return [_question(seen, [outcome, *filter(None, map(nodes.get, undeclared))])]
     if undeclared and typed.parts.fold(partial(_incomplete, undeclared)) > MOST_DROPPED * typed.count:
-        seen = f"there are too many to drop unasked, {cases.summary}"
+        seen = f"the table has {cases.summary}. That is too many to drop unasked"
         return [_question(seen, list(filter(None, map(nodes.get, undeclared))))]
     return []
 
@@ -65,8 +65,9 @@ def _uneven(typed: Typed, treatment: str, outcome: str) -> str | None:
     if reading.kind == "category":
         arms = [f"`{treatment}` is `{label}`" for label in reading.levels.to_pylist()]
     else:
-        total, count = typed.parts.fold(partial(_sum_and_count, treatment))
-        arms, mean = [f"`{treatment}` is low", f"`{treatment}` is high"], total / count
+        total, count, others = typed.parts.fold(partial(_tally, treatment))
+        arms = [f"`{treatment}` is {arm}" for arm in (("low", "high") if others else (0, 1))]
+        mean = total / count
     sizes, empty, not_positive = typed.parts.fold(partial(_by_arm, treatment, outcome, mean, len(arms)))
     shares, overall = empty / np.maximum(sizes, 1), empty.sum() / sizes.sum()
     least = _UNEVEN if not_positive.any() else _UNEVEN_WITHOUT_ZEROS
@@ -83,8 +84,10 @@ def _uneven(typed: Typed, treatment: str, outcome: str) -> str | None:
     )
 
 
-def _sum_and_count(key: str, block: Block) -> tuple[float, int]:
-    return float(np.nansum(block[key])), int(np.count_nonzero(~np.isnan(block[key])))
+def _tally(key: str, block: Block) -> tuple[float, int, int]:
+    """The sum of the values, their number, and the number that are neither 0 nor 1."""
+    values = block[key][~np.isnan(block[key])]
+    return float(values.sum()), len(values), int(np.count_nonzero((values != 0) & (values != 1)))
 
 
 def _by_arm(treatment: str, outcome: str, mean: float, arms: int, block: Block) -> Array:

@@ -68,8 +68,11 @@ def _dependence(
     measured = numbers is not None and (numbers % 1).any()  # keys are words or whole numbers
     if not (whole or (not measured and assigned_partly(groups, fit.x))):
         return None
-    if whole and numbers is not None and len(set(np.sign(np.diff(groups.means(fit.assigned))))) == 1:
-        return None  # it rises or falls with the treatment, as its square or its logarithm would
+    if whole and numbers is not None:
+        # The treatment's logarithm rises with it, and so does a wage with "is a high earner".
+        steps = set(np.sign(np.diff(groups.means(fit.assigned)).round(9)))
+        if len(steps - {0} if measured else steps) == 1:
+            return None
     effect = design_effect(groups, fit.x, fit.noise, evidence.share, ordered=numbers is not None)
     if effect < MATERIAL:
         return None
@@ -142,6 +145,8 @@ def _twins(evidence: Evidence, relation: Relation, nodes: Sequence[str]) -> tupl
         return None
     # A value that very many rows share, such as a spend of 0, says nothing about copies.
     groups = Groups.of(np.where(counts[codes] > len(codes) / MANY_GROUPS, -1, codes))
+    if groups.effective_count < 0.4 * len(groups):  # heaps on round values are of very uneven sizes
+        return None
     room = sum(np.log(_possible_values(evidence, variable.name)) for variable in evidence.sample.of(nodes))
     by_chance = np.exp(np.log(len(counts)) - room)  # roughly, the twins that a row would have
     if by_chance > min(1 / 3, len(groups.rows) / len(codes) / 4):

@@ -44,7 +44,10 @@ def _verdict(check: "DataCheck") -> str:
     claims = f"{count:,} claim{'s' * (count > 1)} tested on {where}"
     if failed:
         return f"The data contradict {failed:,} of {claims}."
-    return f"The data contradict none of {claims}. That does not rule out a hidden confounder."
+    return (
+        f"The data contradict none of {claims}. "
+        "That does not rule out a hidden confounder, or a link too faint or too tangled for these tests."
+    )
 
 
 def _row(test: "Tested") -> tuple[str, ...]:
