@@ -4,7 +4,7 @@ They are recognised by arithmetic in the columns that are used, and never by a l
 called Max and a plan Total, and a sheet may say "total" in any language or not at all.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -36,6 +36,8 @@ def summary_rows(parts: Rows, readings: Mapping[str, Reading], count: int) -> Ar
     found = np.zeros(count, bool)
     for values in numbers:
         filled = np.nan_to_num(values)
+        if filled.max() <= 1 or filled.sum() <= np.abs(filled).sum() / 2:
+            continue  # zeros and ones, and numbers around zero, add up by chance all the way down
         found[_sums_of_runs(filled)] = found[::-1][_sums_of_runs(filled[::-1])] = True
         for codes in labels:
             found |= _label_of_sums(filled, codes)
@@ -65,8 +67,8 @@ def _sums_of_runs(values: Array) -> list[int]:
         totals.append(at)
         subtotals.append(values[at])
         start = at + 1
-        if len(subtotals) == _FEWEST_TERMS and max(subtotals) <= 2:
-            break  # zeros and ones add up like this all the way down
+        if len(subtotals) == 2 * _FEWEST_TERMS and at < 4 * len(subtotals) and max(subtotals) < _LARGE:
+            break  # small counts, which add up by chance
         while start < len(values) and _equal(np.cumsum(subtotals[::-1]), values[start]).any():
             totals.append(start)
             start += 1
@@ -115,21 +117,25 @@ def _foot(numbers: Sequence[Array], labels: Sequence[Array]) -> list[int]:
         # A summary has no label that a record has.
         if any(codes[start] >= 0 and codes[start] in codes[:start] for codes in labels):
             break
-        bodies = [values[:start][~np.isnan(values[:start])] for values in numbers]
-        cells = [
-            (body, values[start:]) for body, values in zip(bodies, numbers, strict=True) if len(body) > 1
-        ]
-        if not (cells and _holds_sum_or_mean(cells)):
+        if not _holds_sum_or_mean(_split(numbers, start), count - start):
             continue
+        cells = _split(numbers, start)
         fitting = np.all([_is_statistic(body, foot) | np.isnan(foot) for body, foot in cells], axis=0)
         if fitting[0]:
             found = (start + np.flatnonzero(fitting)).tolist()
     return found
 
 
-def _holds_sum_or_mean(cells: Sequence[tuple[Array, Array]]) -> bool:
+def _split(numbers: Sequence[Array], start: int) -> Iterator[tuple[Array, Array]]:
+    """For each column, the values above `start` and the cells from there on."""
+    for values in numbers:
+        if len(body := values[:start][~np.isnan(values[:start])]) > 1:
+            yield body, values[start:]
+
+
+def _holds_sum_or_mean(cells: Iterator[tuple[Array, Array]], rows: int) -> bool:
     """Whether a row of the foot does, in every column that it fills, and more exactly than by chance."""
-    chance = np.ones(len(cells[0][1]))
+    chance = np.ones(rows)
     for body, foot in cells:
         yes_no = ((body == 0) | (body == 1)).all()
         margin = np.where(yes_no & (foot % 1 == 0), 0, _rounding(foot))
@@ -138,6 +144,8 @@ def _holds_sum_or_mean(cells: Sequence[tuple[Array, Array]]) -> bool:
         usual = np.maximum(2 * margin / (body.std() or 1e-9), [np.mean(body == value) for value in foot])
         usual[(is_sum & (foot > 2 * body.max()) & (foot > _LARGE)) | (yes_no & (margin > 0))] = 1e-9
         chance *= np.where(np.isnan(foot), 1, np.where(is_sum | is_mean, np.clip(usual, 1e-9, 1), np.inf))
+        if np.isinf(chance).all():
+            break
     return bool((chance < _BY_CHANCE).any())
 
 
@@ -164,14 +172,15 @@ def _rounding(values: Array) -> Array:
 def _has_odd_end(parts: Rows, keys: Sequence[str]) -> bool:
     """A quick look at a long table: whether its first or last rows hold a very large value, or the mean."""
     looks = [look for look in parts.map(partial(_ends, keys)) if look]
+    at_mean = []
     for key in keys:
         total, count = np.sum([look[key][:2] for look in looks], axis=0)
         ends = np.concatenate([looks[0][key][2:3], *(look[key][3:] for look in looks[-2:])])
         mean = total / max(count, 1)
-        large = (ends > 100 * abs(mean)) & (ends > 1) & (mean > 0.01)
-        if large.any() or ((ends % 1 > 0) & (np.abs(ends - mean) <= _rounding(ends))).any():
+        if mean > 0.01 and (ends > max(100 * mean, _LARGE)).any():
             return True
-    return False
+        at_mean.append(np.isnan(ends) | (np.abs(ends - mean) <= _rounding(ends)))
+    return bool(np.all(at_mean, axis=0).any())
 
 
 def _ends(keys: Sequence[str], block: Block) -> dict[str, Array]:
