@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from dagkit.findings import Finding, listing
+from dagkit.findings import Finding
 from dagkit.tables.readings import Reading
 from dagkit_estimators.core.rows import ROW, Array, Block, Rows, collect
 
@@ -47,9 +47,7 @@ def summary_rows(parts: Rows, readings: Mapping[str, Reading], count: int) -> Ar
 
 
 def summary_note(rows: Array, where: Callable[[int], str]) -> Finding:
-    places = listing(map(where, rows[:3].tolist())) + (
-        f", and {len(rows) - 3:,} more" if len(rows) > 3 else ""
-    )
+    places = ", ".join(map(where, rows[:3].tolist())) + f" and {len(rows) - 3:,} more" * (len(rows) > 3)
     return Finding("totals-row", "note", f"left out as a total or an average of other rows: {places}")
 
 
@@ -67,23 +65,31 @@ def _sums_of_runs(values: Array) -> list[int]:
         totals.append(at)
         subtotals.append(values[at])
         start = at + 1
-        if len(subtotals) == 2 * _FEWEST_TERMS and at < 4 * len(subtotals) and max(subtotals) < _LARGE:
-            break  # small counts, which add up by chance
+        if len(subtotals) == 2 * _FEWEST_TERMS and not _are_subtotals(values[:start], totals):
+            break
         while start < len(values) and _equal(np.cumsum(subtotals[::-1]), values[start]).any():
             totals.append(start)
             start += 1
-    if len(subtotals) > 1 and start > len(values) - _FOOT:
-        records = np.delete(values[:start], totals)
-        # Small counts can add up by chance, but such sums are no larger than the rows around them.
-        large = np.median(subtotals) > min(records.max(), _LARGE)
-        if large and np.count_nonzero(records) >= max(_FEWEST_TERMS, 1.5 * len(subtotals)):
-            return totals
+    if len(subtotals) > 1 and start > len(values) - _FOOT and _are_subtotals(values[:start], totals):
+        return totals
     # A lone total stands out. Refunds may be negative, but whole numbers around zero add up by chance.
     top = int(values.argmax())
     stands_out = (
         values[top] > _FEWEST_TERMS * -values.min() and np.count_nonzero(values[:top]) > _FEWEST_TERMS
     )
     return [top] if stands_out and _equal(before[top], values[top]) else []
+
+
+def _are_subtotals(values: Array, totals: Sequence[int]) -> bool:
+    """Whether rows that add up are more than a coincidence.
+
+    Small counts add up by chance, but such sums have few terms and are no larger than other rows. A column
+    that runs 1, 2, 3 again and again adds up too, but always to the same number.
+    """
+    records, sums = np.delete(values, totals), values[list(totals)]
+    large = np.median(sums) > min(records.max(), _LARGE)
+    varied = len(np.unique(sums)) > min(len(sums) / 2, _FEWEST_TERMS)
+    return bool(large and varied and np.count_nonzero(records) >= max(_FEWEST_TERMS, 1.5 * len(sums)))
 
 
 def _end_of_run(values: Array, before: Array, start: int) -> int | None:
@@ -151,14 +157,9 @@ def _holds_sum_or_mean(cells: Iterator[tuple[Array, Array]], rows: int) -> bool:
 
 def _is_statistic(body: Array, foot: Array) -> Array:
     spreads = [body.std(), body.std(ddof=1), body.var(), body.var(ddof=1)]
-    known = np.array(
-        [body.sum(), len(body), body.mean(), *np.quantile(body, [0, 0.25, 0.5, 0.75, 1]), *spreads]
-    )
-    return np.asarray(
-        ((np.abs(known - foot[:, None]) <= _rounding(foot)[:, None]) | _equal(known, foot[:, None])).any(
-            axis=1
-        )
-    )
+    quartiles = np.quantile(body, [0, 0.25, 0.5, 0.75, 1])
+    known = np.array([body.sum(), len(body), body.mean(), *quartiles, *spreads])[:, None]
+    return np.asarray(((np.abs(known - foot) <= _rounding(foot)) | _equal(known, foot)).any(axis=0))
 
 
 def _rounding(values: Array) -> Array:

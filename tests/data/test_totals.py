@@ -1,5 +1,6 @@
 """Rows that sum up other rows are known by their numbers, whatever they are called."""
 
+import causaldata
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,3 +69,14 @@ def test_records_that_add_up_by_chance_stay(rows):
         lost += rows - len(kept(table))
 
     assert lost == 0
+
+
+@pytest.mark.parametrize("cycle", [[1, 2, 3], [0, 1, 2, 3], [100, 200, 300], [250, 250]])
+def test_a_column_that_cycles_holds_no_totals(cycle):
+    assert len(kept(sales().assign(variant=np.resize(cycle, 60)))) == 60
+
+
+def test_the_means_under_a_textbook_table_are_left_out():
+    table = causaldata.training_example.load_pandas().data[["age_control", "earnings_control"]]
+
+    assert table.age_control[21] == 31.95 and 21 not in kept(table)
