@@ -12,7 +12,6 @@ from dagkit.graph.attributes import Attributes
 from dagkit.graph.names import spell
 from dagkit.keywords import flag
 from dagkit.tables import labels
-from dagkit.tables.labels import MAYBE_MISSING
 from dagkit.tables.readings import Reading, bad_cell, short
 from dagkit_estimators.core.rows import Array
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from dagkit.errors import InputError
 from dagkit.findings import Finding, listing
-from dagkit.tables import cells, labels
+from dagkit.tables import cells
 from dagkit.tables.cells import Column, mask
 from dagkit.tables.labels import MAYBE_MISSING, MISSING
 from dagkit.tables.profile import Profile

@@ -139,6 +139,13 @@ def test_copied_rows_are_asked_about(sd, buyers):
     assert [question.code for question in questions(pd.concat([table] * 3))] == ["dependent-rows"]
 
 
+def test_rows_that_a_join_has_copied_unevenly_are_asked_about():
+    table = trial(sd=10)
+    joined = table.loc[table.index.repeat(np.random.default_rng(1).integers(1, 5, ROWS))]
+
+    assert questions(joined)[0].code == "dependent-rows"
+
+
 def test_rows_that_are_equal_by_chance_are_not():
     table = trial(sd=15).round()
 

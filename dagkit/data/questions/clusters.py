@@ -22,6 +22,7 @@ from dagkit_estimators.core.thinning import hashes
 
 INDEPENDENT = "cluster:"
 _CLEAR = 3.0  # standard errors, at which a claim stays contradicted
+_BEYOND_NEIGHBOURS = 0.35  # a difference of correlations
 _CONTINUOUS = 100  # different values
 
 
@@ -130,7 +131,7 @@ def _about_equal_rows(evidence: Evidence, relation: Relation) -> Iterator[Findin
 
 def _copies(evidence: Evidence, relation: Relation, nodes: Sequence[str]) -> tuple[Groups, Dependence] | None:
     """Rows that all come in twos, or all in threes, and so on, although the outcome is continuous."""
-    if relation.kind != "effect" or len(evidence.tallies.get(relation.y, ((), ()))[0]) < _CONTINUOUS:
+    if relation.kind != "effect" or not _is_continuous(evidence, relation.y):
         return None
     codes, counts = _equal_rows(evidence, (relation.x, *nodes))
     if (times := counts.min()) < 2 or np.mean(counts % times == 0) < 0.95:
@@ -139,7 +140,7 @@ def _copies(evidence: Evidence, relation: Relation, nodes: Sequence[str]) -> tup
 
 
 def _twins(evidence: Evidence, relation: Relation, nodes: Sequence[str]) -> tuple[Groups, Dependence] | None:
-    """Rows that are equal in these nodes more often than by chance, and then nearly always in x too."""
+    """Rows that are equal in these nodes more often than by chance, and then in x too."""
     codes, counts = _equal_rows(evidence, nodes)
     if np.count_nonzero(counts > 1) < MANY_GROUPS:
         return None
@@ -147,14 +148,28 @@ def _twins(evidence: Evidence, relation: Relation, nodes: Sequence[str]) -> tupl
     groups = Groups.of(np.where(counts[codes] > len(codes) / MANY_GROUPS, -1, codes))
     if groups.effective_count < 0.4 * len(groups):  # heaps on round values are of very uneven sizes
         return None
+    if not (found := _dependence(evidence, relation, groups, None)):
+        return None
+    x = evidence.residuals(relation).x
+    high = np.count_nonzero(groups.means(x) > 0)
+    if min(high, len(groups) - high) < MANY_GROUPS / 2:
+        return None
+    if relation.y in nodes and _is_continuous(evidence, relation.y):
+        # Under a large effect, rows with merely similar outcomes share x too. Copies do so far more.
+        means = groups.means(x)[groups.means(evidence.excerpt[relation.y]).argsort()]
+        if groups.correlation(x) - np.mean(means[1:] * means[:-1]) / x.var() >= _BEYOND_NEIGHBOURS:
+            return groups, found
     room = sum(np.log(_possible_values(evidence, variable.name)) for variable in evidence.sample.of(nodes))
     by_chance = np.exp(np.log(len(counts)) - room)  # roughly, the twins that a row would have
-    if by_chance > min(1 / 3, len(groups.rows) / len(codes) / 4):
-        return None
-    if not ((found := _dependence(evidence, relation, groups, None)) and found.whole):
-        return None
-    high = np.count_nonzero(groups.means(evidence.residuals(relation).x) > 0)
-    return (groups, found) if min(high, len(groups) - high) >= MANY_GROUPS / 2 else None
+    return (
+        (groups, found)
+        if found.whole and by_chance <= min(1 / 3, len(groups.rows) / len(codes) / 4)
+        else None
+    )
+
+
+def _is_continuous(evidence: Evidence, node: str) -> bool:
+    return node in evidence.tallies and len(evidence.tallies[node][0]) >= _CONTINUOUS
 
 
 def _equal_rows(evidence: Evidence, nodes: Sequence[str]) -> tuple[Array, Array]:

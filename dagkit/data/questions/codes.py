@@ -13,8 +13,9 @@ from dagkit_estimators.checks.values import outlying_values
 from dagkit_estimators.core.rows import ROW, Array, Block
 from dagkit_estimators.core.variance import Effect
 
-_NARROWER, _WIDER = 0.2, 1.25  # times the standard error
+_NARROWER, _WIDER = 0.2, 1.1  # times the standard error
 _RARE = 0.1  # of the rows
+_FEWEST_IN_ARM, _MOST_ARMS = 5, 3
 _MOST_RELATIONS = 5  # that are fitted again for one column
 
 
@@ -29,6 +30,7 @@ def ask(evidence: Evidence) -> tuple[list[Finding], Evidence]:
         and model.about(owners[key]).missing is None
         and not model.about(owners[key]).type
         and (codes := _doubted(evidence, key)).size
+        and not _are_an_arm(evidence, key, codes)
     }
     if not doubted:
         return [], evidence
@@ -59,6 +61,17 @@ def _doubted(evidence: Evidence, key: str) -> Array:
             at = np.searchsorted(values, end)
             values, counts = np.insert(values, at, end), np.insert(counts, at, 1)
     return outlying_values(values, counts)
+
+
+def _are_an_arm(evidence: Evidence, key: str, codes: Array) -> bool:
+    """Whether these outcomes are simply those of one arm, which a large effect has set apart."""
+    if key not in evidence.model.outcomes:
+        return False
+    holds = np.isin(evidence.excerpt[key], codes)
+    arms = (evidence.excerpt[node] for node in evidence.model.treatments if node in evidence.excerpt)
+    return bool(holds.sum() >= _FEWEST_IN_ARM) and any(
+        np.array_equal(np.isin(arm, np.unique(arm[holds])[:_MOST_ARMS]), holds) for arm in arms
+    )
 
 
 def _is_score(evidence: Evidence, key: str) -> bool:

@@ -62,8 +62,13 @@ def relations_for(model: Model) -> list[Relation]:
         return []
     if model.time or len(model.treatments) + len(model.outcomes) > 2:
         return []
-    strategy = plan.adjustment or plan.front_door or plan.instruments
-    return relations_of(strategy, model.treatments[0], model.outcomes[0])
+    (treatment,), (outcome,) = model.treatments, model.outcomes
+    # With no valid strategy, the analyst will at least adjust for what was seen to cause the treatment.
+    causes = tuple(
+        node for node in model.graph.parents[treatment] if node not in (*model.unobserved, outcome)
+    )
+    strategy = plan.adjustment or plan.front_door or plan.instruments or Adjustment(causes)
+    return relations_of(strategy, treatment, outcome)
 
 
 class Residuals(NamedTuple):

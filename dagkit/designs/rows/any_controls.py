@@ -43,7 +43,10 @@ def bind_for_controls(
     This asks the questions that `estimate` would, unless the rows were `simulated` from the graph.
     """
     observed = [node for node in model.graph.nodes if node not in model.unobserved]
-    return bind(model, data, observed, options=options, relations=() if simulated else relations_for(model))
+    if simulated:
+        return bind(model, data, observed, options=options)
+    grouped = replace(model, cluster=model.grouping)
+    return bind(grouped, data, observed, options=options, relations=relations_for(model))
 
 
 def attempt(model: Model, sample: Sample, controls: Iterable[str]) -> Attempt:

@@ -1,6 +1,6 @@
 """The graph against data: test the independencies that it implies, and name what may be missing."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -10,12 +10,14 @@ from dagkit.data.questions import Unanswered, ask, questions
 from dagkit.data.questions.evidence import Relation, relations_for
 from dagkit.data.sample import Sample
 from dagkit.designs.rows.independence import Claim, Tested, examine_all
+from dagkit.designs.run import analyse
 from dagkit.errors import DagkitError
 from dagkit.findings import Finding, listing
 from dagkit.graph.graph import Edge, Graph
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
 from dagkit.graph.separation import open_path
+from dagkit.identify.design import design_of
 from dagkit.identify.implications import Independence, implied_independencies
 from dagkit.options import choose
 from dagkit.tables.cluster import connected
@@ -60,7 +62,7 @@ def check_against(model: Model, data: Any, given: Mapping[str, Any] | None = Non
     asked = [node for node in model.treatments + model.outcomes if node not in model.unobserved]
     observed = [node for node in model.graph.nodes if node not in model.unobserved]
     with connected(options):
-        sample, tests = _examined(_as_rows(model), data, nodes or asked or observed[:1], tested, options)
+        sample, tests = _examined(model, data, nodes or asked or observed[:1], tested, options)
     findings = [*islice(_contradictions(model, [test for test in tests if test.failed]), MOST_FINDINGS)]
     if series:
         message = f"`time: {model.time}` makes the rows one series, in which unrelated trends look related"
@@ -92,19 +94,17 @@ def _examined(
     model: Model, data: Any, nodes: Sequence[str], claims: Sequence[Claim], options: ReadOptions
 ) -> tuple[Sample, list[Tested]]:
     """The tests, failures first. It stops with the questions that an estimate or a verdict rests on."""
-    table, relations = table_for(model, data, nodes, options), relations_for(model)
-    needed = dict.fromkeys(node for relation in relations for node in relation.nodes)
+    rows, relations = _as_rows(model), relations_for(model)
+    table = table_for(rows, data, nodes, options)
     asked: list[Finding] = []
+    if design_of(model) == "campaign" and model.treatments and model.outcomes:
+        asked += _questions_from(lambda: analyse(model, table, (), None, (), {}))
+    needed = dict.fromkeys(node for relation in relations for node in relation.nodes)
     if not needed.keys() <= {*nodes}:  # the estimate reads other columns, and so may keep other rows
-        try:
-            bind(model, table, needed, relations=relations)
-        except Unanswered as questions_of_estimate:
-            asked += questions_of_estimate.findings
-        except DagkitError:
-            pass  # a fault in a column that no claim is about is for `estimate` to report
+        asked += _questions_from(lambda: bind(rows, table, needed, relations=relations))
         relations = []
     try:
-        sample = bind(model, table, nodes)
+        sample = bind(rows, table, nodes)
     except Unanswered as questions_of_claims:
         ask([*questions_of_claims.findings, *asked])
     tests = sorted(examine_all(sample, claims), key=lambda test: (not test.failed, -(test.size or 0)))
@@ -114,8 +114,18 @@ def _examined(
         )
         for at, test in enumerate(tests)
     ]
-    ask([*questions(model, table, sample, relations), *asked])
+    ask([*questions(rows, table, sample, relations), *asked])
     return sample, tests
+
+
+def _questions_from(step: Callable[[], object]) -> tuple[Finding, ...]:
+    try:
+        step()
+    except Unanswered as unanswered:
+        return unanswered.findings
+    except DagkitError:
+        pass  # any other fault is for `estimate` to report
+    return ()
 
 
 def _claims(model: Model) -> tuple[list[Independence], bool]:

@@ -58,7 +58,7 @@ class Groups:
 
     def pair_products(self, values: Array) -> Array:
         """For each group, the sum of the products of two different rows' values."""
-        return self.totals(values) ** 2 - self.totals(values * values)
+        return np.asarray(self.totals(values) ** 2 - self.totals(values * values))
 
     def correlation(self, values: Array) -> float:
         """The intraclass correlation: that between a row and another of its group."""
