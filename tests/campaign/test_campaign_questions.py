@@ -72,6 +72,21 @@ def test_all_of_a_tables_questions_come_at_once():
     assert answers == ["sales [missing=[9999999]]", "searches [missing=[-1]]"]
 
 
+def test_a_code_that_fills_most_of_the_campaign_is_not_taken_for_its_effect():
+    table = nation()
+    table.loc[74:, "sales"] = -1
+
+    assert refused(ALONE, table)[0].answers[0] == "sales [missing=[-1]]"
+
+
+def test_an_offer_that_comes_with_the_campaign_is_no_odd_value():
+    table = nation()
+    table["offer"] = np.where(table["tv"], 1, np.random.default_rng(1).normal(0, 0.05, len(table)))
+
+    found = run(f"{CONTROLLED}; offer -> tv, sales", table).headline
+    assert found.low < 50 < found.high
+
+
 @pytest.mark.parametrize("effect", [-300, 0, 5_000])
 def test_honest_series_are_asked_nothing(effect):
     for seed in range(5):
@@ -87,6 +102,14 @@ def test_an_odd_value_is_asked_about_in_a_treated_city_and_costs_a_donor_its_pla
     analysis = run(REGIONAL, spoilt["B"])
     assert [*analysis.details["units_left_out"]] == ["B"]
     assert analysis.headline.low < 200 < analysis.headline.high
+
+
+def test_a_code_in_every_donor_on_one_date_is_asked_about(long):
+    long.loc[(long["date"] == "2025-03-05") & (long["city"] != "A"), "sales"] = 9_999_999
+
+    [question] = refused(REGIONAL, long)
+    found = run(f"{REGIONAL}; {question.answers[0]}", long).headline
+    assert 150 < found.low < 200 < found.high < 250
 
 
 def test_planning_asks_about_an_odd_value_too():

@@ -20,7 +20,9 @@ def screened(campaign: Campaign, *, needed: bool) -> Campaign:
         return campaign
     calendar, values, findings = grid.calendar, grid.outcome[:, candidates], []
     odd = suspect(campaign, values, grid.model.outcomes[0])
-    odd &= odd.mean(axis=1, keepdims=True) <= 0.5  # what most donors share is a holiday
+    odd &= (
+        odd.mean(axis=1, keepdims=True) <= 0.5
+    )  # what most donors share may be a holiday, so the user is asked
     unusable = odd | np.isnan(values)
     shares = unusable.mean(axis=0)
     # A few incomplete donors can be spared. When most are, as where each has its own days of closure, not.

@@ -68,7 +68,7 @@ def run(campaign: Campaign, plan: CampaignPlan, options: Options) -> Estimate:
     values, controls = prepared.series.values, prepared.controls
     tested = backtested(prepared.series, start, stop)
     forecast, observed = tested.forecast, values[start:]
-    season = season_assumption(campaign, plan, options[ImpactOptions], tracked=forecast.history.tracked)
+    season = season_assumption(campaign, plan, options[ImpactOptions], tracked=tested.tracked)
     if season is None:
         raise Refusal(unknown_season(campaign, controls.nodes))
     mean, positive, rise = (

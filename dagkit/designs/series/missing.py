@@ -34,11 +34,16 @@ def without_missing(campaign: Campaign) -> Campaign:
         empty[campaign.windows[unit][1] :, column] = False
     opened = int((~empty[:start].any(axis=1)).argmax()) if start else 0  # from here all the treated have data
     lacking = {outcome: empty.any(axis=1), **_missing_covariates(campaign)}
+    # A date that most donors lack is skipped too. A donor that lacks other dates is dealt with alone.
+    unmatched = np.isnan(grid.outcome[:, campaign.untreated]).sum(axis=1) > len(campaign.untreated) / 2
+    lacking[outcome] |= unmatched & (unmatched.mean() <= FEW)
     skipped = np.logical_or.reduce([*lacking.values()])
 
     def first(begin: int) -> str:
         period = begin + int(skipped[begin:].argmax())
         node = next(node for node, dates in lacking.items() if dates[period])
+        if node == outcome and not empty[period].any():
+            return f"`{node}` has no value for most donors on {calendar.label(period)}"
         unit = treated[int(empty[period].argmax())]
         who = f" for `{grid.units[unit]}`" if node == outcome and not grid.national else ""
         state = "is 0" if node == outcome and grid.outcome[period, unit] == 0 else "has no value"

@@ -28,10 +28,17 @@ _WIDER = 1.5  # the ratio of two intervals' widths from which they are different
 
 def suspect(campaign: Campaign, values: Floats, node: str) -> NDArray[np.bool_]:
     """Which cells of a periods × series array are in doubt. None are, once the graph says `missing=[]`."""
-    if campaign.grid.model.about(node).missing == ():
+    model = campaign.grid.model
+    if model.about(node).missing == ():
         return np.zeros(values.shape, bool)
     far, start = far_out(values), campaign.start
-    far[start:] &= far[start:].mean(axis=0) <= 0.5  # what lasts for most of the campaign may be its effect
+    # What lasts for most of the campaign may be its effect, or an offer that came with it. But one value
+    # throughout is more like a code, unless the graph says that the node has a bearing on the treatment.
+    later = np.where(far, values, np.nan)[start:]
+    coded = (np.fmin.reduce(later) == np.fmax.reduce(later)) & (
+        node not in model.graph.ancestors(model.treatments)
+    )
+    far[start:] &= (far[start:].mean(axis=0) <= 0.5) | coded
     if not campaign.periods_after:
         far[-1] |= cut_short(values, start)
     return far
@@ -69,18 +76,20 @@ def _alike(found: Interval, cleaned: Interval) -> bool:
 def _doubts(campaign: Campaign) -> Iterator[tuple[str, tuple[str, ...], Finding]]:
     """Each node that has values in doubt, those values as the graph would list them, and the question."""
     grid, calendar, outcome = campaign.grid, campaign.grid.calendar, campaign.grid.model.outcomes[0]
+    units, treated = [*campaign.treated, *campaign.untreated], len(campaign.treated)
     for node in (outcome, *filter(grid.has, campaign.covariates)):
-        units = campaign.treated if node == outcome else [*campaign.treated, *campaign.untreated]
         values = grid.outcome[:, units] if node == outcome else grid.numbers(node, units)
-        cells = np.argwhere(suspect(campaign, values, node))
-        if not len(cells):
+        odd = suspect(campaign, values, node)
+        if node == outcome:  # a treated unit's value is enough to have the date skipped
+            odd[odd[:, :treated].any(axis=1), treated:] = False
+        if not len(cells := np.argwhere(odd)):
             continue
         codes = tuple(dict.fromkeys(repr(float(value)).removesuffix(".0") for value in values[*cells.T]))
         period, column = cells[-1]
         where = "" if grid.national else f" for `{grid.units[units[column % len(units)]]}`"
         message = (
             f"`{node}` is {values[period, column]:,.7g}{where} on {calendar.label(period)}, far from its"
-            f" usual {np.nanmedian(values[max(period - 13, 0) : period + 13, column]):,.7g}"
+            f" usual {np.nanmedian(values[~odd[:, column], column]):,.5g}"
             f"{f' (one of {len(cells):,} such values)' * (len(cells) > 1)}, and the answer depends on it"
         )
         listed = ", ".join((*(grid.model.about(node).missing or ()), *codes))

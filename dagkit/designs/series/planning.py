@@ -128,11 +128,11 @@ def _proposals(campaign: Campaign, plan: CampaignPlan, periods: int) -> tuple[li
         means = {tuple(treated): backtest(fit)}
     else:
         prepared = impact.prepare(campaign, plan, ImpactOptions())
-        forecast = backtested(prepared.series, start, campaign.stop).forecast
-        means = {tuple(treated): forecast.effect(prepared.series.values[start:])}
+        tested = backtested(prepared.series, start, campaign.stop)
+        means = {tuple(treated): tested.forecast.effect(prepared.series.values[start:])}
         # By the time of the real test, the stretch that is rehearsed here is history too.
         later = replace(campaign, rehearsal=(campaign.stop, campaign.stop))
-        if impact.season_assumption(later, plan, ImpactOptions(), tracked=forecast.history.tracked) is None:
+        if impact.season_assumption(later, plan, ImpactOptions(), tracked=tested.tracked) is None:
             findings.append(
                 replace(impact.unknown_season(later, prepared.controls.nodes), severity="warning")
             )

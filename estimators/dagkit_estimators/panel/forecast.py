@@ -125,7 +125,9 @@ class Forecast:
         """The mean increment per period."""
         whole, expected = self._whole, float(self.expected.mean())
         errors = np.array([whole.quantile(share)[0] for share in (1 - ALPHA / 2, ALPHA / 2)]) - whole.mean
-        low, high = observed.mean() - (expected * np.exp(errors) if self.log else expected + errors)
+        low, high = (
+            observed.mean() - (expected * np.exp(errors) if self.log else expected + errors)
+        ).tolist()
         chance = self.chance_of_rise(observed)
         se = float(np.sqrt(whole.variance[0])) * (expected if self.log else 1)
         return Summary(float(observed.mean()) - expected, (low, high), 2 * min(chance, 1 - chance), se)

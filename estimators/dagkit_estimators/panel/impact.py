@@ -26,6 +26,13 @@ class Backtested:
     surge: Surge | None  # it may be a holiday, so the intervals hold the effect without it too
     departure: Departure | None  # when a season that the history lacks is the main doubt
 
+    @property
+    def tracked(self) -> bool:
+        """Whether control series followed the outcome, or show a season that the intervals allow for."""
+        return self.forecast.history.tracked or (
+            self.departure is not None and self.departure.control is not None
+        )
+
 
 def backtested(series: Series, start: int, stop: int) -> Backtested:
     """Forecast a series without the campaign, and widen the intervals by what the history leaves in doubt.
