@@ -41,7 +41,7 @@ _MARKUP = re.compile(rb"(?i)<(?:html|head|table|!doctype|\?xml)\b")
 _JSON = re.compile(rb'(?:(?:#|//|```).*+\s*+)*+(?:\[\s*\{|\{\s*")')
 # How the libraries say that a file is damaged.
 _DAMAGE = (
-    *(OSError, EOFError, ValueError, LookupError, RuntimeError, struct.error),
+    *(OSError, EOFError, ValueError, LookupError, RuntimeError, OverflowError, struct.error),
     *(pa.ArrowException, CalamineError, zlib.error, lzma.LZMAError, zipfile.BadZipFile),
 )
 
