@@ -150,6 +150,7 @@ def test_rows_that_are_equal_by_chance_are_not():
     table = trial(sd=15).round()
 
     assert_covers(headline(table), 5, 2)
+    assert_covers(headline(table.assign(spend=table.spend + table.email / 3)), 5.33, 2)
     assert_covers(headline(table.assign(spend=table.spend + 200 * table.email)), 205, 2)
 
 

@@ -154,18 +154,31 @@ def _twins(evidence: Evidence, relation: Relation, nodes: Sequence[str]) -> tupl
     high = np.count_nonzero(groups.means(x) > 0)
     if min(high, len(groups) - high) < MANY_GROUPS / 2:
         return None
-    if relation.y in nodes and _is_continuous(evidence, relation.y):
-        # Under a large effect, rows with merely similar outcomes share x too. Copies do so far more.
-        means = groups.means(x)[groups.means(evidence.excerpt[relation.y]).argsort()]
-        if groups.correlation(x) - np.mean(means[1:] * means[:-1]) / x.var() >= _BEYOND_NEIGHBOURS:
-            return groups, found
-    room = sum(np.log(_possible_values(evidence, variable.name)) for variable in evidence.sample.of(nodes))
-    by_chance = np.exp(np.log(len(counts)) - room)  # roughly, the twins that a row would have
-    return (
-        (groups, found)
-        if found.whole and by_chance <= min(1 / 3, len(groups.rows) / len(codes) / 4)
-        else None
+    if relation.y not in nodes:
+        room = sum(np.log(_possible_values(evidence, each.name)) for each in evidence.sample.of(nodes))
+        by_chance = np.exp(np.log(len(counts)) - room)  # roughly, the twins that a row would have
+        rare = by_chance <= min(1 / 3, len(groups.rows) / len(codes) / 4)
+        return (groups, found) if found.whole and rare else None
+    if not (_is_continuous(evidence, relation.y) and _ties_abound(evidence, relation)):
+        return None
+    # Rounded outcomes tie as well, but then rows with merely similar outcomes share x about as often.
+    means = groups.means(x)[groups.means(evidence.excerpt[relation.y]).argsort()]
+    beyond = groups.correlation(x) - np.mean(means[1:] * means[:-1]) / x.var()
+    return (groups, found) if found.whole or beyond >= _BEYOND_NEIGHBOURS else None
+
+
+def _ties_abound(evidence: Evidence, relation: Relation) -> bool:
+    """Whether, in the largest arm, far more pairs of outcomes are equal than are one smallest step apart."""
+    arms, which = np.unique(evidence.residuals(relation).assigned, return_inverse=True)
+    values, counts = np.unique(
+        evidence.excerpt[relation.y][which == np.bincount(which).argmax()], return_counts=True
     )
+    if len(values) < MANY_GROUPS:
+        return len(arms) > MANY_GROUPS
+    counts[counts > len(which) / MANY_GROUPS] = 0
+    steps = np.diff(values)
+    near = (counts[1:] * counts[:-1])[steps < 1.5 * steps.min()].sum()
+    return bool(counts @ (counts - 1) > 1.5 * near + MANY_GROUPS)  # by chance the two are about equal
 
 
 def _is_continuous(evidence: Evidence, node: str) -> bool:
