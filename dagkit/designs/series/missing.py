@@ -37,7 +37,7 @@ def without_missing(campaign: Campaign) -> Campaign:
     # A date that most donors lack is skipped too. A donor that lacks other dates is dealt with alone.
     unmatched = np.isnan(grid.outcome[:, campaign.untreated]).sum(axis=1) > len(campaign.untreated) / 2
     lacking[outcome] |= unmatched & (unmatched.mean() <= FEW)
-    skipped = np.logical_or.reduce([*lacking.values()])
+    skipped = np.asarray(np.any([*lacking.values()], axis=0))
 
     def first(begin: int) -> str:
         period = begin + int(skipped[begin:].argmax())
