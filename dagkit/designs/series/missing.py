@@ -33,7 +33,7 @@ def without_missing(campaign: Campaign) -> Campaign:
     for column, unit in enumerate(treated):
         empty[campaign.windows[unit][1] :, column] = False
     opened = int((~empty[:start].any(axis=1)).argmax()) if start else 0  # from here all the treated have data
-    lacking = {outcome: empty.any(axis=1), **_missing_covariates(campaign)}
+    lacking = {outcome: np.asarray(empty.any(axis=1)), **_missing_covariates(campaign)}
     # A date that most donors lack is skipped too. A donor that lacks other dates is dealt with alone.
     unmatched = np.isnan(grid.outcome[:, campaign.untreated]).sum(axis=1) > len(campaign.untreated) / 2
     lacking[outcome] |= unmatched & (unmatched.mean() <= FEW)
