@@ -1,12 +1,15 @@
 """What every study design and every method offers. This module loads no numerical library."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from pkgutil import resolve_name
+from typing import Any, Literal, Protocol, TypeVar
 
 from dagkit.graph.model import Model
 from dagkit.identify.design import Design
 from dagkit.options import Options
 from dagkit.results.analysis import Analysis
+from dagkit.results.estimate import Estimate
 
 P = TypeVar("P")
 S = TypeVar("S")
@@ -15,15 +18,39 @@ E = TypeVar("E")
 
 @dataclass(frozen=True)
 class Method:
+    """What a method declares of itself. The help, the defaults and the refusals follow from it.
+
+    Attributes
+    ----------
+    run
+        Gives the `Estimate`, with the `Procedure` that states its assumptions and references. A method for
+        rows is handed a `Study`. It may be named as text, `module:function`, to spare `--help` the import.
+    options
+        The groups of options that it reads.
+    strategy
+        What it needs from the graph, such as `Adjustment`.
+    continuous, partitions
+        Whether it takes a continuous treatment, and a table in Dask partitions.
+    default
+        When it runs unasked: to `lead`, as a `cross-check`, or only for a `continuous` treatment.
+    threaded
+        Whether it hands its work to a library that runs threads of its own.
+    """
+
     name: str
     title: str
-    run: str
-    citations: tuple[str, ...] = ()
+    run: Callable[..., Any] | str
     options: tuple[type, ...] = ()
-    strategy: type | None = None  # what it needs from the plan
-    graded: bool = False  # takes a treatment that is an amount
+    strategy: type | None = None
+    continuous: bool = False
+    partitions: bool = True
+    default: Literal["lead", "cross-check", "continuous"] | None = None
+    threaded: bool = False
     design: Design = "rows"
-    threaded: bool = False  # hands its work to a library that runs threads of its own
+
+    def __call__(self, *arguments: Any) -> Estimate:
+        found: Estimate = (resolve_name(self.run) if isinstance(self.run, str) else self.run)(*arguments)
+        return found
 
 
 @dataclass(frozen=True)

@@ -1,131 +1,52 @@
-"""The table of methods. The command's choices, the report's citations and the contract test come from it.
-
-A row names its function as text, so that reading the table loads no numerical library.
-"""
+"""The list of methods. The command's choices, the defaults and the contract test come from it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from pkgutil import resolve_name
 
-from dagkit.designs.lifetime.methods import METHODS as LIFETIME
 from dagkit.designs.protocol import Method
-from dagkit.designs.rows.methods.adjustment_options import (
-    MatchingOptions,
-    OutcomeOptions,
-    RegressionOptions,
-    ResidualOptions,
-    StrataOptions,
-    TermOptions,
-    WeightOptions,
-)
-from dagkit.designs.rows.methods.other_options import InstrumentOptions, LearnerOptions
-from dagkit.designs.series.methods import METHODS as SERIES
+from dagkit.designs.rows.options import SegmentOptions, TermOptions
 from dagkit.errors import InputError
 from dagkit.findings import ticked
-from dagkit.identify.strategies import Adjustment, Direct, FrontDoor, Instruments
-from dagkit.options import declared, option
+from dagkit.keywords import flag
+from dagkit.options import declared
 from dagkit.results.decision import DecisionOptions
 from dagkit.tables.options import ReadOptions
 
-
-@dataclass(frozen=True)
-class SegmentOptions:
-    by: str | None = option(None, str, "Also give the effect for each value of this variable.")
-
-
-_ROWS = (
-    Method("naive", "Plain comparison", "dagkit.designs.rows.methods.naive:run", graded=True),
-    Method(
-        "psm",
-        "Matching",
-        "dagkit.designs.rows.methods.psm:run",
-        ("Abadie and Imbens 2006", "Abadie and Imbens 2011"),
-        (TermOptions, MatchingOptions, ResidualOptions),
-        Adjustment,
-    ),
-    Method(
-        "stratify",
-        "Score bands",
-        "dagkit.designs.rows.methods.stratify:run",
-        ("Rosenbaum and Rubin 1984",),
-        (TermOptions, StrataOptions, ResidualOptions),
-        Adjustment,
-    ),
-    Method(
-        "ipw",
-        "Weighting",
-        "dagkit.designs.rows.methods.ipw:run",
-        ("Hájek 1971", "Li, Morgan and Zaslavsky 2018"),
-        (TermOptions, WeightOptions),
-        Adjustment,
-    ),
-    Method(
-        "regression",
-        "Regression",
-        "dagkit.designs.rows.methods.regression:run",
-        ("Robins 1986",),
-        (TermOptions, OutcomeOptions, RegressionOptions),
-        Adjustment,
-        graded=True,
-    ),
-    Method(
-        "aipw",
-        "Doubly robust",
-        "dagkit.designs.rows.methods.aipw:run",
-        ("Robins, Rotnitzky and Zhao 1994",),
-        (TermOptions, OutcomeOptions),
-        Adjustment,
-    ),
-    Method(
-        "dml",
-        "Machine learning",
-        "dagkit.designs.rows.methods.dml:run",
-        ("Chernozhukov and others 2018",),
-        (TermOptions, LearnerOptions),
-        Adjustment,
-        graded=True,
-        threaded=True,
-    ),
-    Method(
-        "iv",
-        "Instrument",
-        "dagkit.designs.rows.methods.iv:run",
-        ("Imbens and Angrist 1994", "Anderson and Rubin 1949"),
-        (TermOptions, InstrumentOptions),
-        Instruments,
-        graded=True,
-    ),
-    Method(
-        "frontdoor",
-        "Front door",
-        "dagkit.designs.rows.methods.frontdoor:run",
-        ("Pearl 1995",),
-        (TermOptions,),
-        FrontDoor,
-        graded=True,
-    ),
-    Method(
-        "direct",
-        "Direct effect",
-        "dagkit.designs.rows.methods.direct:run",
-        ("Pearl 2001",),
-        (TermOptions,),
-        Direct,
-        graded=True,
-    ),
-    *SERIES,
-    *LIFETIME,
+# Among defaults that the graph supports, the first is the headline: adjustment speaks for everyone treated,
+# and an instrument only for those whom it moves.
+_LISTED = (
+    "rows.methods.naive:METHOD",
+    "rows.methods.psm:METHOD",
+    "rows.methods.stratify:METHOD",
+    "rows.methods.ipw:METHOD",
+    "rows.methods.regression:METHOD",
+    "rows.methods.aipw:METHOD",
+    "rows.methods.dml:METHOD",
+    "rows.methods.frontdoor:METHOD",
+    "rows.methods.iv:METHOD",
+    "rows.methods.direct:METHOD",
+    "series.methods:SYNTH",
+    "series.methods:SDID",
+    "series.methods:IMPACT",
+    "lifetime.methods:METHOD",
 )
-METHODS = {method.name: method for method in _ROWS}
+METHODS: dict[str, Method] = {
+    method.name: method for method in (resolve_name(f"dagkit.designs.{each}") for each in _LISTED)
+}
 
 COMMON_OPTIONS: tuple[type, ...] = (ReadOptions, DecisionOptions)
 ALL_OPTIONS = tuple(
-    dict.fromkeys([*COMMON_OPTIONS, SegmentOptions, *(group for method in _ROWS for group in method.options)])
+    dict.fromkeys(
+        [*COMMON_OPTIONS, SegmentOptions, *(group for each in METHODS.values() for group in each.options)]
+    )
 )
 
 
 def readers(option: str) -> list[str]:
     """The methods to which an option belongs; none for an option that they all share."""
-    return [method.name for method in _ROWS if any(option in declared(group) for group in method.options)]
+    return [
+        name for name, each in METHODS.items() if any(option in declared(group) for group in each.options)
+    ]
 
 
 def reject_idle(given: Iterable[str], methods: Sequence[Method]) -> None:
@@ -141,7 +62,7 @@ def reject_idle(given: Iterable[str], methods: Sequence[Method]) -> None:
             raise InputError.of(
                 "bad-option",
                 f"`{name}` has no effect on {ticked((method.name for method in methods), last='or')}",
-                f"it is an option of {ticked(takers)}: choose a `--method`, or leave it out"
+                f"it is an option of {ticked(takers)}: choose one with {flag('method')}, or leave it out"
                 if takers
                 else None,
             )

@@ -12,6 +12,7 @@ from dagkit.errors import InputError, Refusal
 from dagkit.findings import did_you_mean, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.design import Design, design_of
+from dagkit.keywords import flag
 from dagkit.options import Options
 from dagkit.results.analysis import Analysis
 from dagkit.tables.cluster import connected
@@ -41,17 +42,12 @@ def analyse(
     candidates = methods or [method for method in METHODS.values() if method.design == design]
     reject_idle(given, candidates)
 
-    if design != "rows":
-        _only_for_rows(estimand, assume_no, candidates)
     request = Request(tuple(methods), estimand, tuple(assume_no), parsed)
     steps: StudyDesign[Any, Any, Any] = resolve_name(_DESIGNS[design])
     with connected(parsed[ReadOptions]):
-        if hasattr(steps, "run"):
-            analysis: Analysis = steps.run(model, data, tuple(m.name for m in methods), given)
-        else:
-            plan = steps.plan(model, request)
-            sample = steps.bind(plan, data, request)
-            analysis = steps.diagnose(plan, sample, steps.estimate(plan, sample, request), request)
+        plan = steps.plan(model, request)
+        sample = steps.bind(plan, data, request)
+        analysis = steps.diagnose(plan, sample, steps.estimate(plan, sample, request), request)
     call = {"method": tuple(m.name for m in methods), "estimand": estimand, "assume_no": tuple(assume_no)}
     return replace(
         analysis,
@@ -75,20 +71,11 @@ def _design(model: Model, methods: Sequence[Method], given: Mapping[str, Any]) -
     if not methods:
         return "customers" if "contacts" in given else design_of(model)
     design = methods[0].design
-    if design == "rows" and model.time and not (model.cluster or model.unit):
+    if design == "rows" and model.time and not (model.grouping or model.independent):
         raise Refusal.of(
             "dependent-rows",
             f"`{methods[0].name}` takes rows to be independent, and `time: {model.time}` makes them a series",
-            "leave out `--method` to run `impact`, or name a `cluster:` of periods that are independent",
+            f"leave out {flag('method')} to run `impact`, "
+            "or name a `cluster:` of periods that are independent",
         )
     return design
-
-
-def _only_for_rows(estimand: str | None, assume_no: Sequence[str], methods: Sequence[Method]) -> None:
-    names = ticked(method.name for method in methods)
-    if estimand == "ate":
-        message = f"there is no ATE from {names}"
-        raise InputError.of("bad-option", message, "leave out `--estimand`")
-    if assume_no:
-        message = f"`assume_no` has no effect on {names}"
-        raise InputError.of("bad-option", message, "leave it out: hidden causes are stated as assumptions")

@@ -60,6 +60,25 @@ def together(question: Question, names: Sequence[str]) -> Instruments | None:
     return Instruments(tuple(names), graph.sorted(given), graph.sorted(balanced))
 
 
+def with_controls(question: Question, found: Instruments, own: Collection[str] | None) -> Instruments | None:
+    """The instruments with the analyst's `own` controls, or None when those do not serve.
+
+    Without any, the controls that the graph requires are joined by those that add precision: causes of the
+    outcome that are independent of the instruments. Any number of those can be added without harm.
+    """
+    graph, names = question.graph, found.names
+    if own is None:
+        wall = _separators(question, []).reach(question.outcomes, question.earlier)
+        extra = graph.sorted(node for node in found.balanced if node in wall)
+        return Instruments(names, graph.sorted([*found.given, *extra]), found.balanced, extra)
+    if any(rejection(question, name, own) for name in names):
+        return None
+    tied = connected(graph, names, own, question.filters).nodes()
+    return Instruments(
+        names, graph.sorted(own), graph.sorted(question.earlier.difference(tied, question.filters))
+    )
+
+
 def choose_instruments(question: Question, found: Sequence[Instrument]) -> Instruments | None:
     """Those that point straight at the treatment when they are valid together, else the nearest one."""
     if not found:

@@ -15,7 +15,7 @@ from dagkit.identify.assumptions import Hidden, named, without, worth_measuring
 from dagkit.identify.controls import Controls, LeftOut
 from dagkit.identify.direct import find_direct
 from dagkit.identify.frontdoor import front_doors
-from dagkit.identify.instruments import choose_instruments, find_instruments
+from dagkit.identify.instruments import choose_instruments, find_instruments, together, with_controls
 from dagkit.identify.node_roles import Role, find_roles
 from dagkit.identify.options import CheckOptions, Effect, Kind
 from dagkit.identify.question import Question
@@ -97,6 +97,22 @@ class Plan:
     def instruments(self) -> Instruments | None:
         """Those to use together."""
         return choose_instruments(self.question, self.all_instruments)
+
+    def instrumented(self, names: Iterable[str] = ()) -> Instruments | None:
+        """These instruments, or else the chosen ones, with the controls to estimate by."""
+        found = together(self.question, self.model.known(names)) if names else self.instruments
+        own = (
+            found and self.model.adjust is not None and with_controls(self.question, found, self.model.adjust)
+        )
+        return own or (found and with_controls(self.question, found, None))
+
+    @cached_property
+    def controls_serve_instruments(self) -> bool:
+        """Whether the analyst's controls are for an instrument, where no set could do without one."""
+        own, found = self.model.adjust, self.instruments
+        return bool(
+            own is not None and found and not self.adjustable and with_controls(self.question, found, own)
+        )
 
     @cached_property
     def front_door(self) -> FrontDoor | None:
@@ -180,7 +196,7 @@ class Plan:
             spare = self.adjustment.nodes[:MOST_SETS]
             if wasted := [node for node in spare if self.controls[node].kind == "loses-precision"]:
                 yield verdicts.wasted_controls(model, self.question, wasted)
-        elif model.adjust is not None:
+        elif model.adjust is not None and not self.controls_serve_instruments:
             yield from verdicts.judge_controls(model, self.routes, self._instead_of_controls())
         elif self.adjustable and not self.sets.exist:
             yield from verdicts.judge_limits(model, self.routes, self.sets)
@@ -194,7 +210,7 @@ class Plan:
         elif self.front_door:
             advice += f", so name no controls and use the front door {ticked(self.front_door.mediators)}"
         if options := verdicts.assuming(self.model, self.question, self.worth_measuring):
-            advice += f", {'or' if self.estimable else 'unless you'} run with `{options}`"
+            advice += f", {'or' if self.estimable else 'unless you'} run with {options}"
         return advice
 
     def _on_question(self) -> Iterator[Finding]:

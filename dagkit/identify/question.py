@@ -10,6 +10,7 @@ from dagkit.graph.graph import Graph
 from dagkit.graph.model import ASTRAY, Model
 from dagkit.graph.paths import Tree
 from dagkit.identify.options import Effect
+from dagkit.keywords import flag
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Question:
                 raise InputError.of(
                     "no-question",
                     f"the graph names no {statement}",
-                    f"add a line `{statement}: NAME`, or give `--{statement} NAME`",
+                    f"add a line `{statement}: NAME`, or give {flag(statement, metavar='NAME')}",
                 )
             for node in nodes:
                 if node in model.unobserved:

@@ -19,12 +19,15 @@ class Instrument:
 
 @dataclass(frozen=True)
 class Instruments:
-    """Instruments that are valid together, with the controls that the graph requires."""
+    """Instruments that are valid together, with their controls."""
 
     names: tuple[str, ...]
     given: tuple[str, ...] = ()
-    # Observed non-descendants of the treatment that must be independent of them, given `given`.
+    # Observed non-descendants of the treatment that must be independent of them, given the other controls.
     balanced: tuple[str, ...] = ()
+    precision: tuple[
+        str, ...
+    ] = ()  # members of `given` that can be dropped, in any combination, without bias
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The findings on an analyst's own controls and filters, and on a question that has no answer."""
 
-import shlex
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -14,7 +13,7 @@ from dagkit.identify.adjustment import AdjustmentSets
 from dagkit.identify.assumptions import Hidden, without, worth_measuring
 from dagkit.identify.question import Question
 from dagkit.identify.routes import Routes
-from dagkit.keywords import in_list
+from dagkit.keywords import flag
 
 _MOST_FAULTS = 10
 _MOST_SPELT = 12
@@ -265,14 +264,14 @@ def assuming(model: Model, q: Question, hidden: Hidden) -> str | None:
         return None
     if not AdjustmentSets(Question.of(without(model, hidden), q.effect)).exist:
         return None
-    return " ".join(f"--assume-no {shlex.quote(in_list(name))}" for name in hidden.names)
+    return flag("assume_no", hidden.names)
 
 
 def _remedies(model: Model, q: Question, other: str | None) -> str | None:
     """What to measure, one other way out, and the assumption that would do instead."""
     hidden = worth_measuring(q)
     options = assuming(model, q, hidden)
-    ways = [f"measure {describe(hidden)}" if hidden else None, other, options and f"run with `{options}`"]
+    ways = [f"measure {describe(hidden)}" if hidden else None, other, options and f"run with {options}"]
     return ", or ".join(filter(None, ways)) or None
 
 

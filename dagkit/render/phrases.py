@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from dagkit.designs.registry import METHODS
+from dagkit.designs.rows.diagnostics import Bend, FirstStage, Shapes
 from dagkit.findings import capital, listing, ticked
 from dagkit.identify.strategies import Adjustment
 from dagkit.render.document import number
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
+from dagkit.results.interval import Interval
 
 # The warnings that put an estimate itself in question, and not just its precision.
 _DOUBTS = {
@@ -18,6 +20,13 @@ _DOUBTS = {
     "imbalance": "the groups still differ after adjustment",
     "contradicted-by-data": "the data contradict the graph",
 }
+_FEW_LOST = 0.05
+
+
+def strategy_of(estimate: Estimate) -> type | None:
+    """What the estimate's method needs from the graph."""
+    method = METHODS.get(estimate.method)
+    return method.strategy if method else None
 
 
 def method_name(estimate: Estimate) -> str:
@@ -27,24 +36,38 @@ def method_name(estimate: Estimate) -> str:
 
 @dataclass(frozen=True)
 class Scale:
-    """How one analysis prints its effects: all to the same decimals, and chances in percentage points."""
+    """How an analysis prints its effects: to the digits that its intervals support, and chances in points."""
 
     factor: float
-    like: float
+    like: float  # the size of the headline
+    decimals: int | None = None
 
     @classmethod
     def of(cls, analysis: Analysis) -> Self:
         coding = analysis.codings.get(analysis.model.outcomes[0])
         factor = 100 if coding and coding.kind == "binary" else 1
         headline = analysis.headline
-        return cls(factor, factor * max(abs(headline.effect), headline.se or 0))
+        # A quarter of the interval gives its margin a third digit when it begins with 1, 2 or 3.
+        quarters = [Interval(e.effect, e.low, e.high).scaled(factor / 4) for e in analysis]
+        decimals = [
+            each.decimals
+            for each in quarters
+            if each.bounded and each.high - each.low > 1e-9 * abs(each.effect)
+        ]
+        return cls(
+            factor,
+            factor * max(abs(headline.effect), headline.se or 0),
+            max(0, *decimals) if decimals else None,
+        )
 
     @property
     def unit(self) -> str:
         return " percentage points" if self.factor == 100 else ""
 
     def __call__(self, value: float) -> str:
-        return number(value * self.factor, self.like)
+        if self.decimals is None or math.isinf(value):
+            return number(value * self.factor, self.like)
+        return f"{value * self.factor:z,.{self.decimals}f}"
 
     def end(self, value: float) -> str:
         """An interval's end. One that rounds to zero gets the digits that show its side."""
@@ -75,29 +98,45 @@ def rows_used(analysis: Analysis) -> str:
     return f"{used:,} rows" if used == read else f"{used:,} of {read:,} rows"
 
 
-def shapes(analysis: Analysis) -> list[str]:
-    """The terms that any method added where a straight line did not fit."""
-    return list(dict.fromkeys(term for estimate in analysis for term in estimate.details.get("terms", ())))
+def shapes(analysis: Analysis) -> str:
+    """Where straight lines did not fit, in words: "curves in `age` and `pay`, and their product"."""
+    found = dict.fromkeys(shape for e in analysis if (some := e.find(Shapes)) for shape in some.shapes)
+    words, alone = [], set[str]()
+    for kind in ("curve", "step"):
+        names = list(dict.fromkeys(shape.names[0] for shape in found if shape.kind == kind))
+        words += [f"{f'{kind}s' if names[1:] else f'a {kind}'} in {ticked(names)}"] * bool(names)
+        alone.update(names)
+    products = [shape.names for shape in found if shape.kind == "product"]
+    if len(products) == 1:
+        words.append(
+            "their product" if alone == set(products[0]) else f"the product of {ticked(products[0])}"
+        )
+    elif products:
+        words.append(f"products among {ticked(dict.fromkeys(name for names in products for name in names))}")
+    for kind, opening in (("rule", "a rule on"), ("sum", "a weighted sum of")):
+        names = list(dict.fromkeys(name for shape in found if shape.kind == kind for name in shape.names))
+        words += [f"{opening} {ticked(names)}"] * bool(names)
+    return ", and ".join(filter(None, ["; ".join(words[:-1]), *words[-1:]]))
 
 
 def whom(analysis: Analysis, estimate: Estimate) -> str:
     """The rows that an estimate is about."""
-    kind, _, limit = estimate.estimand.partition(" ")
-    if estimate.method == "naive":
+    target = estimate.target
+    if not target.causal:
         return "not causal"
-    if kind == "LATE":
-        return f"those moved by {ticked(estimate.details['instruments'])}"
-    if kind == "ATE" and limit:
-        return f"the {limit.strip('()')}"
-    groups = {"ATT": "the treated", "ATE": "everyone", "ATO": "those who could be in either arm"}
-    return f"{groups[kind]} {limit}".strip() if kind in groups else "everyone"
+    if stage := estimate.find(FirstStage):
+        return f"those moved by {ticked(stage.instruments)}"
+    if target.population == "everyone":
+        return f"the {target.restriction}" if target.restriction else "everyone"
+    group = "those who could be in either arm" if target.population == "overlap" else "the treated"
+    return f"{group} ({target.restriction})" if target.restriction else group
 
 
 def caution(analysis: Analysis) -> str:
     """A sentence to follow any claim that rests on the headline, when a check on it has failed."""
     headline = analysis.headline
     codes = {finding.code for finding in headline.findings if finding.severity != "note"}
-    if METHODS[headline.method].strategy is Adjustment:
+    if strategy_of(headline) is Adjustment:
         codes.update(finding.code for finding in analysis.findings if finding.code == "contradicted-by-data")
     doubts = listing(words for code, words in _DOUBTS.items() if code in codes)
     return f" Treat this with caution: {doubts}." if doubts else ""
@@ -108,7 +147,26 @@ def answer(analysis: Analysis) -> str:
     headline, scale = analysis.headline, Scale.of(analysis)
     others = [e for e in analysis if e.method == headline.method and e is not headline]
     rest = listing((f"{e.contrast} {scale(e.effect)}" for e in others), most=4)
-    return _claim(analysis) + f" The other labels: {rest}." * bool(others) + caution(analysis)
+    lost = 1 - analysis.rows_used / analysis.rows_read
+    missing = f" This assumes that the {lost:.0%} of rows with missing values are like the others." * (
+        lost > _FEW_LOST
+    )
+    return (
+        _claim(analysis)
+        + f" The other labels: {rest}." * bool(others)
+        + _bend(analysis)
+        + missing
+        + caution(analysis)
+    )
+
+
+def _bend(analysis: Analysis) -> str:
+    if not (bend := analysis.headline.find(Bend)):
+        return ""
+    ways = ["the dose"] * bend.curved + [f"`{name}`" for name in bend.modifiers]
+    return (
+        f" That is an average: the {'curve bends, and the ' * bend.curved}slope changes with {listing(ways)}."
+    )
 
 
 def _claim(analysis: Analysis) -> str:
@@ -117,17 +175,21 @@ def _claim(analysis: Analysis) -> str:
     cause = f"`{treatment}`"
     if graded(analysis):
         unit = analysis.codings[treatment].unit
-        cause = f"{'the average' if estimate.estimand == 'ATT' else 'one more'} unit of {cause}"
+        cause = f"{'the average' if estimate.target.population == 'treated' else 'one more'} unit of {cause}"
         cause += f" (that is, {unit})" if unit else ""
     cause += f" ({estimate.contrast})" if estimate.contrast else ""
+    if any(
+        finding.code == "treated-value" and finding.nodes == (treatment,) for finding in analysis.findings
+    ):
+        cause += " ({1} against {0})".format(*analysis.codings[treatment].levels)
     target = f"the rate of `{outcome}`" if scale.unit else f"`{outcome}`"
     interval = f"95% interval: {scale.interval(estimate)}"
-    if estimate.method == "naive":
+    if not estimate.target.causal:
         gap = f"a difference of {scale(estimate.effect)}{scale.unit} in {target}"
         return f"{capital(cause)} goes with {gap} ({interval}). That is not an effect."
     opening = "" if estimate.identified else f"assuming {assumptions(estimate)}, "
     group = "" if whom(analysis, estimate) == "everyone" else f" among {whom(analysis, estimate)}"
-    manner = " directly" if estimate.method == "direct" else ""
+    manner = " directly" if estimate.target.quantity != "total" else ""
     if not estimate.bounded:
         return capital(f"{opening}the data put no bound on the effect of {cause} on {target} ({interval}).")
     if not (estimate.low > 0 or estimate.high < 0):

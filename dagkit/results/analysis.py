@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from dagkit.data.sample import Coding
+    from dagkit.identify.campaign import CampaignPlan
+    from dagkit.identify.lifetime import LifetimePlan
     from dagkit.identify.plan import Plan
     from dagkit.results.decision import Decision
 
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Analysis(Diagnosed):
     model: Model = field(repr=False)
-    plan: "Plan" = field(repr=False)
+    plan: "Plan | CampaignPlan | LifetimePlan" = field(repr=False)  # the one that was used
     design: Design
     estimates: tuple[Estimate, ...]
     headline: Estimate
@@ -33,15 +35,10 @@ class Analysis(Diagnosed):
     segments: tuple[Estimate, ...] = ()
     codings: Mapping[str, "Coding"] = field(default_factory=dict, repr=False)
     left_out: Mapping[str, str] = field(default_factory=dict, repr=False)  # node -> why it is no control
-    details: Mapping[str, Any] = field(default_factory=dict, repr=False)  # what belongs to no one method
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)  # as given, to rerun it
     source: str | None = None  # the table's file, when it came from one
     decision: "Decision | None" = None
     diagnostics: tuple[Diagnostic, ...] = field(default=(), repr=False)
-
-    def __post_init__(self) -> None:
-        viewed = {key: item for each in self.diagnostics for key, item in plain(each, strict=False).items()}
-        object.__setattr__(self, "details", {**self.details, **viewed})
 
     def __getitem__(self, method: str | tuple[str, str]) -> Estimate:
         """A method's estimate. With a many-valued treatment, ask for `(method, contrast)`."""

@@ -24,6 +24,11 @@ class Diagnosed:
 
     diagnostics: tuple[Diagnostic, ...]
 
+    @property
+    def details(self) -> dict[str, Any]:
+        """The diagnostics as plain dictionaries, lists and numbers, under the keys that the JSON has."""
+        return {key: item for each in self.diagnostics for key, item in plain(each, strict=False).items()}
+
     def find(self, kind: type[D]) -> D | None:
         """The diagnostic of this type, if there is one."""
         return next((each for each in self.diagnostics if isinstance(each, kind)), None)

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
@@ -43,6 +43,10 @@ class Reference:
     def __str__(self) -> str:
         return f"{self.authors} {self.year}"
 
+    @property
+    def cited(self) -> str:
+        return f"{self.authors} ({self.year})"
+
 
 @dataclass(frozen=True)
 class Procedure:
@@ -51,6 +55,8 @@ class Procedure:
     how: str  # completes "dagkit estimated the effect by ..."
     references: tuple[Reference, ...] = ()  # for what follows a published method
     own: tuple[str, ...] = ()  # whole sentences on where dagkit departs from those
+    premise: str = ""  # what must be true for the estimate to be causal
+    further: tuple[Reference, ...] = ()  # the works that `own` cites
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,6 @@ class Estimate(Diagnosed):
     adjusted: tuple[str, ...] = ()
     identified: bool = True
     assumes: tuple[str, ...] = ()
-    details: Mapping[str, Any] = field(default_factory=dict, repr=False)  # plain values; goes into the JSON
     findings: tuple[Finding, ...] = field(default=(), repr=False)
     # Results with a row for each row or customer, built only when asked for.
     tables: Mapping[str, Builder] = field(default_factory=dict, repr=False, compare=False)
@@ -77,9 +82,16 @@ class Estimate(Diagnosed):
     pieces: tuple[tuple[float, float], ...] = field(default=(), repr=False)  # of a set that is split
 
     def __post_init__(self) -> None:
-        viewed = {key: item for each in self.diagnostics for key, item in plain(each, strict=False).items()}
-        object.__setattr__(self, "details", {**self.details, **viewed})
         object.__setattr__(self, "tables", _Tables(self.tables))
+
+    def having(self, *more: Diagnostic | Finding, **tables: Builder) -> Self:
+        """The estimate with further diagnostics, findings and tables."""
+        return replace(
+            self,
+            diagnostics=(*self.diagnostics, *(each for each in more if isinstance(each, Diagnostic))),
+            findings=(*self.findings, *(each for each in more if isinstance(each, Finding))),
+            tables={**self.tables, **tables},
+        )
 
     @property
     def estimand(self) -> str:

@@ -1,15 +1,17 @@
 """Run one adjustment method on a table whose other columns are all confounders."""
 
 from dataclasses import replace
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
 
 from dagkit.data.binding import bind
-from dagkit.designs.rows.study import Study
+from dagkit.designs import registry
+from dagkit.designs.rows.jobs import Job
+from dagkit.designs.rows.runner import Runner
 from dagkit.identify.strategies import Adjustment
 from dagkit.language.reading import parse
+from dagkit.options import Options
 from dagkit_estimators.core.rows import MemoryRows, collect
 
 METHODS = ("psm", "stratify", "ipw", "regression", "aipw")
@@ -29,11 +31,14 @@ def study(
         columns = collect(sample.rows, list(sample.rows.map(list)[0]))
         pieces = zip(*(np.split(values, cuts) for values in columns.values()), strict=True)
         sample = replace(sample, rows=MemoryRows(tuple(dict(zip(columns, p, strict=True)) for p in pieces)))
-    return Study(sample, treatment, outcome, Adjustment(confounders), estimand, options)
+    return Runner(
+        sample, treatment, outcome, estimand, Options.of(options, registry.ALL_OPTIONS)
+    ), Adjustment(confounders)
 
 
 def run(method, made):
-    return import_module(f"dagkit.designs.rows.methods.{method}").run(made)
+    runner, strategy = made
+    return runner.estimate(Job(registry.METHODS[method], strategy))
 
 
 def estimate(method, table, estimand=None, **options):

@@ -3,13 +3,10 @@
 from dagkit.designs.lifetime.options import GROUPS
 from dagkit.designs.protocol import Method
 
-METHODS = (
-    Method(
-        "clv",
-        "Lifetime value",
-        "dagkit.designs.lifetime.run:estimate",
-        ("Schweidel and Knox 2013",),
-        GROUPS,
-        design="customers",
-    ),
+METHOD = Method(
+    "clv",
+    "Lifetime value",
+    "dagkit.designs.lifetime.run:estimate",
+    GROUPS,
+    design="customers",
 )

@@ -78,7 +78,7 @@ def diagnose(plan: LifetimePlan, sample: Sample, fitted: Models, request: Reques
     )
     return Analysis(
         plan.model,
-        plan,  # type: ignore[arg-type]
+        plan,
         "customers",
         estimates,
         estimates[0],

@@ -21,7 +21,6 @@ from dagkit.identify.plan import make_plan
 from dagkit.identify.strategies import Adjustment
 from dagkit.results.estimate import Estimate
 from dagkit.tables.options import ReadOptions
-from dagkit_estimators.core.design import Design
 
 
 @dataclass(frozen=True)
@@ -83,5 +82,5 @@ def _coefficient(model: Model, sample: Sample, controls: tuple[str, ...]) -> Est
         raise Refusal.of(
             "graded-treatment", message, "say which one counts with `treated=`", nodes=(treatment,)
         )
-    study = Study(sample, treatment, outcome, Adjustment(controls))
-    return regression.coefficient(study, Design.of(sample.rows, sample.of(study.adjusted)))
+    study = Study(sample, treatment, outcome, Adjustment(controls), method=regression.METHOD.name)
+    return study.coefficient(study.plain(study.adjusted))

@@ -1,27 +1,39 @@
 """The two arms of a yes/no treatment, cut down to the rows that can be compared."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Literal, Self
 
 import numpy as np
 
+from dagkit.designs.rows.options import Conventions
 from dagkit.errors import Refusal
 from dagkit.findings import ticked
 from dagkit_estimators.core.design import Design
 from dagkit_estimators.core.glm import Family, Fit, Response, fit
 from dagkit_estimators.core.moments import Moments
 from dagkit_estimators.core.rows import Array, Block, Rows, Variable, keep
+from dagkit_estimators.core.terms import Term
+from dagkit_estimators.core.variance import unseen_variance
 from dagkit_estimators.effects.overlap import Overlap, Strays, separating_names
-from dagkit_estimators.effects.weighting import SCORE, Target, Weighting, score_weights
-from dagkit_estimators.nuisance.selection import Selection, select
+from dagkit_estimators.effects.weighting import (
+    SCORE,
+    Solution,
+    Target,
+    Weighting,
+    score_weights,
+    stable_weights,
+)
+from dagkit_estimators.nuisance.model import LOGIT, Candidates, fit_model
+from dagkit_estimators.nuisance.selection import FEWEST_ROWS
 
 WORDS = ("control", "treated")
 HANDFUL = 10
 WORKED_EXAMPLE = 30  # a table this short is taken for an exercise, and answered with a warning
 _FEWEST = 2
 _MAX_TRIMS = 10
+_SUREST = 34  # the logit beyond which a chance would round to one
 _EVENTS_PER_COEFFICIENT = 10
 _SEEKING = {"att": (1,), "ate": (1, 0)}
 
@@ -95,11 +107,11 @@ class Comparison:
     left_out: tuple[int, int]  # the control and the treated rows that have no counterpart
     separators: tuple[str, ...]  # the variables that set those rows apart
     target: Literal["att", "ate"]
-    score: Fit
+    plain: Design  # the controls as straight lines and levels
+    score: Fit  # fitted without the outcome
     cluster: str | None
-    textbook: bool
-    family: Family  # of the outcome models that the terms were chosen for
-    _starts: Mapping[Response, Fit] = field(repr=False)
+    family: Family  # of the outcome's model, unless the user names another
+    pooled: bool  # whether that model is the shrunk one on both arms, or else a plain one in each
     _models: dict[Response, Fit] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -110,51 +122,48 @@ class Comparison:
         variables: Sequence[Variable],
         target: Literal["att", "ate"],
         cluster: str | None,
+        conventions: Conventions,
         *,
-        textbook: bool,
         binary: bool,
     ) -> Self:
         everyone.require_enough()
         treatment, kept = everyone.treatment, _Kept(rows, everyone, everyone, target)
-        strays = Strays.of(rows, variables, treatment, far=not textbook)
+        strays = Strays.of(rows, variables, treatment, far=conventions.drop_far_rows)
         if strays.names:
             kept = kept.without(strays.among, strays.names)
 
-        assignment = Response(treatment, "logit")
-        chosen, modelled = (
-            Selection(Design.of(kept.rows, variables), {}),
-            [1 - arm for arm in _SEEKING[target]],
-        )
-        plenty = binary and kept.arms.fewest_events(modelled) >= _EVENTS_PER_COEFFICIENT * chosen.design.width
-        family: Family = "logit" if plenty and not textbook else "linear"
-        outcomes = [Response(everyone.outcome, family, (treatment, arm)) for arm in modelled]
-        if not textbook:
-            chosen = select(kept.rows, chosen.design, [*outcomes, assignment], cluster)
-        score = fit(kept.rows, chosen.design, assignment, chosen.fits.get(assignment))
+        assignment, plain = Response(treatment, "logit"), Design.of(kept.rows, variables)
+        learns = conventions.learn_terms and sum(kept.arms.counts) >= FEWEST_ROWS
+        found = Candidates.of(kept.rows, plain, [assignment], cluster) if learns else Candidates.none(plain)
+        # Shrinkage would hide a rule that decides the treatment, so that is sought in the unshrunk fit.
+        score = fit(kept.rows, found.selection.design, assignment, found.selection.fits.get(assignment))
         for _ in range(_MAX_TRIMS):
-            if score.drift is None or not kept.rows.fold(partial(_separated, score)):
+            # The shrunk models can still learn from controls that were never going to be treated.
+            unwanted = partial(_separated, score, treatment, learns and target == "att")
+            if score.drift is None or not kept.rows.fold(partial(_count, unwanted)):
                 break
-            kept = kept.without(score.separated, separating_names(score))
+            kept = kept.without(unwanted, separating_names(score))
+            plain = Design.of(kept.rows, variables)
             score = fit(kept.rows, Design.of(kept.rows, variables, score.design.added), assignment)
+        if found.kinds:
+            score = replace(found, plain=plain).fit(kept.rows, assignment, cluster, score=True)
 
-        found = cls(
+        events = kept.arms.fewest_events([1 - arm for arm in _SEEKING[target]])
+        logit = binary and conventions.logit_outcome and events >= _EVENTS_PER_COEFFICIENT * plain.width
+        comparison = cls(
             kept.rows.transform(partial(_scored, score)),
             kept.arms,
             (everyone.counts[0] - kept.arms.counts[0], everyone.counts[1] - kept.arms.counts[1]),
             kept.separators,
             target,
+            plain,
             score,
             cluster,
-            textbook,
-            family,
-            chosen.fits,
+            "logit" if logit else "linear",
+            pooled=learns and plain.width > 1,
         )
-        found._require_overlap()
-        return found
-
-    @property
-    def design(self) -> Design:
-        return self.score.design
+        comparison._require_overlap()
+        return comparison
 
     @property
     def seeking(self) -> tuple[int, ...]:
@@ -165,8 +174,46 @@ class Comparison:
     def overlap(self) -> Overlap:
         return Overlap.of(self.rows, self.arms.treatment)
 
+    @cached_property
+    def unseen_covariance(self) -> Array:
+        """What to add when an arm is too small to show the outcome's rare large values."""
+        treatment, outcome, counts = self.arms.treatment, self.arms.outcome, np.array(self.arms.counts)
+        unit = float(self.arms.pooled.sd[0]) or 1.0
+        model = self.models(self.family)[0] if self.pooled else None
+        means = np.array([arm.mean[0] for arm in self.arms.moments])
+
+        def parts(block: Block) -> tuple[Array, Array]:
+            arm = block[treatment].astype(np.intp)
+            return 1 / counts[arm], (block[outcome] - (model.predict(block) if model else means[arm])) / unit
+
+        return np.asarray(
+            unit**2 * unseen_variance(self.rows, parts) * np.diag(1 / counts) / (1 / counts).sum()
+        )
+
+    @property
+    def clear(self) -> list[Term]:
+        """The terms in the controls that the outcome or the treatment plainly calls for."""
+        terms = (*self.models(self.family)[0].design.clear, *self.score.design.clear) if self.pooled else ()
+        return [term for term in dict.fromkeys(terms) if {LOGIT, self.arms.treatment}.isdisjoint(term.names)]
+
+    @cached_property
+    def named(self) -> Design:
+        """The controls with their `clear` terms, unshrunk."""
+        return Design.of(self.rows, self.plain.variables, self.clear) if self.clear else self.plain
+
+    @cached_property
+    def unshrunk(self) -> "Comparison":
+        """The comparison under plain models on the `named` design, for weights that balance exactly."""
+        if not self.pooled:
+            return self
+        score = (
+            self.score if self.named is self.score.design else fit(self.rows, self.named, self.score.response)
+        )
+        rows = self.rows.transform(partial(_scored, score))
+        return replace(self, rows=rows, score=score, pooled=False, _models={})
+
     def weighted(self, target: Target) -> Rows:
-        """The rows, weighted by their score to resemble the target."""
+        """The rows, weighted by their propensity score to resemble the target."""
         treatment = self.arms.treatment
         return self.rows.transform(
             lambda block: {**block, **score_weights(block[treatment], block[SCORE], target)}
@@ -174,20 +221,44 @@ class Comparison:
 
     def weighting(self, family: Family | None) -> Weighting:
         """The estimator with outcome models of this family, or none. The ATT needs only the controls'."""
-        models = {1 - arm: self._model(1 - arm, family) for arm in self.seeking} if family else {}
-        origin = float(self.arms.pooled.mean[0])
-        return Weighting(self.arms.treatment, self.arms.outcome, origin, (models.get(0), models.get(1)))
+        untreated, treated = self.models(family) if family else (None, None)
+        models = untreated, treated if self.target == "ate" else None
+        return Weighting(self.arms.treatment, self.arms.outcome, float(self.arms.pooled.mean[0]), models)
 
-    def _model(self, arm: int, family: Family) -> Fit:
+    def doubly_robust(self, family: Family) -> tuple[Rows, Solution]:
+        """The weighted rows, and the outcome model with their correction."""
+        weighting, treatment, target, counts = (
+            self.weighting(family),
+            self.arms.treatment,
+            self.target,
+            self.arms.counts,
+        )
+        if self.pooled:
+            rows = self.rows.transform(
+                lambda b: {**b, **stable_weights(b[treatment], b[SCORE], target, counts)}
+            )
+            weighting = replace(weighting, models=self.models(family), normalise=False)
+        else:
+            rows = self.weighted(target)
+            weighting = replace(weighting, score=(self.score, target), normalise=target == "att")
+        return rows, weighting.solve(rows)
+
+    def models(self, family: Family) -> tuple[Fit, Fit | None]:
+        """The outcome's model in each arm. A plain model of the treated is fitted only for the ATE."""
+        treatment, outcome = self.arms.treatment, self.arms.outcome
+        if not self.pooled:
+            return self._plain_model(0, family), self._plain_model(
+                1, family
+            ) if self.target == "ate" else None
+        if (response := Response(outcome, family)) not in self._models:
+            plain = Design.of(self.rows, [*self.plain.variables, Variable(treatment)])
+            self._models[response] = fit_model(self.rows, plain, response, self.cluster, treatment)
+        return self._models[response], self._models[response]
+
+    def _plain_model(self, arm: int, family: Family) -> Fit:
         treatment, count = self.arms.treatment, self.arms.counts[arm]
-        response = Response(self.arms.outcome, family, (treatment, arm))
-        if response not in self._models:
-            design = self.design
-            # Another link needs other terms.
-            if family not in (self.family, "linear") and not self.textbook:
-                plain = Design.of(self.rows, design.variables)
-                design = select(self.rows, plain, [response, self.score.response], self.cluster).design
-            self._models[response] = fit(self.rows, design, response, self._starts.get(response))
+        if (response := Response(self.arms.outcome, family, (treatment, arm))) not in self._models:
+            self._models[response] = fit(self.rows, self.score.design, response)
         if count <= self._models[response].rank:
             message = (
                 f"`{treatment}` has {count} {WORDS[arm]} rows, too few for {self.score.rank} coefficients"
@@ -203,13 +274,17 @@ class Comparison:
             raise _no_overlap(self.arms, self.target, separating_names(self.score))
 
 
-def _separated(score: Fit, block: Block) -> int:
-    return int(score.separated(block).sum())
+def _separated(score: Fit, treatment: str, treated_only: bool, block: Block) -> Array:
+    return score.separated(block) & (block[treatment] > 0) if treated_only else score.separated(block)
+
+
+def _count(wanted: Callable[[Block], Array], block: Block) -> int:
+    return int(wanted(block).sum())
 
 
 def _scored(score: Fit, block: Block) -> Block:
-    chance, _ = score.response.curve(score.design.combine(block, score.coefficients))
-    return {**block, SCORE: np.clip(chance, 1e-15, 1 - 1e-15)}
+    logit = score.design.combine(block, score.coefficients).clip(-_SUREST, _SUREST)
+    return {**block, SCORE: score.response.curve(logit)[0], LOGIT: logit}
 
 
 def _no_overlap(arms: Arms, target: str, names: Sequence[str]) -> Refusal:

@@ -1,12 +1,13 @@
 """Checks on a result that the graph supplies: placebo outcomes, other valid sets, and other methods."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 from dagkit.data.sample import Sample
 from dagkit.designs.registry import METHODS
+from dagkit.designs.rows.diagnostics import CrossChecks, OtherSet
 from dagkit.designs.rows.independence import examine_all
 from dagkit.designs.rows.jobs import Job
 from dagkit.designs.rows.runner import Runner
@@ -23,13 +24,6 @@ _MOST_PLACEBOS = 5
 _MOST_OTHER_SETS = 2
 _COPY = 2e-5  # the share of its variance that a copy may have to itself
 _ROUNDING = 0.25  # and that variance
-_SHOWN = ("method", "adjusted", "effect", "low", "high")
-
-
-@dataclass(frozen=True)
-class Checked:
-    findings: tuple[Finding, ...]
-    details: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -58,8 +52,10 @@ class Checks:
         named = [node for placebo, given in self.placebos for node in (placebo, *given)]
         return named + [node for job in self.other_sets for node in (*job.nodes, *job.optional)]
 
-    def run(self, sample: Sample, runner: Runner, peers: Sequence[Estimate]) -> Checked:
-        """A check is skipped when a column that it needs has gaps. `runner` is that of the headline."""
+    def run(
+        self, sample: Sample, runner: Runner, peers: Sequence[Estimate]
+    ) -> tuple[CrossChecks, list[Finding]]:
+        """A check is skipped when one of its columns has missing values. `peers` begin with the headline."""
         loaded, treatment = runner.sample.variables.keys(), runner.treatment
         claims = [(treatment, node, given) for node, given in self.placebos if loaded >= {node, *given}]
         tests = examine_all(sample, claims)
@@ -88,19 +84,17 @@ class Checks:
             except Refusal:
                 continue  # the data cannot support that set, which says nothing of this one
             agrees = not apart(first, other)
-            others.append({key: getattr(other, key) for key in _SHOWN} | {"agrees": agrees})
+            others.append(OtherSet(other.method, other.adjusted, other.effect, other.low, other.high, agrees))
             if not agrees:
                 findings.append(_sets_disagree(first, other))
-        return Checked(
-            tuple(findings), {"placebos": [test.to_dict() for test in tests], "other_sets": others}
-        )
+        return CrossChecks(tuple(tests), tuple(others)), findings
 
 
-def refuse_copy(runner: Runner, estimate: Estimate) -> None:
+def refuse_copy(runner: Runner, estimate: Estimate, outcome_sd: float) -> None:
     """A control that is the outcome in other units leaves any treatment with no effect, very precisely."""
     sample, outcome = runner.sample, runner.outcome
-    nothing = 4 * (estimate.se or 0) + 1e-9 * estimate.details.get("outcome_sd", 0)
-    if abs(estimate.effect) > nothing or not estimate.adjusted or runner.study(None).textbook:
+    nothing = 4 * (estimate.se or 0) + 1e-9 * outcome_sd
+    if abs(estimate.effect) > nothing or not estimate.adjusted:
         return
     names = [outcome, *(variable.name for variable in sample.of(estimate.adjusted) if not variable.levels)]
     scatter = sample.rows.fold(lambda block: Moments.of(stack(block, names))).scatter
@@ -132,8 +126,7 @@ def apart(one: Estimate, other: Estimate) -> bool:
 def disagreements(estimates: Sequence[Estimate]) -> Iterator[Finding]:
     """For each contrast, the first two estimates of the total effect that are apart."""
     for contrast in dict.fromkeys(estimate.contrast for estimate in estimates):
-        total = [e for e in estimates if e.contrast == contrast and e.method not in ("naive", "direct")]
-        total = [e for e in total if "slope" not in e.details]  # the others take that curve for a line
+        total = [e for e in estimates if e.contrast == contrast and e.target.quantity == "total"]
         pairs = (
             (one, other) for at, one in enumerate(total) for other in total[at + 1 :] if apart(one, other)
         )
@@ -149,7 +142,7 @@ def _methods_disagree(one: Estimate, other: Estimate) -> Finding:
         causes.append(f"the assumption ({', '.join(assumed.assumes)}) is wrong")
     else:
         causes.append("the graph misses a path, or a model fits badly")
-    if one.estimand != other.estimand:
+    if one.target != other.target:
         causes.append("the effect differs between the groups they are about")
     where = f"for {one.contrast}, " if one.contrast else ""
     message = f"{where}`{one.method}` and `{other.method}` differ by more than chance"

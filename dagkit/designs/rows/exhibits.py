@@ -1,4 +1,4 @@
-"""Results with a line for each row, built only when asked for. `row` counts from 0 in the user's table."""
+"""A method's tables, built only when asked for. `row` counts from 0 in the user's table."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,7 +7,10 @@ import numpy as np
 from dagkit.data.sample import Sample
 from dagkit.errors import Refusal
 from dagkit_estimators.core.rows import ROW, Array, Rows, collect, keep
+from dagkit_estimators.effects.dose import DoseResponse
+from dagkit_estimators.effects.strata import Strata
 from dagkit_estimators.effects.weighting import SCORE, WEIGHT
+from dagkit_estimators.nuisance.shapes import histogram_of
 
 MAX_PAIRS = 20_000_000
 
@@ -74,3 +77,30 @@ def pair_table(
     }
     order = np.lexsort((columns["match"], columns["row"]))
     return {name: column[order] for name, column in columns.items()}
+
+
+def strata_table(strata: Strata) -> tuple[dict[str, float], ...]:
+    edges, counts, means = strata.edges.tolist(), strata.counts.tolist(), strata.means.tolist()
+    return tuple(
+        {
+            "from": edges[band],
+            "to": edges[band + 1],
+            "treated": round(counts[band][1]),
+            "controls": round(counts[band][0]),
+            "treated_mean": means[band][1],
+            "control_mean": means[band][0],
+            "difference": means[band][1] - means[band][0],
+            "share": share,
+        }
+        for band, share in enumerate(strata.shares.tolist())
+    )
+
+
+def dose_table(curve: DoseResponse) -> list[dict[str, float]]:
+    """The mean outcome if every row had each dose, across all but the most extreme doses."""
+    doses = histogram_of(curve.rows, curve.treatment).at_shares(np.linspace(0.01, 0.99, 25)).tolist()
+    means = map(curve.mean_at, doses)
+    return [
+        {"dose": dose, "mean": mean.effect, "low": mean.ends[0], "high": mean.ends[1]}
+        for dose, mean in zip(doses, means, strict=True)
+    ]

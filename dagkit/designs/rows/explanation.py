@@ -1,53 +1,62 @@
-"""Why an analysis of rows came out as it did: its headline, its controls and what the plain gap hid."""
+"""Why an analysis of rows came out as it did: its headline, its controls and the selection bias."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from dagkit.data.sample import Sample
 from dagkit.designs.registry import METHODS
+from dagkit.designs.rows.diagnostics import FirstStage, Mediation, Selection, SelectionBias
 from dagkit.designs.rows.jobs import Job
 from dagkit.findings import Finding
 from dagkit.identify.plan import Plan
 from dagkit.identify.strategies import Adjustment
+from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate
 
 
-def rank(estimate: Estimate) -> tuple[bool, ...]:
-    """The headline has the lowest rank; among equals, it is the first."""
-    return (
-        estimate.method == "naive",
-        not estimate.identified,
-        estimate.method == "direct",
-        estimate.method == "iv",
-    )
+def ranked(estimates: Sequence[Estimate], asked: bool) -> list[Estimate]:
+    """From the headline down. Equals keep their order, which is the user's when methods were `asked` for."""
+
+    def rank(estimate: Estimate) -> tuple[bool, ...]:
+        target = estimate.target
+        cross_check = not asked and METHODS[estimate.method].default == "cross-check"
+        return (
+            not target.causal,
+            not estimate.identified,
+            target.quantity != "total",
+            target.population == "compliers",
+            cross_check,
+        )
+
+    return sorted(estimates, key=rank)
 
 
 def reason(plan: Plan, headline: Estimate, peers: Sequence[Estimate]) -> str:
-    others = [peer for peer in peers if peer is not headline and peer.method != "naive"]
-    if headline.method == "naive":
+    others = [peer for peer in peers if peer is not headline and peer.target.causal]
+    if not headline.target.causal:
         return "it is the only method asked for"
     if not headline.identified:
         return "nothing here holds without an assumption"
     if METHODS[headline.method].strategy is Adjustment:
-        if any(peer.method == "iv" and peer.identified for peer in others):
+        if any(peer.target.population == "compliers" and peer.identified for peer in others):
             return "controls identify the effect, and the instrument speaks only for those it moves"
         return (
             "the graph says that these controls suffice"
             if headline.adjusted
             else "the graph needs no controls"
         )
-    if plan.adjustment is None and headline.method != "direct":
+    if plan.adjustment is None and headline.target.quantity == "total":
         return "no set of controls removes the hidden confounding"
     return "it ranks first among these methods" if others else "it is the only causal estimate here"
 
 
 def other_estimand(asked: str | None, headline: Estimate) -> Iterator[Finding]:
-    if asked and headline.estimand == "LATE":
+    if asked and headline.target.population == "compliers":
         group = "everyone" if asked == "ate" else "everyone treated"
         yield Finding(
             "other-estimand",
             "warning",
-            f"`iv` gives the effect on those whom the instrument moves, not the {asked.upper()} asked for",
+            f"`{headline.method}` gives the effect on those whom the instrument moves, "
+            f"not the {asked.upper()} asked for",
             f"it holds for {group} only if the others respond as they do, which the data cannot show",
         )
 
@@ -59,8 +68,12 @@ def left_out(
     adjusting = next((job for job in jobs if isinstance(job.strategy, Adjustment)), None)
     judge = plan.assumed if adjusting and adjusting.assumes and plan.assumed else plan
     used = {node for estimate in estimates for node in estimate.adjusted}
-    instruments = {node for estimate in estimates for node in estimate.details.get("instruments", ())}
-    mediators = {node for estimate in estimates for node in estimate.details.get("mediators", ())}
+    instruments = {
+        node for estimate in estimates if (found := estimate.find(FirstStage)) for node in found.instruments
+    }
+    mediators = {
+        node for estimate in estimates if (through := estimate.find(Mediation)) for node in through.mediators
+    }
     for node in plan.model.graph.nodes:
         if node in used:
             continue
@@ -70,22 +83,22 @@ def left_out(
             yield node, "used as the mediator"
         elif judge.adjustment and node in judge.adjustment.nodes:
             if adjusting and node in sample.left_out:
-                yield node, "has gaps, and would only add precision"
+                yield node, "has missing values, and would only add precision"
         elif node in judge.left_out:
             yield node, judge.left_out[node]
         elif node in plan.left_out:
             yield node, plan.left_out[node]
 
 
-def selection(peers: Sequence[Estimate]) -> Iterator[dict[str, Any]]:
-    """What is left of the plain gap when each method's effect is taken out of it."""
-    naive, *causal = peers
-    for estimate in causal:
-        # Where the slope bends, the plain slope is off for that reason too.
-        if estimate.method != "direct" and "slope" not in estimate.details:
-            bias = naive.effect - estimate.effect
-            yield {
-                "method": estimate.method,
-                "bias": bias,
-                "share": bias / naive.effect if naive.effect else None,
-            }
+def selection(peers: Sequence[Estimate], best: Sequence[Estimate]) -> Selection:
+    """`peers` begin with the unadjusted comparison. `best` are the same estimates, from the headline down."""
+    whole = peers[0].effect
+    biases = {e.method: whole - e.effect for e in peers if e.target.quantity == "total"}
+    # Only an effect on the treated splits the unadjusted difference exactly into effect and selection.
+    basis = next((e for e in best if e.target == Estimand("treated")), best[0]).method
+    return Selection(
+        tuple(
+            SelectionBias(method, bias, bias / whole if whole else None) for method, bias in biases.items()
+        ),
+        basis if basis in biases else None,
+    )

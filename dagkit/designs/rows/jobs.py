@@ -6,15 +6,15 @@ from functools import cached_property
 
 from dagkit.designs.protocol import Method
 from dagkit.designs.registry import METHODS
+from dagkit.designs.rows.methods import naive
 from dagkit.errors import Refusal
 from dagkit.findings import ticked
-from dagkit.identify.instruments import rejection, together
+from dagkit.identify.instruments import rejection
 from dagkit.identify.plan import Plan
 from dagkit.identify.strategies import Adjustment, Direct, FrontDoor, Instruments, Strategy
 from dagkit.identify.verdicts import assuming, describe
+from dagkit.keywords import flag
 
-# In the order of preference for the headline: adjustment speaks for everyone treated, an instrument does not.
-_DEFAULTS = ("psm", "aipw", "regression", "frontdoor", "iv")
 _WHY_NOT = ("not-identified", "no-estimator")
 _NEEDS = {
     Adjustment: "a set of controls that closes every biasing path",
@@ -36,8 +36,8 @@ class Job:
         match self.strategy:
             case Adjustment(nodes, precision):
                 return tuple(node for node in nodes if node not in precision)
-            case Instruments(names, given):
-                return names + given
+            case Instruments(names, given, _, precision):
+                return names + tuple(node for node in given if node not in precision)
             case FrontDoor(mediators, given) | Direct(mediators, given):
                 return mediators + given
         return ()
@@ -54,8 +54,10 @@ class Job:
     def optional(self) -> tuple[str, ...]:
         """The nodes that it uses when their columns have no gaps."""
         match self.strategy:
-            case Adjustment(precision=nodes) | Instruments(balanced=nodes):
+            case Adjustment(precision=nodes):
                 return nodes
+            case Instruments(balanced=balanced, precision=precision):
+                return tuple(dict.fromkeys(precision + balanced))
         return ()
 
     def without(self, dropped: Sequence[str]) -> "Job":
@@ -67,8 +69,10 @@ class Job:
         match self.strategy:
             case Adjustment(nodes, precision):
                 return replace(self, strategy=Adjustment(rest(nodes), rest(precision)))
-            case Instruments(balanced=balanced):
-                return replace(self, strategy=replace(self.strategy, balanced=rest(balanced)))
+            case Instruments(names, given, balanced, precision):
+                return replace(
+                    self, strategy=Instruments(names, rest(given), rest(balanced), rest(precision))
+                )
         return self
 
 
@@ -85,7 +89,7 @@ def plan_jobs(plan: Plan, asked: Sequence[Method], instruments: Sequence[str] = 
     if nothing := [replace(f, severity="error") for f in plan.findings if f.code == "no-causal-path"]:
         raise Refusal(*nothing)
     jobs = []
-    for method in asked or [METHODS[name] for name in _DEFAULTS]:
+    for method in asked or [method for method in METHODS.values() if method.default]:
         job = _job(plan, method, instruments)
         if job is None and instruments and method.strategy is Instruments:
             raise _not_instruments(plan.assumed or plan, instruments)
@@ -95,7 +99,7 @@ def plan_jobs(plan: Plan, asked: Sequence[Method], instruments: Sequence[str] = 
             jobs.append(job)
     if not (jobs or asked):
         raise _unsupported(plan, None)
-    return [Job(METHODS["naive"]), *jobs]
+    return [Job(naive.METHOD), *jobs]
 
 
 def second_opinions(jobs: Sequence[Job]) -> list[Job]:
@@ -104,9 +108,11 @@ def second_opinions(jobs: Sequence[Job]) -> list[Job]:
     return [job for job in identified if job.strategy != identified[0].strategy]
 
 
-def defaults_for(jobs: Sequence[Job], graded: bool) -> list[Job]:
-    """Of the default jobs, those that suit the treatment: matching for two arms, regression for an amount."""
-    return [job for job in jobs if (job.method.graded if graded else job.method.name != "regression")]
+def defaults_for(jobs: Sequence[Job], continuous: bool) -> list[Job]:
+    """Of the default jobs, those that suit the treatment."""
+    return [
+        job for job in jobs if (job.method.continuous if continuous else job.method.default != "continuous")
+    ]
 
 
 def _job(plan: Plan, method: Method, instruments: Sequence[str]) -> Job | None:
@@ -124,7 +130,7 @@ def _strategy(plan: Plan, kind: type, instruments: Sequence[str]) -> Strategy | 
         # The analyst's own controls are never swapped for others. They may hold under an assumption.
         return plan.adjustment if plan.model.adjust is None or plan.keeps_own_controls else None
     if kind is Instruments:
-        return together(plan.question, plan.model.known(instruments)) if instruments else plan.instruments
+        return plan.instrumented(instruments)
     return plan.front_door if kind is FrontDoor else plan.direct
 
 
@@ -143,17 +149,19 @@ def _unsupported(plan: Plan, method: Method | None) -> Refusal:
     ways = []
     if plan.adjustment:
         controls = f"adjust for {ticked(plan.adjustment.nodes) or 'nothing'}"
-        ways.append(f"{controls} (`--method psm`, or `regression` for an amount)")
+        ways.append(f"{controls} ({flag('method', 'aipw')}, or `regression` for a continuous treatment)")
     if plan.instruments:
-        ways.append(f"use {ticked(plan.instruments.names)} as the instrument (`--method iv`)")
+        ways.append(f"use {ticked(plan.instruments.names)} as the instrument ({flag('method', 'iv')})")
     if plan.front_door:
-        ways.append(f"follow the effect through {ticked(plan.front_door.mediators)} (`--method frontdoor`)")
+        ways.append(
+            f"follow the effect through {ticked(plan.front_door.mediators)} ({flag('method', 'frontdoor')})"
+        )
     reasons = [replace(f, severity="error") for f in plan.findings if f.code in _WHY_NOT]
     if method is None or method.strategy is None:
         return Refusal(*reasons)
     if method.strategy is Adjustment and (hidden := plan.worth_measuring):
         ways.append(f"measure {describe(hidden)}")
         if not plan.assumed and (flags := assuming(plan.model, plan.question, hidden)):
-            ways.append(f"see what controls would give with `{flags}`")
+            ways.append(f"see what controls would give with {flags}")
     message = f"`{method.name}` needs {_NEEDS[method.strategy]}, and this graph offers none"
     return Refusal.of("not-identified", message, "; or ".join(ways) or None)

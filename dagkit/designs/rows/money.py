@@ -2,10 +2,40 @@
 
 from dataclasses import replace
 
+from dagkit.designs.rows.diagnostics import ArmMeans, Bend, TableSummary, weak
+from dagkit.designs.rows.study import Study
 from dagkit.errors import Refusal
+from dagkit.findings import listing, ticked
+from dagkit.keywords import flag
+from dagkit.options import declared
 from dagkit.results.analysis import Analysis
 from dagkit.results.decision import Decision, DecisionOptions, Prices, Programme, decide
 from dagkit.results.estimate import Estimate
+from dagkit.tables.labels import untreated
+from dagkit.tables.options import ReadOptions
+
+
+def needs_effect_on_treated(analysis: Analysis, study: Study) -> bool:
+    """Whether the estimates must be made again, as what the treatment did for those who got it.
+
+    A programme earns its effect against no treatment at all, so a table that cannot show that is refused.
+    """
+    treatment, coding = study.treatment, analysis.codings[study.treatment]
+    if coding.kind == "category" and not (study.options[ReadOptions].reference or untreated(coding.levels)):
+        message = (
+            f"none of {ticked(coding.levels)} plainly means untreated, so the programme's total is unclear"
+        )
+        advice = f"name the label that stands for doing nothing, with {flag('reference', metavar='LABEL')}"
+        raise Refusal.of("no-decision", message, advice, nodes=(treatment,))
+    if not study.continuous:
+        return any(e.target.population == "everyone" and e.target.quantity == "total" for e in analysis)
+    # A straight line may be carried down about as far again as the doses reach, and a curve not at all.
+    doses, bends = study.doses, any(estimate.find(Bend) for estimate in analysis)
+    if not doses.from_nothing and (bends or doses.mean > 5 * doses.sd):
+        message = f"hardly any row has `{treatment}` at 0, so none shows what 0 would give"
+        advice = "subtract from that column the usual amount, which you would otherwise have chosen"
+        raise Refusal.of("no-decision", message, advice, nodes=(treatment,))
+    return bends
 
 
 def decision(analysis: Analysis, options: DecisionOptions) -> Decision:
@@ -13,8 +43,8 @@ def decision(analysis: Analysis, options: DecisionOptions) -> Decision:
     peers = _over_all_labels(analysis) if headline.contrast else list(analysis.estimates)
     peers.sort(key=lambda estimate: estimate.method != headline.method)
     # A weak instrument's estimate is too vague to size a holdout by.
-    sd = None if headline.details.get("weak") else analysis.details["outcome_sd"]
-    programme = Programme(*_reach(analysis), sd, clustered=bool(analysis.details.get("clusters")))
+    sd = None if weak(headline) else analysis.get(TableSummary).outcome_sd
+    programme = Programme(*_reach(analysis), sd, clustered=bool(analysis.get(TableSummary).clusters))
     prices = Prices.of(options, outcome, is_money=analysis.codings[outcome].kind != "binary")
     return decide(peers, programme, prices, options)
 
@@ -24,7 +54,7 @@ def _over_all_labels(analysis: Analysis) -> list[Estimate]:
 
     The contrasts share their control rows, so the ends are averaged too, which errs on the wide side.
     """
-    reached = {e.contrast: e.details["treated"] for e in analysis if not e.target.causal}
+    reached = {e.contrast: e.get(ArmMeans).treated for e in analysis if not e.target.causal}
     pooled = []
     for method in dict.fromkeys(e.method for e in analysis):
         parts = [e for e in analysis if e.method == method]
@@ -33,7 +63,7 @@ def _over_all_labels(analysis: Analysis) -> list[Estimate]:
                 sum(getattr(e, key) * reached[e.contrast] for e in parts) / sum(reached.values())
                 for key in ("effect", "low", "high")
             )
-            narrowest = max(parts, key=lambda e: len(e.estimand))
+            narrowest = max(parts, key=lambda e: e.target.restriction is not None)
             pooled.append(replace(narrowest, effect=effect, se=None, low=low, high=high, contrast=None))
     return pooled
 
@@ -45,14 +75,14 @@ def _reach(analysis: Analysis) -> tuple[int, float]:
     whole = analysis.rows_read / analysis.rows_used
     if analysis.codings[treatment].kind not in ("count", "number"):
         # The naive comparison is the one that leaves no complete row out.
-        treated = round(whole * sum(e.details["treated"] for e in analysis if not e.target.causal))
+        treated = round(whole * sum(e.get(ArmMeans).treated for e in analysis if not e.target.causal))
         return treated, float(treated)
-    rows, units = analysis.rows_read, whole * analysis.details["treatment_total"]
+    rows, units = analysis.rows_read, whole * analysis.get(TableSummary).treatment_total
     # A centred treatment sums to rounding noise: its mean is tiny beside its standard deviation.
-    if units / rows < 1e-3 * analysis.details["treatment_sd"]:
+    if units / rows < 1e-3 * analysis.get(TableSummary).treatment_sd:
         raise Refusal.of(
             "no-decision",
             f"`{treatment}` does not add up to a positive amount, so there is no programme to put a price on",
-            "leave out `--margin`, `--cost`, `--worth` and `--currency`; the effect per unit still holds",
+            f"leave out {listing(map(flag, declared(DecisionOptions)))}; the effect per unit still holds",
         )
     return rows, units

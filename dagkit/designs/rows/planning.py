@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 from dagkit.designs.protocol import Request
-from dagkit.designs.registry import SegmentOptions
 from dagkit.designs.rows import cross_checks
 from dagkit.designs.rows.jobs import Job, plan_jobs, second_opinions
-from dagkit.designs.rows.methods.other_options import InstrumentOptions
+from dagkit.designs.rows.options import InstrumentOptions, SegmentOptions
 from dagkit.designs.rows.segments import Segments
 from dagkit.errors import Refusal
 from dagkit.findings import ticked
 from dagkit.graph.model import Model
 from dagkit.identify.plan import Plan, make_plan
+from dagkit.keywords import flag
 
 
 @dataclass(frozen=True)
@@ -45,5 +45,5 @@ def _one_question(model: Model) -> tuple[str, str]:
     for role, nodes in (("treatment", model.treatments), ("outcome", model.outcomes)):
         if len(nodes) > 1:
             message = f"an estimate is for one {role}, and the graph names {ticked(nodes)}"
-            raise Refusal.of("no-estimator", message, f"choose one with `--{role}`", nodes=nodes)
+            raise Refusal.of("no-estimator", message, f"choose one with {flag(role)}", nodes=nodes)
     return model.treatments[0], model.outcomes[0]

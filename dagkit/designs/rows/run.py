@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Any
 
 from dagkit.data.sample import Sample
 from dagkit.designs.protocol import Request
 from dagkit.designs.registry import reject_idle
 from dagkit.designs.rows import cross_checks, explanation, money
 from dagkit.designs.rows.binding import bind
+from dagkit.designs.rows.diagnostics import TableSummary
 from dagkit.designs.rows.jobs import Job, defaults_for
 from dagkit.designs.rows.planning import RowsPlan, plan
 from dagkit.designs.rows.runner import Runner
 from dagkit.designs.rows.sensitivity import assess
-from dagkit.designs.rows.study import Amounts
 from dagkit.designs.rows.subsets import contrasts
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
@@ -22,8 +21,8 @@ from dagkit.identify.strategies import Adjustment
 from dagkit.progress import working
 from dagkit.results.analysis import Analysis
 from dagkit.results.decision import DecisionOptions
+from dagkit.results.diagnostic import Diagnostic
 from dagkit.results.estimate import Estimate
-from dagkit.tables.labels import untreated
 from dagkit_estimators.core.moments import Moments
 from dagkit_estimators.core.rows import BLOCK_ROWS, stack
 from dagkit_estimators.core.threads import taking_over
@@ -44,7 +43,7 @@ def estimate(plan: RowsPlan, sample: Sample, request: Request) -> Estimated:
         job.without(sample.left_out) for job in plan.jobs if set(plan.needs(job)).isdisjoint(sample.left_out)
     ]
     if not request.methods:
-        jobs = defaults_for(jobs, graded=sample.codings[plan.treatment].kind in ("count", "number"))
+        jobs = defaults_for(jobs, continuous=sample.codings[plan.treatment].kind in ("count", "number"))
         reject_idle(request.options.given, [job.method for job in jobs])
     runners = [
         Runner(part, plan.treatment, plan.outcome, request.estimand, request.options, name)
@@ -55,29 +54,32 @@ def estimate(plan: RowsPlan, sample: Sample, request: Request) -> Estimated:
 
 
 def diagnose(plan: RowsPlan, sample: Sample, estimated: Estimated, request: Request) -> Analysis:
-    jobs, runners, estimates, failures = (
-        estimated.jobs,
-        estimated.runners,
-        estimated.estimates,
-        estimated.failures,
-    )
-    headline = min(estimates, key=explanation.rank)
-    lead = next(job for job in jobs if job.method.name == headline.method)
-    runner = next(runner for runner in runners if runner.contrast == headline.contrast)
-    peers = [estimate for estimate in estimates if estimate.contrast == headline.contrast]
+    jobs, estimates = estimated.jobs, estimated.estimates
+    ranked = explanation.ranked(estimates, asked=bool(request.methods))
+    headline, job_of = ranked[0], {job.method.name: job for job in jobs}
+    runner = next(runner for runner in estimated.runners if runner.contrast == headline.contrast)
+    peers, best = ([e for e in each if e.contrast == headline.contrast] for each in (estimates, ranked))
+    summary = _summary(runner, sample)
     with working("Checking the result"):
-        checked = plan.checks.run(sample, runner, peers)
-        cross_checks.refuse_copy(runner, headline)
-    parts = plan.segments.run(runners, lead, headline) if plan.segments else None
+        checked, failed = plan.checks.run(sample, runner, best)
+        cross_checks.refuse_copy(runner, headline, summary.outcome_sd)
+    parts = plan.segments.run(estimated.runners, job_of[headline.method]) if plan.segments else None
+    diagnostics: list[Diagnostic | None] = [summary, checked, explanation.selection(peers, best)]
+    diagnostics += [parts.diagnostic] if parts else []
+    if adjusting := next((e for e in best if isinstance(job_of[e.method].strategy, Adjustment)), None):
+        job = job_of[adjusting.method]
+        with working("Weighing hidden causes"):
+            hidden = [assumption.removeprefix("no ") for assumption in job.assumes]
+            diagnostics.append(assess(runner.study(job.strategy), adjusting, hidden))
 
     findings = [
         *plan.graph.findings,
         *sample.findings,
-        *failures,
+        *estimated.failures,
         *explanation.other_estimand(request.estimand, headline),
         *(finding for estimate in estimates for finding in estimate.findings),
         *cross_checks.disagreements(estimates),
-        *checked.findings,
+        *failed,
         *(parts.findings if parts else ()),
     ]
     analysis = Analysis(
@@ -93,46 +95,19 @@ def diagnose(plan: RowsPlan, sample: Sample, estimated: Estimated, request: Requ
         segments=parts.estimates if parts else (),
         codings=sample.codings,
         left_out=dict(explanation.left_out(plan.graph, jobs, estimates, sample)),
-        details={
-            **_totals(runner),
-            **checked.details,
-            **(parts.details if parts else {}),
-            "treatment_levels": sample.codings[plan.treatment].levels,
-            "gaps": sample.gaps,
-            "clusters": sample.clusters,
-            "selection": list(explanation.selection(peers)),
-            **_sensitivity(runner, jobs, peers),
-        },
+        diagnostics=tuple(filter(None, diagnostics)),
     )
     if not (asked := request.options[DecisionOptions]).asked:
         return analysis
-    return replace(analysis, decision=money.decision(_priced(analysis, runners, jobs), asked))
-
-
-def _priced(analysis: Analysis, runners: Sequence[Runner], jobs: Sequence[Job]) -> Analysis:
-    """The analysis that says what the programme earned: against no treatment, and among those who got it."""
-    study = runners[0].study(None)
-    treatment, coding = study.treatment, analysis.codings[study.treatment]
-    if coding.kind == "category" and "reference" not in study.options.given and not untreated(coding.levels):
-        message = (
-            f"none of {ticked(coding.levels)} plainly means untreated, so the programme's total is unclear"
+    if money.needs_effect_on_treated(analysis, runner.study(None)):
+        again, _ = _estimate(
+            [replace(each, estimand="att") for each in estimated.runners], jobs, strict=False
         )
-        advice = "name the label that stands for doing nothing, with `--reference LABEL`"
-        raise Refusal.of("no-decision", message, advice, nodes=(treatment,))
-    if study.graded and _too_far_from_nothing(study.amounts, analysis.headline):
-        message = f"hardly any row has `{treatment}` at 0, so none shows what 0 would give"
-        advice = "subtract from that column the usual amount, which you would otherwise have chosen"
-        raise Refusal.of("no-decision", message, advice, nodes=(treatment,))
-    if not any(e.estimand.startswith("ATE") for e in analysis) or (study.graded and study.estimand != "ate"):
-        return analysis
-    again = [replace(runner, estimand=None if study.graded else "att") for runner in runners]
-    estimates, _ = _estimate(again, jobs, strict=False)
-    return replace(analysis, estimates=tuple(estimates), headline=min(estimates, key=explanation.rank))
-
-
-def _too_far_from_nothing(amounts: Amounts, headline: Estimate) -> bool:
-    """A straight line may be carried down about as far again as the amounts reach, and a curve not at all."""
-    return not amounts.from_nothing and ("slope" in headline.details or amounts.mean > 5 * amounts.sd)
+        treated = replace(
+            analysis, estimates=tuple(again), headline=explanation.ranked(again, bool(request.methods))[0]
+        )
+        return replace(analysis, decision=money.decision(treated, asked))
+    return replace(analysis, decision=money.decision(analysis, asked))
 
 
 def _suits_blas(sample: Sample, jobs: Sequence[Job]) -> bool:
@@ -173,19 +148,9 @@ def _as_warning(finding: Finding) -> Finding:
     return replace(finding, severity="warning") if finding.severity == "error" else finding
 
 
-def _totals(runner: Runner) -> dict[str, float]:
+def _summary(runner: Runner, sample: Sample) -> TableSummary:
     names = (runner.treatment, runner.outcome)
     moments = runner.sample.rows.fold(lambda block: Moments.of(stack(block, names)))
-    spreads = dict(zip(("treatment_sd", "outcome_sd"), moments.sd.tolist(), strict=True))
-    return {"treatment_total": float(moments.mean[0] * moments.weight), **spreads}
-
-
-def _sensitivity(runner: Runner, jobs: Sequence[Job], peers: Sequence[Estimate]) -> dict[str, Any]:
-    for job in jobs:
-        for estimate in peers:
-            if isinstance(job.strategy, Adjustment) and estimate.method == job.method.name:
-                hidden = tuple(assumption.removeprefix("no ") for assumption in job.assumes)
-                with working("Weighing hidden causes"):
-                    found = assess(runner.study(job.strategy), estimate, hidden=hidden)
-                return {"sensitivity": found} if found else {}
-    return {}
+    (treatment_sd, outcome_sd), levels = moments.sd.tolist(), sample.codings[runner.treatment].levels
+    total = float(moments.mean[0] * moments.weight)
+    return TableSummary(total, treatment_sd, outcome_sd, levels, sample.gaps, sample.clusters)

@@ -1,16 +1,18 @@
 """Running jobs on one sample, so that methods with the same strategy share their work."""
 
 from dataclasses import dataclass, field, replace
-from pkgutil import resolve_name
 
+from dagkit.data.refusals import refusing
 from dagkit.data.sample import Sample
 from dagkit.designs.rows.jobs import Job
 from dagkit.designs.rows.study import Study
 from dagkit.errors import Refusal
 from dagkit.findings import Finding
 from dagkit.identify.strategies import Adjustment, Strategy
+from dagkit.keywords import flag
 from dagkit.options import Options
 from dagkit.progress import working
+from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate
 
 
@@ -39,12 +41,18 @@ class Runner:
                 f"recode `{self.treatment}` as yes or no, or as a number",
                 nodes=(self.treatment,),
             )
+        study = replace(self.study(job.strategy), method=job.method.name)
+        if study.partitioned and not job.method.partitions:
+            message = f"`{job.method.name}` needs all the rows in one place, and this table is in partitions"
+            raise Refusal.of(
+                "too-large", message, f"leave out {flag('method')}, or pass a sample of the rows as one table"
+            )
         try:
-            with working(job.method.title):
-                found: Estimate = resolve_name(job.method.run)(self.study(job.strategy))
+            with working(job.method.title), refusing():
+                found = job.method(study)
         except Refusal as refusal:
             raise Refusal(*map(self._placed, refusal.findings)) from None
-        both = self.contrast and found.estimand == "ATE"
+        both = self.contrast and found.target == Estimand("everyone")
         return replace(
             found,
             target=replace(found.target, restriction="rows with either label") if both else found.target,

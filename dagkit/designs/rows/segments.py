@@ -1,11 +1,12 @@
 """The effect within each value of one variable."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
+from dagkit.designs.rows.diagnostics import Segmentation, SegmentSize, weak
 from dagkit.designs.rows.jobs import Job, plan_jobs
 from dagkit.designs.rows.runner import Runner
 from dagkit.designs.rows.subsets import segments
@@ -22,7 +23,7 @@ from dagkit_estimators.core.distributions import chi_squared_p
 class Segmented:
     estimates: tuple[Estimate, ...]
     findings: tuple[Finding, ...]
-    details: Mapping[str, Any]
+    diagnostic: Segmentation
 
 
 @dataclass(frozen=True)
@@ -71,11 +72,8 @@ class Segments:
         except Refusal:
             return (self.node,)  # it matters only if this job gives the headline
 
-    def run(self, runners: Sequence[Runner], lead: Job, headline: Estimate) -> Segmented:
+    def run(self, runners: Sequence[Runner], lead: Job) -> Segmented:
         """The headline's method in every segment."""
-        if headline.details.get("per_unit") and headline.method == "regression":
-            # Left alone, each segment would choose its own estimand.
-            runners = [replace(runner, estimand=headline.estimand.lower()) for runner in runners]
         loaded = runners[0].sample.variables
         job = self._job(lead)
         job = job.without([node for node in job.optional if node not in loaded])
@@ -88,14 +86,14 @@ class Segments:
                 except Refusal as refusal:
                     findings += _within(f"no estimate where {name}:", refusal.findings)
                 else:
-                    estimates.append(replace(estimate, details={**estimate.details, "rows": part.used}))
+                    estimates.append(estimate.having(SegmentSize(part.used)))
                     findings += _within(f"where {name},", estimate.findings)
         if not estimates:
             raise Refusal(*findings[:3])
         # Segments share no rows, but they can share clusters, and the test takes them to be independent.
         testable = len(runners) == 1 and not runners[0].sample.clusters
-        details = {"by": self.node, "segments_differ_p": _differ(estimates) if testable else None}
-        return Segmented(tuple(estimates), tuple(findings), details)
+        found = Segmentation(self.node, _differ(estimates) if testable else None)
+        return Segmented(tuple(estimates), tuple(findings), found)
 
     def _job(self, job: Job) -> Job:
         try:
@@ -114,7 +112,7 @@ def _within(where: str, findings: Sequence[Finding]) -> Iterator[Finding]:
 
 def _differ(estimates: Sequence[Estimate]) -> float | None:
     """The p-value of Cochran's Q, for one effect in all segments."""
-    if len(estimates) < 2 or not all(e.se and not e.details.get("weak") for e in estimates):
+    if len(estimates) < 2 or not all(e.se and not weak(e) for e in estimates):
         return None
     effects, weights = np.array([(e.effect, (e.se or 1) ** -2) for e in estimates]).T
     return chi_squared_p(weights @ (effects - np.average(effects, weights=weights)) ** 2, len(effects) - 1)

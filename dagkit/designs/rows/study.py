@@ -1,30 +1,40 @@
 """One question on one sample, and the work that its methods share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from dagkit.data.refusals import refusing
 from dagkit.data.sample import CLUSTER, Sample
 from dagkit.designs.rows.comparison import HANDFUL, Arms, Comparison
-from dagkit.designs.rows.methods.adjustment_options import TermOptions
+from dagkit.designs.rows.diagnostics import Comparability, Precision
+from dagkit.designs.rows.options import Conventions, OutcomeOptions, TermOptions
+from dagkit.designs.rows.references import HAHN, POOLED, SHAPES, TIPPING
+from dagkit.designs.rows.shapes import shapes
 from dagkit.errors import Refusal
+from dagkit.findings import Finding, ticked
 from dagkit.identify.strategies import Adjustment, Strategy
+from dagkit.keywords import flag
 from dagkit.options import Options
+from dagkit.results.estimand import Estimand
+from dagkit.results.estimate import Estimate, Procedure, Reference
 from dagkit_estimators.core.design import Design
-from dagkit_estimators.core.glm import Response
+from dagkit_estimators.core.glm import Family, Response
+from dagkit_estimators.core.least_squares import slopes
 from dagkit_estimators.core.moments import Moments, extremes
-from dagkit_estimators.core.rows import Rows, Variable, larger
-from dagkit_estimators.nuisance.selection import select
+from dagkit_estimators.core.rows import MemoryRows, Rows, larger
+from dagkit_estimators.core.variance import Effect
+from dagkit_estimators.nuisance.model import shared_design
+from dagkit_estimators.nuisance.selection import FEWEST_ROWS
 
-_UNTREATED = 0.02  # the least share of rows at 0
+_UNTREATED = 0.02  # the least share of rows at a dose of 0 that shows what happens without the treatment
+_FEW_CLUSTERS = 10
 
 
-class Amounts(NamedTuple):
-    """Of a graded treatment."""
+class Doses(NamedTuple):
+    """Of a continuous treatment."""
 
     least: float
     most: float
@@ -35,17 +45,26 @@ class Amounts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Study:
+    """What a method's `run` is given. Copies that differ only in `method` share their fitted models."""
+
     sample: Sample
     treatment: str
     outcome: str
     strategy: Strategy | None = None
     estimand: str | None = None  # "att", "ate", or None for the method's default
     options: Options = field(default_factory=Options)
-    _designs: dict[object, Design] = field(default_factory=dict, init=False, repr=False)
+    method: str = ""
+    _designs: dict[object, Design] = field(default_factory=dict, repr=False)
+    _arms: list[Arms] = field(default_factory=list, repr=False)
+    _comparisons: dict[object, Comparison] = field(default_factory=dict, repr=False)
 
     @property
     def rows(self) -> Rows:
         return self.sample.rows
+
+    @property
+    def partitioned(self) -> bool:
+        return not isinstance(self.rows, MemoryRows)
 
     @property
     def cluster(self) -> str | None:
@@ -53,85 +72,172 @@ class Study:
         return CLUSTER if self.sample.clusters else None
 
     @property
-    def textbook(self) -> bool:
-        return self.options[TermOptions].terms == "linear"
+    def conventions(self) -> Conventions:
+        return self.options[TermOptions].conventions
 
-    def response(self, node: str) -> Response:
-        """The node as something to model: by a logit when it is yes or no."""
-        return Response(node, "logit" if self.sample.codings[node].kind == "binary" else "linear")
+    @property
+    def adjusted(self) -> tuple[str, ...]:
+        """The nodes held fixed, less any that was left out for its missing values."""
+        strategy = self.strategy
+        nodes = (
+            () if strategy is None else strategy.nodes if isinstance(strategy, Adjustment) else strategy.given
+        )
+        return tuple(node for node in nodes if node not in self.sample.left_out)
 
-    def design_for(self, nodes: Sequence[str], responses: Sequence[Response]) -> Design:
-        """The design of these nodes, shaped for the responses unless the user asked for straight lines."""
-        key = (tuple(nodes), tuple(responses))
-        if key not in self._designs:
-            design = Design.of(self.rows, self.sample.of(nodes))
-            self._designs[key] = (
-                design if self.textbook else select(self.rows, design, responses, self.cluster).design
-            )
-        return self._designs[key]
+    @property
+    def continuous(self) -> bool:
+        return self.sample.codings[self.treatment].kind != "binary"
 
-    def extended(
-        self, rows: Rows, design: Design, variables: Sequence[Variable], responses: Sequence[Response]
+    @property
+    def binary_outcome(self) -> bool:
+        return self.sample.codings[self.outcome].kind == "binary"
+
+    def plain(self, nodes: Sequence[str]) -> Design:
+        """These nodes as straight lines and levels."""
+        return self.design_for(nodes, ())
+
+    def design_for(
+        self,
+        nodes: Sequence[str],
+        responses: Sequence[Response],
+        rows: Rows | None = None,
+        within: Design | None = None,
     ) -> Design:
-        """The design with more variables, and with the terms that these responses need."""
-        design = Design.of(rows, [*design.variables, *variables], design.added)
-        return design if self.textbook else select(rows, design, responses, self.cluster).design
+        """The design that partials these nodes out of the responses, on the study's rows or on others.
+
+        It holds the shapes of any smaller design `within`.
+        """
+        key = (tuple(nodes), tuple(responses))
+        if rows is None and key in self._designs:
+            return self._designs[key]
+        design = (
+            Design.of(rows or self.rows, self.sample.of(nodes))
+            if rows or not responses
+            else self.plain(nodes)
+        )
+        if responses and self.conventions.learn_terms:
+            design = shared_design(
+                rows or self.rows, design, responses, self.cluster, within.clear if within else ()
+            )
+        return design if rows else self._designs.setdefault(key, design)
+
+    @property
+    def partialling(self) -> Design:
+        """The design that partials the controls out of both the outcome and the treatment."""
+        return self.design_for(self.adjusted, [Response(self.outcome), Response(self.treatment)])
 
     @cached_property
-    def amounts(self) -> Amounts:
+    def doses(self) -> Doses:
         name = self.treatment
         moments = self.rows.fold(lambda block: Moments.of(block[name][:, None]))
         negated, most = self.rows.fold(lambda block: extremes(block[name]), larger).tolist()
         zeros = self.rows.fold(lambda block: np.count_nonzero(block[name] == 0))
         from_nothing = bool(negated == 0 and zeros >= max(HANDFUL, _UNTREATED * moments.weight))
-        return Amounts(-negated, most, float(moments.mean[0]), float(moments.sd[0]), from_nothing)
+        return Doses(-negated, most, float(moments.mean[0]), float(moments.sd[0]), from_nothing)
 
     def require_slope(self) -> None:
-        """Refuse what a graded treatment cannot answer."""
+        """Refuse what a continuous treatment cannot answer."""
         name = self.treatment
         if self.sample.codings[name].kind == "category":
             message = f"the labels of `{name}` have no order, so it has no slope"
             raise Refusal.of("graded-treatment", message, "compare two labels at a time", nodes=(name,))
-        if self.graded and self.estimand == "att":
-            message = f"`{name}` is graded, so there is no treated arm for an ATT to be about"
-            raise Refusal.of(
-                "graded-treatment", message, "ask for the `ate`, the effect of one more unit", nodes=(name,)
-            )
+        if self.continuous and self.estimand == "att":
+            message = f"`{name}` is continuous, so there is no treated arm for an ATT to be about"
+            advice = f"leave out {flag('estimand')}, for the effect of one more unit"
+            raise Refusal.of("graded-treatment", message, advice, nodes=(name,))
 
     @property
-    def adjusted(self) -> tuple[str, ...]:
-        """The adjustment set, less any member that was left out for its gaps."""
-        nodes = self.strategy.nodes if isinstance(self.strategy, Adjustment) else ()
-        return tuple(node for node in nodes if node not in self.sample.left_out)
-
-    @property
-    def graded(self) -> bool:
-        return self.sample.codings[self.treatment].kind != "binary"
-
-    @cached_property
     def arms(self) -> Arms:
         """The sizes and mean outcomes of the two arms of a yes/no treatment."""
         name = self.treatment
-        if self.graded:
+        if self.continuous:
             raise Refusal.of(
                 "graded-treatment",
                 f"this method compares treated rows with controls, and `{name}` has more than two values",
                 f"use `regression` for the effect of one more unit of `{name}`, or recode it as yes or no",
                 nodes=(name,),
             )
-        with refusing():
-            return Arms.of(self.rows, name, self.outcome)
+        if not self._arms:
+            self._arms.append(Arms.of(self.rows, name, self.outcome))
+        return self._arms[0]
 
-    @cached_property
+    @property
     def comparison(self) -> Comparison:
-        """The comparable rows of the two arms, with their terms, score and outcome models."""
-        with refusing():
-            return Comparison.of(
+        """The comparable rows of the two arms, with their propensity score and outcome models."""
+        if (key := (self.adjusted, self.estimand == "ate")) not in self._comparisons:
+            self._comparisons[key] = Comparison.of(
                 self.rows,
                 self.arms,
                 self.sample.of(self.adjusted),
                 "ate" if self.estimand == "ate" else "att",
                 self.cluster,
-                textbook=self.textbook,
-                binary=self.sample.codings[self.outcome].kind == "binary",
+                self.conventions,
+                binary=self.binary_outcome,
             )
+        return self._comparisons[key]
+
+    def outcome_family(self) -> Family | None:
+        """The outcome model that the user asked for, if any. One that does not suit is refused."""
+        asked, outcome = self.options[OutcomeOptions].outcome_model, self.outcome
+        need = None
+        if asked == "logit" and not self.binary_outcome:
+            need = "a logit needs a yes/no outcome"
+        if asked == "poisson" and self.rows.fold(lambda block: int((block[outcome] < 0).sum())):
+            need = "a Poisson model needs an outcome that is never negative"
+        if need:
+            advice = f"leave out {flag('outcome_model')}"
+            raise Refusal.of("bad-option", f"{need}, and `{outcome}` is not one", advice, nodes=(outcome,))
+        families: dict[str, Family] = {"linear": "linear", "logit": "logit", "poisson": "poisson"}
+        return families.get(asked)
+
+    def target(self, unmatched: int = 0) -> Estimand:
+        """Whom a comparison of arms is about, noting when some of them had to be left out."""
+        comparison = self.comparison
+        partial = unmatched or any(comparison.left_out[arm] for arm in comparison.seeking)
+        restriction = "comparable rows" if partial else None
+        return Estimand("treated" if comparison.target == "att" else "everyone", restriction=restriction)
+
+    def estimate(self, target: Estimand, found: Effect) -> Estimate:
+        """An effect with its t interval, and a warning if it rests on few clusters."""
+        estimate = Estimate(
+            self.method, target, found.effect, found.se, *found.ends, self.adjusted, target.causal
+        )
+        if not self.cluster or found.dof + 1 >= _FEW_CLUSTERS - 1e-6:
+            return estimate
+        message = (
+            f"the estimate rests on the equivalent of {found.dof + 1:.0f} clusters, "
+            "so its interval is wide and rough"
+        )
+        return estimate.having(
+            Finding("few-clusters", "warning", message, "more clusters help; more rows in each do not")
+        )
+
+    def coefficient(self, design: Design) -> Estimate:
+        """The treatment's coefficient beside a design, by least squares.
+
+        Where effects vary it is their mean, weighted by how much the treatment varies (Angrist 1998).
+        """
+        found = slopes(self.rows, design, [self.treatment], self.outcome, self.cluster)
+        target = Estimand("everyone", scale="slope") if self.continuous else Estimand("overlap")
+        precision = Precision(found.first.dof, float(found.fit.moments.sd[-1]), self.continuous)
+        return self.estimate(target, found.first).having(precision, shapes(design.clear))
+
+    def described(
+        self, estimate: Estimate, how: str, *references: Reference, own: Sequence[str] = (), premise: str = ""
+    ) -> Estimate:
+        """The estimate with its `Procedure`, to which this adds what all methods share."""
+        sentences, further = [*own], []
+        if self.adjusted and self.conventions.learn_terms and self.sample.used >= FEWEST_ROWS:
+            pooled = estimate.find(Comparability) is not None
+            sentences, further = [*own, SHAPES, *[POOLED] * pooled], [TIPPING, *[HAHN] * pooled]
+        elif self.adjusted:
+            how += ", with each control as a straight line or by its levels"
+        if not premise and isinstance(self.strategy, Adjustment):
+            beyond = f"apart from {ticked(self.adjusted)}, " if self.adjusted else ""
+            premise = f"{beyond}nothing links who got `{self.treatment}` to `{self.outcome}`"
+            premise += ", and every kind of row could have gone either way" * (
+                bool(beyond) and not self.continuous
+            )
+        return replace(
+            estimate, procedure=Procedure(how, references, tuple(sentences), premise, tuple(further))
+        )

@@ -1,7 +1,6 @@
 """The four steps for a campaign: a graph with `time:`, and a table with a row for each period."""
 
 from dataclasses import dataclass, replace
-from pkgutil import resolve_name
 from typing import Any
 
 from dagkit.designs.protocol import Method, Request
@@ -53,8 +52,7 @@ def bind(plan: CampaignPlan, data: Any, request: Request) -> Sample:
 
 def estimate(plan: CampaignPlan, sample: Sample, request: Request) -> tuple[Estimate, ...]:
     def run(method: Method, campaign: Campaign) -> Estimate:
-        found: Estimate = resolve_name(method.run)(campaign, plan, request.options)
-        return found
+        return method(campaign, plan, request.options)
 
     first, *others = sample.methods
     headline = asking(

@@ -1,11 +1,11 @@
 """How far an instrument moves the treatment, and whom it moves."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from dagkit.designs.rows.diagnostics import Compliance, FirstStage, Stage
 from dagkit.render.plots import style
 from dagkit.render.plots.style import BLUE, INK, MUTED, RULE, SIZE, SKY
 
@@ -13,10 +13,10 @@ MOST_INSTRUMENTS = 12
 _Z = 1.959964
 
 
-def first_stage(details: Mapping[str, Any], treatment: str, outcome: str, scale: float = 1.0) -> Figure:
-    """Each instrument's pull on the treatment and on the outcome, over the shares where there are any."""
-    stages = sorted(details["stages"], key=lambda s: -abs(s["first_stage"]) / (s["first_stage_se"] or 1e-300))
-    shown, shares = stages[:MOST_INSTRUMENTS], details.get("shares")
+def first_stage(found: FirstStage, treatment: str, outcome: str, scale: float = 1.0) -> Figure:
+    """Each instrument's effect on the treatment and on the outcome, over the shares where there are any."""
+    stages = sorted(found.stages, key=lambda s: -abs(s.first_stage) / (s.first_stage_se or 1e-300))
+    shown, shares = stages[:MOST_INSTRUMENTS], found.shares
     heights = [0.3 + 0.26 * len(shown), *([0.8] if shares else [])]
     fig = style.figure(7.2, sum(heights) + 0.7 * len(heights) + 0.25)
     grid = fig.add_gridspec(len(heights), 2, height_ratios=heights, wspace=0.06, hspace=0.12)
@@ -24,17 +24,22 @@ def first_stage(details: Mapping[str, Any], treatment: str, outcome: str, scale:
     cut = f" (top {len(shown)} of {len(stages)})" if len(shown) < len(stages) else ""
     axis = f"Effect on {style.label(treatment, 24)}"
     first = style.axes(fig, grid[0, 0], title=f"First stage{cut}", x=axis, grid="x")
-    style.name_rows(first, [style.label(s["instrument"], 22) for s in shown])
-    _pulls(first, shown, "first_stage")
+    style.name_rows(first, [style.label(s.instrument, 22) for s in shown])
+    _effects(first, shown, "first_stage")
     axis = f"Effect on {style.label(outcome, 20)}{', in points' if scale == 100 else ''}"
-    _pulls(style.axes(fig, grid[0, 1], title="Reduced form", x=axis, grid="x"), shown, "reduced_form", scale)
+    _effects(
+        style.axes(fig, grid[0, 1], title="Reduced form", x=axis, grid="x"), shown, "reduced_form", scale
+    )
     if shares:
         _shares(style.axes(fig, grid[1, :], title="Whom the instrument moves", grid=None), shares)
     return fig
 
 
-def _pulls(ax: Axes, stages: Sequence[Mapping[str, Any]], key: str, scale: float = 1.0) -> None:
-    values, errors = [scale * s[key] for s in stages], [scale * _Z * s[f"{key}_se"] for s in stages]
+def _effects(ax: Axes, stages: Sequence[Stage], key: str, scale: float = 1.0) -> None:
+    values, errors = (
+        [scale * getattr(s, key) for s in stages],
+        [scale * _Z * getattr(s, f"{key}_se") for s in stages],
+    )
     ax.errorbar(values, range(len(stages)), xerr=errors, fmt="o", color=BLUE, markersize=5, linewidth=1.8)
     ax.axvline(0, color=INK, linewidth=0.9)
     ax.update_datalim([(0, 0)])
@@ -48,7 +53,7 @@ def _pulls(ax: Axes, stages: Sequence[Mapping[str, Any]], key: str, scale: float
         )
 
 
-def _shares(ax: Axes, shares: Mapping[str, float]) -> None:
+def _shares(ax: Axes, shares: Compliance) -> None:
     groups = (
         ("always_takers", SKY, "always-takers", "treated either way", 0.0, "left"),
         ("compliers", BLUE, "compliers", "treated only if nudged", 0.5, "center"),
@@ -56,7 +61,7 @@ def _shares(ax: Axes, shares: Mapping[str, float]) -> None:
     )
     start = 0.0
     for key, colour, name, meaning, x, side in groups:
-        share = shares[key]
+        share = getattr(shares, key)
         ax.barh(0, share, 0.9, left=start, color=colour, edgecolor="white", linewidth=1.5)
         if share >= 0.07:
             ink = "white" if colour == BLUE else INK

@@ -1,13 +1,12 @@
 """Are like and like really being compared? Balance of each control, and overlap of the score."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from dagkit.designs.rows.diagnostics import ScoreHistogram, TermBalance
 from dagkit.render.plots import style
 from dagkit.render.plots.style import BLUE, GREY, INK, MUTED, ORANGE, PALE, RULE, SIZE, SKY
 
@@ -15,17 +14,12 @@ MOST_TERMS = 20
 BALANCED = 0.1
 
 
-def balance(terms: Sequence[Mapping[str, Any]]) -> Figure:
-    """Standardised differences before and after. A long list keeps the terms that are worst afterwards."""
-
-    def size(term: Mapping[str, Any], when: str) -> float:
-        return abs(term[when]) if term[when] is not None and not math.isnan(term[when]) else math.inf
-
-    worst = sorted(terms, key=lambda t: (-round(size(t, "after"), 2), -size(t, "before")))[:MOST_TERMS]
-    shown = sorted(worst, key=lambda term: -size(term, "before"))
-    finite = [size(t, when) for t in shown for when in ("before", "after") if size(t, when) < math.inf]
-    edge = 1.06 * max([0.25, *finite])
-    before, after = ([min(size(term, when), edge) for term in shown] for when in ("before", "after"))
+def balance(terms: Sequence[TermBalance]) -> Figure:
+    """Standardised mean differences before and after. A long list keeps those that are worst afterwards."""
+    worst = sorted(terms, key=lambda term: (-round(abs(term.after), 2), -abs(term.before)))[:MOST_TERMS]
+    shown = sorted(worst, key=lambda term: -abs(term.before))
+    before, after = [abs(term.before) for term in shown], [abs(term.after) for term in shown]
+    edge = 1.06 * max(0.25, *before, *after)
     rows = range(len(shown))
 
     fig = style.figure(7.2, 1.4 + 0.25 * len(shown))
@@ -33,7 +27,7 @@ def balance(terms: Sequence[Mapping[str, Any]]) -> Figure:
     ax = style.axes(
         fig,
         title=f"Balance before and after adjusting{cut}",
-        x="Gap between treated and untreated, in standard deviations",
+        x="Difference between treated and untreated, in standard deviations",
         grid="x",
     )
     ax.hlines(rows, after, before, color=RULE, linewidth=2.5, zorder=1.5)
@@ -45,16 +39,16 @@ def balance(terms: Sequence[Mapping[str, Any]]) -> Figure:
         if kept := [row for row in rows if (after[row] <= BALANCED) == passed]:
             ax.plot([after[row] for row in kept], kept, marker, color=colour, label=name, clip_on=False)
     ax.axvspan(0, BALANCED, color=PALE, linewidth=0, zorder=0, label=f"balanced: under {BALANCED}")
-    style.name_rows(ax, [style.label(str(term["term"])) for term in shown])
+    style.name_rows(ax, [style.label(term.term) for term in shown])
     ax.set_xlim(-0.02 * edge, edge)
     ax.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     style.legend(fig)
     return fig
 
 
-def overlap(histogram: Mapping[str, Sequence[float]], treatment: str) -> Figure:
+def overlap(histogram: ScoreHistogram, treatment: str) -> Figure:
     """The two arms' scores, back to back."""
-    edges, treated, control = histogram["edges"], histogram["treated"], histogram["control"]
+    edges, treated, control = histogram.edges, histogram.treated, histogram.control
     fig = style.figure(7.2, 2.6)
     ax = style.axes(
         fig,

@@ -1,6 +1,5 @@
 """What the estimate would be, for every strength of a hidden confounder (Cinelli and Hazlett 2020)."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,32 +8,33 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from dagkit.designs.rows.sensitivity import adjusted_effect
+from dagkit.designs.rows.diagnostics import Sensitivity
 from dagkit.render.plots import style
 from dagkit.render.plots.style import BLUE, GREY, INK, MUTED, ORANGE, RUST, SIZE
+from dagkit_estimators.effects.omitted_variable import adjusted_effect
 
 _ERASED = "#fdf0e2"
 
 
-def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: float = 1.0) -> Figure:
+def contours(found: Sensitivity, treatment: str, outcome: str, scale: float = 1.0) -> Figure:
     """`scale` turns the effect into the unit of the other charts."""
-    erasing = found["robustness_value"]
-    benchmark = next((b for b in found["benchmarks"] if b["bounds"]), None)
-    bounds = benchmark["bounds"] if benchmark else []
+    erasing = found.robustness_value
+    benchmark = next((b for b in found.benchmarks if b.bounds), None)
+    bounds = benchmark.bounds if benchmark else ()
     # Once a multiple erases the effect, stronger ones add nothing.
-    bounds = bounds[: 1 + sum(bound["effect"] * found["effect"] > 0 for bound in bounds)]
+    bounds = bounds[: 1 + sum(bound.effect * found.effect > 0 for bound in bounds)]
     limits = [
-        min(max(2.2 * erasing, 0.02, *(1.25 * bound[key] for bound in bounds)), 1.0)
+        min(max(2.2 * erasing, 0.02, *(1.25 * getattr(bound, key) for bound in bounds)), 1.0)
         for key in ("treatment_share", "outcome_share")
     ]
     # The bias grows without bound as the confounder comes to decide the treatment.
     limits[0] = min(limits[0], 0.9)
     # The contours bend hard near the edges, so the grid is finest there.
     x, y = np.meshgrid(*(limit * np.sin(np.linspace(0, np.pi / 2, 60)) ** 2 for limit in limits))
-    effect = scale * adjusted_effect(found, x, y)
+    effect = scale * adjusted_effect(found.effect, found.scale, x, y)
 
     fig = style.figure(7.2, 3.7)
-    hidden = found["hidden"]
+    hidden = found.hidden
     who = style.label(hidden[0], 24) if len(hidden) == 1 else "a hidden confounder"
     ax = style.axes(
         fig,
@@ -44,7 +44,7 @@ def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: floa
         grid=None,
     )
     ax.spines["left"].set(visible=True, color=GREY)
-    kept = np.sign(found["effect"] or 1) * effect
+    kept = np.sign(found.effect or 1) * effect
     if kept.min() < 0 < kept.max():
         ax.contourf(x, y, kept, levels=[kept.min(), 0], colors=[_ERASED])
         ax.contour(x, y, kept, levels=[0], colors=[ORANGE], linewidths=2.2)
@@ -65,17 +65,17 @@ def contours(found: Mapping[str, Any], treatment: str, outcome: str, scale: floa
         Patch(facecolor=_ERASED, edgecolor=ORANGE, linewidth=1.5, label="effect erased or reversed"),
     ]
     if benchmark:
-        name = style.label(benchmark["node"], 18)
+        name = style.label(benchmark.node, 18)
         handles.append(Line2D([], [], ls="", marker="D", ms=5, color=INK, label=f"n× as strong as {name}"))
     last = (-1.0, -1.0)
     for bound in bounds:
-        spot = (bound["treatment_share"], bound["outcome_share"])
+        spot = (bound.treatment_share, bound.outcome_share)
         if spot[0] > limits[0]:
             break
         ax.plot(*spot, "D", color=INK, markersize=5, clip_on=False)
         if abs(spot[0] - last[0]) > 0.14 * limits[0] or abs(spot[1] - last[1]) > 0.06 * limits[1]:
-            words = f"{bound['times']}×: {style.short(scale * bound['effect'])}"
-            colour = RUST if bound["effect"] * found["effect"] <= 0 else INK
+            words = f"{bound.times}×: {style.short(scale * bound.effect)}"
+            colour = RUST if bound.effect * found.effect <= 0 else INK
             shift = (6, -11) if spot[1] > 0.9 * limits[1] else (7, 2)
             placing: dict[str, Any] = {"textcoords": "offset points", "annotation_clip": False}
             ax.annotate(words, spot, shift, fontsize=SIZE, color=colour, **placing)

@@ -1,8 +1,24 @@
 """The one screen for a table with a row for each customer."""
 
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 
-from dagkit.findings import listing, p_value, ticked
+from dagkit.designs.rows.diagnostics import (
+    ArmMeans,
+    Comparability,
+    CrossChecks,
+    Decomposition,
+    FirstStage,
+    RiskRatio,
+    Segmentation,
+    SegmentSize,
+    Selection,
+    Sensitivity,
+    TableSummary,
+)
+from dagkit.findings import p_value, ticked
+from dagkit.keywords import JSON
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
 from dagkit.render.phrases import (
     Scale,
@@ -16,6 +32,7 @@ from dagkit.render.phrases import (
     whom,
 )
 from dagkit.results.analysis import Analysis
+from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate
 
 _MOST_LEFT_OUT = 8
@@ -28,7 +45,7 @@ def summary(analysis: Analysis) -> tuple[Section, ...]:
         Section("Checks", (Bullets(tuple(_checks(analysis))),)),
     ]
     if analysis.segments:
-        sections.append(Section(f"By `{analysis.details['by']}`", tuple(_segments(analysis))))
+        sections.append(Section(f"By `{analysis.get(Segmentation).by}`", tuple(_segments(analysis))))
     if analysis.decision:
         from dagkit.render.views import decision
 
@@ -59,64 +76,69 @@ def _estimates(analysis: Analysis) -> Table:
 
 
 def _about(analysis: Analysis, estimate: Estimate) -> str:
-    if estimate.method == "naive":
+    if not estimate.target.causal:
         return whom(analysis, estimate)
-    words = f"{estimate.estimand.partition(' (')[0]}: {whom(analysis, estimate)}"
+    words = f"{estimate.target.label}: {whom(analysis, estimate)}"
     return words + (f", assuming {assumptions(estimate)}" if estimate.assumes else "")
 
 
 def _reading(analysis: Analysis) -> Iterator[Text]:
-    headline, scale = analysis.headline, Scale.of(analysis)
-    if headline.method == "naive":
+    headline = analysis.headline
+    if not headline.target.causal:
         return
     choice = f"`{headline.method}`: {analysis.reason}."
     if not headline.bounded:
         yield Text(f"There is no figure to quote. The headline is {choice}")
     else:
         yield Text(f"The headline is {choice}" if caution(analysis) else f"Quote {choice}")
-    naive, *peers = (e for e in analysis.estimates if e.contrast == headline.contrast)
-    # Only an effect on the treated splits the plain gap exactly into effect and selection.
-    basis = next((e for e in peers if e.estimand == "ATT"), headline)
-    shares = {entry["method"]: entry for entry in analysis.details["selection"]}
-    if basis.method not in shares or not basis.bounded:
+    yield from map(Text, _selection(analysis))
+
+
+def _selection(analysis: Analysis) -> Iterator[str]:
+    """How much of the unadjusted difference comes from who was treated."""
+    naive, *peers = (e for e in analysis.estimates if e.contrast == analysis.headline.contrast)
+    basis = next((e for e in peers if e.method == analysis.get(Selection).basis), None)
+    if basis is None or not basis.bounded:
         return
-    bias, share, gap = shares[basis.method]["bias"], shares[basis.method]["share"], scale(naive.effect)
-    # Either can be the noisier: controls that add precision leave the plain gap its luck.
-    if basis.low <= naive.effect <= basis.high or naive.low <= basis.effect <= naive.high:
-        yield Text(
-            f"The plain gap of {gap} is within chance of `{basis.method}`: no clear sign of selection."
+    scale, bias = Scale.of(analysis), naive.effect - basis.effect
+    plain = f"plain {'slope' if graded(analysis) else 'difference'} of {scale(naive.effect)}"
+    if naive.low <= basis.effect <= naive.high:
+        yield (
+            f"`{basis.method}` moves the {plain} by {scale(abs(bias))}, which is within its margin of error."
         )
         return
     cause = f"who got {'more ' if graded(analysis) else ''}`{analysis.model.treatments[0]}`"
-    if share is not None and 0 < share <= 1:
-        words = f"Of the plain gap of {gap}, {scale(bias)} ({share:.0%}) is selection: it comes from {cause}"
+    if 0 < bias / (naive.effect or math.inf) <= 1:
+        words = (
+            f"Of the {plain}, {scale(bias)} ({bias / naive.effect:.0%}) is selection: it comes from {cause}"
+        )
     else:
-        side = "high" if bias > 0 else "low"
-        words = f"The plain gap of {gap} is {scale(abs(bias))} too {side}, because of {cause}"
+        words = f"The {plain} is {scale(abs(bias))} too {'high' if bias > 0 else 'low'}, because of {cause}"
     conditions = [f"by `{basis.method}`"]
-    conditions += [f"assuming {assumptions(basis)}"] if not basis.identified else []
-    conditions += (
-        [] if basis.estimand == "ATT" or graded(analysis) else ["if its effect holds for the treated"]
+    conditions += [f"assuming {assumptions(basis)}"] * (not basis.identified)
+    conditions += ["if its effect holds for the treated"] * (
+        basis.target != Estimand("treated") and not graded(analysis)
     )
-    yield Text(f"{words} ({', '.join(conditions)}).")
+    conditions += ["whose interval is too wide to be sure of that"] * (
+        basis.low <= naive.effect <= basis.high
+    )
+    yield f"{words} ({', '.join(conditions)})."
 
 
 def _controls(analysis: Analysis) -> Iterator[Part]:
     groups: dict[tuple[str, ...], dict[str, None]] = {}
     for estimate in analysis.estimates:
-        if estimate.method != "naive":
+        if estimate.target.causal:
             groups.setdefault(estimate.adjusted, {})[estimate.method] = None
     rows = [
         ("adjusted for" if not at else "", f"{ticked(nodes) or 'nothing'} ({', '.join(methods)})")
         for at, (nodes, methods) in enumerate(groups.items())
     ]
     if terms := shapes(analysis):
-        rows.append(("shapes added", listing(terms, most=5)))
+        rows.append(("shapes found", terms))
     reasons = [f"`{node}`: {reason}" for node, reason in analysis.left_out.items()]
     if len(reasons) > _MOST_LEFT_OUT:
-        reasons[_MOST_LEFT_OUT - 1 :] = [
-            f"and {len(reasons) - _MOST_LEFT_OUT + 1:,} more, listed by `--json`"
-        ]
+        reasons[_MOST_LEFT_OUT - 1 :] = [f"and {len(reasons) - _MOST_LEFT_OUT + 1:,} more, listed by {JSON}"]
     rows += [("left out" if not at else "", reason) for at, reason in enumerate(reasons)]
     yield Table((), tuple(rows))
 
@@ -126,31 +148,30 @@ def _checks(analysis: Analysis) -> Iterator[str]:
     yield _rows(analysis, peers[0])
     if analysis.headline.contrast:
         yield f"The figures that follow are for {analysis.headline.contrast}."
-    if balanced := next((e for e in peers if e.details.get("balance")), None):
+    if balanced := next((e for e in peers if (found := e.find(Comparability)) and found.balance), None):
         yield _balance(balanced)
-    if ratio := analysis.headline.details.get("risk_ratio"):
-        yield f"Risk ratio: {ratio['effect']:.2f} ({ratio['low']:.2f} to {ratio['high']:.2f})."
+    if ratio := analysis.headline.find(RiskRatio):
+        yield "Risk ratio: {:.2f} ({:.2f} to {:.2f}).".format(*astuple(ratio.risk_ratio))
     yield from _by_method(analysis, peers)
-    if passed := [t["y"] for t in analysis.details["placebos"] if t["p"] is not None and not t["failed"]]:
+    checks = analysis.get(CrossChecks)
+    if passed := [test.y for test in checks.placebos if test.p is not None and not test.failed]:
         treatment = analysis.model.treatments[0]
         yield f"Placebo: as the graph expects, `{treatment}` shows no effect on {ticked(passed)}."
-    for other in analysis.details["other_sets"]:
-        if other["agrees"]:
-            effect = Scale.of(analysis)(other["effect"])
-            yield f"Another valid set, {ticked(other['adjusted'])}, agrees: {effect}."
-    if sentence := analysis.details.get("sensitivity", {}).get("sentence"):
-        yield sentence
+    for other in checks.other_sets:
+        if other.agrees:
+            yield f"Another valid set, {ticked(other.adjusted)}, agrees: {Scale.of(analysis)(other.effect)}."
+    if sensitivity := analysis.find(Sensitivity):
+        yield sensitivity.sentence
 
 
 def _rows(analysis: Analysis, naive: Estimate) -> str:
     (treatment,), (outcome,) = analysis.model.treatments, analysis.model.outcomes
     words = rows_used(analysis)
-    if clusters := analysis.details["clusters"]:
-        column = analysis.model.cluster or analysis.model.unit
-        words += f" in {clusters:,} clusters" + f" of `{column}`" * bool(column)
+    if clusters := analysis.get(TableSummary).clusters:
+        words += f" in {clusters:,} clusters of `{analysis.model.grouping}`"
     coding, result = analysis.codings[treatment], analysis.codings[outcome]
     if coding.kind == "binary":
-        words += f"; {naive.details['treated']:,} are treated, meaning `{treatment}` = {coding.levels[1]}"
+        words += f"; {naive.get(ArmMeans).treated:,} are treated, meaning `{treatment}` = {coding.levels[1]}"
     elif coding.kind == "category":
         words += f"; each label of `{treatment}` is compared with {coding.levels[0]}"
     if result.kind == "binary":
@@ -159,34 +180,35 @@ def _rows(analysis: Analysis, naive: Estimate) -> str:
 
 
 def _balance(estimate: Estimate) -> str:
+    found = estimate.get(Comparability)
     before, after = (
-        max((abs(term[when]) for term in estimate.details["balance"] if term[when] is not None), default=0)
-        for when in ("before", "after")
+        max(abs(term.before) for term in found.balance),
+        max(abs(term.after) for term in found.balance),
     )
-    sizes = estimate.details["effective_size"]
     return (
-        f"Balance ({estimate.method}): the largest standardised gap goes from {before:.2f} to {after:.2f}. "
-        f"Effective size: {sizes['treated']:,.0f} treated, {sizes['control']:,.0f} untreated."
+        f"Balance ({estimate.method}): the largest standardised mean difference "
+        f"goes from {before:.2f} to {after:.2f}. "
+        f"Effective size: {found.effective_size.treated:,.0f} treated, "
+        f"{found.effective_size.control:,.0f} untreated."
     )
 
 
 def _by_method(analysis: Analysis, peers: Sequence[Estimate]) -> Iterator[str]:
     for estimate in peers:
-        found = estimate.details
-        if estimate.method == "iv":
-            strength = found["first_stage_f"]
-            words = f"Instrument {ticked(found['instruments'])}: first-stage F "
-            words += f"{strength:,.{1 if strength < 200 else 0}f}"
-            if shares := found["shares"]:
-                words += (
-                    f"; {shares['compliers']:.0%} compliers, {shares['always_takers']:.0%} always-takers, "
-                    f"{shares['never_takers']:.0%} never-takers"
+        if stage := estimate.find(FirstStage):
+            strength, name = stage.effective_f, "effective" if stage.stages[1:] else "first-stage"
+            words = (
+                f"Instrument {ticked(stage.instruments)}: {name} F {strength:,.{1 if strength < 200 else 0}f}"
+            )
+            if shares := stage.shares:
+                words += "; {:.0%} compliers, {:.0%} always-takers, {:.0%} never-takers".format(
+                    *astuple(shares)
                 )
             yield words + "."
-        if indirect := found.get("indirect"):
+        if (parts := estimate.find(Decomposition)) and (indirect := parts.indirect):
             scale = Scale.of(analysis)
-            ends = f"{scale.end(indirect['low'])} to {scale.end(indirect['high'])}"
-            yield f"The indirect remainder, through the mediators, is {scale(indirect['effect'])} ({ends})."
+            ends = f"{scale.end(indirect.low)} to {scale.end(indirect.high)}"
+            yield f"The indirect remainder, through the mediators, is {scale(indirect.effect)} ({ends})."
 
 
 def _segments(analysis: Analysis) -> Iterator[Part]:
@@ -194,7 +216,7 @@ def _segments(analysis: Analysis) -> Iterator[Part]:
     rows = (
         (
             ", ".join(filter(None, (e.segment, e.contrast))),
-            f"{e.details['rows']:,}",
+            f"{e.get(SegmentSize).rows:,}",
             scale(e.effect),
             scale.interval(e),
             _about(analysis, e),
@@ -206,5 +228,5 @@ def _segments(analysis: Analysis) -> Iterator[Part]:
         tuple(rows),
         (1, 2),
     )
-    if (p := analysis.details["segments_differ_p"]) is not None:
+    if (p := analysis.get(Segmentation).segments_differ_p) is not None:
         yield Text(f"The segments differ by {'more' if p < 0.05 else 'no more'} than chance ({p_value(p)}).")

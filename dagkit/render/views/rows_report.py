@@ -6,11 +6,20 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from dagkit.designs.registry import METHODS
-from dagkit.findings import listing, ticked
-from dagkit.identify.strategies import Adjustment
+from dagkit.designs.rows.diagnostics import (
+    Bend,
+    Comparability,
+    CrossChecks,
+    FirstStage,
+    Segmentation,
+    Sensitivity,
+)
+from dagkit.findings import ticked
+from dagkit.identify.plan import Plan
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
 from dagkit.render.phrases import Scale, assumptions, graded, method_name, shapes, whom
 from dagkit.render.plots.claims import claims
+from dagkit.render.plots.dose import dose_response
 from dagkit.render.plots.estimates import Row, comparison
 from dagkit.render.plots.instrument import first_stage
 from dagkit.render.plots.matching import balance, overlap
@@ -43,7 +52,7 @@ def _compare(analysis: Analysis, estimates: Sequence[Estimate], break_even: floa
     scale, model = Scale.of(analysis), analysis.model
 
     def row(estimate: Estimate) -> Row:
-        naive = estimate.method == "naive"
+        naive = not estimate.target.causal
         note = whom(analysis, estimate) if naive else f"for {whom(analysis, estimate)}"
         if estimate.assumes:
             note = f"assuming {assumptions(estimate)}"
@@ -81,7 +90,9 @@ def _estimates(analysis: Analysis) -> Chart:
 
 def _segments(analysis: Analysis) -> Iterator[Chart]:
     if shown := analysis.segments[:_MOST_SEGMENTS]:
-        caption = f"The effect within each value of `{analysis.details['by']}`, by `{shown[0].method}`."
+        caption = (
+            f"The effect within each value of `{analysis.get(Segmentation).by}`, by `{shown[0].method}`."
+        )
         if len(shown) < len(analysis.segments):
             caption += f" These are the first {len(shown)} of {len(analysis.segments):,}."
         yield Chart("segments", partial(_compare, analysis, shown, None), caption)
@@ -90,41 +101,51 @@ def _segments(analysis: Analysis) -> Iterator[Chart]:
 def _diagnostics(analysis: Analysis) -> Iterator[Chart]:
     (treatment,), (outcome,) = analysis.model.treatments, analysis.model.outcomes
     peers = _peers(analysis)
-    if adjusting := next((e for e in peers if e.details.get("balance")), None):
-        found, name = adjusting.details, method_name(adjusting)
+    scale = Scale.of(analysis).factor
+    if curved := next((e for e in peers if "dose_response" in e.tables), None):
+        bend = curved.find(Bend)
+        departs = "departs" if bend and bend.curved else "does not clearly depart"
+        caption = f"The curve holds the controls fixed. It {departs} from a straight line."
+        table = partial(curved.table, "dose_response")
+        yield Chart(
+            "dose_response",
+            partial(dose_response, table, bend.slope if bend else curved.effect, treatment, outcome),
+            caption,
+        )
+    # In the order of the estimates, so that a default run shows the balance of its matching.
+    compared = (e for e in analysis if e in peers and (found := e.find(Comparability)) and found.balance)
+    if adjusting := next(compared, None):
+        arms, name = adjusting.get(Comparability), method_name(adjusting)
         caption = f"{name}: the groups are comparable in a control once its solid mark lies in the band."
-        yield Chart("balance", partial(balance, found["balance"]), caption)
+        yield Chart("balance", partial(balance, arms.balance), caption)
         caption = f"{name}: rows on one side of the line need rows across from them to be compared with."
-        yield Chart("overlap", partial(overlap, found["overlap"], treatment), caption)
-    if instrumented := next((e for e in peers if e.method == "iv"), None):
-        found = instrumented.details
+        yield Chart("overlap", partial(overlap, arms.overlap, treatment), caption)
+    if stage := next(filter(None, (e.find(FirstStage) for e in peers)), None):
         caption = (
             "An instrument's effect on the outcome, divided by its effect on the treatment, is the estimate."
         )
-        caption += " It speaks for the compliers." if found["shares"] else ""
-        caption += " This first stage is weak, so go by the interval." if found["weak"] else ""
-        scale = Scale.of(analysis).factor
-        yield Chart("first_stage", partial(first_stage, found, treatment, outcome, scale), caption)
-    if (found := analysis.details.get("sensitivity", {})).get("scale"):
+        caption += " It speaks for the compliers." if stage.shares else ""
+        caption += " This first stage is weak, so go by the interval." if stage.weak else ""
+        yield Chart("first_stage", partial(first_stage, stage, treatment, outcome, scale), caption)
+    if (hidden := analysis.find(Sensitivity)) and hidden.scale:
         caption = (
-            f"Each line gives the `{found['method']}` estimate had a hidden cause of that strength worked "
+            f"Each line gives the `{hidden.method}` estimate had a hidden cause of that strength worked "
         )
         caption += "against it. The further the shaded area is from the corner, the safer the estimate."
-        draw = partial(contours, found, treatment, outcome, Scale.of(analysis).factor)
-        yield Chart("sensitivity", draw, caption)
-    tests = [*analysis.details.get("placebos", ())]
-    tests += instrumented.details["instrument_balance"] if instrumented else []
-    if any(test["size"] is not None for test in tests):
+        yield Chart("sensitivity", partial(contours, hidden, treatment, outcome, scale), caption)
+    tests = [*analysis.get(CrossChecks).placebos, *(stage.instrument_balance if stage else ())]
+    if any(test.size is not None for test in tests):
         caption = "Pairs that the graph says are unrelated, among those that the methods rely on. A pair is "
         caption += (
             "contradicted when it is beyond both the band and chance. `dagkit check --data` tests the rest."
         )
-        yield Chart("tests", partial(claims, tests), caption)
+        yield Chart("tests", partial(claims, [test.to_dict() for test in tests]), caption)
 
 
 def _controls(analysis: Analysis) -> Iterator[Part]:
     """Every variable, with what was done about it and why."""
     plan = analysis.plan
+    assert isinstance(plan, Plan)
     methods: dict[str, dict[str, None]] = {}
     for estimate in analysis:
         for node in estimate.adjusted:
@@ -139,51 +160,31 @@ def _controls(analysis: Analysis) -> Iterator[Part]:
         yield Text("Nothing was adjusted for.")
     yield Table(("Variable", "Use", "Why"), tuple(rows))
     if terms := shapes(analysis):
-        yield Text(f"Where a straight line did not fit, these shapes were added: {listing(terms, most=12)}.")
+        yield Text(f"Beyond straight lines, the models found {terms}.")
 
 
 def _assumptions(analysis: Analysis) -> Iterator[str]:
-    model, used = analysis.model, {e.method: e for e in _peers(analysis) if e.method != "naive"}
+    model, used = analysis.model, {e.method: e for e in _peers(analysis) if e.target.causal}
     x, y = f"`{model.treatments[0]}`", f"`{model.outcomes[0]}`"
     yield "The graph is right: where it has no arrow and no hidden common cause, there is none."
-    adjusting = [e for e in used.values() if METHODS[e.method].strategy is Adjustment]
-    if adjusting:
-        first, names = adjusting[0], ticked(e.method for e in adjusting)
-        beyond = f"apart from {ticked(first.adjusted)}, " if first.adjusted else ""
-        words = f"For {names}: {beyond}nothing links who got {x} to {y}"
-        words += (
-            ", and every kind of row could have gone either way."
-            if first.adjusted and not graded(analysis)
-            else "."
-        )
-        if first.assumes:
-            words += f" The graph has a further link, so this means assuming {assumptions(first)}."
-        yield words
-    if iv := used.get("iv"):
-        z = ticked(iv.details["instruments"])
-        given = f", given {ticked(iv.adjusted)}" if iv.adjusted else ""
-        yield (
-            f"For `iv`: {z} must be as good as random{given}, reach {y} only through {x}, "
-            f"and push nobody the opposite way."
-        )
-    if "frontdoor" in used:
-        yield f"For `frontdoor`: the effect of {x} runs only through mediators free of hidden causes."
-    if "direct" in used:
-        yield f"For `direct`: nothing hidden links the mediators to {y}."
+    premises: dict[tuple[str, str], list[str]] = {}
     for estimate in used.values():
-        if estimate.assumes and estimate not in adjusting:
-            yield f"`{estimate.method}` holds only assuming {assumptions(estimate)}."
-    if graded(analysis) and used and analysis.headline.estimand != "ATT":
-        yield f"The effect is an average slope over the amounts of {x} seen, and may not hold beyond them."
+        if estimate.procedure:
+            premises.setdefault((estimate.procedure.premise, assumptions(estimate)), []).append(
+                estimate.method
+            )
+    for (premise, assumed), methods in premises.items():
+        further = f" The graph has a further link, so this means assuming {assumed}." * bool(assumed)
+        yield f"For {ticked(methods)}: {premise}.{further}"
+    if graded(analysis) and used and analysis.headline.target.population != "treated":
+        yield f"The effect is an average slope over the doses of {x} seen, and may not hold beyond them."
     if model.selected:
         yield f"The rows were filtered on {ticked(model.selected)}, and the answer is about such rows."
     if (dropped := analysis.rows_read - analysis.rows_used) > 0:
         yield f"The rows left out ({dropped:,}) are missing for reasons unrelated to the effect."
-    group = model.cluster or model.unit
-    yield f"One row's {x} does not change another's {y}" + (
-        f", and only rows with the same `{group}` depend on each other."
-        if group
-        else ", and only rows that repeat each other's values depend on each other."
-        if analysis.details["clusters"]
-        else ", and rows are independent."
+    linked = (
+        f"only rows with the same `{model.grouping}` depend on each other"
+        if model.grouping
+        else "rows are independent"
     )
+    yield f"One row's {x} does not change another's {y}, and {linked}."

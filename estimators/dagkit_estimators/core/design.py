@@ -5,16 +5,18 @@ are, they are also made orthogonal, from the merged QR factors of the blocks. Ev
 then work from X'WX, which is several times quicker than QR and would otherwise lose half the digits.
 """
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
+from operator import is_
 from typing import Any, Self
 
 import numpy as np
 
 from dagkit_estimators.core.failures import Unsupported
-from dagkit_estimators.core.matrix import Matrix
-from dagkit_estimators.core.memo import Memo
+from dagkit_estimators.core.matrix import Indicators, Matrix
 from dagkit_estimators.core.moments import Moments, extremes
 from dagkit_estimators.core.rows import Array, Block, Rows, Variable, size
 from dagkit_estimators.core.terms import Factor, Level, Number, Term
@@ -24,7 +26,27 @@ MAX_DENSE_LEVELS = 16
 _WELL_CONDITIONED = 1e-4  # the smallest eigenvalue of the correlations that needs no rotation
 _COLLINEAR = 1e-8  # the share of a column's length that must be its own
 _FAR_OFF = 1e4  # standard deviations from zero, where a mean is too rough to centre a column exactly
+_RECENT = 4
 _ROUNDING = 8 * np.finfo(float).eps
+
+
+@dataclass(frozen=True)
+class Prior:
+    """For each shrunk term. Variances are in units of the noise's."""
+
+    variances: Array  # zero for a term that is left out
+    doubts: Array  # further variance, which an interval allows for and the fit does not
+    clear: Array  # whether the term is well beyond chance
+
+    def widened(self, other: "Prior") -> "Prior":
+        return Prior(np.maximum(self.variances, other.variances), self.doubts, self.clear | other.clear)
+
+
+class _Recent(deque[tuple[list[Array], Matrix]]):
+    """The last few matrices that were built, each beside the columns that it came from."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Recent, ((), 1)  # they do not travel to a worker
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +61,8 @@ class Design:
     rotation: Array | None = field(default=None, repr=False)
     # X'X of all the rows that it was made from, where standardising has already given it.
     gram: Array | None = field(default=None, repr=False)
-    _matrices: Memo[Matrix] = field(default_factory=Memo, init=False, repr=False)
-    _leverages: Memo[Array] = field(default_factory=Memo, init=False, repr=False)
+    prior: Prior | None = field(default=None, repr=False)  # on the `added` terms
+    _recent: _Recent = field(default_factory=lambda: _Recent(maxlen=_RECENT), repr=False)
 
     @classmethod
     def of(cls, rows: Rows, variables: Sequence[Variable], added: Sequence[Term] = ()) -> Self:
@@ -60,6 +82,55 @@ class Design:
         gram[0, 0] = moments.weight
         return replace(design, gram=gram)
 
+    def extended(self, rows: Rows, terms: Sequence[Term]) -> Self:
+        """A plain design with terms to be shrunk. They may be collinear, so they are only standardised."""
+        if not terms:
+            return self
+        moments, scales = _standardise(rows, terms)
+        rotation = self.rotation
+        if rotation is not None:
+            rotation = np.pad(rotation, (0, len(terms))) + np.diag(
+                np.arange(len(rotation) + len(terms)) >= len(rotation)
+            )
+        centres, scales = np.append(self.centres, moments.mean), np.append(self.scales, scales)
+        design = type(self)(self.variables, tuple(terms), (*self.terms, *terms), centres, scales, rotation)
+        return design._only(np.flatnonzero(scales))
+
+    def under(self, prior: Prior) -> Self:
+        """The design with its added terms shrunk by this prior, in every fit that is made on it."""
+        if (kept := prior.variances > 0).all():
+            return replace(self, prior=prior)
+        design = self._only(np.flatnonzero(np.append(np.ones(len(self.terms) - len(kept)), kept)))
+        return replace(design, prior=Prior(prior.variances[kept], prior.doubts[kept], prior.clear[kept]))
+
+    @cached_property
+    def penalty(self) -> Array:
+        """The ridge penalty on each column."""
+        return self._on_added(1 / self.prior.variances if self.prior else 0.0)
+
+    @cached_property
+    def prior_share(self) -> Array:
+        """Shrinkage biases an estimate g'β by Σ penalty × (Bg) × β, where B is the fit's bread.
+
+        Under the prior, the mean square of that bias is the noise's variance times Σ this × (Bg)².
+        """
+        prior = self.prior
+        return self._on_added((prior.variances + prior.doubts) / prior.variances**2 if prior else 0.0)
+
+    @property
+    def clear(self) -> tuple[Term, ...]:
+        """The added terms that the data plainly call for."""
+        return tuple(compress(self.added, self.prior.clear)) if self.prior else self.added
+
+    def _on_added(self, values: Array | float) -> Array:
+        columns = np.zeros(self.width)
+        columns[1 + len(self.terms) - len(self.added) : 1 + len(self.terms)] = values
+        return columns
+
+    def rank(self, bread: Array) -> int:
+        """How many coefficients a fit has, counting a shrunk one by the share of it that is kept."""
+        return round(float(np.count_nonzero(bread.diagonal()) - bread.diagonal() @ self.penalty))
+
     @cached_property
     def wide(self) -> tuple[Variable, ...]:
         return tuple(variable for variable in self.variables if len(variable.levels or ()) > MAX_DENSE_LEVELS)
@@ -77,24 +148,36 @@ class Design:
     def width(self) -> int:
         return 1 + len(self.terms) + sum(len(variable.levels or ()) - 1 for variable in self.wide)
 
+    @property
+    def unshrunk(self) -> int:
+        """How many columns the variables take as straight lines and levels."""
+        return self.width - len(self.added)
+
     def matrix(self, block: Block) -> Matrix:
-        def build() -> Matrix:
-            dense = self.standardised(block)
-            if self.rotation is not None:
-                dense = (self.rotation.T @ dense.T).T
-            return Matrix(dense, _indicators(block, self.wide) if self.wide else None)
+        """A block's design matrix. It must not be written to, since the next pass may use it again."""
+        # Without variables only the block's length matters, which any column has.
+        sources = [block[name] for name in self._names] or [next(iter(block.values()))]
+        for held, matrix in tuple(self._recent):
+            if all(map(is_, held, sources)):
+                return matrix
+        dense = self.standardised(block)
+        if self.rotation is not None:
+            dense = (self.rotation.T @ dense.T).T
+        matrix = Matrix(dense, Indicators.of(block, self.wide) if self.wide else None)
+        self._recent.append((sources, matrix))
+        return matrix
 
-        return self._matrices.get(self._sources(block), build)
+    def change(self, block: Block, name: str, to: Array) -> "Change":
+        """How the matrix would change if one variable had other values."""
+        at = [at for at, term in enumerate(self.terms) if name in term.names]
+        terms = [self.terms[index] for index in at]
+        values = (evaluate(terms, {**block, name: to}) - evaluate(terms, block)) / self.scales[at]
+        rotation = np.eye(1 + len(self.terms)) if self.rotation is None else self.rotation
+        return Change(values, np.pad(rotation[1:][at], ((0, 0), (0, self.width - len(rotation)))))
 
-    def leverages(self, block: Block, bread: Array) -> Array:
-        """x'Bx for each row: its leverage in a fit with that bread, if it has unit weight there."""
-        return self._leverages.get(
-            [bread, *self._sources(block)], lambda: self.matrix(block).quadratic(bread)
-        )
-
-    def _sources(self, block: Block) -> list[Array]:
-        """What decides a block's matrix. Without variables that is its length, which any column has."""
-        return [block[variable.name] for variable in self.variables] or [next(iter(block.values()))]
+    @cached_property
+    def _names(self) -> set[str]:
+        return {name for term in self.terms for name in term.names} | {each.name for each in self.wide}
 
     def standardised(self, block: Block) -> Array:
         """The intercept and the terms, before any rotation."""
@@ -131,12 +214,14 @@ class Design:
         columns = self.matrix(block).dense if self.rotation is None else self.standardised(block)
         for column, coefficient in zip(columns.T, plain, strict=False):
             total += coefficient * column
-        return total + _indicators(block, self.wide) @ plain[1 + len(self.terms) :] if self.wide else total
+        return total + Indicators.of(block, self.wide) @ plain[1 + len(self.terms) :] if self.wide else total
 
     def _only(self, at: Array) -> Self:
         terms = tuple(self.terms[index] for index in at)
-        added = tuple(term for term in self.added if term in terms)
-        return replace(self, added=added, terms=terms, centres=self.centres[at], scales=self.scales[at])
+        added = tuple(self.terms[index] for index in at if index >= len(self.terms) - len(self.added))
+        kept = np.append(0, at + 1)
+        rotation = None if self.rotation is None else self.rotation[np.ix_(kept, kept)]
+        return type(self)(self.variables, added, terms, self.centres[at], self.scales[at], rotation)
 
     def _orthogonal(self, rows: Rows) -> Self:
         factor = rows.fold(
@@ -155,6 +240,20 @@ class Design:
                 basis = np.column_stack([basis, own / np.linalg.norm(own)])
         rotation = np.linalg.inv(np.triu(basis.T @ factor[:, kept]))
         return replace(self._only(np.array(kept[1:], dtype=int) - 1), rotation=rotation)
+
+
+@dataclass(frozen=True)
+class Change:
+    """The difference between two matrices of a design, kept as the few columns that differ."""
+
+    values: Array
+    places: Array  # takes those columns to the design's
+
+    def __matmul__(self, coefficients: Array) -> Array:
+        return np.asarray(np.dot(self.values, self.places @ coefficients))
+
+    def totals(self, weights: Array) -> Array:
+        return np.asarray(np.dot(weights, self.values) @ self.places)
 
 
 def levels(variable: Variable) -> list[Term]:
@@ -203,14 +302,3 @@ def _standardise(rows: Rows, terms: Sequence[Term]) -> tuple[Moments, Array]:
     moments, ends = rows.fold(summarise, lambda one, other: (one[0] + other[0], np.maximum(one[1], other[1])))
     moments.require_computable([term.names[0] for term in terms])
     return moments, np.where(ends.sum(axis=0) > 0, moments.sd, 0.0)
-
-
-def _indicators(block: Block, categories: Sequence[Variable]) -> Any:
-    """One stored entry for each row and category; that of a first level is zero."""
-    from scipy.sparse import csr_array
-
-    starts = np.cumsum([0, *(len(category.levels or ()) - 1 for category in categories)])
-    codes = np.column_stack([block[category.name] for category in categories]).astype(np.int64)
-    at = np.maximum(codes - 1, 0) + starts[:-1]
-    ends = np.arange(len(codes) + 1) * len(categories)
-    return csr_array(((codes > 0).ravel().astype(float), at.ravel(), ends), shape=(len(codes), starts[-1]))

@@ -1,44 +1,40 @@
-"""The few tail areas and critical values that a usual run needs.
-
-SciPy takes as long to load as the rest of a small run, so it is left to the cases that need it.
-"""
+"""Tail areas and critical values. Those of a default run need NumPy alone, as the browser build does."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
-_Z = 1.959963984540054
-# Student's quantile over the normal's, in falling powers of the degrees of freedom (Fisher and Cornish 1960).
-_SERIES = (
-    (1, [1]),
-    (4, [1, 1]),
-    (96, [5, 16, 3]),
-    (384, [3, 19, 17, -15]),
-    (92160, [79, 776, 1482, -1920, -945]),
-    (368640, [27, 339, 930, -1782, -765, 17955]),
-)
-_SERIES_FROM = 20  # degrees of freedom, from which it is good to eight digits
-_NEAR_NORMAL = 200
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
+_NORMAL = 1e7  # degrees of freedom, from which Student's t is the normal to seven digits
 
 
-def critical_t(dof: float) -> float:
-    """For a two-sided test at 5%."""
-    if dof < _SERIES_FROM:
-        from scipy.special import stdtrit
+def critical_t(dof: float, level: float = 0.95) -> float:
+    """The half-width of Student's t interval, in standard errors.
 
-        return float(stdtrit(dof, 0.975))
-    return float(
-        _Z * sum(np.polyval(term, _Z**2) / over / dof**at for at, (over, term) in enumerate(_SERIES))
-    )
+    With t = √dof tan(a), the angle a has a density proportional to cos(a)^(dof - 1). That is integrated by
+    Gauss-Legendre quadrature, and solved for the level by Newton's method, from the normal's value upwards.
+    """
+    normal = NormalDist().inv_cdf((1 + level) / 2)
+    if dof > _NORMAL:
+        return normal
+    half = math.sqrt(math.pi) / 2 * math.exp(math.lgamma(dof / 2) - math.lgamma((dof + 1) / 2))
+    angle = math.atan(normal / math.sqrt(dof))
+    for _ in range(50):
+        area = angle / 2 * float(_WEIGHTS @ np.cos(angle * (_NODES + 1) / 2) ** (dof - 1))
+        angle += (step := (level * half - area) / math.cos(angle) ** (dof - 1))
+        if abs(step) < 1e-9 * angle:
+            break
+    return math.sqrt(dof) * math.tan(angle)
 
 
-def critical_wald(count: int, dof: float = math.inf) -> float:
-    """For a test at 5% of so many coefficients: `count` times the F, which in the limit is chi-squared."""
+def critical_wald(count: int, dof: float = math.inf, level: float = 0.95) -> float:
+    """For a test of `count` coefficients at once: `count` times the F, which in the limit is chi-squared."""
     if count == 1:
-        return critical_t(dof) ** 2
+        return critical_t(dof, level) ** 2
     from scipy.special import chdtri, fdtri
 
-    return float(chdtri(count, 0.05) if math.isinf(dof) else count * fdtri(count, dof, 0.95))
+    return float(chdtri(count, 1 - level) if math.isinf(dof) else count * fdtri(count, dof, level))
 
 
 def chi_squared_p(statistic: float, dof: int) -> float:
@@ -51,11 +47,7 @@ def chi_squared_p(statistic: float, dof: int) -> float:
 
 
 def f_p(statistic: float, count: int, dof: float) -> float:
-    """The upper tail of F. With one coefficient it is Student's, made normal as in Hill (1970)."""
-    if count > 1 or dof < _NEAR_NORMAL or not statistic < dof:
-        from scipy.special import fdtrc
+    """The upper tail of the F distribution."""
+    from scipy.special import fdtrc
 
-        return float(fdtrc(count, dof, statistic))
-    y, b = (dof - 0.5) * math.log1p(statistic / dof), 48 * (dof - 0.5) ** 2
-    stretch = 1 + (y + 3 - np.polyval([0.4, 3.3, 24, 85.5], y) / (0.8 * y * y + 100 + b)) / b
-    return chi_squared_p(float(y * stretch**2), 1)
+    return float(fdtrc(count, dof, statistic))

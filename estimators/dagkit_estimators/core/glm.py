@@ -1,6 +1,6 @@
 """A response's mean as a function of a design: linear, logit or Poisson, fitted as folds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
@@ -54,10 +54,23 @@ class Fit:
 
     @property
     def rank(self) -> int:
-        return int(np.count_nonzero(np.diag(self.bread)))
+        return self.design.rank(self.bread)
 
     def predict(self, block: Block) -> Array:
         return self.response.curve(self.design.matrix(block) @ self.coefficients)[0]
+
+    def dispersion(self, rows: Rows, weight: Callable[[Block], Array]) -> float:
+        """The variance of the noise, among the rows that an estimate leans on with this `weight`."""
+        if self.response.family == "logit":
+            return 1.0
+
+        def summarise(block: Block) -> tuple[float, float]:
+            mean, slope = self.response.curve(self.design.matrix(block) @ self.coefficients)
+            shares = self.response.used(block) * weight(block) ** 2
+            return shares @ ((block[self.response.name] - mean) ** 2 / slope), shares.sum()
+
+        squares, total = rows.fold(summarise)
+        return float(squares / total)
 
     def separated(self, block: Block) -> Array:
         """The rows that the design predicts perfectly: each Newton step moves them one unit further."""
@@ -67,7 +80,7 @@ class Fit:
 
 
 def fit(rows: Rows, design: Design, response: Response, start: Fit | None = None, rough: bool = False) -> Fit:
-    """Unpenalised maximum likelihood. A `rough` fit stops within a small part of a standard error."""
+    """Maximum likelihood, under any prior of the design's. A `rough` fit stops well within a standard error."""
     if response.family == "linear":
         if start and start.design is design:
             return start
@@ -82,7 +95,7 @@ def fit(rows: Rows, design: Design, response: Response, start: Fit | None = None
         point = Point(start.coefficients, bread=start.bread)
     else:
         point = Point(design.adopt(start.design, start.coefficients))
-    peak = maximise(rows, partial(_derivatives, design, response), point, count, rough)
+    peak = maximise(rows, partial(_derivatives, design, response), point, count, rough, design.penalty)
     drift = peak.step if peak.endless else np.zeros(design.width) if rough and drifting else None
     return Fit(response, design, peak.coefficients, peak.bread, drift, peak.coefficients - peak.step)
 

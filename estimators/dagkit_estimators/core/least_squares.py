@@ -10,7 +10,7 @@ from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.matrix import ALIASED, invert
 from dagkit_estimators.core.moments import Moments
 from dagkit_estimators.core.rows import Array, Block, Rows, size, stack
-from dagkit_estimators.core.variance import Spread, spread
+from dagkit_estimators.core.variance import Effect, Spread, spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class LeastSquares:
     responses: tuple[str, ...]
     moments: Moments  # of the responses
     coefficients: Array = field(repr=False)  # (columns, responses), for the responses less their means
-    bread: Array = field(repr=False)  # the inverse of X'WX
+    bread: Array = field(repr=False)  # the inverse of X'WX, plus the design's penalty
     scatter: Array = field(repr=False)  # the residuals' cross-products
 
     @property
@@ -28,7 +28,12 @@ class LeastSquares:
 
     @property
     def rank(self) -> int:
-        return int(np.count_nonzero(np.diag(self.bread)))
+        return self.design.rank(self.bread)
+
+    @property
+    def varies(self) -> Array:
+        """For each response, whether the design leaves it any variation."""
+        return np.asarray(self.scatter.diagonal() > ALIASED * self.moments.scatter.diagonal())
 
     def predict(self, block: Block) -> Array:
         return np.asarray(self.moments.mean + self.design.matrix(block) @ self.coefficients)
@@ -73,7 +78,9 @@ def least_squares(
 
     sums = rows.fold(summarise)
     sums.moments.require_computable(responses)
-    bread = invert(design.gram if known and design.gram is not None else sums.gram)
+    bread = invert(
+        (design.gram if known and design.gram is not None else sums.gram) + np.diag(design.penalty)
+    )
     coefficients = bread @ sums.cross
     scatter = sums.moments.scatter - sums.cross.T @ coefficients
     np.fill_diagonal(scatter, np.maximum(np.diag(scatter), 0))
@@ -86,6 +93,10 @@ class Slopes:
     covariance: Array  # HC1, or its clustered form
     spread: Spread  # `.dof` is for the t distribution
     fit: LeastSquares  # of the regressors, then the response, on the design
+
+    @property
+    def first(self) -> Effect:
+        return Effect(float(self.coefficients[0]), float(np.sqrt(self.covariance[0, 0])), self.spread.dof)
 
 
 def slopes(

@@ -3,13 +3,14 @@
 Sums over rows use `np.dot`, here and elsewhere: `@` keeps other threads waiting when its result is small.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
 
-from dagkit_estimators.core.rows import Array
+from dagkit_estimators.core.rows import Array, Block, Variable
 
 # A column that keeps less than this share of its sum of squares, given the earlier ones, adds nothing.
 ALIASED = 1e-10
@@ -17,16 +18,42 @@ _FEW = 4  # columns, which BLAS multiplies more quickly one at a time
 
 
 @dataclass(frozen=True)
+class Indicators:
+    """The indicators of many-level categories, kept as each row's column in each category."""
+
+    columns: Array  # (categories, rows); a first level has no column, and points one past the last
+    width: int
+
+    @classmethod
+    def of(cls, block: Block, categories: Sequence[Variable]) -> Self:
+        starts = np.cumsum([0, *(len(category.levels or ()) - 1 for category in categories)])
+        codes = np.array([block[category.name] for category in categories], dtype=np.intp)
+        return cls(np.where(codes > 0, codes - 1 + starts[:-1, None], starts[-1]), int(starts[-1]))
+
+    def __matmul__(self, coefficients: Array) -> Array:
+        padded = np.concatenate([coefficients, np.zeros_like(coefficients[:1])])
+        return np.asarray(sum(padded[each] for each in self.columns))
+
+    def totals(self, values: Array) -> Array:
+        if values.ndim > 1:
+            return np.array([self.totals(column) for column in values.T]).T
+        return np.asarray(sum(np.bincount(each, values, self.width + 1)[:-1] for each in self.columns))
+
+    def gram(self, weights: Array | None) -> Array:
+        side = self.width + 1
+        cells = (self.columns[:, None] * side + self.columns).ravel()
+        counts = np.bincount(
+            cells, None if weights is None else np.tile(weights, len(self.columns) ** 2), side**2
+        )
+        return counts.reshape(side, side)[:-1, :-1]
+
+
+@dataclass(frozen=True)
 class Matrix:
-    """Dense columns, then the indicators of many-level categories as a sparse array."""
+    """Dense columns, then the indicators of many-level categories."""
 
     dense: Array
-    sparse: Any = None
-
-    @property
-    def nbytes(self) -> int:
-        parts = () if self.sparse is None else (self.sparse.data, self.sparse.indices, self.sparse.indptr)
-        return sum(part.nbytes for part in (self.dense, *parts))
+    sparse: Indicators | None = None
 
     def __matmul__(self, coefficients: Array) -> Array:
         split = self.dense.shape[1]
@@ -40,16 +67,15 @@ class Matrix:
         if values.ndim > 1 and values.shape[1] <= _FEW:
             return np.array([self.totals(column) for column in values.T]).T
         totals: Array = np.dot(self.dense.T, values)
-        return totals if self.sparse is None else np.concatenate([totals, self.sparse.T @ values])
+        return totals if self.sparse is None else np.concatenate([totals, self.sparse.totals(values)])
 
     def gram(self, weights: Array | None = None) -> Array:
         """X'WX."""
         gram = gram_of(self.dense, weights)
         if self.sparse is None:
             return gram
-        side = self.sparse.T @ (self.dense if weights is None else self.dense * weights[:, None])
-        corner = self.sparse.T @ (self.sparse if weights is None else self.sparse.multiply(weights[:, None]))
-        return np.block([[gram, side.T], [side, corner.toarray()]])
+        side = self.sparse.totals(self.dense if weights is None else self.dense * weights[:, None])
+        return np.block([[gram, side.T], [side, self.sparse.gram(weights)]])
 
     def quadratic(self, middle: Array) -> Array:
         """x'Mx for each row x, with M symmetric."""
@@ -57,9 +83,8 @@ class Matrix:
         forms: Array = np.einsum("ji,ji->i", middle[:split, :split] @ self.dense.T, self.dense.T)
         if self.sparse is not None and len(forms):
             forms += 2 * np.einsum("ij,ij->i", self.sparse @ middle[split:, :split], self.dense)
-            at = split + self.sparse.indices.reshape(len(forms), -1)
-            held = self.sparse.data.reshape(at.shape)
-            forms += np.einsum("ij,ijk,ik->i", held, middle[at[:, :, None], at[:, None, :]], held)
+            at = self.sparse.columns
+            forms += np.pad(middle[split:, split:], (0, 1))[at[:, None], at].sum(axis=(0, 1))
         return forms
 
 

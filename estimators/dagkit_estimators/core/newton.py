@@ -36,7 +36,14 @@ class Peak:
     endless: bool  # there is no maximum, and the coefficients run off along `step`
 
 
-def maximise(rows: Rows, derivatives: Derivatives, start: Point, count: float, rough: bool = False) -> Peak:
+def maximise(
+    rows: Rows,
+    derivatives: Derivatives,
+    start: Point,
+    count: float,
+    rough: bool = False,
+    penalty: Array | float = 0.0,
+) -> Peak:
     """Climb, halving any step that goes too far. A `rough` peak is within a small part of an error.
 
     Too far is downhill, or out to where the curvature vanishes. A small group that is often treated,
@@ -52,8 +59,10 @@ def maximise(rows: Rows, derivatives: Derivatives, start: Point, count: float, r
     fresh, was_fresh, variances = start.bread is None or not dear, True, start.variances
     for _ in range(_MAX_PASSES):
         gradient, height, curvature = rows.fold(partial(derivatives, coefficients, fresh))
-        before, variances = variances, np.inf
+        gradient, before, variances = gradient - penalty * coefficients, variances, np.inf
         if fresh:
+            height -= float(coefficients @ (penalty * coefficients)) / 2
+            curvature = curvature + penalty * np.eye(len(curvature))
             inverse = invert(curvature)
             variances = _variances(inverse, curvature)
             if height < best - 1e-10 * abs(best) or np.any(variances / _OVERSHOT > before):

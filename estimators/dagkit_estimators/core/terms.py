@@ -44,9 +44,6 @@ class Step(_OfOne):
     def values(self, block: Block) -> Array:
         return block[self.name] >= self.cut
 
-    def __str__(self) -> str:
-        return f"{self.name} >= {_short(self.cut)}"
-
 
 @dataclass(frozen=True)
 class Hinge(_OfOne):
@@ -57,9 +54,6 @@ class Hinge(_OfOne):
 
     def values(self, block: Block) -> Array:
         return np.maximum(self.side * (block[self.name] - self.knot), 0.0)
-
-    def __str__(self) -> str:
-        return f"{self.name} {'above' if self.side > 0 else 'below'} {_short(self.knot)}"
 
 
 @dataclass(frozen=True)
@@ -74,8 +68,14 @@ class Ramp(_OfOne):
         twice = (block[self.name] - self.low) * (4 / (self.high - self.low)) - 2
         return np.asarray(1 - 2 / (1 + np.exp(np.minimum(twice, 40))))
 
-    def __str__(self) -> str:
-        return f"{self.name} from {_short(self.low)} to {_short(self.high)}"
+
+@dataclass(frozen=True)
+class Clipped(_OfOne):
+    low: float
+    high: float
+
+    def values(self, block: Block) -> Array:
+        return np.asarray(block[self.name].clip(self.low, self.high))
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,6 @@ class Square(_OfOne):
     def values(self, block: Block) -> Array:
         return np.square((block[self.name] - self.centre) * (1 / self.scale))
 
-    def __str__(self) -> str:
-        return f"{self.name}^2"
-
 
 @dataclass(frozen=True)
 class Log(_OfOne):
@@ -98,9 +95,6 @@ class Log(_OfOne):
 
     def values(self, block: Block) -> Array:
         return np.asarray(np.log(np.abs(block[self.name] - self.origin)))
-
-    def __str__(self) -> str:
-        return f"log|{self.name} {'-' if self.origin > 0 else '+'} {_short(abs(self.origin))}|"
 
 
 @dataclass(frozen=True)
@@ -116,9 +110,6 @@ class Factor:
         values *= 1 / self.scale
         return values
 
-    def __str__(self) -> str:
-        return _operand(self.term)
-
 
 @dataclass(frozen=True)
 class Product:
@@ -133,9 +124,6 @@ class Product:
         values *= self.factors[1].values(block)
         return values
 
-    def __str__(self) -> str:
-        return " * ".join(map(str, self.factors))
-
 
 @dataclass(frozen=True)
 class Condition:
@@ -146,14 +134,6 @@ class Condition:
 
     def values(self, block: Block) -> Array:
         return self.term.values(block) if self.holds else ~self.term.values(block)
-
-    def __str__(self) -> str:
-        if self.holds:
-            return str(self.term)
-        term = self.term
-        return (
-            f"{term.name} < {_short(term.cut)}" if isinstance(term, Step) else f"{term.name} != {term.label}"
-        )
 
 
 @dataclass(frozen=True)
@@ -168,9 +148,6 @@ class Rule:
 
     def values(self, block: Block) -> Array:
         return np.asarray(self.conditions[0].values(block) & self.conditions[1].values(block))
-
-    def __str__(self) -> str:
-        return " & ".join(f"({condition})" for condition in self.conditions)
 
 
 @dataclass(frozen=True)
@@ -189,15 +166,10 @@ class Index:
             sum(w * term.values(block) for term, w in zip(self.terms, self.weights, strict=True))
         )
 
-    def __str__(self) -> str:
-        rest = zip(self.terms[1:], self.weights[1:], strict=True)
-        added = "".join(f" {'-' if w < 0 else '+'} {_short(abs(w), 3)} {_operand(term)}" for term, w in rest)
-        return f"({self.terms[0]}{added})"
-
 
 @dataclass(frozen=True)
 class Along:
-    """A shape in an index, which it knows by the index's text."""
+    """A shape in an index, whose values it knows by the index's `repr`."""
 
     index: Index
     shape: "Term"
@@ -209,11 +181,8 @@ class Along:
     def values(self, block: Block) -> Array:
         return self.shape.values({self.shape.names[0]: self.index.values(block)})
 
-    def __str__(self) -> str:
-        return str(self.shape)
 
-
-Term = Number | Level | Step | Hinge | Ramp | Square | Log | Product | Rule | Along
+Term = Number | Level | Step | Hinge | Ramp | Clipped | Square | Log | Product | Rule | Along
 
 
 def shape_of(term: Term) -> Term:
@@ -223,11 +192,3 @@ def shape_of(term: Term) -> Term:
 def is_jump(term: Term) -> bool:
     """Whether the term is a yes or no whose place was searched for."""
     return isinstance(shape_of(term), Step | Rule)
-
-
-def _operand(term: Term) -> str:
-    return f"({term})" if isinstance(term, Level | Step | Hinge | Ramp | Rule | Along) else str(term)
-
-
-def _short(value: float, digits: int = 4) -> str:
-    return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.{digits}g}"

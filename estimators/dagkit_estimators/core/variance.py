@@ -1,4 +1,11 @@
-"""Robust variance: the spread of each row's, or each cluster's, pull on an estimate."""
+"""The one path from an estimator's influence function to its variance and its interval.
+
+An estimate's error is, to first order, the sum of each row's influence on it. So its variance is the sum of
+the squared influences of the independent units, which are rows or clusters: the sandwich variance. An
+estimator supplies the influences, and clusters, weights, counts and the level are dealt with here.
+
+References: White (1980); Liang and Zeger (1986) for clusters; Binder (1983) for sampling weights.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +25,7 @@ _TAIL = 6.0  # a little over 1.96 squared, where Craig's integral for the t's ta
 
 @dataclass(frozen=True)
 class Spread:
-    meat: Array  # the sum of the scores' outer products, over rows or over clusters
+    meat: Array  # the sum of the influences' outer products, over rows or over clusters
     count: int
     clusters: int | None
     dof: float
@@ -42,37 +49,64 @@ class Effect:
     def ends(self) -> tuple[float, float]:
         return interval(self.effect, self.se, self.dof)
 
-    def to_dict(self) -> dict[str, float]:
-        return {"effect": self.effect, "se": self.se, "low": self.ends[0], "high": self.ends[1]}
+    def beyond_chance(self, level: float) -> bool:
+        return 0 < critical_t(self.dof, level) * self.se < abs(self.effect)
 
 
 def spread(
-    rows: Rows, scores: Callable[[Block], Array | tuple[Array, Array]], cluster: str | None = None
+    rows: Rows,
+    influence: Callable[[Block], Array | tuple[Array, Array]],
+    cluster: str | None = None,
+    *,
+    weight: str | None = None,
+    count: str | None = None,
 ) -> Spread:
-    """Sum the outer products of scores, which have a row for each row and should total zero.
+    """The sandwich variance of some estimates: Σ u u' over independent units, where u is a unit's influence.
 
-    `scores` may return with them the weight that the estimate gives each row's outcome. The degrees
-    of freedom then count the rows or clusters that carry the weight, rather than all of them.
+    Parameters
+    ----------
+    rows
+        The table.
+    influence
+        Gives a block's influences, with a row for each row and a column for each estimate. It may return
+        with them the weight that the estimate gives each row's outcome. The degrees of freedom then count
+        the units that carry the weight, rather than all of them.
+    cluster
+        The key of the rows' cluster codes. A cluster's influence is the sum of its rows'.
+    weight
+        The key of sampling weights. A row of weight 3 is one draw with three times the influence.
+    count
+        The key of counts. A row of count 3 is three draws.
     """
 
     def columns(block: Block) -> Array:
-        given = scores(block)
-        values, weights = given if isinstance(given, tuple) else (given, np.ones(len(given)))
-        return np.vstack([values.T, np.abs(weights), np.ones(len(values))]).T
+        given = influence(block)
+        values, leans = given if isinstance(given, tuple) else (given, np.ones(len(given)))
+        if weight:
+            values, leans = values * block[weight][:, None], leans * block[weight]
+        return np.vstack([values.T, leans, leans * leans, np.ones(len(values))]).T
 
-    def summarise(units: Array) -> tuple[Array, float, Array]:
-        return gram_of(units[:, :-2]), units[:, -1].sum(), power_sums(units[:, -2] ** 2)
+    def summarise(units: Array, times: Array | None = None) -> tuple[Array, float, Array]:
+        # A unit's share of the variance, if its rows are independent or if they are alike: whichever is more.
+        shares = np.maximum(units[:, -3] ** 2, units[:, -2])
+        return (
+            gram_of(units[:, :-3], times),
+            units[:, -1].sum() if times is None else times.sum(),
+            power_sums(shares, times),
+        )
 
     if cluster is None:
-        meat, count, sums = rows.fold(lambda block: summarise(columns(block)))
-        return Spread(meat, round(count), None, effective_dof(sums))
-    totals = cluster_totals(rows, columns, cluster)
+        meat, total, sums = rows.fold(
+            lambda block: summarise(columns(block), block[count] if count else None)
+        )
+        return Spread(meat, round(total), None, effective_dof(sums))
+    totals = cluster_totals(rows, lambda b: columns(b) * b[count][:, None] if count else columns(b), cluster)
     totals = totals[totals[:, -1] > 0]
     if len(totals) < 2:
         reason = "all the rows are in one cluster, so nothing shows how much clusters differ"
         raise Unsupported("few-clusters", reason, "an interval needs several clusters")
-    meat, count, sums = summarise(totals)
-    return Spread(meat, round(count), len(totals), effective_dof(sums))
+    meat, total, sums = summarise(totals)
+    return Spread(meat, round(total), len(totals), effective_dof(sums))
 
 
 def cluster_totals(rows: Rows, columns: Callable[[Block], Array], cluster: str) -> Array:
@@ -94,19 +128,19 @@ def enlargement(leverage: Array) -> Array:
     return np.asarray(1 / np.sqrt(1 - (leverage < 1 - 1e-6) * np.minimum(leverage, _MAX_LEVERAGE)))
 
 
-def unseen_variance(rows: Rows, parts: Callable[[Block], tuple[Array, Array, Array]]) -> float:
+def unseen_variance(rows: Rows, parts: Callable[[Block], tuple[Array, Array]]) -> float:
     """What a robust variance lacks when the rows that weigh most have missed the outcome's rare large values.
 
     A holdout with few buyers looks most certain just when its mean is too low. So where the tails are too
-    heavy for those rows to show their own variance, it is raised to that of all rows like them.
-    `parts` gives each row's weight in the estimate, its residual, and how much it counts as like them.
+    heavy for those rows to show their own variance, it is raised to that of all the rows.
+    `parts` gives each row's weight in the estimate, and its residual.
     """
 
     def summarise(block: Block) -> Array:
-        weights, residuals, alike = parts(block)
+        weights, residuals = parts(block)
         shares, squares = weights * weights, residuals * residuals
         own = shares.sum(), shares @ shares, shares @ squares
-        return np.array([*own, alike.sum(), alike @ squares, (alike * squares) @ squares])
+        return np.array([*own, len(squares), squares.sum(), squares @ squares])
 
     share, share_squares, robust, count, second, fourth = rows.fold(summarise)
     if (excess := fourth * count - 3 * second**2) <= 0:
@@ -142,7 +176,7 @@ def effective_dof(sums: Array) -> float:
     return max(float(dof) - 1, 1.0)
 
 
-def interval(effect: float, se: float, dof: float) -> tuple[float, float]:
-    """The 95% interval from Student's t."""
-    reach = critical_t(dof) * se
+def interval(effect: float, se: float, dof: float, level: float = 0.95) -> tuple[float, float]:
+    """The confidence interval from Student's t."""
+    reach = critical_t(dof, level) * se
     return effect - reach, effect + reach

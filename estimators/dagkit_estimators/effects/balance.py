@@ -1,4 +1,4 @@
-"""How alike the arms are on each term, before and after weighting."""
+"""How alike the arms are in each variable, before and after weighting."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from dagkit_estimators.core.design import Design, evaluate, levels, plain_terms
 from dagkit_estimators.core.rows import Array, Block, Rows
-from dagkit_estimators.core.terms import Level, Term, is_jump
+from dagkit_estimators.core.terms import Level, Term
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def balance(
 
     A yes/no term has the variance p(1-p). Reference: Austin (2009); Kish (1965) for effective sizes.
     """
-    dense = [*(term for variable in design.variables for term in plain_terms(variable)), *design.added]
+    dense = [term for variable in design.variables for term in plain_terms(variable)]
     # Sums are taken about the first row's values, to keep their digits.
     centres = rows.fold(
         lambda block: evaluate(dense, {k: v[:1] for k, v in block.items()}), lambda a, b: a if len(a) else b
@@ -53,7 +53,7 @@ def balance(
     weights, squares, first, second = rows.fold(summarise)
     terms = [*dense, *(level for wide in design.wide for level in levels(wide))]
     two_valued = np.array(
-        [is_jump(t) or isinstance(t, Level) or (len(t.names) == 1 and t.names[0] in binary) for t in terms],
+        [isinstance(t, Level) or t.names[0] in binary for t in terms],
         dtype=bool,
     )
     sizes = weights**2 / squares

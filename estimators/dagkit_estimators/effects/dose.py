@@ -1,85 +1,102 @@
-"""The effect of an amount whose slope is not the same everywhere.
+"""The dose-response curve of a continuous treatment, and effects along it.
 
-One least-squares slope then weights the rows by how much their amounts vary, and is neither the mean
-slope nor what the amounts achieved. Both come instead from a model that bends, at two amounts for each row.
+One least-squares slope weights the rows by how much their doses vary. When the curve bends, that is neither
+its mean slope nor what the doses achieved. Both come from a model that bends, evaluated at two doses for each
+row and averaged: standardisation.
 
-Reference: Robins (1986), standardisation; Angrist and Krueger (1999) for the weights of least squares.
+References: Robins (1986); Angrist and Krueger (1999) for the weights of least squares.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from dagkit_estimators.core.design import Design
-from dagkit_estimators.core.least_squares import least_squares
-from dagkit_estimators.core.matrix import Matrix
-from dagkit_estimators.core.moments import Moments
-from dagkit_estimators.core.rows import Array, Block, Rows
-from dagkit_estimators.core.terms import Hinge
+from dagkit_estimators.core.glm import Fit
+from dagkit_estimators.core.rows import Array, Block, Rows, size
 from dagkit_estimators.core.variance import Effect, enlargement, spread
-from dagkit_estimators.nuisance.shapes import survey
 
-_KNOTS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97])
-
-# From each row's amount, two amounts to compare, and what the gap between their outcomes counts for.
+# From each row's dose, two doses to compare, and what the difference in their outcomes counts for.
 Span = Callable[[Array], tuple[Array, Array, Array]]
 
 
-def from_none(amounts: Array) -> tuple[Array, Array, Array]:
+def from_none(doses: Array) -> tuple[Array, Array, Array]:
     """For the gain from each unit given."""
-    return np.zeros(len(amounts)), amounts, np.ones(len(amounts))
+    return np.zeros(len(doses)), doses, np.ones(len(doses))
 
 
-def around(step: float, least: float, most: float, amounts: Array) -> tuple[Array, Array, Array]:
+def around(step: float, least: float, most: float, doses: Array) -> tuple[Array, Array, Array]:
     """For the mean slope."""
-    low, high = np.clip([amounts - step, amounts + step], least, most)
+    low, high = np.clip([doses - step, doses + step], least, most)
     return low, high, 1 / (high - low)
 
 
-def between(seen: Array, amounts: Array) -> tuple[Array, Array, Array]:
-    """For the mean slope where only these amounts occur. No row says what the curve does between them."""
-    at = np.searchsorted(seen, amounts)
+def between(seen: Array, doses: Array) -> tuple[Array, Array, Array]:
+    """For the mean slope where only these doses occur. No row says what the curve does between them."""
+    at = np.searchsorted(seen, doses)
     low, high = seen.take([at - 1, at + 1], mode="clip")
     return low, high, 1 / (high - low)
 
 
-def loosened(rows: Rows, design: Design, treatment: str) -> Design:
-    """The design with bends at fixed quantiles of the amount.
+@dataclass(frozen=True)
+class DoseResponse:
+    """A linear model of the outcome, whose design holds the treatment beside the controls."""
 
-    A slope is far less certain than the few terms chosen for the curve make it seem.
-    """
-    moments = rows.fold(lambda block: Moments.of(block[treatment][:, None]))
-    _, (histogram,) = survey(rows, [(treatment, moments.mean[0], moments.sd[0])], moments.weight)
-    bends = [Hinge(treatment, knot, 1) for knot in histogram.at_shares(_KNOTS).tolist()]
-    return Design.of(rows, design.variables, [*design.added, *bends])
+    rows: Rows
+    model: Fit
+    treatment: str
+    cluster: str | None = None
 
+    def per_unit(self, span: Span) -> Effect:
+        """The change in the outcome for each unit of the span: Σ w (m(high) - m(low)) / Σ w (high - low)."""
+        model, treatment = self.model, self.treatment
 
-def per_unit(
-    rows: Rows, design: Design, treatment: str, outcome: str, span: Span, cluster: str | None
-) -> Effect:
-    """The change in the outcome for each unit of the span. `design` holds the treatment."""
-    model = least_squares(rows, design, [outcome])
+        def parts(block: Block) -> tuple[Array, Array, Array]:
+            low, high, weights = span(block[treatment])
+            change = model.design.change({**block, treatment: low}, treatment, high)
+            return weights * (change @ model.coefficients), weights * (high - low), change.totals(weights)
 
-    def change(block: Block) -> tuple[Matrix, Matrix, Array, Array]:
-        """The design at each row's two amounts, what their difference counts for, and the units in it."""
-        low, high, scale = span(block[treatment])
-        before, after = (design.matrix({**block, treatment: each}) for each in (low, high))
-        return before, after, scale, scale * (high - low)
+        return self._ratio(parts)
 
-    def sums(block: Block) -> tuple[Array, float]:
-        before, after, scale, units = change(block)
-        return after.totals(scale) - before.totals(scale), units.sum()
+    def mean_at(self, dose: float) -> Effect:
+        """The mean outcome if every row had this dose."""
+        model, treatment = self.model, self.treatment
 
-    gradient, total = rows.fold(sums)
-    coefficients, through = model.coefficients[:, 0], model.bread @ gradient / total
-    effect = float(gradient @ coefficients / total)
+        def parts(block: Block) -> tuple[Array, Array, Array]:
+            design, ones, coefficients = model.design, np.ones(size(block)), model.coefficients
+            matrix, change = design.matrix(block), design.change(block, treatment, dose * ones)
+            return (
+                matrix @ coefficients + change @ coefficients,
+                ones,
+                matrix.totals(ones) + change.totals(ones),
+            )
 
-    def pulls(block: Block) -> tuple[Array, Array]:
-        before, after, scale, units = change(block)
-        weights = design.matrix(block) @ through
-        errors = model.residuals(block)[:, 0] * enlargement(design.leverages(block, model.bread))
-        gains = scale * (after @ coefficients - before @ coefficients)
-        return ((gains - effect * units) / total + weights * errors)[:, None], weights
+        return self._ratio(parts)
 
-    found = spread(rows, pulls, cluster)
-    return Effect(effect, float(np.sqrt(found.covariance(1)[0, 0])), found.dof)
+    def _ratio(self, parts: Callable[[Block], tuple[Array, Array, Array]]) -> Effect:
+        """`parts` gives each row's numerator and denominator, and the gradient of the numerators' sum."""
+        rows, model = self.rows, self.model
+
+        def sums(block: Block) -> tuple[float, Array]:
+            _, units, gradient = parts(block)
+            return units.sum(), gradient
+
+        total, gradient = rows.fold(sums)
+        effect, through = float(gradient @ model.coefficients / total), model.bread @ gradient / total
+
+        def influence(block: Block) -> tuple[Array, Array]:
+            (gains, units, _), matrix = parts(block), model.design.matrix(block)
+            errors = (block[model.response.name] - model.predict(block)) * enlargement(
+                matrix.quadratic(model.bread)
+            )
+            weights = matrix @ through
+            return ((gains - effect * units) / total + weights * errors)[:, None], weights
+
+        found = spread(rows, influence, self.cluster)
+        variance = (
+            found.covariance(1)[0, 0]
+            + model.dispersion(rows, lambda block: model.design.matrix(block) @ through)
+            * through**2
+            @ model.design.prior_share
+        )
+        return Effect(effect, float(np.sqrt(variance)), found.dof)

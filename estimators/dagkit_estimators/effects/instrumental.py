@@ -70,6 +70,25 @@ class Stages:
 
 
 @dataclass(frozen=True)
+class Overidentification:
+    dof: int
+    hansen_j: float
+    hansen_p: float
+    sargan: float
+    sargan_p: float
+    gmm_effect: float  # from two steps
+
+
+@dataclass(frozen=True)
+class Classical:
+    se: float
+    first_stage_f: float
+    anderson_rubin: Intervals
+    wu_hausman_f: float | None
+    wu_hausman_p: float | None
+
+
+@dataclass(frozen=True)
 class Instrumented:
     effect: float
     se: float
@@ -98,17 +117,44 @@ class Instrumented:
         inverse = invert(covariance * (np.diag(covariance) > 0))
         return float(stages.first @ inverse @ stages.first) / count
 
-    def anderson_rubin(self, large_sample: bool = False, allowance: float = 0.0) -> Intervals:
-        """The robust 95% set, by Hotelling's critical value or the chi-squared one, plus `allowance`."""
+    @property
+    def effective_f(self) -> float:
+        """The first stage's strength as 2SLS uses it, π'Qπ / trace(ΣQ): for one instrument, the robust F.
+
+        Q is the instruments' Gram matrix and Σ the robust covariance of their coefficients π. Unlike the
+        robust F, it is not raised by a level whose few rows happen to agree.
+
+        Reference: Montiel Olea and Pflueger (2013).
+        """
+        stages, count = self.stages, len(self.kept)
+        noise = float(np.sum(self.covariance[count:, count:] * stages.gram))
+        return (
+            float(stages.explained[1, 1]) / noise
+            if noise > ALIASED * stages.explained[1, 1] / stages.count
+            else math.inf
+        )
+
+    def anderson_rubin(
+        self, large_sample: bool = False, allowance: float = 0.0, combined: bool = False
+    ) -> Intervals:
+        """The robust 95% set, by Hotelling's critical value or the chi-squared one, plus `allowance`.
+
+        If `combined`, the fitted first stage serves as one instrument. That set is narrower, and is valid
+        only when the instruments are strong enough for the fit to be trusted.
+        """
         if self.exact:
             return ((self.effect, self.effect),)
-        count = len(self.kept)
+        stages = self.stages
+        mix = (stages.gram @ stages.first)[None] if combined else np.eye(len(self.kept))
+        count, both = len(mix), np.kron(np.eye(2), mix)
         spare = max(self.dof - count + 1, 1)
         hotelling = (spare + count - 1) / spare * critical_wald(count, spare)
         critical = allowance + self.inflation * (critical_wald(count) if large_sample else hotelling)
-        return confidence_set(self.stages.reduced, self.stages.first, self.covariance, critical)
+        return confidence_set(
+            mix @ stages.reduced, mix @ stages.first, both @ self.covariance @ both.T, critical
+        )
 
-    def overidentification(self) -> dict[str, float] | None:
+    def overidentification(self) -> Overidentification | None:
         """Tests that all the instruments point to one effect. None when there is nothing to compare."""
         stages, extra = self.stages, len(self.kept) - 1
         if not extra or self.exact:
@@ -119,16 +165,11 @@ class Instrumented:
         hansen = max(float((outcome - gmm * treatment) @ weight @ (outcome - gmm * treatment)), 0.0)
         explained, rest = stages.squares(stages.k_class(1)[0])
         sargan = stages.count * explained / (explained + rest)
-        return {
-            "dof": extra,
-            "hansen_j": hansen,
-            "hansen_p": chi_squared_p(hansen, extra),
-            "sargan": sargan,
-            "sargan_p": chi_squared_p(sargan, extra),
-            "gmm_effect": gmm,
-        }
+        return Overidentification(
+            extra, hansen, chi_squared_p(hansen, extra), sargan, chi_squared_p(sargan, extra), gmm
+        )
 
-    def classical(self) -> dict[str, object]:
+    def classical(self) -> Classical:
         """The textbook figures, which take the rows to be independent and equally noisy."""
         stages, count = self.stages, len(self.kept)
         dof = stages.count - stages.controls - 1
@@ -139,13 +180,12 @@ class Instrumented:
             hausman = float(gain * (dof - 1) / (sum(stages.squares(ordinary)) - gain))
             strength = float(stages.explained[1, 1] / count / noise[1, 1])
         covariance, critical = np.kron(noise, invert(stages.gram)), critical_wald(count, stages.dof)
-        return {
-            "se": math.sqrt(sum(stages.squares(self.effect)) / dof / stages.k_class(self.kappa)[1]),
-            "first_stage_f": strength,
-            "anderson_rubin": confidence_set(stages.reduced, stages.first, covariance, critical),
-            "wu_hausman_f": hausman if hausman >= 0 else None,
-            "wu_hausman_p": f_p(hausman, 1, dof - 1) if hausman >= 0 else None,
-        }
+        return Classical(
+            math.sqrt(sum(stages.squares(self.effect)) / dof / stages.k_class(self.kappa)[1]),
+            strength,
+            confidence_set(stages.reduced, stages.first, covariance, critical),
+            *((hausman, f_p(hausman, 1, dof - 1)) if hausman >= 0 else (None, None)),
+        )
 
 
 def instrumented(
@@ -156,11 +196,26 @@ def instrumented(
     outcome: str,
     cluster: str | None = None,
     liml: bool = False,
-    textbook: bool = False,
+    heavy_tails: bool = True,
 ) -> Instrumented:
-    """The effect of the treatment, from the part of it that the instruments move."""
+    """The effect of the treatment, from the part of it that the instruments move.
+
+    With the controls partialled out of the outcome y, the treatment d and the instruments Z, and with P the
+    projection on Z, 2SLS is d'Py / d'Pd. LIML is the k-class estimate of Anderson and Rubin (1949).
+
+    Parameters
+    ----------
+    rows, design
+        The table, and the controls' design matrix.
+    instruments, treatment, outcome, cluster
+        Keys of the rows' columns.
+    liml
+        Use LIML in place of 2SLS.
+    heavy_tails
+        Allow for rare large outcomes that the smaller side of an instrument may have missed.
+    """
     fit = least_squares(rows, design, [*instruments, outcome, treatment])
-    varies = np.flatnonzero((np.diag(fit.scatter) > ALIASED * np.diag(fit.moments.scatter))[:-2])
+    varies = np.flatnonzero(fit.varies[:-2])
     kept = varies[np.flatnonzero(np.diag(invert(fit.scatter[np.ix_(varies, varies)])))]
     if not len(kept):
         raise Idle(
@@ -198,12 +253,12 @@ def instrumented(
         raise Unsupported("few-clusters", reason, "use fewer instruments, with `instruments`")
     unit, robust = float(fit.moments.sd[-2]) or 1.0, found.meat[-1, -1] / denominator**2
 
-    def parts(block: Block) -> tuple[Array, Array, Array]:
+    def parts(block: Block) -> tuple[Array, Array]:
         residuals = fit.residuals(block).T
         weights = slopes[:, 1] @ residuals[kept] / denominator
-        return weights, (residuals[-2] - effect * residuals[-1]) / unit, np.ones(len(weights))
+        return weights, (residuals[-2] - effect * residuals[-1]) / unit
 
-    inflation = 1 if textbook or not robust else 1 + unit**2 * unseen_variance(rows, parts) / robust
+    inflation = 1 if not (heavy_tails and robust) else 1 + unit**2 * unseen_variance(rows, parts) / robust
     both, twice = slice(2 * count), np.kron(np.eye(2), bread)
     return Instrumented(
         effect=effect,
@@ -217,3 +272,21 @@ def instrumented(
         residual_meat=found.meat[2 * count : -1, 2 * count : -1],
         inflation=inflation,
     )
+
+
+def compliance(rows: Rows, fit: Instrumented, treatment: str) -> tuple[float, float, float]:
+    """The shares of compliers, always-takers and never-takers, for a yes/no instrument and treatment.
+
+    They suppose that nobody does the opposite of what the instrument suggests. A kind that no row shows has
+    a share of exactly zero, as under one-sided non-compliance, whatever the controls' regression says.
+    """
+    (nudged, _, treated), shift, instrument = fit.means.tolist(), float(fit.stages.first[0]), fit.kept[0]
+    seen = rows.fold(
+        lambda block: np.bincount((2 * block[instrument] + block[treatment]).astype(int), minlength=4)
+    )
+    without, within = seen.reshape(2, 2)[:: 1 if shift > 0 else -1] > 0
+    least, most = sorted([treated - shift * nudged, treated + shift * (1 - nudged)])
+    takers = np.clip([least * without[1], (1 - most) * within[0]], 0, 1)
+    # The compliers' share is the first stage, and the kinds that occur share the rest.
+    always, never = takers * max(1 - abs(shift), 0) / (takers.sum() or 1)
+    return float(1 - always - never), float(always), float(never)

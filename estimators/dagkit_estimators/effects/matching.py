@@ -24,8 +24,15 @@ class Matching:
 
     @classmethod
     def of(
-        cls, sites: Sites, treated: Array, seeking: Sequence[int], neighbours: int, caliper: float
+        cls,
+        sites: Sites,
+        treated: Array,
+        seeking: Sequence[int],
+        neighbours: int,
+        caliper: float,
+        near: float = np.inf,
     ) -> Self:
+        """No match is further off than `caliper`, and none but a row's nearest is further off than `near`."""
         site, sides = sites.of_row, {}
         counts = (
             np.bincount(2 * site + treated, minlength=2 * site.max() + 2)
@@ -36,6 +43,7 @@ class Matching:
         for arm in seeking:
             links = sites.nearest(np.flatnonzero(counts[arm] > 0), counts[1 - arm], neighbours)
             links = links.only(links.distance <= caliper + TIED) if caliper < np.inf else links
+            links = links.nearest_or_within(near, len(counts[arm])) if near < np.inf else links
             side = _Side(
                 sites, links, treated == arm, counts[arm], counts[1 - arm], links.gather(counts[1 - arm])
             )

@@ -15,9 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dagkit_estimators.core.design import Design
-from dagkit_estimators.core.least_squares import LeastSquares, least_squares
-from dagkit_estimators.core.matrix import Matrix
-from dagkit_estimators.core.rows import Array, Block, Rows, size
+from dagkit_estimators.core.distributions import f_p
+from dagkit_estimators.core.failures import Unsupported
+from dagkit_estimators.core.least_squares import LeastSquares, least_squares, slopes
+from dagkit_estimators.core.matrix import Matrix, invert
+from dagkit_estimators.core.rows import Array, Block, Rows, size, stack
 from dagkit_estimators.core.variance import (
     MANY_CLUSTERS,
     Effect,
@@ -87,11 +89,11 @@ class TwoArms:
 
     def unmatched(self, rows: Rows, mean: Mean) -> tuple[str, ...]:
         """The variables with values that the mean needs and that the arm of its outcome never has."""
-        solved, design = self._solve(rows, mean), replace(self.outcomes[0].design, rotation=None)
+        solved, design = self._solve(rows, mean), self.outcomes[0].design
 
         def gaps(block: Block) -> Array:
             second, first = self._weights(block, solved, *self._matrices(block))
-            return design.matrix(block).totals(second - first)
+            return Matrix(design.standardised(block), design.matrix(block).sparse).totals(second - first)
 
         found = np.abs(rows.fold(gaps))[1:]
         dense = zip(design.terms, found, strict=False)
@@ -177,7 +179,7 @@ class TwoArms:
 
 
 def _enlarged(fit: LeastSquares, block: Block, residuals: Array) -> Array:
-    return np.asarray(residuals * enlargement(fit.design.leverages(block, fit.bread)))
+    return np.asarray(residuals * enlargement(fit.design.matrix(block).quadratic(fit.bread)))
 
 
 def _hidden_pulls(rows: Rows, cluster: str, stages: Callable[[Block], list[_Stage]]) -> Array:
@@ -246,14 +248,33 @@ def carried_slope(
 
 def slope_gap(rows: Rows, total: LeastSquares, direct: LeastSquares, cluster: str | None) -> Effect:
     """The first slope less the second. Each fit is of the treatment and the outcome, in that order."""
-    slopes = [float(fit.scatter[0, 1] / fit.scatter[0, 0]) for fit in (total, direct)]
+    both = [float(fit.scatter[0, 1] / fit.scatter[0, 0]) for fit in (total, direct)]
 
     def pulls(block: Block) -> tuple[Array, Array]:
         parts = []
-        for fit, slope in zip((total, direct), slopes, strict=True):
+        for fit, slope in zip((total, direct), both, strict=True):
             own, response = fit.residuals(block).T
             parts.append(own * (response - slope * own) / fit.scatter[0, 0])
         return (parts[0] - parts[1])[:, None], own
 
     found = spread(rows, pulls, cluster)
-    return Effect(slopes[0] - slopes[1], float(np.sqrt(found.covariance(direct.rank + 1)[0, 0])), found.dof)
+    return Effect(both[0] - both[1], float(np.sqrt(found.covariance(direct.rank + 1)[0, 0])), found.dof)
+
+
+def interaction_p(
+    rows: Rows, full: Design, treatment: str, mediators: Sequence[str], outcome: str, cluster: str | None
+) -> float:
+    """The p-value for a slope that changes with neither the dose nor a mediator. Only such slopes subtract."""
+    names = [treatment, *mediators]
+    moments, products = least_squares(rows, full, names).moments, [f"\0by {name}" for name in names]
+
+    def multiply(block: Block) -> Block:
+        values = ((stack(block, names) - moments.mean) / np.where(moments.sd > 0, moments.sd, 1)).T
+        return {**block, **dict(zip(products, values * values[0], strict=True))}
+
+    try:
+        found = slopes(rows.transform(multiply), full, [treatment, *products], outcome, cluster)
+    except Unsupported:
+        return 1.0  # too few distinct values for a curve to show
+    bends = found.coefficients[1:]
+    return f_p(bends @ invert(found.covariance[1:, 1:]) @ bends / len(bends), len(bends), found.spread.dof)

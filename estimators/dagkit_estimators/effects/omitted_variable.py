@@ -16,7 +16,7 @@ from functools import cached_property
 import numpy as np
 
 from dagkit_estimators.core.least_squares import LeastSquares
-from dagkit_estimators.core.matrix import ALIASED, invert
+from dagkit_estimators.core.matrix import invert
 from dagkit_estimators.core.rows import Array
 
 
@@ -25,10 +25,6 @@ class Leftover:
     """What the controls leave of the treatment and the outcome, from one fit of the two, in that order."""
 
     fit: LeastSquares
-
-    @property
-    def varies(self) -> bool:
-        return bool((np.diag(self.fit.scatter) > ALIASED * np.diag(self.fit.moments.scatter)).all())
 
     @property
     def slope(self) -> float:
@@ -75,6 +71,11 @@ class Leftover:
 def bias(scale: float, treatment: Array | float, outcome: Array | float) -> Array | float:
     """The bias from a confounder with these shares. `scale` is that of `Leftover`."""
     return scale * (outcome * treatment / (1 - treatment)) ** 0.5
+
+
+def adjusted_effect(effect: float, scale: float, treatment: Array | float, outcome: Array | float) -> Array:
+    """The estimate without the bias of a confounder with these shares, acting against it."""
+    return np.asarray(effect - np.copysign(bias(scale, treatment, outcome), effect))
 
 
 def robustness_value(effect: float, scale: float, margin: float = 0.0) -> float:

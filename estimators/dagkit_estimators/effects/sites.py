@@ -31,6 +31,11 @@ class Links:
     def only(self, wanted: Array) -> "Links":
         return Links(self.seeker[wanted], self.donor[wanted], self.distance[wanted])
 
+    def nearest_or_within(self, reach: float, sites: int) -> "Links":
+        least = np.full(sites, np.inf)
+        np.minimum.at(least, self.seeker, self.distance)
+        return self.only(self.distance <= np.maximum(least[self.seeker], reach) + TIED)
+
     def gather(self, values: Array) -> Array:
         """For each site, the total of a site-by-site quantity over its donors."""
         return np.bincount(self.seeker, values[self.donor], len(values))

@@ -7,6 +7,7 @@ sample shows it. Solving for the same logit's coefficients by balance removes th
 Reference: Graham, Pinto and Egel (2012), inverse probability tilting; Hainmueller (2012).
 """
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -14,20 +15,27 @@ import numpy as np
 from dagkit_estimators.core.glm import Fit
 from dagkit_estimators.core.newton import Point, Sums, maximise
 from dagkit_estimators.core.rows import Array, Block, Rows, size
+from dagkit_estimators.effects.weighting import MEMBER, WEIGHT
 
 
-def tilt(rows: Rows, score: Fit, arm: int) -> Array | None:
-    """Coefficients whose `odds` give this arm the other's totals, or None when no positive weights do."""
-    derivatives, count = partial(_derivatives, score, arm), rows.fold(size)
-    with np.errstate(all="ignore"):
-        coefficients = maximise(rows, derivatives, Point(score.coefficients), count).coefficients
-        imbalance = rows.fold(partial(derivatives, coefficients, False))[0]
-    return coefficients if np.abs(imbalance).max() < 1e-7 * count else None
+def balanced(rows: Rows, score: Fit, seeking: Sequence[int]) -> Rows | None:
+    """The rows under weights that balance every column of the score's design; None when no positive ones do.
 
+    A row stands for itself, if it is in the target, and for its odds of being in an arm that is `seeking`.
+    """
+    count, tilts = rows.fold(size), {}
+    for arm in (1 - each for each in seeking):
+        derivatives = partial(_derivatives, score, arm)
+        with np.errstate(all="ignore"):
+            tilts[arm] = maximise(rows, derivatives, Point(score.coefficients), count).coefficients
+            if not np.abs(rows.fold(partial(derivatives, tilts[arm], False))[0]).max() < 1e-7 * count:
+                return None
 
-def odds(score: Fit, arm: int, coefficients: Array, block: Block) -> Array:
-    """The odds of the other arm for each row of this one, and zero for the rest."""
-    return _odds(score, arm, score.design.matrix(block) @ coefficients, block)
+    def weigh(block: Block) -> Block:
+        odds = (_odds(score, arm, score.design.matrix(block) @ tilt, block) for arm, tilt in tilts.items())
+        return {**block, WEIGHT: block[MEMBER] + sum(odds)}
+
+    return rows.transform(weigh)
 
 
 def _odds(score: Fit, arm: int, logit: Array, block: Block) -> Array:

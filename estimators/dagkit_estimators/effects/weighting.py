@@ -11,17 +11,18 @@ is the sandwich of this equation stacked with those of the outcome models and th
 Reference: Lunceford and Davidian (2004); Li, Morgan and Zaslavsky (2018).
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Literal
+from functools import cache, cached_property
+from typing import Literal, Self
 
 import numpy as np
 
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import Change
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.glm import Fit
-from dagkit_estimators.core.matrix import Matrix, gram_of
+from dagkit_estimators.core.matrix import Matrix
+from dagkit_estimators.core.moments import Moments
 from dagkit_estimators.core.rows import Array, Block, Rows, size
 from dagkit_estimators.core.variance import (
     MANY_CLUSTERS,
@@ -30,6 +31,7 @@ from dagkit_estimators.core.variance import (
     enlargement,
     interval,
     power_sums,
+    spread,
 )
 
 Target = Literal["att", "ate", "overlap"]
@@ -37,7 +39,9 @@ Target = Literal["att", "ate", "overlap"]
 SCORE = "\0score"  # the fitted chance of treatment
 WEIGHT = "\0weight"  # a row's weight within its arm
 MEMBER = "\0member"  # how much a row belongs to the target
+LENT = "\0lent"  # the weight that a row gives its own residual in the means of both arms
 _FEW_EVENTS = 10
+_LARGEST_SHARE = 0.25  # times 1/√(the smaller arm), for one row in a stable weighting
 
 
 @dataclass(frozen=True)
@@ -93,82 +97,153 @@ def score_weights(treated: Array, score: Array, target: Target) -> dict[str, Arr
     return {WEIGHT: 1 / own, MEMBER: np.ones(len(score))}
 
 
+def stable_weights(treated: Array, score: Array, target: Target, counts: tuple[int, int]) -> dict[str, Array]:
+    """`score_weights` for a doubly robust correction, tapered where one row would count for too much.
+
+    Where either arm's weight would pass the limit, both are scaled down alike, and the outcome model speaks
+    for the rest. The limit is on a row's share of the estimate. It falls as 1/√n while the shares fall as
+    1/n, so in a long table nothing is tapered, and either model being right is enough.
+    """
+    found = score_weights(treated, score, target)
+    largest = np.maximum(score / (1 - score), 1) / counts[1]
+    if target == "ate":
+        largest = 1 / np.minimum(score, 1 - score) / sum(counts)
+    taper = np.minimum(_LARGEST_SHARE / np.sqrt(min(counts)) / largest, 1)
+    return {WEIGHT: found[WEIGHT] * taper, MEMBER: found[MEMBER], LENT: found[MEMBER] * (1 - taper)}
+
+
+def unweighted(
+    rows: Rows, treatment: str, outcome: str, arms: Sequence[Moments], cluster: str | None
+) -> Contrast:
+    """The arms' plain means, from the outcome's moments in each. Without clusters the variance is Welch's."""
+    counts, means, sds = np.array([(arm.weight, arm.mean[0], arm.sd[0]) for arm in arms]).T
+    if not cluster:
+        return Contrast(means, np.diag(sds**2 / counts), effective_dof(power_sums(counts**-2, counts)))
+    rows = rows.transform(lambda block: {**block, **dict.fromkeys((WEIGHT, MEMBER), np.ones(size(block)))})
+    return Weighting(treatment, outcome, float(means[0])).solve(rows).contrast(rows, cluster)
+
+
 @dataclass(frozen=True)
 class Weighting:
     """One estimator of the family, for rows that hold `WEIGHT` and `MEMBER`.
 
-    An arm whose weights are all zero is standardised from its model alone.
+    Attributes
+    ----------
+    origin
+        A value near the outcome's mean. Sums are taken about it, to keep their digits.
+    models
+        Each arm's outcome model: a fit to that arm or to both, the key of cross-fitted predictions, or None.
+    score
+        The propensity score's fit, when the weights are its `score_weights` and its error is to be counted.
+    normalise
+        Whether weighted residuals are divided by the weights' sum (Hájek), or else by the target's size.
     """
 
     treatment: str
     outcome: str
-    origin: float  # near the outcome's mean; sums are taken about it, to keep their digits
-    models: tuple[Fit | None, Fit | None] = (None, None)
-    score: tuple[Fit, Target] | None = None  # when the weights are `score_weights` of this fit
-    normalise: bool = True  # else the weighted residuals are divided by sum(h), as in the classical AIPW
+    origin: float
+    models: tuple[Fit | str | None, Fit | str | None] = (None, None)
+    score: tuple[Fit, Target] | None = None
+    normalise: bool = True
 
     def solve(self, rows: Rows) -> "Solution":
         control, treated = rows.fold(lambda block: [self._sums(part, block) for part in self.parts(block)])
         return Solution(self, (self._mean(0, *control), self._mean(1, *treated)))
 
-    def parts(self, block: Block) -> list["_Part"]:
-        @cache
-        def matrix(design: Design) -> Matrix:
-            return design.matrix(block)
+    def residuals(self, rows: Rows, arm: int) -> Array:
+        """Every row's outcome, less what that arm's model predicts for it."""
+        return np.concatenate(
+            rows.map(lambda block: block[self.outcome] - self.origin - self._predicted(block, arm))
+        )
 
-        parts = []
+    def _predicted(self, block: Block, arm: int) -> Array:
+        return list(self.parts({**block, WEIGHT: block[self.treatment]}))[arm].predicted
+
+    def parts(self, block: Block) -> Iterator["_Part"]:
+        @cache
+        def fitted(model: Fit) -> _Fitted:
+            return _Fitted.of(model, block, self.treatment)
+
         for arm, model in enumerate(self.models):
             own = np.asarray(block[self.treatment] == arm, dtype=float)
-            mean, slope = np.full(len(own), self.origin), own
-            if model:
-                mean, slope = model.response.curve(matrix(model.design) @ model.coefficients)
-            residuals = own * (block[self.outcome] - mean)
-            parts.append(_Part(arm, matrix, own, own * block[WEIGHT], mean - self.origin, residuals, slope))
-        return parts
+            weights = own * block[WEIGHT] + block[LENT] if LENT in block else own * block[WEIGHT]
+            if isinstance(model, Fit):
+                found = fitted(model)
+                predicted = np.where(own, found.mean, found.other_mean)
+                yield _Part(arm, own, weights, predicted - self.origin, found.residuals, found)
+            else:
+                predicted = block[model] if model else np.full(len(own), self.origin)
+                yield _Part(
+                    arm, own, weights, predicted - self.origin, own * (block[self.outcome] - predicted)
+                )
 
     def _sums(self, part: "_Part", block: Block) -> tuple[Array, Array, Array]:
         member, weights = block[MEMBER], part.weights
         totals = np.array([member.sum(), weights.sum(), member @ part.predicted, weights @ part.residuals])
         by_model = by_score = np.zeros((0, 2))
-        if model := self.models[part.arm]:
-            by_model = part.matrix(model.design).totals(
-                np.array([member * part.slope, weights * part.slope]).T
+        if found := part.fitted:
+            away = member * (1 - part.own) * found.other_slope
+            by_model = found.matrix.totals(
+                np.array([member * part.own * found.slope + away, weights * found.slope]).T
             )
+            by_model[:, 0] += found.change.totals(away)
         if self.score:
             # A weight is tilt / own chance, so its log's slope in the logit is the difference of theirs.
             (fit, target), score = self.score, block[SCORE]
             tilt = 0 if target == "ate" else 1 - score if target == "att" else 1 - 2 * score
             moved = weights * (tilt - (part.arm - score))
-            by_score = part.matrix(fit.design).totals(np.array([moved * part.residuals, moved]).T)
+            by_score = fit.design.matrix(block).totals(np.array([moved * part.residuals, moved]).T)
         return totals, by_model, by_score
 
     def _mean(self, arm: int, totals: Array, by_model: Array, by_score: Array) -> "_Mean":
         members, weight, predicted, residual = totals
         divisor = weight if self.normalise and weight else members
         correction, model = residual / divisor, self.models[arm]
-        return _Mean(
-            members,
-            divisor,
-            predicted / members,
-            correction,
-            model.bread @ (by_model @ [1 / members, -1 / divisor]) if model else None,
-            self.score[0].bread @ (by_score @ [1, -correction * self.normalise]) / divisor
-            if self.score
-            else None,
-        )
+        through_model = through_score = np.zeros(0)
+        if isinstance(model, Fit):
+            through_model = model.bread @ (by_model @ [1 / members, -1 / divisor])
+        if self.score:
+            through_score = self.score[0].bread @ (by_score @ [1, -correction * self.normalise]) / divisor
+        return _Mean(members, divisor, predicted / members, correction, through_model, through_score)
+
+
+@dataclass(frozen=True, eq=False)
+class _Fitted:
+    """An outcome model on a block: each row as it was treated, and as if it were in the other arm."""
+
+    model: Fit
+    matrix: Matrix
+    change: Change  # from the one to the other
+    used: Array
+    residuals: Array
+    mean: Array
+    slope: Array
+    other_mean: Array
+    other_slope: Array
+
+    @classmethod
+    def of(cls, model: Fit, block: Block, treatment: str) -> Self:
+        design, response = model.design, model.response
+        matrix, change = design.matrix(block), design.change(block, treatment, 1 - block[treatment])
+        predictor, used = matrix @ model.coefficients, response.used(block)
+        own, other = response.curve(predictor), response.curve(predictor + change @ model.coefficients)
+        return cls(model, matrix, change, used, used * (block[response.name] - own[0]), *own, *other)
+
+    @cached_property
+    def leverages(self) -> Array:
+        return np.asarray(self.used * self.slope * self.matrix.quadratic(self.model.bread))
 
 
 @dataclass(frozen=True)
 class _Part:
-    """A block as one arm sees it. Weights and residuals are zero in the other arm's rows."""
+    """A block as one arm's mean sees it."""
 
     arm: int
-    matrix: Callable[[Design], Matrix]
     own: Array
     weights: Array
     predicted: Array
     residuals: Array
-    slope: Array
+    fitted: _Fitted | None = None
 
 
 @dataclass(frozen=True)
@@ -177,10 +252,9 @@ class _Mean:
     divisor: float
     predicted: float
     correction: float
-    through_model: (
-        Array | None
-    )  # a row pulls on the mean by way of a fit with x'this times its residual there
-    through_score: Array | None
+    # A row moves the mean by way of a fit by x'this times its residual in that fit.
+    through_model: Array
+    through_score: Array
 
 
 @dataclass(frozen=True)
@@ -189,74 +263,88 @@ class Solution:
     means: tuple[_Mean, _Mean]
 
     def implied_weights(self, block: Block) -> Array:
-        """The weight of each row's outcome in its arm's mean, counting its part in the outcome model."""
-        return np.asarray(self._influence(block, enlarge=False)[2:].sum(axis=0))
+        """The weight of each row's outcome in the effect, counting its part in the outcome model.
 
-    def contrast(self, rows: Rows, cluster: str | None = None, *, textbook: bool = False) -> Contrast:
-        """The means with their covariance.
-
-        A fit hugs the rows that weigh most on it, so the plain sandwich is too small. Unless `textbook`,
-        each row's pull is divided by the root of one less its leverage, and each cluster's always is.
-
-        Reference: MacKinnon and White (1985), HC2; Bell and McCaffrey (2002).
+        The controls' are negated, so that each arm's add up to one.
         """
+        implied = self._influence(block, corrected=False)[1]
+        return np.asarray((implied[1] - implied[0]) * (2 * block[self.weighting.treatment] - 1))
 
-        def summarise(units: Array) -> tuple[Array, Array]:
-            return gram_of(units[:2].T), power_sums(units[2] ** 2 + units[3] ** 2)
+    def contrast(self, rows: Rows, cluster: str | None = None, *, leverage: bool = True) -> Contrast:
+        """The means with their sandwich covariance, and what shrinking the outcome model adds to it.
 
-        if cluster is None:
-            covariance, sums = rows.fold(
-                lambda block: summarise(self._influence(block, enlarge=not textbook))
-            )
-        else:
-            units = cluster_totals(rows, lambda block: self._influence(block, enlarge=True).T, cluster).T
-            if np.count_nonzero(units[2:], axis=1).min() < 2:
-                name = self.weighting.treatment
-                reason = (
-                    f"one arm of `{name}` lies in a single cluster, so chance and effect cannot be told apart"
-                )
-                raise Unsupported("few-clusters", reason, "each arm needs several clusters", (name,))
-            units[:2] *= enlargement(self._cluster_leverage(rows, cluster, units[2:]))
-            covariance, sums = summarise(units)
-        means = np.array([mean.predicted + mean.correction for mean in self.means])
-        return Contrast(self.weighting.origin + means, covariance, effective_dof(sums))
+        A fit leans towards the rows that weigh most on it, so the plain sandwich is too small. With
+        `leverage`, each row's influence is divided by √(1 - its leverage). Each cluster's always is.
 
-    def _influence(self, block: Block, *, enlarge: bool) -> Array:
-        """Each row's pull on the two means, then its outcome's weight in each."""
-        how = self.weighting
-        units, leverage = np.empty((4, size(block))), np.zeros(size(block))
-        for part, mean, model in zip(how.parts(block), self.means, how.models, strict=True):
-            member, implied = block[MEMBER] / mean.members, part.weights / mean.divisor
-            pull = member * (part.predicted - mean.predicted)
-            pull -= mean.correction * (implied if how.normalise else member)
-            leverage = np.maximum(leverage, implied)
-            if model and mean.through_model is not None:
-                implied = implied + part.own * (part.matrix(model.design) @ mean.through_model)
-                if enlarge:
-                    hugged = part.own * part.slope * model.design.leverages(block, model.bread)
-                    leverage = np.maximum(leverage, hugged)
-            if how.score and mean.through_score is not None:
-                pull += (part.matrix(how.score[0].design) @ mean.through_score) * (
-                    block[how.treatment] - block[SCORE]
-                )
-            units[part.arm], units[2 + part.arm] = pull + implied * part.residuals, implied
-        if enlarge:
-            units[:2] *= enlargement(leverage)
-        return units
+        References: MacKinnon and White (1985), HC2; Bell and McCaffrey (2002).
+        """
+        scale = enlargement(self._cluster_leverage(rows, cluster)) if cluster else None
 
-    def _cluster_leverage(self, rows: Rows, cluster: str, shares: Array) -> Array:
+        def influence(block: Block) -> tuple[Array, Array]:
+            values, implied = self._influence(block, corrected=leverage or bool(cluster))
+            if cluster and scale is not None:
+                values *= scale[block[cluster]]
+            return values.T, implied[1] - implied[0]
+
+        found = spread(rows, influence, cluster)
+        means = self.weighting.origin + np.array([mean.predicted + mean.correction for mean in self.means])
+        return Contrast(means, found.meat + self._prior_share(rows), found.dof)
+
+    def _prior_share(self, rows: Rows) -> Array:
+        model = self.weighting.models[0]
+        if not isinstance(model, Fit) or not model.design.prior:
+            return np.zeros((2, 2))
+        through = np.array([np.resize(mean.through_model, model.design.width) for mean in self.means])
+        return np.asarray(
+            model.dispersion(rows, self.implied_weights) * (through * model.design.prior_share) @ through.T
+        )
+
+    def _influence(self, block: Block, *, corrected: bool) -> tuple[Array, Array]:
+        """Each row's influence on the two means, and its outcome's weight in each."""
+        how, (values, implied), leverage = (
+            self.weighting,
+            np.empty((2, 2, size(block))),
+            np.zeros(size(block)),
+        )
+        for part, mean in zip(how.parts(block), self.means, strict=True):
+            member, weights = block[MEMBER] / mean.members, part.weights / mean.divisor
+            value = member * (part.predicted - mean.predicted)
+            value -= mean.correction * (weights if how.normalise else member)
+            leverage = np.maximum(leverage, weights)
+            if found := part.fitted:
+                weights = weights + found.used * (found.matrix @ mean.through_model)
+                leverage = np.maximum(leverage, found.leverages) if corrected else leverage
+            if how.score:
+                moves = how.score[0].design.matrix(block) @ mean.through_score
+                value += moves * (block[how.treatment] - block[SCORE])
+            values[part.arm], implied[part.arm] = value + weights * part.residuals, weights
+        return values * enlargement(leverage) if corrected else values, implied
+
+    def _cluster_leverage(self, rows: Rows, cluster: str) -> Array:
         """How far a shift in a cluster's outcomes moves its own fitted values, in the arm where most."""
-        how, count = self.weighting, shares.shape[1]
-        leverages = np.abs(shares)
-        for arm, model in enumerate(how.models):
-            if model and count <= MANY_CLUSTERS:
+        how = self.weighting
 
-                def totals(block: Block, arm: int = arm, design: Design = model.design) -> Array:
-                    part = how.parts(block)[arm]
-                    belongs = np.zeros((size(block), count))
-                    belongs[np.arange(size(block)), block[cluster]] = part.own * part.slope
-                    return part.matrix(design).totals(belongs)
+        def by_arm(block: Block) -> Array:
+            treated = block[how.treatment]
+            return np.asarray(self.implied_weights(block) * np.array([1 - treated, treated])).T
+
+        shares = np.abs(cluster_totals(rows, by_arm, cluster))
+        if np.count_nonzero(shares, axis=0).min() < 2:
+            reason = (
+                f"one arm of `{how.treatment}` lies in a single cluster, "
+                "so chance and effect cannot be told apart"
+            )
+            raise Unsupported("few-clusters", reason, "each arm needs several clusters", (how.treatment,))
+        count, leverages = len(shares), shares.max(axis=1)
+        for model in dict.fromkeys(how.models):
+            if isinstance(model, Fit) and count <= MANY_CLUSTERS:
+
+                def totals(block: Block, model: Fit = model) -> Array:
+                    found, belongs = _Fitted.of(model, block, how.treatment), np.zeros((size(block), count))
+                    belongs[np.arange(size(block)), block[cluster]] = found.used * found.slope
+                    return found.matrix.totals(belongs)
 
                 sums = rows.fold(totals)
-                leverages[arm] = np.einsum("ij,ij->j", sums, model.bread @ sums) / np.maximum(sums[0], 1e-300)
-        return np.asarray(leverages.max(axis=0))
+                own = np.einsum("ij,ij->j", sums, model.bread @ sums) / np.maximum(sums[0], 1e-300)
+                leverages = np.maximum(leverages, own)
+        return np.asarray(leverages)

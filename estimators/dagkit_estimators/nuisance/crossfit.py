@@ -14,9 +14,7 @@ import numpy as np
 
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.glm import Response
-from dagkit_estimators.core.rows import Array, Block, Rows, Variable, size
-from dagkit_estimators.core.variance import spread
-from dagkit_estimators.effects.weighting import MEMBER, WEIGHT, Contrast
+from dagkit_estimators.core.rows import Array, Block, Variable, size
 from dagkit_estimators.nuisance.learners import Learner
 
 PREDICTED = ("\0learned 0", "\0learned 1")
@@ -64,10 +62,10 @@ class Folds:
         return cls(columns, features, dealt[unit], order)
 
     def predict(self, learner: Learner, response: Response) -> Array:
-        usable = self.order[response.used(self.columns)[self.order] > 0]
-        folds = np.unique(self.fold)
-        splits = [(usable[self.fold[usable] != k], np.flatnonzero(self.fold == k)) for k in folds]
-        if not all(len(learn) for learn, _ in splits):
+        """For every row, the response's mean as learned from the other folds."""
+        used, dealt = response.used(self.columns), self.fold[self.order]
+        splits = [(self.order[dealt != k], np.flatnonzero(self.fold == k)) for k in np.unique(self.fold)]
+        if not all(used[learn].any() for learn, _ in splits):
             reason = "one arm of the treatment lies in a single cluster, so no other can predict it"
             raise Unsupported("few-clusters", reason, "each arm needs several clusters")
         return learner(self.columns, self.features, response, splits)
@@ -95,34 +93,3 @@ def _standard(values: Array) -> Array:
     # A sorted sum is the same in any row order, to the last bit.
     ordered = np.sort(values)
     return np.asarray((values - ordered.mean()) / (ordered.std() or 1))
-
-
-def augmented(rows: Rows, treatment: str, outcome: str, att: bool, cluster: str | None) -> Contrast:
-    """The two arms' means: the `PREDICTED` outcomes over the target, corrected by the weighted residuals."""
-
-    def parts(block: Block) -> tuple[Array, Array, Array]:
-        # Among the treated, the treated arm's mean is simply observed.
-        predicted = np.array([block[PREDICTED[0]], block[outcome if att else PREDICTED[1]]])
-        weights = block[WEIGHT] * np.array([1 - block[treatment], block[treatment]])
-        return predicted, weights, block[outcome] - predicted
-
-    def sums(block: Block) -> tuple[Array, Array, Array, float]:
-        predicted, weights, residuals = parts(block)
-        return (
-            predicted @ block[MEMBER],
-            weights.sum(axis=1),
-            (weights * residuals).sum(axis=1),
-            block[MEMBER].sum(),
-        )
-
-    total, weight, residual, members = rows.fold(sums)
-    modelled, correction = (total / members)[:, None], (residual / weight)[:, None]
-
-    def pulls(block: Block) -> tuple[Array, Array]:
-        predicted, weights, residuals = parts(block)
-        shares = weights / weight[:, None]
-        pull = block[MEMBER] / members * (predicted - modelled) + shares * (residuals - correction)
-        return pull.T, shares.sum(axis=0)
-
-    found = spread(rows, pulls, cluster)
-    return Contrast((modelled + correction)[:, 0], found.covariance(2), found.dof)

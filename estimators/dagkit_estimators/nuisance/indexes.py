@@ -36,7 +36,7 @@ class Surveyed:
 
     @classmethod
     def of(cls, rows: Rows, index: Index) -> Self | None:
-        key = str(index)
+        key = repr(index)
         rows = rows.transform(lambda block: {**block, key: index.values(block)})
         moments = rows.fold(lambda block: Moments.of(block[key][:, None]))
         rows, found = survey(rows, [(key, moments.mean[0], moments.sd[0] or 1)], moments.weight)
@@ -55,13 +55,17 @@ class Surveyed:
 
 
 def find_index(
-    rows: Rows, model: Fit, lead: Histogram, levels: Sequence[Factor], noise: float
+    rows: Rows, model: Fit, lead: Histogram, levels: Sequence[Factor], noise: float, arm: str | None
 ) -> Surveyed | None:
     """The sum that starts from `lead`, if anything joins it: for a bend or a jump, as fits best.
 
     The `levels` may move the place of a jump, as when each plan has its own threshold.
     """
-    numbers = [factor for factor in model.design.factors if isinstance(factor.term, Number)]
+    numbers = [
+        factor
+        for factor in model.design.factors
+        if isinstance(factor.term, Number) and factor.term.name != arm
+    ]
     members, alone = [*numbers, *levels], Surveyed(Index((Number(lead.grid.name),), (1.0,)), rows, lead)
     if len(members) < 2:
         return None

@@ -11,7 +11,6 @@ import numpy as np
 
 from dagkit_estimators.core.design import Design, levels
 from dagkit_estimators.core.glm import Fit, Response
-from dagkit_estimators.core.memo import Memo
 from dagkit_estimators.core.rows import Array, Block, Rows
 from dagkit_estimators.core.terms import Along, Factor, Level, Number, Product, Rule, Step, Term, shape_of
 from dagkit_estimators.nuisance.indexes import Surveyed, find_index
@@ -23,11 +22,11 @@ from dagkit_estimators.nuisance.stepwise import Bar
 _PRODUCTS = 16  # offered in each round
 _RESHAPED = 8  # factors of products that are sought anew in each round
 _MAX_DEGREE = 3
-_SHORT = 20_000  # rows, up to which rules and sums are sought on slight evidence
+SHORT = 20_000  # rows, up to which rules and sums are sought on slight evidence
 _TINY = 1_500  # and up to which a sum is sought on none
 _WIDE_SEARCH = 3e7  # rows times factors squared
 _COMMON_LEVEL = 0.04  # the share of rows that lets one of many levels enter a product
-_CURVE_BYTES = 2**27  # of candidate curves that are kept between rounds
+_KEPT_CURVES = 30  # numbers whose candidate curves are kept between rounds
 _ROOMY = 1.0001  # keeps the rounding of single precision from passing for a product's own variation
 _SLACK = 0.6  # the screen is approximate, so it passes what reaches this share of the bar
 
@@ -39,17 +38,18 @@ class Screen:
     histograms: Mapping[str, Histogram]
     pairs: Sequence[Histogram]  # of the numbers with two values, which have no shape
     levels: Sequence[Factor]
+    arm: str | None  # a yes/no treatment, which may enter a product but no rule or sum
     indexes: Mapping[str, Surveyed] = field(default_factory=dict)  # by the name of the histogram
-    _curves: Memo[Array] = field(default_factory=lambda: Memo(_CURVE_BYTES))
+    _curves: dict[str, Array] = field(default_factory=dict)
     _counts: dict[object, list[Array]] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, rows: Rows, design: Design, count: int) -> Self:
+    def of(cls, rows: Rows, design: Design, count: int, arm: str | None = None) -> Self:
         numbers = [(f.term.name, f.centre, f.scale) for f in design.factors if isinstance(f.term, Number)]
         rows, histograms = survey(rows, numbers, count)
         shaped = {each.grid.name: each for each in histograms if len(each.filled) > 2}
-        pairs = [each for each in histograms if len(each.filled) == 2]
-        return cls(rows, count, shaped, pairs, list(_levels(rows, design)))
+        pairs = [each for each in histograms if len(each.filled) == 2 and each.grid.name != arm]
+        return cls(rows, count, shaped, pairs, list(_levels(rows, design)), arm)
 
     def residuals(self, models: Sequence[Fit]) -> list[Residuals]:
         grids = [histogram.grid for histogram in self.histograms.values()]
@@ -57,7 +57,7 @@ class Screen:
 
     def rule(self, response: Response) -> Rule | None:
         """In a long table, a rule shows itself in products, which are then reshaped to fit it."""
-        if self.count > _SHORT:
+        if self.count > SHORT:
             return None
         plain = [histogram for name, histogram in self.histograms.items() if name not in self.indexes]
         levels = [factor.term for factor in self.levels if isinstance(factor.term, Level)]
@@ -74,7 +74,7 @@ class Screen:
         """
         signs = [term for term in (*chosen, *design.added) if not isinstance(term, Along)]
         products = [term for term in signs if isinstance(term, Product)]
-        if self.count > _SHORT:
+        if self.count > SHORT:
             numbers = self.histograms.keys() | {histogram.grid.name for histogram in self.pairs}
             products = [term for term in products if numbers >= set(term.names)]
             signs = [*products]
@@ -100,8 +100,8 @@ class Screen:
         """The screen with a weighted sum as one more number, if the residuals bend along any."""
         # Each category's largest level is its base.
         levels = [level for before, level in pairwise(self.levels) if before.term.names == level.term.names]
-        found = find_index(self.rows, model, lead, levels, noise)
-        if found is None or (name := str(found.index)) in self.histograms:
+        found = find_index(self.rows, model, lead, levels, noise, self.arm)
+        if found is None or (name := repr(found.index)) in self.histograms:
             return None
         histograms, indexes = {**self.histograms, name: found.histogram}, {**self.indexes, name: found}
         return replace(self, rows=found.rows, histograms=histograms, indexes=indexes)
@@ -149,7 +149,9 @@ class Screen:
         self, name: str, held: Sequence[Term], sums: list[Array], left: Residuals, bar: float
     ) -> list[Term]:
         histogram = self.histograms[name]
-        curves = self._curves.get([histogram.counts], histogram.tabulated)
+        curves = self._curves[name] if name in self._curves else histogram.tabulated()
+        if len(self._curves) < _KEPT_CURVES:
+            self._curves[name] = curves
         scaled = np.array([*sums[:2], sums[2] / np.sqrt(left.noise)])
         return histogram.promising(curves, held, scaled, _SLACK * bar, left.model.response.family == "logit")
 

@@ -24,6 +24,7 @@ from dagkit_estimators.nuisance.screening import Screen
 from dagkit_estimators.nuisance.shapes import MIN_ROWS
 from dagkit_estimators.nuisance.stepwise import Bar, superseded, worthwhile
 
+FEWEST_ROWS = 2 * MIN_ROWS
 MAX_ADDED = 40  # for each response
 _ROUNDS = 6
 _INDEXES = 3  # sought for each response
@@ -36,13 +37,17 @@ class Selection:
 
 
 def select(
-    rows: Rows, design: Design, responses: Sequence[Response], cluster: str | None = None
+    rows: Rows,
+    design: Design,
+    responses: Sequence[Response],
+    cluster: str | None = None,
+    screen: Screen | None = None,
 ) -> Selection:
     """The design, with the terms added that any of the responses needs. List the outcome first."""
     count = rows.fold(size)
-    if count < 2 * MIN_ROWS or not design.variables:
+    if count < FEWEST_ROWS or not design.variables:
         return Selection(design, {})
-    search, fits = _Search(Screen.of(rows, design, count), cluster), {}
+    search, fits = _Search(screen or Screen.of(rows, design, count), cluster), {}
     for at, response in enumerate(responses):
         design, model = search.extend(design, response, responses[at + 1 :])
         if model:

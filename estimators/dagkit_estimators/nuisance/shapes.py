@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from dagkit_estimators.core.moments import extremes
+from dagkit_estimators.core.moments import Moments, extremes
 from dagkit_estimators.core.rows import Array, Block, Rows, larger
 from dagkit_estimators.core.terms import Factor, Hinge, Log, Number, Ramp, Square, Step, Term
 
@@ -125,22 +125,32 @@ class Histogram:
 
         Each has its mirror image among them, so that sign does not matter.
         """
-        middles, counts, last = self.middles, self.counts[self.filled], len(self.middles) - 1
+        middles, last = self.middles, len(self.middles) - 1
         origins = [
             origin
             for end, shares in ((self.grid.low, _LOG_OFFSETS), (self.grid.high, 1 - _LOG_OFFSETS))
             for at in self._cells_at(shares)
             if 0 < at < last and (origin := 2 * end - middles[at]) != end
         ]
-        line, knots, upto = self.factor(Number(self.grid.name)), self._cells_at(_KNOTS), np.cumsum(counts)
-        sides = np.where(upto[-1] - upto[knots] <= upto[knots] - counts[knots], 1, -1)
+        line = self.factor(Number(self.grid.name))
         return [
             (Square, np.array([[line.centre, line.scale]])),
             (Ramp, self._ramps(_BROAD)),
             (Log, np.reshape(origins, (-1, 1))),
-            (Hinge, np.array([middles[knots], sides]).T),
+            (Hinge, self._knots(_KNOTS)),
             (Ramp, self._ramps(_RAMPS)),
         ]
+
+    def hinges(self, shares: Array) -> list[Term]:
+        """Bends at these quantiles. Where an end value fills one, the bend is at the next value in."""
+        knots = self._knots(shares, inside=True) if len(self.middles) > 2 else np.empty((0, 2))
+        return [Hinge(self.grid.name, *each) for each in knots.tolist()]
+
+    def _knots(self, shares: Array, inside: bool = False) -> Array:
+        """The knots at these quantiles, each with the side that has fewer rows."""
+        at, counts = np.array(self._cells_at(shares), dtype=int), self.counts[self.filled]
+        at, upto = np.unique(at.clip(1, len(counts) - 2)) if inside else at, np.cumsum(counts)
+        return np.array([self.middles[at], np.where(upto[-1] - upto[at] <= upto[at] - counts[at], 1, -1)]).T
 
     def _curve(self, at: int) -> Term:
         for kind, members in self._families:
@@ -296,6 +306,12 @@ def survey(
             found |= {histogram.grid.name: histogram for histogram in histograms}
             grids = [grid for histogram in histograms if (grid := histogram.zoomed())]
     return rows, [histogram for histogram in found.values() if len(histogram.filled) > 1]
+
+
+def histogram_of(rows: Rows, name: str) -> Histogram:
+    """Of a number that has more than one value."""
+    moments = rows.fold(lambda block: Moments.of(block[name][:, None]))
+    return survey(rows, [(name, moments.mean[0], moments.sd[0])], moments.weight)[1][0]
 
 
 def _sorted_into(rows: Rows, grids: Sequence[Grid]) -> tuple[Rows, list[Histogram]]:

@@ -11,7 +11,19 @@ from dagkit_estimators.core.design import evaluate
 from dagkit_estimators.core.glm import Fit
 from dagkit_estimators.core.matrix import invert
 from dagkit_estimators.core.rows import Array, Block, Rows
-from dagkit_estimators.core.terms import Along, Hinge, Level, Log, Number, Product, Term, is_jump, shape_of
+from dagkit_estimators.core.terms import (
+    Along,
+    Hinge,
+    Index,
+    Level,
+    Log,
+    Number,
+    Product,
+    Rule,
+    Term,
+    is_jump,
+    shape_of,
+)
 from dagkit_estimators.core.variance import spread
 from dagkit_estimators.nuisance.residuals import Beside, Residuals, working
 from dagkit_estimators.nuisance.shapes import OWN, STEP_PENALTY, first_best, gains
@@ -26,6 +38,7 @@ class Bar:
     strict: float
     lenient: float
     curved: frozenset[str]
+    indexes: frozenset[Index]
 
     @classmethod
     def of(cls, model: Fit, count: float) -> Self:
@@ -38,12 +51,22 @@ class Bar:
         # term costs least squares next to nothing. In a logit it would cost overlap.
         curved = {name for term in design.added if not is_jump(term) for name in term.names}
         lenient = max(_LENIENT, negligible) if model.response.family == "linear" else strict
-        return cls(strict, lenient, frozenset(curved))
+        return cls(
+            strict,
+            lenient,
+            frozenset(curved),
+            frozenset(each for term in design.added for each in _indexes(term)),
+        )
 
     def for_curve(self, *names: str) -> float:
         return self.lenient if self.curved.issuperset(names) else self.strict
 
     def for_term(self, term: Term) -> float:
+        # Until a weighted sum is in the model, each of its weights is one more thing that was fitted.
+        unproven = [index for index in _indexes(term) if index not in self.indexes]
+        return self._for_shape(term) + self.strict * sum(len(index.terms) - 1 for index in unproven)
+
+    def _for_shape(self, term: Term) -> float:
         if _is_broad(shape_of(term)) and self.curved.issuperset(term.names):
             return self.lenient
         factors = [factor.term for factor in term.factors] if isinstance(term, Product) else []
@@ -51,7 +74,14 @@ class Bar:
         unheard_of = any(
             not (isinstance(f, Number | Level) or self.curved.issuperset(f.names)) for f in factors
         )
-        return self.strict + STEP_PENALTY * (unheard_of or is_jump(term))
+        # A rule is the best of all pairs of places, where a step is the best of all places.
+        return (self.strict + STEP_PENALTY * (unheard_of or is_jump(term))) * (1 + isinstance(term, Rule))
+
+
+def _indexes(term: Term) -> list[Index]:
+    if isinstance(term, Product):
+        return [index for factor in term.factors for index in _indexes(factor.term)]
+    return [term.index] if isinstance(term, Along) else []
 
 
 def _is_broad(term: Term) -> bool:

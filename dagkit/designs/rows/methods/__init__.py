@@ -1,1 +1,4 @@
-"""One file for each method on independent rows. `dagkit.designs.registry` lists them."""
+"""One file for each method on rows. `dagkit.designs.registry` lists them.
+
+`--help` reads these files, so each imports its numerical code only inside its functions.
+"""

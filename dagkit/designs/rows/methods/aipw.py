@@ -1,28 +1,46 @@
-"""Augmented weighting, which is right when either the score or the outcome model is."""
+"""Augmented inverse probability weighting: right when either the propensity score or the outcome model is."""
 
-from dataclasses import replace
+from __future__ import annotations
+
 from functools import partial
-from operator import attrgetter
+from typing import TYPE_CHECKING
 
-from dagkit.data.refusals import refusing
-from dagkit.designs.rows.diagnostics import adjusted_estimate
-from dagkit.designs.rows.exhibits import weight_table
-from dagkit.designs.rows.methods.regression import outcome_family
-from dagkit.designs.rows.study import Study
-from dagkit.results.estimate import Estimate
+from dagkit.designs.protocol import Method
+from dagkit.designs.rows.diagnostics import (
+    OutcomeModel,
+)
+from dagkit.designs.rows.options import OutcomeOptions, TermOptions
+from dagkit.identify.strategies import Adjustment
+from dagkit.results.estimate import Estimate, Reference
+
+if TYPE_CHECKING:
+    from dagkit.designs.rows.study import Study
+
+_ROBINS = Reference(
+    "Robins, Rotnitzky and Zhao",
+    1994,
+    "Estimation of regression coefficients when some regressors are not always observed. "
+    "Journal of the American Statistical Association 89(427), 846–866.",
+)
+_TAPERED = (
+    "dagkit tapers the weights of `aipw` where one row would count for too much, "
+    "and lets the outcome's model speak for those rows."
+)
 
 
-@refusing()
 def run(study: Study) -> Estimate:
-    comparison, family = study.comparison, outcome_family(study, attrgetter("comparison.family"))
-    rows = comparison.weighted(comparison.target)
-    weighting = replace(
-        comparison.weighting(family),
-        score=(comparison.score, comparison.target),
-        normalise=not (study.textbook and comparison.target == "ate"),
+    from dagkit.designs.rows.exhibits import weight_table
+    from dagkit.designs.rows.two_arms import adjusted_estimate
+
+    comparison = study.comparison
+    family = study.outcome_family() or comparison.family
+    rows, solved = comparison.doubly_robust(family)
+    contrast = solved.contrast(rows, study.cluster, leverage=study.conventions.small_sample)
+    estimate = adjusted_estimate(study, contrast, rows).having(
+        OutcomeModel(family), weights=partial(weight_table, study.treatment, rows)
     )
-    contrast = weighting.solve(rows).contrast(rows, study.cluster, textbook=study.textbook)
-    tables = {"weights": partial(weight_table, study.treatment, rows)}
-    return adjusted_estimate(
-        study, "aipw", contrast, rows, corrected=True, details={"outcome_model": family}, tables=tables
-    )
+    how = "augmented inverse probability weighting, which is doubly robust"
+    return study.described(estimate, how, _ROBINS, own=[_TAPERED] * comparison.pooled)
+
+
+METHOD = Method("aipw", "Doubly robust", run, (TermOptions, OutcomeOptions), Adjustment, default="lead")

@@ -6,139 +6,109 @@ Where the graph or the data do not allow that split, the controlled direct effec
 alone: the effect among rows that are alike in the mediators.
 """
 
+from __future__ import annotations
+
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from dagkit.data.refusals import refusing
-from dagkit.designs.rows.methods.mediated import Mediated, estimate, with_mediators
-from dagkit.designs.rows.study import Study
+from dagkit.designs.protocol import Method
+from dagkit.designs.rows.diagnostics import (
+    Decomposition,
+    Part,
+)
+from dagkit.designs.rows.options import TermOptions
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.identify.strategies import Direct
+from dagkit.keywords import flag
 from dagkit.results.estimand import Estimand
-from dagkit.results.estimate import Estimate
-from dagkit_estimators.core.design import Design
-from dagkit_estimators.core.distributions import f_p
-from dagkit_estimators.core.failures import Unsupported
-from dagkit_estimators.core.glm import Response
-from dagkit_estimators.core.least_squares import Slopes, least_squares, slopes
-from dagkit_estimators.core.matrix import invert
-from dagkit_estimators.core.rows import Block, stack
-from dagkit_estimators.core.variance import Effect
-from dagkit_estimators.effects.mediation import Mean, slope_gap
+from dagkit.results.estimate import Estimate, Reference
+
+if TYPE_CHECKING:
+    from dagkit.designs.rows.study import Study
+    from dagkit_estimators.core.variance import Effect
 
 _INTERACTS = 0.01
+_PEARL = Reference(
+    "Pearl", 2001, "Direct and indirect effects. Uncertainty in Artificial Intelligence 17, 411–420."
+)
 
 
-@refusing()
 def run(study: Study) -> Estimate:
     plan = study.strategy
     assert isinstance(plan, Direct)
-    return _natural(study, plan) if plan.splits and not study.graded else _controlled(study, plan)
+    return study.described(
+        _natural(study, plan) if plan.splits and not study.continuous else _controlled(study, plan),
+        f"regressions that hold {ticked(plan.mediators) or 'any mediators'} fixed, "
+        "which gives the direct effect only",
+        _PEARL,
+        premise=f"nothing hidden links the mediators to `{study.outcome}`",
+    )
 
 
 def _natural(study: Study, plan: Direct) -> Estimate:
+    from dagkit.designs.rows.mediated import Mediated
+    from dagkit_estimators.effects.mediation import Mean
+
     found, among = Mediated.of(study, plan), 1 if study.estimand == "att" else None
     untreated, crossed, treated = Mean(0, 0, among), Mean(1, 0, among), Mean(1, 1, among)
     if gap := found.gap(crossed):
         raise Refusal(gap)
-    direct, findings = found.effect({crossed: 1, untreated: -1}), list(found.findings)
-    if plan.mediators and not found.gap(other := Mean(0, 1, among)):
-        change = found.effect({treated: 1, other: -1, crossed: -1, untreated: 1})
-        if _beyond_chance(change):
-            message = (
-                f"the direct effect of `{study.treatment}` depends on {ticked(plan.mediators)}: it is "
-                f"{direct.effect:,.3g} at their untreated values and {direct.effect + change.effect:,.3g} "
-                "at their treated ones"
-            )
-            advice = "the estimate is the first, so what the two do only together counts as indirect"
-            findings.append(Finding("effect-not-split", "note", message, advice, plan.mediators))
-    return estimate(
-        study,
-        "direct",
-        replace(found.whom, quantity="natural-direct"),
-        direct,
-        found.fits.outcomes[0].design,
-        findings,
-        indirect=found.effect({treated: 1, crossed: -1}).to_dict(),
-        total=found.effect({treated: 1, untreated: -1}).to_dict(),
+    direct = found.effect({crossed: 1, untreated: -1})
+    indirect, total = (_part(found.effect({treated: 1, base: -1})) for base in (crossed, untreated))
+    estimate = found.estimate("natural-direct", direct).having(Decomposition(indirect, total))
+    if not plan.mediators or found.gap(other := Mean(0, 1, among)):
+        return estimate
+    change = found.effect({treated: 1, other: -1, crossed: -1, untreated: 1})
+    if not change.beyond_chance(1 - _INTERACTS):
+        return estimate
+    message = (
+        f"the direct effect of `{study.treatment}` depends on {ticked(plan.mediators)}: it is "
+        f"{direct.effect:,.3g} at their untreated values and {direct.effect + change.effect:,.3g} "
+        "at their treated ones"
     )
+    advice = "the estimate is the first, so what the two do only together counts as indirect"
+    return estimate.having(Finding("effect-not-split", "note", message, advice, plan.mediators))
 
 
 def _controlled(study: Study, plan: Direct) -> Estimate:
-    treatment, outcome = study.treatment, study.outcome
-    if study.graded:
+    from dagkit.designs.rows.mediated import mediated_estimate, with_mediators
+    from dagkit_estimators.core.glm import Response
+    from dagkit_estimators.core.least_squares import slopes
+    from dagkit_estimators.effects.mediation import interaction_p, slope_gap
+
+    treatment, outcome, cluster = study.treatment, study.outcome, study.cluster
+    if study.continuous:
         study.require_slope()
     else:
         study.arms.require_enough()
-    responses = [Response(outcome), study.response(treatment)]
-    controls = study.design_for(plan.given, responses)
-    full = study.extended(study.rows, controls, study.sample.of(plan.mediators), responses)
-    direct = slopes(study.rows, full, [treatment], outcome, study.cluster)
+    rows, keys = with_mediators(study, study.rows, plan.mediators)
+    full = study.design_for([*plan.given, *plan.mediators], [Response(outcome), Response(treatment)])
+    direct = slopes(rows, full, [treatment], outcome, cluster)
+    target = Estimand("everyone", "controlled-direct", "slope" if study.continuous else "difference")
     if not plan.splits:
         why = f"the graph does not let one set of controls split the effect of `{treatment}` in two"
         if study.estimand:
             raise Refusal.of(
-                "effect-not-split", why, "leave out `--estimand`, for the controlled direct effect"
+                "effect-not-split", why, f"leave out {flag('estimand')}, for the controlled direct effect"
             )
-    elif _curved(study, plan, full):
+    elif keys and interaction_p(rows, full, treatment, keys, outcome, cluster) < _INTERACTS:
         why = f"the direct effect of `{treatment}` varies with its own level or with {ticked(plan.mediators)}"
     else:
-        total = slopes(study.rows, controls, [treatment], outcome, study.cluster)
-        rest = slope_gap(study.rows, total.fit, direct.fit, study.cluster)
-        parts = {"indirect": rest.to_dict(), "total": _effect(total).to_dict()}
-        return estimate(
-            study,
-            "direct",
-            Estimand("everyone", "natural-direct", "slope"),
-            _effect(direct),
-            full,
-            (),
-            **parts,
-        )
+        total = slopes(rows, study.partialling, [treatment], outcome, cluster)
+        parts = Decomposition(_part(slope_gap(rows, total.fit, direct.fit, cluster)), _part(total.first))
+        return mediated_estimate(
+            study, replace(target, quantity="natural-direct"), direct.first, full
+        ).having(parts)
     advice = f"the estimate is an average over rows that are alike in {ticked(plan.mediators or plan.given)}"
     note = Finding(
         "effect-not-split", "note", f"{why}, so no indirect effect is given", advice, plan.mediators
     )
-    return estimate(
-        study,
-        "direct",
-        Estimand("everyone", "controlled-direct", "slope" if study.graded else "difference"),
-        _effect(direct),
-        full,
-        [note],
-        indirect=None,
-        total=None,
-    )
+    return mediated_estimate(study, target, direct.first, full).having(Decomposition(None, None), note)
 
 
-def _curved(study: Study, plan: Direct, full: Design) -> bool:
-    """Whether the treatment's slope changes with itself or a mediator. Two slopes then do not subtract."""
-    if not plan.mediators:
-        return False
-    rows, keys = with_mediators(study, study.rows, plan.mediators)
-    names = [study.treatment, *keys]
-    moments, products = least_squares(rows, full, names).moments, [f"\0by {name}" for name in names]
-
-    def multiply(block: Block) -> Block:
-        values = ((stack(block, names) - moments.mean) / np.where(moments.sd > 0, moments.sd, 1)).T
-        return {**block, **dict(zip(products, values * values[0], strict=True))}
-
-    try:
-        found = slopes(
-            rows.transform(multiply), full, [study.treatment, *products], study.outcome, study.cluster
-        )
-    except Unsupported:
-        return False  # too few distinct values for a curve to show
-    bends = found.coefficients[1:]
-    ratio = bends @ invert(found.covariance[1:, 1:]) @ bends / len(bends)
-    return f_p(ratio, len(bends), found.spread.dof) < _INTERACTS
+def _part(found: Effect) -> Part:
+    return Part(found.effect, found.se, *found.ends)
 
 
-def _beyond_chance(found: Effect) -> bool:
-    return found.se > 0 and f_p((found.effect / found.se) ** 2, 1, found.dof) < _INTERACTS
-
-
-def _effect(found: Slopes) -> Effect:
-    return Effect(float(found.coefficients[0]), float(np.sqrt(found.covariance[0, 0])), found.spread.dof)
+METHOD = Method("direct", "Direct effect", run, (TermOptions,), Direct, continuous=True)

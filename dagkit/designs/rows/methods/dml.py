@@ -1,100 +1,134 @@
-"""Double machine learning, with the built-in learner or any from scikit-learn."""
+"""Double machine learning, with the built-in model or any learner from scikit-learn."""
 
-from dataclasses import replace
+from __future__ import annotations
 
-import numpy as np
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from dagkit.data.refusals import refusing
-from dagkit.designs.rows.diagnostics import adjusted_estimate
-from dagkit.designs.rows.methods.other_options import LEARNERS, LearnerOptions
-from dagkit.designs.rows.methods.regression import coefficient
-from dagkit.designs.rows.study import Study
-from dagkit.errors import InputError, Refusal
+from dagkit.designs.protocol import Method
+from dagkit.designs.rows.options import TermOptions
+from dagkit.errors import InputError
 from dagkit.findings import ticked
-from dagkit.progress import working
-from dagkit.results.estimate import Estimate
-from dagkit_estimators.core.design import Design
-from dagkit_estimators.core.glm import Response
-from dagkit_estimators.core.least_squares import slopes
-from dagkit_estimators.core.rows import Array, MemoryRows, Rows, collect
-from dagkit_estimators.effects.weighting import score_weights
-from dagkit_estimators.nuisance import learners
-from dagkit_estimators.nuisance.crossfit import PREDICTED, Folds, augmented
+from dagkit.identify.strategies import Adjustment
+from dagkit.options import option
+from dagkit.results.diagnostic import Diagnostic
+from dagkit.results.estimate import Estimate, Reference
 
-# A learner can call a row certain, and its weight would be infinite. Rare arms get a lower bound.
-_SUREST = 0.01
+if TYPE_CHECKING:
+    from dagkit.designs.rows.study import Study
+    from dagkit_estimators.core.design import Design
+    from dagkit_estimators.core.rows import Rows
+    from dagkit_estimators.nuisance.crossfit import Folds
+    from dagkit_estimators.nuisance.learners import Learner
+
+LEARNERS = ("auto", "boosting", "forest")
+_SUREST = 0.01  # a learner can call a row certain, and its weight would be infinite
+_CHERNOZHUKOV = Reference(
+    "Chernozhukov and others",
+    2018,
+    "Double/debiased machine learning for treatment and structural parameters. "
+    "Econometrics Journal 21(1), C1–C68.",
+)
+_BUILT_IN = (
+    "In `dml`, dagkit's own models keep the terms that all the rows "
+    "chose and refit their coefficients in each "
+    "fold, and the weights for a yes/no treatment are those of `aipw`, which are not cross-fitted."
+)
 
 
-@refusing()
+@dataclass(frozen=True)
+class LearnerOptions:
+    learner: object = option(
+        "auto", object, f"One of {', '.join(LEARNERS)}; in Python also any scikit-learn estimator."
+    )
+    folds: int = option(5, int, "Parts into which the rows are split for cross-fitting.", low=2, high=20)
+
+
+@dataclass(frozen=True)
+class CrossFitting(Diagnostic):
+    learner: str
+    folds: int
+
+
 def run(study: Study) -> Estimate:
     options = study.options[LearnerOptions]
-    if not isinstance(study.rows, MemoryRows):
-        raise Refusal.of(
-            "too-large",
-            "`dml` hands all the rows to a learner, so it cannot run on a partitioned table",
-            "use `aipw`, which can, or pass a sample of the rows as one table",
-        )
-    estimate = _graded(study, options) if study.graded else _two_arms(study, options)
+    estimate = _partially_linear(study) if study.continuous else _two_arms(study)
     chosen = options.learner if isinstance(options.learner, tuple | list) else [options.learner]
     name = " and ".join(one if isinstance(one, str) else type(one).__name__ for one in chosen)
-    return replace(estimate, details={**estimate.details, "learner": name, "folds": options.folds})
+    estimate, how = (
+        estimate.having(CrossFitting(name, options.folds)),
+        f"double machine learning in {options.folds} folds",
+    )
+    if name == "auto":
+        return study.described(estimate, how, _CHERNOZHUKOV, own=[_BUILT_IN])
+    found = study.described(estimate, how, _CHERNOZHUKOV)
+    assert found.procedure
+    return replace(
+        found, procedure=replace(found.procedure, how=f"{how}, learning by {name}", own=(), further=())
+    )
 
 
-def _two_arms(study: Study, options: LearnerOptions) -> Estimate:
+def _two_arms(study: Study) -> Estimate:
+    import numpy as np
+
+    from dagkit.designs.rows.two_arms import adjusted_estimate
+    from dagkit_estimators.core.glm import Response
+    from dagkit_estimators.effects.weighting import MEMBER, WEIGHT, score_weights
+    from dagkit_estimators.nuisance.crossfit import PREDICTED
+    from dagkit_estimators.nuisance.learners import Estimators
+
     comparison, treatment = study.comparison, study.treatment
-    # The built-in learner models a yes/no outcome by least squares, which a rare outcome cannot separate.
-    family = "linear" if options.learner == "auto" else study.response(study.outcome).family
-    outcomes = [Response(study.outcome, family, (treatment, 1 - arm)) for arm in comparison.seeking]
-    score, *predicted = _learn(
-        study, options, comparison.rows, comparison.design, [study.response(treatment), *outcomes]
-    )
-    treated = collect(comparison.rows, [treatment])[treatment]
-    low, high = np.minimum(_SUREST, np.array([treated.mean(), 1 - treated.mean()]) / 20)
-    weights = score_weights(treated, np.clip(score, low, 1 - high), comparison.target)
-    rows = comparison.rows.attach(weights | dict(zip(PREDICTED, predicted, strict=False)))
-    contrast = augmented(rows, treatment, study.outcome, comparison.target == "att", study.cluster)
-    return adjusted_estimate(study, "dml", contrast, rows, corrected=True)
-
-
-def _graded(study: Study, options: LearnerOptions) -> Estimate:
-    """The partially linear model: the slope of the outcome's residual on the treatment's."""
-    study.require_slope()
-    names = [study.outcome, study.treatment]
-    responses = [Response(name) for name in names]
-    design = study.design_for(study.adjusted, responses)
-    slopes(
-        study.rows, design, [study.treatment], study.outcome
-    )  # refuses a treatment that the controls decide
-    observed, predicted = collect(study.rows, names), _learn(study, options, study.rows, design, responses)
-    rows = study.rows.attach(
-        {name: observed[name] - mean for name, mean in zip(names, predicted, strict=True)}
-    )
-    found = coefficient(replace(study, sample=replace(study.sample, rows=rows)), Design.of(rows, ()))
-    details = {
-        "terms": [str(term) for term in design.added],
-        "outcome_sd": float(observed[study.outcome].std(ddof=1)),
-        "per_unit": True,
-        "dof": found.details["dof"],
+    # Least squares for the built-in model, because a fold with few events could separate a logit.
+    (rows, solved), design = comparison.doubly_robust("linear"), comparison.models("linear")[0].design
+    learner, folds = _learner(study, design), _folds(study, rows)
+    learned = isinstance(learner, Estimators)
+    logit = study.binary_outcome and isinstance(learner, Estimators) and learner.classifier is not None
+    predicted = {
+        key: folds.predict(learner, Response(study.outcome, "logit" if logit else "linear", (treatment, arm)))
+        for arm, key in enumerate(PREDICTED)
     }
-    return replace(found, method="dml", details=details)
+    if learned:
+        treated, score = folds.columns[treatment], folds.predict(learner, Response(treatment, "logit"))
+        low, high = np.minimum(
+            _SUREST, np.array([treated.mean(), 1 - treated.mean()]) / 20
+        )  # lower for a rare arm
+        weights = score_weights(treated, np.clip(score, low, 1 - high), comparison.target)
+    else:
+        weights = {WEIGHT: np.concatenate(rows.map(solved.implied_weights)), MEMBER: folds.columns[MEMBER]}
+    rows = comparison.rows.attach(weights | predicted)
+    weighting = replace(comparison.weighting(None), models=PREDICTED)
+    return adjusted_estimate(study, weighting.solve(rows).contrast(rows, study.cluster), rows)
 
 
-def _learn(
-    study: Study, options: LearnerOptions, rows: Rows, design: Design, responses: list[Response]
-) -> list[Array]:
-    learner = _learner(options.learner, learners.Blend(design))
-    names = [study.treatment, study.outcome, *(variable.name for variable in design.variables)]
-    columns = collect(rows, [*names, *filter(None, [study.cluster])])
-    folds = Folds.of(columns, design.variables, study.treatment, study.outcome, study.cluster, options.folds)
-    predicted = []
-    with working("Cross-fitting") as say:
-        for response in responses:
-            say(f"`{response.name}`")
-            predicted.append(folds.predict(learner, response))
-    return predicted
+def _partially_linear(study: Study) -> Estimate:
+    """The slope of the outcome's residual on the treatment's."""
+    from dagkit_estimators.core.glm import Response
+
+    study.require_slope()
+    fitted = study.coefficient(study.partialling)  # refuses a treatment that the controls decide
+    learner, folds = _learner(study, study.partialling), _folds(study, study.rows)
+    names = study.outcome, study.treatment
+    rows = study.rows.attach(
+        {name: folds.columns[name] - folds.predict(learner, Response(name)) for name in names}
+    )
+    found = replace(study, sample=replace(study.sample, rows=rows)).coefficient(study.plain(()))
+    return replace(found, diagnostics=fitted.diagnostics)
 
 
-def _learner(asked: object, default: learners.Learner) -> learners.Learner:
+def _folds(study: Study, rows: Rows) -> Folds:
+    from dagkit_estimators.core.rows import collect
+    from dagkit_estimators.nuisance.crossfit import Folds
+
+    columns, count = collect(rows, rows.map(list)[0]), study.options[LearnerOptions].folds
+    return Folds.of(
+        columns, study.sample.of(study.adjusted), study.treatment, study.outcome, study.cluster, count
+    )
+
+
+def _learner(study: Study, design: Design) -> Learner:
+    from dagkit_estimators.nuisance import learners
+
+    asked, default = study.options[LearnerOptions].learner, learners.Refitted(design)
     if isinstance(asked, str) and asked in LEARNERS:
         return default if asked == "auto" else learners.named(asked, default)
     if found := learners.given(asked if isinstance(asked, tuple | list) else [asked], default):
@@ -105,3 +139,15 @@ def _learner(asked: object, default: learners.Learner) -> learners.Learner:
         f"give {ticked(LEARNERS, last='or')}; or in Python a scikit-learn regressor, "
         "a classifier with `predict_proba`, or one of each",
     )
+
+
+METHOD = Method(
+    "dml",
+    "Machine learning",
+    run,
+    (TermOptions, LearnerOptions),
+    Adjustment,
+    continuous=True,
+    partitions=False,
+    threaded=True,
+)

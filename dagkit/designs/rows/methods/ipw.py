@@ -1,62 +1,92 @@
 """Weighting by the propensity score, with normalised weights."""
 
-from dataclasses import replace
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
-from dagkit.data.refusals import refusing
-from dagkit.designs.rows.comparison import Comparison
-from dagkit.designs.rows.diagnostics import adjusted_estimate
-from dagkit.designs.rows.exhibits import weight_table
-from dagkit.designs.rows.methods.adjustment_options import WeightOptions
-from dagkit.designs.rows.study import Study
+from dagkit.designs.protocol import Method
+from dagkit.designs.rows.options import TermOptions
 from dagkit.findings import Finding
+from dagkit.identify.strategies import Adjustment
+from dagkit.keywords import flag
+from dagkit.options import option
+from dagkit.results.diagnostic import Diagnostic
 from dagkit.results.estimand import Estimand
-from dagkit.results.estimate import Estimate
-from dagkit_estimators.core.rows import Block, Rows
-from dagkit_estimators.effects.tilting import odds, tilt
-from dagkit_estimators.effects.weighting import MEMBER, WEIGHT, Target
+from dagkit.results.estimate import Estimate, Reference
 
-_UNBALANCED = Finding(
-    "poor-overlap",
-    "warning",
-    "no positive weights make the arms alike in every term, so `ipw` corrects what is left by regression",
-    "overlap weights always balance, and give the effect for the rows that could have gone either way",
+if TYPE_CHECKING:
+    from dagkit.designs.rows.study import Study
+    from dagkit_estimators.effects.weighting import Target
+
+_HAJEK = Reference(
+    "Hájek", 1971, "Comment on a paper by D. Basu. In Foundations of Statistical Inference, 236."
+)
+_OVERLAP = Reference(
+    "Li, Morgan and Zaslavsky",
+    2018,
+    "Balancing covariates via propensity score weighting. "
+    "Journal of the American Statistical Association 113(521), 390–400.",
+)
+_TILTING = Reference(
+    "Graham, Pinto and Egel",
+    2012,
+    "Inverse probability tilting for moment condition models with missing data. "
+    "Review of Economic Studies 79(3), 1053–1079.",
 )
 
 
-@refusing()
-def run(study: Study) -> Estimate:
-    comparison, overlap = study.comparison, study.options[WeightOptions].weights == "overlap"
-    target: Target = "overlap" if overlap else comparison.target
-    rows, corrected = comparison.weighted(target), False
-    if study.textbook or overlap:
-        weighting = replace(comparison.weighting(None), score=(comparison.score, target))
-    else:
-        # Under exact balance the outcome model cancels from the estimate, and serves only the variance.
-        weighting, balanced = comparison.weighting("linear"), _balanced(comparison, rows)
-        rows, corrected = balanced or rows, balanced is None
-    return adjusted_estimate(
-        study,
-        "ipw",
-        weighting.solve(rows).contrast(rows, study.cluster, textbook=study.textbook),
-        rows,
-        corrected=corrected,
-        estimand=Estimand("overlap") if overlap else None,
-        details={"residualised": corrected},
-        findings=(_UNBALANCED,) * corrected,
-        tables={"weights": partial(weight_table, study.treatment, rows)},
+@dataclass(frozen=True)
+class WeightOptions:
+    weights: str = option(
+        "inverse",
+        str,
+        "Weight by the inverse of the score, or towards the rows that could have been in either arm.",
+        choices=("inverse", "overlap"),
     )
 
 
-def _balanced(comparison: Comparison, rows: Rows) -> Rows | None:
-    """Weights that balance exactly: a row stands for itself, if in the target, and for its odds."""
-    score, parts = comparison.score, []
-    for arm in comparison.seeking:
-        if (coefficients := tilt(rows, score, 1 - arm)) is None:
-            return None
-        parts.append(partial(odds, score, 1 - arm, coefficients))
+@dataclass(frozen=True)
+class Weighted(Diagnostic):
+    residualised: bool
 
-    def weigh(block: Block) -> Block:
-        return {**block, WEIGHT: block[MEMBER] + sum(part(block) for part in parts)}
 
-    return rows.transform(weigh)
+def run(study: Study) -> Estimate:
+    from dagkit.designs.rows.exhibits import weight_table
+    from dagkit.designs.rows.two_arms import adjusted_estimate
+    from dagkit_estimators.effects.tilting import balanced
+
+    comparison, overlap = study.comparison.unshrunk, study.options[WeightOptions].weights == "overlap"
+    target: Target = "overlap" if overlap else comparison.target
+    rows, corrected, findings = comparison.weighted(target), False, []
+    if overlap or not study.conventions.stable_weights:
+        weighting = replace(comparison.weighting(None), score=(comparison.score, target))
+        how, source = ("overlap weights", _OVERLAP) if overlap else ("inverse probability weights", _HAJEK)
+    else:
+        # Under exact balance the outcome model cancels from the estimate, and serves only the variance.
+        weighting, tilted = (
+            comparison.weighting("linear"),
+            balanced(rows, comparison.score, comparison.seeking),
+        )
+        how, source = "weights that balance the controls and their clearest shapes exactly", _TILTING
+        rows, corrected = tilted or rows, tilted is None
+    if corrected:
+        how, source = "inverse probability weights, corrected by regression", _HAJEK
+        message = "no positive weights make the arms alike in every term, so regression corrects what is left"
+        advice = (
+            f"{flag('weights', 'overlap')} always balances, "
+            "and is about the rows that could have gone either way"
+        )
+        findings.append(Finding("poor-overlap", "warning", message, advice))
+    contrast = weighting.solve(rows).contrast(rows, study.cluster, leverage=study.conventions.small_sample)
+    estimate = adjusted_estimate(
+        study, contrast, rows, corrected=corrected, target=Estimand("overlap") if overlap else None
+    )
+    estimate = estimate.having(
+        Weighted(corrected), *findings, weights=partial(weight_table, study.treatment, rows)
+    )
+    return study.described(estimate, how, source)
+
+
+METHOD = Method("ipw", "Weighting", run, (TermOptions, WeightOptions), Adjustment)

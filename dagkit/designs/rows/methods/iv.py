@@ -1,120 +1,199 @@
 """Instrumental variables: the effect on those whom the instruments move."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from dagkit.data.refusals import refusing
-from dagkit.designs.rows.comparison import WORKED_EXAMPLE
-from dagkit.designs.rows.diagnostics import few_clusters
-from dagkit.designs.rows.independence import TRIVIAL, Tested, examine_all
-from dagkit.designs.rows.methods.other_options import InstrumentOptions
-from dagkit.designs.rows.study import Study
+from dagkit.designs.protocol import Method
+from dagkit.designs.rows.diagnostics import (
+    Compliance,
+    FirstStage,
+    Stage,
+)
+from dagkit.designs.rows.options import InstrumentOptions, TermOptions
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, Severity, ticked
 from dagkit.graph.names import spell
 from dagkit.identify.strategies import Instruments
+from dagkit.keywords import flag
+from dagkit.results.diagnostic import Diagnostic
 from dagkit.results.estimand import Estimand
-from dagkit.results.estimate import Estimate
-from dagkit_estimators.core.features import indicators, keyed, with_terms
-from dagkit_estimators.core.glm import Response
-from dagkit_estimators.core.terms import Term
-from dagkit_estimators.core.variance import interval
-from dagkit_estimators.effects.anderson_rubin import Intervals
-from dagkit_estimators.effects.instrumental import Idle, Instrumented, instrumented
+from dagkit.results.estimate import Estimate, Reference
+
+if TYPE_CHECKING:
+    from dagkit.designs.rows.independence import Tested
+    from dagkit.designs.rows.study import Study
+    from dagkit_estimators.core.design import Design
+    from dagkit_estimators.core.terms import Term
+    from dagkit_estimators.effects.anderson_rubin import Intervals
+    from dagkit_estimators.effects.instrumental import Classical, Instrumented, Overidentification
 
 # From this F up, one instrument's usual interval covers 95% (Lee, McCrary, Moreira and Porter 2022).
 STRONG = 104.7
+# Under this effective F, 2SLS may have over a tenth of its worst bias (Montiel Olea and Pflueger 2013).
+WEAK = 23.1
 MOST_INSTRUMENTS = 100  # columns, counting each level of a category
-_FEWEST_ROWS = 10  # a rarer level's robust variance is mostly noise, so such levels are pooled
-_SHAPED = 8  # instruments for which the controls' terms are selected
+_POOLED_FROM = 100  # rows
+_SHAPED = 8  # instruments for which the controls' terms are learned
 _DISAGREE = 0.01
 _IRRECONCILABLE = 0.001
+_IMBENS = Reference(
+    "Imbens and Angrist",
+    1994,
+    "Identification and estimation of local average treatment effects. Econometrica 62(2), 467–475.",
+)
+_ANDERSON = Reference(
+    "Anderson and Rubin",
+    1949,
+    "Estimation of the parameters of a single equation in a complete system of stochastic equations. "
+    "Annals of Mathematical Statistics 20(1), 46–63.",
+)
+_COMBINED = (
+    "The instruments are strong enough for dagkit to take their fitted "
+    "first stage as one instrument in that set."
+)
 
 
-@refusing()
+@dataclass(frozen=True)
+class Inference(Diagnostic):
+    estimator: str
+    kappa: float
+    intervals: Intervals
+    anderson_rubin: Intervals
+    overidentification: Overidentification | None
+    classical: Classical | None
+
+
 def run(study: Study) -> Estimate:
-    plan, options = study.strategy, study.options[InstrumentOptions]
+    from dagkit.designs.rows.independence import TRIVIAL, examine_all
+    from dagkit_estimators.core.features import with_terms
+
+    plan = study.strategy
     assert isinstance(plan, Instruments)
-    names = plan.names
-    columns = _columns(study, names)
+    columns = _columns(study, plan.names)
     study = replace(study, sample=replace(study.sample, rows=with_terms(study.rows, columns)))
+    fit, design = _fit(study, plan, columns)
+    required = tuple(node for node in plan.given if node not in plan.precision)
+    claims = [
+        (name, node, required)
+        for name in plan.names
+        for node in plan.balanced
+        if study.sample.variables.get(node)
+    ]
+    # The bias from an imbalance is divided by the first stage, so a weaker instrument is allowed less.
+    balance = examine_all(
+        study.sample, claims, TRIVIAL * fit.stages.correlation, None if plan.precision else design
+    )
+    # A control that goes with the instrument would change the answer, which only the graph may ask for.
+    if tied := {test.y for test in balance if test.failed}.intersection(plan.precision):
+        plan = replace(plan, given=tuple(node for node in plan.given if node not in tied))
+        study = replace(study, strategy=plan)
+        fit, design = _fit(study, plan, columns)
+    return _estimate(study, plan, fit, design, columns, balance)
+
+
+def _fit(study: Study, plan: Instruments, columns: Mapping[str, Term]) -> tuple[Instrumented, Design]:
+    from dagkit_estimators.core.glm import Response
+    from dagkit_estimators.effects.instrumental import Idle, instrumented
+
+    treatment, outcome, liml = study.treatment, study.outcome, study.options[InstrumentOptions].liml
     # Two-stage least squares needs each mean to be linear in the terms, also for a yes/no column.
-    responses = [study.outcome, *list(columns)[:_SHAPED], study.treatment]
-    design = study.design_for(plan.given, [Response(name) for name in responses])
+    design = study.design_for(
+        plan.given, [Response(name) for name in (outcome, *list(columns)[:_SHAPED], treatment)]
+    )
     try:
         fit = instrumented(
             study.rows,
             design,
             list(columns),
-            study.treatment,
-            study.outcome,
+            treatment,
+            outcome,
             study.cluster,
-            options.liml,
-            study.textbook,
+            liml,
+            study.conventions.small_sample,
         )
     except Idle as idle:
         held = f" once {ticked(plan.given)} {'is' if len(plan.given) == 1 else 'are'} held fixed"
-        message = f"{_subject(names)} {idle.reason}{held if plan.given else ''}"
-        raise Refusal.of(idle.code, message, idle.advice, nodes=names) from None
+        message = f"{_subject(plan.names)} {idle.reason}{held if plan.given else ''}"
+        raise Refusal.of(idle.code, message, idle.advice, nodes=plan.names) from None
+    _require_spread(study, plan.names, fit.dof)
+    return fit, design
 
-    _require_spread(study, names, fit.dof)
-    weak = fit.first_stage_f < STRONG
-    robust_set = fit.anderson_rubin(large_sample=study.textbook and not study.cluster)
-    intervals = robust_set if weak else (interval(fit.effect, fit.se, fit.dof),)
+
+def _estimate(
+    study: Study,
+    plan: Instruments,
+    fit: Instrumented,
+    design: Design,
+    columns: Mapping[str, Term],
+    balance: Sequence[Tested],
+) -> Estimate:
+    from dagkit.designs.rows.shapes import shapes
+    from dagkit_estimators.core.variance import Effect
+
+    names, treatment, outcome = plan.names, study.treatment, study.outcome
+    liml, small_sample = study.options[InstrumentOptions].liml, study.conventions.small_sample
+    count, strength, large_sample = len(fit.kept), fit.effective_f, not (small_sample or study.cluster)
+    # With k instruments, 2SLS is biased by up to (k - 2) / √(k F) standard errors. Keep that under a third.
+    needed = max(WEAK, 10 * (count - 2) ** 2 / count)
+    weak, usual, robust_set = (
+        strength < needed,
+        strength >= max(STRONG, needed),
+        fit.anderson_rubin(large_sample),
+    )
+    target = Estimand("compliers", scale="slope" if study.continuous else "difference")
+    estimate = study.estimate(target, Effect(fit.effect, fit.se, fit.dof))
+    intervals = (
+        estimate.intervals
+        if usual
+        else robust_set
+        if weak
+        else fit.anderson_rubin(large_sample, combined=True)
+    )
     agreement = fit.overidentification()
     # Valid instruments leave the set empty a few times in a hundred. Then judge each effect against the best.
-    if not intervals and agreement and agreement["hansen_p"] >= _IRRECONCILABLE:
-        intervals = fit.anderson_rubin(allowance=agreement["hansen_j"])
+    if not intervals and agreement and agreement.hansen_p >= _IRRECONCILABLE:
+        intervals = fit.anderson_rubin(allowance=agreement.hansen_j)
     if not intervals:
         raise Refusal(_disagreement(study, names, "no effect fits them all", "error"))
-    loaded = [node for node in plan.balanced if study.sample.variables.get(node)]
-    claims = [(name, node, plan.given) for name in names for node in loaded]
-    # The bias from an imbalance is divided by the first stage, so a weaker instrument is allowed less.
-    balance = examine_all(study.sample, claims, TRIVIAL * fit.stages.correlation, design)
-
-    findings = [*_imbalances(names, balance), *few_clusters(study, fit.dof)]
+    findings = list(_imbalances(names, balance))
     if weak:
-        findings.append(
-            _weakness(study, names, fit.first_stage_f, intervals, len(fit.kept) > 2 and not options.liml)
+        findings.append(_weakness(study, names, strength, needed, intervals, count > 2 and not liml))
+    if agreement and (agreement.hansen_p < _DISAGREE or (weak and not robust_set)):
+        findings.append(_disagreement(study, names, f"Hansen's J is {agreement.hansen_j:,.1f}", "warning"))
+    stages, shares = _stages(fit, columns), _shares(study, names, fit)
+    classical = None if study.cluster else fit.classical()
+    estimate = replace(estimate, low=intervals[0][0], high=intervals[-1][1], pieces=intervals).having(
+        FirstStage(names, fit.first_stage_f, strength, weak, stages, shares, tuple(balance)),
+        Inference("liml" if liml else "2sls", fit.kappa, intervals, robust_set, agreement, classical),
+        shapes(design.clear),
+        *findings,
+    )
+    how = (
+        f"{'limited-information maximum likelihood' if liml else 'two-stage least squares'} "
+        f"with {_subject(names)}"
+    )
+    given = f", given {ticked(plan.given)}" if plan.given else ""
+    return study.described(
+        estimate,
+        how + ", whose interval is the robust Anderson-Rubin set" * (not usual),
+        *[_IMBENS] + [_ANDERSON] * (liml or not usual),
+        own=[_COMBINED] * (count > 1 and not (usual or weak)),
+        premise=(
+            f"{ticked(names)} must be as good as random{given}, "
+            f"reach `{outcome}` only through `{treatment}`, "
         )
-    if agreement and (agreement["hansen_p"] < _DISAGREE or (weak and not robust_set)):
-        findings.append(_disagreement(study, names, f"Hansen's J is {agreement['hansen_j']:,.1f}", "warning"))
-    details = {
-        "instruments": list(names),
-        "estimator": "liml" if options.liml else "2sls",
-        "first_stage_f": fit.first_stage_f,
-        **_stages(fit, columns),
-        "shares": _shares(study, names, fit),
-        "weak": weak,
-        "intervals": [list(ends) for ends in intervals],
-        "anderson_rubin": [list(ends) for ends in robust_set],
-        "overidentification": agreement,
-        "instrument_balance": [test.to_dict() for test in balance],
-        "terms": [str(term) for term in design.added],
-        "kappa": fit.kappa,
-        "classical": None if study.cluster else fit.classical(),
-    }
-    low, high = intervals[0][0], intervals[-1][1]
-    return Estimate(
-        "iv",
-        Estimand("compliers", scale="slope" if study.graded else "difference"),
-        fit.effect,
-        fit.se,
-        low,
-        high,
-        plan.given,
-        details=details,
-        findings=(*findings,),
-        pieces=intervals,
+        "and push nobody the opposite way",
     )
 
 
 def _columns(study: Study, names: Sequence[str]) -> dict[str, Term]:
-    fewest = 1 if study.textbook or study.sample.used < 10 * _FEWEST_ROWS else _FEWEST_ROWS
+    from dagkit_estimators.core.features import indicators, keyed
+
+    fewest = study.conventions.fewest_in_level if study.sample.used >= _POOLED_FROM else 1
     terms = [
         term
         for variable in study.sample.of(names)
@@ -132,6 +211,8 @@ def _columns(study: Study, names: Sequence[str]) -> dict[str, Term]:
 
 def _require_spread(study: Study, names: tuple[str, ...], dof: float) -> None:
     """A row or cluster that alone has the nudge is fitted exactly, and its noise goes uncounted."""
+    from dagkit.designs.rows.comparison import WORKED_EXAMPLE
+
     if dof < 1.5 if study.cluster else dof < 3 and study.sample.used > WORKED_EXAMPLE:
         units = "clusters" if study.cluster else "rows"
         message = f"nearly all the variation in {_subject(names)} lies in a handful of {units}"
@@ -139,45 +220,39 @@ def _require_spread(study: Study, names: tuple[str, ...], dof: float) -> None:
         raise Refusal.of(f"few-{units}", message, advice, nodes=names)
 
 
-def _stages(fit: Instrumented, columns: Mapping[str, Term]) -> dict[str, Any]:
-    """Each instrument's pull on the treatment and on the outcome; a lone one's also as plain numbers."""
-    reduced, first = fit.stages.reduced.tolist(), fit.stages.first.tolist()
-    reduced_se, first_se = np.sqrt(np.diag(fit.covariance).clip(0)).reshape(2, -1).tolist()
-    keys = ("instrument", "first_stage", "first_stage_se", "reduced_form", "reduced_form_se")
+def _stages(fit: Instrumented, columns: Mapping[str, Term]) -> tuple[Stage, ...]:
+    reduced_se, first_se = (fit.covariance.diagonal().clip(0) ** 0.5).reshape(2, -1).tolist()
     labels = [str(columns[key]) for key in fit.kept]
-    each = zip(labels, first, first_se, reduced, reduced_se, strict=True)
-    return {
-        "first_stage": first[0] if len(first) == 1 else None,
-        "reduced_form": reduced[0] if len(first) == 1 else None,
-        "stages": [dict(zip(keys, values, strict=True)) for values in each],
-    }
+    return tuple(
+        map(Stage, labels, fit.stages.first.tolist(), first_se, fit.stages.reduced.tolist(), reduced_se)
+    )
 
 
-def _shares(study: Study, names: Sequence[str], fit: Instrumented) -> dict[str, float] | None:
-    """Who follows a yes/no instrument, supposing that nobody does the opposite of what it suggests."""
+def _shares(study: Study, names: Sequence[str], fit: Instrumented) -> Compliance | None:
+    from dagkit_estimators.effects.instrumental import compliance
+
     codings = [study.sample.codings.get(node) for node in (*names, study.treatment)]
     if len(names) > 1 or not all(coding and coding.kind == "binary" for coding in codings):
         return None
-    (nudged, _, treated), shift = fit.means.tolist(), float(fit.stages.first[0])
-    ends = np.clip([treated - shift * nudged, treated + shift * (1 - nudged)], 0, 1)
-    least, most = sorted(ends.tolist())
-    return {"compliers": most - least, "always_takers": least, "never_takers": 1 - most}
+    return Compliance(*compliance(study.rows, fit, study.treatment))
 
 
 def _subject(names: Sequence[str]) -> str:
     return f"the instrument {ticked(names)}" if len(names) == 1 else f"the set of instruments {ticked(names)}"
 
 
-def _weakness(study: Study, names: tuple[str, ...], strength: float, found: Intervals, many: bool) -> Finding:
+def _weakness(
+    study: Study, names: tuple[str, ...], strength: float, needed: float, found: Intervals, many: bool
+) -> Finding:
     message = (
         f"{_subject(names)} moves `{study.treatment}` too little for the usual interval "
-        f"(first-stage F {strength:.1f}, below {STRONG:.0f}), so this is the Anderson-Rubin set"
+        f"(effective F {strength:.1f}, below {needed:.0f}), so this is the Anderson-Rubin set"
     )
     if math.isinf(found[0][0]) or math.isinf(found[-1][1]):
         message += ", and these rows put no bound on the effect"
     advice = "go by the interval rather than the estimate; more rows or a stronger instrument would narrow it"
     if many:
-        advice += "; with many weak instruments, `--liml` is less biased"
+        advice += f"; with many weak instruments, {flag('liml', True)} is less biased"
     return Finding("weak-instrument", "warning", message, advice, names)
 
 
@@ -187,7 +262,9 @@ def _disagreement(study: Study, names: tuple[str, ...], evidence: str, severity:
         f"the instruments {ticked(names)}" if several else f"the values of the instrument {ticked(names)}"
     )
     advice = f"one may reach `{study.outcome}` by another path, or they move different people; "
-    advice += f"try each alone, as in `--instruments {names[0]}`" if several else "try two values at a time"
+    advice += (
+        f"try each alone, as in {flag('instruments', names[:1])}" if several else "try two values at a time"
+    )
     message = f"{subject} point to different effects of `{study.treatment}` ({evidence})"
     return Finding("instruments-disagree", severity, message, advice, names)
 
@@ -206,3 +283,8 @@ def _imbalances(names: Sequence[str], balance: Sequence[Tested]) -> Iterator[Fin
                 "to control for it; if you cannot say why they are related, do not rely on this estimate",
                 (name, *others),
             )
+
+
+METHOD = Method(
+    "iv", "Instrument", run, (TermOptions, InstrumentOptions), Instruments, continuous=True, default="lead"
+)

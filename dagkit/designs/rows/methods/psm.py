@@ -1,83 +1,142 @@
 """Matching: each row in the target is compared with its nearest rows in the other arm."""
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from dagkit.data.refusals import refusing
-from dagkit.designs.rows import exhibits
-from dagkit.designs.rows.comparison import WORDS
-from dagkit.designs.rows.diagnostics import adjusted_estimate, whom
-from dagkit.designs.rows.methods.adjustment_options import MatchingOptions, ResidualOptions
-from dagkit.designs.rows.study import Study
+from dagkit.designs.protocol import Method
+from dagkit.designs.rows.diagnostics import (
+    ByArm,
+)
+from dagkit.designs.rows.options import ResidualOptions, TermOptions
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, did_you_mean, ticked
-from dagkit.results.estimate import Estimate
-from dagkit_estimators.core.design import evaluate
-from dagkit_estimators.core.rows import Array, Block, MemoryRows, collect
-from dagkit_estimators.effects.matching import Matching
-from dagkit_estimators.effects.pairing import Pairing
-from dagkit_estimators.effects.sites import Line, Sites
-from dagkit_estimators.effects.weighting import MEMBER, SCORE, WEIGHT, Weighting
+from dagkit.identify.strategies import Adjustment
+from dagkit.keywords import flag
+from dagkit.options import option
+from dagkit.results.diagnostic import Diagnostic
+from dagkit.results.estimate import Estimate, Reference
+
+if TYPE_CHECKING:
+    from dagkit.designs.rows.study import Study
+    from dagkit_estimators.core.rows import Array, Block
+    from dagkit_estimators.effects.matching import Matching
+    from dagkit_estimators.effects.pairing import Pairing
+    from dagkit_estimators.effects.sites import Sites
 
 MAX_MAHALANOBIS_COLUMNS = 50
 MOST_COLLECTED = 100_000_000  # rows of a table in partitions
 
 
-@refusing()
+_NEAR = 0.25  # standard deviations of the score, within which a row takes further matches unasked
+_ABADIE = Reference(
+    "Abadie and Imbens",
+    2006,
+    "Large sample properties of matching estimators for average treatment effects. "
+    "Econometrica 74(1), 235–267.",
+)
+_CORRECTED = Reference(
+    "Abadie and Imbens",
+    2011,
+    "Bias-corrected matching estimators for average treatment effects. "
+    "Journal of Business & Economic Statistics 29(1), 1–11.",
+)
+_SPIESS = Reference(
+    "Abadie and Spiess",
+    2022,
+    "Robust post-matching inference. Journal of the American Statistical Association 117(538), 983–995.",
+)
+_SANDWICH = (
+    "The interval of `psm` is from a sandwich variance that holds the matches fixed, "
+    "and not the published one."
+)
+
+
+@dataclass(frozen=True)
+class MatchingOptions:
+    neighbours: int | None = option(
+        None,
+        int,
+        "How many rows to match to each row. By default the nearest, and up to three more that are close.",
+        low=1,
+        high=100,
+    )
+    caliper: float | None = option(
+        None, float, "The widest gap within a match, in standard deviations of the score's logit.", low=0
+    )
+    replace: bool = option(True, bool, "Let a row serve in several matches.")
+    exact: tuple[str, ...] = option((), tuple, "Match only rows that agree on these variables.")
+    distance: str = option("score", str, "What makes two rows near.", choices=("score", "mahalanobis"))
+
+
+@dataclass(frozen=True)
+class Matched(Diagnostic):
+    matched: ByArm[int]
+    unmatched: int
+    short: int  # rows with fewer matches than were asked for
+    pairs: int
+    residualised: bool
+
+
 def run(study: Study) -> Estimate:
-    options = study.options[MatchingOptions]
-    residualise = study.options[ResidualOptions].residualise is not False
+    import numpy as np
+
+    from dagkit.designs.rows import exhibits
+    from dagkit.designs.rows.two_arms import adjusted_estimate
+    from dagkit_estimators.core.rows import collect
+    from dagkit_estimators.effects.weighting import MEMBER, WEIGHT
+
+    options, residualise = (
+        study.options[MatchingOptions],
+        study.options[ResidualOptions].residualise is not False,
+    )
     _check(study, options)
-    comparison = study.comparison
+    comparison, small_sample = study.comparison, study.conventions.small_sample
     weighting = comparison.weighting(comparison.family if residualise else None)
+    residuals = partial(weighting.residuals, comparison.rows)
     treated = np.concatenate(comparison.rows.map(partial(_treated, study.treatment)))
-    matching = _match(study, options, weighting, treated)
+    matching, how = _match(study, options, residuals, treated)
 
     members = matching.found > 0
     if members.sum() < 2:
         message = f"fewer than two rows of `{study.treatment}` have a match within these limits"
-        advice = "widen `caliper`, or shorten `exact`"
+        advice = f"widen {flag('caliper')}, or shorten {flag('exact')}"
         raise Refusal.of("poor-overlap", message, advice, nodes=(study.treatment, *options.exact))
     weights = members + matching.uses
     rows = comparison.rows.attach({WEIGHT: weights, MEMBER: members})
     # The published variances take no account of clusters, nor of the error in an outcome model.
-    if study.cluster or (residualise and not (study.textbook and options.replace)):
-        contrast = weighting.solve(rows).contrast(rows, study.cluster, textbook=study.textbook)
+    if sandwich := bool(study.cluster) or (residualise and (small_sample or not options.replace)):
+        contrast = weighting.solve(rows).contrast(rows, study.cluster, leverage=small_sample)
     else:
-        outcomes = collect(rows, [study.outcome])[study.outcome]
-        contrast = matching.contrast(outcomes, partial(_residuals, study, weighting))
+        contrast = matching.contrast(collect(rows, [study.outcome])[study.outcome], residuals)
 
-    target = sum(comparison.arms.counts[arm] for arm in comparison.seeking)
-    unmatched, short = (
-        target - int(members.sum()),
-        int((members & (matching.found < options.neighbours)).sum()),
+    target, used = sum(comparison.arms.counts[arm] for arm in comparison.seeking), weights > 0
+    counts = Matched(
+        ByArm(int((used & ~treated).sum()), int((used & treated).sum())),
+        unmatched=target - int(members.sum()),
+        short=int((members & (matching.found < (options.neighbours or 1))).sum()),
+        pairs=round(matching.found.sum()),
+        residualised=residualise,
     )
-    used, pairs = weights > 0, round(matching.found.sum())
-    nodes = (study.treatment, study.outcome, *study.adjusted)
-    return adjusted_estimate(
-        study,
-        "psm",
-        contrast,
-        rows,
-        corrected=residualise,
-        estimand=whom(study, unmatched),
-        details={
-            "matched": dict(zip(WORDS, ((used & ~treated).sum(), (used & treated).sum()), strict=True)),
-            "unmatched": unmatched,
-            "short": short,
-            "pairs": pairs,
-            "residualised": residualise,
-        },
-        findings=tuple(_shortfall(study, options, target, unmatched, short)),
-        tables={
-            "scores": partial(exhibits.score_table, study.treatment, rows),
-            "weights": partial(exhibits.weight_table, study.treatment, rows),
-            "pairs": partial(exhibits.pair_table, study.treatment, rows, pairs, matching.pairs),
-            "matched": partial(exhibits.matched_table, study.sample, nodes, rows),
-        },
+    estimate = adjusted_estimate(
+        study, contrast, rows, corrected=residualise, target=study.target(counts.unmatched)
     )
+    estimate = estimate.having(
+        counts,
+        *_shortfall(study, options, target, counts),
+        scores=partial(exhibits.score_table, study.treatment, rows),
+        weights=partial(exhibits.weight_table, study.treatment, rows),
+        pairs=partial(exhibits.pair_table, study.treatment, rows, counts.pairs, matching.pairs),
+        matched=partial(
+            exhibits.matched_table, study.sample, (study.treatment, study.outcome, *study.adjusted), rows
+        ),
+    )
+    how += ", and correcting the remaining differences by regression" * residualise
+    source = _CORRECTED if residualise else _ABADIE if options.replace else _SPIESS
+    return study.described(estimate, how, source, own=[_SANDWICH] * sandwich)
 
 
 def _treated(treatment: str, block: Block) -> Array:
@@ -85,34 +144,47 @@ def _treated(treatment: str, block: Block) -> Array:
 
 
 def _match(
-    study: Study, options: MatchingOptions, weighting: Weighting, treated: Array
-) -> Matching | Pairing:
-    group, seeking = _groups(study, options), study.comparison.seeking
+    study: Study, options: MatchingOptions, residuals: Callable[[int], Array], treated: Array
+) -> tuple[Matching | Pairing, str]:
+    """The matches, and how they were made in words."""
+    import numpy as np
+
+    from dagkit_estimators.core.rows import collect
+    from dagkit_estimators.effects.matching import Matching
+    from dagkit_estimators.effects.pairing import Pairing
+    from dagkit_estimators.effects.sites import Line
+    from dagkit_estimators.effects.weighting import SCORE
+
+    group, seeking, count = _groups(study, options), study.comparison.seeking, options.neighbours or 1
     caliper = np.inf if options.caliper is None else options.caliper
+    how = f"matching each row to its nearest {'neighbour' if count == 1 else f'{count} neighbours'}"
+    limits = f", with{'' if options.replace else 'out'} replacement"
+    limits += f", within a caliper of {caliper:g}" * (
+        caliper < np.inf
+    ) + f", exactly on {ticked(options.exact)}" * bool(options.exact)
     if options.distance == "mahalanobis":
-        return Matching.of(_space(study, treated, group), treated, seeking, options.neighbours, caliper)
+        matching = Matching.of(_space(study, treated, group), treated, seeking, count, caliper)
+        return matching, f"{how} in Mahalanobis distance{limits}"
     score = collect(study.comparison.rows, [SCORE])[SCORE]
     if options.caliper is not None:
         score = np.log(score / (1 - score))  # the scale that a caliper is stated on (Austin 2011)
-        caliper *= float(score.std(ddof=1))
-    line = Line.of(score, group)
+    line, sd, near = Line.of(score, group), float(score.std(ddof=1)), np.inf
+    caliper *= sd if options.caliper is not None else 1
+    if options.replace and not options.neighbours and study.conventions.neighbours > 1:
+        count, near = study.conventions.neighbours, _NEAR * sd
+        how += f" (and up to {count - 1} more within {_NEAR} standard deviations)"
+    how += f" on a propensity score fitted without the outcome{limits}"
     if options.replace:
-        return Matching.of(line, treated, seeking, options.neighbours, caliper)
-    return Pairing.of(line, treated, _residuals(study, weighting, 0), options.neighbours, caliper)
-
-
-def _residuals(study: Study, weighting: Weighting, arm: int) -> Array:
-    """Every row's outcome, less what that arm's model predicts for it."""
-    model = weighting.models[arm]
-
-    def residuals(block: Block) -> Array:
-        return block[weighting.outcome] - (model.predict(block) if model else weighting.origin)
-
-    return np.concatenate(study.comparison.rows.map(residuals))
+        return Matching.of(line, treated, seeking, count, caliper, near), how
+    return Pairing.of(line, treated, residuals(0), count, caliper), how
 
 
 def _groups(study: Study, options: MatchingOptions) -> Array | None:
     """A code for each combination of the variables to match exactly on."""
+    import numpy as np
+
+    from dagkit_estimators.core.rows import collect
+
     group = None
     for variable in study.sample.of(options.exact):
         column = collect(study.comparison.rows, [variable.name])[variable.name]
@@ -122,10 +194,12 @@ def _groups(study: Study, options: MatchingOptions) -> Array | None:
 
 
 def _space(study: Study, treated: Array, group: Array | None) -> Sites:
+    import numpy as np
+
+    from dagkit_estimators.core.design import evaluate
     from dagkit_estimators.effects.mahalanobis import Space
 
-    design = study.comparison.design
-    columns = [column for column in design.columns if column not in design.added]
+    columns = study.comparison.plain.columns
     if len(columns) > MAX_MAHALANOBIS_COLUMNS:
         message = (
             f"{ticked(study.adjusted)} make {len(columns):,} columns, "
@@ -142,10 +216,10 @@ def _check(study: Study, options: MatchingOptions) -> None:
                 did_you_mean(name, study.adjusted) or "add it with `adjust:`, which checks that it is safe"
             )
             raise InputError.of("bad-option", f"`exact` names `{name}`, which is not adjusted for", advice)
-    if options.distance == "mahalanobis" and not isinstance(study.rows, MemoryRows):
+    if options.distance == "mahalanobis" and study.partitioned:
         message = "Mahalanobis matching needs whole columns in one place, and this table is in partitions"
         raise Refusal.of("too-large", message, "match on the score, or pass a pandas frame")
-    if not isinstance(study.rows, MemoryRows) and study.sample.used > MOST_COLLECTED:
+    if study.partitioned and study.sample.used > MOST_COLLECTED:
         message = (
             "matching brings about 150 bytes a row to this process; "
             f"the table has {study.sample.used:,} rows, and the limit is {MOST_COLLECTED:,}"
@@ -157,9 +231,8 @@ def _check(study: Study, options: MatchingOptions) -> None:
         raise InputError.of("bad-option", message, "match with replacement")
 
 
-def _shortfall(
-    study: Study, options: MatchingOptions, target: int, unmatched: int, short: int
-) -> Iterator[Finding]:
+def _shortfall(study: Study, options: MatchingOptions, target: int, counts: Matched) -> Iterator[Finding]:
+    unmatched, short = counts.unmatched, counts.short
     rows = "treated rows" if study.comparison.target == "att" else "rows"
     seen = "the table `pairs` shows who was matched to whom"
     if unmatched:
@@ -170,3 +243,8 @@ def _shortfall(
             f"{short:,} of {target:,} {rows} found fewer than the {options.neighbours} matches asked for"
         )
         yield Finding("unmatched", "warning", message, seen)
+
+
+METHOD = Method(
+    "psm", "Matching", run, (TermOptions, MatchingOptions, ResidualOptions), Adjustment, default="cross-check"
+)

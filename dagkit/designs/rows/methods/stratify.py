@@ -1,50 +1,67 @@
-"""Comparison within bands of the propensity score."""
+"""Comparison within strata of the propensity score."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
-from dagkit.data.refusals import refusing
-from dagkit.designs.rows.diagnostics import adjusted_estimate
-from dagkit.designs.rows.exhibits import weight_table
-from dagkit.designs.rows.methods.adjustment_options import ResidualOptions, StrataOptions
-from dagkit.designs.rows.study import Study
-from dagkit.results.diagnostic import plain
-from dagkit.results.estimate import Builder, Estimate
-from dagkit_estimators.effects.strata import Strata
+from dagkit.designs.protocol import Method
+from dagkit.designs.rows.options import ResidualOptions, TermOptions
+from dagkit.identify.strategies import Adjustment
+from dagkit.options import option
+from dagkit.results.diagnostic import Diagnostic
+from dagkit.results.estimate import Estimate, Reference
+
+if TYPE_CHECKING:
+    from dagkit.designs.rows.study import Study
+
+_ROSENBAUM = Reference(
+    "Rosenbaum and Rubin",
+    1984,
+    "Reducing bias in observational studies using subclassification on the propensity score. "
+    "Journal of the American Statistical Association 79(387), 516–524.",
+)
+_CORRECTED = "dagkit corrects by regression for the differences that remain within the bands of `stratify`."
 
 
-@refusing()
+@dataclass(frozen=True)
+class StrataOptions:
+    strata: int = option(5, int, "How many bands to cut the score into.", low=2, high=100)
+
+
+@dataclass(frozen=True)
+class Stratified(Diagnostic):
+    strata: tuple[Mapping[str, float], ...]  # a line of the table for each
+    residualised: bool
+
+
 def run(study: Study) -> Estimate:
+    from dagkit.designs.rows.exhibits import strata_table, weight_table
+    from dagkit.designs.rows.two_arms import adjusted_estimate
+    from dagkit_estimators.effects.strata import Strata
+
     comparison, asked = study.comparison, study.options[ResidualOptions].residualise
-    # Five bands leave about a tenth of the bias (Cochran 1968), which a large table shows up.
-    residualise = not study.textbook if asked is None else asked
+    # Five strata leave about a tenth of the bias (Cochran 1968), which a large table shows up.
+    residualise = study.conventions.correct_strata if asked is None else asked
     weighting = comparison.weighting(comparison.family if residualise else None)
     rows, bands = comparison.weighted(comparison.target), study.options[StrataOptions].strata
     strata = Strata.of(rows, study.treatment, study.outcome, weighting.origin, bands)
-    rows = rows.transform(strata.weigh)
+    rows, lines = rows.transform(strata.weigh), strata_table(strata)
     if residualise or study.cluster:
-        contrast = weighting.solve(rows).contrast(rows, study.cluster, textbook=study.textbook)
+        contrast = weighting.solve(rows).contrast(
+            rows, study.cluster, leverage=study.conventions.small_sample
+        )
     else:
         contrast = strata.contrast()
-    records = plain(
-        [
-            {
-                "from": strata.edges[band],
-                "to": strata.edges[band + 1],
-                "treated": round(counts[1]),
-                "controls": round(counts[0]),
-                "treated_mean": means[1],
-                "control_mean": means[0],
-                "difference": means[1] - means[0],
-                "share": strata.shares[band],
-            }
-            for band, (counts, means) in enumerate(zip(strata.counts, strata.means, strict=True))
-        ]
+    estimate = adjusted_estimate(study, contrast, rows, corrected=residualise).having(
+        Stratified(lines, residualise),
+        strata=partial(list, lines),
+        weights=partial(weight_table, study.treatment, rows),
     )
-    tables: dict[str, Builder] = {
-        "strata": partial(list, records),
-        "weights": partial(weight_table, study.treatment, rows),
-    }
-    details = {"strata": records, "residualised": residualise}
-    return adjusted_estimate(
-        study, "stratify", contrast, rows, corrected=residualise, details=details, tables=tables
-    )
+    how = f"comparing the arms within {len(lines)} bands of the propensity score"
+    return study.described(estimate, how, _ROSENBAUM, own=[_CORRECTED] * residualise)
+
+
+METHOD = Method("stratify", "Score bands", run, (TermOptions, StrataOptions, ResidualOptions), Adjustment)

@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 from dagkit.designs.rows.comparison import WORDS
-from dagkit.designs.rows.diagnostics import few_clusters, whom
+from dagkit.designs.rows.diagnostics import Mediation, Precision
+from dagkit.designs.rows.shapes import shapes
 from dagkit.designs.rows.study import Study
+from dagkit.designs.rows.two_arms import left_out
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
-from dagkit.identify.strategies import Adjustment, Direct, FrontDoor
-from dagkit.results.estimand import Estimand
+from dagkit.identify.strategies import Direct, FrontDoor
+from dagkit.results.estimand import Estimand, Quantity
 from dagkit.results.estimate import Estimate
 from dagkit_estimators.core.design import Design
 from dagkit_estimators.core.features import indicators, keyed, with_terms
 from dagkit_estimators.core.glm import Response
+from dagkit_estimators.core.moments import Moments
 from dagkit_estimators.core.rows import Rows
 from dagkit_estimators.core.variance import Effect
 from dagkit_estimators.effects.mediation import Mean, TwoArms
@@ -39,19 +42,19 @@ class Mediated:
 
     @classmethod
     def of(cls, study: Study, plan: FrontDoor | Direct) -> Self:
-        study = replace(study, strategy=Adjustment(plan.given), estimand=study.estimand or "ate")
-        comparison, treatment = study.comparison, study.treatment
-        rows, keys = with_mediators(study, comparison.rows, plan.mediators)
+        study = replace(study, estimand=study.estimand or "ate")
+        treatment = study.treatment
+        rows, keys = with_mediators(study, study.comparison.rows, plan.mediators)
 
         def by_arm(names: Sequence[str]) -> list[Response]:
             return [Response(name, within=(treatment, arm)) for name in names for arm in (0, 1)]
 
-        controls = study.extended(rows, comparison.design, (), by_arm(keys))
-        responses = [*by_arm([study.outcome]), study.response(treatment)]
-        full = study.extended(rows, controls, study.sample.of(plan.mediators), responses)
+        responses = [*by_arm([study.outcome]), Response(treatment)]
+        controls = study.design_for(plan.given, [*responses, *by_arm(keys)], rows)
+        full = study.design_for([*plan.given, *plan.mediators], responses, rows, controls)
         fits, rows = TwoArms.of(rows, controls, full, treatment, study.outcome)
         if any(fit.count <= fit.rank for fit in fits.outcomes):
-            message = f"an arm of `{treatment}` has too few rows to fit {full.width} coefficients"
+            message = f"an arm of `{treatment}` has too few rows to fit its regression"
             raise Refusal.of("few-rows", message, "use more rows", nodes=(treatment,))
         return cls(study, rows, fits)
 
@@ -68,43 +71,17 @@ class Mediated:
         advice = f"telling {ticked(names)} from `{treatment}` needs rows in which the two part ways"
         return Finding("poor-overlap", "error", message, advice, names)
 
-    @property
-    def whom(self) -> Estimand:
-        return whom(self.study)
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        comparison = self.study.comparison
-        lost, names = sum(comparison.left_out[arm] for arm in comparison.seeking), comparison.separators
-        message = f"{lost:,} rows are left out: no row of the other arm is like them in {ticked(names)}"
-        advice = "the estimate is about the remaining rows only"
-        return (Finding("poor-overlap", "warning", message, advice, names),) if lost else ()
+    def estimate(self, quantity: Quantity, found: Effect) -> Estimate:
+        target = replace(self.study.target(), quantity=quantity)
+        return mediated_estimate(self.study, target, found, self.fits.outcomes[0].design).having(
+            *left_out(self.study)
+        )
 
 
-def estimate(
-    study: Study,
-    method: str,
-    estimand: Estimand,
-    found: Effect,
-    design: Design,
-    findings: Sequence[Finding] = (),
-    **details: Any,
-) -> Estimate:
+def mediated_estimate(study: Study, target: Estimand, found: Effect, design: Design) -> Estimate:
     plan = study.strategy
     assert isinstance(plan, FrontDoor | Direct)
-    shared = {
-        "mediators": list(plan.mediators),
-        "terms": [str(term) for term in design.added],
-        "per_unit": study.graded,
-        "dof": found.dof,
-    }
-    return Estimate(
-        method,
-        estimand,
-        found.effect,
-        found.se,
-        *found.ends,
-        adjusted=plan.given,
-        details=shared | details,
-        findings=(*findings, *few_clusters(study, found.dof)),
-    )
+    outcome = study.outcome
+    sd = study.rows.fold(lambda block: Moments.of(block[outcome][:, None])).sd[0]
+    precision = Precision(found.dof, float(sd), study.continuous)
+    return study.estimate(target, found).having(Mediation(plan.mediators), shapes(design.clear), precision)

@@ -1,0 +1,175 @@
+"""From the two arms' means to an estimate, with the diagnostics that say how far to trust it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from dagkit.designs.rows.comparison import HANDFUL, WORDS, WORKED_EXAMPLE
+from dagkit.designs.rows.diagnostics import (
+    ArmMeans,
+    ByArm,
+    Comparability,
+    Precision,
+    RiskRatio,
+    ScoreHistogram,
+    TermBalance,
+)
+from dagkit.designs.rows.shapes import shapes
+from dagkit.designs.rows.study import Study
+from dagkit.errors import Refusal
+from dagkit.findings import Finding, ticked
+from dagkit.keywords import flag
+from dagkit.results.diagnostic import Diagnostic
+from dagkit.results.estimand import Estimand
+from dagkit.results.estimate import Estimate
+from dagkit.results.interval import Interval
+from dagkit_estimators.core.rows import Array, Block, Rows
+from dagkit_estimators.core.variance import Effect
+from dagkit_estimators.effects.balance import Balance, balance
+from dagkit_estimators.effects.overlap import BINS, separating_names
+from dagkit_estimators.effects.weighting import WEIGHT, Contrast
+
+# The largest standardised mean differences that pass: as they stand, and under a regression (Rubin 2001).
+BALANCED, CORRECTABLE = 0.1, 0.25
+_FEW_ROWS = 30
+_FEWEST_EFFECTIVE = 2
+_UNSUPPORTED = 0.2  # the share of the target without counterparts that earns a warning
+_NEGLIGIBLE = 0.02  # the share that may be left out with no more than a note
+_THIN = 0.1  # as does an effective size below this share of the smaller arm
+
+
+def contrast_estimate(
+    study: Study, target: Estimand, contrast: Contrast, counts: tuple[int, int]
+) -> Estimate:
+    means = ArmMeans(counts[1], counts[0], float(contrast.means[1]), float(contrast.means[0]))
+    facts: list[Diagnostic] = [means, Precision(contrast.dof, float(study.arms.pooled.sd[0]))]
+    if study.binary_outcome and (ratio := contrast.ratio()):
+        facts.append(RiskRatio(Interval(*ratio)))
+    return study.estimate(target, Effect(contrast.effect, contrast.se, contrast.dof)).having(*facts)
+
+
+def adjusted_estimate(
+    study: Study,
+    contrast: Contrast,
+    rows: Rows,
+    *,
+    weight: Callable[[Block], Array] = lambda block: block[WEIGHT],
+    corrected: bool = True,
+    target: Estimand | None = None,
+) -> Estimate:
+    """The estimate of a method that gave each of the comparison's `rows` a `weight`.
+
+    `corrected` says that an outcome model removes what imbalance the weights leave.
+    """
+    comparison, codings, target = study.comparison, study.sample.codings, target or study.target()
+    binary = {node for node in study.adjusted if node in codings and codings[node].kind == "binary"}
+    found = balance(rows, comparison.plain, study.treatment, weight, binary, target.population == "treated")
+    _require_spread(study, found)
+    if study.binary_outcome:
+        contrast = contrast.allowing_for_rare_events(found.effective_sizes)
+    elif study.conventions.small_sample:
+        contrast = replace(contrast, covariance=contrast.covariance + comparison.unseen_covariance)
+    ratios = [None if np.isnan(ratio) else ratio for ratio in found.variance_ratios.tolist()]
+    untreated, treated = comparison.overlap.counts.tolist()
+    comparability = Comparability(
+        ByArm(*comparison.left_out),
+        tuple(map(TermBalance, map(str, found.terms), found.before.tolist(), found.after.tolist(), ratios)),
+        ScoreHistogram(tuple(at / BINS for at in range(BINS + 1)), tuple(untreated), tuple(treated)),
+        ByArm(*found.effective_sizes.tolist()),
+    )
+    return contrast_estimate(study, target, contrast, comparison.arms.counts).having(
+        comparability,
+        shapes(comparison.clear, study.treatment),
+        *left_out(study),
+        *(_overlap(study, found) if target.population != "overlap" else ()),
+        *_few_rows(study),
+        *_imbalance(study, found, corrected),
+    )
+
+
+def _overlap_advice() -> str:
+    method = f"{flag('method', 'ipw')} with {flag('weights', 'overlap')}"
+    return f"{method} gives the effect for the rows that could have gone either way"
+
+
+def _require_spread(study: Study, found: Balance) -> None:
+    comparison = study.comparison
+    if found.effective_sizes.min() < _FEWEST_EFFECTIVE and sum(comparison.arms.counts) > WORKED_EXAMPLE:
+        names, word = separating_names(comparison.score), WORDS[found.effective_sizes.argmin()]
+        message = (
+            f"nearly all the weight falls on one {word} row: the arms differ too much in {ticked(names)}"
+        )
+        raise Refusal.of("poor-overlap", message, _overlap_advice(), nodes=tuple(names))
+
+
+def left_out(study: Study) -> Iterator[Finding]:
+    comparison = study.comparison
+    for arm in comparison.seeking:
+        if lost := comparison.left_out[arm]:
+            whole = lost + comparison.arms.counts[arm]
+            yield Finding(
+                "poor-overlap",
+                "warning" if lost > _NEGLIGIBLE * whole else "note",
+                f"{lost:,} of {whole:,} {WORDS[arm]} rows are left out: "
+                f"no {WORDS[1 - arm]} row is like them in {ticked(comparison.separators)}",
+                "the estimate is about the remaining rows only",
+                comparison.separators,
+            )
+
+
+def _overlap(study: Study, found: Balance) -> Iterator[Finding]:
+    comparison = study.comparison
+    counts = comparison.arms.counts
+    for arm in comparison.seeking:
+        word, other = WORDS[arm], WORDS[1 - arm]
+        beyond, size = comparison.overlap.beyond[arm], found.effective_sizes[1 - arm]
+        # In a randomised trial, too, a few rows lie beyond all those of a small arm.
+        if beyond > max(_UNSUPPORTED * counts[arm], 5 * counts[arm] / counts[1 - arm]):
+            message = (
+                f"{beyond:,} of {counts[arm]:,} {word} rows have a propensity score beyond that of any "
+                f"{other} row, so their part of the estimate is extrapolated"
+            )
+        elif size < _THIN * min(counts):
+            message = (
+                f"`{study.method}` leans on the equivalent of {size:,.0f} "
+                f"of the {counts[1 - arm]:,} {other} rows"
+            )
+        else:
+            continue
+        names = tuple(separating_names(comparison.score))
+        advice = f"the arms differ most in {ticked(names)}; {_overlap_advice()}"
+        yield Finding("poor-overlap", "warning", message, advice, names)
+
+
+def _few_rows(study: Study) -> Iterator[Finding]:
+    counts = study.comparison.arms.counts
+    if (fewest := min(counts)) < _FEW_ROWS:
+        message = (
+            f"`{study.treatment}` has only {fewest} {WORDS[counts.index(fewest)]} rows, "
+            "so the interval is rough"
+        )
+        advice = f"with fewer than {HANDFUL} rows in an arm, take the result as an exercise only"
+        yield Finding(
+            "few-rows", "warning", message, advice if fewest < HANDFUL else None, (study.treatment,)
+        )
+
+
+def _imbalance(study: Study, found: Balance, corrected: bool) -> Iterator[Finding]:
+    """A difference counts when it is both too large to pass and larger than chance would leave."""
+    differences = np.abs(found.after)
+    # The largest of this many differences would seldom reach this in a randomised trial of the same size.
+    chance = np.sqrt((1 / found.effective_sizes).sum() * (2 * np.log(max(len(differences), 1)) + 6))
+    limit = max(CORRECTABLE, chance) if corrected else BALANCED
+    if off := [at for at in np.argsort(-differences) if differences[at] > limit]:
+        terms, worst = [found.terms[at] for at in off], differences[off[0]]
+        yield Finding(
+            "imbalance",
+            "warning",
+            f"after `{study.method}` the arms still differ in {ticked(map(str, terms))}, "
+            f"by {'up to ' * (len(off) > 1)}{worst:.2f} standard deviations",
+            f"the outcome's regression has to bridge that difference; {_overlap_advice()}"
+            if corrected
+            else f"part of the estimate may be that difference; {flag('method', 'aipw')} corrects for it",
+            tuple(dict.fromkeys(term.names[0] for term in terms)),
+        )

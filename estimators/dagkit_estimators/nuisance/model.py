@@ -1,0 +1,177 @@
+"""The one model of an outcome or a propensity score: smooth by default, and shrunk.
+
+A graph says which variables to adjust for, and nothing of how they act. So a model holds three kinds of term:
+
+- each variable as a straight line, or a category's levels, which are never shrunk;
+- a spline in each number and the products of pairs, from `smooth.py`;
+- whatever `selection.py` finds beyond those: steps, rules, sharper curves and weighted sums.
+
+The last two are shrunk by `shrinkage.py`. A long table needs no smooth terms, because there the search can
+see any curve that matters.
+
+An outcome's model is fitted to both arms at once:
+
+    y = m(x) + s(logit of the propensity score) + z (τ + d(x))
+
+The spline s takes up what the outcome has in common with the targeting. The terms of d are shrunk hardest,
+so the effect is pulled towards a constant where the arms do not overlap.
+
+References: Hahn, Murray and Carvalho (2020) for s and d; Belloni, Chernozhukov and Hansen (2014) for keeping
+what either the outcome or the treatment needs.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Self
+
+import numpy as np
+
+from dagkit_estimators.core.design import Design, Prior
+from dagkit_estimators.core.glm import Fit, Response, fit
+from dagkit_estimators.core.moments import Moments
+from dagkit_estimators.core.rows import Rows, size
+from dagkit_estimators.core.terms import Factor, Number, Product, Term
+from dagkit_estimators.nuisance import smooth
+from dagkit_estimators.nuisance.screening import SHORT, Screen
+from dagkit_estimators.nuisance.selection import FEWEST_ROWS, Selection, select
+from dagkit_estimators.nuisance.shapes import histogram_of
+from dagkit_estimators.nuisance.shrinkage import Evidence, Kind, prior
+
+LOGIT = "\0logit"  # the key of the propensity score's logit, in rows that have it
+
+_CURVE, _PRODUCT, _TARGETING = Kind("curve", 1), Kind("product", 1), Kind("targeting", 1)
+_SEARCHED, _MODIFIER, _CURVED_MODIFIER = (
+    Kind("searched", 3, named_from=5),
+    Kind("modifier", 3),
+    Kind("curved modifier", 6),
+)
+_FOR_SCORE = 3  # times the scepticism: a needless term in a propensity score costs overlap
+_SCORE_KNOTS = 14
+_MOST_MODIFIERS = 250
+_STEPS, _NEWTON_ROUNDS = 24, 4
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The terms that a model may use, before they are shrunk."""
+
+    plain: Design
+    kinds: dict[Term, Kind]
+    selection: Selection
+
+    @classmethod
+    def of(
+        cls,
+        rows: Rows,
+        plain: Design,
+        responses: Sequence[Response],
+        cluster: str | None = None,
+        arm: str | None = None,
+    ) -> Self:
+        """`arm` names the design's yes/no treatment, whose effect may then vary with the other terms."""
+        count = rows.fold(size)
+        if count < FEWEST_ROWS or not any(variable.name != arm for variable in plain.variables):
+            return cls.none(plain)
+        screen = Screen.of(rows, plain, count, arm)
+        found = select(rows, plain, responses, cluster, screen)
+        kinds = dict.fromkeys(found.design.added, _SEARCHED)
+        if count > SHORT:
+            return cls(plain, kinds, found)
+        factors = [f for f in plain.factors if isinstance(f.term, Number) and f.term.name != arm]
+        factors += screen.levels
+        curves = smooth.curves(screen.histograms.values())
+        smooth_kinds = dict.fromkeys(curves, _CURVE)
+        smooth_kinds |= dict.fromkeys(smooth.products(factors, screen.histograms), _PRODUCT)
+        if arm:
+            shaped = plain.extended(rows, [term for term in (*kinds, *curves) if arm not in term.names])
+            treated = Factor(Number(arm), 0, 1)
+            for kind, some in ((_MODIFIER, factors), (_CURVED_MODIFIER, shaped.factors[len(plain.terms) :])):
+                if len(some) <= _MOST_MODIFIERS:
+                    smooth_kinds |= {Product((treated, factor)): kind for factor in some}
+            smooth_kinds |= dict.fromkeys(_targeting(rows), _TARGETING)
+        return cls(plain, smooth_kinds | kinds, found)
+
+    @classmethod
+    def none(cls, plain: Design) -> Self:
+        return cls(plain, {}, Selection(plain, {}))
+
+    def shrunk(
+        self, rows: Rows, responses: Sequence[Response], cluster: str | None, scepticism: float = 1
+    ) -> tuple[Design, Fit | None]:
+        """The design under a prior that is wide enough for every response, and a place to start a fit."""
+        design = self.plain.extended(rows, list(self.kinds))
+        if not design.added:
+            return design, self.selection.fits.get(responses[0])
+        kinds = [
+            replace(k, scepticism=scepticism * k.scepticism)
+            for k in map(self.kinds.__getitem__, design.added)
+        ]
+        at = np.arange(len(self.plain.terms), len(design.terms)) + 1
+        priors, rounds = [], _NEWTON_ROUNDS
+        for response in responses:
+            model, found = fit(rows, self.plain, response, rough=True), None
+            if response.family == "linear":
+                priors.append(prior(Evidence.of(rows, design, model, at, cluster), kinds, None, _STEPS))
+                continue
+            for _ in range(rounds):
+                found = prior(Evidence.of(rows, design, model, at, cluster), kinds, found, _STEPS // rounds)
+                model = fit(rows, design.under(found), response, model, rough=True)
+            priors += [found] if found else []
+        return design.under(reduce(Prior.widened, priors)), model
+
+    def fit(self, rows: Rows, response: Response, cluster: str | None = None, *, score: bool = False) -> Fit:
+        """The fitted model, with `.predict(block)`. Say when it is a propensity `score`."""
+        design, start = self.shrunk(rows, [response], cluster, _FOR_SCORE if score else 1)
+        return fit(rows, design, response, start)
+
+
+def fit_model(
+    rows: Rows, plain: Design, response: Response, cluster: str | None = None, arm: str | None = None
+) -> Fit:
+    """Model one column.
+
+    Parameters
+    ----------
+    rows
+        The table. With `arm` it must also hold `LOGIT`.
+    plain
+        The variables, as straight lines and levels.
+    response
+        The column, and whether its model is linear, logit or Poisson.
+    cluster
+        The key of the rows' clusters, which weaken the evidence for a term.
+    arm
+        The yes/no treatment, when it is one of the variables.
+
+    Returns
+    -------
+    Fit
+        Its `predict(block)` gives the column's mean for any rows.
+    """
+    return Candidates.of(rows, plain, [response], cluster, arm).fit(rows, response, cluster)
+
+
+def shared_design(
+    rows: Rows,
+    plain: Design,
+    responses: Sequence[Response],
+    cluster: str | None = None,
+    known: Sequence[Term] = (),
+) -> Design:
+    """One design for partialling the variables out of several columns by least squares.
+
+    Each term is shrunk no more than the column that needs it most allows. So a term is lost only when it
+    matters little to all of them, and the bias is a product of small errors. `known` terms are offered too.
+    """
+    found = Candidates.of(rows, plain, responses, cluster)
+    return replace(found, kinds=found.kinds | dict.fromkeys(known, _SEARCHED)).shrunk(
+        rows, responses, cluster
+    )[0]
+
+
+def _targeting(rows: Rows) -> list[Term]:
+    moments = rows.fold(lambda block: Moments.of(block[LOGIT][:, None]))
+    if moments.sd[0] < 1e-8:
+        return []
+    return [Number(LOGIT), *smooth.curves([histogram_of(rows, LOGIT)], _SCORE_KNOTS)]
