@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 
 import dagkit
-from dagkit.designs.rows.sensitivity import adjusted_effect
 from dagkit.simulation.examples import corrib
-from dagkit_estimators.effects.omitted_variable import e_value, robustness_value
+from dagkit_estimators.effects.omitted_variable import adjusted_effect, e_value, robustness_value
 
 
 def sensitivity(graph, table, **options):
@@ -36,8 +35,10 @@ def test_the_true_strengths_give_the_estimate_that_measuring_the_confounder_woul
 
     shares = 1 - fit(x, c, u)[1] / fit(x, c)[1], 1 - fit(y, x, c, u)[1] / fit(y, x, c)[1]
     found = sensitivity("treatment: x; outcome: y; c -> x, y; x -> y", pd.DataFrame({"c": c, "x": x, "y": y}))
-    assert adjusted_effect(found, *shares) == pytest.approx(fit(y, x, c, u)[0][0])
-    assert adjusted_effect(found, *[found["robustness_value"]] * 2) == pytest.approx(0, abs=1e-9)
+    assert adjusted_effect(found["effect"], found["scale"], *shares) == pytest.approx(fit(y, x, c, u)[0][0])
+    assert adjusted_effect(
+        found["effect"], found["scale"], *[found["robustness_value"]] * 2
+    ) == pytest.approx(0, abs=1e-9)
 
 
 @pytest.mark.parametrize(("effect", "margin"), [(0.3, 0.1), (2.0, 0.2), (-4.0, 0.8)])

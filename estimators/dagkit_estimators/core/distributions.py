@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
-_NORMAL = 1e7  # degrees of freedom, from which Student's t is the normal to seven digits
+_LARGE = 1e5  # degrees of freedom, from which one term of the expansion about the normal is exact enough
 
 
 def critical_t(dof: float, level: float = 0.95) -> float:
@@ -16,8 +16,8 @@ def critical_t(dof: float, level: float = 0.95) -> float:
     Gauss-Legendre quadrature, and solved for the level by Newton's method, from the normal's value upwards.
     """
     normal = NormalDist().inv_cdf((1 + level) / 2)
-    if dof > _NORMAL:
-        return normal
+    if dof > _LARGE:
+        return normal + (normal**3 + normal) / (4 * dof)
     half = math.sqrt(math.pi) / 2 * math.exp(math.lgamma(dof / 2) - math.lgamma((dof + 1) / 2))
     angle = math.atan(normal / math.sqrt(dof))
     for _ in range(50):

@@ -80,7 +80,7 @@ class Fit:
 
 
 def fit(rows: Rows, design: Design, response: Response, start: Fit | None = None, rough: bool = False) -> Fit:
-    """Maximum likelihood, under any prior of the design's. A `rough` fit stops well within a standard error."""
+    """Maximum likelihood, under the design's prior. A `rough` fit stops well within a standard error."""
     if response.family == "linear":
         if start and start.design is design:
             return start

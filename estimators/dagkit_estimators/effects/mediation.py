@@ -264,7 +264,7 @@ def slope_gap(rows: Rows, total: LeastSquares, direct: LeastSquares, cluster: st
 def interaction_p(
     rows: Rows, full: Design, treatment: str, mediators: Sequence[str], outcome: str, cluster: str | None
 ) -> float:
-    """The p-value for a slope that changes with neither the dose nor a mediator. Only such slopes subtract."""
+    """The p-value for a slope that changes with neither the dose nor a mediator, as subtraction needs."""
     names = [treatment, *mediators]
     moments, products = least_squares(rows, full, names).moments, [f"\0by {name}" for name in names]
 

@@ -185,8 +185,8 @@ def _estimate(
         premise=(
             f"{ticked(names)} must be as good as random{given}, "
             f"reach `{outcome}` only through `{treatment}`, "
-        )
-        "and push nobody the opposite way",
+            "and push nobody the opposite way"
+        ),
     )
 
 
