@@ -21,7 +21,22 @@ import pytest
 from browser import chromium, page  # noqa: F401
 
 SEQUENCES = int(os.environ.get("DAGKIT_EDITOR_SEQUENCES", 2))
-STEPS = 30
+STEPS = 40
+WEIGHTS = {
+    "type": 6, "draw": 2, "paste": 2, "back": 1, "undo": 1, "redo": 1, "save": 2, "load": 1, "open_draft": 2,
+    "discard": 1, "look": 1, "reload": 1, "open_tab": 1.5, "close_tab": 1.5, "restart": 0.7,
+    "edit_outside": 5, "delete_outside": 0.4,
+}  # fmt: skip
+# Work is lost in runs of steps within one tab, which independent draws would seldom give.
+LIKELY_NEXT = {
+    "type": ["edit_outside", "save"],
+    "edit_outside": ["load"],
+    "load": ["undo", "undo", "save"],
+    "undo": ["save", "save", "undo", "redo"],
+    "redo": ["save", "undo"],
+    "save": ["undo", "type"],
+    "reload": ["undo", "discard"],
+}
 LOOK = """async () => {
   const { state, whenSettled } = await import("./static/store.js");
   await whenSettled(() => {});
@@ -55,6 +70,7 @@ class World:
         self.start, self.file, self.random, self.numbers = start, file, random.Random(seed), count(1)
         self.editor = start("e0\n", port=None)
         self.blank, self.tabs = user, [user.new_tab(self.editor)]
+        self.user, self.last = self.tabs[0], None
         self.owed = {"e0"}  # the edits that must not be lost
         self.suspended = set()  # undone, and owed again if they are redone
         self.given_up = set()  # in answer to a question
@@ -192,16 +208,14 @@ class World:
         self.file.unlink(missing_ok=True)
 
     def step(self):
-        weights = {
-            self.type: 6, self.draw: 2, self.paste: 2, self.back: 1, self.undo: 6, self.redo: 3,
-            self.save: 7, self.load: 3, self.open_draft: 2, self.discard: 1, self.look: 3, self.reload: 2,
-            self.open_tab: 1, self.close_tab: 1, self.restart: 0.5, self.edit_outside: 4,
-            self.delete_outside: 0.3,
-        }  # fmt: skip
-        (act,), user = self.random.choices([*weights], weights.values()), self.random.choice(self.tabs)
-        print(act.__name__, "in tab", self.tabs.index(user))
-        act(user)
-        user = user if user in self.tabs else self.tabs[0]
+        if self.last in LIKELY_NEXT and self.random.random() < 0.75:
+            self.last = self.random.choice(LIKELY_NEXT[self.last])
+        else:
+            (self.last,) = self.random.choices([*WEIGHTS], WEIGHTS.values())
+            self.user = self.random.choice(self.tabs)
+        print(self.last, "in tab", self.tabs.index(self.user))
+        getattr(self, self.last)(self.user)
+        user = self.user = self.user if self.user in self.tabs else self.tabs[0]
         user.settle()
         stored = user.tab.evaluate("Object.values(localStorage).join().replaceAll('\\\\n', ' ')")
         assert self.owed <= edits(self.on_disk()) | edits(re.sub(r'"branch":"[^"]*"', "", stored))
