@@ -196,7 +196,14 @@ class Plan:
             spare = self.adjustment.nodes[:MOST_SETS]
             if wasted := [node for node in spare if self.controls[node].kind == "loses-precision"]:
                 yield verdicts.wasted_controls(model, self.question, wasted)
-        elif model.adjust is not None and not self.controls_serve_instruments:
+        elif self.controls_serve_instruments:
+            assert self.instruments is not None
+            advice = (
+                f"they are valid for the instrument {ticked(self.instruments.names)}, and serve only that"
+            )
+            faults = verdicts.judge_controls(model, self.routes, advice)
+            yield from (replace(fault, severity="note", help=advice) for fault in faults)
+        elif model.adjust is not None:
             yield from verdicts.judge_controls(model, self.routes, self._instead_of_controls())
         elif self.adjustable and not self.sets.exist:
             yield from verdicts.judge_limits(model, self.routes, self.sets)

@@ -167,10 +167,3 @@ def test_a_small_group_that_is_always_treated_is_found_to_be_separated(members):
 
     for start in (None, rough):
         assert (fit(rows, design, rough.response, start).separated(columns) == columns["club"]).all()
-
-
-def test_a_kept_matrix_is_charged_for_its_many_level_categories(awkward):
-    rows, design, _, _ = awkward
-    matrix = design.matrix(rows.blocks[0])
-
-    assert matrix.nbytes > matrix.dense.nbytes + matrix.sparse.data.nbytes

@@ -44,7 +44,7 @@ def test_counts_agree_when_the_controls_run_out():
     assert sorted(pairs.groupby("row").size()) == [1, 1, 1, 2, 2]
     assert (found.details["pairs"], found.details["short"]) == (7, 5)
     assert found.details["matched"] == {"treated": matched.t.sum(), "control": (matched.t == 0).sum()}
-    assert "5 of 5 treated rows found fewer than the 3" in str(found.findings[0])
+    assert any("5 of 5 treated rows found fewer than the 3" in each.message for each in found.findings)
 
 
 @pytest.mark.parametrize("estimand", ["att", "ate"])

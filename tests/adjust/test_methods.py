@@ -39,10 +39,16 @@ def test_each_estimand_averages_the_effect_over_its_own_rows(estimand):
 
 @pytest.mark.parametrize("options", [{"weights": "overlap"}, {}, {"estimand": "ate"}])
 def test_default_and_overlap_weights_balance_every_term_exactly(options):
-    found = estimate("ipw", confounded(1_000, 3, lambda a, b: a * b + a), **options)
+    table = confounded(1_000, 3, lambda a, b: a * b + a)
+
+    found = estimate("ipw", table, **options)
 
     gaps = {row["term"]: abs(row["after"]) for row in found.details["balance"]}
-    assert "a * b" in gaps
+    weights = found.table("weights").weight
+    products = [
+        np.average((table.a * table.b)[table.t == arm], weights=weights[table.t == arm]) for arm in (0, 1)
+    ]
+    assert products[0] == pytest.approx(products[1], abs=1e-8)
     assert max(gaps.values()) < 1e-8
 
 
@@ -206,9 +212,13 @@ def test_values_whose_squares_cannot_be_held_are_refused_by_name(column, scale):
         estimate("psm", table.assign(**{column: table[column] * scale}))
 
 
-def test_regression_multiplies_where_the_outcome_does():
-    table, rng = confounded(2_000, 18), np.random.default_rng(18)
-    visits = rng.poisson(np.exp(table.a / 2 + table.b / 2))
+@pytest.mark.parametrize("model", ["auto", "poisson"])
+def test_regression_follows_an_outcome_that_multiplies(model):
+    table, rng = confounded(4_000, 18), np.random.default_rng(18)
+    untreated = np.exp(table.a / 2 + table.b / 2)
 
-    assert estimate("regression", table.assign(y=visits)).details["outcome_model"] == "poisson"
-    assert estimate("regression", table.assign(y=table.y + 20)).details["outcome_model"] == "linear"
+    found = estimate(
+        "regression", table.assign(y=rng.poisson(untreated * (1 + table.t / 2))), outcome_model=model
+    )
+
+    assert abs(found.effect - untreated[table.t == 1].mean() / 2) < 3 * found.se < 0.3

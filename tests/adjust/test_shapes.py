@@ -1,13 +1,18 @@
 """`terms="auto"` finds the shape of the confounding, and finds the same one however the table is laid out."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from adjust.studies import METHODS, confounded, estimate, run, study
 from dagkit.errors import Refusal
+from dagkit_estimators.core.terms import Along, Rule, is_jump
+
+
+def learned_terms(table):
+    runner, strategy = study(table)
+    return runner.study(strategy).comparison.clear
+
 
 SHAPES = {
     "square": lambda a, b: a**2 - 1,
@@ -28,7 +33,7 @@ def test_curved_confounding_fools_straight_lines_and_not_the_default(shape):
 
     assert abs(straight.effect - 2) > 0.4
     assert abs(learned.effect - 2) < 3 * learned.se < 0.3
-    assert set(learned.details["terms"]) <= {row["term"] for row in learned.details["balance"]}
+    assert learned.details["terms"] and [row["term"] for row in learned.details["balance"]] == ["a", "b"]
 
 
 @pytest.mark.parametrize("recorded", [lambda a: np.exp(4 * a), lambda a: np.where(a > 3.3, 1e12, a)])
@@ -43,15 +48,16 @@ def test_a_long_tail_does_not_hide_a_threshold(recorded):
 def test_straight_confounding_adds_nothing_and_a_threshold_is_named():
     assert estimate("psm", confounded(3_000, 3)).details["terms"] == []
     (term,) = estimate("psm", confounded(3_000, 3, SHAPES["threshold"])).details["terms"]
-    assert float(term.removeprefix("a >= ")) == pytest.approx(0.4, abs=0.01)
+    assert float(term.removeprefix("a step in a at ")) == pytest.approx(0.4, abs=0.01)
 
 
-def test_a_threshold_on_a_weighted_sum_is_named_with_its_weights():
-    terms = estimate("psm", confounded(6_000, 3, SHAPES["threshold on a sum"])).details["terms"]
+def test_a_threshold_on_a_weighted_sum_is_found_with_its_weights():
+    table = confounded(6_000, 3, SHAPES["threshold on a sum"])
 
-    weight, cut = re.search(r"\(a - ([\d.]+) b\) >= ([\d.]+)", " ".join(terms)).groups()
+    tier = next(term for term in learned_terms(table) if isinstance(term, Along) and is_jump(term))
 
-    assert (float(weight), float(cut)) == pytest.approx((0.7, 0.5), abs=0.03)
+    assert (*tier.index.weights, tier.shape.cut) == pytest.approx((1, -0.7, 0.5), abs=0.03)
+    assert "a weighted sum of a and b" in estimate("psm", table).details["terms"]
 
 
 def test_a_sum_is_found_among_many_numbers_that_do_not_matter():
@@ -62,15 +68,15 @@ def test_a_sum_is_found_among_many_numbers_that_do_not_matter():
         found = estimate("aipw", table.join(idle))
 
         assert abs(found.effect - 2) < 3 * found.se
-        assert any(re.fullmatch(r"\([ab] \+ [\d.]+ [ab]\) >= \S+", term) for term in found.details["terms"])
+        assert "a weighted sum of a and b" in found.details["terms"]
 
 
-def test_a_rule_on_two_numbers_is_named_with_both_thresholds():
-    terms = estimate("psm", confounded(6_000, 3, SHAPES["two thresholds"])).details["terms"]
+def test_a_rule_on_two_numbers_is_found_with_both_thresholds():
+    terms = learned_terms(confounded(6_000, 3, SHAPES["two thresholds"]))
 
-    (rule,) = (term for term in terms if term.count(">=") == 2)
+    rule = next(term for term in terms if isinstance(term, Rule))
 
-    cuts = {name: float(cut) for name, cut in re.findall(r"(\w) >= (-?[\d.e-]+)", rule)}
+    cuts = {condition.term.name: condition.term.cut for condition in rule.conditions}
     assert cuts == pytest.approx({"a": 0, "b": 0.3}, abs=0.03)
 
 
@@ -90,16 +96,17 @@ def test_a_steep_tier_on_skewed_numbers_is_covered(rows):
     assert np.sqrt(np.mean(np.square(errors))) < 1.5  # one, but for chance
 
 
-def test_a_threshold_that_differs_by_plan_is_named_as_one_sum():
+def test_a_threshold_that_differs_by_plan_is_found_as_one_sum():
     rng = np.random.default_rng(6)
     a, plan = rng.normal(size=1_000), rng.choice(["basic", "plus", "trial"], 1_000, p=[0.5, 0.3, 0.2])
     tier = a > np.where(plan == "plus", -0.5, 0.5)
     t = rng.logistic(size=1_000) < tier - 1
 
-    found = estimate("psm", {"a": a, "plan": plan, "t": t, "y": t + 4 * tier + rng.normal(size=1_000)})
+    terms = learned_terms({"a": a, "plan": plan, "t": t, "y": t + 4 * tier + rng.normal(size=1_000)})
 
-    sums = re.search(r"\(a \+ ([\d.]+) \(plan = plus\)\) >= ([\d.]+)", " ".join(found.details["terms"]))
-    assert tuple(map(float, sums.groups())) == pytest.approx((1, 0.5), abs=0.05)
+    found = next(term for term in terms if isinstance(term, Along) and is_jump(term))
+    assert list(map(str, found.index.terms)) == ["a", "plan = plus"]
+    assert (found.index.weights[1], found.shape.cut) == pytest.approx((1, 0.5), abs=0.05)
 
 
 def spenders(rows, seed):
@@ -170,7 +177,7 @@ def numbers(table, estimand, cluster, **options):
     )
     found = [run(method, made) for method in METHODS]
     terms = found[0].details["terms"]
-    assert len(terms) >= 3 and any(re.match(r"\([ab] [+-] ", term) for term in terms)
+    assert len(terms) >= 3 and any(term.startswith("a weighted sum of a and b") for term in terms)
     return np.array([(estimate.effect, estimate.se, estimate.low) for estimate in found])
 
 

@@ -84,7 +84,11 @@ def test_controls_are_refused_exactly_when_invalid_and_the_repair_is_the_smalles
     for model, oracle, rng in cases(60, **shape):
         chosen, valid = some(rng, oracle.observed, 0.4), oracle.valid_sets()
         plan = make_plan(model.asking(adjust=sorted(chosen)))
-        assert any(finding.severity == "error" for finding in plan.findings) == (chosen not in valid)
+        names = plan.instruments.names if plan.instruments and not valid else ()
+        serve = bool(names) and all(oracle.instrument(name, chosen) for name in names)
+        assert any(finding.severity == "error" for finding in plan.findings) == (
+            chosen not in valid and not serve
+        )
         if valid:
             fix = plan.sets.repair(chosen)
             assert fix in valid and len(fix ^ chosen) == min(len(each ^ chosen) for each in valid)

@@ -35,7 +35,7 @@ def test_partitions_give_the_same_tests(tables):
 
 
 def test_dml_says_that_it_needs_one_table(tables):
-    with pytest.raises(dagkit.DagkitError, match="partitioned"):
+    with pytest.raises(dagkit.DagkitError, match="in partitions"):
         dagkit.estimate(dagkit.parse(QUESTION), tables[1], "dml")
 
 
@@ -50,5 +50,5 @@ def test_partitions_find_the_same_weighted_sum_and_name_it_in_the_users_words():
     one, two = (dagkit.estimate(model, data, "aipw")["aipw"] for data in (table, dd.from_pandas(table, 3)))
 
     assert one.details["terms"] == two.details["terms"]
-    assert any(term.startswith("(past spend - 0.") and " días)" in term for term in one.details["terms"])
+    assert "a weighted sum of días and past spend" in one.details["terms"]
     assert (one.effect, one.low, one.high) == pytest.approx((two.effect, two.low, two.high), rel=1e-8)

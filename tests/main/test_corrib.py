@@ -56,6 +56,6 @@ def test_matching_on_corrib_needs_the_assumption_spelt_out():
 def test_matching_recovers_the_lift_from_free_shipping_and_the_plain_comparison_does_not():
     runs = [dagkit.estimate(*dagkit.example("free-shipping", seed)) for seed in range(4)]
 
-    assert {run.headline.method for run in runs} == {"psm"}
+    assert {run.headline.method for run in runs} == {"aipw"}
     assert sum(run.headline.effect for run in runs) / 4 == pytest.approx(free_shipping.LIFT, abs=0.015)
     assert all(run["naive"].low > 2 * free_shipping.LIFT for run in runs)

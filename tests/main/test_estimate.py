@@ -88,7 +88,7 @@ def test_a_precision_variable_with_gaps_is_left_out_and_costs_no_rows():
     analysis = dagkit.estimate(dagkit.parse(QUESTION + "c -> x, y; p -> y"), table)
 
     assert analysis.headline.adjusted == ("c",) and analysis.rows_used == len(table)
-    assert "gaps" in analysis.left_out["p"]
+    assert "missing values" in analysis.left_out["p"]
 
 
 def test_each_label_of_a_treatment_is_compared_with_the_untreated_one():
@@ -154,7 +154,7 @@ def test_valid_sets_disagree_when_an_arrow_is_missing(leak):
     analysis = dagkit.estimate(dagkit.parse(QUESTION + "x <- a -> b -> y"), table)
 
     assert [(other["adjusted"], other["agrees"]) for other in analysis.details["other_sets"]] == [
-        (("a",), not leak)
+        (["a"], not leak)
     ]
 
 
@@ -278,7 +278,7 @@ def test_the_luck_of_a_randomised_trial_is_not_called_selection():
     analysis = dagkit.estimate(dagkit.parse(QUESTION + "c -> y"), table, "regression")
 
     assert not analysis.headline.low < analysis["naive"].effect < analysis.headline.high
-    assert "no clear sign of selection" in screen(analysis)
+    assert "within its margin of error" in screen(analysis) and "selection" not in screen(analysis)
 
 
 def test_segments_carry_their_assumption_and_cannot_split_the_instrument():

@@ -122,8 +122,9 @@ def test_an_amount_that_is_never_near_nothing_has_a_mean_slope_and_no_total():
     price = 30 + rng.uniform(-1, 1, 4_000) * np.where(big, 10, 1)
     table = pd.DataFrame({"c": big, "x": price, "y": np.where(big, 0.2, 2) * price + rng.normal(size=4_000)})
 
-    found = dagkit.estimate(CONFOUNDED, table).headline
+    found = dagkit.estimate(CONFOUNDED, table, estimand="ate").headline
 
+    assert dagkit.estimate(CONFOUNDED, table).headline.effect == found.details["slope"]
     assert found.estimand == "ATE" and abs(found.effect - 1.64) < 3 * found.se
     assert found.details["slope"] < found.low - 1  # least squares listens to the few with wide prices
     with pytest.raises(dagkit.Refusal, match="none shows what 0 would give"):
@@ -136,7 +137,7 @@ def test_whole_amounts_are_compared_only_with_amounts_that_occur():
         emails = rng.integers(1, 6, 4_000)
         table = pd.DataFrame({"x": emails, "y": 2 * (emails >= 3) + rng.normal(size=4_000)})
 
-        found = dagkit.estimate(TRIAL, table).headline
+        found = dagkit.estimate(TRIAL, table, estimand="ate").headline
 
         assert abs(found.effect - 0.4) < 3 * found.se  # a slope of one at two of the five amounts
 
@@ -149,8 +150,9 @@ def test_segments_on_one_curve_share_an_estimand():
 
     analysis = dagkit.estimate(CONFOUNDED, table, by="c")
 
-    assert {each.estimand for each in (analysis.headline, *analysis.segments)} == {"ATT"}
-    assert dagkit.estimate(CONFOUNDED, table, estimand="att").headline.effect == analysis.headline.effect
+    assert {each.estimand for each in (analysis.headline, *analysis.segments)} == {"ATE"}
+    for value, segment in enumerate(analysis.segments):
+        assert segment.effect == pytest.approx(np.polyfit(x[c == value], table.y[c == value], 1)[0])
 
 
 def test_a_programme_is_priced_by_the_treated_whatever_the_estimand():
@@ -174,7 +176,7 @@ def test_labels_are_priced_only_against_one_that_means_doing_nothing():
         dagkit.estimate(TRIAL, table, margin=1)
     analysis = dagkit.estimate(TRIAL, table, margin=1, reference="standard")
     assert analysis.decision.range("profit") == pytest.approx((1_000, 1_000))
-    assert "The other labels: email vs standard 0.00." in " ".join(repr(analysis).split())
+    assert "The other labels: email vs standard 0.000." in " ".join(repr(analysis).split())
 
 
 def test_every_label_of_a_treatment_counts():

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import matplotlib
 import pytest
 
+from dagkit.designs.rows.diagnostics import TermBalance
 from dagkit.render.plots import style
 from dagkit.render.plots.claims import claims
 from dagkit.render.plots.estimates import Row, comparison
@@ -38,8 +39,8 @@ def test_a_split_interval_has_a_gap_and_two_arrows():
 
 
 def test_a_long_balance_table_keeps_its_worst_term_and_says_that_it_is_cut():
-    terms = [{"term": f"c{index}", "before": 1.0, "after": 0.01} for index in range(50)]
-    figure = balance([*terms, {"term": "worst", "before": 0.2, "after": -0.3}])
+    terms = [TermBalance(f"c{index}", 1.0, 0.01, None) for index in range(50)]
+    figure = balance([*terms, TermBalance("worst", 0.2, -0.3, None)])
 
     assert marks(figure, "D") == [0.3]
     assert "worst 20 of 51" in figure.axes[0].get_title("left")

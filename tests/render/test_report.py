@@ -2,6 +2,8 @@ import json
 import shlex
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -9,7 +11,6 @@ import dagkit
 from browser import chromium, page  # noqa: F401
 from dagkit.cli import main
 from dagkit.cli.estimate import command as estimate_command
-from dagkit.designs.registry import METHODS
 from dagkit.language import gallery
 from dagkit.render.report import report, short
 from dagkit.render.rerun import rerun
@@ -168,9 +169,23 @@ def test_a_graph_too_large_to_draw_still_gets_its_report():
     assert "too large to draw" in report(dagkit.estimate(model, dagkit.example("corrib")[1]))
 
 
-def test_every_method_is_described_and_every_citation_has_its_reference():
-    assert set(METHODS) - {"naive"} == set(citations.HOW)
-    assert {key for method in METHODS.values() for key in method.citations} <= set(citations.WORKS)
+def methods_paragraph(analysis):
+    text, works = citations.section(analysis).parts
+    return text.text, {work.partition(" (")[0] for work in works.items}
+
+
+def test_the_methods_paragraph_names_every_control_and_credits_what_really_ran():
+    rng, names = np.random.default_rng(0), [f"c{at}" for at in range(12)]
+    table = pd.DataFrame(rng.normal(size=(600, 12)), columns=names).assign(t=rng.random(600) < 0.4)
+    table["y"] = table.c0**2 + table.t + rng.normal(size=600)
+    model = dagkit.parse(f"treatment: t; outcome: y; {', '.join(names)} -> t, y; t -> y")
+
+    ours, cited = methods_paragraph(dagkit.estimate(model, table, "ipw"))
+    textbook, classic = methods_paragraph(dagkit.estimate(model, table, "ipw", terms="linear"))
+
+    assert all(f"`{name}`" in ours for name in names) and "a curve in `c0`" in ours
+    assert "dagkit's own" in ours and "dagkit's own" not in textbook
+    assert "Graham, Pinto and Egel" in cited - classic and "Hájek" in classic - cited
 
 
 def test_long_names_in_any_script_fit_their_charts(page):

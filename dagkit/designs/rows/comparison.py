@@ -1,6 +1,6 @@
 """The two arms of a yes/no treatment, cut down to the rows that can be compared."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Literal, Self
@@ -25,8 +25,9 @@ from dagkit_estimators.effects.weighting import (
     score_weights,
     stable_weights,
 )
-from dagkit_estimators.nuisance.model import LOGIT, Candidates, fit_model
+from dagkit_estimators.nuisance.model import LOGIT, Candidates, Treatment, fit_model
 from dagkit_estimators.nuisance.selection import FEWEST_ROWS
+from dagkit_estimators.nuisance.shapes import Histogram
 
 WORDS = ("control", "treated")
 HANDFUL = 10
@@ -112,6 +113,7 @@ class Comparison:
     cluster: str | None
     family: Family  # of the outcome's model, unless the user names another
     pooled: bool  # whether that model is the shrunk one on both arms, or else a plain one in each
+    _histograms: Mapping[str, Histogram] = field(repr=False)
     _models: dict[Response, Fit] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -132,21 +134,22 @@ class Comparison:
         if strays.names:
             kept = kept.without(strays.among, strays.names)
 
-        assignment, plain = Response(treatment, "logit"), Design.of(kept.rows, variables)
+        assignment = Response(treatment, "logit")
         learns = conventions.learn_terms and sum(kept.arms.counts) >= FEWEST_ROWS
-        found = Candidates.of(kept.rows, plain, [assignment], cluster) if learns else Candidates.none(plain)
-        # Shrinkage would hide a rule that decides the treatment, so that is sought in the unshrunk fit.
-        score = fit(kept.rows, found.selection.design, assignment, found.selection.fits.get(assignment))
-        for _ in range(_MAX_TRIMS):
+        for trims_left in range(_MAX_TRIMS, -1, -1):
+            plain = Design.of(kept.rows, variables)
+            found = (
+                Candidates.of(kept.rows, plain, [assignment], cluster) if learns else Candidates.none(plain)
+            )
+            # Shrinkage would hide a rule that decides the treatment, so that is sought in the unshrunk fit.
+            score = fit(kept.rows, found.selection.design, assignment, found.selection.fits.get(assignment))
             # The shrunk models can still learn from controls that were never going to be treated.
             unwanted = partial(_separated, score, treatment, learns and target == "att")
-            if score.drift is None or not kept.rows.fold(partial(_count, unwanted)):
+            if score.drift is None or not trims_left or not kept.rows.fold(partial(_count, unwanted)):
                 break
             kept = kept.without(unwanted, separating_names(score))
-            plain = Design.of(kept.rows, variables)
-            score = fit(kept.rows, Design.of(kept.rows, variables, score.design.added), assignment)
         if found.kinds:
-            score = replace(found, plain=plain).fit(kept.rows, assignment, cluster, score=True)
+            score = found.fit(kept.rows, assignment, cluster, score=True)
 
         events = kept.arms.fewest_events([1 - arm for arm in _SEEKING[target]])
         logit = binary and conventions.logit_outcome and events >= _EVENTS_PER_COEFFICIENT * plain.width
@@ -160,7 +163,8 @@ class Comparison:
             score,
             cluster,
             "logit" if logit else "linear",
-            pooled=learns and plain.width > 1,
+            learns and plain.width > 1,
+            found.histograms,
         )
         comparison._require_overlap()
         return comparison
@@ -252,7 +256,8 @@ class Comparison:
             ) if self.target == "ate" else None
         if (response := Response(outcome, family)) not in self._models:
             plain = Design.of(self.rows, [*self.plain.variables, Variable(treatment)])
-            self._models[response] = fit_model(self.rows, plain, response, self.cluster, treatment)
+            arms = Treatment(treatment, [1 - arm for arm in self.seeking], self._histograms)
+            self._models[response] = fit_model(self.rows, plain, response, self.cluster, arms)
         return self._models[response], self._models[response]
 
     def _plain_model(self, arm: int, family: Family) -> Fit:

@@ -169,7 +169,7 @@ class Weighting:
             weights = own * block[WEIGHT] + block[LENT] if LENT in block else own * block[WEIGHT]
             if isinstance(model, Fit):
                 found = fitted(model)
-                predicted = np.where(own, found.mean, found.other_mean)
+                predicted = found.other_mean + own * (found.mean - found.other_mean)
                 yield _Part(arm, own, weights, predicted - self.origin, found.residuals, found)
             else:
                 predicted = block[model] if model else np.full(len(own), self.origin)

@@ -20,7 +20,7 @@ References: Hahn, Murray and Carvalho (2020) for s and d; Belloni, Chernozhukov 
 what either the outcome or the treatment needs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Self
@@ -35,7 +35,7 @@ from dagkit_estimators.core.terms import Factor, Number, Product, Term
 from dagkit_estimators.nuisance import smooth
 from dagkit_estimators.nuisance.screening import SHORT, Screen
 from dagkit_estimators.nuisance.selection import FEWEST_ROWS, Selection, select
-from dagkit_estimators.nuisance.shapes import histogram_of
+from dagkit_estimators.nuisance.shapes import Histogram, histogram_of
 from dagkit_estimators.nuisance.shrinkage import Evidence, Kind, prior
 
 LOGIT = "\0logit"  # the key of the propensity score's logit, in rows that have it
@@ -53,12 +53,22 @@ _STEPS, _NEWTON_ROUNDS = 24, 4
 
 
 @dataclass(frozen=True)
+class Treatment:
+    """What an outcome's model needs to know of a yes/no treatment."""
+
+    name: str
+    imputed: Sequence[int]  # the arms whose outcome is wanted for the other arm's rows
+    histograms: Mapping[str, Histogram]  # of the controls, which the propensity score's model has made
+
+
+@dataclass(frozen=True)
 class Candidates:
     """The terms that a model may use, before they are shrunk."""
 
     plain: Design
     kinds: dict[Term, Kind]
     selection: Selection
+    histograms: Mapping[str, Histogram]
 
     @classmethod
     def of(
@@ -67,34 +77,26 @@ class Candidates:
         plain: Design,
         responses: Sequence[Response],
         cluster: str | None = None,
-        arm: str | None = None,
+        arms: Treatment | None = None,
     ) -> Self:
-        """`arm` names the design's yes/no treatment, whose effect may then vary with the other terms."""
-        count = rows.fold(size)
+        """With `arms`, the design holds the treatment, whose effect may vary with the other terms."""
+        count, arm = rows.fold(size), arms.name if arms else None
         if count < FEWEST_ROWS or not any(variable.name != arm for variable in plain.variables):
             return cls.none(plain)
-        screen = Screen.of(rows, plain, count, arm)
+        screen = Screen.of(rows, plain, count, arm, arms.histograms if arms else {})
+        if arms and count <= SHORT:
+            # A shape that belongs to one arm is easier to see there than as a product with the treatment.
+            responses = [
+                *responses,
+                *(replace(responses[0], within=(arms.name, each)) for each in arms.imputed),
+            ]
         found = select(rows, plain, responses, cluster, screen)
-        kinds = dict.fromkeys(found.design.added, _SEARCHED)
-        if count > SHORT:
-            return cls(plain, kinds, found)
-        factors = [f for f in plain.factors if isinstance(f.term, Number) and f.term.name != arm]
-        factors += screen.levels
-        curves = smooth.curves(screen.histograms.values())
-        smooth_kinds = dict.fromkeys(curves, _CURVE)
-        smooth_kinds |= dict.fromkeys(smooth.products(factors, screen.histograms), _PRODUCT)
-        if arm:
-            shaped = plain.extended(rows, [term for term in (*kinds, *curves) if arm not in term.names])
-            treated = Factor(Number(arm), 0, 1)
-            for kind, some in ((_MODIFIER, factors), (_CURVED_MODIFIER, shaped.factors[len(plain.terms) :])):
-                if len(some) <= _MOST_MODIFIERS:
-                    smooth_kinds |= {Product((treated, factor)): kind for factor in some}
-            smooth_kinds |= dict.fromkeys(_targeting(rows), _TARGETING)
-        return cls(plain, smooth_kinds | kinds, found)
+        kinds = _smooth(rows, plain, screen, found.design.added) if count <= SHORT else {}
+        return cls(plain, kinds | dict.fromkeys(found.design.added, _SEARCHED), found, screen.histograms)
 
     @classmethod
     def none(cls, plain: Design) -> Self:
-        return cls(plain, {}, Selection(plain, {}))
+        return cls(plain, {}, Selection(plain, {}), {})
 
     def shrunk(
         self, rows: Rows, responses: Sequence[Response], cluster: str | None, scepticism: float = 1
@@ -127,21 +129,21 @@ class Candidates:
 
 
 def fit_model(
-    rows: Rows, plain: Design, response: Response, cluster: str | None = None, arm: str | None = None
+    rows: Rows, plain: Design, response: Response, cluster: str | None = None, arms: Treatment | None = None
 ) -> Fit:
     """Model one column.
 
     Parameters
     ----------
     rows
-        The table. With `arm` it must also hold `LOGIT`.
+        The table. With `arms` it must also hold `LOGIT`.
     plain
         The variables, as straight lines and levels.
     response
         The column, and whether its model is linear, logit or Poisson.
     cluster
         The key of the rows' clusters, which weaken the evidence for a term.
-    arm
+    arms
         The yes/no treatment, when it is one of the variables.
 
     Returns
@@ -149,7 +151,7 @@ def fit_model(
     Fit
         Its `predict(block)` gives the column's mean for any rows.
     """
-    return Candidates.of(rows, plain, [response], cluster, arm).fit(rows, response, cluster)
+    return Candidates.of(rows, plain, [response], cluster, arms).fit(rows, response, cluster)
 
 
 def shared_design(
@@ -168,6 +170,24 @@ def shared_design(
     return replace(found, kinds=found.kinds | dict.fromkeys(known, _SEARCHED)).shrunk(
         rows, responses, cluster
     )[0]
+
+
+def _smooth(rows: Rows, plain: Design, screen: Screen, searched: Sequence[Term]) -> dict[Term, Kind]:
+    arm, curves = screen.arm, smooth.curves(screen.histograms.values())
+    factors = [
+        *(f for f in plain.factors if isinstance(f.term, Number) and f.term.name != arm),
+        *screen.levels,
+    ]
+    kinds = dict.fromkeys(curves, _CURVE) | dict.fromkeys(
+        smooth.products(factors, screen.histograms), _PRODUCT
+    )
+    if arm is None:
+        return kinds
+    shaped = plain.extended(rows, [term for term in (*searched, *curves) if arm not in term.names])
+    for kind, some in ((_MODIFIER, factors), (_CURVED_MODIFIER, shaped.factors[len(plain.terms) :])):
+        if len(some) <= _MOST_MODIFIERS:
+            kinds |= {Product((Factor(Number(arm), 0, 1), factor)): kind for factor in some}
+    return kinds | dict.fromkeys(_targeting(rows), _TARGETING)
 
 
 def _targeting(rows: Rows) -> list[Term]:

@@ -16,7 +16,7 @@ from dagkit_estimators.core.terms import Along, Factor, Level, Number, Product, 
 from dagkit_estimators.nuisance.indexes import Surveyed, find_index
 from dagkit_estimators.nuisance.residuals import Residuals, scaled_cells
 from dagkit_estimators.nuisance.rules import find_rule
-from dagkit_estimators.nuisance.shapes import MIN_ROWS, Grid, Histogram, gains, survey
+from dagkit_estimators.nuisance.shapes import MIN_ROWS, Grid, Histogram, gains, survey, with_cells
 from dagkit_estimators.nuisance.stepwise import Bar
 
 _PRODUCTS = 16  # offered in each round
@@ -44,11 +44,27 @@ class Screen:
     _counts: dict[object, list[Array]] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, rows: Rows, design: Design, count: int, arm: str | None = None) -> Self:
+    def of(
+        cls,
+        rows: Rows,
+        design: Design,
+        count: int,
+        arm: str | None = None,
+        known: Mapping[str, Histogram] | None = None,
+    ) -> Self:
+        """The `known` histograms are of these very rows, and need not be made again."""
         numbers = [(f.term.name, f.centre, f.scale) for f in design.factors if isinstance(f.term, Number)]
-        rows, histograms = survey(rows, numbers, count)
+        known = known or {}
+        rows, histograms = survey(
+            rows, [each for each in numbers if each[0] != arm and each[0] not in known], count
+        )
+        if known:
+            rows, histograms = (
+                with_cells(rows, [each.grid for each in known.values()]),
+                [*known.values(), *histograms],
+            )
         shaped = {each.grid.name: each for each in histograms if len(each.filled) > 2}
-        pairs = [each for each in histograms if len(each.filled) == 2 and each.grid.name != arm]
+        pairs = [each for each in histograms if len(each.filled) == 2]
         return cls(rows, count, shaped, pairs, list(_levels(rows, design)), arm)
 
     def residuals(self, models: Sequence[Fit]) -> list[Residuals]:

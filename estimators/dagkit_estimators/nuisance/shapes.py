@@ -314,8 +314,12 @@ def histogram_of(rows: Rows, name: str) -> Histogram:
     return survey(rows, [(name, moments.mean[0], moments.sd[0])], moments.weight)[1][0]
 
 
+def with_cells(rows: Rows, grids: Sequence[Grid]) -> Rows:
+    return rows.transform(lambda block: {**block, **{grid.key: grid.cells(block) for grid in grids}})
+
+
 def _sorted_into(rows: Rows, grids: Sequence[Grid]) -> tuple[Rows, list[Histogram]]:
-    rows = rows.transform(lambda block: {**block, **{grid.key: grid.cells(block) for grid in grids}})
+    rows = with_cells(rows, grids)
     return rows, rows.fold(lambda block: [Histogram.of(grid, block) for grid in grids])
 
 

@@ -109,10 +109,14 @@ def prior(evidence: Evidence, kinds: Sequence[Kind], start: Prior | None, steps:
     """The prior after a fixed number of updates, which makes it a smooth function of the data."""
     usable = evidence.usable
     gram, moments = evidence.gram * np.outer(usable, usable), evidence.moments * usable
-    information = np.where(usable, gram.diagonal(), np.inf)
+    information = np.where(usable, gram.diagonal() / evidence.design_effects, np.inf)
     group = np.unique([kind.name for kind in kinds], return_inverse=True)[1]
     members = np.maximum(np.bincount(group, usable), 1)[group]
-    unit = members / np.maximum(np.bincount(group, gram.diagonal())[group], 1e-300) * usable
+    unit = (
+        members
+        / np.maximum(np.bincount(group, gram.diagonal() / evidence.design_effects)[group], 1e-300)
+        * usable
+    )
     scepticism = np.array([kind.scepticism for kind in kinds])
     # In a logit, a wider prior than this only lets a few rows run off to certainty.
     most = np.minimum(_MOST / information, np.inf if evidence.squares is not None else 25.0)

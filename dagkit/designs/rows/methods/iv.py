@@ -75,24 +75,18 @@ def run(study: Study) -> Estimate:
     assert isinstance(plan, Instruments)
     columns = _columns(study, plan.names)
     study = replace(study, sample=replace(study.sample, rows=with_terms(study.rows, columns)))
-    fit, design = _fit(study, plan, columns)
-    required = tuple(node for node in plan.given if node not in plan.precision)
-    claims = [
-        (name, node, required)
-        for name in plan.names
-        for node in plan.balanced
-        if study.sample.variables.get(node)
-    ]
+    required = replace(plan, given=tuple(node for node in plan.given if node not in plan.precision))
+    fit, design = _fit(study, required, columns)
+    loaded = [node for node in plan.balanced if study.sample.variables.get(node)]
+    claims = [(name, node, required.given) for name in plan.names for node in loaded]
     # The bias from an imbalance is divided by the first stage, so a weaker instrument is allowed less.
-    balance = examine_all(
-        study.sample, claims, TRIVIAL * fit.stages.correlation, None if plan.precision else design
-    )
+    balance = examine_all(study.sample, claims, TRIVIAL * fit.stages.correlation, design)
     # A control that goes with the instrument would change the answer, which only the graph may ask for.
-    if tied := {test.y for test in balance if test.failed}.intersection(plan.precision):
-        plan = replace(plan, given=tuple(node for node in plan.given if node not in tied))
-        study = replace(study, strategy=plan)
+    tied = {test.y for test in balance if test.failed}.intersection(plan.precision)
+    plan = replace(plan, given=tuple(node for node in plan.given if node not in tied))
+    if plan != required:
         fit, design = _fit(study, plan, columns)
-    return _estimate(study, plan, fit, design, columns, balance)
+    return _estimate(replace(study, strategy=plan), plan, fit, design, columns, balance)
 
 
 def _fit(study: Study, plan: Instruments, columns: Mapping[str, Term]) -> tuple[Instrumented, Design]:
