@@ -189,6 +189,11 @@ class Plan:
 
         return record(self, show)
 
+    @cached_property
+    def control_faults(self) -> tuple[Finding, ...]:
+        """Why the analyst's controls are no adjustment set."""
+        return tuple(verdicts.judge_controls(self.model, self.routes, self._instead_of_controls()))
+
     def _on_controls(self) -> Iterator[Finding]:
         model = self.model
         if self.keeps_own_controls:
@@ -199,12 +204,12 @@ class Plan:
         elif self.controls_serve_instruments:
             assert self.instruments is not None
             advice = (
-                f"they are valid for the instrument {ticked(self.instruments.names)}, and serve only that"
+                f"these controls are valid for the instrument {ticked(self.instruments.names)}, "
+                "and serve only that"
             )
-            faults = verdicts.judge_controls(model, self.routes, advice)
-            yield from (replace(fault, severity="note", help=advice) for fault in faults)
+            yield from (replace(fault, severity="note", help=advice) for fault in self.control_faults)
         elif model.adjust is not None:
-            yield from verdicts.judge_controls(model, self.routes, self._instead_of_controls())
+            yield from self.control_faults
         elif self.adjustable and not self.sets.exist:
             yield from verdicts.judge_limits(model, self.routes, self.sets)
 

@@ -60,7 +60,9 @@ def attempt(model: Model, sample: Sample, controls: Iterable[str]) -> Attempt:
     chosen = asked.listed("adjust")
     plan = make_plan(asked)
     valid = plan.keeps_own_controls
-    faults = () if valid else tuple(finding for finding in plan.findings if finding.severity == "error")
+    # Controls that serve an instrument are no error in the plan, but this regression uses no instrument.
+    found = plan.control_faults if plan.controls_serve_instruments else plan.findings
+    faults = () if valid else tuple(finding for finding in found if finding.severity == "error")
     try:
         estimate = _coefficient(model, sample, chosen)
     except Refusal as no:
