@@ -11,7 +11,7 @@ from dagkit.graph.model import ASTRAY
 from dagkit.graph.names import plain
 from dagkit.language.dag import ARROWS, DagParser, Statement
 from dagkit.language.reading import parse
-from dagkit.language.tokens import END, tidy
+from dagkit.language.tokens import END, SPACE, tidy
 from dagkit.language.writing import wrapped, write_dag
 
 LINE_END = re.compile(r"\r\n?|\n")
@@ -177,7 +177,7 @@ class Script:
         """Give a line, counted from 1, a blank one above it and no indent."""
         rest = self.tokens.text.split("\n", line - 1)[-1]
         start = len(self.tokens.text) - len(rest)
-        self._changes.append((start, start + len(rest) - len(rest.lstrip()), "\n"))
+        self._changes.append((start, start + len(rest) - len(re.sub(f"^(?:{SPACE})+", "", rest)), "\n"))
 
     def add_at_top(self, line: str) -> None:
         place = self.tokens.place(self.parser.statements[0].first)[0] if self.parser.statements else 0

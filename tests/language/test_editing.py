@@ -81,6 +81,13 @@ def test_an_empty_statement_stays_empty_when_an_edit_leaves_bare_names_below_it(
     assert not edited.span("", ASTRAY)
 
 
+@pytest.mark.parametrize("indent", ["  ", "\ufeff", "\u200b"])
+def test_a_declared_node_that_gains_an_arrow_is_set_apart_from_the_list_above(indent):
+    text = f"time: z\n{indent}w\nx -> y"
+
+    assert editing.add_arrow(text, "w", "y") == "time: z\n\nw\nx -> y\nw -> y"
+
+
 def test_edits_keep_the_answers_to_a_tables_questions():
     text = TEXT
     for line in ("cluster:", "a [missing=[-1, 99]]", "b [missing=[]]", "x [blank=0]"):
