@@ -56,15 +56,13 @@ def bind(
     nodes = tuple(dict.fromkeys([*nodes, *optional]))
     table = table_for(model, data, nodes, options)
     if table.options.scheduler and not isinstance(table.source, Partitioned):
-        message = (
-            f"{flag('scheduler')} has no effect on {table.source.title}, which is read into this process"
-        )
+        message = f"{flag('scheduler')} has no effect on {table.source.title}, which is read in this process"
         raise InputError.of("bad-option", message, "give a folder of Parquet files or a Dask frame")
     keys, requests = _requests(model, table, nodes)
     if len(requests) > MAX_COLUMNS:
         raise _too_wide(len(requests), "use fewer columns")
     cells = table.typed(requests)
-    typed = as_declared(model, cells, requests)
+    typed = as_declared(cells, requests)
 
     names = {key: request.name for key, request in requests.items()}
     for key, reading in typed.readings.items():
@@ -73,9 +71,7 @@ def bind(
     spare = {node: keys[node] for node in optional if node not in (*model.treatments, *model.outcomes)}
     kept = gaps.complete_cases(typed, names, spare, purposes or {}, table)
     asked = blanks.ask(model, table, cells, kept, requests)
-    for key in kept.keys:
-        if (node := requests[key].node) and (labelled := typed.readings[key].suspect_codes):
-            asked.append(codes.about_labelled(node, names[key], labelled))
+    asked += codes.about_labelled(typed, {key: requests[key] for key in kept.keys})
     try:
         sample = _coded(model, table, typed, kept, keys, requests)
     except DagkitError:
@@ -93,20 +89,16 @@ def _coded(
     keys: Mapping[str, tuple[str, ...]],
     requests: Mapping[str, Request],
 ) -> Sample:
-    names = {key: request.name for key, request in requests.items()}
     parts = kept.parts.map(partial(_values, kept.keys))
     values = {key: Values.merged([part[key] for part in parts]) for key in kept.keys}
-    _check_width(
-        {key: typed.readings[key] for key in kept.keys if key != CLUSTER}, values, names, kept.used, table
-    )
+    _check_width(typed, values, requests, kept.used, table)
     recodes = {}
     for key in kept.keys:
-        if (node := requests[key].node) is None:
+        name, _, node, _, role, about = requests[key]
+        if node is None:
             recodes[key] = renumbered(int(values[key].few[-1]) + 1, values[key].few)
         else:
-            coder = Coder(
-                node, names[key], _part(model, node), model.about(node), table.options.reference, table.where
-            )
+            coder = Coder(node, name, role, about, table.options.reference, table.where)
             recodes[key] = coder.recode(typed.readings[key], values[key])
 
     def variable(key: str) -> Variable:
@@ -122,7 +114,7 @@ def _coded(
         codings=codings,
         read=typed.count,
         used=kept.used,
-        gaps={names[key]: count for key, count in kept.gaps.items()},
+        gaps={requests[key].name: count for key, count in kept.gaps.items()},
         left_out=kept.left_out,
         clusters=len(values[CLUSTER].few) if CLUSTER in values else None,
         findings=(*table.findings, *kept.findings, *notes),
@@ -206,21 +198,17 @@ def _check_present(model: Model, table: Table, nodes: Sequence[str]) -> None:
 
 
 def _check_width(
-    readings: Mapping[str, Reading],
-    values: Mapping[str, Values],
-    names: Mapping[str, str],
-    rows: int,
-    table: Table,
+    typed: Typed, values: Mapping[str, Values], requests: Mapping[str, Request], rows: int, table: Table
 ) -> None:
-    levels = {key: len(values[key].few) for key, reading in readings.items() if reading.kind == "category"}
+    keys = [key for key in values if key != CLUSTER]
+    levels = {key: len(values[key].few) for key in keys if typed.readings[key].kind == "category"}
     for key, count in levels.items():
         if rows >= _FEWEST_FOR_KEYS and count > rows / 2:
-            raise _identifier(
-                names[key], readings[key], f"{count:,} different labels in {rows:,} rows", table
-            )
-    if (width := len(readings) + sum(max(count - 2, 0) for count in levels.values())) > MAX_COLUMNS:
+            how_many = f"{count:,} different labels in {rows:,} rows"
+            raise _identifier(requests[key].name, typed.readings[key], how_many, table)
+    if (width := len(keys) + sum(max(count - 2, 0) for count in levels.values())) > MAX_COLUMNS:
         widest = sorted(levels, key=lambda key: -levels[key])[:3]
-        raise _too_wide(width, f"group the labels of {ticked(names[key] for key in widest)}")
+        raise _too_wide(width, f"group the labels of {ticked(requests[key].name for key in widest)}")
 
 
 def _too_wide(width: int, advice: str) -> Refusal:

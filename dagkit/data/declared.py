@@ -9,7 +9,6 @@ import numpy as np
 
 from dagkit.errors import InputError
 from dagkit.graph.attributes import UNKNOWN, Attributes
-from dagkit.graph.model import Model
 from dagkit.graph.names import spell
 from dagkit.tables import labels
 from dagkit.tables.cells import strings
@@ -18,15 +17,13 @@ from dagkit.tables.table import Typed
 from dagkit_estimators.core.rows import Array, Block
 
 
-def as_declared(model: Model, typed: Typed, requests: Mapping[str, Request]) -> Typed:
+def as_declared(typed: Typed, requests: Mapping[str, Request]) -> Typed:
     """The columns with their empty cells filled and their codes for unknown emptied."""
     changes: dict[str, Callable[[Array], Array]] = {}
     readings = dict(typed.readings)
     for key, request in requests.items():
-        if request.node is None:
-            continue
-        about = model.about(request.node)
-        if not about.missing and about.blank in (None, UNKNOWN):
+        about = request.attributes
+        if request.node is None or (not about.missing and about.blank in (None, UNKNOWN)):
             continue
         if readings[key].kind == "category":
             readings[key], lookup = _declared_labels(about, readings[key])

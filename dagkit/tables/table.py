@@ -14,7 +14,7 @@ from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, Span, capital, did_you_mean, listing, ticked
 from dagkit.progress import working
 from dagkit.tables import cells, labels, tidy, totals
-from dagkit.tables.cells import Column, strings
+from dagkit.tables.cells import strings
 from dagkit.tables.formats import open_source, within_memory
 from dagkit.tables.labelled import decoded
 from dagkit.tables.options import ReadOptions
@@ -36,12 +36,6 @@ class Typed:
     readings: Mapping[str, Reading]
     count: int
     full: frozenset[str]  # columns that are known to have no missing values
-
-
-@dataclass(frozen=True)
-class Coded:
-    codes: Array  # into `levels`; -1 marks a missing value
-    levels: Column
 
 
 @dataclass(frozen=True)
@@ -98,21 +92,15 @@ class Table:
         return Finding("missing-column", "error", message, hint, (name,), span=span)
 
     def load(self, columns: Mapping[str, Want]) -> pd.DataFrame:
-        """`arrays` as a frame, indexed by position in the table. A category is a Categorical of text."""
-        rows, values = self.arrays(columns)
-        for name, column in values.items():
-            if isinstance(column, Coded):
-                levels = pd.Index(column.levels.to_pandas())
-                values[name] = pd.Categorical.from_codes(column.codes, levels, validate=False)
-        return pd.DataFrame(values, index=rows, copy=False)
+        """The columns under the names asked for, indexed by each row's position in the table.
 
-    def arrays(self, columns: Mapping[str, Want]) -> tuple[Array, dict[str, Any]]:
-        """Each row's position in the table, and the columns under the names asked for.
-
-        A number is float64, with NaN where missing, and yes and no as 1 and 0. A category is `Coded`.
-        A time is datetime64, or float64 where periods are numbered.
+        A number is float64, with NaN where missing, and yes and no as 1 and 0. A category is a Categorical
+        of text. A time is datetime64, or float64 where periods are numbered.
         """
-        typed = self.typed({name: Request(name, want) for name, want in columns.items()})
+        requests = {name: Request(name, want) for name, want in columns.items()}
+        return self.as_frame(self.typed(requests), requests)
+
+    def as_frame(self, typed: Typed, columns: Mapping[str, Request]) -> pd.DataFrame:
         if isinstance(self.source, Partitioned) and typed.count * len(columns) > MOST_COLLECTED:
             message = f"this method needs its columns on one machine, and they have {typed.count:,} rows"
             advice = f"sum or sample the table down to {MOST_COLLECTED // len(columns):,} rows first"
@@ -121,14 +109,15 @@ class Table:
         readings = typed.readings
         del typed  # its blocks are as large as the frame
         for name, reading in readings.items():
-            if reading.kind == "time" and columns[name] != "number":
+            if reading.kind == "time" and columns[name].want != "number":
                 # Days as floats are exact to a microsecond or so. `collect` made a copy, so work in place.
                 times = values[name]
                 np.round(np.multiply(times, 86_400e3, out=times), out=times)
                 values[name] = np.multiply(times, 1e3, out=times).astype("M8[us]")
             elif reading.kind == "category":
-                values[name] = _coded(values[name], reading, columns[name])
-        return values.pop(ROW), values
+                values[name] = _labels(values[name], reading, columns[name].want)
+        rows = values.pop(ROW)
+        return pd.DataFrame(values, index=rows, copy=False)
 
     def typed(self, requests: Mapping[str, Request]) -> Typed:
         with working("Reading the table"), within_memory(self.source.title):
@@ -272,9 +261,9 @@ def _convert(readings: Mapping[str, Reading], block: Block) -> Block:
     return cells.per_column(lambda key: readings[key].convert(block[key]), readings, len(rows)) | {ROW: rows}
 
 
-def _coded(codes: Array, reading: Reading, want: Want) -> Any:
+def _labels(codes: Array, reading: Reading, want: Want) -> Any:
     if want != "category" and len(reading.levels) <= 2:
         answers = [labels.answer(level) for level in reading.levels.to_pylist()]
         if None not in answers:
             return np.array([*answers, np.nan], float)[codes]
-    return Coded(codes, reading.levels)
+    return pd.Categorical.from_codes(codes, pd.Index(reading.levels.to_pandas()), validate=False)

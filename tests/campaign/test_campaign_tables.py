@@ -121,3 +121,30 @@ def test_dates_after_the_campaign_count_only_when_asked(regional, long):
 def test_a_panel_without_unit_is_not_taken_for_one_series(national, long):
     with pytest.raises(dagkit.InputError, match="add `unit: COLUMN`"):
         dagkit.estimate(national, long)
+
+
+def test_a_word_listed_as_missing_is_a_missing_value(regional, long):
+    graph = "treatment: tv; outcome: sales; unit: city; time: date; tv -> sales; sales [missing=[closed]]"
+    shut = at(long, "A", "2025-01-20")
+    table = long.assign(sales=long["sales"].astype(str).mask(shut, "closed"))
+
+    assert effect(dagkit.parse(graph), table) == pytest.approx(effect(regional, long[~shut]))
+
+
+def test_a_code_that_a_stata_file_labels_unknown_is_asked_about(regional, long, tmp_path):
+    table = long.assign(sales=long["sales"].round().astype("int32").mask(at(long, "A", "2025-01-20"), 1999))
+    table.to_stata(tmp_path / "t.dta", write_index=False, value_labels={"sales": {1999: "Don't know"}})
+
+    with pytest.raises(dagkit.Refusal) as asked:
+        effect(regional, tmp_path / "t.dta")
+    assert asked.value.findings[0].answers == ("sales [missing=[1999]]", "sales [missing=[]]")
+
+
+def test_a_slip_among_yes_and_no_does_not_move_the_launch(regional, long):
+    slip = long["tv"].map({1: "yes", 0: "no"}).mask(at(long, "A", "2025-02-10"), "noo")
+    media = long["tv"].map({1: "tv", 0: "none"}).mask(at(long, "A", "2025-03-10"), "radio")
+
+    with pytest.raises(dagkit.InputError) as error:
+        effect(regional, long.assign(tv=slip))
+    assert error.value.findings[0].code == "unclear-treatment"
+    assert effect(regional, long.assign(tv=media)) == effect(regional, long)

@@ -128,7 +128,7 @@ def test_reading_in_threads_leaves_the_warning_filters_alone(labelled):
     effect(path)
     before = list(warnings.filters)
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: open_table(path).arrays({"spend": "auto"}), range(40)))
+        list(pool.map(lambda _: open_table(path).load({"spend": "auto"}), range(40)))
     assert warnings.filters == before
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from dagkit.data.questions.evidence import Evidence
 from dagkit.findings import Finding, listing, ticked
 from dagkit.graph.names import spell
-from dagkit.tables.readings import short
+from dagkit.tables.readings import Request, short
+from dagkit.tables.table import Typed
 from dagkit_estimators.checks.values import outlying_values
 from dagkit_estimators.core.rows import ROW, Array, Block
 from dagkit_estimators.core.variance import Effect
@@ -106,17 +107,21 @@ def _question(evidence: Evidence, node: str, doubted: Mapping[str, Array]) -> Fi
         f"column `{column}` has {ticked(map(_typed, codes), last='or')} in {count:,} of its rows, "
         f"the first in {first}, while its other values run from {low:.7g} to {high:.7g}"
     )
-    return _finding(node, np.unique(np.concatenate(list(doubted.values()))).tolist(), seen)
+    return about_codes(node, np.unique(np.concatenate(list(doubted.values()))).tolist(), seen)
 
 
-def about_labelled(node: str, column: str, labels: Mapping[float, str]) -> Finding:
-    """The question for codes that the file's own value labels set apart."""
-    codes = sorted(labels)
-    listed = listing(f"`{_typed(code)}` (`{short(labels[code])}`)" for code in codes)
-    return _finding(node, codes, f"the file's labels set {listed} apart from the other values of `{column}`")
+def about_labelled(typed: Typed, requests: Mapping[str, Request]) -> list[Finding]:
+    """The questions about codes that the file's own value labels set apart."""
+    asked = []
+    for key, request in requests.items():
+        if request.node and (labels := typed.readings[key].suspect_codes):
+            listed = listing(f"`{_typed(code)}` (`{short(labels[code])}`)" for code in sorted(labels))
+            seen = f"the file's labels set {listed} apart from the other values of `{request.name}`"
+            asked.append(about_codes(request.node, sorted(labels), seen))
+    return asked
 
 
-def _finding(node: str, codes: list[float], seen: str) -> Finding:
+def about_codes(node: str, codes: list[float], seen: str) -> Finding:
     unknown, real = (f"{spell(node)} [missing=[{listed}]]" for listed in (", ".join(map(_typed, codes)), ""))
     they = "they stand" if len(codes) > 1 else "it stands"
     advice = f"if {they} for unknown, add `{unknown}` to the graph; if every value is real, add `{real}`"

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from dagkit.data.frames import amounts
 from dagkit.designs.lifetime.options import DAYS, LogOptions
-from dagkit.designs.lifetime.records import Clock, Records, amounts, check_size, constant_within, keys, load
+from dagkit.designs.lifetime.records import Clock, Records, check_size, constant_within, keys, load
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dagkit.data.frames import amounts
 from dagkit.designs.lifetime.options import LogOptions
-from dagkit.designs.lifetime.records import Clock, Records, amounts, check_size, constant_within, keys, load
+from dagkit.designs.lifetime.records import Clock, Records, check_size, constant_within, keys, load
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, did_you_mean, ticked
 from dagkit.graph.model import Model

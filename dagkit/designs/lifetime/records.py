@@ -7,19 +7,16 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from dagkit.data.declared import as_declared
+from dagkit.data.frames import load_nodes
 from dagkit.data.questions import ask
-from dagkit.data.questions.codes import about_labelled
+from dagkit.data.questions.codes import about_codes
 from dagkit.designs.lifetime.options import DAYS
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
-from dagkit.graph.names import spell
 from dagkit.keywords import flag
-from dagkit.tables import labels
 from dagkit.tables.profile import Want
-from dagkit.tables.readings import Request
-from dagkit.tables.table import Table, Typed
+from dagkit.tables.table import Table
 from dagkit_estimators.checks.values import outlying_values
 from dagkit_estimators.lifetime.panel import Array
 
@@ -85,26 +82,6 @@ class Records:
     varying: tuple[str, ...] = ()  # causes that are neither traits nor calendar terms
 
 
-@dataclass(frozen=True, kw_only=True)
-class _DeclaredTable(Table):
-    """A table whose columns are read as their nodes' `missing=` and `blank=` say."""
-
-    model: Model
-    nodes: Mapping[str, str]  # of each column that has one
-
-    def typed(self, requests: Mapping[str, Request]) -> Typed:
-        own = {
-            column: requests[column]._replace(node=node, attributes=self.model.about(node))
-            for column, node in self.nodes.items()
-        }
-        typed = super().typed({**requests, **own})
-        labelled = {column: typed.readings[column].suspect_codes for column in own}
-        ask(
-            [about_labelled(self.nodes[column], column, codes) for column, codes in labelled.items() if codes]
-        )
-        return as_declared(self.model, typed, own)
-
-
 def keys(model: Model) -> tuple[str, str]:
     if not (model.unit and model.time):
         message = "lifetime value needs to know which columns hold the customer and the period"
@@ -120,9 +97,7 @@ def load(
     A row that lacks one of the `keyed` columns cannot be placed, and is left out with a warning.
     """
     owners = {column: node for node in nodes for column in model.columns_of(node)}
-    wanted: dict[str, Want] = {column: model.about(node).type or "auto" for column, node in owners.items()}
-    declared = _DeclaredTable(table.source, table.options, table.findings, model=model, nodes=owners)
-    frame = declared.load({**wanted, **(others or {}), **keyed})
+    frame = load_nodes(model, table, owners, {**(others or {}), **keyed})
     events = (*model.treatments, *model.outcomes)
     ask([found for c, node in owners.items() if node in events for found in _on_codes(model, node, frame[c])])
     unplaced = frame[list(keyed)].isna().any(axis=1).to_numpy()
@@ -149,31 +124,8 @@ def _on_codes(model: Model, node: str, column: pd.Series) -> Iterator[Finding]:
     codes = outlying_values(counts.index.to_numpy(), counts.to_numpy())
     if totals.loc[codes].sum() > MATERIAL * totals.sum():
         listed = ", ".join(f"{code:.12g}" for code in codes)
-        unknown, real = f"{spell(node)} [missing=[{listed}]]", f"{spell(node)} [missing=[]]"
-        message = (
-            f"`{column.name}` is {listed} in {counts.loc[codes].sum():,} rows, far from its other values"
-        )
-        advice = f"if that stands for unknown, add `{unknown}` to the graph; if it is real, add `{real}`"
-        yield Finding("missing-code", "error", message, advice, (node,), answers=(unknown, real))
-
-
-def amounts(model: Model, node: str, frame: pd.DataFrame) -> Array:
-    """A contact's or a purchase's column as numbers: above zero where it happened, and NaN where unknown."""
-    column, *others = model.columns_of(node)
-    values, yes = frame[column], model.about(node).treated
-    if others:
-        raise InputError.of("bad-attribute", f"`{node}` can have only one column", span=model.span(node))
-    if values.dtype.kind == "f" and yes is None:
-        return np.asarray(values)
-    codes, found = pd.factorize(values)
-    words = [str(word) for word in found]
-    no = labels.untreated(words) if len(words) == 2 else None
-    marks = [word != no if yes is None else labels.same(word, yes) for word in words]
-    if not any(marks) or (yes is None and no is None):
-        message = f"column `{column}` holds {ticked(words)}, and it is not clear which means yes"
-        advice = f"correct the cells, or name the value in the graph: `{spell(node)} [treated=...]`"
-        raise InputError.of("unclear-treatment", message, advice, nodes=(node,))
-    return np.asarray(np.take([*marks, np.nan], codes))
+        seen = f"`{column.name}` is {listed} in {counts.loc[codes].sum():,} rows, far from its other values"
+        yield about_codes(node, codes.tolist(), seen)
 
 
 def constant_within(frame: pd.DataFrame, groups: Array, count: int) -> pd.DataFrame | None:

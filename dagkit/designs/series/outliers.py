@@ -32,12 +32,11 @@ def suspect(campaign: Campaign, values: Floats, node: str) -> NDArray[np.bool_]:
     if model.about(node).missing == ():
         return np.zeros(values.shape, bool)
     far, start = far_out(values), campaign.start
-    # What lasts for most of the campaign may be its effect, or an offer that came with it. But one value
-    # throughout is more like a code, unless the graph says that the node has a bearing on the treatment.
+    # Far values that fill most of the campaign may be its effect, or an offer that came with it. But the
+    # same value throughout is more likely a code, unless the graph makes the node a cause of the treatment.
     later = np.where(far, values, np.nan)[start:]
-    coded = (np.fmin.reduce(later) == np.fmax.reduce(later)) & (
-        node not in model.graph.ancestors(model.treatments)
-    )
+    constant = np.fmin.reduce(later) == np.fmax.reduce(later)
+    coded = constant & (node not in model.graph.ancestors(model.treatments))
     far[start:] &= (far[start:].mean(axis=0) <= 0.5) | coded
     if not campaign.periods_after:
         far[-1] |= cut_short(values, start)
@@ -73,8 +72,8 @@ def _alike(found: Interval, cleaned: Interval) -> bool:
     return abs(found.effect - cleaned.effect) <= narrow / 4 and wide <= _WIDER * narrow
 
 
-def _doubts(campaign: Campaign) -> Iterator[tuple[str, tuple[str, ...], Finding]]:
-    """Each node that has values in doubt, those values as the graph would list them, and the question."""
+def _doubts(campaign: Campaign) -> Iterator[tuple[str, list[float], Finding]]:
+    """Each node that has values in doubt, those values, and the question."""
     grid, calendar, outcome = campaign.grid, campaign.grid.calendar, campaign.grid.model.outcomes[0]
     units, treated = [*campaign.treated, *campaign.untreated], len(campaign.treated)
     for node in (outcome, *filter(grid.has, campaign.covariates)):
@@ -84,7 +83,7 @@ def _doubts(campaign: Campaign) -> Iterator[tuple[str, tuple[str, ...], Finding]
             odd[odd[:, :treated].any(axis=1), treated:] = False
         if not len(cells := np.argwhere(odd)):
             continue
-        codes = tuple(dict.fromkeys(repr(float(value)).removesuffix(".0") for value in values[*cells.T]))
+        codes = list(dict.fromkeys(values[*cells.T].tolist()))
         period, column = cells[-1]
         where = "" if grid.national else f" for `{grid.units[units[column % len(units)]]}`"
         message = (
@@ -92,7 +91,8 @@ def _doubts(campaign: Campaign) -> Iterator[tuple[str, tuple[str, ...], Finding]
             f" usual {np.nanmedian(values[~odd[:, column], column]):,.5g}"
             f"{f' (one of {len(cells):,} such values)' * (len(cells) > 1)}, and the answer depends on it"
         )
-        listed = ", ".join((*(grid.model.about(node).missing or ()), *codes))
+        written = (repr(code).removesuffix(".0") for code in codes)
+        listed = ", ".join((*(grid.model.about(node).missing or ()), *written))
         unknown, real = f"{spell(node)} [missing=[{listed}]]", f"{spell(node)} [missing=[]]"
         advice = f"if that is no true value, write `{unknown}` in the graph; if it is, write `{real}`"
         if period == len(calendar) - 1:

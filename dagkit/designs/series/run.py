@@ -80,7 +80,7 @@ def diagnose(
         estimates,
         estimates[0],
         sample.reason,
-        grid.rows,
+        len(grid.frame),
         len(used) if grid.wide else int(used.sum()),
         tuple(dict.fromkeys(findings)),
         left_out=plan.left_out,
