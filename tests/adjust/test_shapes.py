@@ -153,7 +153,7 @@ def mixed():
     a, spend = rng.normal(size=n), rng.lognormal(size=n) * (rng.random(n) < 0.4)
     plan, town, visits = rng.choice(3, n, p=[0.5, 0.3, 0.2]), rng.integers(0, 20, n), rng.integers(0, 6, n)
     b = rng.uniform(-2, 2, n)
-    drive = (plan == 1) * a + (spend > 0) + (visits == 3) + a**2 / 3 + town / 20 + 2 * (a + b > 0.5) - 2
+    drive = (plan == 1) * a + (spend > 0) + (visits == 3) + a**2 / 3 + town / 20 + 4 * (a + b > 0.5) - 3
     t = rng.random(n) < 1 / (1 + np.exp(-0.6 * drive))
     columns = {
         "a": a,

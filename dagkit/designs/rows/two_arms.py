@@ -118,14 +118,20 @@ def left_out(study: Study) -> Iterator[Finding]:
             )
 
 
+def _cluster_size(study: Study) -> float:
+    return study.sample.used / (study.sample.clusters or study.sample.used)
+
+
 def _overlap(study: Study, found: Balance) -> Iterator[Finding]:
     comparison = study.comparison
     counts = comparison.arms.counts
     for arm in comparison.seeking:
         word, other = WORDS[arm], WORDS[1 - arm]
         beyond, size = comparison.overlap.beyond[arm], found.effective_sizes[1 - arm]
-        # In a randomised trial, too, a few rows lie beyond all those of a small arm.
-        if beyond > max(_UNSUPPORTED * counts[arm], 5 * counts[arm] / counts[1 - arm]):
+        # In a randomised trial, too, a few rows or clusters lie beyond all those of a small arm.
+        if beyond > max(
+            _UNSUPPORTED * counts[arm], min(5 * _cluster_size(study) / counts[1 - arm], 0.4) * counts[arm]
+        ):
             message = (
                 f"{beyond:,} of {counts[arm]:,} {word} rows have a propensity score beyond that of any "
                 f"{other} row, so their part of the estimate is extrapolated"
@@ -159,7 +165,9 @@ def _imbalance(study: Study, found: Balance, corrected: bool) -> Iterator[Findin
     """A difference counts when it is both too large to pass and larger than chance would leave."""
     differences = np.abs(found.after)
     # The largest of this many differences would seldom reach this in a randomised trial of the same size.
-    chance = np.sqrt((1 / found.effective_sizes).sum() * (2 * np.log(max(len(differences), 1)) + 6))
+    chance = np.sqrt(
+        (_cluster_size(study) / found.effective_sizes).sum() * (2 * np.log(max(len(differences), 1)) + 6)
+    )
     limit = max(CORRECTABLE, chance) if corrected else BALANCED
     if off := [at for at in np.argsort(-differences) if differences[at] > limit]:
         terms, worst = [found.terms[at] for at in off], differences[off[0]]

@@ -42,7 +42,7 @@ LOGIT = "\0logit"  # the key of the propensity score's logit, in rows that have 
 
 _CURVE, _PRODUCT, _TARGETING = Kind("curve", 1), Kind("product", 1), Kind("targeting", 1)
 _SEARCHED, _MODIFIER, _CURVED_MODIFIER = (
-    Kind("searched", 3, named_from=5),
+    Kind("searched", 3),
     Kind("modifier", 3),
     Kind("curved modifier", 6),
 )

@@ -31,9 +31,11 @@ class _Split(NamedTuple):
 def find_rule(
     rows: Rows, response: Response, histograms: Sequence[Histogram], levels: Sequence[Level]
 ) -> Rule | None:
-    """The best condition, the best beside it, and then the best beside that in place of the first.
+    """The pair of conditions that best sets the response apart, or None if one condition does as well.
 
-    A response in one arm is followed in both, each about its mean, so that every row helps to place a cut.
+    It finds the best single condition, adds the best second one, and then chooses the first again to suit
+    the second. A response that is modelled in one arm is read in both, each about its own mean, so that
+    every row helps to place a cut.
     """
     name = response.name
     own, other = rows.fold(partial(_arms, response))

@@ -202,7 +202,9 @@ def _levels(rows: Rows, design: Design) -> Iterator[Factor]:
     for category, sums in zip(categories, rows.fold(summarise) if categories else (), strict=True):
         sizes, every = sums[0], levels(category)
         fewest = max(MIN_ROWS, _COMMON_LEVEL * sizes.sum() * (category in design.wide))
-        for at in np.lexsort(-sums[::-1]):
+        for at in np.lexsort(-sums[::-1])[
+            : 1 if np.count_nonzero(sizes) == 2 else None
+        ]:  # two make one yes/no
             if fewest <= sizes[at] < sizes.sum():
                 share = sizes[at] / sizes.sum()
                 yield Factor(every[at], share, np.sqrt(share * (1 - share)))

@@ -1,13 +1,10 @@
-"""Choose the terms that give each variable its shape.
+"""Search for the terms that smooth curves would miss: steps, rules, sharp bends, products and weighted sums.
 
-A graph says which variables to adjust for, and nothing of how they act. Each round fits the model
-so far, screens every shape and product against its residuals, and then tests the few that look
-promising, jointly and exactly. Terms enter while they beat a penalty a little stiffer than Schwarz's.
-What any response needs is kept for all of them, so a term is missed only when it matters little to
-both treatment and outcome, and the bias is the product of the two.
+Each round fits the model so far, screens every shape and product against its residuals, and then tests the
+few that look promising, jointly and exactly. A term is put forward when it beats a penalty a little stiffer
+than Schwarz's. `model.py` then shrinks it, so that one found by chance does little harm.
 
-Reference: Friedman (1991) for hinges and their products; Belloni, Chernozhukov and Hansen (2014)
-for selecting on both sides.
+Reference: Friedman (1991), for hinges and their products.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,7 +19,7 @@ from dagkit_estimators.nuisance.residuals import Residuals
 from dagkit_estimators.nuisance.rules import decides
 from dagkit_estimators.nuisance.screening import Screen
 from dagkit_estimators.nuisance.shapes import MIN_ROWS
-from dagkit_estimators.nuisance.stepwise import Bar, superseded, worthwhile
+from dagkit_estimators.nuisance.stepwise import Bar, worthwhile
 
 FEWEST_ROWS = 2 * MIN_ROWS
 MAX_ADDED = 40  # for each response
@@ -68,7 +65,7 @@ class _Search:
         count, mean = moments.weight, float(moments.mean[0])
         informative = count * min(mean, 1 - mean) if response.family == "logit" else count
         room = min(MAX_ADDED, round(informative) // 10, round(count - design.width) // 10)
-        model, first, indexes, earlier = None, None, _INDEXES, set(design.added)
+        model, first, indexes = None, None, _INDEXES
         for _ in range(_ROUNDS):
             if room < 1 or not moments.sd[0]:
                 break
@@ -89,10 +86,6 @@ class _Search:
                     chosen = self._choose(
                         self._residuals(design, response, later, model), moments, room, rule
                     )
-            idle = [] if chosen else superseded(left, set(design.added) - earlier)
-            if idle:  # what is left of the fit's coefficients would be a bad place to start from
-                kept = [term for term in design.added if term not in idle]
-                return Design.of(self.screen.rows, design.variables, kept), None
             if not chosen:
                 break
             design = Design.of(self.screen.rows, design.variables, [*design.added, *chosen])

@@ -1,6 +1,5 @@
 """Which of a few candidate terms earn their place beside a model and each other."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -9,7 +8,6 @@ import numpy as np
 
 from dagkit_estimators.core.design import evaluate
 from dagkit_estimators.core.glm import Fit
-from dagkit_estimators.core.matrix import invert
 from dagkit_estimators.core.rows import Array, Block, Rows
 from dagkit_estimators.core.terms import (
     Along,
@@ -118,25 +116,6 @@ def worthwhile(
         penalties[fresh] *= inflation(fresh)
         chosen, tested = choose(penalties), [*tested, *fresh]
     return [candidates[at] for at in chosen]
-
-
-def superseded(left: Residuals, terms: Collection[Term]) -> list[Term]:
-    """Those of the model's `terms` that later ones have left with nothing to explain.
-
-    A curve that only stood in for a better one can run wild where the other arm has few rows.
-    """
-    model, design = left.model, left.model.design
-    at = [at for at, term in enumerate(design.terms, 1) if term in terms and not is_jump(term)]
-    if len(terms) < 2 or not at or model.drift is not None:
-        return []
-    gram = invert(design.unrotated(design.unrotated(model.bread).T)[np.ix_(at, at)])
-    held = Beside(gram, gram @ design.unrotated(model.coefficients)[at], gram.diagonal(), np.empty(0))
-    _, kept = _stepwise(held, np.full(len(at), _LENIENT * left.noise), len(at), tuple(range(len(at))))
-    return [
-        design.terms[column - 1]
-        for index, column in enumerate(at)
-        if index not in kept and gram[index, index]
-    ]
 
 
 def _scores(model: Fit, candidates: list[Term], beside: Beside, jackknife: bool, block: Block) -> Array:
