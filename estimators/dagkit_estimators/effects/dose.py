@@ -12,9 +12,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.distributions import chi_squared_p, critical_t
+from dagkit_estimators.core.failures import Unsupported
+from dagkit_estimators.core.features import keyed, with_terms
 from dagkit_estimators.core.glm import Fit
+from dagkit_estimators.core.least_squares import slopes
+from dagkit_estimators.core.matrix import invert
 from dagkit_estimators.core.rows import Array, Block, Rows, size
 from dagkit_estimators.core.variance import Effect, enlargement, spread
+from dagkit_estimators.nuisance.shapes import histogram_of
+from dagkit_estimators.nuisance.smooth import curves
+
+_CURVED = 0.001
 
 # From each row's dose, two doses to compare, and what the difference in their outcomes counts for.
 Span = Callable[[Array], tuple[Array, Array, Array]]
@@ -36,6 +46,19 @@ def between(seen: Array, doses: Array) -> tuple[Array, Array, Array]:
     at = np.searchsorted(seen, doses)
     low, high = seen.take([at - 1, at + 1], mode="clip")
     return low, high, 1 / (high - low)
+
+
+def is_curved(rows: Rows, controls: Design, treatment: str, outcome: str, cluster: str | None) -> bool:
+    """Whether a linear spline in the dose beats a straight line beside the controls, by a robust Wald test."""
+    bends = keyed(curves([histogram_of(rows, treatment)]))
+    try:
+        found = slopes(with_terms(rows, bends), controls, [treatment, *bends], outcome, cluster)
+    except Unsupported:
+        return False  # too few doses for a curve to show
+    wald = found.coefficients[1:] @ invert(found.covariance[1:, 1:]) @ found.coefficients[1:]
+    # Scaled down as far as Student's t is wider than the normal, for few rows or clusters.
+    wald *= (critical_t(np.inf, 1 - _CURVED) / critical_t(found.spread.dof, 1 - _CURVED)) ** 2
+    return chi_squared_p(wald, len(bends)) < _CURVED
 
 
 @dataclass(frozen=True)

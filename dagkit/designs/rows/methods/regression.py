@@ -97,7 +97,7 @@ def _with_curve(study: Study, slope: Estimate) -> Estimate:
     from dagkit.designs.rows.exhibits import dose_table
     from dagkit_estimators.core.glm import Response
     from dagkit_estimators.core.rows import distinct
-    from dagkit_estimators.effects.dose import DoseResponse, around, between, from_none
+    from dagkit_estimators.effects.dose import DoseResponse, around, between, from_none, is_curved
     from dagkit_estimators.nuisance.model import fit_model
 
     treatment, doses = study.treatment, study.doses
@@ -107,11 +107,15 @@ def _with_curve(study: Study, slope: Estimate) -> Estimate:
     curve = DoseResponse(study.rows, model, treatment, study.cluster)
     target = Estimand("treated" if study.estimand == "att" else "everyone", scale="slope")
     slope = replace(slope, target=target).having(dose_response=partial(dose_table, curve))
-    if not (
-        bends := [set(term.names) - {treatment} for term in model.design.clear if treatment in term.names]
-    ):
+    others = [set(term.names) - {treatment} for term in model.design.clear if treatment in term.names]
+    # A bend may be spread over several terms, or lie within a product, so it also has a test of its own.
+    curved = not all(others) or (
+        bool(model.design.added)
+        and is_curved(study.rows, study.partialling, treatment, study.outcome, study.cluster)
+    )
+    if not (curved or others):
         return slope
-    slope = slope.having(Bend(slope.effect, not all(bends), tuple(sorted(set[str]().union(*bends)))))
+    slope = slope.having(Bend(slope.effect, curved, tuple(sorted(set[str]().union(*others)))))
     if study.estimand is None:
         return slope
     seen = distinct(study.rows, treatment, _FEW_DOSES)
