@@ -28,7 +28,7 @@ class Method:
     options
         The groups of options that it reads.
     strategy
-        What it needs from the graph, such as `Adjustment`.
+        What it needs from the graph, such as `Adjustment`. With `Within`, the table is read as a panel.
     continuous, partitions
         Whether it takes a continuous treatment, and a table in Dask partitions.
     default

@@ -12,6 +12,7 @@ from dagkit.errors import InputError, Refusal
 from dagkit.findings import did_you_mean, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.design import Design, design_of
+from dagkit.identify.strategies import Within
 from dagkit.keywords import flag
 from dagkit.options import Options
 from dagkit.results.analysis import Analysis
@@ -64,14 +65,14 @@ def _method(name: str) -> Method:
 
 
 def _design(model: Model, methods: Sequence[Method], given: Mapping[str, Any]) -> Design:
-    designs = {method.design: method.name for method in methods}
-    if len(designs) > 1:
-        message = f"{ticked(designs.values())} need different kinds of table"
+    panel = {method.strategy is Within for method in methods if method.strategy}
+    if len(panel) > 1 or len({method.design for method in methods}) > 1:
+        message = f"{ticked(method.name for method in methods)} need different kinds of table"
         raise InputError.of("bad-option", message, "run them one at a time")
     if not methods:
         return "customers" if "contacts" in given else design_of(model)
     design = methods[0].design
-    if design == "rows" and model.time and not (model.grouping or model.independent):
+    if design == "rows" and not any(panel) and model.time and not (model.grouping or model.independent):
         raise Refusal.of(
             "dependent-rows",
             f"`{methods[0].name}` takes rows to be independent, and `time: {model.time}` makes them a series",

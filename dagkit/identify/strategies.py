@@ -46,4 +46,15 @@ class Direct:
     splits: bool = False
 
 
-Strategy = Adjustment | Instruments | FrontDoor | Direct
+@dataclass(frozen=True)
+class Within:
+    """Compare each unit with itself in other periods, and adjust for `given`."""
+
+    unit: str
+    time: str
+    given: tuple[str, ...] = ()
+    precision: tuple[str, ...] = ()  # members of `given` that can be dropped without bias
+    fixed: tuple[str, ...] = ()  # the hidden causes that are taken not to change within a unit
+
+
+Strategy = Adjustment | Instruments | FrontDoor | Direct | Within

@@ -4,17 +4,27 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from dagkit.data import binding
 from dagkit.data.gaps import Purpose
 from dagkit.data.questions.evidence import relations_of
-from dagkit.data.sample import Sample
+from dagkit.data.sample import CLUSTER, Sample
 from dagkit.data.unused import unused_columns
 from dagkit.designs.protocol import Request
 from dagkit.designs.rows.jobs import Job
 from dagkit.designs.rows.planning import RowsPlan
-from dagkit.identify.strategies import Adjustment
+from dagkit.errors import InputError
+from dagkit.graph.model import Model
+from dagkit.identify.panel import PanelPlan
+from dagkit.identify.strategies import Adjustment, Strategy, Within
 from dagkit.progress import working
 from dagkit.tables.options import ReadOptions
+from dagkit.tables.readings import Request as ColumnRequest
+from dagkit.tables.table import Table
+from dagkit_estimators.core.rows import ROW, MemoryRows, collect
+
+UNIT = "\0unit"  # in a panel, the key of each row's unit, as a code. Its period is under the name in `time:`
 
 
 def bind(plan: RowsPlan, data: Any, request: Request) -> Sample:
@@ -27,8 +37,13 @@ def bind(plan: RowsPlan, data: Any, request: Request) -> Sample:
     optional = [node for job in jobs for node in (*plan.needs(job), *job.optional)] + plan.checks.nodes
     # The plain comparison and the cross-checks come with the answer, and are no reason to stop it.
     leading = [job for job in jobs if job.strategy and job not in plan.spare] or jobs
-    relations = [each for job in leading for each in relations_of(job.strategy, treatment, outcome)]
+    relations = [each for job in leading for each in relations_of(_examined(job), treatment, outcome)]
     grouped = replace(model, cluster=model.grouping)
+    if isinstance(plan.graph, PanelPlan) and model.time:
+        # Periods need an order, so they are read as dates or numbers even where the node is a category.
+        ordered: dict[str, Any] = {"type": "time"}
+        about = replace(model.about(model.time), **ordered)
+        grouped = replace(grouped, attributes={**model.attributes, model.time: about})
     with working("Reading the table"):
         table = binding.table_for(grouped, data, needed, request.options[ReadOptions])
         sample = binding.bind(
@@ -39,9 +54,32 @@ def bind(plan: RowsPlan, data: Any, request: Request) -> Sample:
             purposes={node: _purpose(node, jobs) for node in optional},
             relations=relations,
         )
+        if isinstance(plan.graph, PanelPlan) and isinstance(sample.rows, MemoryRows):
+            sample = _with_units(model, table, sample)
         return replace(sample, findings=(*sample.findings, *unused_columns(model, table)))
 
 
+def _examined(job: Job) -> Strategy | None:
+    """The strategy by which to look for questions about the table. Those know nothing of panels."""
+    return Adjustment(job.controls) if isinstance(job.strategy, Within) else job.strategy
+
+
+def _with_units(model: Model, table: Table, sample: Sample) -> Sample:
+    assert model.unit
+    if model.grouping == model.unit:
+        return replace(sample, rows=sample.rows.transform(lambda block: {**block, UNIT: block[CLUSTER]}))
+    name, used = model.columns_of(model.unit)[0], collect(sample.rows, [ROW])[ROW]
+    read = collect(table.typed({UNIT: ColumnRequest(name, "category")}).parts, [ROW, UNIT])
+    codes = np.full(max(used[-1], read[ROW][-1]) + 1, -1)
+    codes[read[ROW]] = read[UNIT]
+    if (unknown := used[codes[used] < 0]).size:
+        message = f"column `{name}` has no value in {table.where(int(unknown[0]))}"
+        raise InputError.of(
+            "bad-cell", message, "every row of a panel needs its unit: fill it in or remove the row"
+        )
+    return replace(sample, rows=sample.rows.attach({UNIT: codes[used]}))
+
+
 def _purpose(node: str, jobs: Sequence[Job]) -> Purpose:
-    sharpens = any(isinstance(job.strategy, Adjustment) and node in job.optional for job in jobs)
+    sharpens = any(isinstance(job.strategy, Adjustment | Within) and node in job.optional for job in jobs)
     return Purpose(tuple(job.method.name for job in jobs if node in job.nodes), precision=sharpens)

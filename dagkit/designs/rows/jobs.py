@@ -10,8 +10,9 @@ from dagkit.designs.rows.methods import naive
 from dagkit.errors import Refusal
 from dagkit.findings import ticked
 from dagkit.identify.instruments import rejection
+from dagkit.identify.panel import PanelPlan
 from dagkit.identify.plan import Plan
-from dagkit.identify.strategies import Adjustment, Direct, FrontDoor, Instruments, Strategy
+from dagkit.identify.strategies import Adjustment, Direct, FrontDoor, Instruments, Strategy, Within
 from dagkit.identify.verdicts import assuming, describe
 from dagkit.keywords import flag
 
@@ -21,6 +22,7 @@ _NEEDS = {
     Instruments: "an instrument",
     FrontDoor: "mediators that carry the whole effect and are free of hidden causes",
     Direct: "controls that isolate the direct effect",
+    Within: "controls that close every biasing path within a unit",
 }
 
 
@@ -40,21 +42,22 @@ class Job:
                 return names + tuple(node for node in given if node not in precision)
             case FrontDoor(mediators, given) | Direct(mediators, given):
                 return mediators + given
+            case Within(time=time, given=given, precision=precision):
+                return (time, *(node for node in given if node not in precision))
         return ()
 
     @property
     def controls(self) -> tuple[str, ...]:
         """The nodes that it holds fixed."""
-        match self.strategy:
-            case Adjustment(nodes) | Instruments(given=nodes) | FrontDoor(given=nodes) | Direct(given=nodes):
-                return nodes
-        return ()
+        if isinstance(self.strategy, Adjustment):
+            return self.strategy.nodes
+        return self.strategy.given if self.strategy else ()
 
     @property
     def optional(self) -> tuple[str, ...]:
         """The nodes that it uses when their columns have no gaps."""
         match self.strategy:
-            case Adjustment(precision=nodes):
+            case Adjustment(precision=nodes) | Within(precision=nodes):
                 return nodes
             case Instruments(balanced=balanced, precision=precision):
                 return tuple(dict.fromkeys(precision + balanced))
@@ -73,6 +76,8 @@ class Job:
                 return replace(
                     self, strategy=Instruments(names, rest(given), rest(balanced), rest(precision))
                 )
+            case Within(unit, time, given, precision, fixed):
+                return replace(self, strategy=Within(unit, time, rest(given), rest(precision), fixed))
         return self
 
 
@@ -126,6 +131,8 @@ def _job(plan: Plan, method: Method, instruments: Sequence[str]) -> Job | None:
 
 
 def _strategy(plan: Plan, kind: type, instruments: Sequence[str]) -> Strategy | None:
+    if isinstance(plan, PanelPlan):
+        return plan.within
     if kind is Adjustment:
         # The analyst's own controls are never swapped for others. They may hold under an assumption.
         return plan.adjustment if plan.model.adjust is None or plan.keeps_own_controls else None

@@ -1,6 +1,6 @@
 """What the graph settles about a table of rows: which methods can run, and which checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dagkit.designs.protocol import Request
 from dagkit.designs.rows import cross_checks
@@ -10,7 +10,9 @@ from dagkit.designs.rows.segments import Segments
 from dagkit.errors import Refusal
 from dagkit.findings import ticked
 from dagkit.graph.model import Model
+from dagkit.identify.panel import panel_plan
 from dagkit.identify.plan import Plan, make_plan
+from dagkit.identify.strategies import Within
 from dagkit.keywords import flag
 
 
@@ -30,12 +32,15 @@ class RowsPlan:
 
 
 def plan(model: Model, request: Request) -> RowsPlan:
-    graph = make_plan(model, request.assume_no)
+    panel = any(method.strategy is Within for method in request.methods)
+    graph = (panel_plan if panel else make_plan)(model, request.assume_no)
     treatment, outcome = _one_question(model)
     instruments, by = request.options[InstrumentOptions].instruments, request.options[SegmentOptions].by
     jobs = plan_jobs(graph, request.methods, instruments)
     spare = [] if request.methods or instruments else second_opinions(jobs)
     segments = None if by is None else Segments.of(graph, by, request.assume_no, instruments)
+    if segments and panel:
+        segments = replace(segments, plan=panel_plan(segments.plan.model, request.assume_no))
     return RowsPlan(
         graph, treatment, outcome, tuple(jobs), tuple(spare), segments, cross_checks.Checks.of(graph, jobs)
     )

@@ -1,0 +1,124 @@
+"""What the graph says of a panel, in which each unit is compared with itself in other periods.
+
+Unit and period effects hold fixed whatever is constant within a unit or common to a period, measured or
+not. So those causes leave the graph, and the usual adjustment criterion chooses the controls from the rest.
+
+Reference: Imai and Kim (2019), When should we use unit fixed effects regression models?
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from dagkit.errors import InputError
+from dagkit.findings import Finding, ticked
+from dagkit.graph.model import Model
+from dagkit.graph.names import spell
+from dagkit.identify.assumptions import Hidden, named, without
+from dagkit.identify.plan import Plan
+from dagkit.identify.question import Question
+from dagkit.identify.strategies import Within
+from dagkit.identify.verdicts import describe
+from dagkit.keywords import flag
+
+
+@dataclass(frozen=True)
+class PanelPlan(Plan):
+    """Its `model` is the user's, and its `question` is put to the graph without what is absorbed."""
+
+    absorbed: Hidden = Hidden()  # noqa: RUF009 - it is frozen
+
+    @property
+    def estimable(self) -> bool:
+        return self.adjustment is not None
+
+    @property
+    def within(self) -> Within | None:
+        model, found = self.model, self.adjustment
+        assert model.unit and model.time
+        if found is None or not (model.adjust is None or self.keeps_own_controls):
+            return None
+        return Within(model.unit, model.time, found.nodes, found.precision, self._fixed.names)
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        if not (hidden := self._fixed):
+            return super().findings
+        message = f"the answer takes {describe(hidden)} not to change within a `{self.model.unit}`"
+        advice = "a hidden cause that comes and goes is an `unobserved:` node with `[varies=true]`"
+        return (*super().findings, Finding("fixed-confounder", "note", message, advice, hidden.nodes))
+
+    @property
+    def _fixed(self) -> Hidden:
+        keys = (self.model.unit, self.model.time)
+        return Hidden(tuple(node for node in self.absorbed.nodes if node not in keys), self.absorbed.links)
+
+    @cached_property
+    def left_out(self) -> Mapping[str, str]:
+        reason = f"removed by comparing within each `{self.model.unit}` and each `{self.model.time}`"
+        return {**super().left_out, **dict.fromkeys(self.absorbed.nodes, reason)}
+
+    def _instead_of_controls(self) -> str:
+        return "no set of controls is enough here"
+
+    def _on_controls(self) -> Iterator[Finding]:
+        if self.adjustable:
+            yield from super()._on_controls()
+        q = self.question
+        # In a panel even a mere side effect is no control, because it carries the earlier treatments.
+        for node in self.adjustment.nodes if self.adjustment else ():
+            if node in q.from_treatment:
+                yield Finding(
+                    "control-caused-by-campaign",
+                    "error",
+                    f"{ticked(q.treatments)} moves `{node}`, so it cannot be a control",
+                    f"write an `adjust:` line without `{node}`",
+                    (node,),
+                    path=str(q.from_treatment.downward(node)),
+                    span=self.model.span(node, "adjust"),
+                )
+
+    def _on_question(self) -> Iterator[Finding]:
+        model, q = self.model, self.question
+        for node in q.treatments:
+            if [text.lower() for text in model.about(node).history] not in ([], ["none"]):
+                message = f"`{node}` follows earlier outcomes, which biases a comparison within a unit"
+                advice = f"for contacts and purchases, {flag('method', 'clv')} models that"
+                yield Finding("varying-confounder", "error", message, advice, (node,), span=model.span(node))
+        varying = () if self.adjustable else self.worth_measuring.nodes
+        if not varying:
+            yield from super()._on_question()
+            return
+        path = self.sets.open_path(self.sets.separators.candidates)
+        yield Finding(
+            "varying-confounder",
+            "error",
+            f"comparing each `{model.unit}` with itself does not remove {ticked(varying)}, "
+            "which is hidden and changes over time",
+            f"measure it, or find an instrument; if it changes alike in every `{model.unit}`, write "
+            f"`{spell(varying[0])} [varies=false]`, since the period effects then remove it",
+            varying,
+            path=str(path) if path else None,
+        )
+
+
+def panel_plan(model: Model, assume_no: Iterable[str] = ()) -> PanelPlan:
+    """A hidden cause is fixed unless it is marked `varies`, or follows from something that must vary."""
+    if not (model.unit and model.time):
+        raise InputError.of(
+            "not-a-panel",
+            f"a panel follows units over time, and the graph has no `{'time' if model.unit else 'unit'}:`",
+            "name both columns, as in `unit: store` and `time: week`",
+        )
+    q = Question.of(model)
+    moving = q.graph.descendants(
+        [*q.treatments, *q.outcomes, *(n for n in q.hidden if model.about(n).varies)]
+    )
+    keys = q.covariates & {model.unit, model.time}
+    absorbed = Hidden(q.graph.sorted(keys | (q.hidden - moving)), q.graph.links)
+    inner = without(replace(model, unobserved=(*model.unobserved, *keys)), absorbed)
+    plan = PanelPlan(replace(model, adjust=inner.adjust), Question.of(inner), absorbed=absorbed)
+    if not (doubted := tuple(node for node in named(model, assume_no).nodes if node in inner.graph)):
+        return plan
+    plan = replace(plan, assumes=tuple(f"no {node}" for node in doubted))
+    return replace(plan, assumed=replace(plan, question=Question.of(without(inner, Hidden(doubted)))))
