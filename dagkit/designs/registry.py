@@ -25,6 +25,7 @@ _LISTED = (
     "rows.methods.frontdoor:METHOD",
     "rows.methods.iv:METHOD",
     "rows.methods.direct:METHOD",
+    "rows.methods.fe:METHOD",
     "series.methods:SYNTH",
     "series.methods:SDID",
     "series.methods:IMPACT",
