@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from causaldata import avocado, texas
-from scipy.optimize import minimize
+from causaldata import avocado, gapminder, texas
+from scipy.optimize import nnls
 
 import dagkit
 
@@ -20,18 +20,6 @@ def study(shared, name, extra=""):
         return dagkit.estimate(dagkit.parse(f"{text}; {extra}"), shared / about["file"], **launch, **options)
 
     return about, run
-
-
-@pytest.mark.parametrize("name", ["prop99", "basque"])
-@pytest.mark.parametrize(("scale", "key"), [("none", "simplex"), (None, "mean_scaled"), ("z", "z_scored")])
-def test_synthetic_control_has_the_exact_weights(shared, name, scale, key):
-    about, run = study(shared, name)
-    found, expected = run(scale=scale).headline, about[key]
-
-    assert found.effect == pytest.approx(expected["average_effect"], rel=1e-6)
-    assert found.details["increment"]["effect"] == pytest.approx(expected["total_effect"], rel=1e-6)
-    assert found.details["weights"] == pytest.approx(expected["weights"], abs=1e-6)
-    assert found.details["fit"]["rmspe"] == pytest.approx(expected["pre_rmspe"], rel=1e-6)
 
 
 @pytest.mark.parametrize("name", ["prop99", "basque"])
@@ -75,22 +63,73 @@ def test_the_seat_belt_law_saved_front_seats_and_not_rear_ones(shared, log):
     assert not run("outcome: rear; law, kms, petrol_price -> rear").excludes_zero
 
 
-def test_the_texas_prison_panel_as_shipped_matches_a_general_solver():
-    table = texas.load_pandas().data
-    model = dagkit.parse("treatment: law; outcome: bmprison; unit: statefip; time: year; law -> bmprison")
-    found = dagkit.estimate(model, table, treated="48", start=1993, scale="none").headline
+# Each study's table, outcome, unit, treated unit and first treated year.
+PANELS = {
+    "texas": (texas, "bmprison", "statefip", 48, 1993),
+    "gapminder": (gapminder, "lifeExp", "country", "Kenya", 1992),
+}
 
-    wide = table.pivot(index="year", columns="statefip", values="bmprison").astype(float) / 1e4
-    donors, target = wide.drop(columns=[48, 50]), wide[48]
-    weights = minimize(
-        lambda w: ((donors.loc[:1992].to_numpy() @ w - target.loc[:1992].to_numpy()) ** 2).sum(),
-        np.full(donors.shape[1], 1 / donors.shape[1]),
-        bounds=[(0, 1)] * donors.shape[1],
-        constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
-        options={"ftol": 1e-14, "maxiter": 500},
-    ).x
-    assert found.details["donors"] == 49  # Vermont is 0 throughout the history
-    assert found.effect == pytest.approx(1e4 * (target - donors @ weights).loc[1993:].mean(), rel=1e-4)
+
+def packaged(name):
+    """The outcome by year for the treated unit and for its donors, the launch, and dagkit's headline."""
+    source, outcome, unit, treated, start = PANELS[name]
+    table = source.load_pandas().data
+    model = dagkit.parse(f"treatment: law; outcome: {outcome}; unit: {unit}; time: year; law -> {outcome}")
+    wide = table.pivot(index="year", columns=unit, values=outcome).astype(float)
+    wide = wide.loc[:, wide[wide.index < start].std() > 0]  # Vermont is 0 throughout the history
+
+    def run(**options):
+        return dagkit.estimate(model, table, treated=str(treated), start=start, **options).headline
+
+    return wide[treated], wide.drop(columns=treated), wide.index < start, run
+
+
+def simplex(target, donors):
+    """The weights from 0 to 1 that sum to 1 and fit best, by non-negative least squares on the gaps."""
+    gaps = donors.sub(target, axis=0).to_numpy()
+    weights = nnls(np.vstack([gaps / gaps.std(), np.ones(gaps.shape[1])]), np.append(0 * target, 1))[0]
+    return pd.Series(weights / weights.sum(), donors.columns)
+
+
+@pytest.mark.parametrize("name", PANELS)
+@pytest.mark.parametrize("scale", ["none", "mean", "z"])
+def test_synthetic_control_has_the_exact_weights(name, scale):
+    target, donors, before, run = packaged(name)
+
+    def centre_and_unit(values):
+        history = values[before]
+        return {"none": (0, 1), "mean": (0, history.mean()), "z": (history.mean(), history.std())}[scale]
+
+    (centre, unit), (centres, units) = centre_and_unit(target), centre_and_unit(donors)
+    scaled = (donors - centres) / units
+    weights = simplex((target[before] - centre) / unit, scaled[before])
+    gaps, found = target - centre - unit * (scaled @ weights), run(scale=scale)
+
+    assert found.effect == pytest.approx(gaps[~before].mean(), rel=1e-6)
+    assert found.details["increment"]["effect"] == pytest.approx(gaps[~before].sum(), rel=1e-6)
+    assert sorted(found.details["weights"].values()) == pytest.approx(sorted(weights[weights > 0]), abs=1e-6)
+    assert found.details["fit"]["rmspe"] == pytest.approx(np.sqrt((gaps[before] ** 2).mean()), rel=1e-6)
+
+
+def test_the_t_test_on_texas_follows_its_definition():
+    """Chernozhukov, Wüthrich and Zhu: three blocks of the history are held out in turn."""
+    target, donors, before, run = packaged("texas")
+    history, effects = target.index[before], []
+    for block in np.split(history[-6:].to_numpy(), 3):
+        rest = history.difference(block)
+        gaps = target - donors @ simplex(target.loc[rest], donors.loc[rest])
+        effects.append(gaps[~before].mean() - gaps.loc[block].mean())
+    found = run(scale="none", inference="ttest")
+
+    se = np.sqrt(1 + 6 / 8) * np.std(effects, ddof=1) / np.sqrt(3)
+    assert (found.effect, found.se) == pytest.approx((np.mean(effects), se), rel=1e-6)
+
+
+def test_sdid_on_texas_agrees_with_diff_diff():
+    """The figures are those of `SyntheticDiD` in the Python package diff-diff 3.13.0, without Vermont."""
+    found = packaged("texas")[-1](method="sdid", scale="none")
+    assert found.effect == pytest.approx(19485.9035, rel=1e-3)
+    assert found.details["time_weights"] == pytest.approx({"1992": 1})
 
 
 def test_false_launches_in_real_avocado_prices_seldom_find_an_effect():

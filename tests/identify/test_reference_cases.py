@@ -1,44 +1,41 @@
-import json
+"""Brute force on seeded random graphs, for the queries that `test_properties.py` checks only in part."""
 
 from dagkit.api import queries
-from dagkit.language.reading import parse
+from identify.oracle import Oracle, minimal, random_model, subsets
+
+MODELS = [random_model(seed) for seed in range(150)]
 
 
-def as_sets(lists):
-    return sorted(sorted(each) for each in lists)
-
-
-def answers(case):
-    """What dagkit says, in the shape of the case."""
-    model = parse(case["dag"])
-    canonical = queries.adjustment_set(model, "canonical")
-    said = {
-        "minimal_sets": as_sets(queries.adjustment_sets(model)),
-        "canonical_set": None if canonical is None else sorted(canonical),
-        "checks": [c | {"valid": queries.is_adjustment_set(model, c["set"])} for c in case["checks"]],
-        "separations": [
-            s | {"separated": queries.d_separated(model, s["x"], s["y"], s["given"])}
-            for s in case["separations"]
-        ],
-    }
-    if case["direct_sets"] is not None:
-        said["direct_sets"] = as_sets(queries.adjustment_sets(model, "direct"))
-    if case["instruments"] is not None:
-        said["ancestral_instruments"] = sorted(each.name for each in queries.instruments(model))
-        said["instrument_checks"] = [
-            c | {"valid": queries.is_instrument(model, c["z"], c["given"])} for c in case["instrument_checks"]
+def test_the_sets_for_the_direct_effect_are_those_that_close_every_other_path():
+    sizes = set()
+    for model in MODELS:
+        oracle = Oracle(model)
+        (x,), (y,) = oracle.x, oracle.y
+        others = [path for path in oracle.proper if path != [(x, "->", y)]]
+        valid = [
+            given
+            for given in subsets(oracle.observed - oracle.below(y))
+            if not any(oracle.is_open(path, given) for path in others)
         ]
-    return said
+        assert set(queries.adjustment_sets(model, "direct")) == minimal(valid)
+        sizes.add(min(map(len, valid), default=None))
+    assert sizes >= {None, 0, 1, 2}
 
 
-def test_all_300_reference_cases(shared):
-    lines = (shared / "reference" / "graph_cases.jsonl").read_text().splitlines()
-    assert len(lines) == 300
-    for case in map(json.loads, lines):
-        for field, said in answers(case).items():
-            expected = case[field]
-            if field.endswith("_sets"):
-                expected = as_sets(expected)
-            elif field in ("canonical_set", "ancestral_instruments") and expected:
-                expected = sorted(expected)
-            assert said == expected, (case["id"], field)
+def test_the_canonical_set_is_every_permitted_ancestor():
+    for model in MODELS:
+        oracle = Oracle(model)
+        ancestors = {node for node in oracle.observed if oracle.below(node) & (oracle.x | oracle.y)}
+        expected = ancestors - oracle.forbidden
+        assert queries.adjustment_set(model, "canonical") == (expected if oracle.valid(expected) else None)
+
+
+def test_any_candidate_with_any_controls_is_judged_as_an_instrument():
+    verdicts = set()
+    for model in MODELS:
+        oracle = Oracle(model)
+        for name in oracle.observed:
+            for given in subsets(oracle.observed - {name}):
+                verdicts.add(verdict := queries.is_instrument(model, name, given))
+                assert verdict == oracle.instrument(name, given), (model, name, given)
+    assert verdicts == {True, False}

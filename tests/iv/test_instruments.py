@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import dagkit
+import real_studies
 from corrib_tables import UNBALANCED
 from dagkit.simulation.examples import corrib
 
@@ -29,18 +30,17 @@ def drawn(rows=2_000, strength=1.0):
     return pd.DataFrame({"z": z, "w": w, "x": x, "y": 2 * x + u + e})
 
 
-def card(shared, name, extra="", **options):
-    entries = json.loads((shared / "reference/estimates.json").read_text())["entries"]
-    entry = next(entry for entry in entries if entry["id"] == name)
+def card(name, extra="", **options):
+    entry = real_studies.FIGURES[name]
     instruments = ", ".join(entry["spec"]["instruments"])
     graph = f"""treatment: educ; outcome: lwage; region66 [type=category]; {extra}
         {CONTROLS} -> {instruments}, educ, lwage; {instruments} -> educ -> lwage; educ <-> lwage"""
-    return entry, iv(graph, shared / "data/card.csv", terms="linear", **options)
+    return entry, iv(graph, real_studies.card(), terms="linear", **options)
 
 
 @pytest.mark.parametrize("name", ["card_2sls_nearc4", "card_2sls_nearc4_nearc2", "card_2sls_nearc2"])
-def test_card_agrees_with_ivreg_and_ivmodels(shared, name):
-    (entry, found), clustered = card(shared, name), card(shared, name, "cluster: region66")[1]
+def test_card_agrees_with_ivreg_and_ivmodels(name):
+    (entry, found), clustered = card(name), card(name, "cluster: region66")[1]
     details, classical = found.details, found.details["classical"]
     ours = {
         "se_classical": classical["se"],
@@ -66,8 +66,8 @@ def test_card_agrees_with_ivreg_and_ivmodels(shared, name):
     json.dumps(found.to_dict(), allow_nan=False)
 
 
-def test_liml_agrees_with_linearmodels(shared):
-    entry, found = card(shared, "card_liml_nearc4_nearc2", liml=True)
+def test_liml_agrees_with_linearmodels():
+    entry, found = card("card_liml_nearc4_nearc2", liml=True)
     ours = found.effect, found.details["classical"]["se"], found.details["kappa"], found.se
     assert ours == pytest.approx((entry["estimate"], entry["se"], *entry["diagnostics"].values()), rel=1e-6)
 
