@@ -55,6 +55,10 @@ class Runner:
         both = self.contrast and found.target == Estimand("everyone")
         return replace(
             found,
+            # Whatever a method computes with, users and views get Python's own numbers.
+            effect=float(found.effect),
+            low=float(found.low),
+            high=float(found.high),
             target=replace(found.target, restriction="rows with either label") if both else found.target,
             identified=found.identified and not job.assumes,
             assumes=(*job.assumes, *found.assumes),
