@@ -153,6 +153,12 @@ def test_the_graph_chooses_the_controls_and_what_is_fixed_drops_out():
     assert figures(assumed) == figures(analysis) and not assumed["fe"].identified
 
 
+def test_a_code_for_unknown_in_a_control_is_asked_about():
+    table = panel(dose)
+    found = refusal(table.assign(c=(10 * table["c"] + 50).round().where(table.index % 30 > 0, 999)))
+    assert (found.code, found.nodes) == ("missing-code", ("c",))
+
+
 def test_what_is_no_panel_is_refused():
     table = panel(dose)
     assert refusal(table, graph=GRAPH.replace("time: week; ", "")).code == "not-a-panel"

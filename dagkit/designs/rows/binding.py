@@ -8,7 +8,7 @@ import numpy as np
 
 from dagkit.data import binding
 from dagkit.data.gaps import Purpose
-from dagkit.data.questions.evidence import relations_of
+from dagkit.data.questions.evidence import Relation, relations_of
 from dagkit.data.sample import CLUSTER, Sample
 from dagkit.data.unused import unused_columns
 from dagkit.designs.protocol import Request
@@ -17,7 +17,7 @@ from dagkit.designs.rows.planning import RowsPlan
 from dagkit.errors import InputError
 from dagkit.graph.model import Model
 from dagkit.identify.panel import PanelPlan
-from dagkit.identify.strategies import Adjustment, Strategy, Within
+from dagkit.identify.strategies import Adjustment, Within
 from dagkit.progress import working
 from dagkit.tables.options import ReadOptions
 from dagkit.tables.readings import Request as ColumnRequest
@@ -37,7 +37,7 @@ def bind(plan: RowsPlan, data: Any, request: Request) -> Sample:
     optional = [node for job in jobs for node in (*plan.needs(job), *job.optional)] + plan.checks.nodes
     # The plain comparison and the cross-checks come with the answer, and are no reason to stop it.
     leading = [job for job in jobs if job.strategy and job not in plan.spare] or jobs
-    relations = [each for job in leading for each in relations_of(_examined(job), treatment, outcome)]
+    relations = [each for job in leading for each in _relations(job, treatment, outcome)]
     grouped = replace(model, cluster=model.grouping)
     if isinstance(plan.graph, PanelPlan) and model.time:
         # Periods need an order, so they are read as dates or numbers even where the node is a category.
@@ -59,9 +59,14 @@ def bind(plan: RowsPlan, data: Any, request: Request) -> Sample:
         return replace(sample, findings=(*sample.findings, *unused_columns(model, table)))
 
 
-def _examined(job: Job) -> Strategy | None:
-    """The strategy by which to look for questions about the table. Those know nothing of panels."""
-    return Adjustment(job.controls) if isinstance(job.strategy, Within) else job.strategy
+def _relations(job: Job, treatment: str, outcome: str) -> list[Relation]:
+    """The relations in which to look for questions about the table."""
+    if not isinstance(job.strategy, Within):
+        return relations_of(job.strategy, treatment, outcome)
+    # The questions fit no unit effects, and differences between units can drown what a code such as 999 in
+    # a control does to the effect. It still shows in that control's own slope.
+    given = job.controls
+    return [Relation(treatment, outcome, given), *(Relation(node, outcome, (treatment,)) for node in given)]
 
 
 def _with_units(model: Model, table: Table, sample: Sample) -> Sample:
