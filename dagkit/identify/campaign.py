@@ -43,18 +43,16 @@ class CampaignPlan:
     def assumptions(self, *, donors: bool) -> tuple[str, ...]:
         """What must hold, for a counterfactual from untreated units or else from the past."""
         treatment, outcome = self.model.treatments[0], self.model.outcomes[0]
+        hidden = [f"the hidden cause behind `{n}`" if " <-> " in n else f"`{n}`" for n in self.tracked]
         if donors:
             return (
-                *(
-                    f"the donors track {_spoken(name)} after launch as they did before"
-                    for name in self.tracked
-                ),
+                *(f"the donors track {name} after launch as they did before" for name in hidden),
                 f"`{treatment}` did not reach the donors",
                 f"nothing else moved `{outcome}` at launch in the treated units alone",
             )
         source = "the control series track" if self.controls else "the past accounts for"
         return (
-            *(f"{source} {_spoken(name)} after launch as before" for name in self.tracked),
+            *(f"{source} {name} after launch as before" for name in hidden),
             f"nothing outside the graph moved `{outcome}` at launch",
         )
 
@@ -81,9 +79,8 @@ def campaign_plan(model: Model) -> CampaignPlan:
     question = Question.of(model)
     if len(model.treatments) > 1 or len(model.outcomes) > 1:
         message = "a campaign is measured for one treatment and one outcome at a time"
-        raise InputError.of(
-            "no-question", message, f"choose them with {flag('treatment')} and {flag('outcome')}"
-        )
+        advice = f"choose them with {flag('treatment')} and {flag('outcome')}"
+        raise InputError.of("no-question", message, advice)
     graph = model.graph
     # The design itself compares within a unit and within a period.
     design = frozenset(node for node in (model.unit, model.time) if node and node in graph) - question.hidden
@@ -140,9 +137,7 @@ def _ruled_out(model: Model, question: Question, candidates: frozenset[str]) -> 
         elif node in model.spillover:
             reasons[node] = "`spillover:` says that the campaign may reach it"
         elif node not in informative:
-            reasons[node] = (
-                f"in the graph it tells nothing about `{model.outcomes[0]}` but through the campaign"
-            )
+            reasons[node] = f"the graph relates it to `{model.outcomes[0]}` only through the campaign"
     return reasons
 
 
@@ -179,7 +174,3 @@ def _caused(model: Model, question: Question) -> list[Finding]:
         for node in model.adjust or ()
         if node in question.from_treatment
     ]
-
-
-def _spoken(hidden: str) -> str:
-    return f"the hidden cause behind `{hidden}`" if " <-> " in hidden else f"`{hidden}`"

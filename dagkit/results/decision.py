@@ -144,9 +144,8 @@ class Total:
         return Interval(self.gain, self.low, self.high)
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            key: getattr(self, key) for key in ("method", "gain", "low", "high", "revenue", "profit", "net")
-        }
+        keys = ("method", "gain", "low", "high", "revenue", "profit", "net")
+        return {key: getattr(self, key) for key in keys}
 
 
 @dataclass(frozen=True)
@@ -208,9 +207,8 @@ class Decision:
         first, cost = self.totals[0], self.prices.cost
         if not cost:
             return None
-        return Interval(
-            *(cost / gain if gain > 0 else math.inf for gain in (first.gain, first.high, first.low))
-        )
+        gains = first.gain, first.high, first.low
+        return Interval(*(cost / gain if gain > 0 else math.inf for gain in gains))
 
     @property
     def return_on_spend(self) -> Interval | None:

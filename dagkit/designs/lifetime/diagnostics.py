@@ -43,14 +43,6 @@ class History:
 
 
 @dataclass(frozen=True)
-class Posterior:
-    method: str
-    quadrature_drift: float  # the most that a finer quadrature rule moves a parameter, in its sds
-    effective_draws: float | None
-    effective_share: float | None
-
-
-@dataclass(frozen=True)
 class Terms:
     measure: str  # what values are in: "purchases", "revenue" or "profit"
     currency: str
@@ -76,7 +68,8 @@ class Setting(Diagnostic):
     fixed_hidden: tuple[str, ...]
     history: Mapping[str, History]
     churn: float  # a new customer's chance of leaving in a period
-    posterior: Posterior
+    effective_draws: float | None  # of the importance draws, if any were taken
+    effective_share: float | None
     terms: Terms
     conditions: tuple[str, ...] = field(metadata=HIDDEN)  # the assumptions that the opening sentence states
 

@@ -155,9 +155,8 @@ def _channels(model: Model, sent: pd.DataFrame, table: Table) -> list[Array]:
             found.append(np.ones(len(sent), bool))
             if len(words) > 1:
                 message = f"the graph does not name `{CHANNEL}`, so {ticked(words)} all count as `{node}`"
-                table.findings.append(
-                    Finding("logs-disagree", "note", message, _to_pick(node, words), (node,))
-                )
+                advice = _to_pick(node, words)
+                table.findings.append(Finding("logs-disagree", "note", message, advice, (node,)))
         elif len(model.treatments) == 2 and named:
             found.append(kinds.isin(named).to_numpy())
         else:
@@ -214,7 +213,7 @@ def _customer_table(
     """The customer table by customer, and the causes that it holds."""
     if options.customer_table is None:
         if options.joined:
-            message = "`joined` names a column of the customer table"
+            message = f"{flag('joined')} names a column of the customer table"
             raise InputError.of("bad-option", message, f"give {flag('customer_table', metavar='FILE')}")
         return pd.DataFrame(), []
     unit, _ = keys(model)

@@ -85,7 +85,7 @@ def _contact_costs(channels: tuple[str, ...], cost: float | None, given: Any) ->
     if given is None:
         return None if cost is None else dict.fromkeys(channels, cost)
     if cost is not None:
-        raise InputError.of("bad-option", "`cost` and `costs` say the same thing", "give one of them")
+        raise InputError.of("bad-option", f"{flag('cost')} repeats {flag('costs')}", "give one of them")
     pairs = given.items() if isinstance(given, Mapping) else (p.rsplit("=", 1) for p in str(given).split(","))
     try:
         costs = {str(name).strip(): float(each) for name, each in pairs}
@@ -94,5 +94,5 @@ def _contact_costs(channels: tuple[str, ...], cost: float | None, given: Any) ->
     if costs.keys() != set(channels) or not all(0 <= each < np.inf for each in costs.values()):
         example = ",".join(f"{name}=0.1" for name in channels)
         advice = f"give a cost of 0 or more for {ticked(channels)}, as in `{example}`"
-        raise InputError.of("bad-option", f"`costs` cannot be `{given}`", advice)
+        raise InputError.of("bad-option", f"{flag('costs')} cannot be `{given}`", advice)
     return {name: costs[name] for name in channels}

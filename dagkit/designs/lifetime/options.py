@@ -50,10 +50,7 @@ class ValueOptions:
         None, object, "The cost of a contact in each channel, as email=0.02,mail=0.6.", metavar="CHANNEL=COST"
     )
     budget: float | None = option(
-        None,
-        float,
-        "The spend allowed, or without a cost the contacts. Default: today's.",
-        low=0,
+        None, float, "The spend allowed, or without a cost the contacts. Default: today's.", low=0
     )
     fewer: float = option(0.2, float, "The share of contacts cut in one scenario.", low=0, high=1)
     move: float = option(0.2, float, "The share of a channel's spend to move to the other.", low=0, high=1)

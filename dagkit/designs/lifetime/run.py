@@ -7,15 +7,7 @@ from functools import cache, partial
 from dagkit.designs.lifetime import customers, models, scenarios
 from dagkit.designs.lifetime.binding import Sample, bind
 from dagkit.designs.lifetime.checks import extrapolated
-from dagkit.designs.lifetime.diagnostics import (
-    Credible,
-    Description,
-    History,
-    Posterior,
-    Setting,
-    Source,
-    Valuation,
-)
+from dagkit.designs.lifetime.diagnostics import Credible, Description, History, Setting, Source, Valuation
 from dagkit.designs.lifetime.models import Models, estimate
 from dagkit.designs.lifetime.options import FitOptions, LogOptions, ValueOptions
 from dagkit.designs.protocol import Request
@@ -44,13 +36,13 @@ def plan(model: Model, request: Request) -> LifetimePlan:
         raise InputError.of("bad-option", "there is no ATE from `clv`", f"leave out {flag('estimand')}")
     if request.assume_no:
         advice = "leave it out: hidden causes are stated as assumptions"
-        raise InputError.of("bad-option", "`assume_no` has no effect on `clv`", advice)
+        raise InputError.of("bad-option", f"{flag('assume_no')} has no effect on `clv`", advice)
     found, logs = lifetime_plan(model), request.options[LogOptions]
     if not found.identified and not request.options[FitOptions].descriptive:
         raise Refusal(*found.findings)
     for name in ("customer_table", "joined", "period_table"):
         if logs.contacts is None and getattr(logs, name) is not None:
-            message = f"`{name}` goes with logs, and there is no log of contacts"
+            message = f"{flag(name)} goes with logs, and there is no log of contacts"
             advice = f"give {flag('contacts', metavar='FILE')}, or put the columns in the table"
             raise InputError.of("bad-option", message, advice)
     return found
@@ -140,7 +132,8 @@ def _setting(
         fixed_hidden=plan.hidden,
         history={name: History(tuple(map(str, used)), said is not None) for name, used, said in features},
         churn=a / (a + b),
-        posterior=Posterior(options.posterior, fitted.lead.fit.drift, draws, draws and draws / options.draws),
+        effective_draws=draws,
+        effective_share=draws and draws / options.draws,
         terms=sample.money.terms,
         conditions=tuple(_conditions(plan, sample, fitted, options)),
     )

@@ -66,28 +66,18 @@ def check_against(model: Model, data: Any, given: Mapping[str, Any] | None = Non
     findings = [*islice(_contradictions(model, [test for test in tests if test.failed]), MOST_FINDINGS)]
     if series:
         message = f"`time: {model.time}` makes the rows one series, in which unrelated trends look related"
-        findings.append(
-            _untested(
-                f"{message}, so no claim was tested",
-                "name a `unit:` or a `cluster:` if there are several series",
-            )
-        )
+        advice = "name a `unit:` or a `cluster:` if there are several series"
+        findings.append(_untested(f"{message}, so no claim was tested", advice))
     elif tests and (units := sample.clusters or sample.used) < _FEWEST_UNITS:
         what = f"values of `{grouped_by}`" if grouped_by else "clusters" if sample.clusters else "rows"
-        findings.append(
-            _untested(f"{units} {what} are too few to show much against the graph", "a pass says little here")
-        )
+        message = f"{units} {what} are too few to show much against the graph"
+        findings.append(_untested(message, "a pass says little here"))
     if truncated:
         message = f"the graph makes more than {MOST_TESTS} claims, and only {MOST_TESTS} were tested"
-        findings.append(
-            _untested(
-                message,
-                "those about the treatment and the outcome came first; test the rest as smaller graphs",
-            )
-        )
-    return DataCheck(
-        tuple(tests), (*findings, *sample.findings), sample.read, sample.used, truncated, grouped_by
-    )
+        advice = "those about the treatment and the outcome came first; test the rest as smaller graphs"
+        findings.append(_untested(message, advice))
+    findings += sample.findings
+    return DataCheck(tuple(tests), tuple(findings), sample.read, sample.used, truncated, grouped_by)
 
 
 def _examined(
@@ -108,12 +98,9 @@ def _examined(
     except Unanswered as questions_of_claims:
         ask([*questions_of_claims.findings, *asked])
     tests = sorted(examine_all(sample, claims), key=lambda test: (not test.failed, -(test.size or 0)))
-    relations += [
-        Relation(
-            test.x, test.y, test.given, "failed claim" if test.failed and at < MOST_FINDINGS else "claim"
-        )
-        for at, test in enumerate(tests)
-    ]
+    for at, test in enumerate(tests):
+        reported = test.failed and at < MOST_FINDINGS
+        relations.append(Relation(test.x, test.y, test.given, "failed claim" if reported else "claim"))
     ask([*questions(rows, table, sample, relations), *asked])
     return sample, tests
 
@@ -155,7 +142,7 @@ def _as_rows(model: Model) -> Model:
 def _contradictions(model: Model, failed: Sequence[Tested]) -> Iterator[Finding]:
     """One finding for each missing arrow, with the failures that adding it would account for."""
     while failed:
-        # The largest departure is nearly always at the missing arrow itself, and the others are its echoes.
+        # The largest departure is nearly always at the missing arrow itself, and the others follow from it.
         worst = failed[0]
         repairs = {arrow: _mended(model, arrow, failed) for arrow in _arrows(model.graph, worst)}
         # The data cannot settle the direction, so both are offered; the one that mends more comes first.
@@ -163,20 +150,14 @@ def _contradictions(model: Model, failed: Sequence[Tested]) -> Iterator[Finding]
         mended = {worst, *repairs[ranked[0]]}
         arrows = [f"`{spell(cause)} -> {spell(effect)}`" for cause, effect in ranked]
         advice = listing([*arrows, f"a common cause (`{spell(worst.x)} <-> {spell(worst.y)}`)"], last="or")
-        also = len(mended) - 1
-        yield Finding(
-            "contradicted-by-data",
-            "error",
+        if also := len(mended) - 1:
+            advice += f"; {arrows[0]} would also account for {also} other failed claim{'s' * (also > 1)}"
+        message = (
             f"the graph says that `{worst.x}` and `{worst.y}` are independent{worst.condition}, "
-            f"but in the data they are related ({worst.evidence})",
-            f"the graph may be missing {advice}"
-            + (
-                f"; {arrows[0]} would also account for {also} other failed claim{'s' * (also > 1)}"
-                if also
-                else ""
-            ),
-            (worst.x, worst.y),
+            f"but in the data they are related ({worst.evidence})"
         )
+        advice = f"the graph may be missing {advice}"
+        yield Finding("contradicted-by-data", "error", message, advice, (worst.x, worst.y))
         failed = [test for test in failed if test not in mended]
 
 

@@ -9,13 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dagkit.errors import InputError
+from dagkit.keywords import flag
 from dagkit.tables.cells import strings
 from dagkit.tables.dates import Dates
 from dagkit_estimators.panel.simplex import Floats, Indices
 
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _IN_A_YEAR = {"day": 365.25, "week": 365.25 / 7, "month": 12, "quarter": 4}
-_DAY = np.timedelta64(1, "D")
+_DAYS_IN = {"day": (0.9, 1.1), "week": (6.9, 7.1), "month": (28, 31), "quarter": (89, 92), "year": (365, 366)}
+_UNITS = {"year": "Y", "quarter": "M", "month": "M", "week": "D", "day": "D"}  # NumPy's, to name a period by
+_DAY, _INSTANT = np.timedelta64(1, "D"), np.timedelta64(1, "us")
 
 
 @dataclass(frozen=True)
@@ -27,28 +30,25 @@ class Calendar:
 
     @classmethod
     def of(cls, times: NDArray[Any], column: str, order: str | None = None) -> Self:
-        dated = times.dtype.kind == "M"
-        if not dated and (period := _packed(times)):
+        if times.dtype.kind != "M" and (period := _packed(times)):
             if period == "week":
                 return cls(times, np.arange(len(times)), period, order)
-            times = (
-                ((times // 100 - 1970) * 12 + times % 100 - 1).astype(int).astype("M8[M]").astype("M8[us]")
-            )
-            dated = True
+            months = (times // 100 - 1970) * 12 + times % 100 - 1
+            times = months.astype(int).astype("M8[M]").astype("M8[us]")
+        dated = times.dtype.kind == "M"
         lengths = np.diff(times) / _DAY if dated else np.diff(times)
         usual = float(np.quantile(lengths, 0.5, method="lower")) if len(lengths) else 1.0
         period = _period(usual) if dated else "year" if usual == 1 and 1500 < times[0] < 2500 else "period"
         moves = np.rint(lengths / usual)
-        # A year's first or last week may be cut short; a second stamp within one period may not.
+        # A year's first or last week may be short. Any other step must be a whole number of periods.
         uneven = lengths < 1 if period == "week" else (moves < 1) | (np.abs(lengths / usual - moves) > 0.25)
         calendar = cls(times, np.append(0, np.maximum(moves, 1).cumsum()).astype(np.intp), period, order)
         if uneven.any():
             at = int(uneven.argmax())
             earlier, later = (replace(calendar, period="period").label(index) for index in (at, at + 1))
             message = f"`{column}` does not move in even steps: {earlier} is followed by {later}"
-            raise InputError.of(
-                "uneven-dates", message, "sum the table to one row per day, week, month or year"
-            )
+            advice = "sum the table to one row per day, week, month or year"
+            raise InputError.of("uneven-dates", message, advice)
         return calendar
 
     def __len__(self) -> int:
@@ -74,8 +74,7 @@ class Calendar:
     def _written(self, times: NDArray[Any]) -> list[str]:
         if not self.dated:
             return [f"{time:.12g}" for time in times]
-        whole = (self.times == self.times.astype("M8[D]")).all() or self.period in ("day", "week")
-        unit = {"year": "Y", "quarter": "M", "month": "M"}.get(self.period, "D" if whole else "s")
+        unit = _UNITS.get(self.period) or ("D" if (self.times == self.times.astype("M8[D]")).all() else "s")
         return [text.replace("T", " ") for text in times.astype(f"M8[{unit}]").astype(str).tolist()]
 
     def missing(self, start: int, stop: int) -> tuple[int, str]:
@@ -121,8 +120,7 @@ class Calendar:
     def _starts(self) -> NDArray[Any]:
         if not self.dated or self.period == "period":
             return self.times
-        unit = {"year": "Y", "quarter": "M", "month": "M"}.get(self.period, "D")
-        starts = self.times.astype(f"M8[{unit}]")
+        starts = self.times.astype(f"M8[{_UNITS[self.period]}]")
         if self.period == "quarter" and (starts.astype(int) % 3 == 2).all():  # stamped at their ends
             starts = starts - np.timedelta64(2, "M")
         return starts.astype("M8[us]")
@@ -131,34 +129,29 @@ class Calendar:
         """The first and the last moment that the user's date covers: `2025-03` is all of March."""
         text = str(when).strip().removesuffix(".0")
         advice = f"write it as the table does, such as `{self.label(len(self) // 2)}`"
-        unreadable = InputError.of("bad-option", f"`{option}` cannot be `{text}`", advice)
-        if not self.dated:
-            if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text):
-                return float(text), float(text)
-            if self.period != "year":
-                raise unreadable
+        if not self.dated and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text):
+            return float(text), float(text)
+        days = {
+            found[0] for order, found in Dates.of(strings([text])).days.items() if self.order in (None, order)
+        }
+        if not (self.dated or self.period == "year"):
+            raise InputError.of("bad-option", f"{flag(option)} cannot be `{text}`", advice)
         if short := re.fullmatch(r"([12][0-9]{3})(?:-?(0[1-9]|1[0-2]))?", text):
-            whole = np.datetime64("-".join(filter(None, short.groups())))
-            length = np.timedelta64(1, "M" if short[2] else "Y")
-            first, past = whole.astype("M8[us]"), (whole + length).astype("M8[us]")
+            start, unit = np.datetime64("-".join(filter(None, short.groups()))), "M" if short[2] else "Y"
+        elif len(readings := [day for day in days if not np.isnan(day)]) == 1:
+            start = np.datetime64(round(readings[0] * 86_400), "s")
+            unit = "s" if self.period == "period" and readings[0] % 1 else "D"
         else:
-            days = {order: found[0] for order, found in Dates.of(strings([text])).days.items()}
-            readings = {
-                day for order, day in days.items() if self.order in (None, order) and not np.isnan(day)
-            }
-            if len(readings) > 1:
-                message = f"`{option}` is `{text}`, which may have the day or the month first"
-                raise InputError.of("bad-option", message, advice)
-            if not readings:
-                raise unreadable
-            day = readings.pop()
-            first = np.datetime64(round(day * 86_400), "s").astype("M8[us]")
-            if self.period != "period":
-                first = first.astype("M8[D]").astype("M8[us]")
-            past = first + (_DAY if day % 1 == 0 else np.timedelta64(1, "s"))
+            fault = (
+                f"is `{text}`, which may have the day or the month first"
+                if readings
+                else f"cannot be `{text}`"
+            )
+            raise InputError.of("bad-option", f"{flag(option)} {fault}", advice)
         if not self.dated:
-            return (year := 1970.0 + first.astype("M8[Y]").astype(int)), year
-        return first, past - np.timedelta64(1, "us")
+            return (year := 1970.0 + start.astype("M8[Y]").astype(int)), year
+        first = start.astype(f"M8[{unit}]")
+        return first.astype("M8[us]"), (first + np.array(1, f"m8[{unit}]")).astype("M8[us]") - _INSTANT
 
     def seasons(self, history: int, cycle: int | None = None) -> tuple[Floats, tuple[str, ...]]:
         """Seasonal terms, and their names. The time of year needs two years of history."""
@@ -206,18 +199,11 @@ class Calendar:
 
 
 def _period(days: float) -> str:
-    limits = {
-        "day": (0.9, 1.1),
-        "week": (6.9, 7.1),
-        "month": (28, 31),
-        "quarter": (89, 92),
-        "year": (365, 366),
-    }
-    return next((name for name, (low, high) in limits.items() if low <= days <= high), "period")
+    return next((name for name, (low, high) in _DAYS_IN.items() if low <= days <= high), "period")
 
 
 def _packed(numbers: Floats) -> str | None:
-    """The period that numbers like 202403 count within their year, if they are such numbers."""
+    """Whether numbers such as 202403 are a year and a "month", a year and a "week", or neither."""
     within = numbers % 100
     if numbers[0] < 190_001 or numbers[-1] > 210_053 or (numbers % 1).any() or within.min() < 1:
         return None

@@ -1,4 +1,4 @@
-"""The admitted nodes, as control series, as confounders to take out, and as predictors to match."""
+"""The three uses of a campaign's covariates: control series, confounders to remove, and predictors."""
 
 from dataclasses import dataclass
 
@@ -32,10 +32,6 @@ class Confounding:
     errors: tuple[Floats, ...]  # independent errors in `shifts`, each the size of one standard error
     findings: tuple[Finding, ...]  # one for each confounder that could not be taken out
 
-    @property
-    def assumed(self) -> tuple[str, ...]:
-        return tuple(finding.nodes[0] for finding in self.findings)
-
 
 def control_series(campaign: Campaign, plan: CampaignPlan) -> Controls:
     """Each admitted node, averaged over the treated units."""
@@ -51,9 +47,8 @@ def control_series(campaign: Campaign, plan: CampaignPlan) -> Controls:
         if empty.any():
             message = f"`{node}` has no value on {grid.calendar.label(int(empty.argmax()))}"
             if node in plan.confounders:
-                raise Refusal.of(
-                    "panel-gap", f"{message}, and it is a confounder", "fill it in", nodes=(node,)
-                )
+                message += ", and it is a confounder"
+                raise Refusal.of("panel-gap", message, "fill it in", nodes=(node,))
             findings.append(Finding("panel-gap", "warning", f"{message}, so it is left out", nodes=(node,)))
         elif novel.any() and node in causes:
             raise _inseparable(campaign, node, start + int(novel.argmax()))
@@ -132,9 +127,8 @@ def predictors(
     for node, first, past in windows:
         if node != outcome and node not in plan.controls:
             why = plan.left_out.get(node, "it is not an observed covariate")
-            findings[node] = Finding(
-                "predictor-left-out", "warning", f"`{node}` cannot be a predictor: {why}", nodes=(node,)
-            )
+            message = f"`{node}` cannot be a predictor: {why}"
+            findings[node] = Finding("predictor-left-out", "warning", message, nodes=(node,))
             continue
         ends = dict.fromkeys(grid.calendar.label(at) for at in (first, past - 1))
         for name, layer in ({node: grid.outcome} if node == outcome else grid.layers(node)).items():
@@ -143,9 +137,8 @@ def predictors(
             if (empty := np.isnan(window).all(axis=0)).any():
                 who = ticked(campaign.names([units[at] for at in np.flatnonzero(empty)]))
                 message = f"the predictor `{name}` has no value for {who} in {' to '.join(ends)}"
-                raise Refusal.of(
-                    "panel-gap", message, f"fill it in, or choose dates with `{node}@FIRST..LAST`"
-                )
+                advice = f"fill it in, or choose dates with `{node}@FIRST..LAST`"
+                raise Refusal.of("panel-gap", message, advice)
             names.append(f"{name}@{'..'.join(ends)}")
             nodes.append(node)
             layers.append(window)

@@ -20,20 +20,17 @@ def screened(campaign: Campaign, *, needed: bool) -> Campaign:
         return campaign
     calendar, values, findings = grid.calendar, grid.outcome[:, candidates], []
     odd = suspect(campaign, values, grid.model.outcomes[0])
-    odd &= (
-        odd.mean(axis=1, keepdims=True) <= 0.5
-    )  # what most donors share may be a holiday, so the user is asked
+    # An odd value that most donors share may be a holiday, so it stays, and the user is asked about it.
+    odd &= odd.mean(axis=1, keepdims=True) <= 0.5
     unusable = odd | np.isnan(values)
     shares = unusable.mean(axis=0)
-    # A few incomplete donors can be spared. When most are, as where each has its own days of closure, not.
+    # A few incomplete donors can be left out. If most are incomplete, their values are filled in instead.
     if (shares > 0).mean() > 0.5 and (few := shares <= FEW).any() and not unusable[:, few].all(axis=1).any():
         values[:, few] = _filled(np.where(unusable, np.nan, values)[:, few])
         odd[:, few], outcome = False, grid.outcome.copy()
         outcome[:, candidates] = values
         campaign = replace(campaign, grid=replace(grid, outcome=outcome))
-        message = (
-            f"{unusable[:, few].sum():,} missing or odd values of the donors were filled in from the rest"
-        )
+        message = f"{unusable[:, few].sum():,} missing or odd values were filled in from the other donors"
         findings.append(Finding("panel-gap", "note", message))
 
     # A zero is an outage in a series that never came near it, unless most units share it.

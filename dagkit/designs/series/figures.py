@@ -9,7 +9,6 @@ import numpy as np
 from dagkit.designs.series.calendar import Calendar
 from dagkit.designs.series.launches import Campaign
 from dagkit.designs.series.results import FalseLaunch, Launch, Totals
-from dagkit.results.estimate import Procedure
 from dagkit.results.interval import Interval
 from dagkit_estimators.panel.distributions import Distribution, detectable
 from dagkit_estimators.panel.simplex import Floats
@@ -42,7 +41,6 @@ def dates(calendar: Calendar, start: int, stop: int) -> tuple[str, str, int]:
 
 def launch(
     campaign: Campaign,
-    procedure: Procedure,
     false_launches: Sequence[FalseLaunch],
     observed: Floats,
     counterfactual: Floats,
@@ -66,6 +64,5 @@ def launch(
         donors=len(campaign.untreated),
         false_launches=tuple(false_launches),
         series=series,
-        citations=tuple(map(str, procedure.references)),
         times=calendar.times,
     )

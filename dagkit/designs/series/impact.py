@@ -53,12 +53,9 @@ def prepare(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> P
     series = Series(values, controls, terms, options.log, options.trend, used.required, phases, peak)
     campaign.require_history(max(least_history(series), 2 * (options.season or 0)))
     if not values[:start].any():
-        message = (
-            f"`{outcome}` stays at {values[0]:g} from {calendar.label(0)} to {calendar.label(start - 1)}"
-        )
-        raise Refusal.of(
-            "short-history", f"{message}, so its noise is unknown", "add history in which it varies"
-        )
+        message = f"`{outcome}` is 0 from {calendar.label(0)} to {calendar.label(start - 1)}"
+        advice = "add history in which it varies"
+        raise Refusal.of("short-history", f"{message}, so its noise is unknown", advice)
     return Prepared(series, used, seasons)
 
 
@@ -71,17 +68,14 @@ def run(campaign: Campaign, plan: CampaignPlan, options: Options) -> Estimate:
     season = season_assumption(campaign, plan, options[ImpactOptions], tracked=tested.tracked)
     if season is None:
         raise Refusal(unknown_season(campaign, controls.nodes))
-    mean, positive, rise = (
-        forecast.effect(observed),
-        bool(values.min() >= 0),
-        forecast.chance_of_rise(observed),
-    )
+    mean, rise = forecast.effect(observed), forecast.chance_of_rise(observed)
+    positive = bool(values.min() >= 0)
 
     model = ForecastModel(
         probability=max(rise, 1 - rise),
         direction="rise" if rise > 0.5 else "fall",
         seasons=(*prepared.seasons, *["the holidays of earlier years"] * tested.holidays),
-        trend=forecast.trend,
+        trend=forecast.history.trend,
         log=forecast.log,
         condensed=forecast.history.condensed,
         widening=tested.widening,
@@ -95,11 +89,9 @@ def run(campaign: Campaign, plan: CampaignPlan, options: Options) -> Estimate:
         )
         for window, miss in reversed(tested.false_launches.items())
     ]
-    procedure = procedures.forecast(model, controls.nodes, len(campaign.untreated))
     (low, high), (least, most) = forecast.band(), forecast.running_band()
     launch = figures.launch(
         campaign,
-        procedure,
         false_launches,
         values,
         np.append(forecast.history.fitted(), forecast.expected),
@@ -125,7 +117,7 @@ def run(campaign: Campaign, plan: CampaignPlan, options: Options) -> Estimate:
         findings=(*controls.findings, *widened, *_on_dates(campaign)),
         tables={"series": launch.columns},
         diagnostics=(launch, totals, model, Caveats(caveats)),
-        procedure=procedure,
+        procedure=procedures.forecast(model, controls.nodes, len(campaign.untreated)),
     )
 
 

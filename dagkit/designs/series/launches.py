@@ -46,9 +46,7 @@ class Campaign:
 
     @property
     def untreated(self) -> list[int]:
-        return [
-            at for at in range(len(self.grid.units)) if at not in self.windows and at not in self.excluded
-        ]
+        return sorted({*range(len(self.grid.units))} - {*self.windows, *self.excluded})
 
     @property
     def cohorts(self) -> dict[Window, list[int]]:
@@ -84,9 +82,8 @@ def since(grid: Grid, date: object) -> Grid:
         return grid
     first = grid.calendar.first(date, "since")
     if first == len(grid.calendar):
-        raise InputError.of(
-            "bad-option", f"`since` is after the table's last date, {grid.calendar.label(-1)}"
-        )
+        message = f"{flag('since')} is after the table's last date, {grid.calendar.label(-1)}"
+        raise InputError.of("bad-option", message)
     return grid[first:]
 
 
@@ -105,7 +102,10 @@ def set_aside(grid: Grid) -> dict[int, str]:
 
 
 def find_campaign(grid: Grid, options: LaunchOptions, *, everywhere: bool) -> Campaign:
-    """From the options, or else the treatment's column. With `everywhere`, a date alone treats all units."""
+    """The treated units and their dates, from the options or else from the treatment's column.
+
+    With `everywhere`, a start date that is given without units applies to every unit.
+    """
     grid = since(grid, options.since)
     excluded, calendar = set_aside(grid), grid.calendar
     marked = marked_windows(grid)
@@ -129,9 +129,7 @@ def find_campaign(grid: Grid, options: LaunchOptions, *, everywhere: bool) -> Ca
             message = f"nothing says when the campaign began in `{grid.units[unit]}`"
             raise InputError.of("no-campaign", message, f"give {_START}")
         if start >= stop:
-            message = (
-                f"the campaign covers none of the table's dates, {calendar.label(0)} to {calendar.label(-1)}"
-            )
+            message = f"the campaign covers no date of the table, {calendar.label(0)} to {calendar.label(-1)}"
             message += "" if grid.national else f", in `{grid.units[unit]}`"
             raise InputError.of("no-campaign", message, f"check {flag('start')} and {flag('end')}")
         windows[unit] = (start, stop)
@@ -165,12 +163,10 @@ def _refuse_unknown_dates(grid: Grid, unit: int, edges: list[int]) -> None:
     """
     if grid.treatment is None or not (grid.treatment[:, unit] == 0).any():
         return
-    node, blank = (
-        grid.model.treatments[0],
-        np.isnan(grid.treatment[:, unit]) & ~np.isnan(grid.outcome[:, unit]),
-    )
+    node = grid.model.treatments[0]
+    blank = np.isnan(grid.treatment[:, unit]) & ~np.isnan(grid.outcome[:, unit]) & grid.present[:, unit]
     for edge in edges:
-        if 0 <= edge < len(blank) and blank[edge] and grid.present[edge, unit]:
+        if 0 <= edge < len(blank) and blank[edge]:
             where, line = "" if grid.national else f" for `{grid.units[unit]}`", f"{spell(node)} [blank=0]"
             message = f"`{node}` has no value{where} on {grid.calendar.label(edge)}"
             message += ", so the campaign's dates are unknown"
@@ -181,7 +177,7 @@ def _refuse_unknown_dates(grid: Grid, unit: int, edges: list[int]) -> None:
 def named_units(grid: Grid, names: tuple[str, ...], excluded: Mapping[int, str]) -> list[int]:
     if grid.national:
         if names not in ((), ("all",)):
-            message = f"`treated` names {ticked(names)}, but the graph has no units"
+            message = f"{flag('treated')} names {ticked(names)}, but the graph has no units"
             raise InputError.of("bad-option", message, "add `unit: COLUMN` to the graph")
         return [0]
     if names == ("all",) and "all" not in grid.units:
@@ -190,7 +186,7 @@ def named_units(grid: Grid, names: tuple[str, ...], excluded: Mapping[int, str])
     with_comma, units, at = {unit.replace(", ", ","): unit for unit in grid.units if "," in unit}, [], 0
     while at < len(names):
         joined = with_comma.get(",".join(name.strip() for name in names[at : at + 2]))
-        units.append(grid.find(joined or names[at], "`treated`"))
+        units.append(grid.find(joined or names[at], flag("treated")))
         at += 2 if joined else 1
     return sorted(set(units))
 
@@ -208,11 +204,7 @@ def _treated_units(
     elif marked and not (grid.wide and not everywhere):
         treated = [unit for unit in marked if excluded.get(unit, "spillover") == "spillover"]
     else:
-        cause = (
-            f"the table has no column `{treatment}`"
-            if grid.treatment is None
-            else f"`{treatment}` is never on"
-        )
+        cause = f"`{treatment}` is never on" if grid.has(treatment) else f"there is no column `{treatment}`"
         message = f"nothing says {'when' if grid.national else 'where'} the campaign ran"
         message += ": the table has a column for each unit" if grid.wide else f": {cause}"
         units = f"{flag('treated', metavar='A,B')} or {flag('treated', 'all')}, and "
@@ -221,7 +213,5 @@ def _treated_units(
         raise InputError.of("no-campaign", message, f"{near} Otherwise {advice}" if near else advice)
     if both := [grid.units[unit] for unit in treated if excluded.get(unit) == "spillover"]:
         message = f"{ticked(both)} cannot be both treated and `spillover:`"
-        raise InputError.of(
-            "bad-option", message, "`spillover:` is for units that were not meant to be treated"
-        )
+        raise InputError.of("bad-option", message, "`spillover:` is for units that were not to be treated")
     return treated

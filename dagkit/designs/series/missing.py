@@ -51,6 +51,7 @@ def without_missing(campaign: Campaign) -> Campaign:
 
     near_zero = (np.fmin.reduce(np.where(empty, np.nan, values)) < 3 * usual_step(values)).any()
     ambiguous = bool(near_zero) and grid.model.about(outcome).blank is None
+    severity: Severity = "warning" if ambiguous else "note"
     findings, caveats = [], []
     if opened:
         message = f"{first(0)}, so the history begins {calendar.label(opened)}"
@@ -60,16 +61,13 @@ def without_missing(campaign: Campaign) -> Campaign:
     if (blank := int(skipped[opened:start].sum())) or absent:
         causes = [first(opened)] if blank else []
         causes += [f"the table has no row for {first_absent}"] if absent else []
-        message, length = (
-            f"the history lacks {calendar.count(absent + blank)}: {listing(causes)}",
-            start - opened,
-        )
-        if ambiguous and absent + empty[opened:start].any(axis=1).sum() > max(FEW * (length + absent), 1):
+        message = f"the history lacks {calendar.count(absent + blank)}: {listing(causes)}"
+        length = start - opened + absent
+        if ambiguous and absent + empty[opened:start].any(axis=1).sum() > max(FEW * length, 1):
             raise _zero_or_unknown(outcome, message, has_rows=not absent)
-        if absent + blank > max(_MOST_SKIPPED * (length + absent), 1):
+        if absent + blank > max(_MOST_SKIPPED * length, 1):
             advice = f"fill them in, or begin after them with {flag('since', metavar='DATE')}"
             raise Refusal.of("panel-gap", message, advice)
-        severity: Severity = "warning" if ambiguous else "note"
         findings.append(Finding("panel-gap", severity, message, "the fit skips those dates"))
 
     if blank := int(skipped[start:].sum()):
@@ -86,7 +84,7 @@ def without_missing(campaign: Campaign) -> Campaign:
     if absent:
         message = f"the campaign has {calendar.count(absent)} with no rows, from {first_absent}"
         advice = "they count as dates of closure; if they were not, add their rows"
-        findings.append(Finding("panel-gap", "warning" if ambiguous else "note", message, advice))
+        findings.append(Finding("panel-gap", severity, message, advice))
 
     place = np.append(0, np.cumsum(~skipped)).tolist()
     kept = {unit: (place[begin], place[past]) for unit, (begin, past) in campaign.windows.items()}

@@ -1,21 +1,20 @@
 """The options of the campaign methods."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from dagkit.options import option
+
+_date = partial(option, None, object, metavar="DATE")
 
 
 @dataclass(frozen=True)
 class LaunchOptions:
     treated: tuple[str, ...] = option((), tuple, "The units that got the campaign, or `all`.")
-    start: object = option(
-        None, object, "The campaign's first date. Default: from the treatment's column.", metavar="DATE"
-    )
-    end: object = option(
-        None, object, "The last date to count. Set it late to count carry-over.", metavar="DATE"
-    )
-    since: object = option(None, object, "Ignore the history before this date.", metavar="DATE")
+    start: object = _date("The campaign's first date. Default: from the treatment's column.")
+    end: object = _date("The last date to count. Set it late to count carry-over.")
+    since: object = _date("Ignore the history before this date.")
 
 
 @dataclass(frozen=True)
@@ -56,4 +55,4 @@ class PlanningOptions:
     treated: tuple[str, ...] = option(
         (), tuple, "The units proposed for it, or `all`. Default: rank each unit."
     )
-    since: object = option(None, object, "Ignore the history before this date.", metavar="DATE")
+    since: object = _date("Ignore the history before this date.")

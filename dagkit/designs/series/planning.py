@@ -5,9 +5,10 @@ The last stretch of the history stands in for the campaign, and goes through the
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dagkit.designs.series import figures, impact
 from dagkit.designs.series.donors import screened
@@ -34,15 +35,12 @@ from dagkit_estimators.panel.distributions import Distribution
 from dagkit_estimators.panel.impact import backtested
 from dagkit_estimators.panel.inference import backtest, miss_in_time
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _SHORTLIST = 40  # candidates that get the whole analysis; false launches alone choose them
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """What a test in these units would tell from zero four times in five."""
+    """The minimum detectable effect of a test in these units, at 80% power."""
 
     units: tuple[str, ...]
     lift: float | None  # None for an outcome that can be negative
@@ -69,8 +67,7 @@ class Power:
     def to_dict(self) -> dict[str, Any]:
         return plain(asdict(replace(self, findings=()))) | {"findings": [f.to_dict() for f in self.findings]}  # type: ignore[no-any-return]
 
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
+    def to_frame(self) -> pd.DataFrame:
 
         return pd.DataFrame([asdict(each) | {"units": ", ".join(each.units)} for each in self.proposals])
 
@@ -91,9 +88,8 @@ def plan_test(model: Model, data: Any, given: Mapping[str, Any]) -> Power:
         window, excluded = (len(calendar) - periods, len(calendar)), set_aside(grid)
         if not options.treated and not grid.national:
             return screened(Campaign(grid, {}, excluded, rehearsal=window), needed=True)
-        campaign = Campaign(
-            grid, dict.fromkeys(named_units(grid, options.treated, excluded), window), excluded
-        )
+        windows = dict.fromkeys(named_units(grid, options.treated, excluded), window)
+        campaign = Campaign(grid, windows, excluded)
         covariates = plan.confounders if campaign.untreated else plan.controls
         return screened(without_missing(replace(campaign, covariates=covariates)), needed=True)
 
@@ -119,9 +115,7 @@ def plan_test(model: Model, data: Any, given: Mapping[str, Any]) -> Power:
 def _proposals(campaign: Campaign, plan: CampaignPlan, periods: int) -> tuple[list[Proposal], list[Finding]]:
     grid, start, treated, findings = campaign.grid, campaign.start, campaign.treated, []
     if not treated:
-        means: dict[tuple[int, ...], Distribution] = {
-            (unit,): mean for unit, mean in _candidates(synth_pool(campaign, plan)).items()
-        }
+        means = _candidates(synth_pool(campaign, plan))
     elif campaign.untreated:
         pool = synth_pool(campaign, plan)
         refuse_poor_fit(pool, fit := pool.fit(treated, (start, campaign.stop)))
@@ -133,9 +127,8 @@ def _proposals(campaign: Campaign, plan: CampaignPlan, periods: int) -> tuple[li
         # By the time of the real test, the stretch that is rehearsed here is history too.
         later = replace(campaign, rehearsal=(campaign.stop, campaign.stop))
         if impact.season_assumption(later, plan, ImpactOptions(), tracked=tested.tracked) is None:
-            findings.append(
-                replace(impact.unknown_season(later, prepared.controls.nodes), severity="warning")
-            )
+            refusal = impact.unknown_season(later, prepared.controls.nodes)
+            findings.append(replace(refusal, severity="warning"))
 
     sums = np.nansum(grid.outcome[start:], axis=0) * periods / (campaign.stop - start)
     everything, positive = np.delete(sums, [*set_aside(grid)]).sum(), bool(np.nanmin(grid.outcome) >= 0)
@@ -154,14 +147,13 @@ def _before_any_campaign(grid: Grid) -> tuple[Grid, list[Finding]]:
     starts = [start for start, _ in marked_windows(grid).values() if start]
     if not starts:
         return grid, []
-    message = (
-        f"the history stops at {grid.calendar.label(min(starts))}, when `{grid.model.treatments[0]}` began"
-    )
+    launch = grid.calendar.label(min(starts))
+    message = f"the history stops at {launch}, when `{grid.model.treatments[0]}` began"
     advice = f"to plan from the time after that campaign, give {flag('since', metavar='DATE')}"
     return grid[: min(starts)], [Finding("earlier-campaign", "note", message, advice)]
 
 
-def _candidates(pool: Pool) -> dict[int, Distribution]:
+def _candidates(pool: Pool) -> dict[tuple[int, ...], Distribution]:
     """Each promising unit as the only treated one, with all the others as donors."""
     campaign = pool.campaign
     if len(campaign.untreated) < 2:
@@ -175,11 +167,9 @@ def _candidates(pool: Pool) -> dict[int, Distribution]:
                 for unit, fit in fits.items()
             }
             fits = {unit: fits[unit] for unit in sorted(misses, key=misses.__getitem__)[:_SHORTLIST]}
-        means: dict[int, Distribution] = {
-            unit: backtest(fit) for unit, fit in fits.items() if diagnostics.quality(fit).verdict != "poor"
-        }
-    if not means:
-        raise Refusal.of(
-            "poor-fit", "no unit is followed by a blend of the others", "add units that are more alike"
-        )
-    return means
+        usable = {unit: fit for unit, fit in fits.items() if diagnostics.quality(fit).verdict != "poor"}
+        if not usable:
+            raise Refusal.of(
+                "poor-fit", "no blend of the other units follows any unit", "add more similar units"
+            )
+        return {(unit,): backtest(fit) for unit, fit in usable.items()}

@@ -54,16 +54,14 @@ class Pool:
 
     def fit(self, treated: list[int], window: Window) -> SyntheticFit:
         columns = np.searchsorted(self.units, treated)
-        donors = np.searchsorted(
-            self.units, [unit for unit in self.campaign.untreated if unit not in treated]
-        )
-        return self.panel.fit(columns, donors, *window)
+        donors = [unit for unit in self.campaign.untreated if unit not in treated]
+        return self.panel.fit(columns, np.searchsorted(self.units, donors), *window)
 
     def name(self, column: int) -> str:
         return self.campaign.grid.units[self.units[column]]
 
     def seen(self, fit: SyntheticFit) -> Floats:
-        """The treated units' sum as the table has it."""
+        """The treated units' summed outcome, before the confounders' effect was removed."""
         return np.asarray(self.observed[:, fit.treated].sum(axis=1))
 
     @cached_property
@@ -103,11 +101,9 @@ def _unscaled(campaign: Campaign, plan: CampaignPlan) -> Pool:
     observed = np.nan_to_num(grid.outcome[:, units])
     for unit, (launch, _) in campaign.windows.items():
         if not grid.outcome[:launch, unit].any():
-            message = (
-                f"`{outcome}` is 0 in `{grid.units[unit]}` until its launch on {grid.calendar.label(launch)}"
-            )
-            advice = f"leave it out of {flag('treated')}"
-            raise Refusal.of("short-history", f"{message}, so no donors can match it", advice)
+            message = f"`{outcome}` is 0 in `{grid.units[unit]}` until its launch"
+            message += f" on {grid.calendar.label(launch)}, so no donors can match it"
+            raise Refusal.of("short-history", message, f"leave it out of {flag('treated')}")
     confounding = covariates.confounding(campaign, plan, observed, units)
     panel = Panel(observed - confounding.shifts, synthetic_control("none"))
     return Pool(campaign, units, observed, panel, "none", confounding)

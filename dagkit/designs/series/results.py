@@ -41,7 +41,6 @@ class Launch(Dates):
     donors: int
     false_launches: tuple[FalseLaunch, ...]
     series: Mapping[str, list[Any]]  # columns, with a value for each period
-    citations: tuple[str, ...]
     times: Any = field(metadata=HIDDEN, compare=False)  # an array of the periods, as dates or numbers
 
     def columns(self) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from dagkit.graph.model import Model
 from dagkit.identify.campaign import SEASON, CampaignPlan, Donors, accepted_plan
 from dagkit.keywords import flag
 from dagkit.results.analysis import Analysis
-from dagkit.results.decision import Decision, DecisionOptions, Prices, Programme, decide
+from dagkit.results.decision import DecisionOptions, Prices, Programme, decide
 from dagkit.results.estimate import Estimate
 from dagkit.results.interval import Interval
 from dagkit.tables.options import ReadOptions
@@ -38,16 +38,15 @@ def plan(model: Model, request: Request) -> CampaignPlan:
         message = f"there is no ATE from {ticked(method.name for method in request.methods or METHODS)}"
         raise InputError.of("bad-option", message, f"leave out {flag('estimand')}")
     if others := [name for name in request.assume_no if name != SEASON]:
-        message = f"`assume_no` has no effect on {ticked(others)}: a campaign can only assume away `{SEASON}`"
+        message = f"{flag('assume_no')} has no effect on {ticked(others)}: a campaign takes only `{SEASON}`"
         raise InputError.of("bad-option", message, "leave it out: hidden causes are stated as assumptions")
     return replace(accepted_plan(model), no_season=bool(request.assume_no))
 
 
 def bind(plan: CampaignPlan, data: Any, request: Request) -> Sample:
     units_named = bool(request.options[LaunchOptions].treated)
-    return _sample(
-        plan, read_grid(plan, data, request.options[ReadOptions], units_named=units_named), request
-    )
+    grid = read_grid(plan, data, request.options[ReadOptions], units_named=units_named)
+    return _sample(plan, grid, request)
 
 
 def estimate(plan: CampaignPlan, sample: Sample, request: Request) -> tuple[Estimate, ...]:
@@ -72,7 +71,12 @@ def diagnose(
     findings = [*plan.findings, *grid.table.findings, *campaign.findings]
     findings += [finding for each in estimates for finding in each.findings]
     left_out = {grid.units[unit]: why for unit, why in sorted(campaign.excluded.items())}
-    decision = _decision(campaign, estimates, request.options[DecisionOptions])
+    decision, options = None, request.options[DecisionOptions]
+    if options.asked:
+        # A series is as often a count of orders as money, so only a margin says that it is revenue.
+        prices = Prices.of(options, plan.model.outcomes[0], is_money=options.margin is not None)
+        programme = Programme(len(campaign.windows), campaign.stop - campaign.start)
+        decision = decide(estimates, programme, prices, options)
     return Analysis(
         plan.model,
         plan,
@@ -96,11 +100,10 @@ def _sample(plan: CampaignPlan, grid: Grid, request: Request) -> Sample:
     reject_idle(request.options.given, methods)
     blends = [method.strategy is Donors for method in methods]
     if plan.no_season and all(blends):
-        message = f"`assume_no` has no effect on {ticked((method.name for method in methods), last='or')}"
+        message = f"{flag('assume_no')} has no effect on {ticked((m.name for m in methods), last='or')}"
         raise InputError.of("bad-option", message, "leave it out: the untreated units show the season")
-    campaign = without_missing(
-        replace(campaign, covariates=plan.confounders if all(blends) else plan.controls)
-    )
+    covariates = plan.confounders if all(blends) else plan.controls
+    campaign = without_missing(replace(campaign, covariates=covariates))
     if campaign.start > 1:  # with no history every donor is constant, which is not the cause
         campaign = screened(campaign, needed=any(blends))
     return Sample(grid, campaign, methods, reason)
@@ -119,15 +122,3 @@ def _choose(campaign: Campaign, asked: tuple[Method, ...]) -> tuple[tuple[Method
         default, why = IMPACT, "no untreated unit is left, so only the past shows what would have happened"
     chosen = asked or (default,)
     return chosen, why if chosen[0] is default else "it was the first method asked for"
-
-
-def _decision(
-    campaign: Campaign, estimates: tuple[Estimate, ...], options: DecisionOptions
-) -> Decision | None:
-    if not options.asked:
-        return None
-    # A series is as often a count of orders as money, so only a margin says that it is revenue.
-    prices = Prices.of(options, campaign.grid.model.outcomes[0], is_money=options.margin is not None)
-    return decide(
-        estimates, Programme(len(campaign.windows), campaign.stop - campaign.start), prices, options
-    )

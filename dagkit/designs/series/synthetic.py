@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dagkit.designs.series import figures, procedures
 from dagkit.designs.series.launches import Campaign
@@ -27,7 +27,7 @@ from dagkit_estimators.panel.fits import SyntheticFit
 from dagkit_estimators.panel.inference import INFERENCE, combined, regression_error
 from dagkit_estimators.panel.simplex import Floats
 
-_SMALLEST_WEIGHT = 5e-5  # below this a weight rounds to nothing
+_LEAST_WEIGHT = 5e-5  # below this a weight rounds to nothing
 _NEGLIGIBLE = 0.33  # of an interval's width: an error this large would add 5% to it
 
 
@@ -71,9 +71,9 @@ def _estimate(
 
     confounding = pool.confounding
     procedure = procedures.synthetic(how, source, pool.scale, inference, confounding.nodes, len(fits))
-    launch = figures.launch(campaign, procedure, _false_launches(pool, main), *_series(pool, fits, parts))
+    launch = figures.launch(campaign, _false_launches(pool, main), *_series(pool, fits, parts))
     observed = float(sum(_observed(pool, fit) for fit in fits))
-    caveats = (*(f"the donors track `{node}`" for node in confounding.assumed), *campaign.caveats)
+    caveats = (*(f"the donors track `{each.nodes[0]}`" for each in confounding.findings), *campaign.caveats)
     order = np.argsort(-main.blend.weights, kind="stable")
     weights = {"donor": [*map(pool.name, main.donors[order])], "weight": main.blend.weights[order]}
     return Estimate(
@@ -122,16 +122,15 @@ def refuse_poor_fit(pool: Pool, fit: SyntheticFit) -> None:
 def _refuse_uncounted_error(
     pool: Pool, fits: Sequence[SyntheticFit], mean: Distribution, inference: str
 ) -> None:
-    """Ranks and permutations take the confounders' effect as known, which will do only if it nearly is."""
+    """Placebo and conformal inference treat the confounders' effect as known. Refuse if it is uncertain."""
     (low, high), error = mean.interval, regression_error(fits, np.ones(len(fits)))
     if not isinstance(mean, StudentT) and 4 * error > _NEGLIGIBLE * (high - low):
         message = (
             f"{ticked(pool.adjusted)} changed mostly with the campaign, so its own effect is uncertain,"
             f" and `{inference}` inference cannot allow for that"
         )
-        raise Refusal.of(
-            "changes-with-campaign", message, f"leave out {flag('inference')}", nodes=pool.adjusted
-        )
+        advice = f"leave out {flag('inference')}"
+        raise Refusal.of("changes-with-campaign", message, advice, nodes=pool.adjusted)
 
 
 def _misfit(pool: Pool, fit: SyntheticFit, quality: diagnostics.Quality) -> str:
@@ -143,9 +142,7 @@ def _weak_fits(pool: Pool, fits: Sequence[SyntheticFit]) -> Iterator[Finding]:
     for fit in fits:
         if (quality := diagnostics.quality(fit)).verdict == "weak":
             message = f"the blend of donors only loosely follows {_misfit(pool, fit, quality)}"
-            yield Finding(
-                "weak-fit", "warning", message, "donors that are more alike would narrow the interval"
-            )
+            yield Finding("weak-fit", "warning", message, "more similar donors would narrow the interval")
 
 
 def _unit(pool: Pool, fit: SyntheticFit, inference: str) -> UnitEffect:
@@ -159,14 +156,10 @@ def _unit(pool: Pool, fit: SyntheticFit, inference: str) -> UnitEffect:
     return UnitEffect(*dates, name, verdict, figures.interval(mean), totals, weights)
 
 
-def _heaviest(
-    names: Sequence[str], weights: Floats | None, least: float = _SMALLEST_WEIGHT
-) -> dict[str, float]:
-    if weights is None:
-        return {}
-    return {
-        names[at]: float(weights[at]) for at in np.argsort(-weights, kind="stable") if weights[at] >= least
-    }
+def _heaviest(names: Sequence[str], weights: Floats | None, least: float = _LEAST_WEIGHT) -> dict[str, float]:
+    """The weights by name, the largest first."""
+    pairs = () if weights is None else zip(names, weights.tolist(), strict=False)
+    return {name: weight for name, weight in sorted(pairs, key=lambda pair: -pair[1]) if weight >= least}
 
 
 def _checked(
@@ -175,7 +168,7 @@ def _checked(
     calendar, stop = pool.campaign.grid.calendar, fit.stop
     # Any fit but the plain one would take minutes to repeat in hundreds of donors.
     fits = [fit, *(fit.placebos if pool.plain or inference == "placebo" else fit.neighbours)]
-    ratios = diagnostics.ratios(fits)
+    ratios, names = diagnostics.ratios(fits), [" + ".join(map(pool.name, each.treated)) for each in fits]
     return SyntheticControl(
         average=figures.interval(mean).scaled(1 / len(units)),
         units=units,
@@ -190,9 +183,7 @@ def _checked(
         with_all_donors=fit.effect,
         leave_one_out={pool.name(donor): effect for donor, effect in diagnostics.leave_one_out(fit).items()},
         gaps={
-            "unit": np.array([" + ".join(map(pool.name, each.treated)) for each in fits], object).repeat(
-                stop
-            ),
+            "unit": np.array(names, object).repeat(stop),
             "time": np.tile(calendar.times[:stop], len(fits)),
             "gap": np.concatenate([each.blend.gaps[:stop] for each in fits]),
             "launched": np.tile(np.arange(stop) >= fit.start, len(fits)),
@@ -240,8 +231,7 @@ def _series(pool: Pool, fits: Sequence[SyntheticFit], parts: Sequence[Distributi
     return observed, observed - gaps
 
 
-def _unit_table(units: Sequence[UnitEffect]) -> Any:
-    import pandas as pd
+def _unit_table(units: Sequence[UnitEffect]) -> pd.DataFrame:
 
     rows = [{key: value for key, value in unit.view().items() if key != "weights"} for unit in units]
     return pd.json_normalize(rows, sep="_")

@@ -1,6 +1,5 @@
 """The pictures of a campaign: observed against counterfactual, the gaps, the donors and the placebos."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from matplotlib.ticker import MaxNLocator
 
 from dagkit.designs.series.results import Launch, SyntheticControl, Totals
 from dagkit.findings import listing
-from dagkit.render.document import Chart
 from dagkit.render.plots import style
 from dagkit.render.plots.style import BLUE, GREY, INK, MUTED, ORANGE, PALE, SKY
 from dagkit.render.views.campaign_words import amounts
@@ -23,40 +21,14 @@ _LONGEST_HISTORY = 8  # campaign lengths; more would squeeze the campaign into a
 _FEWEST_SHOWN = 120
 
 
-def campaign_charts(analysis: Analysis) -> tuple[Chart, ...]:
-    control, series = analysis.headline.find(SyntheticControl), analysis.headline.get(Launch).series
-    band = " The band is its 95% interval." if "counterfactual_low" in series else ""
-    listed = [
-        (
-            "counterfactual",
-            counterfactual,
-            f"What happened, and what would have happened without the campaign.{band}",
-        ),
-        ("gap", gap, "Observed minus counterfactual. Before launch it should stay near zero."),
-        ("cumulative", cumulative, "The gap added up since launch, with its 95% interval."),
-    ]
-    if control:
-        listed.append(("weights", weights, "The untreated units that make up the counterfactual."))
-        if control.placebo.units > 1:
-            caption = "Each donor as if it had been treated. Gaps are in units of the misfit before launch."
-            listed.append(("placebos", placebos, caption))
-    return tuple(Chart(name, partial(draw, analysis), caption) for name, draw, caption in listed)
-
-
 def counterfactual(analysis: Analysis) -> Figure:
     treated, outcome = analysis.headline.get(Launch).treated, _outcome(analysis)
     where = f" in {style.label(listing(treated, most=3), 45)}" if treated else ""
     fig, ax, series = _timeline(analysis, f"With and without the campaign: {outcome}{where}", height=3.2)
     _band(ax, series, "counterfactual")
-    ax.plot(
-        series["x"],
-        series["counterfactual"],
-        color=ORANGE,
-        lw=1.3,
-        ls=(0, (3, 1.2)),
-        label="Without the campaign",
-    )
-    ax.plot(series["x"], series["observed"], color=BLUE, lw=1.4, label="Observed")
+    x, dashed = series["x"], (0, (3, 1.2))
+    ax.plot(x, series["counterfactual"], color=ORANGE, lw=1.3, ls=dashed, label="Without the campaign")
+    ax.plot(x, series["observed"], color=BLUE, lw=1.4, label="Observed")
     style.legend(fig, ax.get_legend_handles_labels()[0][::-1])
     return fig
 
@@ -94,9 +66,8 @@ def weights(analysis: Analysis) -> Figure:
     style.bars(ax, [(0, weight, row - 0.35, row + 0.35) for row, (_, weight) in enumerate(shares)], color=SKY)
     edge = 1.1 * max(weight for _, weight in shares)
     for row, (_, weight) in enumerate(shares):
-        ax.text(
-            weight + edge / 100, row, f"{weight:.1%}", va="center_baseline", fontsize=style.SIZE, color=INK
-        )
+        x = weight + edge / 100
+        ax.text(x, row, f"{weight:.1%}", va="center_baseline", fontsize=style.SIZE, color=INK)
     style.name_rows(ax, [name for name, _ in shares])
     ax.set(xlim=(0, edge), xticks=[])
     ax.spines["bottom"].set_visible(False)
@@ -107,9 +78,7 @@ def placebos(analysis: Analysis) -> Figure:
     control = analysis.headline.get(SyntheticControl)
     rank, count = control.placebo.rank, control.placebo.units
     fig = style.figure(7.2, 3.0)
-    ax = style.axes(
-        fig, title=f"The gap after launch ranks {rank} of {count}", y="Gap ÷ misfit before launch"
-    )
+    ax = style.axes(fig, title=f"The gap after launch ranks {rank} of {count}", y="Gap ÷ earlier misfit")
     table = {name: values.reshape(count, -1) for name, values in control.gaps.items()}
     start = int((~table["launched"][0]).sum())
     shown = _first_shown(start, table["gap"].shape[1])
@@ -119,11 +88,8 @@ def placebos(analysis: Analysis) -> Figure:
     gaps = (table["gap"] / misfit)[:, shown:]
     lines = [np.column_stack([x, each]) for each in gaps[1:]]
     faint = max(min(0.5, 15 / count), 0.12)
-    ax.add_collection(
-        LineCollection(
-            lines, colors=GREY, linewidths=0.6, alpha=faint, rasterized=count > 60, label="Placebos"
-        )
-    )
+    grey = LineCollection(lines, colors=GREY, lw=0.6, alpha=faint, rasterized=count > 60, label="Placebos")
+    ax.add_collection(grey)
     ax.plot(x, gaps[0], color=BLUE, lw=1.5, label=style.label(listing(control.checked, most=3)))
     reach = 1.15 * max(np.abs(gaps[0]).max(), np.quantile(np.abs(gaps[1:]).max(axis=1), 0.8), 1)
     ax.set_ylim(-reach, reach)
@@ -152,9 +118,8 @@ def _timeline(analysis: Analysis, title: str, height: float = 2.5) -> tuple[Figu
 
 
 def _series(ax: Axes, analysis: Analysis, first: int) -> dict[str, Any]:
-    series = {
-        name: np.array(values[first:]) for name, values in analysis.headline.get(Launch).columns().items()
-    }
+    columns = analysis.headline.get(Launch).columns()
+    series = {name: np.array(values[first:]) for name, values in columns.items()}
     return series | {"x": _time_axis(ax, series["time"])}
 
 

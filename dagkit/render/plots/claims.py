@@ -31,9 +31,8 @@ def claims(tests: Sequence[Mapping[str, Any]]) -> Figure:
     ax.hlines(range(len(shown)), 0, [test["size"] for test in shown], color=RULE, linewidth=2.5, zorder=1.5)
     for fails, marker, colour, name in ((True, "D", ORANGE, "contradicted"), (False, "o", BLUE, "fits")):
         if rows := [row for row, test in enumerate(shown) if test["failed"] == fails]:
-            ax.plot(
-                [shown[row]["size"] for row in rows], rows, marker, color=colour, label=name, clip_on=False
-            )
+            sizes = [shown[row]["size"] for row in rows]
+            ax.plot(sizes, rows, marker, color=colour, label=name, clip_on=False)
     ax.axvspan(0, TRIVIAL, color=PALE, linewidth=0, zorder=0, label=f"trivial: under {TRIVIAL}")
     style.name_rows(ax, [_claim(test) for test in shown])
     ax.set_xlim(-0.02 * edge, edge)

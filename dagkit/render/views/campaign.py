@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
 
 from dagkit.designs.registry import METHODS
 from dagkit.designs.series.results import ForecastModel, Launch, SyntheticControl, Totals, Unused
@@ -18,11 +21,18 @@ from dagkit.results.interval import Interval
 
 _MOST_UNITS = 12
 _EFFECT_HEADER = ("Extra", "95% interval", "Lift", "95% interval")
+_CAPTIONS = {
+    "counterfactual": "What happened, and what would have happened without the campaign.",
+    "gap": "Observed minus counterfactual. Before launch it should stay near zero.",
+    "cumulative": "The gap added up since launch, with its 95% interval.",
+    "weights": "The untreated units that make up the counterfactual.",
+    "placebos": "Each donor as if it had been treated. Gaps are in units of the misfit before launch.",
+}
 
 
 def summary(analysis: Analysis) -> tuple[Section, ...]:
     headline = analysis.headline
-    sections = (
+    return (
         Section(None, tuple(_slide(analysis))),
         *([decision.section(analysis)] if analysis.decision else []),
         Section("Each treated unit", tuple(_units(headline, _MOST_UNITS))),
@@ -32,13 +42,21 @@ def summary(analysis: Analysis) -> tuple[Section, ...]:
         Section("This assumes that", (Bullets(headline.assumes),)),
         Section(None, analysis.findings),
     )
-    return tuple(section for section in sections if section.parts)
 
 
 def charts(analysis: Analysis) -> tuple[Chart, ...]:
-    from dagkit.render.plots.campaign import campaign_charts
+    captions, control = dict(_CAPTIONS), analysis.headline.find(SyntheticControl)
+    if not control:
+        del captions["weights"]
+        captions["counterfactual"] += " The band is its 95% interval."
+    if not control or control.placebo.units < 2:
+        del captions["placebos"]
+    # Matplotlib is loaded only when a chart is drawn.
+    return tuple(Chart(name, partial(_draw, name, analysis), words) for name, words in captions.items())
 
-    return campaign_charts(analysis)
+
+def _draw(name: str, analysis: Analysis) -> Any:
+    return resolve_name(f"dagkit.render.plots.campaign:{name}")(analysis)
 
 
 def details(analysis: Analysis) -> tuple[Section, ...]:
@@ -55,12 +73,8 @@ def details(analysis: Analysis) -> tuple[Section, ...]:
 
 def sentence(analysis: Analysis) -> str:
     model, estimate = analysis.model, analysis.headline
-    launch, totals, treatment, outcome = (
-        estimate.get(Launch),
-        estimate.get(Totals),
-        *model.treatments,
-        *model.outcomes,
-    )
+    (treatment,), (outcome,) = model.treatments, model.outcomes
+    launch, totals = estimate.get(Launch), estimate.get(Totals)
     increment, lift = totals.increment, totals.lift
     where = f" in {listing(launch.treated, most=4)}" if launch.treated else ""
     when = f"{where} over {plural(launch.periods, launch.period)}"
@@ -124,9 +138,7 @@ def _left_out(nodes: Mapping[str, str], units: Mapping[str, str]) -> Iterator[Pa
     reached = [unit for unit, why in units.items() if why == "spillover"]
     rows = [(f"`{name}`", why) for name, why in (*nodes.items(), *units.items()) if why != "spillover"]
     if reached:
-        rows.insert(
-            0, (ticked(reached), "the campaign may reach there, so it is neither a donor nor a placebo")
-        )
+        rows.insert(0, (ticked(reached), "the campaign may reach it, so it is neither a donor nor a placebo"))
     if rows:
         rest = [(f"{len(rows) - _MOST_UNITS:,} more", f"see {JSON}")] if len(rows) > _MOST_UNITS else []
         yield Table((), (*rows[:_MOST_UNITS], *rest))
@@ -137,23 +149,19 @@ def check_summary(model: Model) -> tuple[Section, ...]:
     plan = campaign_plan(model)
     effect = f"The effect of `{model.treatments[0]}` on `{model.outcomes[0]}`"
     if not plan.identified:
-        return (
-            Section(
-                None, (Text(f"{effect} cannot be measured as the graph stands.", strong=True), *plan.findings)
-            ),
-        )
+        verdict = Text(f"{effect} cannot be measured as the graph stands.", strong=True)
+        return (Section(None, (verdict, *plan.findings)),)
     against = f"the untreated units in `{model.unit}`" if model.unit else "its own past"
     answer = Text(f"{effect} can be measured over time, against {against}.", strong=True)
     hidden = Table((), tuple((f"`{name}`", path) for name, path in plan.tracked.items()))
     reached = {unit: "spillover" for unit in model.spillover if unit not in model.graph}
-    sections = (
+    return (
         Section(None, (answer, Bullets(tuple(_design(plan))))),
         Section("Left out", tuple(_left_out(plan.left_out, reached))),
         Section("Hidden confounders", (hidden,) if hidden.rows else ()),
         Section("This assumes that", (Bullets(plan.assumptions(donors=bool(model.unit))),)),
         Section(None, plan.findings),
     )
-    return tuple(section for section in sections if section.parts)
 
 
 def _design(plan: CampaignPlan) -> Iterator[str]:

@@ -69,10 +69,7 @@ def _forecast(estimate: Estimate, launch: Launch, forecast: ForecastModel) -> It
     if forecast.condensed:
         yield "There are too many controls for the history, so their principal components stand in."
     if launches := launch.false_launches:
-        alarms = sum(
-            each.interval is not None and not each.interval.low <= 0 <= each.interval.high
-            for each in launches
-        )
+        alarms = sum(not span.low <= 0 <= span.high for each in launches if (span := each.interval))
         count = f"{len(launches)} false launch{'es' * (len(launches) > 1)}"
         yield f"Back-test: at {count} before the real one, it found an effect at {alarms or 'none'}."
     else:
@@ -84,13 +81,8 @@ def _forecast(estimate: Estimate, launch: Launch, forecast: ForecastModel) -> It
 def tables(estimate: Estimate) -> Iterator[Section]:
     launch = estimate.get(Launch)
     if launches := launch.false_launches:
-        header = (
-            "From",
-            "To",
-            f"Gap per {launch.period}",
-            *["95% interval"] * bool(launches[0].interval),
-            "As a lift",
-        )
+        interval = ["95% interval"] if launches[0].interval else []
+        header = ("From", "To", f"Gap per {launch.period}", *interval, "As a lift")
         rows = tuple(
             (
                 each.start,
@@ -109,9 +101,7 @@ def tables(estimate: Estimate) -> Iterator[Section]:
         for donor, weight in control.weights.items()
         if donor in control.leave_one_out
     )
-    words = Text(
-        f"With every donor the gap is {_gap(control.with_all_donors, estimate)} per {launch.period}."
-    )
+    words = Text(f"With all donors the gap is {_gap(control.with_all_donors, estimate)} per {launch.period}.")
     yield Section("Main donors", (words, Table(("Donor", "Weight", "Gap without it"), rows, right=(1, 2))))
     for weights, title, name in (
         (control.importance, "Predictors", "Predictor"),

@@ -22,9 +22,9 @@ def amounts(figure: Interval) -> tuple[str, str]:
 
 
 def percents(figure: Interval | None) -> tuple[str, str]:
-    return (
-        (percent(figure.effect), f"{percent(figure.low)} to {percent(figure.high)}") if figure else ("", "")
-    )
+    if figure is None:
+        return "", ""
+    return percent(figure.effect), f"{percent(figure.low)} to {percent(figure.high)}"
 
 
 def plural(count: int, word: str) -> str:

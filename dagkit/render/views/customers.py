@@ -221,8 +221,8 @@ def _basis(analysis: Analysis) -> Iterator[str]:
     yield f"Traits: {ticked(found.traits) or 'none'}. Calendar terms: {', and '.join(calendar) or 'none'}."
     if analysis.headline.target.causal:
         yield from (_follows(name, h.features if h.stated else None) for name, h in found.history.items())
-    if effective := found.posterior.effective_draws:
-        share = found.posterior.effective_share
+    if effective := found.effective_draws:
+        share = found.effective_share
         yield f"Intervals come from importance draws, {effective:,.0f} of them effective ({share:.0%})."
 
 

@@ -21,22 +21,17 @@ def summary(check: "DataCheck", most: int = SHOWN) -> tuple[Section, ...]:
         header = ("Claimed independent", "Given", "Correlation", "Adjusted p", "Verdict")
         parts += [Text(_verdict(check), strong=True), Table(header, rows, right=(2, 3))]
         if (rest := len(check.tests) - most) > 0:
-            parts.append(
-                Text(f"{rest:,} more {'is' if rest == 1 else 'are'} not shown; {JSON} has them all.")
-            )
+            parts.append(Text(f"{JSON} has {rest:,} more."))
     elif not any(finding.code == "graph-not-tested" for finding in check.findings):
         parts.append(
-            Text("The graph claims no independence among its observed nodes, so no table can contradict it.")
+            Text("The graph claims no independence among observed nodes, so no table can contradict it.")
         )
     return (Section("The graph against the data", (*parts, *check.findings)),)
 
 
 def _verdict(check: "DataCheck") -> str:
-    count, failed, rows = (
-        sum(test.p is not None for test in check.tests),
-        len(check.failed),
-        check.tests[0].rows,
-    )
+    count = sum(test.p is not None for test in check.tests)
+    failed, rows = len(check.failed), check.tests[0].rows
     if not count:
         return "None of the graph's claims could be tested on these rows."
     where = f"{rows:,} rows" if rows == check.rows_used else f"{rows:,} of the {check.rows_used:,} rows"

@@ -94,10 +94,7 @@ def _table(analysis: Analysis, decision: Decision) -> Table:
 
     header = ["Method", "Revenue" if priced else f"Extra `{analysis.model.outcomes[0]}`", "95% interval"]
     if options.margin is not None:
-        header += [
-            f"Profit at {100 * options.margin:g}%",
-            *(["After cost"] if options.cost is not None else []),
-        ]
+        header += [f"Profit at {100 * options.margin:g}%", *["After cost"] * (options.cost is not None)]
     rows = [row(total) for total in (*decision.totals, decision.claimed) if total]
     return Table(tuple(header), tuple(rows), right=tuple(range(1, len(header))), marked=0)
 

@@ -73,9 +73,8 @@ def association(
     best = min(range(len(sides)), key=lambda at: (results[at][1], -results[at][0]))
     size, p = results[best]
     slope = "rising" if fit.scatter[ours[0], theirs[0]] > 0 else "falling"
-    return Association(
-        size, min(1.0, p * len(sides)), "curved" if best else "levels" if wide.levels else slope
-    )
+    shape = "curved" if best else "levels" if wide.levels else slope
+    return Association(size, min(1.0, p * len(sides)), shape)
 
 
 def _with_distances(rows: Rows, fit: LeastSquares, at: Sequence[int]) -> tuple[Rows, LeastSquares]:

@@ -53,16 +53,11 @@ def _stand_apart(values: Array, counts: Array, last: int, negated: bool) -> bool
         return False
     if held.sum() > _FEW * counts.sum() and gap < 5 * span:
         return False
-    if (
-        only_negatives
-        and not (codes % 1).any()
-        and held.min() > 1
-        and len(rest) > (last + 1 if rest[-1] else 30)
-    ):
+    whole_and_repeated = not (codes % 1).any() and held.min() > 1
+    if only_negatives and whole_and_repeated and len(rest) > (last + 1 if rest[-1] else 30):
         return True
-    if (
-        codes[-1] - codes[0] > 0.7 * gap
-    ):  # codes come in a run, such as 97, 98 and 99, and a long tail does not
+    # Codes come in a run, such as 97, 98 and 99, and a long tail does not.
+    if codes[-1] - codes[0] > 0.7 * gap:
         return False
     if scale:
         return bool(gap >= max(3, span / 2))

@@ -34,7 +34,6 @@ class Fit:
     rule: QuadratureRule
     centre: Array  # the mode, or the mean of draws
     covariance: Array
-    drift: float = 0.0  # the most that a finer rule moves a parameter, in its sds
 
     @property
     def layout(self) -> Layout:
@@ -129,7 +128,7 @@ def _fit(
         rule = likelihood.adapt(pilot.centre, QuadratureRule.plain(panel, pilot.rule.level))
         rule = likelihood.adapt(pilot.centre, rule)
         mode, top = _maximise(likelihood, rule, pilot.centre, 0.05, progress)
-        return Fit(likelihood, rule, mode, np.linalg.inv(top.information), pilot.drift)
+        return Fit(likelihood, rule, mode, np.linalg.inv(top.information))
     failures = []
     for start in starts(panel):
         try:
@@ -150,9 +149,8 @@ def _fit_adaptively(likelihood: Likelihood, vector: Array, progress: Progress) -
         rule, rough = likelihood.adapt(vector, rule), np.linalg.inv(top.information)
         finer = replace(rule, level=level + 1)
         moves = np.abs(rough @ (likelihood.density(vector, finer).gradient - top.gradient))
-        drift = moves / np.sqrt(np.diag(rough))
-        if np.all((drift < DRIFT_SDS) | (moves < DRIFT)):
-            fit = Fit(likelihood, rule, vector, rough, float(drift.max()))
+        if np.all(moves < np.maximum(DRIFT_SDS * np.sqrt(np.diag(rough)), DRIFT)):
+            fit = Fit(likelihood, rule, vector, rough)
             return fit if len(likelihood.panel) >= MANY else with_exact_hessian(fit, progress)
     raise FitError("the answer still changed at the finest quadrature rule")
 

@@ -21,8 +21,6 @@ class Quality:
     relative: float  # the RMSPE as a share of the outcome's size
     typical: float  # the median absolute gap as a share of that size, which a short dip does not move
     placebos: float  # the median of `typical` over the placebos
-    persistence: float  # the RMSPE over the gap's noise from period to period: 1 for white noise
-    unexplained: float  # the squared RMSPE as a share of the outcome's variance
     verdict: Verdict
 
 
@@ -37,6 +35,7 @@ def quality(fit: SyntheticFit) -> Quality:
 def _quality(fit: SyntheticFit) -> Quality:
     """A fit is poor when its gaps are both large and persistent. Noise alone only widens the interval."""
     rounding, typical = 1e-9 * fit.size, fit.typical
+    # The RMSPE over the gap's noise from one period to the next, which is 1 for white noise.
     persistence = fit.rmspe / max(root_mean_square(np.diff(fit.before)) / 2**0.5, rounding)
     unexplained = (fit.rmspe / max(float(fit.blend.observed[: fit.start].std()), rounding)) ** 2
     others = [placebo.typical for placebo in fit.neighbours]
@@ -47,7 +46,7 @@ def _quality(fit: SyntheticFit) -> Quality:
         verdict = "poor"
     elif persistence > 1.5 and matters and typical > 3 * placebos:
         verdict = "weak"
-    return Quality(fit.rmspe, fit.rmspe / fit.size, typical, placebos, persistence, unexplained, verdict)
+    return Quality(fit.rmspe, fit.rmspe / fit.size, typical, placebos, verdict)
 
 
 def ratios(fits: list[SyntheticFit]) -> list[float]:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from scipy.special import gammaln, ndtri, stdtr, stdtrit
@@ -12,19 +11,6 @@ from dagkit_estimators.panel.simplex import Floats
 ALPHA = 0.05
 POWER = 0.8
 _CLOSE = 4e-3  # in normal scores; a last Newton step squares it
-
-
-class Distribution(Protocol):
-    """The sampling distribution of an estimate, which is its `centre`."""
-
-    @property
-    def centre(self) -> float: ...
-    @property
-    def se(self) -> float | None: ...
-    @property
-    def interval(self) -> tuple[float, float]: ...
-    @property
-    def p_value(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -74,6 +60,9 @@ class Summary:
     se: float | None = None
 
 
+Distribution = StudentT | PlaceboRanks | Summary  # of an estimate, which is its `centre`
+
+
 @dataclass(frozen=True)
 class Mixture:
     """Mixtures of Student's t with shared weights. `centres` and `scales` are components × quantities."""
@@ -107,12 +96,10 @@ class Mixture:
             low, high = np.where(excess < 0, values, low), np.where(excess < 0, high, values)
             squares = ((values - self.centres) / self.scales) ** 2
             density = self.weights @ (peak * (1 + squares / self.df) ** (-(self.df + 1) / 2) / self.scales)
-            step = values - excess * np.exp(-(score**2) / 2) / np.sqrt(2 * np.pi) / np.maximum(
-                density, 1e-300
-            )
-            values = np.where(
-                (np.abs(excess) < _CLOSE) | (step == step.clip(low, high)), step, (low + high) / 2
-            )
+            slope = np.maximum(density, 1e-300) * np.sqrt(2 * np.pi) * np.exp(score**2 / 2)
+            step = values - excess / slope
+            safe = (np.abs(excess) < _CLOSE) | (step == step.clip(low, high))
+            values = np.where(safe, step, (low + high) / 2)
             if np.abs(excess).max() < _CLOSE:
                 break
         return np.asarray(values)

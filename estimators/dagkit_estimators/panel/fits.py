@@ -1,6 +1,7 @@
 """A synthetic-control fit for one launch, and the refits that inference and diagnostics need."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -22,9 +23,7 @@ class Panel:
     estimator: Estimator
     variants: tuple["Panel", ...] = ()  # the same, with a confounder's effect off by one standard error
     _fitters: dict[tuple[int, int], Fitter] = field(default_factory=dict, init=False, repr=False)
-    _fits: dict[tuple[bytes, bytes, int, int], "SyntheticFit"] = field(
-        default_factory=dict, init=False, repr=False
-    )
+    _fits: dict[Hashable, "SyntheticFit"] = field(default_factory=dict, init=False, repr=False)
 
     def fitter(self, start: int, stop: int) -> Fitter:
         """Fits on the periods before `start`, in order to predict those from there up to `stop`."""
@@ -93,10 +92,8 @@ class SyntheticFit:
     @cached_property
     def confounder_errors(self) -> Floats:
         """How far the effect moves in each variant of the panel."""
-        others = (
-            panel.fit(self.treated, self.donors, self.start, self.stop) for panel in self.panel.variants
-        )
-        return np.array([other.effect - self.effect for other in others])
+        launch = self.treated, self.donors, self.start, self.stop
+        return np.array([panel.fit(*launch).effect - self.effect for panel in self.panel.variants])
 
     @cached_property
     def held_out(self) -> float:

@@ -41,7 +41,7 @@ class FittedHistory:
     sd: float
     log: bool
     condensed: bool  # the controls were replaced by their principal components
-    sloped: bool  # the last regressor is time
+    trend: bool  # the last regressor is time
     tracked: bool  # the controls together help to predict the outcome, by a Wald test at 5%
 
     @classmethod
@@ -86,16 +86,12 @@ class Forecast:
     shares: Floats  # each period's weight in those averages
 
     @property
-    def trend(self) -> bool:
-        return self.history.sloped
-
-    @property
     def log(self) -> bool:
         return self.history.log
 
     @property
     def _uplift(self) -> float:
-        """On the log scale, a sum of exponentials exceeds the exponential of the average by this, in logs."""
+        """The lognormal correction: the log of the mean of exponentials, minus the mean of their logs."""
         excess = np.average(self.points.variance, weights=self.shares) - self.averages.variance[-1]
         return float(excess) / 2
 
@@ -125,18 +121,17 @@ class Forecast:
         """The mean increment per period."""
         whole, expected = self._whole, float(self.expected.mean())
         errors = np.array([whole.quantile(share)[0] for share in (1 - ALPHA / 2, ALPHA / 2)]) - whole.mean
-        low, high = (
-            observed.mean() - (expected * np.exp(errors) if self.log else expected + errors)
-        ).tolist()
+        limits = expected * np.exp(errors) if self.log else expected + errors
+        low, high = (observed.mean() - limits).tolist()
         chance = self.chance_of_rise(observed)
         se = float(np.sqrt(whole.variance[0])) * (expected if self.log else 1)
         return Summary(float(observed.mean()) - expected, (low, high), 2 * min(chance, 1 - chance), se)
 
     @cached_property
     def _whole(self) -> Mixture:
-        return replace(
-            self.averages, centres=self.averages.centres[:, -1:], scales=self.averages.scales[:, -1:]
-        )
+        """The forecast of the average over the whole campaign."""
+        averages = self.averages
+        return replace(averages, centres=averages.centres[:, -1:], scales=averages.scales[:, -1:])
 
     def widened(self, factor: float) -> "Forecast":
         """The same expected values, with intervals that are `factor` times as wide."""
@@ -159,9 +154,9 @@ def forecast(series: Series, start: int, stop: int) -> Forecast:
     if series.log is None and series.values[:start].min() > 0 and series.values[start:stop].sum() > 0:
         logged = FittedHistory.of(series, start, stop, log=True)
         history = logged if logged.evidence > history.evidence + _CLEARLY else history
-    evident = history.sloped and abs(history.posterior.scores[-1]) > _EVIDENT
-    if history.sloped and not (evident if series.trend is None else series.trend):
-        history = replace(history, posterior=history.posterior.without_last(), sloped=False)
+    evident = history.trend and abs(history.posterior.scores[-1]) > _EVIDENT
+    if history.trend and not (evident if series.trend is None else series.trend):
+        history = replace(history, posterior=history.posterior.without_last(), trend=False)
     return Forecast(history, *history.posterior.predict(history.centre, history.sd, log=history.log))
 
 

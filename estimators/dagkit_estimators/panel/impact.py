@@ -29,9 +29,7 @@ class Backtested:
     @property
     def tracked(self) -> bool:
         """Whether control series followed the outcome, or show a season that the intervals allow for."""
-        return self.forecast.history.tracked or (
-            self.departure is not None and self.departure.control is not None
-        )
+        return self.forecast.history.tracked or bool(self.departure and self.departure.control is not None)
 
 
 def backtested(series: Series, start: int, stop: int) -> Backtested:
@@ -75,7 +73,8 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
     if last := earlier.get((start - length, start)):
         eve = _gaps(last, series.values[start - length : start])[length // 2 :].mean()
         if (excess := eve**2 - _SURPRISE**2 * last.averages.variance[-1]) > 0:
-            if final.trend and not last.trend and excess > eve**2 / 2:  # the surprise passed for growth
+            # A trend that appears only with this jump is the jump, mistaken for growth.
+            if final.history.trend and not last.history.trend and excess > eve**2 / 2:
                 final = forecast(replace(series, trend=False), start, stop)
             inflation = max(inflation, 1 + excess / final.averages.variance[-1])
     variance, gaps = final.averages.variance[-1], _gaps(final, series.values[start:stop])
@@ -100,14 +99,10 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
 
 def _inflation(misses: list[Summary]) -> float:
     """How many times too small the variance was at the false launches; 1 if chance explains their misses."""
-    if not misses or sum(ndtri(max(miss.p_value / 2, 1e-300)) ** 2 for miss in misses) <= chdtri(
-        len(misses), ALPHA
-    ):
+    chi_squared = sum(ndtri(max(miss.p_value / 2, 1e-300)) ** 2 for miss in misses)
+    if not misses or chi_squared <= chdtri(len(misses), ALPHA):
         return 1.0
-    return max(
-        float(np.mean([(miss.centre / (miss.se or np.inf)) ** 2 for miss in misses])),
-        1.0,
-    )
+    return max(float(np.mean([(miss.centre / (miss.se or np.inf)) ** 2 for miss in misses])), 1.0)
 
 
 def _gaps(expected: Forecast, observed: Floats) -> Floats:

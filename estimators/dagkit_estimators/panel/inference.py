@@ -55,13 +55,9 @@ def _noise(fit: SyntheticFit) -> float:
 
 def miss_in_time(fit: SyntheticFit) -> float:
     """The typical error at false launches. A series that has grown since will miss by more."""
-    positive = fit.blend.counterfactual[: fit.stop].min() > 0
-    return root_mean_square(
-        [
-            launch.effect * (fit.baseline / launch.baseline if positive and launch.baseline > 0 else 1)
-            for launch in fit.false_launches
-        ]
-    )
+    positive, launches = fit.blend.counterfactual[: fit.stop].min() > 0, fit.false_launches
+    growth = [fit.baseline / each.baseline if positive and each.baseline > 0 else 1 for each in launches]
+    return root_mean_square(np.multiply([each.effect for each in launches], growth))
 
 
 def ttest(fit: SyntheticFit) -> StudentT:
@@ -154,14 +150,12 @@ INFERENCE: dict[str, Callable[[SyntheticFit], Distribution]] = {
 }
 
 
-def combined(
-    fits: Sequence[SyntheticFit], distributions: Sequence[Distribution], weights: Floats
-) -> Distribution:
+def combined(fits: Sequence[SyntheticFit], parts: Sequence[Distribution], weights: Floats) -> Distribution:
     """The distribution of a weighted sum over launches. Only `StudentT` includes `regression_error`."""
-    distribution = _summed(fits, distributions, weights)
-    if isinstance(distribution, StudentT):
-        return replace(distribution, se=float(np.hypot(distribution.se, regression_error(fits, weights))))
-    return distribution
+    total = _summed(fits, parts, weights)
+    if isinstance(total, StudentT):
+        return replace(total, se=float(np.hypot(total.se, regression_error(fits, weights))))
+    return total
 
 
 def regression_error(fits: Sequence[SyntheticFit], weights: Floats) -> float:
@@ -169,26 +163,18 @@ def regression_error(fits: Sequence[SyntheticFit], weights: Floats) -> float:
     return float(np.linalg.norm(weights @ np.array([fit.confounder_errors for fit in fits])))
 
 
-def _summed(
-    fits: Sequence[SyntheticFit], distributions: Sequence[Distribution], weights: Floats
-) -> Distribution:
-    """Launches share their donors, and so some of their error."""
-    if len(distributions) == 1 and weights[0] == 1:
-        return distributions[0]
-    centre = float(weights @ [distribution.centre for distribution in distributions])
-    ranks = [distribution for distribution in distributions if isinstance(distribution, PlaceboRanks)]
-    if ranks:  # each donor stands in for every launch at once
-        return PlaceboRanks(centre, weights @ np.array([distribution.errors for distribution in ranks]))
-    students = [distribution for distribution in distributions if isinstance(distribution, StudentT)]
-    if len(students) < len(distributions):
+def _summed(fits: Sequence[SyntheticFit], parts: Sequence[Distribution], weights: Floats) -> Distribution:
+    """Launches share their donors, so their errors are taken to be as correlated as their earlier gaps."""
+    if len(parts) == 1 and weights[0] == 1:
+        return parts[0]
+    centre = float(weights @ [part.centre for part in parts])
+    if errors := [part.errors for part in parts if isinstance(part, PlaceboRanks)]:
+        return PlaceboRanks(centre, weights @ np.array(errors))  # each donor stands in for every launch
+    students = [part for part in parts if isinstance(part, StudentT)]
+    if len(students) < len(parts):
         raise ValueError("conformal inference needs a single launch")
-    scales = weights * [distribution.se for distribution in students]
-    shared = min(fit.start for fit in fits)
+    scales, shared = weights * [part.se for part in students], min(fit.start for fit in fits)
     gaps = np.array([fit.before[:shared] for fit in fits])
     gaps /= np.maximum(np.linalg.norm(gaps, axis=1, keepdims=True), 1e-300)
-    correlations = np.maximum(gaps @ gaps.T, np.eye(len(distributions)))
-    return StudentT(
-        centre,
-        float(np.sqrt(scales @ correlations @ scales)),
-        min(distribution.df for distribution in students),
-    )
+    correlations = np.maximum(gaps @ gaps.T, np.eye(len(parts)))
+    return StudentT(centre, float(np.sqrt(scales @ correlations @ scales)), min(part.df for part in students))
