@@ -45,7 +45,7 @@ def bind(
 
     Only these nodes' columns are loaded, but every observed node must have one, unless the rows were
     selected on it. An `optional` node is left out when its missing values would cost rows, with a note
-    that its entry in `purposes` words.
+    that says what it was for, from its entry in `purposes`.
 
     Raises
     ------
@@ -108,6 +108,7 @@ def _coded(
     used = [node for node in keys if node not in kept.left_out]
     codings: dict[str, Coding] = {node: recodes[node].coding for node in used if keys[node] == (node,)}
     notes = [recode.finding for recode in recodes.values() if recode.finding]
+    amounts = [key for key in kept.keys if recodes[key].coding.kind in ("count", "number")]
     return Sample(
         rows=_in_blocks(table, kept.parts.transform(partial(_recode, recodes)), kept.used * len(recodes)),
         variables={node: tuple(map(variable, keys[node])) for node in used},
@@ -118,9 +119,7 @@ def _coded(
         left_out=kept.left_out,
         clusters=len(values[CLUSTER].few) if CLUSTER in values else None,
         findings=(*table.findings, *kept.findings, *notes),
-        ranges={
-            key: values[key].ends for key in kept.keys if recodes[key].coding.kind in ("count", "number")
-        },
+        ranges={key: values[key].ends for key in amounts},
     )
 
 
@@ -155,15 +154,13 @@ def _requests(
             at = table.place(name, model.span(node))
             if owners.setdefault(at, node) != node:
                 message = f"`{owners[at]}` and `{node}` both stand for column `{table.names[at]}`"
-                raise InputError.of(
-                    "duplicate-column", message, "give each node its own column", nodes=(node,)
-                )
+                advice = "give each node its own column"
+                raise InputError.of("duplicate-column", message, advice, nodes=(node,))
             key = node if len(columns) == 1 else f"{node}: {name}" if name in model.graph else name
             keys[node] += (key,)
             about, part = model.about(node), _part(model, node)
-            want: Want = about.type or (
-                "category" if at in table.source.categorical and part != "outcome" else "auto"
-            )
+            labelled = at in table.source.categorical and part != "outcome"
+            want: Want = about.type or ("category" if labelled else "auto")
             requests[key] = Request(name, want, node, MAX_COLUMNS + 1, part, about)
     if model.cluster:
         name = model.columns_of(model.cluster)[0]

@@ -17,7 +17,7 @@ from dagkit_estimators.core.rows import Array
 
 Part = Literal["treatment", "outcome", "other"]
 
-# In a table this long, a lone 2 or 99 in a treatment of zeros and ones is a slip or a code for a gap.
+# In a table this long, a lone 2 or 99 in a treatment of zeros and ones is a slip or a code for unknown.
 _FEWEST_FOR_STRAYS = 30
 # Most columns show what they hold within this many rows.
 _EARLY_CODES, _EARLY_NUMBERS = 20_000, 20
@@ -96,19 +96,16 @@ class Coder(NamedTuple):
                 else "an effect needs outcomes that differ; if it holds formulas, recalculate and save again"
             )
             raise Refusal.of("no-variation", message, advice, nodes=(self.node,))
-        return (
-            self._labels(reading, values)
-            if reading.kind == "category"
-            else self._numbers(values, reading.unit)
-        )
+        if reading.kind == "category":
+            return self._labels(reading, values)
+        return self._numbers(values, reading.unit)
 
     def _numbers(self, values: Values, unit: str) -> Recode:
         words = [_word(value) for value in values.few]
         chosen = self.attributes.treated is not None
         paired = self.part == "treatment" or (self.part == "outcome" and words == ["1", "2"])
-        if len(words) == 2 and (
-            chosen or words == ["0", "1"] or (paired and self.attributes.type != "number")
-        ):
+        binary = chosen or words == ["0", "1"] or (paired and self.attributes.type != "number")
+        if len(words) == 2 and binary:
             # Surveys write yes and no as 1 and 2, and trials the other way round. Access writes yes as -1.
             plain_no = "0" if "0" in words else None if words == ["1", "2"] else words[0]
             no, yes = self._pair(words, plain_no)
@@ -116,17 +113,11 @@ class Coder(NamedTuple):
             said = chosen or self.reference is not None or one is None
             return Recode(Coding("binary", (no, yes)), one=one, finding=None if said else self._note(no, yes))
         if chosen and len(words) > 2:
-            message = (
-                f"`{self.node}` has `treated={self.attributes.treated}`, but more than two different numbers"
-            )
-            advice = (
-                f"to compare that value with all the others, write `{spell(self.node)} [type=category]` too"
-            )
+            message = f"`{self.node}` has `treated={self.attributes.treated}`, but more than two numbers"
+            advice = f"to compare that value with all the others, add `{spell(self.node)} [type=category]`"
             raise InputError.of("unclear-treatment", message, advice, nodes=(self.node,))
         if self.part == "treatment" and self.reference is not None:
-            message = (
-                f"{flag('reference')} needs a treatment with labels, and `{self.node}` is read as an amount"
-            )
+            message = f"{flag('reference')} needs a treatment with labels, and `{self.node}` is continuous"
             advice = f"to take its numbers as labels, write `{spell(self.node)} [type=category]`"
             raise InputError.of("bad-option", message, advice, nodes=(self.node,))
         rare = values.size >= _FEWEST_FOR_STRAYS and values.strays <= max(1, values.size / 1000)
@@ -194,22 +185,16 @@ class Coder(NamedTuple):
     def _refuse_stray(self, reading: Reading, words: list[str]) -> None:
         """A slip in a yes/no column must not become a third arm."""
         answers = [word for word in words if labels.answer(word) is not None]
-        if (
-            len(answers) < len(words)
-            and labels.are_answers(answers)
-            and len(set(map(labels.answer, answers))) == 2
-        ):
-            strays = [cell for cell in reading.tally.to_pylist() if labels.answer(cell["label"]) is None]
-            common = sum(cell["count"] for cell in strays) > sum(reading.tally["count"].to_pylist()) / 20
-            if common and all(map(str.isdigit, words)):  # such as three arms called 0, 1 and 2
-                return
-            cell = min(strays, key=lambda cell: (cell["label"].lower() in labels.MAYBE_MISSING, cell["row"]))
-            advice = (
-                f"correct the cell or empty it; for a third label, write `{spell(self.node)} [type=category]`"
-            )
-            raise bad_cell(
-                self.column, cell["label"], self.where(cell["row"]), "which is not yes or no", advice
-            )
+        both = labels.are_answers(answers) and len(set(map(labels.answer, answers))) == 2
+        if not both or len(answers) == len(words):
+            return
+        strays = [cell for cell in reading.tally.to_pylist() if labels.answer(cell["label"]) is None]
+        common = sum(cell["count"] for cell in strays) > sum(reading.tally["count"].to_pylist()) / 20
+        if common and all(map(str.isdigit, words)):  # such as three arms called 0, 1 and 2
+            return
+        cell = min(strays, key=lambda cell: (cell["label"].lower() in labels.MAYBE_MISSING, cell["row"]))
+        advice = f"correct the cell or empty it; for a third arm, write `{spell(self.node)} [type=category]`"
+        raise bad_cell(self.column, cell["label"], self.where(cell["row"]), "which is not yes or no", advice)
 
     def _note(self, no: str, yes: str) -> Finding:
         meaning = "treated" if self.part == "treatment" else "yes"

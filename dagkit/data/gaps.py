@@ -1,4 +1,4 @@
-"""Rows with missing values: counted by column, and dropped in the open."""
+"""Rows with missing values: they are dropped, counted by column and reported."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -74,9 +74,7 @@ def _left_out(node: str, gaps: int, purpose: Purpose) -> Finding:
         message = f"`{node}` has missing values, so the cross-check by {ticked(purpose.methods)} was not run"
         advice = f"{flag('method', purpose.methods[0])} runs it on the complete rows"
     elif purpose.precision:
-        message = (
-            f"`{node}` is left out: it has no value in {_rows(gaps)}, and would only have added precision"
-        )
+        message = f"`{node}` is left out: it has no value in {_rows(gaps)}, and would only add precision"
     else:
         message = f"`{node}` has missing values, so the checks that need it were not run"
     return Finding("gaps", "note", message, advice, (node,))

@@ -1,4 +1,4 @@
-"""Where an estimator's no becomes a refusal."""
+"""Turning an estimator's `Unsupported` error into a `Refusal`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from dagkit_estimators.core.failures import Unsupported
 
 @contextmanager
 def refusing() -> Iterator[None]:
-    """Pass on an estimator's no as a refusal. Also a decorator, for a method's `run`."""
+    """Raise a `Refusal` in place of `Unsupported`. Also a decorator, for a method's `run`."""
     try:
         yield
     except Unsupported as no:

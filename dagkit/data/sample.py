@@ -32,7 +32,7 @@ class Sample:
     read: int
     used: int
     gaps: Mapping[str, int]  # column -> rows with no value there
-    left_out: tuple[str, ...] = ()  # optional nodes that were dropped for their gaps
+    left_out: tuple[str, ...] = ()  # optional nodes that were dropped for their missing values
     clusters: int | None = None
     findings: tuple[Finding, ...] = ()
     ranges: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # each amount's least and greatest

@@ -66,7 +66,5 @@ def check_size(size: int, title: str, compressed: int = MOST_BYTES) -> None:
     if size > MOST_BYTES:
         raise InputError.of("too-large", f"{title} holds more than {MOST_BYTES >> 30} GB", advice)
     if size > max(_ANY_RATIO_BYTES, _MOST_RATIO * compressed):
-        message = (
-            f"{title} unpacks to over {_ANY_RATIO_BYTES >> 20} MB, and over {_MOST_RATIO} times its size"
-        )
+        message = f"{title} unpacks to over {_ANY_RATIO_BYTES >> 20} MB and over {_MOST_RATIO} times its size"
         raise InputError.of("too-large", message, f"if that is right, unpack it first, or {advice}")

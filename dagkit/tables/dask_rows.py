@@ -65,14 +65,12 @@ class DaskRows:
         lengths = compute(self.cluster, self._each(_summaries, (*self.pending, size)))
         edges = pairwise(accumulate(map(sum, lengths), initial=0))
         layers = []
-        for layer, blocks, (start, end) in zip(
-            self._each(_next_layer, self.pending), lengths, edges, strict=True
-        ):
-            # A worker cannot spill what a task carries, and stalls once it is full. Weights pack very small.
+        parts = self._each(_next_layer, self.pending)
+        for layer, blocks, (start, end) in zip(parts, lengths, edges, strict=True):
+            # A worker cannot spill a task's arguments to disk, so they are compressed. Weights shrink well.
             stretch = pickle.dumps({name: values[start:end] for name, values in columns.items()})
-            layers.append(
-                dask.delayed(partial(_attached, zlib.compress(stretch, 1), blocks), pure=False)(layer)
-            )
+            task = partial(_attached, zlib.compress(stretch, 1), blocks)
+            layers.append(dask.delayed(task, pure=False)(layer))
         if not self.keeps:
             return DaskRows({**self.layers, max(self.layers) + 1: layers}, self.cluster)
         return self._with(layers)
@@ -96,9 +94,8 @@ class DaskRows:
     ) -> list[Any]:
         # One task holds the steps, so that what they carry is sent once and not with every partition.
         work = dask.delayed(_Work(tuple(self.layers), tuple(steps), merge), traverse=False, pure=False)
-        return [
-            dask.delayed(task, pure=False)(work, *parts) for parts in zip(*self.layers.values(), strict=True)
-        ]
+        partitions = zip(*self.layers.values(), strict=True)
+        return [dask.delayed(task, pure=False)(work, *layers) for layers in partitions]
 
 
 class _Work:
@@ -135,9 +132,8 @@ def compute(cluster: Connection | None, tasks: Sequence[Any]) -> list[Any]:
         return list(dask.compute(*tasks, scheduler=cluster and cluster.open_client()))
     except KilledWorker as error:
         message = "workers keep dying on one partition of the table, most likely for want of memory"
-        raise Refusal.of(
-            "too-large", message, "use smaller partitions, or give the workers more memory"
-        ) from error
+        advice = "use smaller partitions, or give the workers more memory"
+        raise Refusal.of("too-large", message, advice) from error
 
 
 def _summaries(work: _Work, *layers: Layer) -> list[Any]:

@@ -109,11 +109,8 @@ def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal:
     # A version `2.1` between semicolons, or a list `1,2` between commas, says nothing about other columns.
     marks -= {_UNUSUAL_MARK.get(text.separator)}
 
-    words = {cell for place in named for cell in first[place][:20] if cell[:1].isalpha()} - {
-        *_NO_NUMBER,
-        "TRUE",
-        "FALSE",
-    }
+    words = {cell for place in named for cell in first[place][:20] if cell[:1].isalpha()}
+    words -= {*_NO_NUMBER, "TRUE", "FALSE"}
     start = content[body : text.after(top[-1][1])]
     text = text._replace(quotes_labels=bool(words) and all(f'"{word}"'.encode() in start for word in words))
 
@@ -141,7 +138,13 @@ def from_delimited(content: bytes, title: str, expected: Sequence[str], decimal:
 
     split = is_split_header([row for row, _ in top], at, expected)
     return Source(
-        title, tuple(header), read, lambda row: f"row {row + at + 2}", True, marks, split_header=split
+        title,
+        tuple(header),
+        read,
+        lambda row: f"row {row + at + 2}",
+        typed_by_hand=True,
+        decimal_marks=marks,
+        split_header=split,
     )
 
 
@@ -149,22 +152,16 @@ def _with_dialect(text: _Text, expected: Sequence[str]) -> _Text:
     """The separator and quotation mark under which an early line holds the most of the graph's names."""
     lines, names = list(islice(text.lines(), HEADER_ROWS)), headings(expected)
     # If no line has any of the names, the separator that the most lines have gives the clearest message.
-    usual = max(
-        "\t;,| ", key=lambda char: sum(char in line for line in lines) * (char != " ") + (char == ",")
-    )
+    usual = max("\t;,|", key=lambda char: sum(char in line for line in lines) + (char == ","))
     best, most = text._replace(separator=usual), 0
     # Titles have spaces too, so spaces come last.
     for separators, line in product((",;\t|", " "), lines):
         for separator, quote in product(separators, "\"'"):
-            if (
-                (separator in line or separator == ",")
-                and (quote in line or quote == '"')
-                and most < len(names)
-            ):
+            if most == len(names):
+                return best
+            if (separator in line or separator == ",") and (quote in line or quote == '"'):
                 with suppress(csv.Error):
-                    row = next(
-                        csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True)
-                    )
+                    (row,) = csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True)
                     if (found := len(names & headings(row))) > max(most, separator == " "):
                         best, most = text._replace(separator=separator, quote=quote), found
     return best
@@ -191,9 +188,8 @@ def _read(
     even = partial(_read_even, body=body, width=len(header), mark=mark)
     if columns := even(text, types):
         return columns
-    columns = even(text, dict.fromkeys(types, pa.string()), spanning=True) or _read_uneven(
-        text, at, header, types
-    )
+    columns = even(text, dict.fromkeys(types, pa.string()), spanning=True)
+    columns = columns or _read_uneven(text, at, header, types)
     # Two stray marks, such as ditto marks, make one cell of all the rows between them.
     if text.quote.encode() in text.content and (unquoted := even(text._replace(quote="\0"), types)):
         numeric = any(map(pa.types.is_primitive, types.values()))
@@ -230,9 +226,8 @@ def _read_even(
     content = text.content
     quoted = text.quote != "\0" and content.find(text.quote.encode(), body) >= 0
     # Arrow would keep the marks of a quotation that follows a space.
-    if body == len(content) or (
-        quoted and re.search(f" {text.quote}(?<={re.escape(text.separator)}..)".encode(), content)
-    ):
+    spaced = quoted and re.search(f" {text.quote}(?<={re.escape(text.separator)}..)".encode(), content)
+    if spaced or body == len(content):
         return None
     block = max(_BLOCK_BYTES, width * _CHUNK_BYTES)
     try:

@@ -103,9 +103,8 @@ def _write_stata(frame: pd.DataFrame, scratch: Path, path: StrPath) -> None:
     try:
         frame.to_stata(scratch, write_index=False, version=118)
     except (ValueError, NotImplementedError) as error:
-        raise InputError.of(
-            "bad-file", f"cannot write `{path}` for Stata: {error}", "write `.csv`"
-        ) from error
+        message = f"cannot write `{path}` for Stata: {error}"
+        raise InputError.of("bad-file", message, "write `.csv`") from error
 
 
 def _write_workbook(frame: pd.DataFrame, scratch: Path) -> None:

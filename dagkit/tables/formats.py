@@ -134,7 +134,5 @@ def _reading(title: str) -> Iterator[None]:
             yield
     except _DAMAGE as error:
         reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0][:200]
-        advice = (
-            None if getattr(error, "errno", None) else "the file may be damaged or cut short; save it again"
-        )
+        advice = None if getattr(error, "errno", None) else "it may be damaged or cut short; save it again"
         raise InputError.of("bad-file", f"cannot read {title}: {reason}", advice) from error

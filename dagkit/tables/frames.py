@@ -40,10 +40,8 @@ def from_polars(frame: Any) -> Source:
     def read(wanted: Wanted, limit: int | None) -> Columns:
         chosen = frame.lazy().select(pl.nth(list(wanted))).slice(0, limit).collect()
         # Arrow has no whole numbers this long. They are keys.
-        chosen = chosen.cast(
-            {name: pl.String for name, kind in chosen.schema.items() if "Int128" in str(kind)}
-        )
-        return dict(zip(wanted, chosen.to_arrow().columns, strict=True))
+        long = {name: pl.String for name, kind in chosen.schema.items() if "Int128" in str(kind)}
+        return dict(zip(wanted, chosen.cast(long).to_arrow().columns, strict=True))
 
     return Source("the table", tuple(frame.collect_schema().names()), read, "row {}".format)
 

@@ -4,7 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,40 +29,37 @@ def from_labelled(content: bytes, title: str, kind: str) -> Source:
     """`kind` is the format's usual ending. Values that the file declares to be missing are read so."""
     import pyreadstat
 
-    reader = getattr(pyreadstat, f"read_{kind}")
-    try:
-        about = reader(io.BytesIO(content), metadataonly=True)[1]
-    except pyreadstat.ReadstatError as error:
-        raise ValueError(error) from error
+    def parsed(**options: Any) -> Any:
+        try:
+            return getattr(pyreadstat, f"read_{kind}")(io.BytesIO(content), **options)
+        except pyreadstat.ReadstatError as error:
+            raise ValueError(error) from error
+
+    about = parsed(metadataonly=True)[1]
     names = tuple(about.column_names)
 
     def read(wanted: Wanted, limit: int | None) -> Columns:
-        chosen, stream = [names[at] for at in wanted], io.BytesIO(content)
-        if (
-            kind == "dta"
-        ):  # pandas is many times faster, and knows Stata's weekly, monthly and quarterly dates
-            frame = pd.read_stata(stream, columns=chosen, convert_categoricals=False)
+        chosen = [names[at] for at in wanted]
+        # For Stata, pandas is many times faster, and knows weekly, monthly and quarterly dates.
+        if kind == "dta":
+            frame = pd.read_stata(io.BytesIO(content), columns=chosen, convert_categoricals=False)
         else:
-            try:
-                frame = reader(stream, usecols=chosen, row_limit=limit or 0)[0]
-            except pyreadstat.ReadstatError as error:
-                raise ValueError(error) from error
+            frame = parsed(usecols=chosen, row_limit=limit or 0)[0]
         return {at: cells.from_series(frame[names[at]]) for at in wanted}
 
     value_labels = {names.index(name): found for name, found in about.variable_value_labels.items()}
     return Source(title, names, read, lambda row: f"row {row + 1}", value_labels=value_labels)
 
 
-class Decoded(NamedTuple):
-    column: cells.Column
-    suspect_codes: Mapping[float, str] = {}
-    note: Finding | None = None
+def decoded(
+    column: cells.Column, value_labels: Mapping[float, str], request: Request
+) -> tuple[cells.Column, Mapping[float, str], list[Finding]]:
+    """A column of codes as labels where they name groups, and as numbers where they are a scale.
 
-
-def decoded(column: cells.Column, value_labels: Mapping[float, str], request: Request) -> Decoded:
-    """A column of codes as labels where they name groups, and as numbers where they are a scale."""
+    With it come the labelled codes that may mean unknown, and any note on how it was read.
+    """
     if cells.is_text(column) or cells.is_time(column):
-        return Decoded(column)
+        return column, {}, []
     values, about = cells.floats(column), request.attributes
     codes = np.unique(values[~np.isnan(values)]).tolist()
     words = {code: value_labels.get(code, "").strip() or f"{code:.15g}" for code in codes}
@@ -70,7 +67,7 @@ def decoded(column: cells.Column, value_labels: Mapping[float, str], request: Re
     words = {code: word for code, word in words.items() if not unknown & {word.casefold(), f"{code:.15g}"}}
     values = np.where(np.isin(values, list(words)), values, np.nan)
     known = {code: word for code, word in words.items() if code in value_labels}
-    as_labels, note = _are_groups(words, known, request), None
+    as_labels, notes = _are_groups(words, known, request), []
     suspects = {code: word for code, word in known.items() if _UNKNOWN.search(word)}
     if as_labels:
         if request.role == "other":  # two towns may share a name, and `Don't know` is a group like any other
@@ -85,11 +82,9 @@ def decoded(column: cells.Column, value_labels: Mapping[float, str], request: Re
         if request.role != "other" and len(known) == len(words) > 1 and not (about.type or about.treated):
             low, high = (f"{code:g} (`{short(words[code])}`)" for code in (min(words), max(words)))
             message = f"`{request.name}` is read by its codes, so that {high} counts as more than {low}"
-            advice = (
-                f"to count one label as yes, write `{spell(request.node or '')} [treated=...]` with the label"
-            )
-            note = Finding("treated-value", "note", message, advice)
-    return Decoded(column, suspects if about.missing is None else {}, note)
+            advice = f"to count one label as yes, name it in `{spell(request.node or '')} [treated=...]`"
+            notes.append(Finding("treated-value", "note", message, advice))
+    return column, suspects if about.missing is None else {}, notes
 
 
 def _are_groups(words: Mapping[float, str], known: Mapping[float, str], request: Request) -> bool:
@@ -104,19 +99,16 @@ def _are_groups(words: Mapping[float, str], known: Mapping[float, str], request:
         # 1 means yes, unless the labels say otherwise. In a column `unemployed`, that label is the yes.
         backwards = labels.untreated(different) == words[1] and not labels.same(words[1], request.name)
         if backwards and request.role == "outcome" and not labels.are_answers(different):
-            message = (
-                f"in `{request.name}`, 1 is labelled `{short(words[1])}`, so either value could mean yes"
-            )
-            advice = (
-                f'say which does: `{spell(request.node or "")} [treated="{short(words[0])}"]`, or `treated=1`'
-            )
+            zero, one = map(short, different)
+            message = f"in `{request.name}`, 1 is labelled `{one}`, so either value could mean yes"
+            advice = f'say which does: `{spell(request.node or "")} [treated="{zero}"]`, or `treated=1`'
             raise InputError.of("unclear-treatment", message, advice)
         return backwards
     return len(known) == len(words) and (request.role != "outcome" or len(different) <= 2)
 
 
 def _apart(codes: list[float], value_labels: Mapping[float, str]) -> dict[float, str]:
-    """Labelled codes that a wide step parts from the rest, as 8 and 9 are parted from a scale of 1 to 5."""
+    """Labelled codes that lie far from the others, as 8 and 9 do beside a scale of 1 to 5."""
     # A label with a digit, such as `89 or older`, names an amount, and so does the code 0.
     named = {code for code in codes if code and re.fullmatch(r"\D+", value_labels.get(code, ""))}
     ladder = np.union1d(codes, [code for code in value_labels if not isinstance(code, str)])

@@ -51,9 +51,8 @@ def same(label: str, given: object) -> bool:
     word = str(given).strip()
     if answer(word) is not None and answer(label) is not None:
         return answer(word) == answer(label)
-    return folded(label.removesuffix(".0")) == folded(word.removesuffix(".0")) and (
-        label.startswith("-") == word.startswith("-")
-    )
+    same_sign = label.startswith("-") == word.startswith("-")
+    return same_sign and folded(label.removesuffix(".0")) == folded(word.removesuffix(".0"))
 
 
 def untreated(labels: Sequence[str]) -> str | None:

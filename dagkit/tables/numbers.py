@@ -67,9 +67,9 @@ class Numbers(NamedTuple):
     def overflowing(self) -> Array:
         """The cells whose number is too large for a float."""
         long = (floats(pc.binary_length(self.digits)) > 100) | matches(self.digits, ".*[eE].*")
-        return (
-            long & (np.isinf(self.values("point")) | np.isinf(self.values("comma"))) if long.any() else long
-        )
+        if not long.any():
+            return long
+        return np.asarray(long & (np.isinf(self.values("point")) | np.isinf(self.values("comma"))))
 
     def values(self, decimal: str) -> Array:
         """NaN where a cell is no number."""

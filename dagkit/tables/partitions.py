@@ -44,9 +44,8 @@ def from_dask(frame: Any) -> Partitioned:
             parts = persist(cluster, parts)
         lengths = compute(cluster, [dask.delayed(_length)(part) for part in parts])
         starts = accumulate(lengths[:-1], initial=0)
-        return DaskRows(
-            {0: [dask.delayed(_numbered)(*pair) for pair in zip(parts, starts, strict=True)]}, cluster
-        )
+        numbered = [dask.delayed(_numbered)(*pair) for pair in zip(parts, starts, strict=True)]
+        return DaskRows({0: numbered}, cluster)
 
     def top(places: Iterable[int]) -> Columns:
         (first,) = compute(current(), [frame.to_delayed()[0][:TOP_ROWS]])
@@ -87,10 +86,8 @@ def from_folder(path: str, title: str) -> Partitioned:
 
     def top(places: Iterable[int]) -> Columns:
         fragment = max(pieces, key=lambda piece: min(piece[2], TOP_ROWS))[0]
-        first, keys = (
-            fragment.head(TOP_ROWS),
-            pyarrow.dataset.get_partition_keys(fragment.partition_expression),
-        )
+        first = fragment.head(TOP_ROWS)
+        keys = pyarrow.dataset.get_partition_keys(fragment.partition_expression)
         stored = dict(zip(first.column_names, first.columns, strict=True))
         return {at: stored.get(names[at], pa.repeat(keys.get(names[at], ""), len(first))) for at in places}
 
@@ -102,18 +99,13 @@ def _current_files(root: Path, title: str) -> Iterable[str]:
     advice = "export its current rows to a new folder of Parquet files"
     for folder, (log, kind) in product((root, *root.parents), _LOGS.items()):
         if any(folder.glob(log)) and (folder != root or kind != "Delta Lake"):
-            message = (
-                f"{title} is part of a table kept by {kind}, and may hold old rows beside the current ones"
-            )
+            message = f"{title} is part of a table kept by {kind}, and may hold rows that were deleted"
             raise InputError.of("bad-file", message, f"give `{folder}`" if kind == "Delta Lake" else advice)
     if not (root / "_delta_log").is_dir():
         files = (file for file in root.rglob("*") if file.suffix.lower() in (".parquet", ".pq", ""))
         hidden = re.compile(r"(?:^|/)[._]")
-        return [
-            str(file)
-            for file in files
-            if file.is_file() and not hidden.search(file.relative_to(root).as_posix())
-        ]
+        shown = (file for file in files if not hidden.search(file.relative_to(root).as_posix()))
+        return [str(file) for file in shown if file.is_file()]
     require_dask("a Delta Lake table", "deltalake")
     import deltalake
 
@@ -152,9 +144,8 @@ def _from_fragment(fragment: Any, names: Mapping[str, str], start: int) -> Layer
     columns = {}
     for key, name in names.items():
         if name not in stored and name not in keys:
-            raise InputError.of(
-                "missing-column", f"`{fragment.path}` has no column `{name}`, as other files do"
-            )
+            message = f"`{fragment.path}` has no column `{name}`, as other files do"
+            raise InputError.of("missing-column", message)
         columns[key] = cells.plain(table[name] if name in stored else pa.repeat(keys[name], len(table)), name)
     return _numbered([columns], start)
 

@@ -58,12 +58,9 @@ class Profile:
         """Each label once, sorted, with its count and its first row."""
         if not self.labels:
             return _tally(strings([]), np.zeros(0), np.zeros(0, np.int64))
-        table = pa.concat_tables(self.labels).combine_chunks()
-        labels, which = cells.distinct(table["label"])
-        rows = np.full(len(labels), np.iinfo(np.int64).max)
-        np.minimum.at(rows, which, table["row"].to_numpy())
-        counts = np.bincount(which, table["count"].to_numpy(), len(labels))
-        return pc.take(_tally(labels, counts, rows), pc.array_sort_indices(labels))
+        groups = pa.concat_tables(self.labels).group_by("label", use_threads=False)
+        merged = groups.aggregate([("count", "sum"), ("row", "min")]).sort_by("label")
+        return _tally(merged["label"], merged["count_sum"], merged["row_min"])
 
 
 def _tally(labels: Column, counts: Array, rows: Array) -> Column:
@@ -79,8 +76,8 @@ def profile(column: Column, rows: Array, want: Want, most: int | None, missing: 
                 return Profile(Counter({"stored number": len(column) - column.null_count}))
             values = cells.floats(column)
             finite = np.isfinite(values)
-            found.counts["stored date" if cells.is_time(column) else "stored number"] = int(
-                np.count_nonzero(finite)
+            found.counts["stored date" if cells.is_time(column) else "stored number"] = np.count_nonzero(
+                finite
             )
             if not finite.all() and (endless := np.flatnonzero(np.isinf(values))).size:
                 found.counts["infinite"] = endless.size

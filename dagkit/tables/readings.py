@@ -91,18 +91,15 @@ class Classifier(NamedTuple):
             return self._category()
         if counts["stored date"] and not counts["text"]:
             return Reading("time")
-        short = (
-            counts["short month"] > counts["text"] / 2 and not counts["stored date"] + counts["stored number"]
-        )
-        if short and (months := self._short_months()):
+        stored = counts["stored date"] + counts["stored number"]
+        if counts["short month"] > counts["text"] / 2 and not stored and (months := self._short_months()):
             return months
         enough = counts["number"] if want == "time" else counts["text"] / 2
         if counts["date"] and counts["date"] >= enough and not counts["stored number"]:
             return self._time()
         if want == "time" and counts["not number"]:
-            raise self._bad(
-                self.profile.first["not number"], "which is not a date", "write it like 2024-01-31"
-            )
+            cell = self.profile.first["not number"]
+            raise self._bad(cell, "which is not a date", "write it like 2024-01-31")
         return self._category() if want == "auto" and self._holds_labels() else self._number()
 
     def _holds_labels(self) -> bool:
@@ -160,15 +157,11 @@ class Classifier(NamedTuple):
         if counts["not date"]:
             raise self._bad(self.profile.first["not date"], "which is not a date", self._repair())
         if counts["thirties"] and counts["forties"]:  # these would be read as the 2030s and the 1940s
-            raise self._clash(
-                "thirties", "forties", "write the years in full, so that their century is known"
-            )
+            raise self._clash("thirties", "forties", "write the years in full, so that the century is known")
         # A spreadsheet set to the other order turns 03/04 into the wrong date, and leaves 13/04 as text.
         certain = counts["day-first"] + counts["month-first"]
         if 0 < certain == counts["year last"] == counts["date"] - counts["early day"] < counts["date"]:
-            advice = (
-                "a spreadsheet may have swapped day and month wherever it could; import the dates as text"
-            )
+            advice = "a spreadsheet may have swapped day and month where it could; import the dates as text"
             raise self._clash("early day", "year last", advice)
         # Firsts of the month for over a year: the other order would give only early January, year after year.
         monthly = [order for order in ORDERS if counts[f"monthly {order}"] == counts["date"]]
@@ -197,19 +190,14 @@ class Classifier(NamedTuple):
         if len(seen) > 1:
             raise self._clash(seen[1], seen[0], "write the whole column in one way")
         if seen and given and given != seen[0] and counts[open_trait]:
-            raise self._bad(
-                first[seen[0]], f"which does not fit {flag(option, given)}", "leave the option out"
-            )
+            why = f"which does not fit {flag(option, given)}"
+            raise self._bad(first[seen[0]], why, "leave the option out")
         if seen or given or not counts[open_trait]:
             return seen[0] if seen else given or styles[0]
         if len(elsewhere := self.shown.intersection(styles)) == 1:
             return next(iter(elsewhere))
         cell = first[open_trait]
-        doubt = (
-            "which mark is the decimal one"
-            if option == "decimal"
-            else "whether the day or the month is first"
-        )
+        doubt = "which mark is the decimal one" if option == "decimal" else "whether day or month is first"
         raise InputError.of(
             "ambiguous-column",
             f"column `{self.request.name}` has `{cell.text}` in {self.where(cell.row)}, "
@@ -230,11 +218,8 @@ class Classifier(NamedTuple):
             raise self._bad(cell, "a long key that a spreadsheet has rounded", advice)
         # Among numbered stores or customers, `NA` is what R writes for a missing value.
         absent = cells.among(tally["label"], ("NA", "N/A", "."))
-        if (
-            absent.any()
-            and not absent.all()
-            and (absent | cells.matches(tally["label"], r"-?\d+(\.\d+)?")).all()
-        ):
+        numbered = absent.any() and (absent | cells.matches(tally["label"], r"-?\d+(\.\d+)?")).all()
+        if numbered and not absent.all():
             tally = tally.filter(~absent)
         spelt = whole(tally["label"])
         if len(spelt) > _MOST_WORDS:

@@ -20,9 +20,7 @@ _FIRST_RECORDS = 10_000
 
 
 def from_json(content: bytes, title: str, expected: Sequence[str]) -> Source:
-    content = re.sub(rb"\n(?:#|//|```).*", b"\n", b"\n" + content)[
-        1:
-    ]  # comments, and fences around pasted text
+    content = re.sub(rb"\n(?:#|//|```).*", b"\n", b"\n" + content)[1:]  # comments, and Markdown's fences
     try:
         document = _document(json.loads(content), expected)
     except json.JSONDecodeError as error:
@@ -46,16 +44,15 @@ def from_json(content: bytes, title: str, expected: Sequence[str]) -> Source:
                 values.append(record.get(name))
         return {at: _column(columns[names[at]], want) for at, want in wanted.items()}
 
-    return Source(title, tuple(map(str, names)), read, lambda row: f"record {row + 1}", True)
+    return Source(title, tuple(map(str, names)), read, lambda row: f"record {row + 1}", typed_by_hand=True)
 
 
 def _column(values: list[Any], want: str) -> Column:
     """pandas and JavaScript write a time as milliseconds from 1970."""
     column = from_values(values)
-    is_time = (
-        want == "time" and column.type == pa.int64() and max(map(abs, filter(None, values)), default=0) > 1e11
-    )
-    return column.cast(pa.timestamp("ms")) if is_time else column
+    if want == "time" and column.type == pa.int64() and any(abs(value or 0) > 1e11 for value in values):
+        return column.cast(pa.timestamp("ms"))
+    return column
 
 
 def _document(value: Any, expected: Sequence[str]) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import lru_cache
 
 from dagkit.errors import InputError
@@ -20,23 +20,25 @@ Columns = dict[int, Column]
 
 
 @dataclass(frozen=True)
-class Source:
-    """A table that fits in memory."""
+class Header:
+    """What is known of a table before its rows are read."""
 
     title: str  # what a message calls it
     names: tuple[str, ...]
-    read: Callable[[Wanted, int | None], Columns]  # given a number of rows, it may stop after that many
-    where: Callable[[int], str]  # a row's position from 0 -> the row as the user sees it
+    _: KW_ONLY
     typed_by_hand: bool = False  # if so, an empty row is spacing, not a row of missing values
     decimal_marks: frozenset[str] = frozenset()  # those that the graph's columns use in their first rows
     categorical: frozenset[int] = frozenset()  # the columns that the user has made categories
     value_labels: Mapping[int, Mapping[float, str]] = field(default_factory=dict)
     split_header: bool = False  # whether some of the graph's names are in a row next to the header
 
-    @property
-    def margin(self) -> tuple[int, ...]:
-        """The columns in which a footnote may stand."""
-        return (0, 1) if self.typed_by_hand else ()
+
+@dataclass(frozen=True)
+class Source(Header):
+    """A table that fits in memory."""
+
+    read: Callable[[Wanted, int | None], Columns]  # given a number of rows, it may stop after that many
+    where: Callable[[int], str]  # a row's position from 0 -> the row as the user sees it
 
     def top(self, places: Iterable[int]) -> Columns:
         """The first rows of these columns."""
@@ -45,28 +47,21 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Partitioned:
-    """A table that stays in its partitions. The fields are those of `Source`."""
+class Partitioned(Header):
+    """A table that stays in its partitions."""
 
-    title: str
-    names: tuple[str, ...]
     read: Callable[[Mapping[str, int]], Rows]  # a block of Arrow columns, and ROW, for each partition
     where: Callable[[int], str]
     top: Callable[[Iterable[int]], Columns]
     settle: Callable[[Rows, int], Rows]  # cuts finished partitions, of so many cells in all, into blocks
-    decimal_marks: frozenset[str] = frozenset()
-    categorical: frozenset[int] = frozenset()
-    margin: tuple[int, ...] = ()
-    split_header: bool = False
 
 
 @lru_cache(1024)
 def heading(name: str) -> str:
     """A name in the form in which headers are compared: without case, spacing or invisible characters."""
-    visible = (
-        name if name.isprintable() else "".join(char for char in name if unicodedata.category(char) != "Cf")
-    )
-    return folded(unicodedata.normalize("NFKC", visible))
+    if not name.isprintable():
+        name = "".join(char for char in name if unicodedata.category(char) != "Cf")
+    return folded(unicodedata.normalize("NFKC", name))
 
 
 def headings(row: Iterable[object]) -> set[str]:
@@ -74,7 +69,7 @@ def headings(row: Iterable[object]) -> set[str]:
 
 
 def header_row(rows: Sequence[Sequence[object]], expected: Sequence[str]) -> int:
-    """The first row with the most of the graph's names; among equals, the first that is about full."""
+    """The first row with the most of the graph's names. A tie goes to a row with nearly every cell filled."""
     wanted, counts = headings(expected), []
     for at, row in enumerate(rows):
         if len(row) > MOST_COLUMNS:

@@ -122,8 +122,8 @@ class Table:
     def typed(self, requests: Mapping[str, Request]) -> Typed:
         with working("Reading the table"), within_memory(self.source.title):
             places = {key: self.place(request.name) for key, request in requests.items()}
-            suspects: dict[str, Mapping[float, str]] = {}
-            raw, looks = self._records(places, requests, suspects)
+            raw, suspects = self._read(places, requests)
+            raw, looks = self._records(raw, places, requests)
             names = {key: self.names[at].strip() for key, at in places.items()}
             requests = {key: request._replace(name=names[key]) for key, request in requests.items()}
             typed, profiles, faults = self._classified(raw, looks, requests)
@@ -131,20 +131,16 @@ class Table:
             if (summaries := totals.summary_rows(typed.parts, typed.readings, typed.count)).size:
                 self._note(totals.summary_note(summaries, self.where))
                 raw = raw.transform(partial(tidy.without, summaries, tuple(requests)))
-                typed, profiles, faults = self._classified(
-                    raw, raw.map(partial(_profile, requests)), requests
-                )
+                looks = raw.map(partial(_profile, requests))
+                typed, profiles, faults = self._classified(raw, looks, requests)
             if faults:
                 tidy.refuse_units(raw, profiles, names, self.where)
                 raise faults[0]
             for key, reading in typed.readings.items():
                 if reading.kind == "time" and (cell := profiles[key].first.get("serial")):
                     self._note(_serials(names[key], cell.text, reading))
-            readings = {
-                key: reading._replace(suspect_codes=suspects.get(key, {}))
-                for key, reading in typed.readings.items()
-            }
-            return replace(typed, readings=readings)
+            doubted = {key: typed.readings[key]._replace(suspect_codes=suspects[key]) for key in suspects}
+            return replace(typed, readings={**typed.readings, **doubted})
 
     def _classified(
         self, raw: Rows, looks: list[tuple[int, dict[str, Profile]]], requests: Mapping[str, Request]
@@ -165,37 +161,29 @@ class Table:
         return Typed(raw.transform(partial(_convert, readings)), readings, count, full), profiles, faults
 
     def _records(
-        self, places: Mapping[str, int], requests: Mapping[str, Request], suspects: dict[str, Any]
+        self, raw: Rows, places: Mapping[str, int], requests: Mapping[str, Request]
     ) -> tuple[Rows, list[tuple[int, dict[str, Profile]]]]:
         """The rows that are records, and for each part their number and the profile of each column."""
-        margin = [at for at in self.source.margin if at < len(self.names) and at not in places.values()]
-        places = {f"{tidy.MARGIN}{at}": at for at in margin} | dict(places)
         names = {key: self.names[at].strip() for key, at in places.items()}
-        if isinstance(self.source, Partitioned):
-            raw, by_hand = self.source.read(places), False
-        else:
-            raw, by_hand = self._in_memory(self.source, places, requests, suspects), self.source.typed_by_hand
-        looks, profiles = zip(*raw.map(partial(_first_pass, names, by_hand, requests)), strict=True)
+        first_pass = partial(_first_pass, names, self.source.typed_by_hand, requests)
+        looks, profiles = zip(*raw.map(first_pass), strict=True)
         others, notes = tidy.left_out(looks, self.where)
-        for note in notes:
-            self._note(note)
+        self._note(*notes)
         raw = raw.transform(partial(tidy.without, others, tuple(requests)))
         return raw, list(profiles) if all(profiles) else raw.map(partial(_profile, requests))
 
-    def _in_memory(
-        self,
-        source: Source,
-        places: Mapping[str, int],
-        requests: Mapping[str, Request],
-        suspects: dict[str, Any],
-    ) -> Rows:
-        """The columns as one block. `suspects` receives the labelled codes that may mean unknown."""
+    def _read(
+        self, places: Mapping[str, int], requests: Mapping[str, Request]
+    ) -> tuple[Rows, dict[str, Mapping[float, str]]]:
+        """The cells under each key, and the labelled codes among them that may mean unknown."""
+        if isinstance(source := self.source, Partitioned):
+            return source.read(places), {}
         wanted: dict[int, Want] = {}
         for key, at in places.items():
-            wanted[at] = (
-                requests[key].want if key in requests and wanted.get(at) != "category" else "category"
-            )
-        columns = source.read(wanted, None)
+            wanted[at] = "category" if wanted.get(at) == "category" else requests[key].want
+        # A footnote stands in one of the first two columns.
+        margin = [at for at in range(len(self.names))[:2] if source.typed_by_hand and at not in wanted]
+        columns, suspects = source.read({**dict.fromkeys(margin, "category"), **wanted}, None), {}
         count = len(next(iter(columns.values())))
 
         def join(at: int) -> None:
@@ -203,18 +191,18 @@ class Table:
             if count > _FEWEST_TO_RELEASE:
                 pa.default_memory_pool().release_unused()  # or Arrow would keep the pieces as well
 
-        cells.per_column(join, dict.fromkeys(places[key] for key in requests), count)
-        block = {key: columns[at] for key, at in places.items()}
+        cells.per_column(join, wanted, count)
+        block = {f"{tidy.MARGIN}{at}": columns[at] for at in margin} | {
+            key: columns[places[key]] for key in places
+        }
         for key, request in requests.items():
             if value_labels := source.value_labels.get(places[key]):
-                block[key], suspects[key], note = decoded(block[key], value_labels, request)
-                if note:
-                    self._note(note)
-        return MemoryRows((block | {ROW: np.arange(count)},))
+                block[key], suspects[key], notes = decoded(block[key], value_labels, request)
+                self._note(*notes)
+        return MemoryRows((block | {ROW: np.arange(count)},)), suspects
 
-    def _note(self, note: Finding) -> None:
-        if note not in self.findings:
-            self.findings.append(note)
+    def _note(self, *notes: Finding) -> None:
+        self.findings.extend(note for note in notes if note not in self.findings)
 
     @cached_property
     def _headings(self) -> dict[str, list[int]]:

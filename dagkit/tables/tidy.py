@@ -13,7 +13,7 @@ from dagkit.findings import Finding, listing
 from dagkit.tables import cells
 from dagkit.tables.cells import Column, mask
 from dagkit.tables.labels import MAYBE_MISSING, MISSING
-from dagkit.tables.profile import Profile
+from dagkit.tables.profile import Cell, Profile
 from dagkit.tables.readings import short
 from dagkit_estimators.core.rows import ROW, Array, Block, Rows
 
@@ -22,20 +22,15 @@ MARGIN = "\0margin"
 _MOST_FOOTNOTES = 30
 
 
-class Footnote(NamedTuple):
-    row: int
-    text: str
-
-
 class Look(NamedTuple):
     """What one part of a table has besides records."""
 
     spacing: Array  # rows that need no mention
-    footnotes: list[Footnote]
+    footnotes: list[Cell]
 
 
 def look(names: Mapping[str, str], by_hand: bool, block: Block) -> Look:
-    """`names` has the header of each key.
+    """The empty rows, repeated headers and footnotes of a block. `names` has the header of each key.
 
     A key that starts with MARGIN is a column that the graph does not name. It only tells an empty line or
     a footnote from a record that has no value in any of the graph's columns.
@@ -43,8 +38,8 @@ def look(names: Mapping[str, str], by_hand: bool, block: Block) -> Look:
     rows = block[ROW]
     if not (by_hand and rows.size):
         return Look(rows[:0], [])
-    columns = {key: block[key] for key in names if not key.startswith(MARGIN)}
-    margin = {key: block[key] for key in names if key not in columns and cells.is_flat(block[key])}
+    columns = {key: block[key] for key in names}
+    margin = {key: block[key] for key in block if key.startswith(MARGIN) and cells.is_flat(block[key])}
     spacing = np.zeros(len(rows), bool)
     blank = _holding([(column, "") for column in (columns | margin).values()])
     spacing[blank] = True
@@ -56,9 +51,7 @@ def look(names: Mapping[str, str], by_hand: bool, block: Block) -> Look:
 def left_out(looks: Sequence[Look], where: Callable[[int], str]) -> tuple[Array, list[Finding]]:
     """The rows that are not records, and a note on those that held something."""
     footnotes = sorted(footnote for part in looks for footnote in part.footnotes)
-    rows = np.concatenate(
-        [np.array([row for row, _ in footnotes], np.int64), *(part.spacing for part in looks)]
-    )
+    rows = np.concatenate([np.array([row for row, _ in footnotes], int), *(part.spacing for part in looks)])
     if not footnotes:
         return rows, []
     places = listing((where(row) for row, _ in footnotes), most=3)
@@ -80,15 +73,15 @@ def _cell(column: Column, row: int) -> str:
     return "" if value is None else str(value).strip()
 
 
-def _footnotes(columns: Mapping[str, Column], rows: Array, blank: Array) -> list[Footnote]:
+def _footnotes(columns: Mapping[str, Column], rows: Array, blank: Array) -> list[Cell]:
     """Lines of words, each alone in its row, that end the table after a blank row."""
-    found: list[Footnote] = []
+    found: list[Cell] = []
     spaced = 0
     for at in [at for at in range(len(rows))[: -_MOST_FOOTNOTES - 1 : -1] if at not in blank]:
         filled = [(key, text) for key, column in columns.items() if (text := _cell(column, at))]
         if len(columns) < 2 or len({text for _, text in filled}) != 1 or " " not in filled[0][1]:
             break
-        found.append(Footnote(int(rows[at]), filled[0][1]))
+        found.append(Cell(int(rows[at]), filled[0][1]))
         spaced = len(found) if at - 1 in blank else spaced
     return found[:spaced]
 
@@ -115,7 +108,7 @@ def _is_just(text: str, column: Column) -> Array:
 def refuse_units(
     parts: Rows, profiles: Mapping[str, Profile], names: Mapping[str, str], where: Callable[[int], str]
 ) -> None:
-    """A first row with words over numbers or dates, and nothing that a record has, describes the columns."""
+    """Refuse a first row of units: it has words above numbers or dates, and no value that other rows have."""
     row, texts = next(filter(None, parts.map(partial(_top, tuple(names)))))
     units = []
     for key, text in texts.items():

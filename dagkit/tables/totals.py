@@ -74,10 +74,8 @@ def _sums_of_runs(values: Array) -> list[int]:
         return totals
     # A lone total stands out. Refunds may be negative, but whole numbers around zero add up by chance.
     top = int(values.argmax())
-    stands_out = (
-        values[top] > _FEWEST_TERMS * -values.min() and np.count_nonzero(values[:top]) > _FEWEST_TERMS
-    )
-    return [top] if stands_out and _equal(before[top], values[top]) else []
+    stands_out, terms = values[top] > _FEWEST_TERMS * -values.min(), np.count_nonzero(values[:top])
+    return [top] if stands_out and terms > _FEWEST_TERMS and _equal(before[top], values[top]) else []
 
 
 def _are_subtotals(values: Array, totals: Sequence[int]) -> bool:
@@ -140,13 +138,13 @@ def _split(numbers: Sequence[Array], start: int) -> Iterator[tuple[Array, Array]
 
 
 def _holds_sum_or_mean(cells: Iterator[tuple[Array, Array]], rows: int) -> bool:
-    """Whether a row of the foot does, in every column that it fills, and more exactly than by chance."""
+    """Whether a row at the foot is the sum or the mean in every column that it fills, beyond chance."""
     chance = np.ones(rows)
     for body, foot in cells:
         yes_no = ((body == 0) | (body == 1)).all()
         margin = np.where(yes_no & (foot % 1 == 0), 0, _rounding(foot))
         is_sum, is_mean = _equal(body.sum(), foot), np.abs(foot - body.mean()) <= margin
-        # How often a record would be that near to the mean. None is the sum, and none is half treated.
+        # The chance that a real row is this near the mean. No real row is a sum, or a fraction of a yes.
         usual = np.maximum(2 * margin / (body.std() or 1e-9), [np.mean(body == value) for value in foot])
         usual[(is_sum & (foot > 2 * body.max()) & (foot > _LARGE)) | (yes_no & (margin > 0))] = 1e-9
         chance *= np.where(np.isnan(foot), 1, np.where(is_sum | is_mean, np.clip(usual, 1e-9, 1), np.inf))

@@ -22,6 +22,7 @@ from dagkit.tables.source import HEADER_ROWS, Columns, Source, Wanted, header_ro
 # A sheet with more cells than this is refused if its size in bytes shows it to be nearly all empty.
 _MOST_EMPTY_CELLS = 8_000_000
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^>/]*>')
+_SKIPPED_CELLS = re.compile(rb'columns-repeated="(\d+)"[^>]*/><table:table-cell[^>]*office:v')
 _DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
 
@@ -42,9 +43,8 @@ def from_workbook(content: bytes, title: str, expected: Sequence[str], choice: o
     if len(best) > 1 and (most or not expected):
         message = f"sheets {ticked(sheet.name for sheet in best)} of {title} all have the graph's columns"
         raise InputError.of("ambiguous-sheet", message, f"choose with {flag('sheet', metavar='NAME')}")
-    return _from_sheet(
-        book, best[0], f"sheet `{best[0].name}` of {title}" if len(sheets) > 1 else title, expected
-    )
+    title = f"sheet `{best[0].name}` of {title}" if len(sheets) > 1 else title
+    return _from_sheet(book, best[0], title, expected)
 
 
 def _top(sheet: Any) -> list[list[Any]]:
@@ -65,9 +65,8 @@ def _from_sheet(book: Any, sheet: Any, title: str, expected: Sequence[str]) -> S
 
     def unmerged(values: list[Any], place: int, want: Want) -> list[Any]:
         """A label that is merged over several rows belongs to each. An amount may be their sum."""
-        for (first, left), (last, right) in (
-            merges() if "" in values or "" in header[place + 1 : place + 2] else ()
-        ):
+        may_be_merged = "" in values or "" in header[place + 1 : place + 2]
+        for (first, left), (last, right) in merges() if may_be_merged else ():
             if left != place + sheet.start[1]:
                 continue
             if first <= at <= last and right > left and place + 1 < len(header) and want != "category":
@@ -76,9 +75,7 @@ def _from_sheet(book: Any, sheet: Any, title: str, expected: Sequence[str]) -> S
             if at < first < min(last, at + len(values)):
                 value = values[first - at - 1]
                 if isinstance(value, int | float) and want not in ("category", "time"):
-                    message = (
-                        f"column `{header[place]}` has a number merged over rows {first + 1} to {last + 1}"
-                    )
+                    message = f"`{header[place]}` has a number merged over rows {first + 1} to {last + 1}"
                     advice = "unmerge the cells and fill each row; if it is a label, write `[type=category]`"
                     raise InputError.of("bad-cell", message, advice)
                 values[first - at : last - at] = [value] * len(values[first - at : last - at])
@@ -89,12 +86,13 @@ def _from_sheet(book: Any, sheet: Any, title: str, expected: Sequence[str]) -> S
         for row in islice(sheet.iter_rows(preserve_errors=True), at + 1, limit and at + 1 + limit):
             for place, values in columns.items():
                 values.append(row[place])
-        return {
-            place: from_values(unmerged(columns[place], place, want), want) for place, want in wanted.items()
-        }
+        filled = {place: unmerged(columns[place], place, want) for place, want in wanted.items()}
+        return {place: from_values(filled[place], want) for place, want in wanted.items()}
 
     split = is_split_header(top, at, expected)
-    return Source(title, header, read, lambda row: f"row {row + at + 2}", True, split_header=split)
+    return Source(
+        title, header, read, lambda row: f"row {row + at + 2}", typed_by_hand=True, split_header=split
+    )
 
 
 def _chosen(names: list[str], choice: object, title: str) -> str:
@@ -146,7 +144,6 @@ def _open_document_extents(xml: bytes) -> Iterator[tuple[int, int, int]]:
     for sheet in xml.split(b"<table:table ")[1:]:
         used = sheet[: sheet.rfind(b"office:value-type") + 1]
         rows = used.count(b"<table:table-row") + sum(map(int, re.findall(rb'rows-repeated="(\d+)"', used)))
-        skipped = re.findall(
-            rb'columns-repeated="(\d+)"[^>]*/><table:table-cell[^>]*office:v', used + b"ffice:v"
-        )
+        # `used` stops one byte into the last filled cell's `office:value-type`.
+        skipped = _SKIPPED_CELLS.findall(used + b"ffice:v")
         yield rows, max(map(int, skipped), default=0) + 1, len(sheet)

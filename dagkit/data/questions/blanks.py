@@ -12,7 +12,6 @@ from dagkit.graph.model import Model
 from dagkit.graph.names import spell, spell_list
 from dagkit.keywords import flag
 from dagkit.tables.readings import Request
-from dagkit.tables.source import Source
 from dagkit.tables.table import Table, Typed
 from dagkit_estimators.core.rows import Array, Block
 
@@ -34,10 +33,7 @@ def ask(
     treatments = [key for key in cases.keys if key in model.treatments]
     for outcome in (key for key in undeclared if key in model.outcomes):
         # In a column with value labels, the file itself says which cells are unknown.
-        labelled = (
-            isinstance(table.source, Source)
-            and table.place(requests[outcome].name) in table.source.value_labels
-        )
+        labelled = table.place(requests[outcome].name) in table.source.value_labels
         if treatments and not labelled and (seen := _uneven(typed, treatments[0], outcome)):
             return [_question(seen, [outcome, *filter(None, map(nodes.get, undeclared))])]
     if undeclared and typed.parts.fold(partial(_incomplete, undeclared)) > MOST_DROPPED * typed.count:

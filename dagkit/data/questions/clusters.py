@@ -102,9 +102,7 @@ def _about_column(evidence: Evidence, relation: Relation, column: Column, found:
     )
     if not column.name:
         message = message.replace("``", f"value in column {column.place + 1}", 1)
-        advice = advice.replace(
-            f"add `{line}`", "give that column a header, and name it in `cluster:`, added"
-        )
+        advice = advice.replace(f"add `{line}`", "give that column a header, and add it with `cluster:`")
     answers = (line, INDEPENDENT) if column.name else (INDEPENDENT,)
     return Finding("dependent-rows", "error", message, advice, (relation.x,), answers=answers)
 
@@ -170,9 +168,8 @@ def _twins(evidence: Evidence, relation: Relation, nodes: Sequence[str]) -> tupl
 def _ties_abound(evidence: Evidence, relation: Relation) -> bool:
     """Whether, in the largest arm, far more pairs of outcomes are equal than are one smallest step apart."""
     arms, which = np.unique(evidence.residuals(relation).assigned, return_inverse=True)
-    values, counts = np.unique(
-        evidence.excerpt[relation.y][which == np.bincount(which).argmax()], return_counts=True
-    )
+    outcomes = evidence.excerpt[relation.y][which == np.bincount(which).argmax()]
+    values, counts = np.unique(outcomes, return_counts=True)
     if len(values) < MANY_GROUPS:
         return len(arms) > MANY_GROUPS
     counts[counts > len(which) / MANY_GROUPS] = 0

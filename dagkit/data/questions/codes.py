@@ -38,16 +38,12 @@ def ask(evidence: Evidence) -> tuple[list[Finding], Evidence]:
     clean = evidence.only(partial(_free_of, doubted))
     if not len(clean.excerpt[ROW]):
         return [], evidence
-    asked: dict[str, list[str]] = {}
+    asked: dict[str, dict[str, Array]] = {}
     for key in doubted:
-        others = evidence.only(
-            partial(_free_of, {other: doubted[other] for other in doubted if other != key})
-        )
-        if _matters(owners[key], key, others, clean):
-            asked.setdefault(owners[key], []).append(key)
-    return [
-        _question(evidence, node, {key: doubted[key] for key in keys}) for node, keys in asked.items()
-    ], clean
+        others = {other: doubted[other] for other in doubted if other != key}
+        if _matters(owners[key], key, evidence.only(partial(_free_of, others)), clean):
+            asked.setdefault(owners[key], {})[key] = doubted[key]
+    return [_question(evidence, node, codes) for node, codes in asked.items()], clean
 
 
 def _doubted(evidence: Evidence, key: str) -> Array:

@@ -43,13 +43,8 @@ def ask(evidence: Evidence) -> tuple[list[Finding], Evidence]:
 
 def _groups(evidence: Evidence, node: str, fewest: int) -> Groups | None:
     """The rows by their value of the node, if it holds whole numbers and the graph gives it no type."""
-    coding = evidence.sample.codings.get(node)
-    if (
-        not coding
-        or coding.kind != "count"
-        or evidence.model.about(node).type
-        or node not in evidence.tallies
-    ):
+    coding, declared = evidence.sample.codings.get(node), evidence.model.about(node).type
+    if not coding or coding.kind != "count" or declared or node not in evidence.tallies:
         return None
     values, counts = evidence.tallies[node]
     if np.count_nonzero(counts > 1) < fewest:

@@ -225,7 +225,7 @@ def _customer_table(
     if (people := constant_within(frame, ids.codes, len(ids.categories))) is None:
         message = f"the customer table has rows for the same `{unit}` that differ"
         raise InputError.of("logs-disagree", message, "keep one row for each customer")
-    return people.reindex(range(len(ids.categories))).set_axis(ids.categories), traits
+    return people.set_axis(ids.categories), traits
 
 
 def _period_table(

@@ -130,18 +130,9 @@ def _on_codes(model: Model, node: str, column: pd.Series) -> Iterator[Finding]:
 
 def constant_within(frame: pd.DataFrame, groups: Array, count: int) -> pd.DataFrame | None:
     """Each group's value in every column, missing values aside, or None when some group has two."""
-    found = {}
-    for name, column in frame.items():
-        known = column.notna().to_numpy()
-        labelled = isinstance(column.dtype, pd.CategoricalDtype)
-        values = column.array.codes if labelled else column.to_numpy()
-        rows = slice(None) if known.all() else known
-        each = np.full(count, -1 if labelled else None, values.dtype)
-        each[groups[rows]] = values[rows]
-        if not np.array_equal(each[groups[rows]], values[rows]):
-            return None
-        found[name] = pd.Categorical.from_codes(each, dtype=column.dtype) if labelled else each
-    return pd.DataFrame(found)
+    firsts = frame.groupby(groups).first().reindex(range(count))
+    agrees = ((firsts[name].array.take(groups) == column) | column.isna() for name, column in frame.items())
+    return firsts if all(each.all() for each in agrees) else None
 
 
 def check_size(customers: int, periods: int) -> None:

@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from functools import partial
 from pkgutil import resolve_name
-from typing import Any
 
 from dagkit.designs.registry import METHODS
 from dagkit.designs.series.results import ForecastModel, Launch, SyntheticControl, Totals, Unused
@@ -51,12 +49,12 @@ def charts(analysis: Analysis) -> tuple[Chart, ...]:
         captions["counterfactual"] += " The band is its 95% interval."
     if not control or control.placebo.units < 2:
         del captions["placebos"]
-    # Matplotlib is loaded only when a chart is drawn.
-    return tuple(Chart(name, partial(_draw, name, analysis), words) for name, words in captions.items())
+    return tuple(_chart(analysis, name, words) for name, words in captions.items())
 
 
-def _draw(name: str, analysis: Analysis) -> Any:
-    return resolve_name(f"dagkit.render.plots.campaign:{name}")(analysis)
+def _chart(analysis: Analysis, name: str, caption: str) -> Chart:
+    """Matplotlib is loaded only when the chart is drawn."""
+    return Chart(name, lambda: resolve_name(f"dagkit.render.plots.campaign:{name}")(analysis), caption)
 
 
 def details(analysis: Analysis) -> tuple[Section, ...]:
