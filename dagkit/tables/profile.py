@@ -58,9 +58,13 @@ class Profile:
         """Each label once, sorted, with its count and its first row."""
         if not self.labels:
             return _tally(strings([]), np.zeros(0), np.zeros(0, np.int64))
-        groups = pa.concat_tables(self.labels).group_by("label", use_threads=False)
-        merged = groups.aggregate([("count", "sum"), ("row", "min")]).sort_by("label")
-        return _tally(merged["label"], merged["count_sum"], merged["row_min"])
+        # With a label for each row, as keys have, this is twice as quick as Arrow's `group_by`.
+        table = pa.concat_tables(self.labels).combine_chunks()
+        labels, which = cells.distinct(table["label"])
+        rows = np.full(len(labels), np.iinfo(np.int64).max)
+        np.minimum.at(rows, which, table["row"].to_numpy())
+        counts = np.bincount(which, table["count"].to_numpy(), len(labels))
+        return pc.take(_tally(labels, counts, rows), pc.array_sort_indices(labels))
 
 
 def _tally(labels: Column, counts: Array, rows: Array) -> Column:

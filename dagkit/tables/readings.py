@@ -197,11 +197,14 @@ class Classifier(NamedTuple):
         if len(elsewhere := self.shown.intersection(styles)) == 1:
             return next(iter(elsewhere))
         cell = first[open_trait]
-        doubt = "which mark is the decimal one" if option == "decimal" else "whether day or month is first"
+        doubts = {
+            "decimal": "which mark is the decimal one",
+            "dates": "whether the day or the month is first",
+        }
         raise InputError.of(
             "ambiguous-column",
             f"column `{self.request.name}` has `{cell.text}` in {self.where(cell.row)}, "
-            f"and no cell in the graph's columns shows {doubt}",
+            f"and no cell in the graph's columns shows {doubts[option]}",
             f"give {flag(option, styles[0])} or {flag(option, styles[1])}",
         )
 

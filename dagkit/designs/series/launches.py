@@ -129,7 +129,8 @@ def find_campaign(grid: Grid, options: LaunchOptions, *, everywhere: bool) -> Ca
             message = f"nothing says when the campaign began in `{grid.units[unit]}`"
             raise InputError.of("no-campaign", message, f"give {_START}")
         if start >= stop:
-            message = f"the campaign covers no date of the table, {calendar.label(0)} to {calendar.label(-1)}"
+            dates = f"{calendar.label(0)} to {calendar.label(-1)}"
+            message = f"the campaign covers none of the table's dates, {dates}"
             message += "" if grid.national else f", in `{grid.units[unit]}`"
             raise InputError.of("no-campaign", message, f"check {flag('start')} and {flag('end')}")
         windows[unit] = (start, stop)
