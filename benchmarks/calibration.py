@@ -261,8 +261,6 @@ def calibrate(name, runs, rows, estimand, peer_runs, seed):
     calls = {"": {"method": "iv"} if instrumented else {"method": METHODS, "estimand": estimand}}
     if estimand == "att" and not instrumented and peer_runs:
         calls["textbook "] = straight | {"replace": False, "residualise": False}
-    if name == "linear":
-        calls["linear "] = straight | {"estimand": estimand}
 
     found, tables, refused = defaultdict(list), [], 0
     for run in range(runs):
@@ -286,17 +284,13 @@ def calibrate(name, runs, rows, estimand, peer_runs, seed):
         return np.mean([result[column] for result in found[method]]) if method in found else np.nan
 
     coverage = [100 * mean(method, 0) for method in [*METHODS, "iv"]]
-    others = [mean("psm", 1), mean("textbook psm", 1), dowhy(tables, estimand) if tables else np.nan]
+    others = [mean("aipw", 1), mean("textbook psm", 1), dowhy(tables, estimand) if tables else np.nan]
     cells = [f"{value:.1f}" for value in coverage] + [f"{100 * (value / truth - 1):+.1f}" for value in others]
     print(
         f"| {name.replace('_', ' ')} | " + " | ".join(cells).replace("+nan", "").replace("nan", "") + " |",
         flush=True,
     )
     notes = [f"{name}: {refused} runs were refused"] * bool(refused)
-    if name == "linear":
-        notes.append(
-            f"linear: psm's interval with auto is {mean('psm', 2) / mean('linear psm', 2):.3f} times as wide"
-        )
     return notes
 
 
@@ -309,7 +303,7 @@ def main():
     parser.add_argument("--estimand", choices=["att", "ate"], default="att")
     parser.add_argument("--seed", type=int, default=1)
     asked = parser.parse_args()
-    heads = ["Design", *METHODS, "iv", "Bias of psm, %", "textbook", "DoWhy"]
+    heads = ["Design", *METHODS, "iv", "Bias of aipw, %", "textbook", "DoWhy"]
     print("| " + " | ".join(heads) + " |\n" + "|---" * len(heads) + "|")
     notes = [
         calibrate(name, asked.runs, asked.rows, asked.estimand, asked.peer_runs, asked.seed)

@@ -89,7 +89,7 @@ class Scale:
         return f"above {self.end(low)}" if math.isinf(high) else f"{self.end(low)} to {self.end(high)}"
 
 
-def graded(analysis: Analysis) -> bool:
+def continuous(analysis: Analysis) -> bool:
     return analysis.codings[analysis.model.treatments[0]].kind in ("count", "number")
 
 
@@ -173,7 +173,7 @@ def _claim(analysis: Analysis) -> str:
     estimate, scale = analysis.headline, Scale.of(analysis)
     (treatment,), (outcome,) = analysis.model.treatments, analysis.model.outcomes
     cause = f"`{treatment}`"
-    if graded(analysis):
+    if continuous(analysis):
         unit = analysis.codings[treatment].unit
         cause = f"{'the average' if estimate.target.population == 'treated' else 'one more'} unit of {cause}"
         cause += f" (that is, {unit})" if unit else ""

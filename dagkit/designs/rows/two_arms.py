@@ -108,9 +108,10 @@ def left_out(study: Study) -> Iterator[Finding]:
     for arm in comparison.seeking:
         if lost := comparison.left_out[arm]:
             whole = lost + comparison.arms.counts[arm]
+            many = lost > _NEGLIGIBLE * whole
             yield Finding(
-                "poor-overlap",
-                "warning" if lost > _NEGLIGIBLE * whole else "note",
+                "poor-overlap" if many else "unmatched",
+                "warning" if many else "note",
                 f"{lost:,} of {whole:,} {WORDS[arm]} rows are left out: "
                 f"no {WORDS[1 - arm]} row is like them in {ticked(comparison.separators)}",
                 "the estimate is about the remaining rows only",

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dagkit.findings import capital, listing
 from dagkit.keywords import flag
 from dagkit.render.document import Bullets, Section, Table, Text, number
-from dagkit.render.phrases import Scale, assumptions, caution, graded, method_name, whom
+from dagkit.render.phrases import Scale, assumptions, caution, continuous, method_name, whom
 from dagkit.results.analysis import Analysis
 from dagkit.results.decision import Caveats, Decision, Total
 from dagkit.results.estimate import Estimate
@@ -102,7 +102,7 @@ def _table(analysis: Analysis, decision: Decision) -> Table:
 def _reach(analysis: Analysis, decision: Decision) -> str:
     options, scale, outcome = decision.options, Scale.of(analysis), analysis.model.outcomes[0]
     treatment, dropped = analysis.model.treatments[0], analysis.rows_read - analysis.rows_used
-    if graded(analysis):
+    if continuous(analysis):
         reach = f"Totals cover all {money(round(decision.units, 2))} units of `{treatment}`"
         reach += ", each counted alike" * (decision.totals[0].estimate.target.population != "treated")
     else:
@@ -114,7 +114,7 @@ def _reach(analysis: Analysis, decision: Decision) -> str:
         reach += f", and take `{outcome}` to be money ({flag('worth')} prices it otherwise)"
     if decision.break_even is None:
         return f"{reach}."
-    each = "a unit" if graded(analysis) else "each"
+    each = "a unit" if continuous(analysis) else "each"
     return f"{reach}. Breaking even takes an effect of {scale(decision.break_even)}{scale.unit} {each}."
 
 

@@ -25,7 +25,7 @@ from dagkit.render.phrases import (
     answer,
     assumptions,
     caution,
-    graded,
+    continuous,
     method_name,
     rows_used,
     shapes,
@@ -101,13 +101,13 @@ def _selection(analysis: Analysis) -> Iterator[str]:
     if basis is None or not basis.bounded:
         return
     scale, bias = Scale.of(analysis), naive.effect - basis.effect
-    plain = f"plain {'slope' if graded(analysis) else 'difference'} of {scale(naive.effect)}"
+    plain = f"plain {'slope' if continuous(analysis) else 'difference'} of {scale(naive.effect)}"
     if naive.low <= basis.effect <= naive.high:
         yield (
             f"`{basis.method}` moves the {plain} by {scale(abs(bias))}, which is within its margin of error."
         )
         return
-    cause = f"who got {'more ' if graded(analysis) else ''}`{analysis.model.treatments[0]}`"
+    cause = f"who got {'more ' if continuous(analysis) else ''}`{analysis.model.treatments[0]}`"
     if 0 < bias / (naive.effect or math.inf) <= 1:
         words = (
             f"Of the {plain}, {scale(bias)} ({bias / naive.effect:.0%}) is selection: it comes from {cause}"
@@ -117,7 +117,7 @@ def _selection(analysis: Analysis) -> Iterator[str]:
     conditions = [f"by `{basis.method}`"]
     conditions += [f"assuming {assumptions(basis)}"] * (not basis.identified)
     conditions += ["if its effect holds for the treated"] * (
-        basis.target != Estimand("treated") and not graded(analysis)
+        basis.target != Estimand("treated") and not continuous(analysis)
     )
     conditions += ["whose interval is too wide to be sure of that"] * (
         basis.low <= naive.effect <= basis.high

@@ -17,7 +17,7 @@ from dagkit.designs.rows.diagnostics import (
 from dagkit.findings import ticked
 from dagkit.identify.plan import Plan
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
-from dagkit.render.phrases import Scale, assumptions, graded, method_name, shapes, whom
+from dagkit.render.phrases import Scale, assumptions, continuous, method_name, shapes, whom
 from dagkit.render.plots.claims import claims
 from dagkit.render.plots.dose import dose_response
 from dagkit.render.plots.estimates import Row, comparison
@@ -70,7 +70,7 @@ def _compare(analysis: Analysis, estimates: Sequence[Estimate], break_even: floa
 
     treatment, outcome = (model.about(n).label or n for n in (model.treatments[0], model.outcomes[0]))
     axis = f"Change in {outcome}{f', in{scale.unit}' if scale.unit else ''}"
-    axis += f", per unit of {treatment}" if graded(analysis) else ""
+    axis += f", per unit of {treatment}" if continuous(analysis) else ""
     return comparison(
         [row(e) for e in estimates], axis, None if break_even is None else scale.factor * break_even
     )
@@ -176,7 +176,7 @@ def _assumptions(analysis: Analysis) -> Iterator[str]:
     for (premise, assumed), methods in premises.items():
         further = f" The graph has a further link, so this means assuming {assumed}." * bool(assumed)
         yield f"For {ticked(methods)}: {premise}.{further}"
-    if graded(analysis) and used and analysis.headline.target.population != "treated":
+    if continuous(analysis) and used and analysis.headline.target.population != "treated":
         yield f"The effect is an average slope over the doses of {x} seen, and may not hold beyond them."
     if model.selected:
         yield f"The rows were filtered on {ticked(model.selected)}, and the answer is about such rows."

@@ -49,7 +49,7 @@ def between(seen: Array, doses: Array) -> tuple[Array, Array, Array]:
 
 
 def is_curved(rows: Rows, controls: Design, treatment: str, outcome: str, cluster: str | None) -> bool:
-    """Whether a linear spline in the dose beats a straight line beside the controls, by a robust Wald test."""
+    """Whether a spline in the dose beats a straight line beside the controls, by a robust Wald test."""
     bends = keyed(curves([histogram_of(rows, treatment)]))
     try:
         found = slopes(with_terms(rows, bends), controls, [treatment, *bends], outcome, cluster)

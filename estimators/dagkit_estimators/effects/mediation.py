@@ -208,7 +208,7 @@ def carried_slope(
     resting: Mapping[str, float],
     cluster: str | None,
 ) -> Effect:
-    """The front door for a graded treatment: the slope on it of what the mediators add to the outcome.
+    """The front door for a continuous treatment: the slope on it of what the mediators add to the outcome.
 
     `full` holds the controls, the mediators and the treatment. `resting` gives each mediator any fixed value.
     """
