@@ -290,8 +290,7 @@ def calibrate(name, runs, rows, estimand, peer_runs, seed):
         f"| {name.replace('_', ' ')} | " + " | ".join(cells).replace("+nan", "").replace("nan", "") + " |",
         flush=True,
     )
-    notes = [f"{name}: {refused} runs were refused"] * bool(refused)
-    return notes
+    return [f"{name}: {refused} runs were refused"] * bool(refused)
 
 
 def main():

@@ -7,7 +7,8 @@ from typing import Self
 from dagkit.designs.registry import METHODS
 from dagkit.designs.rows.diagnostics import Bend, FirstStage, Shapes
 from dagkit.findings import capital, listing, ticked
-from dagkit.identify.strategies import Adjustment
+from dagkit.identify.plan import Plan
+from dagkit.identify.strategies import Adjustment, Within
 from dagkit.render.document import number
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
@@ -21,6 +22,7 @@ _DOUBTS = {
     "contradicted-by-data": "the data contradict the graph",
 }
 _FEW_LOST = 0.05
+_SHORT = 500  # rows, under which a rule on several controls may go unseen
 
 
 def strategy_of(estimate: Estimate) -> type | None:
@@ -128,7 +130,13 @@ def whom(analysis: Analysis, estimate: Estimate) -> str:
         return f"those moved by {ticked(stage.instruments)}"
     if target.population == "everyone":
         return f"the {target.restriction}" if target.restriction else "everyone"
-    group = "those who could be in either arm" if target.population == "overlap" else "the treated"
+    group = "the treated"
+    if target.population == "overlap":
+        group = (
+            "those whose treatment changed"
+            if strategy_of(estimate) is Within
+            else "those who could be in either arm"
+        )
     return f"{group} ({target.restriction})" if target.restriction else group
 
 
@@ -156,8 +164,23 @@ def answer(analysis: Analysis) -> str:
         + f" The other labels: {rest}." * bool(others)
         + _bend(analysis)
         + missing
+        + _short_table(analysis)
         + caution(analysis)
     )
+
+
+def _short_table(analysis: Analysis) -> str:
+    plan, headline = analysis.plan, analysis.headline
+    if analysis.rows_used >= _SHORT or strategy_of(headline) is not Adjustment or not isinstance(plan, Plan):
+        return ""
+    needed = set(headline.adjusted).difference(plan.adjustment.precision if plan.adjustment else ())
+    numbers = [
+        node
+        for node in needed
+        if node in analysis.codings and analysis.codings[node].kind in ("count", "number")
+    ]
+    words = " So short a table could hide a sharp rule or tier in the controls; this assumes none."
+    return words if numbers and len(needed) > 1 else ""
 
 
 def _bend(analysis: Analysis) -> str:

@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from scipy import stats
 from scipy.special import expit, stdtrit
 
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.distributions import chi_squared_p, critical_wald, f_p
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.glm import Response, fit
@@ -34,7 +34,7 @@ def awkward():
     rows = MemoryRows.of(columns, 300)
     return (
         rows,
-        Design.of(rows, variables),
+        DesignMatrix.of(rows, variables),
         columns,
         np.column_stack([since, since**2, since**3, np.eye(40)[town]]),
     )
@@ -78,9 +78,9 @@ def test_the_logit_converges_with_a_rare_treatment_and_a_long_tail():
     columns = {"x": x, "t": (rng.random(5_000) < expit(x / 15 - 5.5)).astype(float)}
     rows = MemoryRows.of(columns)
 
-    residuals = columns["t"] - fit(rows, Design.of(rows, [Variable("x")]), Response("t", "logit")).predict(
-        columns
-    )
+    residuals = columns["t"] - fit(
+        rows, DesignMatrix.of(rows, [Variable("x")]), Response("t", "logit")
+    ).predict(columns)
 
     assert [residuals.sum(), residuals @ x] == pytest.approx([0, 0], abs=1e-8)
 
@@ -89,7 +89,7 @@ def test_a_design_past_the_limit_names_its_widest_column():
     rows = MemoryRows.of({"id": np.arange(3_000)})
 
     with pytest.raises(Unsupported, match="`id` alone has 3,000 levels"):
-        Design.of(rows, [Variable("id", tuple(map(str, range(3_000))))])
+        DesignMatrix.of(rows, [Variable("id", tuple(map(str, range(3_000))))])
 
 
 def test_degrees_of_freedom_give_the_exact_tail_when_one_unit_dominates():
@@ -127,7 +127,7 @@ def test_a_logit_that_spares_its_hessian_still_agrees_with_statsmodels(base):
     t = (rng.logistic(size=n) < base + np.linspace(-0.4, 0.6, 20) @ x) * 1.0
     columns = {f"x{at}": values for at, values in enumerate(x)}
     rows, response = MemoryRows.of({**columns, "t": t}), Response("t", "logit")
-    design = Design.of(rows, [Variable(name) for name in columns])
+    design = DesignMatrix.of(rows, [Variable(name) for name in columns])
     known = sm.Logit(t, sm.add_constant(x.T)).fit(disp=0, tol=1e-12).predict()
 
     for start in (None, fit(rows, design, response, rough=True)):
@@ -143,7 +143,7 @@ def rarely_treated(members, treated):
     columns = dict(zip("abcdefg", rng.normal(size=(7, len(at))), strict=True), club=(at < members) * 1.0)
     t = np.where(at < members, at < treated, rng.logistic(size=len(at)) < columns["a"] / 2 - 5) * 1.0
     rows = MemoryRows.of(columns | {"t": t})
-    return rows, Design.of(rows, [*map(Variable, columns)]), columns, t
+    return rows, DesignMatrix.of(rows, [*map(Variable, columns)]), columns, t
 
 
 @pytest.mark.parametrize(("members", "treated"), [(3, 2), (10, 9)])

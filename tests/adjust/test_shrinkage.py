@@ -9,11 +9,11 @@ import pytest
 
 import dagkit
 from adjust.studies import codes, confounded, estimate
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.glm import Response, fit
 from dagkit_estimators.core.rows import MemoryRows, Variable
 from dagkit_estimators.core.terms import Number
-from dagkit_estimators.core.variance import interval, spread
+from dagkit_estimators.core.variance import interval, sandwich
 from dagkit_estimators.nuisance.model import fit_model
 from dagkit_estimators.nuisance.shrinkage import Evidence, Kind, prior
 
@@ -25,7 +25,7 @@ def test_a_lone_term_keeps_the_share_that_its_t_statistic_earns(t):
     noise -= np.polyval(np.polyfit(x, noise, 1), x)
     slope = t * noise.std() / np.sqrt(x @ x)
     rows, response = MemoryRows.of({"x": x, "y": slope * x + noise}), Response("y")
-    plain = Design.of(rows, ())
+    plain = DesignMatrix.of(rows, ())
     design = plain.extended(rows, [Number("x")])
 
     found = prior(
@@ -44,7 +44,7 @@ def test_the_model_predicts_unseen_rows_better_than_straight_lines(family):
     truth = response.curve(np.abs(a) + a * b / 2 - 1)[0]
     y = truth + rng.normal(size=4_000) if family == "linear" else 1.0 * (rng.random(4_000) < truth)
     rows = MemoryRows.of({"a": a[:2_000], "b": b[:2_000], "y": y[:2_000]})
-    plain, unseen = Design.of(rows, [Variable("a"), Variable("b")]), {"a": a[2_000:], "b": b[2_000:]}
+    plain, unseen = DesignMatrix.of(rows, [Variable("a"), Variable("b")]), {"a": a[2_000:], "b": b[2_000:]}
 
     learned, straight = (
         each(rows, plain, response).predict(unseen) - truth[2_000:] for each in (fit_model, fit)
@@ -71,7 +71,7 @@ def test_counts_are_repeated_rows_and_weights_are_not(cluster):
     repeated = MemoryRows.of({name: values.repeat(columns["times"]) for name, values in columns.items()})
 
     def variance(rows, **how):
-        return spread(rows, lambda block: block["u"][:, None], cluster, **how)
+        return sandwich(rows, lambda block: block["u"][:, None], cluster, **how)
 
     counted, expanded = variance(rows, count="times"), variance(repeated)
     assert (counted.meat[0, 0], counted.count, counted.dof) == pytest.approx(
@@ -113,7 +113,7 @@ def test_the_models_need_numpy_alone():
 import sys
 sys.modules.update(dict.fromkeys(["scipy", "pandas", "pyarrow", "sklearn"]))
 import numpy as np
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.glm import Response
 from dagkit_estimators.core.rows import MemoryRows, Variable
 from dagkit_estimators.core.variance import interval
@@ -121,7 +121,7 @@ from dagkit_estimators.nuisance.model import fit_model
 rng = np.random.default_rng(0)
 a, town = rng.normal(size=900), rng.integers(0, 30, 900)
 rows = MemoryRows.of({"a": a, "town": town, "y": a * a + rng.normal(size=900)})
-plain = Design.of(rows, [Variable("a"), Variable("town", tuple(map(str, range(30))))])
+plain = DesignMatrix.of(rows, [Variable("a"), Variable("town", tuple(map(str, range(30))))])
 print(len(fit_model(rows, plain, Response("y")).design.clear) > 0, round(interval(0, 1, 3)[1], 3))
 """
     assert (

@@ -14,7 +14,7 @@ from dagkit.identify.plan import make_plan
 from dagkit.identify.strategies import Adjustment, Direct, FrontDoor, Instruments, Strategy
 from dagkit.tables.table import Table
 from dagkit_estimators.checks.values import MANY_VALUES
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.least_squares import least_squares, slopes
 from dagkit_estimators.core.rows import ROW, Array, Block, MemoryRows, Rows, Variable, keep, size, where
@@ -137,7 +137,7 @@ class Evidence:
                     variable, spare = Variable(variable.name, tuple(map(str, values))), spare - len(values)
                 variables.append(variable)
             rows = MemoryRows((columns,))
-            x, y = least_squares(rows, Design.of(rows, variables), [_X, _Y]).residuals(columns).T
+            x, y = least_squares(rows, DesignMatrix.of(rows, variables), [_X, _Y]).residuals(columns).T
             powers = _powers(columns[_X], x, self.sample.variables[relation.x][0], columns)
             noise = y - powers @ np.linalg.lstsq(powers.T @ powers, powers.T @ y)[0]
             self._residuals[relation] = Residuals(columns[_X], x, y, noise)
@@ -147,11 +147,13 @@ class Evidence:
         """The coefficient of x in a straight-line fit to all the rows, or None where there is none."""
         rows: Rows = self.sample.rows.transform(self._ends(relation))
         try:
-            design = Design.of(rows, self.sample.of(relation.given))
+            design = DesignMatrix.of(rows, self.sample.of(relation.given))
             found = slopes(rows, design, [_X], _Y, CLUSTER if self.sample.clusters else None)
         except Unsupported:
             return None
-        return Effect(float(found.coefficients[0]), float(np.sqrt(found.covariance[0, 0])), found.spread.dof)
+        return Effect(
+            float(found.coefficients[0]), float(np.sqrt(found.covariance[0, 0])), found.sandwich.dof
+        )
 
     def _ends(self, relation: Relation) -> Callable[[Block], Block]:
         """What adds x and y to a block as numbers. A category counts as "its commonest label or not"."""

@@ -10,8 +10,8 @@ import numpy as np
 from dagkit.designs.rows.options import Conventions
 from dagkit.errors import Refusal
 from dagkit.findings import ticked
-from dagkit_estimators.core.design import Design
-from dagkit_estimators.core.glm import Family, Fit, Response, fit
+from dagkit_estimators.core.design import DesignMatrix
+from dagkit_estimators.core.glm import Family, GlmFit, Response, fit
 from dagkit_estimators.core.moments import Moments
 from dagkit_estimators.core.rows import Array, Block, Rows, Variable, keep
 from dagkit_estimators.core.terms import Term
@@ -108,13 +108,13 @@ class Comparison:
     left_out: tuple[int, int]  # the control and the treated rows that have no counterpart
     separators: tuple[str, ...]  # the variables that set those rows apart
     target: Literal["att", "ate"]
-    plain: Design  # the controls as straight lines and levels
-    score: Fit  # fitted without the outcome
+    plain: DesignMatrix  # the controls as straight lines and levels
+    score: GlmFit  # fitted without the outcome
     cluster: str | None
     family: Family  # of the outcome's model, unless the user names another
     pooled: bool  # whether that model is the shrunk one on both arms, or else a plain one in each
     _histograms: Mapping[str, Histogram] = field(repr=False)
-    _models: dict[Response, Fit] = field(default_factory=dict, repr=False)
+    _models: dict[Response, GlmFit] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(
@@ -137,7 +137,7 @@ class Comparison:
         assignment = Response(treatment, "logit")
         learns = conventions.learn_terms and sum(kept.arms.counts) >= FEWEST_ROWS
         for trims_left in range(_MAX_TRIMS, -1, -1):
-            plain = Design.of(kept.rows, variables)
+            plain = DesignMatrix.of(kept.rows, variables)
             found = (
                 Candidates.of(kept.rows, plain, [assignment], cluster) if learns else Candidates.none(plain)
             )
@@ -201,9 +201,9 @@ class Comparison:
         return [term for term in dict.fromkeys(terms) if {LOGIT, self.arms.treatment}.isdisjoint(term.names)]
 
     @cached_property
-    def named(self) -> Design:
+    def named(self) -> DesignMatrix:
         """The controls with their `clear` terms, unshrunk."""
-        return Design.of(self.rows, self.plain.variables, self.clear) if self.clear else self.plain
+        return DesignMatrix.of(self.rows, self.plain.variables, self.clear) if self.clear else self.plain
 
     @cached_property
     def unshrunk(self) -> "Comparison":
@@ -247,7 +247,7 @@ class Comparison:
             weighting = replace(weighting, score=(self.score, target), normalise=target == "att")
         return rows, weighting.solve(rows)
 
-    def models(self, family: Family) -> tuple[Fit, Fit | None]:
+    def models(self, family: Family) -> tuple[GlmFit, GlmFit | None]:
         """The outcome's model in each arm. A plain model of the treated is fitted only for the ATE."""
         treatment, outcome = self.arms.treatment, self.arms.outcome
         if not self.pooled:
@@ -255,12 +255,12 @@ class Comparison:
                 1, family
             ) if self.target == "ate" else None
         if (response := Response(outcome, family)) not in self._models:
-            plain = Design.of(self.rows, [*self.plain.variables, Variable(treatment)])
+            plain = DesignMatrix.of(self.rows, [*self.plain.variables, Variable(treatment)])
             arms = Treatment(treatment, [1 - arm for arm in self.seeking], self._histograms)
             self._models[response] = fit_model(self.rows, plain, response, self.cluster, arms)
         return self._models[response], self._models[response]
 
-    def _plain_model(self, arm: int, family: Family) -> Fit:
+    def _plain_model(self, arm: int, family: Family) -> GlmFit:
         treatment, count = self.arms.treatment, self.arms.counts[arm]
         if (response := Response(self.arms.outcome, family, (treatment, arm))) not in self._models:
             self._models[response] = fit(self.rows, self.score.design, response)
@@ -279,7 +279,7 @@ class Comparison:
             raise _no_overlap(self.arms, self.target, separating_names(self.score))
 
 
-def _separated(score: Fit, treatment: str, treated_only: bool, block: Block) -> Array:
+def _separated(score: GlmFit, treatment: str, treated_only: bool, block: Block) -> Array:
     return score.separated(block) & (block[treatment] > 0) if treated_only else score.separated(block)
 
 
@@ -287,7 +287,7 @@ def _count(wanted: Callable[[Block], Array], block: Block) -> int:
     return int(wanted(block).sum())
 
 
-def _scored(score: Fit, block: Block) -> Block:
+def _scored(score: GlmFit, block: Block) -> Block:
     logit = score.design.combine(block, score.coefficients).clip(-_SUREST, _SUREST)
     return {**block, SCORE: score.response.curve(logit)[0], LOGIT: logit}
 

@@ -12,7 +12,7 @@ from dagkit.data.sample import CLUSTER, Sample
 from dagkit.findings import p_value, ticked
 from dagkit.progress import working
 from dagkit_estimators.checks.independence import association, holm
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.rows import ROW, size
 from dagkit_estimators.core.thinning import thinned
 
@@ -64,7 +64,7 @@ class Tested:
 
 @refusing()
 def examine_all(
-    sample: Sample, claims: Sequence[Claim], trivial: float = TRIVIAL, design: Design | None = None
+    sample: Sample, claims: Sequence[Claim], trivial: float = TRIVIAL, design: DesignMatrix | None = None
 ) -> list[Tested]:
     """Test each claim, and correct for their number. A `design` of the `given` nodes is used as it is."""
     if not claims:
@@ -82,8 +82,8 @@ def examine_all(
     return tests
 
 
-def _examine(sample: Sample, x: str, y: str, given: tuple[str, ...], shaped: Design | None) -> Tested:
-    design = shaped or Design.of(sample.rows, sample.of(given))
+def _examine(sample: Sample, x: str, y: str, given: tuple[str, ...], shaped: DesignMatrix | None) -> Tested:
+    design = shaped or DesignMatrix.of(sample.rows, sample.of(given))
     cluster = CLUSTER if sample.clusters else None
     graded = [node for node in (x, y) if node not in sample.codings or sample.codings[node].kind != "binary"]
     curved = [variable for variable in sample.of(graded) if variable.levels is None]

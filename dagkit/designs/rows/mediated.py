@@ -14,7 +14,7 @@ from dagkit.findings import Finding, ticked
 from dagkit.identify.strategies import Direct, FrontDoor
 from dagkit.results.estimand import Estimand, Quantity
 from dagkit.results.estimate import Estimate
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.features import indicators, keyed, with_terms
 from dagkit_estimators.core.glm import Response
 from dagkit_estimators.core.moments import Moments
@@ -78,7 +78,7 @@ class Mediated:
         )
 
 
-def mediated_estimate(study: Study, target: Estimand, found: Effect, design: Design) -> Estimate:
+def mediated_estimate(study: Study, target: Estimand, found: Effect, design: DesignMatrix) -> Estimate:
     plan = study.strategy
     assert isinstance(plan, FrontDoor | Direct)
     outcome = study.outcome

@@ -20,7 +20,7 @@ from dagkit.keywords import flag
 from dagkit.options import Options
 from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate, Procedure, Reference
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.glm import Family, Response
 from dagkit_estimators.core.least_squares import slopes
 from dagkit_estimators.core.moments import Moments, extremes
@@ -54,7 +54,7 @@ class Study:
     estimand: str | None = None  # "att", "ate", or None for the method's default
     options: Options = field(default_factory=Options)
     method: str = ""
-    _designs: dict[object, Design] = field(default_factory=dict, repr=False)
+    _designs: dict[object, DesignMatrix] = field(default_factory=dict, repr=False)
     _arms: list[Arms] = field(default_factory=list, repr=False)
     _comparisons: dict[object, Comparison] = field(default_factory=dict, repr=False)
 
@@ -92,7 +92,7 @@ class Study:
     def binary_outcome(self) -> bool:
         return self.sample.codings[self.outcome].kind == "binary"
 
-    def plain(self, nodes: Sequence[str]) -> Design:
+    def plain(self, nodes: Sequence[str]) -> DesignMatrix:
         """These nodes as straight lines and levels."""
         return self.design_for(nodes, ())
 
@@ -101,8 +101,8 @@ class Study:
         nodes: Sequence[str],
         responses: Sequence[Response],
         rows: Rows | None = None,
-        within: Design | None = None,
-    ) -> Design:
+        within: DesignMatrix | None = None,
+    ) -> DesignMatrix:
         """The design that partials these nodes out of the responses, on the study's rows or on others.
 
         It holds the shapes of any smaller design `within`.
@@ -111,7 +111,7 @@ class Study:
         if rows is None and key in self._designs:
             return self._designs[key]
         design = (
-            Design.of(rows or self.rows, self.sample.of(nodes))
+            DesignMatrix.of(rows or self.rows, self.sample.of(nodes))
             if rows or not responses
             else self.plain(nodes)
         )
@@ -122,7 +122,7 @@ class Study:
         return design if rows else self._designs.setdefault(key, design)
 
     @property
-    def partialling(self) -> Design:
+    def partialling(self) -> DesignMatrix:
         """The design that partials the controls out of both the outcome and the treatment."""
         return self.design_for(self.adjusted, [Response(self.outcome), Response(self.treatment)])
 
@@ -212,7 +212,7 @@ class Study:
             Finding("few-clusters", "warning", message, "more clusters help; more rows in each do not")
         )
 
-    def coefficient(self, design: Design) -> Estimate:
+    def coefficient(self, design: DesignMatrix) -> Estimate:
         """The treatment's coefficient beside a design, by least squares.
 
         Where effects vary it is their mean, weighted by how much the treatment varies (Angrist 1998).

@@ -13,14 +13,14 @@ from itertools import product
 
 import numpy as np
 
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.distributions import chi_squared_p
 from dagkit_estimators.core.features import indicators, keyed, with_terms
 from dagkit_estimators.core.glm import Response
 from dagkit_estimators.core.least_squares import LeastSquares, least_squares
 from dagkit_estimators.core.matrix import ALIASED, invert
 from dagkit_estimators.core.rows import Array, Block, Rows, Variable
-from dagkit_estimators.core.variance import spread
+from dagkit_estimators.core.variance import sandwich
 from dagkit_estimators.nuisance.selection import select
 
 _MOST_PRODUCTS = 100  # of one variable's levels with the other's
@@ -39,7 +39,7 @@ def association(
     rows: Rows,
     left: Variable,
     right: Variable,
-    design: Design,
+    design: DesignMatrix,
     cluster: str | None = None,
     curved: Sequence[Variable] = (),
     learn: bool = True,
@@ -98,7 +98,7 @@ def _test(
         residuals = fit.residuals(block).T
         return np.asarray((residuals[first] * residuals[second]).T)
 
-    meat, free = spread(rows, products, cluster).meat, fit.count - fit.rank
+    meat, free = sandwich(rows, products, cluster).meat, fit.count - fit.rank
     results, start = [], 0
     for ours, theirs in sides:
         cross = fit.scatter[np.ix_(ours, theirs)]

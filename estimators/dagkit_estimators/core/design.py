@@ -50,7 +50,7 @@ class _Recent(deque[tuple[list[Array], Matrix]]):
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class DesignMatrix:
     """An intercept, then `terms`, then an indicator for each level but the first of each `wide` category."""
 
     variables: tuple[Variable, ...]
@@ -197,7 +197,7 @@ class Design:
         split = len(self.rotation)
         return np.concatenate([self.rotation @ coefficients[:split], coefficients[split:]])
 
-    def adopt(self, other: "Design", coefficients: Array) -> Array:
+    def adopt(self, other: "DesignMatrix", coefficients: Array) -> Array:
         """Another design's coefficients on this one's columns, as a place to start a fit."""
         known = other.unrotated(coefficients)
         of = dict(zip(other.columns, known[1:], strict=True))

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.least_squares import least_squares
 from dagkit_estimators.core.newton import Point, Sums, maximise
 from dagkit_estimators.core.rows import Array, Block, Rows, size
@@ -44,9 +44,9 @@ class Response:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class GlmFit:
     response: Response
-    design: Design
+    design: DesignMatrix
     coefficients: Array = field(repr=False)
     bread: Array = field(repr=False)  # the inverse of the information matrix
     drift: Array | None = field(default=None, repr=False)  # the way the coefficients run off, if they do
@@ -79,8 +79,24 @@ class Fit:
         return np.asarray(np.abs(self.design.matrix(block) @ self.drift) > 0.5)
 
 
-def fit(rows: Rows, design: Design, response: Response, start: Fit | None = None, rough: bool = False) -> Fit:
-    """Maximum likelihood, under the design's prior. A `rough` fit stops well within a standard error."""
+def fit(
+    rows: Rows, design: DesignMatrix, response: Response, start: GlmFit | None = None, rough: bool = False
+) -> GlmFit:
+    """Fit a generalised linear model: maximise the log likelihood less β'Pβ / 2, for the design's penalty P.
+
+    Parameters
+    ----------
+    rows, design, response
+        The table, the columns, and what to model on them.
+    start
+        An earlier fit to start from, perhaps on another design.
+    rough
+        Stop as soon as the coefficients are well within a standard error of the maximum.
+
+    References
+    ----------
+    Nelder and Wedderburn (1972).
+    """
     if response.family == "linear":
         if start and start.design is design:
             return start
@@ -97,20 +113,20 @@ def fit(rows: Rows, design: Design, response: Response, start: Fit | None = None
         point = Point(design.adopt(start.design, start.coefficients))
     peak = maximise(rows, partial(_derivatives, design, response), point, count, rough, design.penalty)
     drift = peak.step if peak.endless else np.zeros(design.width) if rough and drifting else None
-    return Fit(response, design, peak.coefficients, peak.bread, drift, peak.coefficients - peak.step)
+    return GlmFit(response, design, peak.coefficients, peak.bread, drift, peak.coefficients - peak.step)
 
 
-def fit_lines(rows: Rows, design: Design, responses: Sequence[Response]) -> list[Fit]:
+def fit_lines(rows: Rows, design: DesignMatrix, responses: Sequence[Response]) -> list[GlmFit]:
     """Linear responses with the same `within`, in one pass."""
     used = responses[0].used if responses[0].within else None
     lines = least_squares(rows, design, [response.name for response in responses], used)
     return [
-        Fit(response, design, slopes + mean * _intercept(design), lines.bread)
+        GlmFit(response, design, slopes + mean * _intercept(design), lines.bread)
         for response, slopes, mean in zip(responses, lines.coefficients.T, lines.moments.mean, strict=True)
     ]
 
 
-def misfit(rows: Rows, model: Fit) -> float:
+def misfit(rows: Rows, model: GlmFit) -> float:
     """The sum of squared residuals."""
     response = model.response
     return rows.fold(
@@ -118,7 +134,7 @@ def misfit(rows: Rows, model: Fit) -> float:
     )
 
 
-def _first_guess(rows: Rows, design: Design, response: Response) -> Point:
+def _first_guess(rows: Rows, design: DesignMatrix, response: Response) -> Point:
     """For a logit, Fisher's linear discriminant (Haggstrom 1983), which saves two of Newton's steps."""
     line = least_squares(rows, design, [response.name], response.used if response.within else None)
     count, observed = line.moments.weight, float(line.moments.mean[0])
@@ -133,12 +149,14 @@ def _first_guess(rows: Rows, design: Design, response: Response) -> Point:
     return Point(flat * _intercept(design) + step, step, height, np.where(variances > 0, variances, np.inf))
 
 
-def _intercept(design: Design) -> Array:
+def _intercept(design: DesignMatrix) -> Array:
     """The coefficients that predict one for every row."""
     return np.eye(1, design.width).ravel()
 
 
-def _derivatives(design: Design, response: Response, coefficients: Array, whole: bool, block: Block) -> Sums:
+def _derivatives(
+    design: DesignMatrix, response: Response, coefficients: Array, whole: bool, block: Block
+) -> Sums:
     matrix, observed, used = design.matrix(block), block[response.name], response.used(block)
     predictor = matrix @ coefficients
     mean, slope = response.curve(predictor)

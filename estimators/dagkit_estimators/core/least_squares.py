@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.matrix import ALIASED, invert
 from dagkit_estimators.core.moments import Moments
 from dagkit_estimators.core.rows import Array, Block, Rows, size, stack
-from dagkit_estimators.core.variance import Effect, Spread, spread
+from dagkit_estimators.core.variance import Effect, Sandwich, sandwich
 
 
 @dataclass(frozen=True, eq=False)
 class LeastSquares:
-    design: Design
+    design: DesignMatrix
     responses: tuple[str, ...]
     moments: Moments  # of the responses
     coefficients: Array = field(repr=False)  # (columns, responses), for the responses less their means
@@ -60,9 +60,21 @@ class _Sums:
 
 
 def least_squares(
-    rows: Rows, design: Design, responses: Sequence[str], weight: Callable[[Block], Array] | None = None
+    rows: Rows, design: DesignMatrix, responses: Sequence[str], weight: Callable[[Block], Array] | None = None
 ) -> LeastSquares:
-    """Fit each response, on the design's own rows or some of them. A `weight` of 0 or 1 picks rows too."""
+    """Fit several responses on one design: (X'WX + P)⁻¹ X'Wy, where P is the design's penalty, if any.
+
+    Parameters
+    ----------
+    rows
+        The rows that the design was made from, or some of them.
+    design
+        The columns X.
+    responses
+        The keys of the columns y.
+    weight
+        Gives each row's weight W. Zeros and ones pick rows.
+    """
     known = weight is None and design.gram is not None and design.gram[0, 0] == rows.fold(size)
 
     def summarise(block: Block) -> _Sums:
@@ -91,20 +103,31 @@ def least_squares(
 class Slopes:
     coefficients: Array
     covariance: Array  # HC1, or its clustered form
-    spread: Spread  # `.dof` is for the t distribution
+    sandwich: Sandwich  # `.dof` is for the t distribution
     fit: LeastSquares  # of the regressors, then the response, on the design
 
     @property
     def first(self) -> Effect:
-        return Effect(float(self.coefficients[0]), float(np.sqrt(self.covariance[0, 0])), self.spread.dof)
+        return Effect(float(self.coefficients[0]), float(np.sqrt(self.covariance[0, 0])), self.sandwich.dof)
 
 
 def slopes(
-    rows: Rows, design: Design, regressors: Sequence[str], response: str, cluster: str | None = None
+    rows: Rows, design: DesignMatrix, regressors: Sequence[str], response: str, cluster: str | None = None
 ) -> Slopes:
     """The coefficients of a few regressors beside a design, with their robust covariance.
 
-    Reference: Frisch and Waugh (1933) and Lovell (1963): the design is taken out of both sides first.
+    The design is partialled out of the regressors D and the response y, which leaves (D'D)⁻¹ D'y.
+
+    Parameters
+    ----------
+    rows, design
+        The table, and the controls.
+    regressors, response, cluster
+        Keys of the rows' columns.
+
+    References
+    ----------
+    Frisch and Waugh (1933); Lovell (1963); Robinson (1988) when the design is flexible.
     """
     fit = least_squares(rows, design, [*regressors, response])
     bread = invert(fit.scatter[:-1, :-1])
@@ -121,5 +144,5 @@ def slopes(
         weights = residuals[:, :-1] @ bread
         return weights * (residuals[:, -1] - residuals[:, :-1] @ coefficients)[:, None], weights[:, 0]
 
-    found = spread(rows, scores, cluster)
+    found = sandwich(rows, scores, cluster)
     return Slopes(coefficients, found.covariance(fit.rank + len(regressors)), found, fit)

@@ -24,7 +24,7 @@ _TAIL = 6.0  # a little over 1.96 squared, where Craig's integral for the t's ta
 
 
 @dataclass(frozen=True)
-class Spread:
+class Sandwich:
     meat: Array  # the sum of the influences' outer products, over rows or over clusters
     count: int
     clusters: int | None
@@ -53,14 +53,14 @@ class Effect:
         return 0 < critical_t(self.dof, level) * self.se < abs(self.effect)
 
 
-def spread(
+def sandwich(
     rows: Rows,
     influence: Callable[[Block], Array | tuple[Array, Array]],
     cluster: str | None = None,
     *,
     weight: str | None = None,
     count: str | None = None,
-) -> Spread:
+) -> Sandwich:
     """The sandwich variance of some estimates: Σ u u' over independent units, where u is a unit's influence.
 
     Parameters
@@ -99,14 +99,14 @@ def spread(
         meat, total, sums = rows.fold(
             lambda block: summarise(columns(block), block[count] if count else None)
         )
-        return Spread(meat, round(total), None, effective_dof(sums))
+        return Sandwich(meat, round(total), None, effective_dof(sums))
     totals = cluster_totals(rows, lambda b: columns(b) * b[count][:, None] if count else columns(b), cluster)
     totals = totals[totals[:, -1] > 0]
     if len(totals) < 2:
         reason = "all the rows are in one cluster, so nothing shows how much clusters differ"
         raise Unsupported("few-clusters", reason, "an interval needs several clusters")
     meat, total, sums = summarise(totals)
-    return Spread(meat, round(total), len(totals), effective_dof(sums))
+    return Sandwich(meat, round(total), len(totals), effective_dof(sums))
 
 
 def cluster_totals(rows: Rows, columns: Callable[[Block], Array], cluster: str) -> Array:
@@ -122,7 +122,7 @@ def cluster_totals(rows: Rows, columns: Callable[[Block], Array], cluster: str) 
     return rows.fold(summarise, merge)
 
 
-def enlargement(leverage: Array) -> Array:
+def leverage_correction(leverage: Array) -> Array:
     """What brings a residual to the size that it would have if the fit did not hug it (HC2)."""
     # What has a coefficient to itself leaves no residual to enlarge.
     return np.asarray(1 / np.sqrt(1 - (leverage < 1 - 1e-6) * np.minimum(leverage, _MAX_LEVERAGE)))

@@ -19,8 +19,19 @@ Intervals = tuple[tuple[float, float], ...]
 def confidence_set(reduced: Array, first: Array, covariance: Array, critical: float) -> Intervals:
     """Every b whose Wald statistic for `reduced - b * first` is at most `critical`.
 
-    `reduced` and `first` are the k instruments' coefficients on the outcome and on the treatment,
-    and `covariance` is that of the two stacked, 2k by 2k.
+    Parameters
+    ----------
+    reduced, first
+        The k instruments' coefficients on the outcome and on the treatment.
+    covariance
+        That of the two stacked, 2k by 2k.
+    critical
+        The test's critical value.
+
+    Returns
+    -------
+    Intervals
+        The pieces of the set, in order. An end may be infinite.
     """
     count = len(first)
     # Work with b = centre + unit * t, in which both sides of the test are of order one.
@@ -28,8 +39,8 @@ def confidence_set(reduced: Array, first: Array, covariance: Array, critical: fl
     shift = np.kron([[1.0, -centre], [0.0, 1.0]], np.eye(count))
     gap = reduced - centre * first
     covariance = shift @ covariance @ shift.T
-    spread = np.diag(covariance).clip(0) + np.concatenate([gap, first]) ** 2 / critical
-    sizes = np.sqrt(spread.reshape(2, count).sum(axis=1))
+    squares = np.diag(covariance).clip(0) + np.concatenate([gap, first]) ** 2 / critical
+    sizes = np.sqrt(squares.reshape(2, count).sum(axis=1))
     if not sizes[0]:
         return ((centre, centre),)
     scale = np.repeat(sizes, count)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dagkit_estimators.core.design import Design, evaluate, levels, plain_terms
+from dagkit_estimators.core.design import DesignMatrix, evaluate, levels, plain_terms
 from dagkit_estimators.core.rows import Array, Block, Rows
 from dagkit_estimators.core.terms import Level, Term
 
@@ -22,15 +22,31 @@ class Balance:
 
 def balance(
     rows: Rows,
-    design: Design,
+    design: DesignMatrix,
     treatment: str,
     weight: Callable[[Block], Array],
     binary: Collection[str],
     att: bool,
 ) -> Balance:
-    """Differences are over a spread taken before weighting: the treated arm's for the ATT, else both arms'.
+    """Each variable's standardised mean difference between the arms, before and after weighting.
 
-    A yes/no term has the variance p(1-p). Reference: Austin (2009); Kish (1965) for effective sizes.
+    The difference is (treated mean - control mean) / s. The standard deviation s is taken before weighting:
+    the treated arm's for the ATT, and otherwise the root of the two arms' mean variance.
+
+    Parameters
+    ----------
+    rows, design, treatment
+        The table, the controls, and the key of the yes/no treatment.
+    weight
+        Gives each row's weight within its arm.
+    binary
+        The names of the yes/no variables, whose variance is p (1 - p).
+    att
+        Whether the target is the treated.
+
+    References
+    ----------
+    Austin (2009); Kish (1965) for the effective size (Σw)² / Σw².
     """
     dense = [term for variable in design.variables for term in plain_terms(variable)]
     # Sums are taken about the first row's values, to keep their digits.
@@ -62,10 +78,10 @@ def balance(
     variances[variances < 1e-12 * second / weights[:, None]] = 0
     variances *= np.where(two_valued, 1, (sizes / np.maximum(sizes - 1, 1e-9))[:, None])
     pooled = (variances[0] + variances[1]) / 2
-    spread = np.sqrt(np.where(att & (variances[1] > 0), variances[1], pooled))
-    at = np.flatnonzero(spread)
+    sd = np.sqrt(np.where(att & (variances[1] > 0), variances[1], pooled))
+    at = np.flatnonzero(sd)
     ratios = np.divide(
         variances[3], variances[2], out=np.full(len(terms), np.nan), where=~two_valued & (variances[2] > 0)
     )
-    before, after = ((means[arm + 1] - means[arm])[at] / spread[at] for arm in (0, 2))
+    before, after = ((means[arm + 1] - means[arm])[at] / sd[at] for arm in (0, 2))
     return Balance([terms[index] for index in at], before, after, ratios[at], sizes[2:], weights[2:])

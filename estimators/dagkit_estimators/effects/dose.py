@@ -12,15 +12,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.distributions import chi_squared_p, critical_t
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.features import keyed, with_terms
-from dagkit_estimators.core.glm import Fit
+from dagkit_estimators.core.glm import GlmFit
 from dagkit_estimators.core.least_squares import slopes
 from dagkit_estimators.core.matrix import invert
 from dagkit_estimators.core.rows import Array, Block, Rows, size
-from dagkit_estimators.core.variance import Effect, enlargement, spread
+from dagkit_estimators.core.variance import Effect, leverage_correction, sandwich
 from dagkit_estimators.nuisance.shapes import histogram_of
 from dagkit_estimators.nuisance.smooth import curves
 
@@ -48,7 +48,7 @@ def between(seen: Array, doses: Array) -> tuple[Array, Array, Array]:
     return low, high, 1 / (high - low)
 
 
-def is_curved(rows: Rows, controls: Design, treatment: str, outcome: str, cluster: str | None) -> bool:
+def is_curved(rows: Rows, controls: DesignMatrix, treatment: str, outcome: str, cluster: str | None) -> bool:
     """Whether a spline in the dose beats a straight line beside the controls, by a robust Wald test."""
     bends = keyed(curves([histogram_of(rows, treatment)]))
     try:
@@ -57,7 +57,7 @@ def is_curved(rows: Rows, controls: Design, treatment: str, outcome: str, cluste
         return False  # too few doses for a curve to show
     wald = found.coefficients[1:] @ invert(found.covariance[1:, 1:]) @ found.coefficients[1:]
     # Scaled down as far as Student's t is wider than the normal, for few rows or clusters.
-    wald *= (critical_t(np.inf, 1 - _CURVED) / critical_t(found.spread.dof, 1 - _CURVED)) ** 2
+    wald *= (critical_t(np.inf, 1 - _CURVED) / critical_t(found.sandwich.dof, 1 - _CURVED)) ** 2
     return chi_squared_p(wald, len(bends)) < _CURVED
 
 
@@ -66,7 +66,7 @@ class DoseResponse:
     """A linear model of the outcome, whose design holds the treatment beside the controls."""
 
     rows: Rows
-    model: Fit
+    model: GlmFit
     treatment: str
     cluster: str | None = None
 
@@ -109,13 +109,13 @@ class DoseResponse:
 
         def influence(block: Block) -> tuple[Array, Array]:
             (gains, units, _), matrix = parts(block), model.design.matrix(block)
-            errors = (block[model.response.name] - model.predict(block)) * enlargement(
+            errors = (block[model.response.name] - model.predict(block)) * leverage_correction(
                 matrix.quadratic(model.bread)
             )
             weights = matrix @ through
             return ((gains - effect * units) / total + weights * errors)[:, None], weights
 
-        found = spread(rows, influence, self.cluster)
+        found = sandwich(rows, influence, self.cluster)
         variance = (
             found.covariance(1)[0, 0]
             + model.dispersion(rows, lambda block: model.design.matrix(block) @ through)

@@ -13,13 +13,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.distributions import chi_squared_p, critical_wald, f_p
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.least_squares import least_squares
 from dagkit_estimators.core.matrix import ALIASED, invert
 from dagkit_estimators.core.rows import Array, Block, Rows
-from dagkit_estimators.core.variance import spread, unseen_variance
+from dagkit_estimators.core.variance import sandwich, unseen_variance
 from dagkit_estimators.effects.anderson_rubin import Intervals, confidence_set
 
 
@@ -190,7 +190,7 @@ class Instrumented:
 
 def instrumented(
     rows: Rows,
-    design: Design,
+    design: DesignMatrix,
     instruments: Sequence[str],
     treatment: str,
     outcome: str,
@@ -247,7 +247,7 @@ def instrumented(
         ]
         return np.vstack(columns).T, predicted[1]
 
-    found = spread(rows, scores, cluster)
+    found = sandwich(rows, scores, cluster)
     if found.clusters and found.clusters <= count:
         reason = f"{found.clusters} clusters are too few for {count} instruments"
         raise Unsupported("few-clusters", reason, "use fewer instruments, with `instruments`")

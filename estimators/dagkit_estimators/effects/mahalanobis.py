@@ -26,11 +26,11 @@ class Space:
         pooled = (Moments.of(columns[treated]).scatter + Moments.of(columns[~treated]).scatter) / (
             len(columns) - 2
         )
-        spreads, axes = np.linalg.eigh(pooled)
-        kept = spreads > 1e-12 * spreads.max(initial=0)
+        variances, axes = np.linalg.eigh(pooled)
+        kept = variances > 1e-12 * variances.max(initial=0)
         groups = np.zeros(len(columns)) if group is None else group
         unique, of_row = np.unique(np.column_stack([groups, columns]), axis=0, return_inverse=True)
-        points = unique[:, 1:] @ (axes[:, kept] / np.sqrt(spreads[kept]))
+        points = unique[:, 1:] @ (axes[:, kept] / np.sqrt(variances[kept]))
         return cls(of_row.ravel(), points if kept.any() else np.zeros((len(unique), 1)), unique[:, 0])
 
     def nearest(self, seekers: Array, supply: Array, wanted: int) -> Links:

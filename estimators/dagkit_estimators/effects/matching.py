@@ -32,7 +32,21 @@ class Matching:
         caliper: float,
         near: float = np.inf,
     ) -> Self:
-        """No match is further off than `caliper`, and none but a row's nearest is further off than `near`."""
+        """Match with replacement. A row's missing outcome is the mean of its matches' outcomes.
+
+        Parameters
+        ----------
+        sites
+            Where each row lies: along a score, or in the space of the variables.
+        treated
+            For each row, whether it was treated.
+        seeking
+            The arms whose rows need matches: (1,) for the ATT, and (1, 0) for the ATE.
+        neighbours
+            How many matches a row takes. Rows tied with the last are taken too.
+        caliper, near
+            No match is further off than `caliper`, and none but a row's nearest further off than `near`.
+        """
         site, sides = sites.of_row, {}
         counts = (
             np.bincount(2 * site + treated, minlength=2 * site.max() + 2)

@@ -2,8 +2,8 @@
 
 The first explains the outcome by the treatment, the mediators and the controls. The second asks
 how the treatment moves that prediction by way of the mediators alone. The front door and the
-natural direct and indirect effects are all differences of such means. Each row's pull on the
-answer runs through both fits, and the variance is the sum of the squared pulls.
+natural direct and indirect effects are all differences of such means. Each row's influence on the
+answer runs through both fits, and the variance is the sum of the squared influences.
 
 References: Pearl (1995, 2001); Tchetgen Tchetgen and Shpitser (2012); Glynn and Kashin (2017).
 """
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.distributions import f_p
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.least_squares import LeastSquares, least_squares, slopes
@@ -24,9 +24,9 @@ from dagkit_estimators.core.variance import (
     MANY_CLUSTERS,
     Effect,
     cluster_totals,
-    enlargement,
+    leverage_correction,
     power_sums,
-    spread,
+    sandwich,
 )
 
 _PREDICTED = ("\0predicted 0", "\0predicted 1")
@@ -71,11 +71,11 @@ class TwoArms:
 
     @classmethod
     def of(
-        cls, rows: Rows, controls: Design, full: Design, treatment: str, outcome: str
+        cls, rows: Rows, controls: DesignMatrix, full: DesignMatrix, treatment: str, outcome: str
     ) -> tuple["TwoArms", Rows]:
         """The fits, and the rows that their methods need."""
 
-        def by_arm(rows: Rows, design: Design, responses: Sequence[str]) -> tuple[LeastSquares, ...]:
+        def by_arm(rows: Rows, design: DesignMatrix, responses: Sequence[str]) -> tuple[LeastSquares, ...]:
             return (
                 least_squares(rows, design, responses, lambda block: 1 - block[treatment]),
                 least_squares(rows, design, responses, lambda block: block[treatment]),
@@ -123,34 +123,37 @@ class TwoArms:
             controls, full = self._matrices(block)
             fitted = [fit.moments.mean + controls @ fit.coefficients for fit in self.predictions]
             errors = sum(
-                self._in(block, arm) * _enlarged(fit, block, block[fit.responses[0]] - block[_PREDICTED[arm]])
+                self._in(block, arm)
+                * _corrected(fit, block, block[fit.responses[0]] - block[_PREDICTED[arm]])
                 for arm, fit in enumerate(self.outcomes)
             )
-            (pull, weight), stages = np.zeros((2, size(block))), []
+            (influence, weight), stages = np.zeros((2, size(block))), []
             for one, sign in solved:
                 second, first = self._weights(block, one, controls, full)
                 expected = fitted[one.mean.mediators][:, one.mean.outcome]
-                pull += sign * self._in(block, one.mean.among) * (expected - one.value) / one.members
+                influence += sign * self._in(block, one.mean.among) * (expected - one.value) / one.members
                 gaps = block[_PREDICTED[one.mean.outcome]] - expected
                 arm, own = one.mean.mediators, one.mean.outcome
-                gaps = _enlarged(self.predictions[arm], block, gaps)
+                gaps = _corrected(self.predictions[arm], block, gaps)
                 stages += [
                     _Stage(self.predictions[arm], controls, sign * second, gaps * self._in(block, arm)),
                     _Stage(self.outcomes[own], full, sign * first, errors * self._in(block, own)),
                 ]
-                pull += sign * (second * gaps + first * errors)
+                influence += sign * (second * gaps + first * errors)
                 if pool:  # the shares are estimates too
-                    pull += sign * one.value * (self._in(block, one.mean.among) / one.members - 1 / count)
+                    influence += (
+                        sign * one.value * (self._in(block, one.mean.among) / one.members - 1 / count)
+                    )
                 weight += np.abs(second)
-            return pull[:, None], weight, stages
+            return influence[:, None], weight, stages
 
-        found = spread(rows, lambda block: parts(block)[:2], cluster)
+        found = sandwich(rows, lambda block: parts(block)[:2], cluster)
         if cluster and (found.clusters or 0) <= MANY_CLUSTERS and not self.outcomes[0].design.wide:
-            hidden = _hidden_pulls(rows, cluster, lambda block: parts(block)[2])
-            whole = spread(rows, lambda block: parts(block)[0] + hidden[block[cluster], None], cluster)
+            hidden = _hidden_influence(rows, cluster, lambda block: parts(block)[2])
+            whole = sandwich(rows, lambda block: parts(block)[0] + hidden[block[cluster], None], cluster)
             found = replace(found, meat=whole.meat)
         value = sum(sign * one.value for one, sign in solved)
-        return Effect(value, float(np.sqrt(found.covariance(1)[0, 0])), found.dof)
+        return Effect(float(value), float(np.sqrt(found.covariance(1)[0, 0])), found.dof)
 
     def _solve(self, rows: Rows, mean: Mean) -> _Solved:
         first, second = self.outcomes[mean.outcome], self.predictions[mean.mediators]
@@ -178,12 +181,12 @@ class TwoArms:
         return np.ones(size(block)) if arm is None else np.asarray(block[self.treatment] == arm, dtype=float)
 
 
-def _enlarged(fit: LeastSquares, block: Block, residuals: Array) -> Array:
-    return np.asarray(residuals * enlargement(fit.design.matrix(block).quadratic(fit.bread)))
+def _corrected(fit: LeastSquares, block: Block, residuals: Array) -> Array:
+    return np.asarray(residuals * leverage_correction(fit.design.matrix(block).quadratic(fit.bread)))
 
 
-def _hidden_pulls(rows: Rows, cluster: str, stages: Callable[[Block], list[_Stage]]) -> Array:
-    """The pull that each cluster hides by bending the fits towards itself, per row of the cluster.
+def _hidden_influence(rows: Rows, cluster: str, stages: Callable[[Block], list[_Stage]]) -> Array:
+    """The influence that each cluster hides by bending the fits towards itself, per row of the cluster.
 
     It is the first-order term of leaving the cluster out: w'X (X'X)⁻¹ X'e over its rows, for each fit.
     """
@@ -201,8 +204,8 @@ def _hidden_pulls(rows: Rows, cluster: str, stages: Callable[[Block], list[_Stag
 
 def carried_slope(
     rows: Rows,
-    controls: Design,
-    full: Design,
+    controls: DesignMatrix,
+    full: DesignMatrix,
     treatment: str,
     outcome: str,
     resting: Mapping[str, float],
@@ -236,13 +239,17 @@ def carried_slope(
     slope = float(line.scatter[0, 1]) / squares
     by_model, by_dose = rows.fold(gradients)
 
-    def pulls(block: Block) -> tuple[Array, Array]:
+    def influences(block: Block) -> tuple[Array, Array]:
         (own, carried), matrix = line.residuals(block).T, full.matrix(block)
-        pull = own * ((carried - slope * own) / squares + controls.matrix(block) @ (dose.bread @ by_dose))
-        pull += (matrix @ (model.bread @ by_model)) * _enlarged(model, block, model.residuals(block)[:, 0])
-        return pull[:, None], own
+        influence = own * (
+            (carried - slope * own) / squares + controls.matrix(block) @ (dose.bread @ by_dose)
+        )
+        influence += (matrix @ (model.bread @ by_model)) * _corrected(
+            model, block, model.residuals(block)[:, 0]
+        )
+        return influence[:, None], own
 
-    found = spread(rows, pulls, cluster)
+    found = sandwich(rows, influences, cluster)
     return Effect(slope, float(np.sqrt(found.covariance(line.rank + 1)[0, 0])), found.dof)
 
 
@@ -250,19 +257,24 @@ def slope_gap(rows: Rows, total: LeastSquares, direct: LeastSquares, cluster: st
     """The first slope less the second. Each fit is of the treatment and the outcome, in that order."""
     both = [float(fit.scatter[0, 1] / fit.scatter[0, 0]) for fit in (total, direct)]
 
-    def pulls(block: Block) -> tuple[Array, Array]:
+    def influences(block: Block) -> tuple[Array, Array]:
         parts = []
         for fit, slope in zip((total, direct), both, strict=True):
             own, response = fit.residuals(block).T
             parts.append(own * (response - slope * own) / fit.scatter[0, 0])
         return (parts[0] - parts[1])[:, None], own
 
-    found = spread(rows, pulls, cluster)
+    found = sandwich(rows, influences, cluster)
     return Effect(both[0] - both[1], float(np.sqrt(found.covariance(direct.rank + 1)[0, 0])), found.dof)
 
 
 def interaction_p(
-    rows: Rows, full: Design, treatment: str, mediators: Sequence[str], outcome: str, cluster: str | None
+    rows: Rows,
+    full: DesignMatrix,
+    treatment: str,
+    mediators: Sequence[str],
+    outcome: str,
+    cluster: str | None,
 ) -> float:
     """The p-value for a slope that changes with neither the dose nor a mediator, as subtraction needs."""
     names = [treatment, *mediators]
@@ -277,4 +289,4 @@ def interaction_p(
     except Unsupported:
         return 1.0  # too few distinct values for a curve to show
     bends = found.coefficients[1:]
-    return f_p(bends @ invert(found.covariance[1:, 1:]) @ bends / len(bends), len(bends), found.spread.dof)
+    return f_p(bends @ invert(found.covariance[1:, 1:]) @ bends / len(bends), len(bends), found.sandwich.dof)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from dagkit_estimators.core.glm import Fit
+from dagkit_estimators.core.glm import GlmFit
 from dagkit_estimators.core.moments import extremes
 from dagkit_estimators.core.rows import Array, Block, Rows, Variable, larger
 from dagkit_estimators.effects.sites import TIED
@@ -89,10 +89,10 @@ class Strays:
         return np.asarray(np.any(found, axis=0))
 
 
-def separating_names(score: Fit) -> list[str]:
-    """The variables with most say in the score, or in the direction that it runs off in."""
-    pulls = score.design.unrotated(score.coefficients if score.drift is None else score.drift)[1:]
-    say: Counter[str] = Counter()
-    for column, pull in zip(score.design.columns, np.abs(pulls), strict=True):
-        say.update(dict.fromkeys(column.names, pull))
-    return [name for name, pull in say.most_common(3) if pull >= max(say.values()) / 4]
+def separating_names(score: GlmFit) -> list[str]:
+    """The variables that weigh most in the score, or in the direction that it runs off in."""
+    slopes = score.design.unrotated(score.coefficients if score.drift is None else score.drift)[1:]
+    weights: Counter[str] = Counter()
+    for column, size in zip(score.design.columns, np.abs(slopes), strict=True):
+        weights.update(dict.fromkeys(column.names, size))
+    return [name for name, size in weights.most_common(3) if size >= max(weights.values()) / 4]

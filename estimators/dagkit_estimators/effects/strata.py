@@ -30,7 +30,19 @@ class Strata:
 
     @classmethod
     def of(cls, rows: Rows, treatment: str, outcome: str, origin: float, bands: int) -> Self:
-        """Cut at quantiles of the target's scores. A band that lacks an arm joins its neighbour."""
+        """Cut the rows into bands. The effect is Σ share × (treated mean - control mean) over them.
+
+        Parameters
+        ----------
+        rows
+            The table, with each row's `SCORE`, and as `MEMBER` whether it is in the target.
+        treatment, outcome
+            Keys of the rows' columns.
+        origin
+            A value near the outcome's mean, about which sums are taken.
+        bands
+            How many to cut, at quantiles of the target's scores. One that lacks an arm joins its neighbour.
+        """
         edges, cuts = _quantiles(rows, np.linspace(0, 1, bands + 1))
 
         def summarise(block: Block) -> Array:

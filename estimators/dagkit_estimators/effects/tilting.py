@@ -12,13 +12,13 @@ from functools import partial
 
 import numpy as np
 
-from dagkit_estimators.core.glm import Fit
+from dagkit_estimators.core.glm import GlmFit
 from dagkit_estimators.core.newton import Point, Sums, maximise
 from dagkit_estimators.core.rows import Array, Block, Rows, size
 from dagkit_estimators.effects.weighting import MEMBER, WEIGHT
 
 
-def balanced(rows: Rows, score: Fit, seeking: Sequence[int]) -> Rows | None:
+def balanced(rows: Rows, score: GlmFit, seeking: Sequence[int]) -> Rows | None:
     """The rows under weights that balance every column of the score's design; None when no positive ones do.
 
     A row stands for itself, if it is in the target, and for its odds of being in an arm that is `seeking`.
@@ -38,11 +38,11 @@ def balanced(rows: Rows, score: Fit, seeking: Sequence[int]) -> Rows | None:
     return rows.transform(weigh)
 
 
-def _odds(score: Fit, arm: int, logit: Array, block: Block) -> Array:
+def _odds(score: GlmFit, arm: int, logit: Array, block: Block) -> Array:
     return np.asarray((block[score.response.name] == arm) * np.exp(np.clip((1 - 2 * arm) * logit, -200, 200)))
 
 
-def _derivatives(score: Fit, arm: int, coefficients: Array, whole: bool, block: Block) -> Sums:
+def _derivatives(score: GlmFit, arm: int, coefficients: Array, whole: bool, block: Block) -> Sums:
     matrix, other, sign = score.design.matrix(block), block[score.response.name] != arm, 1 - 2 * arm
     logit = matrix @ coefficients
     weights = _odds(score, arm, logit, block)

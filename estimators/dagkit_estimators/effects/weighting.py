@@ -20,7 +20,7 @@ import numpy as np
 
 from dagkit_estimators.core.design import Change
 from dagkit_estimators.core.failures import Unsupported
-from dagkit_estimators.core.glm import Fit
+from dagkit_estimators.core.glm import GlmFit
 from dagkit_estimators.core.matrix import Matrix
 from dagkit_estimators.core.moments import Moments
 from dagkit_estimators.core.rows import Array, Block, Rows, size
@@ -28,10 +28,10 @@ from dagkit_estimators.core.variance import (
     MANY_CLUSTERS,
     cluster_totals,
     effective_dof,
-    enlargement,
     interval,
+    leverage_correction,
     power_sums,
-    spread,
+    sandwich,
 )
 
 Target = Literal["att", "ate", "overlap"]
@@ -142,8 +142,8 @@ class Weighting:
     treatment: str
     outcome: str
     origin: float
-    models: tuple[Fit | str | None, Fit | str | None] = (None, None)
-    score: tuple[Fit, Target] | None = None
+    models: tuple[GlmFit | str | None, GlmFit | str | None] = (None, None)
+    score: tuple[GlmFit, Target] | None = None
     normalise: bool = True
 
     def solve(self, rows: Rows) -> "Solution":
@@ -161,13 +161,13 @@ class Weighting:
 
     def parts(self, block: Block) -> Iterator["_Part"]:
         @cache
-        def fitted(model: Fit) -> _Fitted:
+        def fitted(model: GlmFit) -> _Fitted:
             return _Fitted.of(model, block, self.treatment)
 
         for arm, model in enumerate(self.models):
             own = np.asarray(block[self.treatment] == arm, dtype=float)
             weights = own * block[WEIGHT] + block[LENT] if LENT in block else own * block[WEIGHT]
-            if isinstance(model, Fit):
+            if isinstance(model, GlmFit):
                 found = fitted(model)
                 predicted = found.other_mean + own * (found.mean - found.other_mean)
                 yield _Part(arm, own, weights, predicted - self.origin, found.residuals, found)
@@ -200,7 +200,7 @@ class Weighting:
         divisor = weight if self.normalise and weight else members
         correction, model = residual / divisor, self.models[arm]
         through_model = through_score = np.zeros(0)
-        if isinstance(model, Fit):
+        if isinstance(model, GlmFit):
             through_model = model.bread @ (by_model @ [1 / members, -1 / divisor])
         if self.score:
             through_score = self.score[0].bread @ (by_score @ [1, -correction * self.normalise]) / divisor
@@ -211,7 +211,7 @@ class Weighting:
 class _Fitted:
     """An outcome model on a block: each row as it was treated, and as if it were in the other arm."""
 
-    model: Fit
+    model: GlmFit
     matrix: Matrix
     change: Change  # from the one to the other
     used: Array
@@ -222,7 +222,7 @@ class _Fitted:
     other_slope: Array
 
     @classmethod
-    def of(cls, model: Fit, block: Block, treatment: str) -> Self:
+    def of(cls, model: GlmFit, block: Block, treatment: str) -> Self:
         design, response = model.design, model.response
         matrix, change = design.matrix(block), design.change(block, treatment, 1 - block[treatment])
         predictor, used = matrix @ model.coefficients, response.used(block)
@@ -278,7 +278,7 @@ class Solution:
 
         References: MacKinnon and White (1985), HC2; Bell and McCaffrey (2002).
         """
-        scale = enlargement(self._cluster_leverage(rows, cluster)) if cluster else None
+        scale = leverage_correction(self._cluster_leverage(rows, cluster)) if cluster else None
 
         def influence(block: Block) -> tuple[Array, Array]:
             values, implied = self._influence(block, corrected=leverage or bool(cluster))
@@ -286,13 +286,13 @@ class Solution:
                 values *= scale[block[cluster]]
             return values.T, implied[1] - implied[0]
 
-        found = spread(rows, influence, cluster)
+        found = sandwich(rows, influence, cluster)
         means = self.weighting.origin + np.array([mean.predicted + mean.correction for mean in self.means])
         return Contrast(means, found.meat + self._prior_share(rows), found.dof)
 
     def _prior_share(self, rows: Rows) -> Array:
         model = self.weighting.models[0]
-        if not isinstance(model, Fit) or not model.design.prior:
+        if not isinstance(model, GlmFit) or not model.design.prior:
             return np.zeros((2, 2))
         through = np.array([np.resize(mean.through_model, model.design.width) for mean in self.means])
         return np.asarray(
@@ -318,7 +318,7 @@ class Solution:
                 moves = how.score[0].design.matrix(block) @ mean.through_score
                 value += moves * (block[how.treatment] - block[SCORE])
             values[part.arm], implied[part.arm] = value + weights * part.residuals, weights
-        return values * enlargement(leverage) if corrected else values, implied
+        return values * leverage_correction(leverage) if corrected else values, implied
 
     def _cluster_leverage(self, rows: Rows, cluster: str) -> Array:
         """How far a shift in a cluster's outcomes moves its own fitted values, in the arm where most."""
@@ -337,9 +337,9 @@ class Solution:
             raise Unsupported("few-clusters", reason, "each arm needs several clusters", (how.treatment,))
         count, leverages = len(shares), shares.max(axis=1)
         for model in dict.fromkeys(how.models):
-            if isinstance(model, Fit) and count <= MANY_CLUSTERS:
+            if isinstance(model, GlmFit) and count <= MANY_CLUSTERS:
 
-                def totals(block: Block, model: Fit = model) -> Array:
+                def totals(block: Block, model: GlmFit = model) -> Array:
                     found, belongs = _Fitted.of(model, block, how.treatment), np.zeros((size(block), count))
                     belongs[np.arange(size(block)), block[cluster]] = found.used * found.slope
                     return found.matrix.totals(belongs)

@@ -13,13 +13,13 @@ from typing import Self
 
 import numpy as np
 
-from dagkit_estimators.core.glm import Fit
+from dagkit_estimators.core.glm import GlmFit
 from dagkit_estimators.core.matrix import invert
 from dagkit_estimators.core.moments import Moments
 from dagkit_estimators.core.rows import Array, Block, Rows
 from dagkit_estimators.core.terms import Along, Factor, Index, Number, Step, Term
 from dagkit_estimators.nuisance.residuals import Beside
-from dagkit_estimators.nuisance.shapes import Histogram, survey
+from dagkit_estimators.nuisance.shapes import Histogram, binned
 from dagkit_estimators.nuisance.thresholds import FAR, find_threshold
 
 _KNOTS = (4, 8, *[16] * 6)  # in each round; few at first, while the weights are rough
@@ -28,7 +28,7 @@ _CLEAR = 6.0  # the squared t that keeps one of a few numbers in the sum
 
 
 @dataclass(frozen=True)
-class Surveyed:
+class BinnedIndex:
     index: Index
     rows: Rows  # with the index's cells
     histogram: Histogram
@@ -39,7 +39,7 @@ class Surveyed:
         key = repr(index)
         rows = rows.transform(lambda block: {**block, key: index.values(block)})
         moments = rows.fold(lambda block: Moments.of(block[key][:, None]))
-        rows, found = survey(rows, [(key, moments.mean[0], moments.sd[0] or 1)], moments.weight)
+        rows, found = binned(rows, [(key, moments.mean[0], moments.sd[0] or 1)], moments.weight)
         return cls(index, rows, found[0]) if found else None
 
     def along(self, shape: Term) -> Along:
@@ -55,8 +55,8 @@ class Surveyed:
 
 
 def find_index(
-    rows: Rows, model: Fit, lead: Histogram, levels: Sequence[Factor], noise: float, arm: str | None
-) -> Surveyed | None:
+    rows: Rows, model: GlmFit, lead: Histogram, levels: Sequence[Factor], noise: float, arm: str | None
+) -> BinnedIndex | None:
     """The sum that starts from `lead`, if anything joins it: for a bend or a jump, as fits best.
 
     The `levels` may move the place of a jump, as when each plan has its own threshold.
@@ -66,28 +66,28 @@ def find_index(
         for factor in model.design.factors
         if isinstance(factor.term, Number) and factor.term.name != arm
     ]
-    members, alone = [*numbers, *levels], Surveyed(Index((Number(lead.grid.name),), (1.0,)), rows, lead)
+    members, alone = [*numbers, *levels], BinnedIndex(Index((Number(lead.grid.name),), (1.0,)), rows, lead)
     if len(members) < 2:
         return None
     bar = _CLEAR + 2 * np.log(max(len(members) / 5, 1))  # so that more members bring no more by chance
     bent, gain = _bending(rows, model, numbers, alone, noise, bar)
-    jump = find_threshold(rows, model, members, _pulls((bent or alone).index, members), bar)
-    if np.count_nonzero(jump.pulls) < 2 or not jump.pulls[: len(numbers)].any():
+    jump = find_threshold(rows, model, members, _loadings((bent or alone).index, members), bar)
+    if np.count_nonzero(jump.loadings) < 2 or not jump.loadings[: len(numbers)].any():
         return bent
     if Beside.of(rows, model, jump.values).gains[0] <= gain:
         return bent
-    index = _index(dict(zip(members, jump.pulls, strict=True)))
-    pulls = _pulls(index, members)
-    cut = pulls @ jump.pulls / (jump.pulls @ jump.pulls) * jump.cut + pulls @ [
+    index = _index(dict(zip(members, jump.loadings, strict=True)))
+    loadings = _loadings(index, members)
+    cut = loadings @ jump.loadings / (jump.loadings @ jump.loadings) * jump.cut + loadings @ [
         f.centre / f.scale for f in members
     ]
-    found = Surveyed.of(rows, index)
+    found = BinnedIndex.of(rows, index)
     return replace(found, cut=float(cut)) if found else None
 
 
 def _bending(
-    rows: Rows, model: Fit, numbers: Sequence[Factor], found: Surveyed, noise: float, bar: float
-) -> tuple[Surveyed | None, float]:
+    rows: Rows, model: GlmFit, numbers: Sequence[Factor], found: BinnedIndex, noise: float, bar: float
+) -> tuple[BinnedIndex | None, float]:
     """The sum for any shape, and the sum of squares that it explains beyond chance.
 
     Each round fits a broken line along the sum, and then moves the weights by a Gauss-Newton step.
@@ -102,30 +102,34 @@ def _bending(
         )
         inverse = invert(both.gram)[: len(others)]
         moves, variances = inverse @ both.products, noise * np.diag(inverse)
-        before = _pulls(index, others)
+        before = _loadings(index, others)
         after = (before + moves) * ((variances > 0) & ((before + moves) ** 2 > bar * variances))
         if not after.any():
             return None, 0.0
         if turn == len(_KNOTS) or (pieces == _KNOTS[-1] and ((after - before) ** 2 <= variances).all()):
             break
         if not (
-            moved := Surveyed.of(rows, _index({first: first.scale} | dict(zip(others, after, strict=True))))
+            moved := BinnedIndex.of(
+                rows, _index({first: first.scale} | dict(zip(others, after, strict=True)))
+            )
         ):
             return None, 0.0
         found = moved
     return found, bends @ line.products - len(knots) * noise
 
 
-def _pulls(index: Index, numbers: Sequence[Factor]) -> Array:
+def _loadings(index: Index, numbers: Sequence[Factor]) -> Array:
     """The index's weights on these numbers when they are standardised."""
     weights = dict(zip(index.terms, index.weights, strict=True))
     return np.array([weights.get(factor.term, 0) * factor.scale for factor in numbers])
 
 
-def _index(pulls: Mapping[Factor, float]) -> Index:
+def _index(loadings: Mapping[Factor, float]) -> Index:
     """From standardised weights. The strongest number comes first, and sets the unit."""
-    members = sorted(filter(pulls.get, pulls), key=lambda f: (not isinstance(f.term, Number), -abs(pulls[f])))
-    weights = np.array([pulls[factor] / factor.scale for factor in members])
+    members = sorted(
+        filter(loadings.get, loadings), key=lambda f: (not isinstance(f.term, Number), -abs(loadings[f]))
+    )
+    weights = np.array([loadings[factor] / factor.scale for factor in members])
     return Index(tuple(factor.term for factor in members), tuple((weights / weights[0]).tolist()))
 
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from dagkit_estimators.core.design import Design
+from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.glm import Response, fit
 from dagkit_estimators.core.rows import Array, Block, MemoryRows
@@ -23,7 +23,7 @@ class Learner(Protocol):
 class Refitted:
     """The model of `model.py`. Its terms and their shrinkage are kept, and its coefficients fitted afresh."""
 
-    design: Design
+    design: DesignMatrix
 
     def __call__(self, columns: Block, features: Array, response: Response, splits: Splits) -> Array:
         # One arm's outcome is learned from both arms, and predicted as if every row were in that one.

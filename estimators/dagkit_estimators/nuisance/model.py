@@ -27,8 +27,8 @@ from typing import Self
 
 import numpy as np
 
-from dagkit_estimators.core.design import Design, Prior
-from dagkit_estimators.core.glm import Fit, Response, fit
+from dagkit_estimators.core.design import DesignMatrix, Prior
+from dagkit_estimators.core.glm import GlmFit, Response, fit
 from dagkit_estimators.core.moments import Moments
 from dagkit_estimators.core.rows import Rows, size
 from dagkit_estimators.core.terms import Factor, Number, Product, Term
@@ -65,7 +65,7 @@ class Treatment:
 class Candidates:
     """The terms that a model may use, before they are shrunk."""
 
-    plain: Design
+    plain: DesignMatrix
     kinds: dict[Term, Kind]
     selection: Selection
     histograms: Mapping[str, Histogram]
@@ -74,7 +74,7 @@ class Candidates:
     def of(
         cls,
         rows: Rows,
-        plain: Design,
+        plain: DesignMatrix,
         responses: Sequence[Response],
         cluster: str | None = None,
         arms: Treatment | None = None,
@@ -95,12 +95,12 @@ class Candidates:
         return cls(plain, kinds | dict.fromkeys(found.design.added, _SEARCHED), found, screen.histograms)
 
     @classmethod
-    def none(cls, plain: Design) -> Self:
+    def none(cls, plain: DesignMatrix) -> Self:
         return cls(plain, {}, Selection(plain, {}), {})
 
     def shrunk(
         self, rows: Rows, responses: Sequence[Response], cluster: str | None, scepticism: float = 1
-    ) -> tuple[Design, Fit | None]:
+    ) -> tuple[DesignMatrix, GlmFit | None]:
         """The design under a prior that is wide enough for every response, and a place to start a fit."""
         design = self.plain.extended(rows, list(self.kinds))
         if not design.added:
@@ -122,15 +122,21 @@ class Candidates:
             priors += [found] if found else []
         return design.under(reduce(Prior.widened, priors)), model
 
-    def fit(self, rows: Rows, response: Response, cluster: str | None = None, *, score: bool = False) -> Fit:
+    def fit(
+        self, rows: Rows, response: Response, cluster: str | None = None, *, score: bool = False
+    ) -> GlmFit:
         """The fitted model, with `.predict(block)`. Say when it is a propensity `score`."""
         design, start = self.shrunk(rows, [response], cluster, _FOR_SCORE if score else 1)
         return fit(rows, design, response, start)
 
 
 def fit_model(
-    rows: Rows, plain: Design, response: Response, cluster: str | None = None, arms: Treatment | None = None
-) -> Fit:
+    rows: Rows,
+    plain: DesignMatrix,
+    response: Response,
+    cluster: str | None = None,
+    arms: Treatment | None = None,
+) -> GlmFit:
     """Model one column.
 
     Parameters
@@ -148,7 +154,7 @@ def fit_model(
 
     Returns
     -------
-    Fit
+    GlmFit
         Its `predict(block)` gives the column's mean for any rows.
     """
     return Candidates.of(rows, plain, [response], cluster, arms).fit(rows, response, cluster)
@@ -156,11 +162,11 @@ def fit_model(
 
 def shared_design(
     rows: Rows,
-    plain: Design,
+    plain: DesignMatrix,
     responses: Sequence[Response],
     cluster: str | None = None,
     known: Sequence[Term] = (),
-) -> Design:
+) -> DesignMatrix:
     """One design for partialling the variables out of several columns by least squares.
 
     Each term is shrunk no more than the column that needs it most allows. So a term is lost only when it
@@ -172,7 +178,7 @@ def shared_design(
     )[0]
 
 
-def _smooth(rows: Rows, plain: Design, screen: Screen, searched: Sequence[Term]) -> dict[Term, Kind]:
+def _smooth(rows: Rows, plain: DesignMatrix, screen: Screen, searched: Sequence[Term]) -> dict[Term, Kind]:
     arm, curves = screen.arm, smooth.curves(screen.histograms.values())
     factors = [
         *(f for f in plain.factors if isinstance(f.term, Number) and f.term.name != arm),

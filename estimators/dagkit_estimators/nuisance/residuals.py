@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from dagkit_estimators.core.glm import Fit
+from dagkit_estimators.core.glm import GlmFit
 from dagkit_estimators.core.matrix import Matrix, gram_of
 from dagkit_estimators.core.rows import Array, Block, Rows, size
 from dagkit_estimators.core.terms import Factor
 from dagkit_estimators.nuisance.shapes import OWN, Grid, gains
 
 
-def working(model: Fit, matrix: Matrix, block: Block) -> tuple[Array | None, Array]:
+def working(model: GlmFit, matrix: Matrix, block: Block) -> tuple[Array | None, Array]:
     """Each row's weight and residual, both zero in a row that is not in use. Weights all one are None."""
     response, predictor = model.response, matrix @ model.coefficients
     mean, weights = (predictor, None) if response.family == "linear" else response.curve(predictor)
@@ -34,7 +34,7 @@ def _single(values: Array) -> tuple[Array, np.float64]:
 class Residuals:
     """What a model leaves unexplained, summed by each number's cells and over each product of two factors."""
 
-    model: Fit
+    model: GlmFit
     factors: Sequence[Factor]
     cells: list[Array]
     products: Array
@@ -48,7 +48,7 @@ class Residuals:
 
     @classmethod
     def of(
-        cls, rows: Rows, models: Sequence[Fit], factors: Sequence[Factor], grids: Sequence[Grid]
+        cls, rows: Rows, models: Sequence[GlmFit], factors: Sequence[Factor], grids: Sequence[Grid]
     ) -> list[Self]:
         """In one pass, for models with the same design and weights."""
         design, response = models[0].design, models[0].response
@@ -87,7 +87,9 @@ class Residuals:
         return self.squares / self.weight * self.count / (self.count - self.model.rank)
 
 
-def scaled_cells(rows: Rows, model: Fit, pairs: Sequence[tuple[Factor, Grid]]) -> list[tuple[Array, Array]]:
+def scaled_cells(
+    rows: Rows, model: GlmFit, pairs: Sequence[tuple[Factor, Grid]]
+) -> list[tuple[Array, Array]]:
     """Weights and residuals by a number's cells, for judging its shapes when multiplied by a factor."""
 
     def summarise(block: Block) -> list[tuple[Array, Array]]:
@@ -112,7 +114,7 @@ class Beside:
     explained: Array  # their coefficients on the model's columns
 
     @classmethod
-    def of(cls, rows: Rows, model: Fit, columns: Callable[[Block], Array]) -> Self:
+    def of(cls, rows: Rows, model: GlmFit, columns: Callable[[Block], Array]) -> Self:
         # The model's bread serves here only with the very weights that gave it.
         anchored = model if model.anchor is None else replace(model, coefficients=model.anchor)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dagkit_estimators.core.glm import Fit, Response
+from dagkit_estimators.core.glm import GlmFit, Response
 from dagkit_estimators.core.moments import Moments
 from dagkit_estimators.core.rows import Array, Block, Rows, size, where
 from dagkit_estimators.core.terms import Condition, Level, Rule
@@ -102,7 +102,7 @@ def _explained(sums: Array, count: int) -> Array:
     return np.asarray(totals * totals * count / np.where(allowed, inside * (count - inside), np.inf))
 
 
-def decides(rows: Rows, model: Fit, rule: Rule) -> float:
+def decides(rows: Rows, model: GlmFit, rule: Rule) -> float:
     """The deviance that a logit would shed by the rule, if its rows nearly all have one answer.
 
     There a score test is no guide, as the chances that it starts from are far from the truth.

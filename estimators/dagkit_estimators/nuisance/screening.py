@@ -9,14 +9,14 @@ from typing import Self
 
 import numpy as np
 
-from dagkit_estimators.core.design import Design, levels
-from dagkit_estimators.core.glm import Fit, Response
+from dagkit_estimators.core.design import DesignMatrix, levels
+from dagkit_estimators.core.glm import GlmFit, Response
 from dagkit_estimators.core.rows import Array, Block, Rows
 from dagkit_estimators.core.terms import Along, Factor, Level, Number, Product, Rule, Step, Term, shape_of
-from dagkit_estimators.nuisance.indexes import Surveyed, find_index
+from dagkit_estimators.nuisance.indexes import BinnedIndex, find_index
 from dagkit_estimators.nuisance.residuals import Residuals, scaled_cells
 from dagkit_estimators.nuisance.rules import find_rule
-from dagkit_estimators.nuisance.shapes import MIN_ROWS, Grid, Histogram, gains, survey, with_cells
+from dagkit_estimators.nuisance.shapes import MIN_ROWS, Grid, Histogram, binned, gains, with_cells
 from dagkit_estimators.nuisance.stepwise import Bar
 
 _PRODUCTS = 16  # offered in each round
@@ -39,7 +39,7 @@ class Screen:
     pairs: Sequence[Histogram]  # of the numbers with two values, which have no shape
     levels: Sequence[Factor]
     arm: str | None  # a yes/no treatment, which may enter a product but no rule or sum
-    indexes: Mapping[str, Surveyed] = field(default_factory=dict)  # by the name of the histogram
+    indexes: Mapping[str, BinnedIndex] = field(default_factory=dict)  # by the name of the histogram
     _curves: dict[str, Array] = field(default_factory=dict)
     _counts: dict[object, list[Array]] = field(default_factory=dict, init=False)
 
@@ -47,7 +47,7 @@ class Screen:
     def of(
         cls,
         rows: Rows,
-        design: Design,
+        design: DesignMatrix,
         count: int,
         arm: str | None = None,
         known: Mapping[str, Histogram] | None = None,
@@ -55,7 +55,7 @@ class Screen:
         """The `known` histograms are of these very rows, and need not be made again."""
         numbers = [(f.term.name, f.centre, f.scale) for f in design.factors if isinstance(f.term, Number)]
         known = known or {}
-        rows, histograms = survey(
+        rows, histograms = binned(
             rows, [each for each in numbers if each[0] != arm and each[0] not in known], count
         )
         if known:
@@ -67,7 +67,7 @@ class Screen:
         pairs = [each for each in histograms if len(each.filled) == 2]
         return cls(rows, count, shaped, pairs, list(_levels(rows, design)), arm)
 
-    def residuals(self, models: Sequence[Fit]) -> list[Residuals]:
+    def residuals(self, models: Sequence[GlmFit]) -> list[Residuals]:
         grids = [histogram.grid for histogram in self.histograms.values()]
         return Residuals.of(self.rows, models, self._factors(models[0].design), grids)
 
@@ -83,7 +83,7 @@ class Screen:
         found = dict.fromkeys([*self._shapes(left, bar), *self._reshaped(left, bar), *_products(left, bar)])
         return [term for term in found if term not in left.model.design.added]
 
-    def most_tangled(self, design: Design, chosen: Sequence[Term]) -> Histogram | None:
+    def most_tangled(self, design: DesignMatrix, chosen: Sequence[Term]) -> Histogram | None:
         """The number that a weighted sum is likeliest to hold, when the new terms are a sign of one.
 
         The sign is more products of numbers than one plain pair, or in a short table any curve or rule.
@@ -104,7 +104,7 @@ class Screen:
             return None
         return self.histograms[names.most_common(1)[0][0]]
 
-    def steepest(self, model: Fit) -> Histogram | None:
+    def steepest(self, model: GlmFit) -> Histogram | None:
         """Where a sum is sought in a table too short to show any sign of one."""
         if self.count > _TINY:
             return None
@@ -112,7 +112,7 @@ class Screen:
         shaped = {t.name: slope for t, slope in slopes if isinstance(t, Number) and t.name in self.histograms}
         return self.histograms[max(shaped, key=shaped.__getitem__)] if shaped else None
 
-    def with_index(self, model: Fit, lead: Histogram, noise: float) -> Self | None:
+    def with_index(self, model: GlmFit, lead: Histogram, noise: float) -> Self | None:
         """The screen with a weighted sum as one more number, if the residuals bend along any."""
         # Each category's largest level is its base.
         levels = [level for before, level in pairwise(self.levels) if before.term.names == level.term.names]
@@ -122,7 +122,7 @@ class Screen:
         histograms, indexes = {**self.histograms, name: found.histogram}, {**self.indexes, name: found}
         return replace(self, rows=found.rows, histograms=histograms, indexes=indexes)
 
-    def _factors(self, design: Design) -> list[Factor]:
+    def _factors(self, design: DesignMatrix) -> list[Factor]:
         """The terms that may be multiplied."""
         factors = [*(f for f in design.factors if not isinstance(f.term, Level)), *self.levels]
         # A curve can matter in a product and not alone. Where that search is dear, it waits for a first sign.
@@ -186,7 +186,7 @@ def _cell_counts(grids: Sequence[Grid], response: Response, block: Block) -> lis
     return [grid.totals(block, used) for grid in grids]
 
 
-def _levels(rows: Rows, design: Design) -> Iterator[Factor]:
+def _levels(rows: Rows, design: DesignMatrix) -> Iterator[Factor]:
     """The levels that may enter a product, largest first, so that their labels decide nothing."""
     categories = [variable for variable in design.variables if variable.levels]
     numbers = [factor for factor in design.factors if isinstance(factor.term, Number)]

@@ -10,8 +10,8 @@ Reference: Friedman (1991), for hinges and their products.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from dagkit_estimators.core.design import Design
-from dagkit_estimators.core.glm import Fit, Response, fit, fit_lines
+from dagkit_estimators.core.design import DesignMatrix
+from dagkit_estimators.core.glm import GlmFit, Response, fit, fit_lines
 from dagkit_estimators.core.moments import Moments
 from dagkit_estimators.core.rows import Rows, size
 from dagkit_estimators.core.terms import Rule, Term
@@ -29,13 +29,13 @@ _INDEXES = 3  # sought for each response
 
 @dataclass(frozen=True)
 class Selection:
-    design: Design
-    fits: Mapping[Response, Fit]  # each response's last, perhaps on fewer terms: a start for the final one
+    design: DesignMatrix
+    fits: Mapping[Response, GlmFit]  # each response's last, perhaps on fewer terms: a start for the final one
 
 
 def select(
     rows: Rows,
-    design: Design,
+    design: DesignMatrix,
     responses: Sequence[Response],
     cluster: str | None = None,
     screen: Screen | None = None,
@@ -59,8 +59,8 @@ class _Search:
     _latest: dict[Response, Residuals] = field(default_factory=dict)
 
     def extend(
-        self, design: Design, response: Response, later: Sequence[Response]
-    ) -> tuple[Design, Fit | None]:
+        self, design: DesignMatrix, response: Response, later: Sequence[Response]
+    ) -> tuple[DesignMatrix, GlmFit | None]:
         moments = self.screen.rows.fold(lambda b: Moments.of(b[response.name][:, None], response.used(b)))
         count, mean = moments.weight, float(moments.mean[0])
         informative = count * min(mean, 1 - mean) if response.family == "logit" else count
@@ -88,12 +88,12 @@ class _Search:
                     )
             if not chosen:
                 break
-            design = Design.of(self.screen.rows, design.variables, [*design.added, *chosen])
+            design = DesignMatrix.of(self.screen.rows, design.variables, [*design.added, *chosen])
             room -= len(chosen)
         return design, model
 
     def _residuals(
-        self, design: Design, response: Response, later: Sequence[Response], start: Fit | None
+        self, design: DesignMatrix, response: Response, later: Sequence[Response], start: GlmFit | None
     ) -> Residuals:
         """Later linear responses on the same rows come along: they need these sums if no term is added."""
         if response not in self._latest or self._latest[response].model.design is not design:

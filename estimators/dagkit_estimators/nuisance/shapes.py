@@ -286,7 +286,7 @@ class _Scan(NamedTuple):
         return self._replace(basis=basis, products=products, rests=rests)
 
 
-def survey(
+def binned(
     rows: Rows, numbers: Sequence[tuple[str, float, float]], count: float
 ) -> tuple[Rows, list[Histogram]]:
     """The rows with their cells, and a histogram of each number that has more than one value.
@@ -311,7 +311,7 @@ def survey(
 def histogram_of(rows: Rows, name: str) -> Histogram:
     """Of a number that has more than one value."""
     moments = rows.fold(lambda block: Moments.of(block[name][:, None]))
-    return survey(rows, [(name, moments.mean[0], moments.sd[0])], moments.weight)[1][0]
+    return binned(rows, [(name, moments.mean[0], moments.sd[0])], moments.weight)[1][0]
 
 
 def with_cells(rows: Rows, grids: Sequence[Grid]) -> Rows:

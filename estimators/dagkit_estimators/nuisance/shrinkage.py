@@ -20,11 +20,11 @@ from typing import Self
 
 import numpy as np
 
-from dagkit_estimators.core.design import Design, Prior
-from dagkit_estimators.core.glm import Fit
+from dagkit_estimators.core.design import DesignMatrix, Prior
+from dagkit_estimators.core.glm import GlmFit
 from dagkit_estimators.core.matrix import invert
 from dagkit_estimators.core.rows import Array, Block, Rows
-from dagkit_estimators.core.variance import spread
+from dagkit_estimators.core.variance import sandwich
 
 # These three are in units of a term's sampling variance.
 _LEAST = 0.1  # the prior variance that the terms of one kind share, however little they seem to do
@@ -58,7 +58,7 @@ class Evidence:
     design_effects: Array  # how many times clusters raise each term's sampling variance
 
     @classmethod
-    def of(cls, rows: Rows, design: Design, model: Fit, at: Array, cluster: str | None) -> Self:
+    def of(cls, rows: Rows, design: DesignMatrix, model: GlmFit, at: Array, cluster: str | None) -> Self:
         """`at` are the design's shrunk columns. `model` is a fit on some or all of its columns."""
         response = model.response
 
@@ -100,7 +100,7 @@ class Evidence:
                 return np.asarray((design.matrix(block) @ partial) * working(block)[1][:, None])
 
             independent, clustered = (
-                spread(rows, influence, each).meat.diagonal() for each in (None, cluster)
+                sandwich(rows, influence, each).meat.diagonal() for each in (None, cluster)
             )
             effects = np.maximum(clustered / np.maximum(independent, 1e-300), 1)
         return cls(gram, scores + gram @ held, None if known else float(squares), dof, usable, effects)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from dagkit_estimators.core.design import evaluate
-from dagkit_estimators.core.glm import Fit
+from dagkit_estimators.core.glm import GlmFit
 from dagkit_estimators.core.rows import Array, Block, Rows
 from dagkit_estimators.core.terms import (
     Along,
@@ -22,7 +22,7 @@ from dagkit_estimators.core.terms import (
     is_jump,
     shape_of,
 )
-from dagkit_estimators.core.variance import spread
+from dagkit_estimators.core.variance import sandwich
 from dagkit_estimators.nuisance.residuals import Beside, Residuals, working
 from dagkit_estimators.nuisance.shapes import OWN, STEP_PENALTY, first_best, gains
 
@@ -39,7 +39,7 @@ class Bar:
     indexes: frozenset[Index]
 
     @classmethod
-    def of(cls, model: Fit, count: float) -> Self:
+    def of(cls, model: GlmFit, count: float) -> Self:
         design = model.design
         # In a long table, a term below this could move an estimate by a twentieth of its error at most.
         negligible = np.sqrt(count) / 20
@@ -105,7 +105,7 @@ def worthwhile(
     def inflation(at: list[int]) -> Array:
         some = beside.only(at)
         scores = partial(_scores, model, [candidates[each] for each in at], some, not cluster)
-        robust = np.diag(spread(rows, scores, cluster).meat)
+        robust = np.diag(sandwich(rows, scores, cluster).meat)
         return np.maximum(gains(np.sqrt(robust / noise), np.diag(some.gram), some.lengths), 1)
 
     # A few wild rows, or the rows of one cluster, give less evidence than their number suggests. So a
@@ -118,7 +118,7 @@ def worthwhile(
     return [candidates[at] for at in chosen]
 
 
-def _scores(model: Fit, candidates: list[Term], beside: Beside, jackknife: bool, block: Block) -> Array:
+def _scores(model: GlmFit, candidates: list[Term], beside: Beside, jackknife: bool, block: Block) -> Array:
     """Each row's part in each candidate's score.
 
     A strong term in few rows would count its own effect as noise. The `jackknife` takes out that effect

@@ -16,7 +16,7 @@ from dagkit.results.estimate import Estimate, Reference
 
 if TYPE_CHECKING:
     from dagkit.designs.rows.study import Study
-    from dagkit_estimators.core.design import Design
+    from dagkit_estimators.core.design import DesignMatrix
     from dagkit_estimators.core.rows import Rows
     from dagkit_estimators.nuisance.crossfit import Folds
     from dagkit_estimators.nuisance.learners import Learner
@@ -125,7 +125,7 @@ def _folds(study: Study, rows: Rows) -> Folds:
     )
 
 
-def _learner(study: Study, design: Design) -> Learner:
+def _learner(study: Study, design: DesignMatrix) -> Learner:
     from dagkit_estimators.nuisance import learners
 
     asked, default = study.options[LearnerOptions].learner, learners.Refitted(design)

@@ -123,7 +123,7 @@ def run(study: Study) -> Estimate:
 
     from dagkit.designs.rows.binding import UNIT
     from dagkit_estimators.core.rows import ROW, MemoryRows, collect
-    from dagkit_estimators.core.variance import Effect, enlargement, interval, spread
+    from dagkit_estimators.core.variance import Effect, interval, leverage_correction, sandwich
 
     within, treatment = study.strategy, study.treatment
     assert isinstance(within, Within)
@@ -155,12 +155,12 @@ def run(study: Study) -> Estimate:
     target = _target(study, within, panel, columns[treatment], weights)
 
     rows = MemoryRows.of({"weight": weights, "error": y - effect * x, "cluster": cluster})
-    found = spread(rows, lambda b: ((b["weight"] * b["error"])[:, None], b["weight"]), "cluster")
+    found = sandwich(rows, lambda b: ((b["weight"] * b["error"])[:, None], b["weight"]), "cluster")
     effective, dof = found.dof, (found.clusters or found.count) - 1.0
     if effective + 1 < _MANY_CLUSTERS and study.conventions.small_sample:
         # A few clusters pull the fit towards themselves (Bell and McCaffrey 2002).
-        enlarged, dof = enlargement(leverage), effective
-        found = spread(
+        enlarged, dof = leverage_correction(leverage), effective
+        found = sandwich(
             rows, lambda b: (b["weight"] * b["error"] * enlarged[b["cluster"]])[:, None], "cluster"
         )
     se = float(np.sqrt(found.covariance(rank + panel.parameters(cluster))[0, 0]))
@@ -177,7 +177,7 @@ def _residuals(
     """The treatment and the outcome less the effects and the controls, and the number of slopes."""
     import numpy as np
 
-    from dagkit_estimators.core.design import Design
+    from dagkit_estimators.core.design import DesignMatrix
     from dagkit_estimators.core.least_squares import least_squares
     from dagkit_estimators.core.rows import MemoryRows, Variable
 
@@ -195,7 +195,7 @@ def _residuals(
     names = [str(at) for at in range(len(terms))]
     ends = {"x": panel.within(columns[treatment]), "y": panel.within(columns[study.outcome])}
     rows = MemoryRows.of(ends | dict(zip(names, terms, strict=True)))
-    fit = least_squares(rows, Design.of(rows, [Variable(name) for name in names]), ["x", "y"])
+    fit = least_squares(rows, DesignMatrix.of(rows, [Variable(name) for name in names]), ["x", "y"])
     if not fit.varies.all():
         name = study.outcome if fit.varies[0] else treatment
         held = ticked([within.unit, within.time, *study.adjusted])

@@ -26,7 +26,7 @@ from dagkit.results.estimate import Estimate, Reference
 if TYPE_CHECKING:
     from dagkit.designs.rows.independence import Tested
     from dagkit.designs.rows.study import Study
-    from dagkit_estimators.core.design import Design
+    from dagkit_estimators.core.design import DesignMatrix
     from dagkit_estimators.core.terms import Term
     from dagkit_estimators.effects.anderson_rubin import Intervals
     from dagkit_estimators.effects.instrumental import Classical, Instrumented, Overidentification
@@ -89,7 +89,7 @@ def run(study: Study) -> Estimate:
     return _estimate(replace(study, strategy=plan), plan, fit, design, columns, balance)
 
 
-def _fit(study: Study, plan: Instruments, columns: Mapping[str, Term]) -> tuple[Instrumented, Design]:
+def _fit(study: Study, plan: Instruments, columns: Mapping[str, Term]) -> tuple[Instrumented, DesignMatrix]:
     from dagkit_estimators.core.glm import Response
     from dagkit_estimators.effects.instrumental import Idle, instrumented
 
@@ -121,7 +121,7 @@ def _estimate(
     study: Study,
     plan: Instruments,
     fit: Instrumented,
-    design: Design,
+    design: DesignMatrix,
     columns: Mapping[str, Term],
     balance: Sequence[Tested],
 ) -> Estimate:
