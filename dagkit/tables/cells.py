@@ -189,12 +189,6 @@ def distinct(text: Column) -> tuple[Column, Array]:
     return encoded.dictionary, encoded.indices.to_numpy()
 
 
-def rows_where(text: Column, test: Callable[[Column], Array]) -> Array:
-    different, which = distinct(text)
-    passed = test(different)
-    return passed.take(which) if passed.any() else np.zeros(len(which), bool)
-
-
 def _encoded(text: Column) -> Column:
     """One dictionary array, in which a missing value is the empty string."""
     encoded = whole(text if pa.types.is_dictionary(text.type) else pc.dictionary_encode(text))
@@ -212,8 +206,3 @@ def per_column(work: Callable[[K], T], keys: Iterable[K], rows: int) -> dict[K, 
         return {key: work(key) for key in keys}
     with in_order(work, keys) as results:
         return dict(zip(keys, results, strict=True))
-
-
-def is_flat(column: Column) -> bool:
-    """Whether a column, as it was stored, holds strings or numbers."""
-    return is_text(column) or column.type in (pa.int64(), pa.float64())

@@ -39,7 +39,7 @@ def look(names: Mapping[str, str], by_hand: bool, block: Block) -> Look:
     if not (by_hand and rows.size):
         return Look(rows[:0], [])
     columns = {key: block[key] for key in names}
-    margin = {key: block[key] for key in block if key.startswith(MARGIN) and cells.is_flat(block[key])}
+    margin: dict[str, Column] = {key: block[key] for key in block if key.startswith(MARGIN)}
     spacing = np.zeros(len(rows), bool)
     blank = _holding([(column, "") for column in (columns | margin).values()])
     spacing[blank] = True
@@ -92,17 +92,15 @@ def _holding(pairs: list[tuple[Column, str]]) -> Array:
     for column, text in sorted(pairs, key=lambda pair: cells.is_text(pair[0])):
         part = column if rows is None else column.take(rows)
         if cells.is_text(part):
-            same = cells.rows_where(part, partial(_is_just, text))
+            different, which = cells.distinct(part)
+            found = cells.among(pc.utf8_trim_whitespace(pc.utf8_ltrim(different, "\ufeff")), (text,))
+            same = found[which] if found.any() else np.zeros(0, bool)
         else:
             same = mask(pc.is_null(part)) if part.null_count and not text else np.zeros(0, bool)
         rows = np.flatnonzero(same) if rows is None else rows[np.flatnonzero(same)]
         if not rows.size:
             break
     return np.asarray(rows)
-
-
-def _is_just(text: str, column: Column) -> Array:
-    return cells.among(pc.utf8_trim_whitespace(pc.utf8_ltrim(column, "\ufeff")), (text,))
 
 
 def refuse_units(

@@ -1,4 +1,4 @@
-"""Tests on a sample of claims that two nodes are independent given others."""
+"""Conditional independence tests of the graph's claims, on a sample of rows."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from dagkit_estimators.core.thinning import thinned
 # A claim fails when chance is ruled out, over all the tests together, and the departure is not trivial.
 LEVEL = 0.01
 TRIVIAL = 0.05
-# More rows than this settle nothing further about a correlation of TRIVIAL. Many tests take the fewer.
+# MOST_ROWS are enough to detect a correlation of TRIVIAL. With many claims, each uses down to FEWEST_ROWS.
 MOST_ROWS = 50_000
 FEWEST_ROWS = 20_000
 _ROW_BUDGET = 1_000_000
@@ -55,8 +55,7 @@ class Tested:
         assert self.size is not None and self.p_adjusted is not None
         kind = "U-shaped " if self.shape == "curved" else ""
         size = -self.size if self.shape == "falling" else self.size
-        chance = p_value(self.p_adjusted)
-        return f"{kind}{'partial ' if self.given else ''}correlation {size:z.2f}, {chance}"
+        return f"{kind}{'partial ' if self.given else ''}correlation {size:z.2f}, {p_value(self.p_adjusted)}"
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"given": list(self.given)}
