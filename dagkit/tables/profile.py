@@ -80,9 +80,8 @@ def profile(column: Column, rows: Array, want: Want, most: int | None, missing: 
                 return Profile(Counter({"stored number": len(column) - column.null_count}))
             values = cells.floats(column)
             finite = np.isfinite(values)
-            found.counts["stored date" if cells.is_time(column) else "stored number"] = np.count_nonzero(
-                finite
-            )
+            trait = "stored date" if cells.is_time(column) else "stored number"
+            found.counts[trait] = int(np.count_nonzero(finite))
             if not finite.all() and (endless := np.flatnonzero(np.isinf(values))).size:
                 found.counts["infinite"] = endless.size
                 found.first["infinite"] = Cell(int(rows[endless[0]]), str(values[endless[0]]))
