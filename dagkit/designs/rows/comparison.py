@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import Literal, Self
 
 import numpy as np
@@ -194,16 +195,20 @@ class Comparison:
             unit**2 * unseen_variance(self.rows, parts) * np.diag(1 / counts) / (1 / counts).sum()
         )
 
+    def terms(self, which: Callable[[DesignMatrix], Sequence[Term]]) -> list[Term]:
+        """Some terms of the outcome's model and of the score: those that are in the controls alone."""
+        terms = (*which(self.models(self.family)[0].design), *which(self.score.design)) if self.pooled else ()
+        return [term for term in dict.fromkeys(terms) if {LOGIT, self.arms.treatment}.isdisjoint(term.names)]
+
     @property
     def clear(self) -> list[Term]:
-        """The terms in the controls that the outcome or the treatment plainly calls for."""
-        terms = (*self.models(self.family)[0].design.clear, *self.score.design.clear) if self.pooled else ()
-        return [term for term in dict.fromkeys(terms) if {LOGIT, self.arms.treatment}.isdisjoint(term.names)]
+        return self.terms(attrgetter("clear"))
 
     @cached_property
     def named(self) -> DesignMatrix:
-        """The controls with their `clear` terms, unshrunk."""
-        return DesignMatrix.of(self.rows, self.plain.variables, self.clear) if self.clear else self.plain
+        """The controls with the terms that either model mostly kept, unshrunk."""
+        kept = self.terms(attrgetter("kept"))
+        return DesignMatrix.of(self.rows, self.plain.variables, kept) if kept else self.plain
 
     @cached_property
     def unshrunk(self) -> "Comparison":

@@ -37,9 +37,15 @@ class Prior:
     variances: Array  # zero for a term that is left out
     doubts: Array  # further variance, which an interval allows for and the fit does not
     clear: Array  # whether the term is well beyond chance
+    kept: Array  # whether it is little shrunk, even if a like term shares the credit
 
     def widened(self, other: "Prior") -> "Prior":
-        return Prior(np.maximum(self.variances, other.variances), self.doubts, self.clear | other.clear)
+        return Prior(
+            np.maximum(self.variances, other.variances),
+            self.doubts,
+            self.clear | other.clear,
+            self.kept | other.kept,
+        )
 
 
 class _Recent(deque[tuple[list[Array], Matrix]]):
@@ -101,7 +107,7 @@ class DesignMatrix:
         if (kept := prior.variances > 0).all():
             return replace(self, prior=prior)
         design = self._only(np.flatnonzero(np.append(np.ones(len(self.terms) - len(kept)), kept)))
-        return replace(design, prior=Prior(prior.variances[kept], prior.doubts[kept], prior.clear[kept]))
+        return replace(design, prior=Prior(*(each[kept] for each in vars(prior).values())))
 
     @cached_property
     def penalty(self) -> Array:
@@ -121,6 +127,11 @@ class DesignMatrix:
     def clear(self) -> tuple[Term, ...]:
         """The added terms that the data plainly call for."""
         return tuple(compress(self.added, self.prior.clear)) if self.prior else self.added
+
+    @property
+    def kept(self) -> tuple[Term, ...]:
+        """The added terms that an unshrunk model would need, to fit nearly as this one does."""
+        return tuple(compress(self.added, self.prior.kept)) if self.prior else self.added
 
     def _on_added(self, values: Array | float) -> Array:
         columns = np.zeros(self.width)

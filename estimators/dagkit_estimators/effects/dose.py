@@ -8,7 +8,8 @@ References: Robins (1986); Angrist and Krueger (1999) for the weights of least s
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.distributions import chi_squared_p, critical_t
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.features import keyed, with_terms
-from dagkit_estimators.core.glm import GlmFit
+from dagkit_estimators.core.glm import GlmFit, fit
 from dagkit_estimators.core.least_squares import slopes
 from dagkit_estimators.core.matrix import invert
 from dagkit_estimators.core.rows import Array, Block, Rows, size
@@ -25,6 +26,7 @@ from dagkit_estimators.nuisance.shapes import histogram_of
 from dagkit_estimators.nuisance.smooth import curves
 
 _CURVED = 0.001
+_KNOTS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97])
 
 # From each row's dose, two doses to compare, and what the difference in their outcomes counts for.
 Span = Callable[[Array], tuple[Array, Array, Array]]
@@ -69,6 +71,12 @@ class DoseResponse:
     model: GlmFit
     treatment: str
     cluster: str | None = None
+
+    def unshrunk(self) -> Self:
+        """The curve with free bends at fixed quantiles, since a shrunk fit overstates how sure a slope is."""
+        design, bends = self.model.design, histogram_of(self.rows, self.treatment).hinges(_KNOTS)
+        loose = DesignMatrix.of(self.rows, design.variables, [*design.kept, *bends])
+        return replace(self, model=fit(self.rows, loose, self.model.response))
 
     def per_unit(self, span: Span) -> Effect:
         """The change in the outcome for each unit of the span: Σ w (m(high) - m(low)) / Σ w (high - low)."""

@@ -26,10 +26,11 @@ from dagkit_estimators.core.matrix import invert
 from dagkit_estimators.core.rows import Array, Block, Rows
 from dagkit_estimators.core.variance import sandwich
 
-# These three are in units of a term's sampling variance.
+# These four are in units of a term's sampling variance.
 _LEAST = 0.1  # the prior variance that the terms of one kind share, however little they seem to do
 _MOST = 1e8  # keeps collinear terms solvable
 _DOUBT = 0.5  # what an interval allows for a term that was shrunk away, since it is not known to be zero
+_KEPT = 5.0  # the prior variance from which most of a term is kept
 
 _CLEAR = 10.0  # the t² from which a term counts as plainly called for
 _OWN = 1e-8  # the share of a term's variation that the unshrunk columns must leave
@@ -133,4 +134,9 @@ def prior(evidence: Evidence, kinds: Sequence[Kind], start: Prior | None, steps:
         t_squared = wanted / np.maximum(variances * rest.diagonal(), 1e-300)
         bar = 1 + (scepticism - 1) * scepticism / np.maximum(t_squared, scepticism)
         variances = np.minimum(wanted / bar + _LEAST * unit / np.sqrt(members), most)
-    return Prior(variances, _DOUBT / information, t_squared > _CLEAR)
+    return Prior(
+        variances,
+        _DOUBT / information,
+        t_squared > _CLEAR,
+        variances * gram.diagonal() / evidence.design_effects > _KEPT,
+    )

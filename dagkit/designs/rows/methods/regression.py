@@ -124,7 +124,7 @@ def _with_curve(study: Study, slope: Estimate) -> Estimate:
         if len(seen) < _FEW_DOSES
         else partial(around, doses.sd / 10, doses.least, doses.most)
     )
-    found = curve.per_unit(from_none if study.estimand == "att" else nearby)
+    found = curve.per_unit(from_none) if study.estimand == "att" else curve.unshrunk().per_unit(nearby)
     estimate = replace(slope, effect=found.effect, se=found.se, low=found.ends[0], high=found.ends[1])
     return study.described(estimate, "standardising a fitted dose-response curve", _ROBINS)
 
