@@ -51,11 +51,10 @@ class Scale:
         headline = analysis.headline
         # A quarter of the interval gives its margin a third digit when it begins with 1, 2 or 3.
         quarters = [Interval(e.effect, e.low, e.high).scaled(factor / 4) for e in analysis]
-        decimals = [
-            each.decimals
-            for each in quarters
-            if each.bounded and each.high - each.low > 1e-9 * abs(each.effect)
-        ]
+        widths = {each.high - each.low: each.decimals for each in quarters if each.bounded}
+        # An exact fit has a width of rounding error, which is no reason to print more digits.
+        least = 1e-5 * max([*widths, *(abs(each.effect) for each in quarters)])
+        decimals = [digits for width, digits in widths.items() if width > least]
         return cls(
             factor,
             factor * max(abs(headline.effect), headline.se or 0),

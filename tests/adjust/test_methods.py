@@ -221,4 +221,5 @@ def test_regression_follows_an_outcome_that_multiplies(model):
         "regression", table.assign(y=rng.poisson(untreated * (1 + table.t / 2))), outcome_model=model
     )
 
+    assert found.details["outcome_model"] == "poisson"
     assert abs(found.effect - untreated[table.t == 1].mean() / 2) < 3 * found.se < 0.3

@@ -177,7 +177,7 @@ def numbers(table, estimand, cluster, **options):
     )
     found = [run(method, made) for method in METHODS]
     terms = found[0].details["terms"]
-    assert len(terms) >= 3 and any(term.startswith("a weighted sum of a and b") for term in terms)
+    assert len(terms) >= 3 and any(term.startswith("a weighted sum of a") for term in terms)
     return np.array([(estimate.effect, estimate.se, estimate.low) for estimate in found])
 
 

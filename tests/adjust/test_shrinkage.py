@@ -95,6 +95,44 @@ def test_randomised_tables_are_seldom_warned_about():
     assert warned <= 2
 
 
+def test_a_small_trial_with_many_controls_is_answered_and_shows_no_shapes():
+    shaped = 0
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.normal(size=(100, 10))).add_prefix("c").assign(t=np.arange(100) % 2)
+        shaped += bool(estimate("aipw", table.assign(y=table.t + rng.normal(size=100))).details["terms"])
+    assert shaped <= 3
+
+
+@pytest.mark.parametrize("dose", [lambda a, noise: a**2, lambda a, noise: np.append(noise[1:], 400)])
+def test_a_dose_that_the_controls_or_one_row_decide_is_refused(dose):
+    a, noise, error = np.random.default_rng(0).normal(size=(3, 1_000))
+
+    with pytest.raises(dagkit.Refusal) as refusal:
+        estimate("regression", {"a": a, "t": dose(a, noise), "y": 2 * a**2 + error})
+
+    assert refusal.value.findings[0].nodes == ("t",)
+
+
+def test_noise_that_grows_with_the_dose_is_no_bend():
+    bent = 0
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.normal(size=(500, 6))).add_prefix("c")
+        table["t"] = np.exp((table.c0 + rng.normal(size=500)) / 2)
+        table["y"] = table.c1 + table.t * (2 + rng.normal(size=500))
+        bent += "slope" in estimate("regression", table).details
+    assert bent <= 2
+
+
+def test_an_outcome_that_a_control_decides_has_a_sane_interval():
+    table = confounded(1_000, 5)
+
+    found = estimate("aipw", table.assign(y=table.a > 0))
+
+    assert -0.1 < found.low <= 0 <= found.high < 0.1
+
+
 def test_uneven_weak_levels_are_judged_by_the_effective_f():
     model, covered = dagkit.parse("treatment: x; outcome: y; z -> x -> y; x <-> y; z [type=category]"), 0
     for seed in range(20):

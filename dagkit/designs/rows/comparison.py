@@ -112,7 +112,7 @@ class Comparison:
     plain: DesignMatrix  # the controls as straight lines and levels
     score: GlmFit  # fitted without the outcome
     cluster: str | None
-    family: Family  # of the outcome's model, unless the user names another
+    logit: bool  # whether the outcome is yes or no, with enough events for a logit
     pooled: bool  # whether that model is the shrunk one on both arms, or else a plain one in each
     _histograms: Mapping[str, Histogram] = field(repr=False)
     _models: dict[Response, GlmFit] = field(default_factory=dict, repr=False)
@@ -163,7 +163,7 @@ class Comparison:
             plain,
             score,
             cluster,
-            "logit" if logit else "linear",
+            logit,
             learns and plain.width > 1,
             found.histograms,
         )
@@ -174,6 +174,11 @@ class Comparison:
     def seeking(self) -> tuple[int, ...]:
         """The arms in the target, whose outcome under the other arm is to be estimated."""
         return _SEEKING[self.target]
+
+    @property
+    def family(self) -> Family:
+        """Of the outcome's model, unless the user names another. A logit that runs off has no variance."""
+        return "logit" if self.logit and self.models("logit")[0].drift is None else "linear"
 
     @cached_property
     def overlap(self) -> Overlap:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
+from dagkit.findings import listing
 from dagkit.results.diagnostic import HIDDEN, Diagnostic
 from dagkit.results.estimate import Estimate
 from dagkit.results.interval import Interval
@@ -29,7 +30,7 @@ class Shape:
     at: float | None = None  # where a step lies
 
     def __str__(self) -> str:
-        names = " and ".join(self.names)
+        names = listing(self.names)
         return {
             "curve": f"a curve in {names}",
             "step": f"a step in {names} at {self.at or 0:,.4g}",

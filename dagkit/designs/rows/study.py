@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dagkit.data.sample import CLUSTER, Sample
-from dagkit.designs.rows.comparison import HANDFUL, Arms, Comparison
+from dagkit.designs.rows.comparison import HANDFUL, WORKED_EXAMPLE, Arms, Comparison
 from dagkit.designs.rows.diagnostics import Comparability, Precision
 from dagkit.designs.rows.options import Conventions, OutcomeOptions, TermOptions
 from dagkit.designs.rows.references import HAHN, POOLED, SHAPES, TIPPING
@@ -31,6 +31,7 @@ from dagkit_estimators.nuisance.selection import FEWEST_ROWS
 
 _UNTREATED = 0.02  # the least share of rows at a dose of 0 that shows what happens without the treatment
 _FEW_CLUSTERS = 10
+_FEWEST_DOF = 2
 
 
 class Doses(NamedTuple):
@@ -176,13 +177,18 @@ class Study:
             )
         return self._comparisons[key]
 
+    @property
+    def goes_negative(self) -> bool:
+        outcome = self.outcome
+        return self.rows.fold(lambda block: int((block[outcome] < 0).sum())) > 0
+
     def outcome_family(self) -> Family | None:
         """The outcome model that the user asked for, if any. One that does not suit is refused."""
         asked, outcome = self.options[OutcomeOptions].outcome_model, self.outcome
         need = None
         if asked == "logit" and not self.binary_outcome:
             need = "a logit needs a yes/no outcome"
-        if asked == "poisson" and self.rows.fold(lambda block: int((block[outcome] < 0).sum())):
+        if asked == "poisson" and self.goes_negative:
             need = "a Poisson model needs an outcome that is never negative"
         if need:
             advice = f"leave out {flag('outcome_model')}"
@@ -221,6 +227,26 @@ class Study:
         target = Estimand("everyone", scale="slope") if self.continuous else Estimand("overlap")
         precision = Precision(found.first.dof, float(found.fit.moments.sd[-1]), self.continuous)
         return self.estimate(target, found.first).having(precision, shapes(design.clear))
+
+    def partial_slope(self) -> Estimate:
+        """The coefficient beside the controls in any shape, unless they leave the treatment no variation."""
+        design, name = self.partialling, self.treatment
+        if design.prior:
+            # Shrinkage would leave a residue even of a treatment that the controls decide.
+            slopes(self.rows, DesignMatrix.of(self.rows, design.variables, design.kept), [name], self.outcome)
+        found = self.coefficient(design)
+        few = (
+            found.get(Precision).dof < _FEWEST_DOF and self.sample.used > WORKED_EXAMPLE and not self.cluster
+        )
+        if few and self.continuous and self.conventions.small_sample and self.estimand is None:
+            raise Refusal.of(
+                "few-rows",
+                f"nearly all the variation that the controls leave in `{name}` lies in one or two rows",
+                f"look for a stray value, or for a rule that sets `{name}`; if the values are real, "
+                f"use their logarithm, or ask for the mean slope with {flag('estimand', 'ate')}",
+                nodes=(name,),
+            )
+        return found
 
     def described(
         self, estimate: Estimate, how: str, *references: Reference, own: Sequence[str] = (), premise: str = ""

@@ -36,6 +36,7 @@ _FEW_ROWS = 30
 _FEWEST_EFFECTIVE = 2
 _UNSUPPORTED = 0.2  # the share of the target without counterparts that earns a warning
 _NEGLIGIBLE = 0.02  # the share that may be left out with no more than a note
+_ROUNDING = 1e-7  # of the outcome's standard deviation: what shrinkage may leave of an exact fit
 _THIN = 0.1  # as does an effective size below this share of the smaller arm
 
 
@@ -70,6 +71,9 @@ def adjusted_estimate(
         contrast = contrast.allowing_for_rare_events(found.effective_sizes)
     elif study.conventions.small_sample:
         contrast = replace(contrast, covariance=contrast.covariance + comparison.unseen_covariance)
+    if comparison.pooled:
+        rounding = _ROUNDING * study.arms.pooled.sd[0] * np.eye(2)
+        contrast = replace(contrast, covariance=contrast.covariance + rounding**2)
     ratios = [None if np.isnan(ratio) else ratio for ratio in found.variance_ratios.tolist()]
     untreated, treated = comparison.overlap.counts.tolist()
     comparability = Comparability(
@@ -123,9 +127,17 @@ def _cluster_size(study: Study) -> float:
     return study.sample.used / (study.sample.clusters or study.sample.used)
 
 
+def _chance(study: Study, sizes: Array, count: int) -> float:
+    """What the largest of `count` standardised mean differences seldom reaches in a randomised trial."""
+    return float(np.sqrt((_cluster_size(study) / sizes).sum() * (2 * np.log(max(count, 1)) + 6)))
+
+
 def _overlap(study: Study, found: Balance) -> Iterator[Finding]:
     comparison = study.comparison
-    counts = comparison.arms.counts
+    counts, before = comparison.arms.counts, np.abs(found.before)
+    # A score can pull apart the arms of a small trial too, though they differ by no more than chance.
+    if not comparison.score.design.clear and (before < _chance(study, np.array(counts), len(before))).all():
+        return
     for arm in comparison.seeking:
         word, other = WORDS[arm], WORDS[1 - arm]
         beyond, size = comparison.overlap.beyond[arm], found.effective_sizes[1 - arm]
@@ -165,11 +177,9 @@ def _few_rows(study: Study) -> Iterator[Finding]:
 def _imbalance(study: Study, found: Balance, corrected: bool) -> Iterator[Finding]:
     """A difference counts when it is both too large to pass and larger than chance would leave."""
     differences = np.abs(found.after)
-    # The largest of this many differences would seldom reach this in a randomised trial of the same size.
-    chance = np.sqrt(
-        (_cluster_size(study) / found.effective_sizes).sum() * (2 * np.log(max(len(differences), 1)) + 6)
+    limit = (
+        max(CORRECTABLE, _chance(study, found.effective_sizes, len(differences))) if corrected else BALANCED
     )
-    limit = max(CORRECTABLE, chance) if corrected else BALANCED
     if off := [at for at in np.argsort(-differences) if differences[at] > limit]:
         terms, worst = [found.terms[at] for at in off], differences[off[0]]
         yield Finding(

@@ -103,25 +103,20 @@ def _selection(analysis: Analysis) -> Iterator[str]:
     scale, bias = Scale.of(analysis), naive.effect - basis.effect
     plain = f"plain {'slope' if continuous(analysis) else 'difference'} of {scale(naive.effect)}"
     if naive.low <= basis.effect <= naive.high:
-        yield (
-            f"`{basis.method}` moves the {plain} by {scale(abs(bias))}, which is within its margin of error."
-        )
+        yield f"The {plain} is within its margin of error of the `{basis.method}` estimate."
         return
     cause = f"who got {'more ' if continuous(analysis) else ''}`{analysis.model.treatments[0]}`"
-    if 0 < bias / (naive.effect or math.inf) <= 1:
-        words = (
-            f"Of the {plain}, {scale(bias)} ({bias / naive.effect:.0%}) is selection: it comes from {cause}"
-        )
-    else:
-        words = f"The {plain} is {scale(abs(bias))} too {'high' if bias > 0 else 'low'}, because of {cause}"
+    side = f"{scale(abs(bias))} too {'high' if bias > 0 else 'low'}"
     conditions = [f"by `{basis.method}`"]
     conditions += [f"assuming {assumptions(basis)}"] * (not basis.identified)
-    conditions += ["if its effect holds for the treated"] * (
-        basis.target != Estimand("treated") and not continuous(analysis)
-    )
-    conditions += ["whose interval is too wide to be sure of that"] * (
-        basis.low <= naive.effect <= basis.high
-    )
+    if basis.target != Estimand("treated") and not continuous(analysis):
+        conditions.append("if its effect holds for the treated")
+    if basis.low <= naive.effect <= basis.high:
+        words = f"The {plain} may be {side}, because of {cause}"
+    elif 0 < (share := bias / (naive.effect or math.inf)) <= 1:
+        words = f"Of the {plain}, {scale(bias)} ({share:.0%}) is selection: it comes from {cause}"
+    else:
+        words = f"The {plain} is {side}, because of {cause}"
     yield f"{words} ({', '.join(conditions)})."
 
 
@@ -198,7 +193,8 @@ def _by_method(analysis: Analysis, peers: Sequence[Estimate]) -> Iterator[str]:
         if stage := estimate.find(FirstStage):
             strength, name = stage.effective_f, "effective" if stage.stages[1:] else "first-stage"
             words = (
-                f"Instrument {ticked(stage.instruments)}: {name} F {strength:,.{1 if strength < 200 else 0}f}"
+                f"Instrument{'s' * (len(stage.instruments) > 1)} {ticked(stage.instruments)}: "
+                f"{name} F {strength:,.{1 if strength < 200 else 0}f}"
             )
             if shares := stage.shares:
                 words += "; {:.0%} compliers, {:.0%} always-takers, {:.0%} never-takers".format(

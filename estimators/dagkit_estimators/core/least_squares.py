@@ -10,7 +10,7 @@ from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.matrix import ALIASED, invert
 from dagkit_estimators.core.moments import Moments
 from dagkit_estimators.core.rows import Array, Block, Rows, size, stack
-from dagkit_estimators.core.variance import Effect, Sandwich, sandwich
+from dagkit_estimators.core.variance import Effect, Sandwich, leverage_correction, sandwich
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,12 @@ class Slopes:
 
 
 def slopes(
-    rows: Rows, design: DesignMatrix, regressors: Sequence[str], response: str, cluster: str | None = None
+    rows: Rows,
+    design: DesignMatrix,
+    regressors: Sequence[str],
+    response: str,
+    cluster: str | None = None,
+    jackknife: bool = False,
 ) -> Slopes:
     """The coefficients of a few regressors beside a design, with their robust covariance.
 
@@ -124,6 +129,8 @@ def slopes(
         The table, and the controls.
     regressors, response, cluster
         Keys of the rows' columns.
+    jackknife
+        Divide each residual by one less its leverage (HC3), for regressors that a few rows may decide.
 
     References
     ----------
@@ -139,10 +146,14 @@ def slopes(
             )
     coefficients = bread @ fit.scatter[:-1, -1]
 
-    def scores(block: Block) -> tuple[Array, Array]:
+    def influence(block: Block) -> tuple[Array, Array]:
         residuals = fit.residuals(block)
         weights = residuals[:, :-1] @ bread
-        return weights * (residuals[:, -1] - residuals[:, :-1] @ coefficients)[:, None], weights[:, 0]
+        errors = residuals[:, -1] - residuals[:, :-1] @ coefficients
+        if jackknife:
+            leverage = (weights * residuals[:, :-1]).sum(axis=1) + design.matrix(block).quadratic(fit.bread)
+            errors *= leverage_correction(leverage) ** 2
+        return weights * errors[:, None], weights[:, 0]
 
-    found = sandwich(rows, scores, cluster)
+    found = sandwich(rows, influence, cluster)
     return Slopes(coefficients, found.covariance(fit.rank + len(regressors)), found, fit)

@@ -7,7 +7,7 @@ row and averaged: standardisation.
 References: Robins (1986); Angrist and Krueger (1999) for the weights of least squares.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -21,11 +21,12 @@ from dagkit_estimators.core.glm import GlmFit, fit
 from dagkit_estimators.core.least_squares import slopes
 from dagkit_estimators.core.matrix import invert
 from dagkit_estimators.core.rows import Array, Block, Rows, size
+from dagkit_estimators.core.terms import Level, Number, Product, Term
 from dagkit_estimators.core.variance import Effect, leverage_correction, sandwich
 from dagkit_estimators.nuisance.shapes import histogram_of
 from dagkit_estimators.nuisance.smooth import curves
 
-_CURVED = 0.001
+_BENDS = 1e-3  # the level of the tests for a departure from one straight line
 _KNOTS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97])
 
 # From each row's dose, two doses to compare, and what the difference in their outcomes counts for.
@@ -50,19 +51,6 @@ def between(seen: Array, doses: Array) -> tuple[Array, Array, Array]:
     return low, high, 1 / (high - low)
 
 
-def is_curved(rows: Rows, controls: DesignMatrix, treatment: str, outcome: str, cluster: str | None) -> bool:
-    """Whether a spline in the dose beats a straight line beside the controls, by a robust Wald test."""
-    bends = keyed(curves([histogram_of(rows, treatment)]))
-    try:
-        found = slopes(with_terms(rows, bends), controls, [treatment, *bends], outcome, cluster)
-    except Unsupported:
-        return False  # too few doses for a curve to show
-    wald = found.coefficients[1:] @ invert(found.covariance[1:, 1:]) @ found.coefficients[1:]
-    # Scaled down as far as Student's t is wider than the normal, for few rows or clusters.
-    wald *= (critical_t(np.inf, 1 - _CURVED) / critical_t(found.sandwich.dof, 1 - _CURVED)) ** 2
-    return chi_squared_p(wald, len(bends)) < _CURVED
-
-
 @dataclass(frozen=True)
 class DoseResponse:
     """A linear model of the outcome, whose design holds the treatment beside the controls."""
@@ -71,6 +59,41 @@ class DoseResponse:
     model: GlmFit
     treatment: str
     cluster: str | None = None
+
+    def departures(self, controls: DesignMatrix) -> tuple[bool, tuple[str, ...]]:
+        """Whether the curve bends, and the controls that its slope changes with.
+
+        The model's own terms were chosen from thousands, and may follow noise that grows with the dose.
+        So they only suggest where to look, and fixed terms are tested: a spline, or plain products.
+        """
+        design, treatment = self.model.design, self.treatment
+        mixed = {name for term in design.clear if treatment in term.names for name in term.names} - {
+            treatment
+        }
+        dose, modifiers = next(f for f in design.factors if f.term == Number(treatment)), []
+        for name in sorted(mixed):
+            plain = [f for f in design.factors if isinstance(f.term, Number | Level) and f.term.name == name]
+            if (
+                self._p_value(controls, [Product((dose, factor)) for factor in plain]) * len(design.variables)
+                < _BENDS
+            ):
+                modifiers.append(name)
+        spline = curves([histogram_of(self.rows, treatment)]) if design.added else []
+        return self._p_value(controls, spline) < _BENDS, tuple(modifiers)
+
+    def _p_value(self, controls: DesignMatrix, terms: Sequence[Term]) -> float:
+        """Of a robust Wald test that the terms add nothing to a straight line beside the controls."""
+        if not (further := keyed(terms)):
+            return 1.0
+        rows, regressors = with_terms(self.rows, further), [self.treatment, *further]
+        try:
+            found = slopes(rows, controls, regressors, self.model.response.name, self.cluster, jackknife=True)
+        except Unsupported:
+            return 1.0  # too few doses for these terms to show
+        wald = found.coefficients[1:] @ invert(found.covariance[1:, 1:]) @ found.coefficients[1:]
+        # Scaled down as far as Student's t is wider than the normal, for few rows or clusters.
+        wald *= (critical_t(np.inf, 1 - _BENDS) / critical_t(found.sandwich.dof, 1 - _BENDS)) ** 2
+        return chi_squared_p(wald, len(further))
 
     def unshrunk(self) -> Self:
         """The curve with free bends at fixed quantiles, since a shrunk fit overstates how sure a slope is."""

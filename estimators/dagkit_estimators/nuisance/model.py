@@ -30,7 +30,7 @@ import numpy as np
 from dagkit_estimators.core.design import DesignMatrix, Prior
 from dagkit_estimators.core.glm import GlmFit, Response, fit
 from dagkit_estimators.core.moments import Moments
-from dagkit_estimators.core.rows import Rows, size
+from dagkit_estimators.core.rows import Rows, distinct, size
 from dagkit_estimators.core.terms import Factor, Number, Product, Term
 from dagkit_estimators.nuisance import smooth
 from dagkit_estimators.nuisance.screening import SHORT, Screen
@@ -47,6 +47,7 @@ _SEARCHED, _MODIFIER, _CURVED_MODIFIER = (
     Kind("curved modifier", 6),
 )
 _FOR_SCORE = 3  # times the scepticism: a needless term in a propensity score costs overlap
+_UNITS_FOR_A_TERM = 5  # rows, events or clusters
 _SCORE_KNOTS = 14
 _MOST_MODIFIERS = 250
 _STEPS, _NEWTON_ROUNDS = 24, 4
@@ -91,7 +92,9 @@ class Candidates:
                 *(replace(responses[0], within=(arms.name, each)) for each in arms.imputed),
             ]
         found = select(rows, plain, responses, cluster, screen)
-        kinds = _smooth(rows, plain, screen, found.design.added) if count <= SHORT else {}
+        kinds = {}
+        if count <= SHORT:
+            kinds = _smooth(rows, plain, screen, found.design.added, _room(rows, responses[0], cluster))
         return cls(plain, kinds | dict.fromkeys(found.design.added, _SEARCHED), found, screen.histograms)
 
     @classmethod
@@ -178,14 +181,24 @@ def shared_design(
     )[0]
 
 
-def _smooth(rows: Rows, plain: DesignMatrix, screen: Screen, searched: Sequence[Term]) -> dict[Term, Kind]:
-    arm, curves = screen.arm, smooth.curves(screen.histograms.values())
+def _room(rows: Rows, response: Response, cluster: str | None) -> int:
+    """How many smooth terms of each kind a model may try. With more, some would fit it by chance."""
+    moments = rows.fold(lambda block: Moments.of(block[response.name][:, None]))
+    share = min(moments.mean[0], 1 - moments.mean[0]) if response.family == "logit" else 1
+    units = min(moments.weight * share, len(distinct(rows, cluster)) if cluster else np.inf)
+    return round(units) // _UNITS_FOR_A_TERM
+
+
+def _smooth(
+    rows: Rows, plain: DesignMatrix, screen: Screen, searched: Sequence[Term], room: int
+) -> dict[Term, Kind]:
+    arm, curves = screen.arm, smooth.curves(screen.histograms.values(), room=room)
     factors = [
         *(f for f in plain.factors if isinstance(f.term, Number) and f.term.name != arm),
         *screen.levels,
     ]
     kinds = dict.fromkeys(curves, _CURVE) | dict.fromkeys(
-        smooth.products(factors, screen.histograms), _PRODUCT
+        smooth.products(factors, screen.histograms, room), _PRODUCT
     )
     if arm is None:
         return kinds
@@ -193,11 +206,11 @@ def _smooth(rows: Rows, plain: DesignMatrix, screen: Screen, searched: Sequence[
     for kind, some in ((_MODIFIER, factors), (_CURVED_MODIFIER, shaped.factors[len(plain.terms) :])):
         if len(some) <= _MOST_MODIFIERS:
             kinds |= {Product((Factor(Number(arm), 0, 1), factor)): kind for factor in some}
-    return kinds | dict.fromkeys(_targeting(rows), _TARGETING)
+    return kinds | dict.fromkeys(_targeting(rows, room), _TARGETING)
 
 
-def _targeting(rows: Rows) -> list[Term]:
+def _targeting(rows: Rows, room: int) -> list[Term]:
     moments = rows.fold(lambda block: Moments.of(block[LOGIT][:, None]))
     if moments.sd[0] < 1e-8:
         return []
-    return [Number(LOGIT), *smooth.curves([histogram_of(rows, LOGIT)], _SCORE_KNOTS)]
+    return [Number(LOGIT), *smooth.curves([histogram_of(rows, LOGIT)], _SCORE_KNOTS, room)]

@@ -32,7 +32,7 @@ _MOST = 1e8  # keeps collinear terms solvable
 _DOUBT = 0.5  # what an interval allows for a term that was shrunk away, since it is not known to be zero
 _KEPT = 5.0  # the prior variance from which most of a term is kept
 
-_CLEAR = 10.0  # the t² from which a term counts as plainly called for
+_CLEAR = 6.0  # by which t² must pass what the best of so many terms reaches by chance, to be worth naming
 _OWN = 1e-8  # the share of a term's variation that the unshrunk columns must leave
 
 
@@ -137,6 +137,6 @@ def prior(evidence: Evidence, kinds: Sequence[Kind], start: Prior | None, steps:
     return Prior(
         variances,
         _DOUBT / information,
-        t_squared > _CLEAR,
+        t_squared > _CLEAR + 2 * np.log(len(kinds)),
         variances * gram.diagonal() / evidence.design_effects > _KEPT,
     )

@@ -14,21 +14,21 @@ _MOST_PRODUCTS = 120
 _ENDS = np.array([0.01, 0.99])
 
 
-def curves(histograms: Iterable[Histogram], knots: int = KNOTS) -> list[Term]:
-    """A linear spline in each number, with knots at even quantiles. Many numbers get fewer knots each."""
+def curves(histograms: Iterable[Histogram], knots: int = KNOTS, room: int = _MOST_HINGES) -> list[Term]:
+    """A linear spline in each number, with knots at even quantiles. With little `room`, each gets fewer."""
     histograms = list(histograms)
-    knots = min(knots, _MOST_HINGES // max(len(histograms), 1))
+    knots = min(knots, min(room, _MOST_HINGES) // max(len(histograms), 1))
     return [hinge for each in histograms for hinge in each.hinges((np.arange(knots) + 1) / (knots + 1))]
 
 
-def products(factors: Sequence[Factor], histograms: Mapping[str, Histogram]) -> list[Term]:
-    """The product of every two variables, or none when there would be too many."""
+def products(factors: Sequence[Factor], histograms: Mapping[str, Histogram], room: int) -> list[Term]:
+    """The product of every two variables, or none when there is no `room` for them all."""
     pairs = [
         Product((one, other))
         for one, other in combinations(_tamed(factors, histograms), 2)
         if one.term.names != other.term.names
     ]
-    return [*pairs] if len(pairs) <= _MOST_PRODUCTS else []
+    return [*pairs] if len(pairs) <= min(room, _MOST_PRODUCTS) else []
 
 
 def _tamed(factors: Sequence[Factor], histograms: Mapping[str, Histogram]) -> Iterator[Factor]:

@@ -105,7 +105,7 @@ def _partially_linear(study: Study) -> Estimate:
     from dagkit_estimators.core.glm import Response
 
     study.require_slope()
-    fitted = study.coefficient(study.partialling)  # refuses a treatment that the controls decide
+    fitted = study.partial_slope()
     learner, folds = _learner(study, study.partialling), _folds(study, study.rows)
     names = study.outcome, study.treatment
     rows = study.rows.attach(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ from dagkit.results.estimate import Estimate, Reference
 
 if TYPE_CHECKING:
     from dagkit.designs.rows.study import Study
+    from dagkit_estimators.core.glm import Family
     from dagkit_estimators.core.rows import Block
 
 _ROBINS = Reference(
@@ -53,7 +55,7 @@ def _standardised(study: Study) -> Estimate:
     from dagkit_estimators.effects.weighting import MEMBER, WEIGHT
 
     comparison, treatment = study.comparison, study.treatment
-    family, att = study.outcome_family() or comparison.family, comparison.target == "att"
+    family, att = study.outcome_family() or _natural_family(study), comparison.target == "att"
 
     def weigh(block: Block) -> Block:
         # For the ATT the treated rows stand for themselves; every other mean comes from a model.
@@ -71,6 +73,23 @@ def _standardised(study: Study) -> Estimate:
     return study.described(estimate, f"standardising a {family} regression of the outcome", _ROBINS)
 
 
+def _natural_family(study: Study) -> Family:
+    """Poisson where the controls clearly multiply the outcome, as with counts and spend.
+
+    Standardisation has no weights to fall back on, and added terms follow a product only roughly.
+    """
+    from dagkit_estimators.core.glm import Response, fit, misfit
+
+    comparison, outcome, controls = study.comparison, study.outcome, study.comparison.arms.moments[0]
+    if not comparison.pooled or study.binary_outcome or study.goes_negative:
+        return comparison.family
+    rows, within = comparison.rows, (study.treatment, 0)
+    adding = misfit(rows, fit(rows, comparison.plain, Response(outcome, "linear", within)))
+    multiplying = misfit(rows, fit(rows, comparison.plain, Response(outcome, "poisson", within)))
+    margin = max(multiplying * math.log(controls.weight) / controls.weight, 1e-9 * controls.scatter[0, 0])
+    return "poisson" if adding - multiplying > margin else "linear"
+
+
 def _slope(study: Study) -> Estimate:
     curves = study.continuous and study.conventions.learn_terms
     if not (curves and study.doses.from_nothing):
@@ -83,7 +102,7 @@ def _slope(study: Study) -> Estimate:
             "bad-option", message, f"leave out {flag('outcome_model')}", nodes=(study.treatment,)
         )
     design = study.partialling
-    slope = study.coefficient(design).having(OutcomeModel("linear"))
+    slope = study.partial_slope().having(OutcomeModel("linear"))
     slope = (
         study.described(slope, "a partially linear model", _ROBINSON)
         if design.prior
@@ -97,7 +116,7 @@ def _with_curve(study: Study, slope: Estimate) -> Estimate:
     from dagkit.designs.rows.exhibits import dose_table
     from dagkit_estimators.core.glm import Response
     from dagkit_estimators.core.rows import distinct
-    from dagkit_estimators.effects.dose import DoseResponse, around, between, from_none, is_curved
+    from dagkit_estimators.effects.dose import DoseResponse, around, between, from_none
     from dagkit_estimators.nuisance.model import fit_model
 
     treatment, doses = study.treatment, study.doses
@@ -107,15 +126,10 @@ def _with_curve(study: Study, slope: Estimate) -> Estimate:
     curve = DoseResponse(study.rows, model, treatment, study.cluster)
     target = Estimand("treated" if study.estimand == "att" else "everyone", scale="slope")
     slope = replace(slope, target=target).having(dose_response=partial(dose_table, curve))
-    others = [set(term.names) - {treatment} for term in model.design.clear if treatment in term.names]
-    # A bend may be spread over several terms, or lie within a product, so it also has a test of its own.
-    curved = not all(others) or (
-        bool(model.design.added)
-        and is_curved(study.rows, study.partialling, treatment, study.outcome, study.cluster)
-    )
-    if not (curved or others):
+    curved, modifiers = curve.departures(study.partialling)
+    if not (curved or modifiers):
         return slope
-    slope = slope.having(Bend(slope.effect, curved, tuple(sorted(set[str]().union(*others)))))
+    slope = slope.having(Bend(slope.effect, curved, modifiers))
     if study.estimand is None:
         return slope
     seen = distinct(study.rows, treatment, _FEW_DOSES)
