@@ -134,7 +134,9 @@ def check_round_trips(model):
 def comments(text):
     return sorted(
         found.strip()
-        for found in re.findall(r"""(?x) "(?:[^"\\\n]|\\.)*" | [“”„][^“”"\n]*. | '[^'\n]*' | (\#.*)""", text)
+        for found in re.findall(
+            r"""(?x) "(?:[^"\\\n]|\\.)*" | [“”„][^“”"\n]*. | '[^'\n]*' | (\#[^\r\n]*)""", text
+        )
         if found
     )
 
