@@ -261,7 +261,8 @@ class BracesParser:
         for key, (value, at) in given.items():
             key = key if self.dot and key == "target" else _SHORT.get(key, key)
             # Graphviz writes `""` for an attribute that a node lacks, and `\N` for its name as its label.
-            unset = self.dot and (value == r"\N" if key == "label" else not value and key != "treated")
+            own_name = self.words[at + 2] == r'"\N"'
+            unset = self.dot and (own_name if key == "label" else not value and key != "treated")
             for node in nodes:
                 if unset:
                     self._said.get(node, {}).pop(key, None)

@@ -248,6 +248,13 @@ def test_a_number_that_is_a_name_survives_beside_its_label(to):
     assert parse(convert(model, to)) == model
 
 
+def test_a_label_that_spells_graphviz_s_default_is_still_a_label():
+    model = parse(r'a [label="\\N"]; a -> b')
+
+    assert parse(convert(model, "dot")).about("a").label == r"\N"
+    assert not parse(r'digraph { node [label="\N"]; a -> b }').about("a").label
+
+
 def test_our_mermaid_keeps_names_labels_and_roles(fuzz):
     assert fuzz.pictured(parse(convert(FULL, "mermaid"))) == fuzz.pictured(FULL)
 
