@@ -74,6 +74,8 @@ class Campaign:
             if not self.start:
                 advice += f". If the treatment's column marks the units but not the dates, give {_START}"
                 advice += ". If the test switched it off, use a column that is 1 while it was off"
+                if not self.grid.national:
+                    advice += f". If it comes and goes in each unit, give {flag('method', 'fe')}"
             raise Refusal.of("short-history", message, advice)
 
 
