@@ -113,9 +113,12 @@ class Candidates:
             for k in map(self.kinds.__getitem__, design.added)
         ]
         at = np.arange(len(self.plain.terms), len(design.terms)) + 1
-        priors, rounds = [], _NEWTON_ROUNDS
+        priors = []
         for response in responses:
-            model, found = fit(rows, self.plain, response, rough=True), None
+            model, found, rounds = self.selection.fits.get(response), None, 1
+            # Where the search has fitted every term, its fit is already near the shrunk one.
+            if not model or model.drift is not None or model.design.added != design.added:
+                model, rounds = fit(rows, self.plain, response, rough=True), _NEWTON_ROUNDS
             if response.family == "linear":
                 priors.append(prior(Evidence.of(rows, design, model, at, cluster), kinds, None, _STEPS))
                 continue
