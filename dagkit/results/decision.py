@@ -19,13 +19,13 @@ from dagkit.keywords import flag
 from dagkit.options import declared, option
 from dagkit.results.diagnostic import Diagnostic
 from dagkit.results.estimate import Estimate
-from dagkit.results.interval import Interval
+from dagkit.results.interval import Z_95, Interval
 
 Figure = Literal["gain", "revenue", "profit", "net"]
 Verdict = Literal["pays", "does not pay", "unclear"]
 
 # Standard errors that a two-sided 5% test needs between two values to tell them apart 80% of the time.
-_SEPARATION = 1.959964 + 0.841621
+_SEPARATION = Z_95 + 0.841621
 # Below this many rows the normal approximation behind the sample size is not to be trusted.
 _SMALLEST_ARM = 30
 

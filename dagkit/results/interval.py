@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+Z_95 = 1.9599639845400536  # standard errors from a normal estimate to the end of its 95% interval
+
 
 @dataclass(frozen=True)
 class Interval:

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from statistics import NormalDist
 from typing import Literal, Self
 
 from dagkit.results.diagnostic import HIDDEN, Diagnostic
+from dagkit.results.interval import Z_95
 
 # The conventional model knows nothing of marketing, and the naive one is the unadjusted comparison.
 ModelName = Literal["joint", "no-targeting", "conventional", "naive"]
@@ -21,7 +21,7 @@ class Credible:
 
     @classmethod
     def of(cls, mean: float, sd: float) -> Self:
-        reach = NormalDist().inv_cdf(0.975) * sd
+        reach = Z_95 * sd
         return cls(float(mean), float(mean - reach), float(mean + reach))
 
 

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from dagkit.designs.rows.diagnostics import Compliance, FirstStage, Stage
 from dagkit.render.plots import style
 from dagkit.render.plots.style import BLUE, INK, MUTED, RULE, SIZE, SKY
+from dagkit.results.interval import Z_95
 
 MOST_INSTRUMENTS = 12
-_Z = 1.959964
 
 
 def first_stage(found: FirstStage, treatment: str, outcome: str, scale: float = 1.0) -> Figure:
@@ -38,7 +38,7 @@ def first_stage(found: FirstStage, treatment: str, outcome: str, scale: float = 
 def _effects(ax: Axes, stages: Sequence[Stage], key: str, scale: float = 1.0) -> None:
     values, errors = (
         [scale * getattr(s, key) for s in stages],
-        [scale * _Z * getattr(s, f"{key}_se") for s in stages],
+        [scale * Z_95 * getattr(s, f"{key}_se") for s in stages],
     )
     ax.errorbar(values, range(len(stages)), xerr=errors, fmt="o", color=BLUE, markersize=5, linewidth=1.8)
     ax.axvline(0, color=INK, linewidth=0.9)

@@ -6,9 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from dagkit.designs.protocol import Method
-from dagkit.designs.rows.diagnostics import (
-    OutcomeModel,
-)
+from dagkit.designs.rows.diagnostics import OutcomeModel
 from dagkit.designs.rows.options import OutcomeOptions, TermOptions
 from dagkit.identify.strategies import Adjustment
 from dagkit.results.estimate import Estimate, Reference

@@ -8,9 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from dagkit.designs.protocol import Method
-from dagkit.designs.rows.diagnostics import (
-    ByArm,
-)
+from dagkit.designs.rows.diagnostics import ByArm
 from dagkit.designs.rows.options import ResidualOptions, TermOptions
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, did_you_mean, ticked
