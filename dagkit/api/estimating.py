@@ -118,6 +118,8 @@ def estimate(
     drop_gaps: bool | None = None,
     reference: Any = None,
     scheduler: str | None = None,
+    level: float | None = None,
+    measure: Literal["difference", "ratio", "odds-ratio"] | None = None,
     margin: float | None = None,
     cost: float | None = None,
     currency: str | None = None,

@@ -9,6 +9,8 @@ from dagkit_estimators.core.rows import Rows, Variable
 
 # Block keys for what is not a node's column. No name in a graph can hold a control character.
 CLUSTER = "\0cluster"  # integer code of the row's cluster, when the graph names one
+WEIGHT = "\0weight"  # the row's sampling weight, which is above zero, when the graph has `weight:`
+COUNT = "\0count"  # how many identical rows it stands for, when the graph has `count:`
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What every study design and every method offers. This module loads no numerical library."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, Literal, Protocol, TypeVar
@@ -14,6 +14,8 @@ from dagkit.results.estimate import Estimate
 P = TypeVar("P")
 S = TypeVar("S")
 E = TypeVar("E")
+# What a graph or a call may ask for, and a method must either honour or refuse.
+Feature = Literal["weight", "count", "transform", "level", "ratio"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ class Method:
         When it runs unasked: to `lead`, as a `cross-check`, or only for a `continuous` treatment.
     threaded
         Whether it hands its work to a library that runs threads of its own.
+    supports
+        Which of `weight:`, `count:`, `transform=log`, `level=` and a ratio for `measure=` it honours.
+        It is refused, by name, when one of the others is asked for.
     """
 
     name: str
@@ -47,6 +52,10 @@ class Method:
     default: Literal["lead", "cross-check", "continuous"] | None = None
     threaded: bool = False
     design: Design = "rows"
+    supports: tuple[Feature, ...] = ()
+
+    def lacks(self, features: Iterable[Feature]) -> list[Feature]:
+        return [feature for feature in features if feature not in self.supports]
 
     def __call__(self, *arguments: Any) -> Estimate:
         found: Estimate = (resolve_name(self.run) if isinstance(self.run, str) else self.run)(*arguments)
@@ -61,6 +70,7 @@ class Request:
     estimand: str | None
     assume_no: tuple[str, ...]
     options: Options
+    features: tuple[Feature, ...] = ()  # a default method that lacks one of these should not run
 
 
 class StudyDesign(Protocol[P, S, E]):

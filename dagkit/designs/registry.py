@@ -10,6 +10,7 @@ from dagkit.findings import ticked
 from dagkit.keywords import flag
 from dagkit.options import declared
 from dagkit.results.decision import DecisionOptions
+from dagkit.results.scale import ScaleOptions
 from dagkit.tables.options import ReadOptions
 
 # Among defaults that the graph supports, the first is the headline: adjustment speaks for everyone treated,
@@ -35,7 +36,7 @@ METHODS: dict[str, Method] = {
     method.name: method for method in (resolve_name(f"dagkit.designs.{each}") for each in _LISTED)
 }
 
-COMMON_OPTIONS: tuple[type, ...] = (ReadOptions, DecisionOptions)
+COMMON_OPTIONS: tuple[type, ...] = (ReadOptions, ScaleOptions, DecisionOptions)
 ALL_OPTIONS = tuple(
     dict.fromkeys(
         [*COMMON_OPTIONS, SegmentOptions, *(group for each in METHODS.values() for group in each.options)]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
+from dagkit.designs.features import features_of, require
 from dagkit.designs.protocol import Method, Request, StudyDesign
 from dagkit.designs.registry import ALL_OPTIONS, METHODS, reject_idle
 from dagkit.errors import InputError, Refusal
@@ -16,6 +17,7 @@ from dagkit.identify.strategies import Within
 from dagkit.keywords import flag
 from dagkit.options import Options
 from dagkit.results.analysis import Analysis
+from dagkit.results.scale import ScaleOptions
 from dagkit.tables.cluster import connected
 from dagkit.tables.options import ReadOptions
 
@@ -42,13 +44,17 @@ def analyse(
     design = _design(model, methods, given)
     candidates = methods or [method for method in METHODS.values() if method.design == design]
     reject_idle(given, candidates)
+    features = features_of(model, parsed[ScaleOptions])
+    require(features, methods)
 
-    request = Request(tuple(methods), estimand, tuple(assume_no), parsed)
+    request = Request(tuple(methods), estimand, tuple(assume_no), parsed, features)
     steps: StudyDesign[Any, Any, Any] = resolve_name(_DESIGNS[design])
     with connected(parsed[ReadOptions]):
         plan = steps.plan(model, request)
         sample = steps.bind(plan, data, request)
         analysis = steps.diagnose(plan, sample, steps.estimate(plan, sample, request), request)
+    # A design may choose its methods from the table.
+    require(features, [METHODS[e.method] for e in analysis.estimates if e.method in METHODS])
     call = {"method": tuple(m.name for m in methods), "estimand": estimand, "assume_no": tuple(assume_no)}
     return replace(
         analysis,

@@ -24,6 +24,11 @@ class Attributes:
     history: tuple[str, ...] = ()  # the features of past purchases that this treatment follows
     missing: tuple[str, ...] | None = None  # codes for unknown. None: not stated; (): there are none
     blank: str | None = None  # the value that an empty cell stands for, or UNKNOWN
+    transform: Literal["log"] | None = None
+    event: str | None = None  # of a duration: the yes/no column that is yes where it ended in the event
+    censored: str | None = None  # or the one that is yes where it was cut short
+    hides: str | None = None  # this node has no column, and is yes where that node's value is missing
+    cutoff: str | None = None  # the rule that assigns this treatment, such as "points >= 500"
 
     @staticmethod
     def checked(key: str, value: Any) -> dict[str, Any]:
@@ -53,7 +58,13 @@ ATTRIBUTES = {
     "history": 'a text or a list of them, such as `history=["any 4", "count 26"]`',
     "missing": "the codes that mean unknown, such as `missing=[99, -1]`, or `missing=[]` for none",
     "blank": "the one value that an empty cell stands for, such as `blank=0`, or `blank=missing`",
+    "transform": "`log`",
+    "event": "the yes/no column that says the event happened, such as `event=churned`",
+    "censored": "the yes/no column that says the event had not yet happened, such as `censored=still_here`",
+    "hides": "the node whose values go missing, such as `hides=spend`",
+    "cutoff": 'the rule that assigns the treatment, such as `cutoff="points >= 500"`',
 }
+_WORDS = {"type": ("number", "category"), "transform": ("log",)}
 YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -74,13 +85,10 @@ def _value(key: str, value: Any) -> Any:
             found, valid = float(text), 0 <= float(text) < float("inf")
         elif key == "varies":
             found, valid = YES_NO.get(text.lower()), text.lower() in YES_NO
-        elif key == "type":
-            found, valid = text.lower(), text.lower() in ("number", "category")
-        elif key == "blank":
-            found, valid = (
-                text,
-                not fault(text),
-            )
+        elif key in _WORDS:
+            found, valid = text.lower(), text.lower() in _WORDS[key]
+        elif key in ("blank", "event", "censored", "hides", "cutoff"):
+            found, valid = text, not fault(text)
         else:
             found, valid = text, True
     if not valid:

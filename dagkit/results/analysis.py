@@ -78,6 +78,7 @@ class Analysis(Diagnosed):
         import pandas as pd
 
         keys = ["method", "estimand", "effect", "se", "low", "high", "identified", "adjusted", "assumes"]
+        keys += ["p_value"]
         estimates = self.estimates + self.segments
         keys += [key for key in ("contrast", "segment") if any(getattr(e, key) for e in estimates)]
         return pd.DataFrame([[getattr(e, key) for key in keys] for e in estimates], columns=keys)

@@ -5,6 +5,7 @@ from typing import Literal
 
 Population = Literal["treated", "everyone", "overlap", "compliers", "active"]
 Quantity = Literal["total", "natural-direct", "controlled-direct", "association", "forecast"]
+Measure = Literal["difference", "ratio", "odds-ratio"]
 
 _TOTAL = {"treated": "ATT", "everyone": "ATE", "overlap": "ATO", "compliers": "LATE", "active": "lift"}
 
@@ -26,6 +27,10 @@ class Estimand:
         The `mean` over the population, or the `sum` over it.
     restriction
         The part of the population that is left, when some of it could not be compared.
+    measure
+        How the two outcomes are compared: by their `difference`, or by the `ratio` of their means or odds.
+    log_outcome, log_treatment
+        Whether each is in logarithms. With both, the effect is an elasticity.
     """
 
     population: Population
@@ -33,6 +38,14 @@ class Estimand:
     scale: Literal["difference", "slope"] = "difference"
     aggregate: Literal["mean", "sum"] = "mean"
     restriction: str | None = None
+    measure: Measure = "difference"
+    log_outcome: bool = False
+    log_treatment: bool = False
+
+    @property
+    def null(self) -> float:
+        """The figure that means no effect."""
+        return 0.0 if self.measure == "difference" else 1.0
 
     @property
     def causal(self) -> bool:

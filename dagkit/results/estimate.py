@@ -61,7 +61,11 @@ class Procedure:
 
 @dataclass(frozen=True)
 class Estimate(Diagnosed):
-    """One method's answer. `low` and `high` bound a 95% interval, and may be infinite."""
+    """One method's answer. `low` and `high` bound an interval at `level`, and may be infinite.
+
+    For a ratio, `se` is the standard error of its logarithm. `p_value` is two-sided, against no effect, and
+    comes from the same test as the interval.
+    """
 
     method: str
     target: Estimand
@@ -80,6 +84,8 @@ class Estimate(Diagnosed):
     diagnostics: tuple[Diagnostic, ...] = field(default=(), repr=False)
     procedure: Procedure | None = field(default=None, repr=False)
     pieces: tuple[tuple[float, float], ...] = field(default=(), repr=False)  # of a set that is split
+    p_value: float | None = None
+    level: float = 0.95
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tables", _Tables(self.tables))
@@ -109,7 +115,8 @@ class Estimate(Diagnosed):
 
     @property
     def excludes_zero(self) -> bool:
-        return not any(low <= 0 <= high for low, high in self.intervals)
+        """Whether the interval rules out that there is no effect. For a ratio, that is 1."""
+        return not any(low <= self.target.null <= high for low, high in self.intervals)
 
     def table(self, name: str) -> "pd.DataFrame":
         if name not in self.tables:
@@ -120,6 +127,8 @@ class Estimate(Diagnosed):
         return pd.DataFrame(self.tables[name]())
 
     def to_dict(self) -> dict[str, Any]:
-        keys = ("method", "estimand", "effect", "se", "low", "high", "adjusted", "identified", "assumes")
+        keys = ("method", "estimand", "effect", "se", "p_value", "low", "high", "level", "adjusted")
         labels = {key: getattr(self, key) for key in ("contrast", "segment") if getattr(self, key)}
-        return {key: plain(getattr(self, key)) for key in (*keys, "details")} | labels
+        return {
+            key: plain(getattr(self, key)) for key in (*keys, "identified", "assumes", "details")
+        } | labels

@@ -12,20 +12,41 @@ _LARGE = 1e5  # degrees of freedom, from which one term of the expansion about t
 def critical_t(dof: float, level: float = 0.95) -> float:
     """The half-width of Student's t interval, in standard errors.
 
-    With t = √dof tan(a), the angle a has a density proportional to cos(a)^(dof - 1). That is integrated by
-    Gauss-Legendre quadrature, and solved for the level by Newton's method, from the normal's value upwards.
+    The area is solved for the level by Newton's method, from the normal's value upwards.
     """
     normal = NormalDist().inv_cdf((1 + level) / 2)
     if dof > _LARGE:
         return normal + (normal**3 + normal) / (4 * dof)
-    half = math.sqrt(math.pi) / 2 * math.exp(math.lgamma(dof / 2) - math.lgamma((dof + 1) / 2))
     angle = math.atan(normal / math.sqrt(dof))
     for _ in range(50):
-        area = angle / 2 * float(_WEIGHTS @ np.cos(angle * (_NODES + 1) / 2) ** (dof - 1))
-        angle += (step := (level * half - area) / math.cos(angle) ** (dof - 1))
+        density = math.cos(angle) ** (dof - 1) / _half_area(dof)
+        angle += (step := (level - _central_area(angle, dof)) / density)
         if abs(step) < 1e-9 * angle:
             break
     return math.sqrt(dof) * math.tan(angle)
+
+
+def t_p(statistic: float, dof: float = math.inf) -> float:
+    """The two-sided p-value of Student's t.
+
+    It is Craig's (1991) integral over a quarter turn, of (1 + t² / (dof sin²a))^(-dof/2), which keeps its
+    digits far into the tail. Near zero that integrand is too steep, and the centre is integrated instead.
+    """
+    if dof > _LARGE:
+        return math.erfc(abs(statistic) / math.sqrt(2))
+    if abs(statistic) < 1:
+        return 1 - _central_area(math.atan(abs(statistic) / math.sqrt(dof)), dof)
+    sines = np.sin(math.pi / 4 * (_NODES + 1))
+    return float(_WEIGHTS @ np.exp(-dof / 2 * np.log1p((statistic / sines) ** 2 / dof))) / 2
+
+
+def _central_area(angle: float, dof: float) -> float:
+    """The chance that |t| is under √dof tan(angle). The angle's density is in proportion to cos^(dof - 1)."""
+    return angle / 2 * float(_WEIGHTS @ np.cos(angle * (_NODES + 1) / 2) ** (dof - 1)) / _half_area(dof)
+
+
+def _half_area(dof: float) -> float:
+    return math.sqrt(math.pi) / 2 * math.exp(math.lgamma(dof / 2) - math.lgamma((dof + 1) / 2))
 
 
 def critical_wald(count: int, dof: float = math.inf, level: float = 0.95) -> float:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dagkit_estimators.core.distributions import critical_t
+from dagkit_estimators.core.distributions import critical_t, t_p
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.matrix import gram_of
 from dagkit_estimators.core.rows import Array, Block, Rows
@@ -48,6 +48,11 @@ class Effect:
     @property
     def ends(self) -> tuple[float, float]:
         return interval(self.effect, self.se, self.dof)
+
+    @property
+    def p_value(self) -> float:
+        """Two-sided, against an effect of zero."""
+        return t_p(self.effect / self.se, self.dof) if self.se else float(not self.effect)
 
     def beyond_chance(self, level: float) -> bool:
         return 0 < critical_t(self.dof, level) * self.se < abs(self.effect)
