@@ -43,8 +43,7 @@ def _app(files: routes.Files, port: int, token: str) -> Flask:
     app = Flask(__name__, static_folder=None)
     guard(app, port, token)
     app.register_error_handler(DagkitError, routes.refused)
-    for part in (routes.page(files), routes.graph(), routes.data(files)):
-        app.register_blueprint(part, url_prefix=f"/{token}")
+    app.register_blueprint(routes.blueprint(files), url_prefix=f"/{token}")
     return app
 
 

@@ -45,7 +45,8 @@ export async function showExports() {
   try {
     if (format === "report") toast("Writing the report…", { lasts: true });
     const route = format === "report" ? "report" : "export";
-    download(await askForFile(route, { text, places, format, simulated: simulated() }), ending);
+    const name = $("file-name").textContent;
+    download(await askForFile(route, { text, places, format, name, simulated: simulated() }), ending);
     toast(null);
   } catch (error) {
     if (!(error instanceof Refused)) throw error;

@@ -1,0 +1,137 @@
+"""The questions that the page asks, each a name and a body of plain values.
+
+Each carries the whole text, so nothing here holds the state of a tab. Nothing here knows of HTTP either,
+so a worker in the browser answers with the same code. Only the calls that need rows load NumPy.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from dagkit import lessons
+from dagkit.editor import answers, edits, picture
+from dagkit.editor.graph_file import foreign
+from dagkit.errors import DagkitError, InputError
+from dagkit.graph.model import Model
+from dagkit.language import gallery
+from dagkit.language.reading import parse
+from dagkit.language.writing import convert
+from dagkit.render import drawing, palette
+
+if TYPE_CHECKING:
+    from dagkit.editor.figures import Source
+
+Answer = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    """What the page sent, and the user's table if there is one."""
+
+    body: Any
+    table: Any = None
+
+    def field(self, name: str, kind: Any) -> Any:
+        if not isinstance(self.body, dict) or not isinstance(self.body.get(name), kind):
+            raise _malformed(name)
+        return self.body.get(name)
+
+    def model(self) -> Model:
+        return parse(self.field("text", str))
+
+    def places(self) -> picture.Places:
+        try:
+            return {
+                node: (int(x), int(y)) for node, (x, y) in (self.field("places", dict | None) or {}).items()
+            }
+        except (TypeError, ValueError, OverflowError) as error:
+            raise _malformed("places") from error
+
+    def frame(self) -> picture.Frame:
+        try:
+            return picture.Frame(*map(float, self.field("frame", list | None) or ()))
+        except (TypeError, ValueError, OverflowError) as error:
+            raise _malformed("frame") from error
+
+    def source(self, model: Model) -> "Source":
+        from dagkit.editor.figures import source_of
+
+        own = self.table and not self.field("simulated", bool | None)
+        return source_of(model, *(self.table if own else (None, {})))
+
+
+def view(call: Call) -> Answer:
+    before, asked, frame = call.field("text", str), call.field("edits", list | None) or [], call.frame()
+    try:
+        text, places = edits.apply(before, call.places(), frame, asked)
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        raise _malformed("edits") from error
+    shown = answers.view(parse(text), places, frame, call.field("typed_over", str | None))
+    return shown | {"text": text, "converted": text != before and foreign(before)}
+
+
+def examples(call: Call) -> Answer:
+    return {
+        "graphs": [{"name": n, "title": gallery.title(n), "text": gallery.text(n)} for n in gallery.names()]
+    }
+
+
+def lesson(call: Call) -> Answer:
+    found = lessons.explain(call.field("code", str))
+    return {"title": found.title, "paragraphs": found.paragraphs, "graph": found.graph}
+
+
+def export(call: Call) -> str | bytes:
+    model, kind = picture.with_places(call.model(), call.places()), call.field("format", str)
+    content: str | bytes = (
+        getattr(drawing.draw(model), kind) if kind in drawing.FORMATS else convert(model, kind)
+    )
+    return content
+
+
+def estimate(call: Call) -> Answer:
+    from dagkit.editor.figures import figures
+
+    model = call.model()
+    return figures(model, call.source(model))
+
+
+def report(call: Call) -> str:
+    from dagkit.editor.figures import report
+
+    model = replace(picture.with_places(call.model(), call.places()), source=call.field("name", str | None))
+    return report(model, call.source(model))
+
+
+CALLS: Mapping[str, Callable[[Call], Answer | str | bytes]] = {
+    "view": view,
+    "tidy": lambda call: {"places": picture.tidied(call.model())},
+    "details": lambda call: answers.details(call.model()),
+    "gallery": examples,
+    "lesson": lesson,
+    "export": export,
+    "estimate": estimate,
+    "tests": lambda call: {"tests": call.source(call.model()).tests},
+    "report": report,
+}
+
+
+def answer(name: str, body: Any, table: Any = None) -> Answer | str | bytes:
+    """Plain values for the page, or the content of a file for it to download."""
+    return CALLS[name](Call(body, table))
+
+
+def refused(error: DagkitError) -> Answer:
+    return {"findings": answers.described(error.findings)}
+
+
+def colours() -> str:
+    """The page's `palette.css`."""
+    named = {
+        name: value for name, value in vars(palette).items() if name.isupper() and isinstance(value, str)
+    }
+    return ":root{" + "".join(f"--{name.lower()}:{value};" for name, value in named.items()) + "}"
+
+
+def _malformed(name: str) -> InputError:
+    return InputError.of("bad-option", f"the request's `{name}` cannot be understood")
