@@ -23,7 +23,7 @@ ROLES = {
     "adjust": "adjust",
     "selected": "selected",
 }
-COLUMNS = ("cluster", "unit", "time")  # the statements that name one column
+COLUMNS = ("cluster", "unit", "time", "weight", "count")  # the statements that name one column
 ASTRAY = "astray"  # in `spans`, with no name: a line that was probably meant as part of the one above
 _LONGEST_LOOP_SHOWN = 40
 
@@ -39,6 +39,8 @@ class Model:
     cluster: str | None = None
     unit: str | None = None
     time: str | None = None
+    weight: str | None = None  # the column of sampling weights
+    count: str | None = None  # the column that says how many identical rows each row stands for
     spillover: tuple[str, ...] = ()
     independent: bool = False  # `cluster:` with no name: the analyst says that the rows are independent
     attributes: Mapping[str, Attributes] = field(default_factory=dict, hash=False)

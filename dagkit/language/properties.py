@@ -40,8 +40,9 @@ def stated(about: Attributes) -> Iterator[tuple[str, tuple[str, ...]]]:
     yield from ((key, values) for key, values in lists.items() if values)
     if about.missing is not None:
         yield "missing", about.missing
-    if about.blank is not None:
-        yield "blank", (about.blank,)
+    for key in ("blank", "transform", "event", "censored", "hides", "cutoff"):
+        if (text := getattr(about, key)) is not None:
+            yield key, (text,)
 
 
 def node_properties(model: Model) -> dict[str, dict[str, str | bool]]:
