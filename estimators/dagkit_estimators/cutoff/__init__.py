@@ -1,0 +1,1 @@
+"""Regression discontinuity: local polynomials on each side of a cutoff."""

@@ -1,0 +1,60 @@
+"""The bandwidth at which the jump has the least mean squared error.
+
+For the coefficient of power v in a polynomial of order p, the variance falls as h^-(2v + 1) and the bias
+grows as h^(p + 1 - v), in proportion to the coefficient of power p + 1. So the line's bandwidth needs a
+parabola, whose bandwidth needs a cubic, whose bandwidth is taken from a quartic through all the rows.
+
+References: Calonico, Cattaneo and Titiunik (2014); Calonico, Cattaneo and Farrell (2020). Imbens and
+Kalyanaraman (2012) add the bias's own variance to its square, so that a chance zero cannot give no limit.
+"""
+
+import numpy as np
+
+from dagkit_estimators.core.rows import Array
+from dagkit_estimators.cutoff.jump import Bandwidths, Column
+from dagkit_estimators.cutoff.sides import LocalFit, Sides
+
+FEWEST_DISTINCT = 5  # values on each side, which a quartic needs
+_PILOT_DISTINCT = 10
+_SILVERMAN = 2.576  # for a triangular kernel
+_NORMAL_QUARTILES = 1.349  # standard deviations between them
+
+
+def pilot(sides: Sides) -> float:
+    """Silverman's rule of thumb. Tied rows count once, since they say no more about a curve's shape."""
+    ordered = np.concatenate([-sides[0].distance[::-1], sides[1].distance])
+    low, high = np.interp((len(ordered) - 1) * np.array([0.25, 0.75]), np.arange(len(ordered)), ordered)
+    spread = min(ordered.std(ddof=1), (high - low) / _NORMAL_QUARTILES)
+    return _within(sides, _SILVERMAN * spread * sum(side.distinct for side in sides) ** -0.2, _PILOT_DISTINCT)
+
+
+def optimal(sides: Sides, column: Column, first: float) -> Bandwidths:
+    """`first` is the pilot bandwidth, within which the variances are measured."""
+
+    def variance(at: int, fit: LocalFit, power: int) -> float:
+        influence, cluster = fit.weights(power) * column.errors(at, fit), sides[at].cluster
+        units = influence if cluster is None else np.bincount(cluster[: fit.size], influence)
+        return float(units @ units)
+
+    def best(order: int, power: int, wider: float | None, distinct: int) -> float:
+        noise = bias = doubt = 0.0
+        for at, side in enumerate(sides):
+            reach = wider or side.reach(side.distinct)
+            near, far = side.fit(order, first), side.fit(order + 1, reach)
+            leak = near.bias(power) * (first / reach) ** (order + 1)
+            noise += variance(at, near, power)
+            bias += side.sign ** (power + 1) * leak * far.coefficients(column.values[at])[-1]
+            doubt += 3 * leak**2 * variance(at, far, order + 1) if wider else 0
+        cost = 2 * (order + 1 - power) * (bias**2 + doubt)
+        ratio = (2 * power + 1) * noise / cost if cost else np.inf
+        return _within(sides, first * ratio ** (1 / (2 * order + 3)), distinct)
+
+    for_parabola = best(2, 2, best(3, 3, None, _PILOT_DISTINCT), FEWEST_DISTINCT)
+    for_line = best(1, 0, for_parabola, 3)
+    return Bandwidths(for_line, max(for_line, for_parabola))
+
+
+def _within(sides: Sides, bandwidth: float | Array, distinct: int) -> float:
+    """No wider than the rows reach, and wide enough for so many different values on each side."""
+    widest = max(side.distance[-1] for side in sides)
+    return float(max(min(float(bandwidth), widest), *(side.reach(distinct) for side in sides)))
