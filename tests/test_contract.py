@@ -159,12 +159,14 @@ class Case:
         """For rows, a method that asks nothing of the graph is a plain comparison."""
         return METHODS[self.method].design != "rows" or METHODS[self.method].strategy is not None
 
-    def run(self, change=lambda frame: frame, more=""):
+    def run(self, change=lambda frame: frame, more="", **given):
         """The analysis of the world's tables, once each has been through `change`."""
         world = self.make()
         frames = {name: change(frame) for name, frame in world.frames.items()}
         options = world.options if self.is_causal else {}
-        return dagkit.estimate(dagkit.parse(world.graph + more), method=self.method, **frames, **options)
+        return dagkit.estimate(
+            dagkit.parse(world.graph + more), method=self.method, **frames, **options, **given
+        )
 
 
 CASES = [Case(name, make) for name, method in METHODS.items() for make in worlds_for(method)]
@@ -304,3 +306,44 @@ def test_copies_of_a_row_in_one_cluster_add_no_certainty(case):
     assert found.headline.se == pytest.approx(
         baseline(case).headline.se, rel=0.25
     )  # unclustered, it would halve
+
+
+def honoured(case, feature, *arguments, **options):
+    """The analysis, or None once it is seen that a method without the feature refuses it by name."""
+    if feature in METHODS[case.method].supports:
+        return case.run(*arguments, **options)
+    with pytest.raises(dagkit.Refusal, match=f"`{case.method}` cannot"):
+        case.run(*arguments, **options)
+    return None
+
+
+@every_case
+def test_a_table_of_counts_is_its_repeated_rows(case):
+    def counted(frame):
+        return frame.assign(copies=1 + (np.arange(len(frame)) % 5 == 0))
+
+    def repeated(frame):
+        return frame.loc[frame.index.repeat(counted(frame)["copies"])]
+
+    if found := honoured(case, "count", counted, "\ncount: copies"):
+        expected = case.run(repeated, "\ncluster:" * (not found.model.grouping))
+        assert numbers(found) == pytest.approx(numbers(expected), rel=1e-7)
+
+
+@every_case
+def test_equal_weights_change_no_estimate(case):
+    if found := honoured(case, "weight", lambda frame: frame.assign(w=1.0), "\nweight: w"):
+        expected = baseline(case).headline
+        assert found.headline.effect == pytest.approx(expected.effect, rel=1e-6)
+        assert (found.headline.low, found.headline.high) == pytest.approx(
+            (expected.low, expected.high), rel=0.01
+        )
+
+
+@every_case
+def test_a_lower_level_narrows_every_interval_and_is_named(case):
+    if found := honoured(case, "level", level=0.8):
+        for narrow, wide in zip(found, baseline(case), strict=True):
+            assert narrow.effect == pytest.approx(wide.effect) and narrow.level == 0.8
+            assert not wide.bounded or wide.low < narrow.low < narrow.high < wide.high
+        assert "80% interval" in str(found) and "95%" not in str(found)

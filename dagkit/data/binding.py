@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from dagkit.data import gaps
+from dagkit.data import gaps, weights
 from dagkit.data.coding import Coder, Part, Recode, Values, renumbered
 from dagkit.data.declared import as_declared
+from dagkit.data.logarithms import in_logarithms
 from dagkit.data.questions import ask, blanks, codes, questions
 from dagkit.data.questions.evidence import Relation
 from dagkit.data.sample import CLUSTER, Coding, Sample
@@ -61,7 +62,7 @@ def bind(
     keys, requests = _requests(model, table, nodes)
     if len(requests) > MAX_COLUMNS:
         raise _too_wide(len(requests), "use fewer columns")
-    cells = table.typed(requests)
+    cells = weights.positive(table.typed(requests), requests, table)
     typed = as_declared(cells, requests)
 
     names = {key: request.name for key, request in requests.items()}
@@ -73,12 +74,12 @@ def bind(
     asked = blanks.ask(model, table, cells, kept, requests)
     asked += codes.about_labelled(typed, {key: requests[key] for key in kept.keys})
     try:
-        sample = _coded(model, table, typed, kept, keys, requests)
+        sample = weights.applied(_coded(model, table, typed, kept, keys, requests), typed)
     except DagkitError:
         ask(asked)  # the answer may well mend the other fault
         raise
     ask([*questions(model, table, sample, relations), *asked])
-    return sample
+    return in_logarithms(model, sample, requests, table)
 
 
 def _coded(
@@ -95,7 +96,9 @@ def _coded(
     recodes = {}
     for key in kept.keys:
         name, _, node, _, role, about = requests[key]
-        if node is None:
+        if key in weights.STATEMENTS:
+            recodes[key] = Recode(Coding("number"))
+        elif node is None:
             recodes[key] = renumbered(int(values[key].few[-1]) + 1, values[key].few)
         else:
             coder = Coder(node, name, role, about, table.options.reference, table.where)
@@ -108,7 +111,9 @@ def _coded(
     used = [node for node in keys if node not in kept.left_out]
     codings: dict[str, Coding] = {node: recodes[node].coding for node in used if keys[node] == (node,)}
     notes = [recode.finding for recode in recodes.values() if recode.finding]
-    amounts = [key for key in kept.keys if recodes[key].coding.kind in ("count", "number")]
+    amounts = [
+        key for key in kept.keys if requests[key].node and recodes[key].coding.kind in ("count", "number")
+    ]
     return Sample(
         rows=_in_blocks(table, kept.parts.transform(partial(_recode, recodes)), kept.used * len(recodes)),
         variables={node: tuple(map(variable, keys[node])) for node in used},
@@ -125,7 +130,7 @@ def _coded(
 
 def table_for(model: Model, data: Any, nodes: Sequence[str], options: ReadOptions | None) -> Table:
     expected = [name for node in _observed(model, nodes) for name in model.columns_of(node)]
-    return open_table(data, [*expected, *filter(None, [model.cluster])], options)
+    return open_table(data, [*expected, *filter(None, [model.cluster, model.weight, model.count])], options)
 
 
 def _observed(model: Model, nodes: Sequence[str]) -> list[str]:
@@ -159,6 +164,8 @@ def _requests(
             key = node if len(columns) == 1 else f"{node}: {name}" if name in model.graph else name
             keys[node] += (key,)
             about, part = model.about(node), _part(model, node)
+            if about.transform:
+                about = replace(about, type="number", treated=None)
             labelled = at in table.source.categorical and part != "outcome"
             want: Want = about.type or ("category" if labelled else "auto")
             requests[key] = Request(name, want, node, MAX_COLUMNS + 1, part, about)
@@ -166,7 +173,7 @@ def _requests(
         name = model.columns_of(model.cluster)[0]
         table.place(name, model.span(model.cluster, "cluster"))
         requests[CLUSTER] = Request(name, "category")
-    return keys, requests
+    return keys, requests | weights.requests(model, table)
 
 
 def _check_present(model: Model, table: Table, nodes: Sequence[str]) -> None:

@@ -9,8 +9,6 @@ from dagkit_estimators.core.rows import Rows, Variable
 
 # Block keys for what is not a node's column. No name in a graph can hold a control character.
 CLUSTER = "\0cluster"  # integer code of the row's cluster, when the graph names one
-WEIGHT = "\0weight"  # the row's sampling weight, which is above zero, when the graph has `weight:`
-COUNT = "\0count"  # how many identical rows it stands for, when the graph has `count:`
 
 
 @dataclass(frozen=True)
@@ -24,10 +22,13 @@ class Coding:
     kind: Literal["binary", "count", "number", "category"]
     levels: tuple[str, ...] = ()
     unit: str = ""  # what the number 1 stands for, where the cells say it otherwise
+    log: bool = False  # whether the rows hold the natural logarithm
 
 
 @dataclass(frozen=True)
 class Sample:
+    """With `count:`, the rows are already repeated, and `read` and `used` count every copy."""
+
     rows: Rows
     variables: Mapping[str, tuple[Variable, ...]]  # node -> its columns; a lone column is named like the node
     codings: Mapping[str, Coding]  # for every node with one column
@@ -38,6 +39,7 @@ class Sample:
     clusters: int | None = None
     findings: tuple[Finding, ...] = ()
     ranges: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # each amount's least and greatest
+    stands_for: float | None = None  # with sampling weights, the mean that they had in the table
 
     def of(self, nodes: Iterable[str]) -> tuple[Variable, ...]:
         return tuple(variable for node in nodes for variable in self.variables[node])

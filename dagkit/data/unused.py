@@ -27,14 +27,14 @@ _KINDS: tuple[tuple[str, Callable[[Array], object], str, str], ...] = (
         rf"(?:(?:{_OF_WEIGHTS}) ?)(?:weight|wg?t)s?|weights?|wgt",
         lambda values: values[0] >= 0,
         "every row weighs the same. If it holds sampling weights, the result is about the sample alone",
-        "dagkit cannot use sampling weights yet; the statement will be `weight: {column}`",
+        "to use them, add `weight: {column}` to the graph",
     ),
     (
         r"counts?|n|freq(?:uency)?(?: ?weight)?|f ?weight"
         r"|(?:n|num|number of) (?:obs|rows|people|persons|cases)",
         lambda values: values[0] >= 0 and (values % 1 == 0).all(),
         "each row counts once. If it says how many people a row stands for, the result is wrong",
-        "dagkit cannot use counts yet, so give each person a row; the statement will be `count: {column}`",
+        "to use it, add `count: {column}` to the graph",
     ),
     (
         r"(?:.* )?cens(?:or(?:ed|ing)?)?(?: .*)?",
@@ -48,6 +48,7 @@ _KINDS: tuple[tuple[str, Callable[[Array], object], str, str], ...] = (
 
 def unused_columns(model: Model, table: Table) -> Iterator[Finding]:
     named = {heading(name) for node in model.graph.nodes for name in model.columns_of(node)}
+    named |= {heading(name) for name in (model.weight, model.count) if name}
     for at, header in enumerate(table.names):
         for pattern, fits, harm, advice in _KINDS:
             if heading(header) in named or not re.fullmatch(pattern, heading(header)):

@@ -1,9 +1,10 @@
 """Weights, counts and scales: what is asked for, and the refusal of a method that cannot honour it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from dagkit.designs.protocol import Feature, Method
 from dagkit.designs.registry import METHODS
+from dagkit.designs.rows.jobs import Job
 from dagkit.errors import Refusal
 from dagkit.findings import ticked
 from dagkit.graph.model import Model
@@ -20,6 +21,14 @@ def features_of(model: Model, scale: ScaleOptions) -> tuple[Feature, ...]:
         "ratio": scale.measure != "difference",
     }
     return tuple(feature for feature, present in asked.items() if present)
+
+
+def able(jobs: Sequence[Job], features: tuple[Feature, ...]) -> list[Job]:
+    """The jobs whose methods honour the features, unless that would leave only the plain comparison."""
+    kept = [job for job in jobs if not job.method.lacks(features)]
+    if not any(job.strategy for job in kept):
+        require(features, (job.method for job in jobs))
+    return kept
 
 
 def require(features: tuple[Feature, ...], methods: Iterable[Method]) -> None:

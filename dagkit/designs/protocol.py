@@ -16,6 +16,8 @@ S = TypeVar("S")
 E = TypeVar("E")
 # What a graph or a call may ask for, and a method must either honour or refuse.
 Feature = Literal["weight", "count", "transform", "level", "ratio"]
+EVERY_FEATURE: tuple[Feature, ...] = ("weight", "count", "transform", "level", "ratio")
+NO_RATIO = EVERY_FEATURE[:-1]
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Estimates in words. Every sentence is built from the interval, so it cannot contradict it."""
 
 import math
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 from dagkit.designs.registry import METHODS
 from dagkit.designs.rows.diagnostics import Bend, FirstStage, Shapes
@@ -11,8 +11,13 @@ from dagkit.identify.plan import Plan
 from dagkit.identify.strategies import Adjustment, Within
 from dagkit.render.document import number
 from dagkit.results.analysis import Analysis
+from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate
 from dagkit.results.interval import Interval
+from dagkit.results.scale import interval_name
+
+if TYPE_CHECKING:
+    from dagkit.data.sample import Coding
 
 # The warnings that put an estimate itself in question, and not just its precision.
 _DOUBTS = {
@@ -38,46 +43,61 @@ def method_name(estimate: Estimate) -> str:
 
 @dataclass(frozen=True)
 class Scale:
-    """How an analysis prints its effects: to the digits that its intervals support, and chances in points."""
+    """How an analysis prints its effects: to the digits that its intervals support, in a reader's units.
+
+    Chances are in points, a logged outcome is in percent, and a logged treatment is for each doubling.
+    """
 
     factor: float
     like: float  # the size of the headline
     decimals: int | None = None
+    heading: str = "Effect"  # of a column of effects
+    unit: str = ""  # follows a figure in a sentence
+    percent: bool = False  # whether effects are differences of logarithms
 
     @classmethod
     def of(cls, analysis: Analysis) -> Self:
-        coding = analysis.codings.get(analysis.model.outcomes[0])
-        factor = 100 if coding and coding.kind == "binary" else 1
         headline = analysis.headline
+        scale = cls._for(headline.target, analysis.codings.get(analysis.model.outcomes[0]))
         # A quarter of the interval gives its margin a third digit when it begins with 1, 2 or 3.
-        quarters = [Interval(e.effect, e.low, e.high).scaled(factor / 4) for e in analysis]
+        quarters = [Interval(*map(scale.value, (e.effect, e.low, e.high))).scaled(1 / 4) for e in analysis]
         widths = {each.high - each.low: each.decimals for each in quarters if each.bounded}
         # An exact fit has a width of rounding error, which is no reason to print more digits.
         least = 1e-5 * max([*widths, *(abs(each.effect) for each in quarters)])
         decimals = [digits for width, digits in widths.items() if width > least]
-        return cls(
-            factor,
-            factor * max(abs(headline.effect), headline.se or 0),
-            max(0, *decimals) if decimals else None,
+        like = scale.factor * max(abs(headline.effect), headline.se or 0)
+        return replace(scale, like=like, decimals=max(0, *decimals) if decimals else None)
+
+    @classmethod
+    def _for(cls, target: Estimand, outcome: "Coding | None") -> Self:
+        chance = outcome is not None and outcome.kind == "binary"
+        if target.measure != "difference":
+            heading = "Odds ratio" if target.measure == "odds-ratio" else "Risk ratio" if chance else "Ratio"
+            return cls(1, 1, heading=heading)
+        if target.log_outcome and target.log_treatment:
+            return cls(1, 1, heading="Elasticity", unit="%")
+        if target.log_outcome:
+            return cls(100, 1, heading="Percent", unit="%", percent=True)
+        scale = cls(100, 1, heading="Points", unit=" percentage points") if chance else cls(1, 1)
+        if target.log_treatment:
+            return replace(scale, factor=scale.factor * math.log(2), heading=f"{scale.heading} of doubling")
+        return scale
+
+    def value(self, effect: float) -> float:
+        """The effect in these units."""
+        return self.factor * (
+            math.expm1(min(effect, 700)) if self.percent and abs(effect) < math.inf else effect
         )
 
-    @property
-    def unit(self) -> str:
-        return " percentage points" if self.factor == 100 else ""
+    def __call__(self, effect: float) -> str:
+        if self.decimals is None or math.isinf(effect):
+            return number(self.value(effect), self.like)
+        return f"{self.value(effect):z,.{self.decimals}f}"
 
-    def __call__(self, value: float) -> str:
-        if self.decimals is None or math.isinf(value):
-            return number(value * self.factor, self.like)
-        return f"{value * self.factor:z,.{self.decimals}f}"
-
-    def end(self, value: float) -> str:
+    def end(self, effect: float) -> str:
         """An interval's end. One that rounds to zero gets the digits that show its side."""
-        shown = self(value)
-        return (
-            shown
-            if shown.strip("-0.") or abs(value * self.factor) < 1e-9 * self.like
-            else number(value * self.factor)
-        )
+        shown, value = self(effect), self.value(effect)
+        return shown if shown.strip("-0.") or abs(value) < 1e-9 * self.like else number(value)
 
     def interval(self, estimate: Estimate) -> str:
         if estimate.intervals == ((-math.inf, math.inf),):
@@ -195,7 +215,9 @@ def _claim(analysis: Analysis) -> str:
     estimate, scale = analysis.headline, Scale.of(analysis)
     (treatment,), (outcome,) = analysis.model.treatments, analysis.model.outcomes
     cause = f"`{treatment}`"
-    if continuous(analysis):
+    if estimate.target.log_treatment:
+        cause = f"{'a 1% rise in' if estimate.target.log_outcome else 'doubling'} {cause}"
+    elif continuous(analysis):
         unit = analysis.codings[treatment].unit
         cause = f"{'the average' if estimate.target.population == 'treated' else 'one more'} unit of {cause}"
         cause += f" (that is, {unit})" if unit else ""
@@ -204,16 +226,27 @@ def _claim(analysis: Analysis) -> str:
         finding.code == "treated-value" and finding.nodes == (treatment,) for finding in analysis.findings
     ):
         cause += " ({1} against {0})".format(*analysis.codings[treatment].levels)
-    target = f"the rate of `{outcome}`" if scale.unit else f"`{outcome}`"
-    interval = f"95% interval: {scale.interval(estimate)}"
+    target = f"the rate of `{outcome}`" if analysis.codings[outcome].kind == "binary" else f"`{outcome}`"
+    target = f"the odds of `{outcome}`" if estimate.target.measure == "odds-ratio" else target
+    ratio, interval = (
+        estimate.target.null == 1,
+        f"{interval_name(estimate.level)}: {scale.interval(estimate)}",
+    )
     if not estimate.target.causal:
-        gap = f"a difference of {scale(estimate.effect)}{scale.unit} in {target}"
+        gap = f"a {'ratio' if ratio else 'difference'} of {scale(estimate.effect)}{scale.unit} in {target}"
         return f"{capital(cause)} goes with {gap} ({interval}). That is not an effect."
     opening = "" if estimate.identified else f"assuming {assumptions(estimate)}, "
     group = "" if whom(analysis, estimate) == "everyone" else f" among {whom(analysis, estimate)}"
     manner = " directly" if estimate.target.quantity != "total" else ""
     if not estimate.bounded:
         return capital(f"{opening}the data put no bound on the effect of {cause} on {target} ({interval}).")
+    if ratio:
+        ruled = "" if estimate.excludes_zero else " A ratio of 1, which is no effect, is not ruled out."
+        marginal = (
+            f" This {scale.heading.lower()} is marginal: it compares whole populations, treated and not."
+        )
+        change = f"multiplied {target} by {scale(estimate.effect)}{group} ({interval})"
+        return capital(f"{opening}{cause} {change}.{ruled}{marginal}")
     if not (estimate.low > 0 or estimate.high < 0):
         figure = f"{scale(estimate.effect)}{scale.unit} ({interval})"
         ruled = "Its direction is not settled." if estimate.excludes_zero else "Zero is not ruled out."
@@ -222,10 +255,9 @@ def _claim(analysis: Analysis) -> str:
             f"{opening}the {effect} of {cause} on {target}{group} is estimated at {figure}. {ruled}"
         )
     if estimate.high < 0:
-        interval = f"95% interval: {scale.end(-estimate.high)} to {scale.end(-estimate.low)}"
-    change = (
-        f"{'raised' if estimate.low > 0 else 'lowered'} {target}{manner} by {scale(abs(estimate.effect))}"
-    )
+        scale = replace(scale, factor=-scale.factor)
+        interval = f"{interval_name(estimate.level)}: {scale.end(estimate.high)} to {scale.end(estimate.low)}"
+    change = f"{'raised' if estimate.low > 0 else 'lowered'} {target}{manner} by {scale(estimate.effect)}"
     return capital(f"{opening}{cause} {change}{scale.unit}{group} ({interval}).")
 
 

@@ -86,6 +86,7 @@ class Estimate(Diagnosed):
     pieces: tuple[tuple[float, float], ...] = field(default=(), repr=False)  # of a set that is split
     p_value: float | None = None
     level: float = 0.95
+    difference: "Estimate | None" = field(default=None, repr=False)  # of the two means behind a ratio
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tables", _Tables(self.tables))
@@ -98,6 +99,13 @@ class Estimate(Diagnosed):
             findings=(*self.findings, *(each for each in more if isinstance(each, Finding))),
             tables={**self.tables, **tables},
         )
+
+    def as_difference(self) -> Self:
+        """A ratio's comparison as a difference, which is what money needs. Any other estimate as it is."""
+        if self.difference is None:
+            return self
+        figures = {key: getattr(self.difference, key) for key in ("effect", "se", "low", "high", "p_value")}
+        return replace(self, target=replace(self.target, measure="difference"), difference=None, **figures)
 
     @property
     def estimand(self) -> str:
@@ -128,7 +136,10 @@ class Estimate(Diagnosed):
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("method", "estimand", "effect", "se", "p_value", "low", "high", "level", "adjusted")
+        scale = {key: getattr(self.target, key) for key in ("measure", "log_outcome", "log_treatment")}
         labels = {key: getattr(self, key) for key in ("contrast", "segment") if getattr(self, key)}
-        return {
-            key: plain(getattr(self, key)) for key in (*keys, "identified", "assumes", "details")
-        } | labels
+        return (
+            {key: plain(getattr(self, key)) for key in (*keys, "identified", "assumes", "details")}
+            | scale
+            | labels
+        )

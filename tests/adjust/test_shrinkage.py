@@ -13,7 +13,7 @@ from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.glm import Response, fit
 from dagkit_estimators.core.rows import MemoryRows, Variable
 from dagkit_estimators.core.terms import Number
-from dagkit_estimators.core.variance import interval, sandwich
+from dagkit_estimators.core.variance import interval
 from dagkit_estimators.nuisance.model import fit_model
 from dagkit_estimators.nuisance.shrinkage import Evidence, Kind, prior
 
@@ -61,25 +61,6 @@ def test_either_model_being_right_is_enough(monkeypatch):
     alone, corrected = estimate("regression", table), estimate("aipw", table)
 
     assert abs(corrected.effect - 2) < abs(alone.effect - 2) / 4
-
-
-@pytest.mark.parametrize("cluster", [None, "group"])
-def test_counts_are_repeated_rows_and_weights_are_not(cluster):
-    rng = np.random.default_rng(2)
-    columns = {"u": rng.normal(size=50), "times": rng.integers(1, 5, 50), "group": rng.integers(0, 12, 50)}
-    rows = MemoryRows.of(columns, size=20)
-    repeated = MemoryRows.of({name: values.repeat(columns["times"]) for name, values in columns.items()})
-
-    def variance(rows, **how):
-        return sandwich(rows, lambda block: block["u"][:, None], cluster, **how)
-
-    counted, expanded = variance(rows, count="times"), variance(repeated)
-    assert (counted.meat[0, 0], counted.count, counted.dof) == pytest.approx(
-        (expanded.meat[0, 0], expanded.count, expanded.dof)
-    )
-    units = np.bincount(columns["group"] if cluster else np.arange(50), columns["u"] * columns["times"])
-    assert variance(rows, weight="times").meat == pytest.approx(units @ units)
-    assert variance(rows, weight="times").count == 50
 
 
 def test_an_interval_takes_its_level():

@@ -51,7 +51,7 @@ def ask(evidence: Evidence) -> list[Finding]:
         if found:
             dependence, column = max(found, key=_preference)
             return [_about_column(evidence, relation, column, dependence)]
-        for question in _about_equal_rows(evidence, relation):
+        for question in () if model.count else _about_equal_rows(evidence, relation):
             return [question]
     return []
 

@@ -17,7 +17,19 @@ from dagkit_estimators.checks.values import MANY_VALUES
 from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.least_squares import least_squares, slopes
-from dagkit_estimators.core.rows import ROW, Array, Block, MemoryRows, Rows, Variable, keep, size, where
+from dagkit_estimators.core.repetition import scaled_down
+from dagkit_estimators.core.rows import (
+    ROW,
+    Array,
+    Block,
+    MemoryRows,
+    Rows,
+    Variable,
+    keep,
+    size,
+    where,
+    without_weights,
+)
 from dagkit_estimators.core.variance import Effect
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 50_000, 10_000, 1_000_000
@@ -91,13 +103,20 @@ class Evidence:
 
     @classmethod
     def of(cls, model: Model, table: Table, sample: Sample, relations: Sequence[Relation]) -> Self:
-        bound = sample.variables
+        # The questions are about how the table was made, which sampling weights do not change.
+        bound, sample = sample.variables, replace(sample, rows=without_weights(sample.rows))
         usable = dict.fromkeys(
             relation._replace(given=tuple(node for node in relation.given if node in bound))
             for relation in relations
             if bound.get(relation.x) and bound.get(relation.y)
         )
         most = int(np.clip(_MOST_CELLS / max(len(sample.of(bound)), 1), _FEWEST_ROWS, _MOST_ROWS))
+        if model.count:
+            rows = scaled_down(sample.rows, min(most / sample.used, 1))
+            order = np.argsort(rows.blocks[0][ROW], kind="stable")
+            rows = rows.transform(lambda block: {key: column[order] for key, column in block.items()})
+            sample = replace(sample, rows=rows, read=len(order), used=len(order))
+            return cls(model, table, sample, tuple(usable), rows.blocks[0])
         # Rows with missing values are gone, so positions are drawn more densely to make up for them.
         count = most * sample.read // sample.used
         drawn = None

@@ -14,7 +14,7 @@ from dagkit.findings import ticked
 from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.glm import Family, GlmFit, Response, fit
 from dagkit_estimators.core.moments import Moments
-from dagkit_estimators.core.rows import Array, Block, Rows, Variable, keep
+from dagkit_estimators.core.rows import Array, Block, Rows, Variable, has_weights, keep, sampled
 from dagkit_estimators.core.terms import Term
 from dagkit_estimators.core.variance import unseen_variance
 from dagkit_estimators.effects.overlap import Overlap, Strays, separating_names
@@ -45,6 +45,7 @@ class Arms:
     treatment: str
     outcome: str
     moments: tuple[Moments, Moments]  # of the outcome, among the controls and the treated
+    totals: Array = field(repr=False)  # each arm's sum of sampling weights, and of their squares
 
     @classmethod
     def of(cls, rows: Rows, treatment: str, outcome: str) -> Self:
@@ -52,13 +53,24 @@ class Arms:
             values, treated = block[outcome][:, None], block[treatment]
             return Moments.of(values, 1 - treated), Moments.of(values, treated)
 
-        arms = cls(treatment, outcome, rows.fold(summarise))
+        def totals(block: Block) -> Array:
+            weights = sampled(block, np.array([1 - block[treatment], block[treatment]]))
+            return np.array([weights.sum(axis=1), (weights * weights).sum(axis=1)])
+
+        moments = rows.fold(summarise)
+        counts = np.array([[arm.weight for arm in moments]] * 2)
+        arms = cls(treatment, outcome, moments, rows.fold(totals) if has_weights(rows) else counts)
         arms.pooled.require_computable([outcome])
         return arms
 
     @property
     def counts(self) -> tuple[int, int]:
         return round(self.moments[0].weight), round(self.moments[1].weight)
+
+    @property
+    def sizes(self) -> Array:
+        """The effective sizes under the sampling weights (Kish 1965). With none, they are the counts."""
+        return np.asarray(self.totals[0] * (self.totals[0] / self.totals[1]))
 
     @property
     def pooled(self) -> Moments:
@@ -143,7 +155,8 @@ class Comparison:
                 Candidates.of(kept.rows, plain, [assignment], cluster) if learns else Candidates.none(plain)
             )
             # Shrinkage would hide a rule that decides the treatment, so that is sought in the unshrunk fit.
-            score = fit(kept.rows, found.selection.design, assignment, found.selection.fits.get(assignment))
+            start = None if has_weights(rows) else found.selection.fits.get(assignment)
+            score = fit(kept.rows, found.selection.design, assignment, start)
             # The shrunk models can still learn from controls that were never going to be treated.
             unwanted = partial(_separated, score, treatment, learns and target == "att")
             if score.drift is None or not trims_left or not kept.rows.fold(partial(_count, unwanted)):
@@ -187,7 +200,7 @@ class Comparison:
     @cached_property
     def unseen_covariance(self) -> Array:
         """What to add when an arm is too small to show the outcome's rare large values."""
-        treatment, outcome, counts = self.arms.treatment, self.arms.outcome, np.array(self.arms.counts)
+        treatment, outcome, counts = self.arms.treatment, self.arms.outcome, self.arms.totals[0]
         unit = float(self.arms.pooled.sd[0]) or 1.0
         model = self.models(self.family)[0] if self.pooled else None
         means = np.array([arm.mean[0] for arm in self.arms.moments])
@@ -245,7 +258,7 @@ class Comparison:
             self.weighting(family),
             self.arms.treatment,
             self.target,
-            self.arms.counts,
+            self.arms.sizes.tolist(),
         )
         if self.pooled:
             rows = self.rows.transform(

@@ -92,7 +92,7 @@ class Checks:
 
 def refuse_copy(runner: Runner, estimate: Estimate, outcome_sd: float) -> None:
     """A control that is the outcome in other units leaves any treatment with no effect, very precisely."""
-    sample, outcome = runner.sample, runner.outcome
+    sample, outcome, estimate = runner.sample, runner.outcome, estimate.as_difference()
     nothing = 4 * (estimate.se or 0) + 1e-9 * outcome_sd
     if abs(estimate.effect) > nothing or not estimate.adjusted:
         return
@@ -116,7 +116,7 @@ def apart(one: Estimate, other: Estimate) -> bool:
     Estimates from the same rows move together, so treating them as independent errs towards agreement.
     The intervals' own half-widths are used, which holds for a lopsided interval too.
     """
-    lower, upper = sorted((one, other), key=lambda estimate: estimate.effect)
+    lower, upper = sorted((one.as_difference(), other.as_difference()), key=lambda estimate: estimate.effect)
     gap = upper.effect - lower.effect
     return gap > math.hypot(lower.high - lower.effect, upper.effect - upper.low) and not math.isclose(
         lower.effect, upper.effect, rel_tol=1e-6, abs_tol=1e-12

@@ -63,6 +63,13 @@ class ArmMeans(Diagnostic):
     controls: int
     treated_mean: float
     control_mean: float
+    reach: float = field(metadata=HIDDEN)  # how many the treated rows stand for, under sampling weights
+
+
+@dataclass(frozen=True)
+class SamplingWeights(Diagnostic):
+    population: float  # the sum of the weights
+    effective_rows: float
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from dagkit.findings import p_value, ticked
 from dagkit.progress import working
 from dagkit_estimators.checks.independence import association, holm
 from dagkit_estimators.core.design import DesignMatrix
-from dagkit_estimators.core.rows import ROW, size
+from dagkit_estimators.core.rows import ROW, SAMPLING, size
 from dagkit_estimators.core.thinning import thinned
 
 # A claim fails when chance is ruled out, over all the tests together, and the departure is not trivial.
@@ -97,5 +97,6 @@ def _examine(sample: Sample, x: str, y: str, given: tuple[str, ...], shaped: Des
 
 def _thinned(sample: Sample, nodes: Iterable[str], most: int) -> Sample:
     keys = [variable.name for variable in sample.of(nodes)] + [CLUSTER] * bool(sample.clusters)
+    keys += [SAMPLING] * (sample.stands_for is not None)
     rows = thinned(sample.rows, keys, ROW, sample.used, most)
     return replace(sample, rows=rows, used=rows.fold(size))

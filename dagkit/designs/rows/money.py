@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dagkit.designs.rows.diagnostics import ArmMeans, Bend, TableSummary, weak
+from dagkit.designs.rows.diagnostics import ArmMeans, Bend, SamplingWeights, TableSummary, weak
 from dagkit.designs.rows.study import Study
 from dagkit.errors import Refusal
 from dagkit.findings import listing, ticked
@@ -40,11 +40,21 @@ def needs_effect_on_treated(analysis: Analysis, study: Study) -> bool:
 
 def decision(analysis: Analysis, options: DecisionOptions) -> Decision:
     outcome, headline = analysis.model.outcomes[0], analysis.headline
+    if headline.target.log_outcome or headline.target.log_treatment:
+        node = outcome if headline.target.log_outcome else analysis.model.treatments[0]
+        message = f"`{node}` is in logarithms, and percentages do not add up to an amount of money"
+        raise Refusal.of("no-decision", message, "remove `transform=log` to price it", nodes=(node,))
+    analysis = replace(analysis, estimates=tuple(estimate.as_difference() for estimate in analysis))
     peers = _over_all_labels(analysis) if headline.contrast else list(analysis.estimates)
     peers.sort(key=lambda estimate: estimate.method != headline.method)
     # A weak instrument's estimate is too vague to size a holdout by.
     sd = None if weak(headline) else analysis.get(TableSummary).outcome_sd
-    programme = Programme(*_reach(analysis), sd, clustered=bool(analysis.get(TableSummary).clusters))
+    sampled = analysis.headline.find(SamplingWeights)
+    programme = Programme(
+        *_reach(analysis, sampled.population / analysis.rows_used if sampled else 1),
+        sd,
+        clustered=bool(analysis.get(TableSummary).clusters),
+    )
     prices = Prices.of(options, outcome, is_money=analysis.codings[outcome].kind != "binary")
     return decide(peers, programme, prices, options)
 
@@ -54,7 +64,7 @@ def _over_all_labels(analysis: Analysis) -> list[Estimate]:
 
     The contrasts share their control rows, so the ends are averaged too, which errs on the wide side.
     """
-    reached = {e.contrast: e.get(ArmMeans).treated for e in analysis if not e.target.causal}
+    reached = {e.contrast: e.get(ArmMeans).reach for e in analysis if not e.target.causal}
     pooled = []
     for method in dict.fromkeys(e.method for e in analysis):
         parts = [e for e in analysis if e.method == method]
@@ -68,16 +78,16 @@ def _over_all_labels(analysis: Analysis) -> list[Estimate]:
     return pooled
 
 
-def _reach(analysis: Analysis) -> tuple[int, float]:
+def _reach(analysis: Analysis, stands_for: float) -> tuple[int, float]:
     """How many rows were treated, and how many units of treatment they got in all."""
     treatment = analysis.model.treatments[0]
     # The cost is that of the whole programme, so rows dropped for missing values count, as like the others.
     whole = analysis.rows_read / analysis.rows_used
     if analysis.codings[treatment].kind not in ("count", "number"):
         # The naive comparison is the one that leaves no complete row out.
-        treated = round(whole * sum(e.get(ArmMeans).treated for e in analysis if not e.target.causal))
+        treated = round(whole * sum(e.get(ArmMeans).reach for e in analysis if not e.target.causal))
         return treated, float(treated)
-    rows, units = analysis.rows_read, whole * analysis.get(TableSummary).treatment_total
+    rows, units = round(analysis.rows_read * stands_for), whole * analysis.get(TableSummary).treatment_total
     # A centred treatment sums to rounding noise: its mean is tiny beside its standard deviation.
     if units / rows < 1e-3 * analysis.get(TableSummary).treatment_sd:
         raise Refusal.of(

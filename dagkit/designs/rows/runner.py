@@ -1,19 +1,22 @@
 """Running jobs on one sample, so that methods with the same strategy share their work."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from dagkit.data.refusals import refusing
 from dagkit.data.sample import Sample
+from dagkit.designs.rows.diagnostics import SamplingWeights
 from dagkit.designs.rows.jobs import Job
 from dagkit.designs.rows.study import Study
 from dagkit.errors import Refusal
 from dagkit.findings import Finding
+from dagkit.graph.names import spell
 from dagkit.identify.strategies import Adjustment, Strategy
 from dagkit.keywords import flag
 from dagkit.options import Options
 from dagkit.progress import working
-from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate
+from dagkit_estimators.core.rows import SAMPLING, rescaled
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +29,17 @@ class Runner:
     contrast: str | None = None
     _studies: dict[Strategy | None, Study] = field(default_factory=dict, init=False)
 
+    @cached_property
+    def _rescaled(self) -> Sample:
+        """The weights of a part of a sample, such as a segment, no longer have a mean of one."""
+        if self.sample.stands_for is None:
+            return self.sample
+        rows, mean = rescaled(self.sample.rows)
+        return replace(self.sample, rows=rows, stands_for=self.sample.stands_for * mean)
+
     def study(self, strategy: Strategy | None) -> Study:
         if strategy not in self._studies:
-            question = self.sample, self.treatment, self.outcome
+            question = self._rescaled, self.treatment, self.outcome
             self._studies[strategy] = Study(*question, strategy, self.estimand, self.options)
         return self._studies[strategy]
 
@@ -47,19 +58,35 @@ class Runner:
             raise Refusal.of(
                 "too-large", message, f"leave out {flag('method')}, or pass a sample of the rows as one table"
             )
+        if study.continuous and study.scale.measure != "difference":
+            raise Refusal.of(
+                "unsupported",
+                f"a ratio compares two arms, and `{self.treatment}` is continuous",
+                f"for a percentage for each unit, leave out {flag('measure')} and write "
+                f"`{spell(self.outcome)} [transform=log]`",
+                nodes=(self.treatment,),
+            )
         try:
             with working(job.method.title), refusing():
                 found = job.method(study)
         except Refusal as refusal:
             raise Refusal(*map(self._placed, refusal.findings)) from None
-        both = self.contrast and found.target == Estimand("everyone")
+        if mean := study.sample.stands_for:
+            count, squares = (
+                study.sample.used,
+                study.rows.fold(lambda block: block[SAMPLING] @ block[SAMPLING]),
+            )
+            found = found.having(SamplingWeights(mean * count, float(count**2 / squares)))
+        logs = [self.sample.codings[node].log for node in (self.outcome, self.treatment)]
+        target = replace(found.target, log_outcome=logs[0], log_treatment=logs[1])
+        both = self.contrast and target.label == "ATE" and not target.restriction
         return replace(
             found,
             # Whatever a method computes with, users and views get Python's own numbers.
             effect=float(found.effect),
             low=float(found.low),
             high=float(found.high),
-            target=replace(found.target, restriction="rows with either label") if both else found.target,
+            target=replace(target, restriction="rows with either label") if both else target,
             identified=found.identified and not job.assumes,
             assumes=(*job.assumes, *found.assumes),
             findings=tuple(map(self._placed, found.findings)),

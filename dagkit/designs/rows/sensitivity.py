@@ -26,7 +26,7 @@ def assess(study: Study, estimate: Estimate, hidden: Sequence[str] = ()) -> Sens
 
     `hidden` names what was assumed away, for the sentence.
     """
-    arms = estimate.find(Comparability)
+    arms, estimate = estimate.find(Comparability), estimate.as_difference()
     rows, design = (
         (study.comparison.rows, study.comparison.named) if arms else (study.rows, study.partialling)
     )

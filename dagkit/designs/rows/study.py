@@ -20,11 +20,13 @@ from dagkit.keywords import flag
 from dagkit.options import Options
 from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate, Procedure, Reference
+from dagkit.results.scale import ScaleOptions
 from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.glm import Family, Response
 from dagkit_estimators.core.least_squares import slopes
 from dagkit_estimators.core.moments import Moments, extremes
-from dagkit_estimators.core.rows import MemoryRows, Rows, larger
+from dagkit_estimators.core.repetition import Repeated
+from dagkit_estimators.core.rows import SAMPLING, MemoryRows, Rows, larger
 from dagkit_estimators.core.variance import Effect
 from dagkit_estimators.nuisance.model import shared_design
 from dagkit_estimators.nuisance.selection import FEWEST_ROWS
@@ -65,7 +67,7 @@ class Study:
 
     @property
     def partitioned(self) -> bool:
-        return not isinstance(self.rows, MemoryRows)
+        return not isinstance(self.rows, MemoryRows | Repeated)
 
     @property
     def cluster(self) -> str | None:
@@ -75,6 +77,19 @@ class Study:
     @property
     def conventions(self) -> Conventions:
         return self.options[TermOptions].conventions
+
+    @property
+    def scale(self) -> ScaleOptions:
+        return self.options[ScaleOptions]
+
+    @property
+    def level(self) -> float:
+        return self.scale.level
+
+    @property
+    def weighted(self) -> bool:
+        """Whether the rows have sampling weights."""
+        return self.sample.stands_for is not None
 
     @property
     def adjusted(self) -> tuple[str, ...]:
@@ -130,7 +145,7 @@ class Study:
     @cached_property
     def doses(self) -> Doses:
         name = self.treatment
-        moments = self.rows.fold(lambda block: Moments.of(block[name][:, None]))
+        moments = self.rows.fold(lambda block: Moments.of(block[name][:, None], block.get(SAMPLING)))
         negated, most = self.rows.fold(lambda block: extremes(block[name]), larger).tolist()
         zeros = self.rows.fold(lambda block: np.count_nonzero(block[name] == 0))
         from_nothing = bool(negated == 0 and zeros >= max(HANDFUL, _UNTREATED * moments.weight))
@@ -205,8 +220,15 @@ class Study:
 
     def estimate(self, target: Estimand, found: Effect) -> Estimate:
         """An effect with its t interval, and a warning if it rests on few clusters."""
+        figures = found.effect, found.se, *found.ends_at(self.level)
         estimate = Estimate(
-            self.method, target, found.effect, found.se, *found.ends, self.adjusted, target.causal
+            self.method,
+            target,
+            *figures,
+            self.adjusted,
+            target.causal,
+            p_value=found.p_value,
+            level=self.level,
         )
         if not self.cluster or found.dof + 1 >= _FEW_CLUSTERS - 1e-6:
             return estimate

@@ -43,11 +43,49 @@ _THIN = 0.1  # as does an effective size below this share of the smaller arm
 def contrast_estimate(
     study: Study, target: Estimand, contrast: Contrast, counts: tuple[int, int]
 ) -> Estimate:
-    means = ArmMeans(counts[1], counts[0], float(contrast.means[1]), float(contrast.means[0]))
+    means = ArmMeans(counts[1], counts[0], float(contrast.means[1]), float(contrast.means[0]), _reach(study))
     facts: list[Diagnostic] = [means, Precision(contrast.dof, float(study.arms.pooled.sd[0]))]
-    if study.binary_outcome and (ratio := contrast.ratio()):
-        facts.append(RiskRatio(Interval(*ratio)))
-    return study.estimate(target, Effect(contrast.effect, contrast.se, contrast.dof)).having(*facts)
+    if study.binary_outcome and (log_ratio := contrast.log_ratio()):
+        facts.append(RiskRatio(_exponentiated(log_ratio, study.level)))
+    found = study.estimate(target, Effect(contrast.effect, contrast.se, contrast.dof)).having(*facts)
+    return found if study.scale.measure == "difference" else _as_ratio(study, found, contrast)
+
+
+def _reach(study: Study) -> float:
+    return float(study.arms.totals[0, 1]) * (study.sample.stands_for or 1)
+
+
+def _exponentiated(log: Effect, level: float) -> Interval:
+    with np.errstate(over="ignore"):
+        return Interval(*np.exp([log.effect, *log.ends_at(level)]).tolist())
+
+
+def _as_ratio(study: Study, difference: Estimate, contrast: Contrast) -> Estimate:
+    """The marginal ratio: that of the two means, or of their odds, in the whole target population."""
+    measure, outcome = study.scale.measure, study.outcome
+    odds, log = measure == "odds-ratio", contrast.log_ratio(measure == "odds-ratio")
+    fault, advice = None, f"leave out {flag('measure')}, for the difference"
+    if study.sample.codings[outcome].log:
+        fault = f"`{outcome}` is in logarithms, so its difference is already a percentage"
+    elif odds and not study.binary_outcome:
+        fault, advice = f"`{outcome}` is not yes or no, so it has no odds", f"give {flag('measure', 'ratio')}"
+    elif study.goes_negative:
+        fault = f"`{outcome}` has values below zero, so a ratio of its means says nothing"
+    elif log is None:
+        fault = f"the mean of `{outcome}` in one arm is estimated at 0{' or 1' * odds}, so there is no ratio"
+    if fault or log is None:
+        raise Refusal.of("no-ratio", fault or "", advice, nodes=(outcome,))
+    ratio = _exponentiated(log, study.level)
+    return replace(
+        difference,
+        target=replace(difference.target, measure=measure),
+        effect=ratio.effect,
+        se=log.se,
+        low=ratio.low,
+        high=ratio.high,
+        p_value=log.p_value,
+        difference=difference,
+    )
 
 
 def adjusted_estimate(
@@ -136,7 +174,10 @@ def _overlap(study: Study, found: Balance) -> Iterator[Finding]:
     comparison = study.comparison
     counts, before = comparison.arms.counts, np.abs(found.before)
     # A score can pull apart the arms of a small trial too, though they differ by no more than chance.
-    if not comparison.score.design.clear and (before < _chance(study, np.array(counts), len(before))).all():
+    if (
+        not comparison.score.design.clear
+        and (before < _chance(study, comparison.arms.sizes, len(before))).all()
+    ):
         return
     for arm in comparison.seeking:
         word, other = WORDS[arm], WORDS[1 - arm]
@@ -149,7 +190,7 @@ def _overlap(study: Study, found: Balance) -> Iterator[Finding]:
                 f"{beyond:,} of {counts[arm]:,} {word} rows have a propensity score beyond that of any "
                 f"{other} row, so their part of the estimate is extrapolated"
             )
-        elif size < _THIN * min(counts):
+        elif size < _THIN * comparison.arms.sizes.min():
             message = (
                 f"`{study.method}` leans on the equivalent of {size:,.0f} "
                 f"of the {counts[1 - arm]:,} {other} rows"

@@ -69,6 +69,8 @@ def chi_squared_p(statistic: float, dof: int) -> float:
 
 def f_p(statistic: float, count: int, dof: float) -> float:
     """The upper tail of the F distribution."""
+    if count == 1:
+        return t_p(math.sqrt(max(statistic, 0)), dof)
     from scipy.special import fdtrc
 
     return float(fdtrc(count, dof, statistic))

@@ -10,7 +10,7 @@ import numpy as np
 from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.least_squares import least_squares
 from dagkit_estimators.core.newton import Point, Sums, maximise
-from dagkit_estimators.core.rows import Array, Block, Rows, size
+from dagkit_estimators.core.rows import Array, Block, Rows, sampled, size
 
 Family = Literal["linear", "logit", "poisson"]
 
@@ -66,7 +66,7 @@ class GlmFit:
 
         def summarise(block: Block) -> tuple[float, float]:
             mean, slope = self.response.curve(self.design.matrix(block) @ self.coefficients)
-            shares = self.response.used(block) * weight(block) ** 2
+            shares = self.response.used(block) * sampled(block, weight(block)) ** 2
             return shares @ ((block[self.response.name] - mean) ** 2 / slope), shares.sum()
 
         squares, total = rows.fold(summarise)
@@ -157,7 +157,7 @@ def _intercept(design: DesignMatrix) -> Array:
 def _derivatives(
     design: DesignMatrix, response: Response, coefficients: Array, whole: bool, block: Block
 ) -> Sums:
-    matrix, observed, used = design.matrix(block), block[response.name], response.used(block)
+    matrix, observed, used = design.matrix(block), block[response.name], sampled(block, response.used(block))
     predictor = matrix @ coefficients
     mean, slope = response.curve(predictor)
     gradient = matrix.totals(used * (observed - mean))

@@ -9,7 +9,7 @@ from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.matrix import ALIASED, invert
 from dagkit_estimators.core.moments import Moments
-from dagkit_estimators.core.rows import Array, Block, Rows, size, stack
+from dagkit_estimators.core.rows import SAMPLING, Array, Block, Rows, sampled, size, stack
 from dagkit_estimators.core.variance import Effect, Sandwich, leverage_correction, sandwich
 
 
@@ -21,10 +21,7 @@ class LeastSquares:
     coefficients: Array = field(repr=False)  # (columns, responses), for the responses less their means
     bread: Array = field(repr=False)  # the inverse of X'WX, plus the design's penalty
     scatter: Array = field(repr=False)  # the residuals' cross-products
-
-    @property
-    def count(self) -> int:
-        return round(self.moments.weight)
+    count: int  # the rows that have any weight
 
     @property
     def rank(self) -> int:
@@ -50,13 +47,15 @@ class _Sums:
     totals: Array  # X'W1
     cross: Array  # X'W(Y - mean)
     moments: Moments
+    count: int
 
     def __add__(self, other: "_Sums") -> "_Sums":
         moments = self.moments + other.moments
         moved = (
             part.cross + np.outer(part.totals, part.moments.mean - moments.mean) for part in (self, other)
         )
-        return _Sums(self.gram + other.gram, self.totals + other.totals, np.add(*moved), moments)
+        gram, totals = self.gram + other.gram, self.totals + other.totals
+        return _Sums(gram, totals, np.add(*moved), moments, self.count + other.count)
 
 
 def least_squares(
@@ -73,20 +72,21 @@ def least_squares(
     responses
         The keys of the columns y.
     weight
-        Gives each row's weight W. Zeros and ones pick rows.
+        Gives each row's weight W, which its sampling weight then multiplies. Zeros and ones pick rows.
     """
-    known = weight is None and design.gram is not None and design.gram[0, 0] == rows.fold(size)
+    known = weight is None and design.gram is not None and design.gram[0, 0] == rows.fold(_unweighted_rows)
 
     def summarise(block: Block) -> _Sums:
         matrix, values = design.matrix(block), stack(block, responses)
-        weights = None if weight is None else np.asarray(weight(block), dtype=float)
+        weights = block.get(SAMPLING) if weight is None else sampled(block, np.asarray(weight(block), float))
+        count = len(values) if weight is None else int(np.count_nonzero(np.asarray(weights)))
         moments = Moments.of(values, weights)
         centred = values - moments.mean
         cross = matrix.totals(centred if weights is None else centred * weights[:, None])
         if known:
-            return _Sums(np.zeros(0), matrix.totals(np.ones(len(values))), cross, moments)
+            return _Sums(np.zeros(0), matrix.totals(np.ones(len(values))), cross, moments, count)
         gram = matrix.gram(weights)
-        return _Sums(gram, gram[0], cross, moments)  # the first column is the intercept
+        return _Sums(gram, gram[0], cross, moments, count)  # the first column is the intercept
 
     sums = rows.fold(summarise)
     sums.moments.require_computable(responses)
@@ -96,7 +96,11 @@ def least_squares(
     coefficients = bread @ sums.cross
     scatter = sums.moments.scatter - sums.cross.T @ coefficients
     np.fill_diagonal(scatter, np.maximum(np.diag(scatter), 0))
-    return LeastSquares(design, tuple(responses), sums.moments, coefficients, bread, scatter)
+    return LeastSquares(design, tuple(responses), sums.moments, coefficients, bread, scatter, sums.count)
+
+
+def _unweighted_rows(block: Block) -> int:
+    return 0 if SAMPLING in block else size(block)
 
 
 @dataclass(frozen=True)
@@ -152,7 +156,7 @@ def slopes(
         errors = residuals[:, -1] - residuals[:, :-1] @ coefficients
         if jackknife:
             leverage = (weights * residuals[:, :-1]).sum(axis=1) + design.matrix(block).quadratic(fit.bread)
-            errors *= leverage_correction(leverage) ** 2
+            errors *= leverage_correction(sampled(block, leverage)) ** 2
         return weights * errors[:, None], weights[:, 0]
 
     found = sandwich(rows, influence, cluster)

@@ -21,6 +21,9 @@ Block = Mapping[str, Array]
 T = TypeVar("T")
 
 ROW = "\0row"  # the key of each row's position in the user's table, from 0
+# The key of sampling weights, which are above zero and have a mean near one. Fits, means and variances apply
+# them whenever a block has them. A row of weight 3 is one draw with three times the influence.
+SAMPLING = "\0sampling weight"
 BLOCK_ROWS = 16_384  # at least; on fewer, each step is so short that threads spend their time taking turns
 _BLOCK_CELLS = 2**19  # keeps a block's design matrix near the processor's cache
 
@@ -96,6 +99,33 @@ def _block_size(count: int, width: int) -> int:
 
 def size(block: Block) -> int:
     return len(next(iter(block.values())))
+
+
+def sampling(block: Block) -> Array | float:
+    """The rows' sampling weights, or 1."""
+    return block.get(SAMPLING, 1.0)
+
+
+def sampled(block: Block, values: Array) -> Array:
+    """The values times the rows' sampling weights, with no copy where there are none. Rows come last."""
+    return values * block[SAMPLING] if SAMPLING in block else values
+
+
+def has_weights(rows: Rows) -> bool:
+    return rows.fold(lambda block: SAMPLING in block) > 0
+
+
+def without_weights(rows: Rows) -> Rows:
+    if not has_weights(rows):
+        return rows
+    return rows.transform(lambda block: {name: values for name, values in block.items() if name != SAMPLING})
+
+
+def rescaled(rows: Rows) -> tuple[Rows, float]:
+    """The rows with their sampling weights scaled to a mean of one, and the mean that those had."""
+    count, total = rows.fold(lambda block: (size(block), block[SAMPLING].sum()))
+    mean = float(total / count) if count else 1.0
+    return rows.transform(lambda block: {**block, SAMPLING: block[SAMPLING] / mean}), mean
 
 
 def stack(block: Block, names: Sequence[str]) -> Array:

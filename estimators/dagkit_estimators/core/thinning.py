@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dagkit_estimators.core.repetition import Repeated, scaled_down
 from dagkit_estimators.core.rows import Array, Block, MemoryRows, Rows, collect, keep, size
 
 # Choosing by value takes one number a row in one place, so a longer table is first cut by position.
@@ -14,6 +15,8 @@ _KEPT = "\0kept"
 
 def thinned(rows: Rows, names: Sequence[str], position: str, count: int, most: int) -> MemoryRows:
     """These columns in memory, for about `most` of the `count` rows. `position` numbers the rows."""
+    if isinstance(rows, Repeated):
+        return MemoryRows.of(collect(scaled_down(rows, most / count), names))
     if count > MOST_SORTED:
         # Multiples of the golden ratio fall evenly, and in step with no weekly or yearly pattern.
         cut = np.uint64(2**64 * MOST_SORTED // count)

@@ -2,7 +2,7 @@
 
 An estimate's error is, to first order, the sum of each row's influence on it. So its variance is the sum of
 the squared influences of the independent units, which are rows or clusters: the sandwich variance. An
-estimator supplies the influences, and clusters, weights, counts and the level are dealt with here.
+estimator supplies the influences, and clusters, sampling weights and the level are dealt with here.
 
 References: White (1980); Liang and Zeger (1986) for clusters; Binder (1983) for sampling weights.
 """
@@ -15,7 +15,7 @@ import numpy as np
 from dagkit_estimators.core.distributions import critical_t, t_p
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.matrix import gram_of
-from dagkit_estimators.core.rows import Array, Block, Rows
+from dagkit_estimators.core.rows import Array, Block, Rows, sampled
 
 MANY_CLUSTERS = 200  # beyond this, no cluster bends a fit much
 _MAX_LEVERAGE = 0.9
@@ -45,9 +45,8 @@ class Effect:
     se: float
     dof: float
 
-    @property
-    def ends(self) -> tuple[float, float]:
-        return interval(self.effect, self.se, self.dof)
+    def ends_at(self, level: float) -> tuple[float, float]:
+        return interval(self.effect, self.se, self.dof, level)
 
     @property
     def p_value(self) -> float:
@@ -59,12 +58,7 @@ class Effect:
 
 
 def sandwich(
-    rows: Rows,
-    influence: Callable[[Block], Array | tuple[Array, Array]],
-    cluster: str | None = None,
-    *,
-    weight: str | None = None,
-    count: str | None = None,
+    rows: Rows, influence: Callable[[Block], Array | tuple[Array, Array]], cluster: str | None = None
 ) -> Sandwich:
     """The sandwich variance of some estimates: Σ u u' over independent units, where u is a unit's influence.
 
@@ -75,37 +69,26 @@ def sandwich(
     influence
         Gives a block's influences, with a row for each row and a column for each estimate. It may return
         with them the weight that the estimate gives each row's outcome. The degrees of freedom then count
-        the units that carry the weight, rather than all of them.
+        the units that carry the weight, rather than all of them. Both are for each unit of sampling weight.
     cluster
         The key of the rows' cluster codes. A cluster's influence is the sum of its rows'.
-    weight
-        The key of sampling weights. A row of weight 3 is one draw with three times the influence.
-    count
-        The key of counts. A row of count 3 is three draws.
     """
 
     def columns(block: Block) -> Array:
         given = influence(block)
         values, leans = given if isinstance(given, tuple) else (given, np.ones(len(given)))
-        if weight:
-            values, leans = values * block[weight][:, None], leans * block[weight]
-        return np.vstack([values.T, leans, leans * leans, np.ones(len(values))]).T
+        values, leans = sampled(block, values.T), sampled(block, leans)
+        return np.vstack([values, leans, leans * leans, np.ones(len(leans))]).T
 
-    def summarise(units: Array, times: Array | None = None) -> tuple[Array, float, Array]:
+    def summarise(units: Array) -> tuple[Array, float, Array]:
         # A unit's share of the variance, if its rows are independent or if they are alike: whichever is more.
         shares = np.maximum(units[:, -3] ** 2, units[:, -2])
-        return (
-            gram_of(units[:, :-3], times),
-            units[:, -1].sum() if times is None else times.sum(),
-            power_sums(shares, times),
-        )
+        return gram_of(units[:, :-3]), units[:, -1].sum(), power_sums(shares)
 
     if cluster is None:
-        meat, total, sums = rows.fold(
-            lambda block: summarise(columns(block), block[count] if count else None)
-        )
+        meat, total, sums = rows.fold(lambda block: summarise(columns(block)))
         return Sandwich(meat, round(total), None, effective_dof(sums))
-    totals = cluster_totals(rows, lambda b: columns(b) * b[count][:, None] if count else columns(b), cluster)
+    totals = cluster_totals(rows, columns, cluster)
     totals = totals[totals[:, -1] > 0]
     if len(totals) < 2:
         reason = "all the rows are in one cluster, so nothing shows how much clusters differ"
@@ -143,7 +126,7 @@ def unseen_variance(rows: Rows, parts: Callable[[Block], tuple[Array, Array]]) -
 
     def summarise(block: Block) -> Array:
         weights, residuals = parts(block)
-        shares, squares = weights * weights, residuals * residuals
+        shares, squares = sampled(block, weights) ** 2, residuals * residuals
         own = shares.sum(), shares @ shares, shares @ squares
         return np.array([*own, len(squares), squares.sum(), squares @ squares])
 

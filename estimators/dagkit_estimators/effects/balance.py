@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dagkit_estimators.core.design import DesignMatrix, evaluate, levels, plain_terms
-from dagkit_estimators.core.rows import Array, Block, Rows
+from dagkit_estimators.core.rows import Array, Block, Rows, sampled
 from dagkit_estimators.core.terms import Level, Term
 
 
@@ -56,7 +56,7 @@ def balance(
 
     def summarise(block: Block) -> tuple[Array, Array, Array, Array]:
         treated, weights = block[treatment], weight(block)
-        arms = np.array([1 - treated, treated, (1 - treated) * weights, treated * weights])
+        arms = sampled(block, np.array([1 - treated, treated, (1 - treated) * weights, treated * weights]))
         values = evaluate(dense, block)
         values -= centres
         counts = [

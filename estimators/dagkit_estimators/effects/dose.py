@@ -20,7 +20,7 @@ from dagkit_estimators.core.features import keyed, with_terms
 from dagkit_estimators.core.glm import GlmFit, fit
 from dagkit_estimators.core.least_squares import slopes
 from dagkit_estimators.core.matrix import invert
-from dagkit_estimators.core.rows import Array, Block, Rows, size
+from dagkit_estimators.core.rows import Array, Block, Rows, sampled, size
 from dagkit_estimators.core.terms import Level, Number, Product, Term
 from dagkit_estimators.core.variance import Effect, leverage_correction, sandwich
 from dagkit_estimators.nuisance.shapes import histogram_of
@@ -108,7 +108,8 @@ class DoseResponse:
         def parts(block: Block) -> tuple[Array, Array, Array]:
             low, high, weights = span(block[treatment])
             change = model.design.change({**block, treatment: low}, treatment, high)
-            return weights * (change @ model.coefficients), weights * (high - low), change.totals(weights)
+            gradient = change.totals(sampled(block, weights))
+            return weights * (change @ model.coefficients), weights * (high - low), gradient
 
         return self._ratio(parts)
 
@@ -122,7 +123,7 @@ class DoseResponse:
             return (
                 matrix @ coefficients + change @ coefficients,
                 ones,
-                matrix.totals(ones) + change.totals(ones),
+                matrix.totals(sampled(block, ones)) + change.totals(sampled(block, ones)),
             )
 
         return self._ratio(parts)
@@ -133,7 +134,7 @@ class DoseResponse:
 
         def sums(block: Block) -> tuple[float, Array]:
             _, units, gradient = parts(block)
-            return units.sum(), gradient
+            return sampled(block, units).sum(), gradient
 
         total, gradient = rows.fold(sums)
         effect, through = float(gradient @ model.coefficients / total), model.bread @ gradient / total
@@ -141,7 +142,7 @@ class DoseResponse:
         def influence(block: Block) -> tuple[Array, Array]:
             (gains, units, _), matrix = parts(block), model.design.matrix(block)
             errors = (block[model.response.name] - model.predict(block)) * leverage_correction(
-                matrix.quadratic(model.bread)
+                sampled(block, matrix.quadratic(model.bread))
             )
             weights = matrix @ through
             return ((gains - effect * units) / total + weights * errors)[:, None], weights

@@ -135,24 +135,39 @@ class Instrumented:
         )
 
     def anderson_rubin(
-        self, large_sample: bool = False, allowance: float = 0.0, combined: bool = False
+        self, level: float, large_sample: bool = False, allowance: float = 0.0, combined: bool = False
     ) -> Intervals:
-        """The robust 95% set, by Hotelling's critical value or the chi-squared one, plus `allowance`.
+        """The robust confidence set, by Hotelling's critical value or the chi-squared one, plus `allowance`.
 
         If `combined`, the fitted first stage serves as one instrument. That set is narrower, and is valid
         only when the instruments are strong enough for the fit to be trusted.
         """
         if self.exact:
             return ((self.effect, self.effect),)
+        reduced, first, covariance = self._tested(combined)
+        count = len(first)
+        spare = max(self.dof - count + 1, 1)
+        hotelling = (spare + count - 1) / spare * critical_wald(count, spare, level)
+        critical = critical_wald(count, level=level) if large_sample else hotelling
+        return confidence_set(reduced, first, covariance, allowance + self.inflation * critical)
+
+    def anderson_rubin_p(self, large_sample: bool, allowance: float = 0.0, combined: bool = False) -> float:
+        """The p-value of no effect, by the test behind that set."""
+        reduced, _, covariance = self._tested(combined)
+        count = len(reduced)
+        spare = max(self.dof - count + 1, 1)
+        wald = (
+            max(float(reduced @ invert(covariance[:count, :count]) @ reduced) - allowance, 0) / self.inflation
+        )
+        if self.exact or large_sample:
+            return float(not self.effect) if self.exact else chi_squared_p(wald, count)
+        return f_p(wald * spare / (spare + count - 1) / count, count, spare)
+
+    def _tested(self, combined: bool) -> tuple[Array, Array, Array]:
         stages = self.stages
         mix = (stages.gram @ stages.first)[None] if combined else np.eye(len(self.kept))
-        count, both = len(mix), np.kron(np.eye(2), mix)
-        spare = max(self.dof - count + 1, 1)
-        hotelling = (spare + count - 1) / spare * critical_wald(count, spare)
-        critical = allowance + self.inflation * (critical_wald(count) if large_sample else hotelling)
-        return confidence_set(
-            mix @ stages.reduced, mix @ stages.first, both @ self.covariance @ both.T, critical
-        )
+        both = np.kron(np.eye(2), mix)
+        return mix @ stages.reduced, mix @ stages.first, both @ self.covariance @ both.T
 
     def overidentification(self) -> Overidentification | None:
         """Tests that all the instruments point to one effect. None when there is nothing to compare."""
@@ -169,7 +184,7 @@ class Instrumented:
             extra, hansen, chi_squared_p(hansen, extra), sargan, chi_squared_p(sargan, extra), gmm
         )
 
-    def classical(self) -> Classical:
+    def classical(self, level: float) -> Classical:
         """The textbook figures, which take the rows to be independent and equally noisy."""
         stages, count = self.stages, len(self.kept)
         dof = stages.count - stages.controls - 1
@@ -179,7 +194,7 @@ class Instrumented:
             gain = np.divide((staged - ordinary) ** 2, 1 / part - 1 / whole)
             hausman = float(gain * (dof - 1) / (sum(stages.squares(ordinary)) - gain))
             strength = float(stages.explained[1, 1] / count / noise[1, 1])
-        covariance, critical = np.kron(noise, invert(stages.gram)), critical_wald(count, stages.dof)
+        covariance, critical = np.kron(noise, invert(stages.gram)), critical_wald(count, stages.dof, level)
         return Classical(
             math.sqrt(sum(stages.squares(self.effect)) / dof / stages.k_class(self.kappa)[1]),
             strength,

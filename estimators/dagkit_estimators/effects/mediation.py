@@ -19,7 +19,7 @@ from dagkit_estimators.core.distributions import f_p
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.least_squares import LeastSquares, least_squares, slopes
 from dagkit_estimators.core.matrix import Matrix, invert
-from dagkit_estimators.core.rows import Array, Block, Rows, size, stack
+from dagkit_estimators.core.rows import Array, Block, Rows, sampled, size, stack
 from dagkit_estimators.core.variance import (
     MANY_CLUSTERS,
     Effect,
@@ -93,7 +93,9 @@ class TwoArms:
 
         def gaps(block: Block) -> Array:
             second, first = self._weights(block, solved, *self._matrices(block))
-            return Matrix(design.standardised(block), design.matrix(block).sparse).totals(second - first)
+            return Matrix(design.standardised(block), design.matrix(block).sparse).totals(
+                sampled(block, second - first)
+            )
 
         found = np.abs(rows.fold(gaps))[1:]
         dense = zip(design.terms, found, strict=False)
@@ -107,7 +109,9 @@ class TwoArms:
         """Whether a handful of rows decide the mean, as the only ones with such mediators in their arm."""
         solved = self._solve(rows, mean)
         sums = rows.fold(
-            lambda block: power_sums(self._weights(block, solved, *self._matrices(block))[1] ** 2)
+            lambda block: power_sums(
+                sampled(block, self._weights(block, solved, *self._matrices(block))[1]) ** 2
+            )
         )
         return bool(sums[0] ** 2 < min(_HANDFUL, self.outcomes[mean.outcome].count / 10) * sums[1])
 
@@ -115,7 +119,7 @@ class TwoArms:
         self, rows: Rows, signs: Mapping[Mean, float], cluster: str | None, pool: bool = False
     ) -> Effect:
         """A signed sum of means. With `pool`, each counts for its own arm's share of the rows."""
-        count = sum(fit.count for fit in self.outcomes)
+        count = sum(fit.moments.weight for fit in self.outcomes)
         means = [self._solve(rows, mean) for mean in signs]
         solved = [(one, signs[one.mean] * (one.members / count if pool else 1)) for one in means]
 
@@ -157,13 +161,15 @@ class TwoArms:
 
     def _solve(self, rows: Rows, mean: Mean) -> _Solved:
         first, second = self.outcomes[mean.outcome], self.predictions[mean.mediators]
-        totals = rows.fold(lambda block: second.design.matrix(block).totals(self._in(block, mean.among)))
+        totals = rows.fold(
+            lambda block: second.design.matrix(block).totals(sampled(block, self._in(block, mean.among)))
+        )
         centre = totals / totals[0]
         through = second.bread @ centre
 
         def needed(block: Block) -> Array:
             controls, full = self._matrices(block)
-            return full.totals(self._in(block, mean.mediators) * (controls @ through))
+            return full.totals(sampled(block, self._in(block, mean.mediators) * (controls @ through)))
 
         value = float((second.moments.mean + centre @ second.coefficients)[mean.outcome])
         return _Solved(mean, value, totals[0], through, first.bread @ rows.fold(needed))
@@ -182,11 +188,12 @@ class TwoArms:
 
 
 def _corrected(fit: LeastSquares, block: Block, residuals: Array) -> Array:
-    return np.asarray(residuals * leverage_correction(fit.design.matrix(block).quadratic(fit.bread)))
+    leverage = sampled(block, fit.design.matrix(block).quadratic(fit.bread))
+    return np.asarray(residuals * leverage_correction(leverage))
 
 
 def _hidden_influence(rows: Rows, cluster: str, stages: Callable[[Block], list[_Stage]]) -> Array:
-    """The influence that each cluster hides by bending the fits towards itself, per row of the cluster.
+    """The influence that each cluster hides by bending the fits towards itself, per unit of its weight.
 
     It is the first-order term of leaving the cluster out: w'X (X'X)⁻¹ X'e over its rows, for each fit.
     """
@@ -195,11 +202,11 @@ def _hidden_influence(rows: Rows, cluster: str, stages: Callable[[Block], list[_
         each = stages(block)
         weighted = [one.matrix.dense * one.weights[:, None] for one in each]
         bending = [(one.matrix @ one.fit.bread) * one.residuals[:, None] for one in each]
-        return np.column_stack([*weighted, *bending, np.ones(size(block))])
+        return sampled(block, np.column_stack([*weighted, *bending, np.ones(size(block))]).T).T
 
     totals = cluster_totals(rows, columns, cluster)
     weighted, bending = np.hsplit(totals[:, :-1], 2)
-    return np.asarray((weighted * bending).sum(axis=1) / np.maximum(totals[:, -1], 1))
+    return np.asarray((weighted * bending).sum(axis=1) / np.where(totals[:, -1] > 0, totals[:, -1], 1))
 
 
 def carried_slope(
@@ -230,7 +237,7 @@ def carried_slope(
         return np.asarray((moving @ model.coefficients - still @ model.coefficients)[:, 0])
 
     def gradients(block: Block) -> tuple[Array, Array]:
-        weights, (moving, still) = dose.residuals(block)[:, 0] / squares, matrices(block)
+        weights, (moving, still) = sampled(block, dose.residuals(block)[:, 0]) / squares, matrices(block)
         drift = (added(block, step) - added(block, -step)) / (2 * step)
         return moving.totals(weights) - still.totals(weights), controls.matrix(block).totals(weights * drift)
 

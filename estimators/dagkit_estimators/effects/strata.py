@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from dagkit_estimators.core.rows import Array, Block, Rows
+from dagkit_estimators.core.rows import Array, Block, Rows, sampled, size
 from dagkit_estimators.core.variance import effective_dof, power_sums
 from dagkit_estimators.effects.sites import TIED
 from dagkit_estimators.effects.weighting import MEMBER, SCORE, WEIGHT, Contrast
@@ -49,7 +49,8 @@ class Strata:
             cell = 2 * _band(cuts[1:-1], block) + block[treatment].astype(np.intp)
             centred = block[outcome] - origin
             sums = [
-                np.bincount(cell, values, 2 * bands) for values in (None, centred, centred**2, block[MEMBER])
+                np.bincount(cell, sampled(block, values), 2 * bands)
+                for values in (np.ones(size(block)), centred, centred**2, block[MEMBER])
             ]
             return np.array(sums).reshape(4, bands, 2)
 
@@ -78,7 +79,7 @@ class Strata:
         return {**block, WEIGHT: weights[_band(self.cuts, block), block[self.treatment].astype(np.intp)]}
 
     def contrast(self) -> Contrast:
-        """With the bands taken as fixed."""
+        """With the bands taken as fixed, for independent rows with no sampling weights."""
         squares = self.shares[:, None] ** 2 / self.counts
         dof = effective_dof(power_sums(np.ravel(squares / self.counts), self.counts.ravel()))
         return Contrast(self.shares @ self.means, np.diag((squares * self.variances).sum(axis=0)), dof)

@@ -14,7 +14,7 @@ import numpy as np
 
 from dagkit_estimators.core.glm import GlmFit
 from dagkit_estimators.core.newton import Point, Sums, maximise
-from dagkit_estimators.core.rows import Array, Block, Rows, size
+from dagkit_estimators.core.rows import Array, Block, Rows, sampled, size
 from dagkit_estimators.effects.weighting import MEMBER, WEIGHT
 
 
@@ -43,9 +43,10 @@ def _odds(score: GlmFit, arm: int, logit: Array, block: Block) -> Array:
 
 
 def _derivatives(score: GlmFit, arm: int, coefficients: Array, whole: bool, block: Block) -> Sums:
-    matrix, other, sign = score.design.matrix(block), block[score.response.name] != arm, 1 - 2 * arm
+    matrix, sign = score.design.matrix(block), 1 - 2 * arm
     logit = matrix @ coefficients
-    weights = _odds(score, arm, logit, block)
+    weights = sampled(block, _odds(score, arm, logit, block))
+    other = sampled(block, block[score.response.name] != arm)
     gradient = sign * matrix.totals(other - weights)
     if not whole:
         return gradient, 0.0, np.zeros(0)

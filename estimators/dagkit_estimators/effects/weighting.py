@@ -23,12 +23,12 @@ from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.glm import GlmFit
 from dagkit_estimators.core.matrix import Matrix
 from dagkit_estimators.core.moments import Moments
-from dagkit_estimators.core.rows import Array, Block, Rows, size
+from dagkit_estimators.core.rows import Array, Block, Rows, has_weights, sampled, size
 from dagkit_estimators.core.variance import (
     MANY_CLUSTERS,
+    Effect,
     cluster_totals,
     effective_dof,
-    interval,
     leverage_correction,
     power_sums,
     sandwich,
@@ -60,16 +60,13 @@ class Contrast:
     def se(self) -> float:
         return self._se(np.array([-1.0, 1.0]))
 
-    def ratio(self) -> tuple[float, float, float] | None:
-        """The ratio of the means with its interval, by the delta method on the log scale."""
-        if self.means.min() <= 1e-12:
+    def log_ratio(self, odds: bool = False) -> Effect | None:
+        """The logarithm of the ratio of the means, or of their odds, by the delta method."""
+        if self.means.min() <= 1e-12 or (odds and self.means.max() >= 1 - 1e-12):
             return None
-        log = float(np.log(self.means[1] / self.means[0]))
-        with np.errstate(over="ignore"):
-            ratio, low, high = np.exp(
-                [log, *interval(log, self._se(np.array([-1, 1]) / self.means), self.dof)]
-            )
-        return float(ratio), float(low), float(high)
+        against = 1 - self.means if odds else np.ones(2)
+        logs = np.log(self.means / against)
+        return Effect(float(logs[1] - logs[0]), self._se(np.array([-1, 1]) / self.means / against), self.dof)
 
     def allowing_for_rare_events(self, sizes: Array) -> "Contrast":
         """For means that are shares of arms with these effective sizes.
@@ -97,7 +94,7 @@ def score_weights(treated: Array, score: Array, target: Target) -> dict[str, Arr
     return {WEIGHT: 1 / own, MEMBER: np.ones(len(score))}
 
 
-def stable_weights(treated: Array, score: Array, target: Target, counts: tuple[int, int]) -> dict[str, Array]:
+def stable_weights(treated: Array, score: Array, target: Target, counts: Sequence[float]) -> dict[str, Array]:
     """`score_weights` for a doubly robust correction, tapered where one row would count for too much.
 
     Where either arm's weight would pass the limit, both are scaled down alike, and the outcome model speaks
@@ -115,9 +112,9 @@ def stable_weights(treated: Array, score: Array, target: Target, counts: tuple[i
 def unweighted(
     rows: Rows, treatment: str, outcome: str, arms: Sequence[Moments], cluster: str | None
 ) -> Contrast:
-    """The arms' plain means, from the outcome's moments in each. Without clusters the variance is Welch's."""
+    """The arms' means with no adjustment. Without clusters or sampling weights the variance is Welch's."""
     counts, means, sds = np.array([(arm.weight, arm.mean[0], arm.sd[0]) for arm in arms]).T
-    if not cluster:
+    if not (cluster or has_weights(rows)):
         return Contrast(means, np.diag(sds**2 / counts), effective_dof(power_sums(counts**-2, counts)))
     rows = rows.transform(lambda block: {**block, **dict.fromkeys((WEIGHT, MEMBER), np.ones(size(block)))})
     return Weighting(treatment, outcome, float(means[0])).solve(rows).contrast(rows, cluster)
@@ -178,7 +175,7 @@ class Weighting:
                 )
 
     def _sums(self, part: "_Part", block: Block) -> tuple[Array, Array, Array]:
-        member, weights = block[MEMBER], part.weights
+        member, weights = sampled(block, block[MEMBER]), sampled(block, part.weights)
         totals = np.array([member.sum(), weights.sum(), member @ part.predicted, weights @ part.residuals])
         by_model = by_score = np.zeros((0, 2))
         if found := part.fitted:
@@ -265,7 +262,7 @@ class Solution:
     def implied_weights(self, block: Block) -> Array:
         """The weight of each row's outcome in the effect, counting its part in the outcome model.
 
-        The controls' are negated, so that each arm's add up to one.
+        It is for each unit of sampling weight. The controls' are negated, so that each arm's add up to one.
         """
         implied = self._influence(block, corrected=False)[1]
         return np.asarray((implied[1] - implied[0]) * (2 * block[self.weighting.treatment] - 1))
@@ -318,7 +315,7 @@ class Solution:
                 moves = how.score[0].design.matrix(block) @ mean.through_score
                 value += moves * (block[how.treatment] - block[SCORE])
             values[part.arm], implied[part.arm] = value + weights * part.residuals, weights
-        return values * leverage_correction(leverage) if corrected else values, implied
+        return values * leverage_correction(sampled(block, leverage)) if corrected else values, implied
 
     def _cluster_leverage(self, rows: Rows, cluster: str) -> Array:
         """How far a shift in a cluster's outcomes moves its own fitted values, in the arm where most."""
@@ -326,7 +323,7 @@ class Solution:
 
         def by_arm(block: Block) -> Array:
             treated = block[how.treatment]
-            return np.asarray(self.implied_weights(block) * np.array([1 - treated, treated])).T
+            return sampled(block, self.implied_weights(block) * np.array([1 - treated, treated])).T
 
         shares = np.abs(cluster_totals(rows, by_arm, cluster))
         if np.count_nonzero(shares, axis=0).min() < 2:
@@ -341,7 +338,7 @@ class Solution:
 
                 def totals(block: Block, model: GlmFit = model) -> Array:
                     found, belongs = _Fitted.of(model, block, how.treatment), np.zeros((size(block), count))
-                    belongs[np.arange(size(block)), block[cluster]] = found.used * found.slope
+                    belongs[np.arange(size(block)), block[cluster]] = sampled(block, found.used * found.slope)
                     return found.matrix.totals(belongs)
 
                 sums = rows.fold(totals)

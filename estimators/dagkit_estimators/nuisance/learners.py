@@ -9,7 +9,7 @@ import numpy as np
 from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.glm import Response, fit
-from dagkit_estimators.core.rows import Array, Block, MemoryRows
+from dagkit_estimators.core.rows import SAMPLING, Array, Block, MemoryRows
 
 Splits = Sequence[tuple[Array, Array]]  # for each fold, the rows to learn from and the rows to predict
 
@@ -62,7 +62,8 @@ class Estimators:
                 predicted[predict] = observed[learn[0]]
                 continue
             try:
-                model = _seeded(estimator).fit(features[learn], observed[learn])
+                weights = {"sample_weight": columns[SAMPLING][learn]} if SAMPLING in columns else {}
+                model = _seeded(estimator).fit(features[learn], observed[learn], **weights)
                 rows = features[predict]
                 predicted[predict] = (
                     model.predict_proba(rows)[:, 1] if yes_no else np.ravel(model.predict(rows))

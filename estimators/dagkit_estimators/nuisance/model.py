@@ -30,7 +30,7 @@ import numpy as np
 from dagkit_estimators.core.design import DesignMatrix, Prior
 from dagkit_estimators.core.glm import GlmFit, Response, fit
 from dagkit_estimators.core.moments import Moments
-from dagkit_estimators.core.rows import Rows, distinct, size
+from dagkit_estimators.core.rows import Rows, distinct, has_weights, size, without_weights
 from dagkit_estimators.core.terms import Factor, Number, Product, Term
 from dagkit_estimators.nuisance import smooth
 from dagkit_estimators.nuisance.screening import SHORT, Screen
@@ -84,6 +84,7 @@ class Candidates:
         count, arm = rows.fold(size), arms.name if arms else None
         if count < FEWEST_ROWS or not any(variable.name != arm for variable in plain.variables):
             return cls.none(plain)
+        rows = without_weights(rows)
         screen = Screen.of(rows, plain, count, arm, arms.histograms if arms else {})
         if arms and count <= SHORT:
             # A shape that belongs to one arm is easier to see there than as a product with the treatment.
@@ -105,6 +106,8 @@ class Candidates:
         self, rows: Rows, responses: Sequence[Response], cluster: str | None, scepticism: float = 1
     ) -> tuple[DesignMatrix, GlmFit | None]:
         """The design under a prior that is wide enough for every response, and a place to start a fit."""
+        if has_weights(rows):  # the sample shows which terms matter, and the weights then enter the fit
+            return self.shrunk(without_weights(rows), responses, cluster, scepticism)[0], None
         design = self.plain.extended(rows, list(self.kinds))
         if not design.added:
             return design, self.selection.fits.get(responses[0])

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.glm import GlmFit, Response, fit, fit_lines
 from dagkit_estimators.core.moments import Moments
-from dagkit_estimators.core.rows import Rows, size
+from dagkit_estimators.core.rows import Rows, size, without_weights
 from dagkit_estimators.core.terms import Rule, Term
 from dagkit_estimators.nuisance.residuals import Residuals
 from dagkit_estimators.nuisance.rules import decides
@@ -40,11 +40,14 @@ def select(
     cluster: str | None = None,
     screen: Screen | None = None,
 ) -> Selection:
-    """The design, with the terms added that any of the responses needs. List the outcome first."""
+    """The design, with the terms added that any of the responses needs. List the outcome first.
+
+    The search and its fits pay no heed to sampling weights, which would only add noise to its tests.
+    """
     count = rows.fold(size)
     if count < FEWEST_ROWS or not design.variables:
         return Selection(design, {})
-    search, fits = _Search(screen or Screen.of(rows, design, count), cluster), {}
+    search, fits = _Search(screen or Screen.of(without_weights(rows), design, count), cluster), {}
     for at, response in enumerate(responses):
         design, model = search.extend(design, response, responses[at + 1 :])
         if model:

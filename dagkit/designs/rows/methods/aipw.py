@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from dagkit.designs.protocol import Method
+from dagkit.designs.protocol import EVERY_FEATURE, Method
 from dagkit.designs.rows.diagnostics import OutcomeModel
 from dagkit.designs.rows.options import OutcomeOptions, TermOptions
 from dagkit.identify.strategies import Adjustment
@@ -41,4 +41,12 @@ def run(study: Study) -> Estimate:
     return study.described(estimate, how, _ROBINS, own=[_TAPERED] * comparison.pooled)
 
 
-METHOD = Method("aipw", "Doubly robust", run, (TermOptions, OutcomeOptions), Adjustment, default="lead")
+METHOD = Method(
+    "aipw",
+    "Doubly robust",
+    run,
+    (TermOptions, OutcomeOptions),
+    Adjustment,
+    default="lead",
+    supports=EVERY_FEATURE,
+)

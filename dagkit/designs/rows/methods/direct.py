@@ -11,7 +11,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from dagkit.designs.protocol import Method
+from dagkit.designs.protocol import NO_RATIO, Method
 from dagkit.designs.rows.diagnostics import (
     Decomposition,
     Part,
@@ -55,7 +55,7 @@ def _natural(study: Study, plan: Direct) -> Estimate:
     if gap := found.gap(crossed):
         raise Refusal(gap)
     direct = found.effect({crossed: 1, untreated: -1})
-    indirect, total = (_part(found.effect({treated: 1, base: -1})) for base in (crossed, untreated))
+    indirect, total = (_part(study, found.effect({treated: 1, base: -1})) for base in (crossed, untreated))
     estimate = found.estimate("natural-direct", direct).having(Decomposition(indirect, total))
     if not plan.mediators or found.gap(other := Mean(0, 1, among)):
         return estimate
@@ -96,7 +96,9 @@ def _controlled(study: Study, plan: Direct) -> Estimate:
         why = f"the direct effect of `{treatment}` varies with its own level or with {ticked(plan.mediators)}"
     else:
         total = slopes(rows, study.partialling, [treatment], outcome, cluster)
-        parts = Decomposition(_part(slope_gap(rows, total.fit, direct.fit, cluster)), _part(total.first))
+        parts = Decomposition(
+            _part(study, slope_gap(rows, total.fit, direct.fit, cluster)), _part(study, total.first)
+        )
         return mediated_estimate(
             study, replace(target, quantity="natural-direct"), direct.first, full
         ).having(parts)
@@ -107,8 +109,8 @@ def _controlled(study: Study, plan: Direct) -> Estimate:
     return mediated_estimate(study, target, direct.first, full).having(Decomposition(None, None), note)
 
 
-def _part(found: Effect) -> Part:
-    return Part(found.effect, found.se, *found.ends)
+def _part(study: Study, found: Effect) -> Part:
+    return Part(found.effect, found.se, *found.ends_at(study.level))
 
 
-METHOD = Method("direct", "Direct effect", run, (TermOptions,), Direct, continuous=True)
+METHOD = Method("direct", "Direct effect", run, (TermOptions,), Direct, continuous=True, supports=NO_RATIO)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from dagkit.designs.protocol import Method
+from dagkit.designs.protocol import EVERY_FEATURE, Method
 from dagkit.designs.rows.options import TermOptions
 from dagkit.errors import InputError
 from dagkit.findings import ticked
@@ -150,4 +150,5 @@ METHOD = Method(
     continuous=True,
     partitions=False,
     threaded=True,
+    supports=EVERY_FEATURE,
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from dagkit.designs.protocol import Method
+from dagkit.designs.protocol import NO_RATIO, Method
 from dagkit.designs.rows.options import TermOptions
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
@@ -88,4 +88,13 @@ def _inseparable(study: Study, plan: FrontDoor) -> Refusal:
     return Refusal.of("poor-overlap", message, advice, nodes=plan.mediators)
 
 
-METHOD = Method("frontdoor", "Front door", run, (TermOptions,), FrontDoor, continuous=True, default="lead")
+METHOD = Method(
+    "frontdoor",
+    "Front door",
+    run,
+    (TermOptions,),
+    FrontDoor,
+    continuous=True,
+    default="lead",
+    supports=NO_RATIO,
+)

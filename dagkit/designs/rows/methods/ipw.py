@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from dagkit.designs.protocol import Method
+from dagkit.designs.protocol import EVERY_FEATURE, Method
 from dagkit.designs.rows.options import TermOptions
 from dagkit.findings import Finding
 from dagkit.identify.strategies import Adjustment
@@ -89,4 +89,4 @@ def run(study: Study) -> Estimate:
     return study.described(estimate, how, source)
 
 
-METHOD = Method("ipw", "Weighting", run, (TermOptions, WeightOptions), Adjustment)
+METHOD = Method("ipw", "Weighting", run, (TermOptions, WeightOptions), Adjustment, supports=EVERY_FEATURE)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from dagkit.designs.protocol import Method
+from dagkit.designs.protocol import NO_RATIO, Method
 from dagkit.designs.rows.diagnostics import (
     Compliance,
     FirstStage,
@@ -133,24 +133,20 @@ def _estimate(
     count, strength, large_sample = len(fit.kept), fit.effective_f, not (small_sample or study.cluster)
     # With k instruments, 2SLS is biased by up to (k - 2) / √(k F) standard errors. Keep that under a third.
     needed = max(WEAK, 10 * (count - 2) ** 2 / count)
-    weak, usual, robust_set = (
-        strength < needed,
-        strength >= max(STRONG, needed),
-        fit.anderson_rubin(large_sample),
-    )
+    # That threshold is for 95%. At a higher level no F is enough.
+    weak, usual = strength < needed, strength >= max(STRONG, needed) and study.level <= 0.95
+    robust_set = fit.anderson_rubin(study.level, large_sample)
     target = Estimand("compliers", scale="slope" if study.continuous else "difference")
     estimate = study.estimate(target, Effect(fit.effect, fit.se, fit.dof))
-    intervals = (
-        estimate.intervals
-        if usual
-        else robust_set
-        if weak
-        else fit.anderson_rubin(large_sample, combined=True)
-    )
+    intervals, p_value = estimate.intervals, estimate.p_value
+    if not usual:
+        intervals = robust_set if weak else fit.anderson_rubin(study.level, large_sample, combined=True)
+        p_value = fit.anderson_rubin_p(large_sample, combined=not weak)
     agreement = fit.overidentification()
     # Valid instruments leave the set empty a few times in a hundred. Then judge each effect against the best.
     if not intervals and agreement and agreement.hansen_p >= _IRRECONCILABLE:
-        intervals = fit.anderson_rubin(allowance=agreement.hansen_j)
+        intervals = fit.anderson_rubin(study.level, allowance=agreement.hansen_j)
+        p_value = fit.anderson_rubin_p(False, allowance=agreement.hansen_j)
     if not intervals:
         raise Refusal(_disagreement(study, names, "no effect fits them all", "error"))
     findings = list(_imbalances(names, balance))
@@ -159,8 +155,11 @@ def _estimate(
     if agreement and (agreement.hansen_p < _DISAGREE or (weak and not robust_set)):
         findings.append(_disagreement(study, names, f"Hansen's J is {agreement.hansen_j:,.1f}", "warning"))
     stages, shares = _stages(fit, columns), _shares(study, names, fit)
-    classical = None if study.cluster else fit.classical()
-    estimate = replace(estimate, low=intervals[0][0], high=intervals[-1][1], pieces=intervals).having(
+    classical = None if study.cluster or study.weighted else fit.classical(study.level)
+    estimate = replace(
+        estimate, low=intervals[0][0], high=intervals[-1][1], pieces=intervals, p_value=p_value
+    )
+    estimate = estimate.having(
         FirstStage(names, fit.first_stage_f, strength, weak, stages, shares, tuple(balance)),
         Inference("liml" if liml else "2sls", fit.kappa, intervals, robust_set, agreement, classical),
         shapes(design.clear),
@@ -280,5 +279,12 @@ def _imbalances(names: Sequence[str], balance: Sequence[Tested]) -> Iterator[Fin
 
 
 METHOD = Method(
-    "iv", "Instrument", run, (TermOptions, InstrumentOptions), Instruments, continuous=True, default="lead"
+    "iv",
+    "Instrument",
+    run,
+    (TermOptions, InstrumentOptions),
+    Instruments,
+    continuous=True,
+    default="lead",
+    supports=NO_RATIO,
 )

@@ -244,5 +244,11 @@ def _shortfall(study: Study, options: MatchingOptions, target: int, counts: Matc
 
 
 METHOD = Method(
-    "psm", "Matching", run, (TermOptions, MatchingOptions, ResidualOptions), Adjustment, default="cross-check"
+    "psm",
+    "Matching",
+    run,
+    (TermOptions, MatchingOptions, ResidualOptions),
+    Adjustment,
+    default="cross-check",
+    supports=("count", "transform", "level", "ratio"),
 )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from dagkit.designs.protocol import Method
+from dagkit.designs.protocol import EVERY_FEATURE, Method
 from dagkit.designs.rows.diagnostics import (
     Bend,
     OutcomeModel,
@@ -96,6 +96,9 @@ def _slope(study: Study) -> Estimate:
         study.require_slope()
     if not study.continuous:
         study.arms.require_enough()
+    if study.scale.measure != "difference":
+        message = f"the coefficient of `{study.treatment}` is a difference, and no ratio"
+        raise Refusal.of("unsupported", message, f"leave out {flag('pooled', True)}")
     if study.outcome_family() not in (None, "linear"):
         message = f"the coefficient of `{study.treatment}` comes from least squares alone"
         raise Refusal.of(
@@ -125,7 +128,7 @@ def _with_curve(study: Study, slope: Estimate) -> Estimate:
     )
     curve = DoseResponse(study.rows, model, treatment, study.cluster)
     target = Estimand("treated" if study.estimand == "att" else "everyone", scale="slope")
-    slope = replace(slope, target=target).having(dose_response=partial(dose_table, curve))
+    slope = replace(slope, target=target).having(dose_response=partial(dose_table, curve, study.level))
     curved, modifiers = curve.departures(study.partialling)
     if not (curved or modifiers):
         return slope
@@ -139,7 +142,8 @@ def _with_curve(study: Study, slope: Estimate) -> Estimate:
         else partial(around, doses.sd / 10, doses.least, doses.most)
     )
     found = curve.per_unit(from_none) if study.estimand == "att" else curve.unshrunk().per_unit(nearby)
-    estimate = replace(slope, effect=found.effect, se=found.se, low=found.ends[0], high=found.ends[1])
+    low, high = found.ends_at(study.level)
+    estimate = replace(slope, effect=found.effect, se=found.se, low=low, high=high, p_value=found.p_value)
     return study.described(estimate, "standardising a fitted dose-response curve", _ROBINS)
 
 
@@ -151,4 +155,5 @@ METHOD = Method(
     Adjustment,
     continuous=True,
     default="continuous",
+    supports=EVERY_FEATURE,
 )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from dagkit.designs.protocol import Method
+from dagkit.designs.protocol import EVERY_FEATURE, Method
 from dagkit.designs.rows.options import ResidualOptions, TermOptions
 from dagkit.identify.strategies import Adjustment
 from dagkit.options import option
@@ -49,7 +49,7 @@ def run(study: Study) -> Estimate:
     rows, bands = comparison.weighted(comparison.target), study.options[StrataOptions].strata
     strata = Strata.of(rows, study.treatment, study.outcome, weighting.origin, bands)
     rows, lines = rows.transform(strata.weigh), strata_table(strata)
-    if residualise or study.cluster:
+    if residualise or study.cluster or study.weighted:
         contrast = weighting.solve(rows).contrast(
             rows, study.cluster, leverage=study.conventions.small_sample
         )
@@ -64,4 +64,11 @@ def run(study: Study) -> Estimate:
     return study.described(estimate, how, _ROSENBAUM, own=[_CORRECTED] * residualise)
 
 
-METHOD = Method("stratify", "Score bands", run, (TermOptions, StrataOptions, ResidualOptions), Adjustment)
+METHOD = Method(
+    "stratify",
+    "Score bands",
+    run,
+    (TermOptions, StrataOptions, ResidualOptions),
+    Adjustment,
+    supports=EVERY_FEATURE,
+)

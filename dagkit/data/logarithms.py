@@ -1,0 +1,54 @@
+"""Applying `transform=log`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from dagkit.data.sample import Coding, Sample
+from dagkit.errors import Refusal
+from dagkit.graph.model import Model
+from dagkit.graph.names import spell
+from dagkit.keywords import flag
+from dagkit.tables.readings import Request
+from dagkit.tables.table import Table
+from dagkit_estimators.core.rows import ROW, Block
+
+
+def in_logarithms(model: Model, sample: Sample, requests: Mapping[str, Request], table: Table) -> Sample:
+    """The sample with the natural logarithm in place of each column that the graph asks it for."""
+    keys = [v.name for v in sample.of(sample.variables) if requests[v.name].attributes.transform]
+    for key in keys:
+        row, value = sample.rows.fold(partial(_first_not_positive, key), min)
+        if value <= 0:
+            raise _refusal(model, requests[key], value, table.where(int(row)))
+    if not keys:
+        return sample
+    return replace(
+        sample,
+        rows=sample.rows.transform(partial(_logged, keys)),
+        codings={n: Coding("number", log=True) if n in keys else c for n, c in sample.codings.items()},
+        ranges={k: tuple(np.log(ends).tolist()) if k in keys else ends for k, ends in sample.ranges.items()},
+    )
+
+
+def _logged(keys: Sequence[str], block: Block) -> Block:
+    return {**block, **{key: np.log(block[key]) for key in keys}}
+
+
+def _first_not_positive(key: str, block: Block) -> tuple[float, float]:
+    """The row and the value, or infinity."""
+    at = np.flatnonzero(block[key] <= 0)
+    return (float(block[ROW][at[0]]), float(block[key][at[0]])) if len(at) else (np.inf, np.inf)
+
+
+def _refusal(model: Model, request: Request, value: float, where: str) -> Refusal:
+    node = request.node or request.name
+    message = f"`{node}` has `transform=log`, but is {value:g} in {where}, which has no logarithm"
+    advice = "remove `transform=log`"
+    if node in model.outcomes:
+        advice += f"; for a yes/no treatment, {flag('measure', 'ratio')} gives a percentage and allows zeros"
+    advice += f". If that value means unknown, write `{spell(node)} [missing=[{value:g}]]`"
+    advice += ". Adding 1 is no cure: the answer would then depend on the units"
+    return Refusal.of("no-logarithm", message, advice, nodes=(node,), span=model.span(node))
