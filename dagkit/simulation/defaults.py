@@ -23,6 +23,7 @@ _TRIAL_ROWS = 4_000
 # The standard deviation of the log odds: small for a treatment, so that arms overlap, larger for a filter.
 _TREATMENT_SPREAD = 1.2
 _FILTER_SPREAD = 3.0
+_KEEPING = 1.2  # the log odds that an average row keeps a value that a node `hides`
 
 
 class System:
@@ -56,6 +57,8 @@ def _default(model: Model, node: str, system: System) -> str:
     named = about.treated if about.treated and about.treated.strip() else None
     asked = node in model.treatments and about.type != "number"
     filtering = node in model.selected and node not in model.outcomes
+    if about.hides:
+        return f"bernoulli(logistic({_index(model, node, system, _TREATMENT_SPREAD) or 0} - {_KEEPING}))"
     if asked or named or filtering or (about.type == "category" and node in model.outcomes):
         index = _index(model, node, system, _FILTER_SPREAD if filtering else _TREATMENT_SPREAD)
         if named is None or named == "1":

@@ -43,7 +43,8 @@ def sample(
 ) -> dict[str, Column]:
     """The columns of `n` independent rows that pass the filter of `selected:`. Whole numbers are integers.
 
-    `hidden` keeps the unobserved nodes. `do` sets nodes to values, with the noise of the same seed.
+    `hidden` keeps the unobserved nodes, and the values that a node `hides`. Otherwise those are NaN, or -1
+    among labels. `do` sets nodes to values, with the noise of the same seed.
     """
     n = Option("", int, low=1).check("n", n)
     seed = Option("", int).check("seed", seed)
@@ -69,8 +70,9 @@ def sample(
     kept = batch = 0
     while kept < n:
         columns = draw(size, batch)
+        # To select on a node with `hides=` is to keep the rows that have the value.
         passing = np.logical_and.reduce(
-            [_passes(columns[node], system.trial(node), model.about(node).treated) for node in model.selected]
+            [_yes(model, node, columns[node]) != (node in model.indicators) for node in model.selected]
         )
         for node, column in columns.items():
             parts[node].append(column.values[passing])
@@ -97,8 +99,9 @@ def constant(system: System, node: str, value: Any, rows: int) -> Column:
     raise InputError.of("bad-option", f"`{node}` cannot be set to `{value}`", advice)
 
 
-def _passes(column: Column, trial: Column, named: str | None) -> Any:
-    """The rows that a filter keeps: the yeses, the named or last label, or the upper half of a number."""
+def _yes(model: Model, node: str, column: Column) -> Any:
+    """The rows where a node counts as yes: its ones, its named or last label, or its upper half."""
+    trial, named = system_of(model).trial(node), model.about(node).treated
     if labels := trial.labels:
         yeses = [label for label in labels if label != untreated(labels)]
         yeses += [label for label in labels if named is not None and same(label, named)]
@@ -110,7 +113,7 @@ def _passes(column: Column, trial: Column, named: str | None) -> Any:
 
 
 def _table(model: Model, columns: Mapping[str, Column], seed: int, hidden: bool) -> dict[str, Column]:
-    left_out = set() if hidden else set(model.unobserved)
+    left_out = set() if hidden else set(model.unrecorded)
     rows = len(next(iter(columns.values())).values)
     table: dict[str, Column] = {}
     for node in model.graph.nodes:
@@ -126,6 +129,11 @@ def _table(model: Model, columns: Mapping[str, Column], seed: int, hidden: bool)
             # Several columns stand behind the node, and it is their mean.
             noise = np.array([scores(rows, seed, "column", node, name) for name in names])
             table |= dict(zip(names, map(Column, column.values + noise - noise.mean(axis=0)), strict=True))
+    for node, whose in {} if hidden else model.indicators.items():
+        lost = _yes(model, node, columns[node])
+        for name in table.keys() & model.columns_of(whose):
+            values, labels = table[name].values, table[name].labels
+            table[name] = Column(np.where(lost, -1 if labels else np.nan, values), labels)
     if model.cluster and model.cluster not in table and model.cluster not in model.graph:
         table[model.cluster] = Column(np.arange(rows) // _CLUSTER_SIZE + 1)
     return table

@@ -1,13 +1,13 @@
 """The true effect: run the same rows twice, with the treatment set each way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from dagkit.errors import InputError
-from dagkit.findings import ticked
+from dagkit.findings import listing, ticked
 from dagkit.graph.equation import Equation
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
@@ -30,7 +30,7 @@ class Truth:
     """Effects on the whole population, before any filter of `selected:`."""
 
     ate: float
-    att: float | None  # None for a treatment that is continuous
+    att: float | None  # None for a treatment that is continuous, or for several
     error: float  # a bound on the standard error of `ate`, which is a mean over a finite number of rows
     contrast: str  # what is compared with what, in words
 
@@ -42,64 +42,74 @@ def true_effect(model: Model, estimand: str = "ate", *, treated: Any = None, con
     if estimand == "ate":
         return found.ate
     if found.att is None:
-        message = f"no rows count as treated by `{model.treatments[0]}`, so there is no ATT"
+        message = f"no rows count as treated by {ticked(model.treatments)}, so there is no ATT"
         raise InputError.of("bad-option", message, 'ask for `estimand="ate"`')
     return found.att
 
 
 @working("Working out the true effect")
 def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: int | None = None) -> Truth:
-    """Yes against no, one label against another, or one unit more than each row had."""
-    if len(model.treatments) != 1 or len(model.outcomes) != 1:
+    """Yes against no, one label against another, or one unit more than each row had.
+
+    Several treatments are all set together.
+    """
+    if not model.treatments or len(model.outcomes) != 1:
         advice = "name them with `treatment:` and `outcome:`"
-        raise InputError.of("no-question", "a true effect needs one treatment and one outcome", advice)
-    (treatment,), (outcome,) = model.treatments, model.outcomes
+        raise InputError.of("no-question", "a true effect needs a treatment and one outcome", advice)
+    treatments, (outcome,) = model.treatments, model.outcomes
     system = system_of(model)
-    needed = model.graph.ancestors([treatment, outcome])
+    needed = model.graph.ancestors([*treatments, outcome])
     equations = {node: equation for node, equation in system.equations.items() if node in needed}
-    if outcome not in model.graph.ancestors([treatment]) and model.about(outcome).treated is None:
+    if outcome not in model.graph.ancestors(treatments) and model.about(outcome).treated is None:
         equations[outcome] = _expected(equations[outcome])
     rows = rows or max(min(_MOST_ROWS, _MOST_CELLS // len(needed)), 4_000)
     world = World(model, rows, ("truth",), even=True)
     natural = world.run(equations, {})
-    moved = model.graph.descendants([treatment])
+    moved = model.graph.descendants(treatments)
     unmoved = {node: column for node, column in natural.items() if node not in moved}
 
-    def outcome_when(setting: Column) -> Numbers:
-        return _scored(model, outcome, world.run(equations, {**unmoved, treatment: setting})[outcome])
+    def outcome_when(settings: Iterable[Column]) -> Numbers:
+        fixed = unmoved | dict(zip(treatments, settings, strict=True))
+        return _scored(model, outcome, world.run(equations, fixed)[outcome])
 
-    had = natural[treatment]
-    levels = _levels(model, had)
+    highs, lows, words = zip(
+        *(_settings(world, node, natural, treated, control) for node in treatments), strict=True
+    )
+    effects = outcome_when(highs) - outcome_when(lows)
+    got = effects[:0] if treatments[1:] else effects[natural[treatments[0]].values == highs[0].values]
+    contrast = listing(dict.fromkeys(words)) + " at every step" * (len(treatments) > 1)
+    return Truth(
+        _mean(effects), _mean(got) if len(got) else None, float(effects.std() / np.sqrt(rows)), contrast
+    )
+
+
+def _settings(
+    world: World, treatment: str, natural: Mapping[str, Column], treated: Any, control: Any
+) -> tuple[Column, Column, str]:
+    """The treatment's column in the two runs, and the difference between them in words."""
+    model, had = world.model, natural[treatment]
+    levels = _levels(model, treatment, had)
     against_rest = len(levels) > 2 and treated is None and control is None
-    treated, control = _arms(model, levels, treated, control)
+    treated, control = _arms(model, treatment, levels, treated, control)
     if treated is None:
-        effects = outcome_when(Column(had.values + 1)) - _scored(model, outcome, natural[outcome])
-        got, contrast = effects[:0], "one unit more"
-    else:
-        high, low = (constant(system, treatment, value, rows) for value in (treated, control))
-        if against_rest:
-            low, control = _rest(world, equations[treatment], natural, high, low), "the other labels"
-        effects = outcome_when(high) - outcome_when(low)
-        got, contrast = (
-            effects[had.values == high.values],
-            f"{_shown(treated)} against {_shown(control)}",
-        )
-    error = float(effects.std() / np.sqrt(rows))
-    return Truth(_mean(effects), _mean(got) if len(got) else None, error, contrast)
+        return Column(had.values + 1), had, "one unit more"
+    high, low = (constant(system_of(model), treatment, value, world.rows) for value in (treated, control))
+    if against_rest:
+        low, control = _rest(world, treatment, natural, high, low), "the other labels"
+    return high, low, f"{_shown(treated)} against {_shown(control)}"
 
 
-def _levels(model: Model, had: Column) -> list[Any]:
+def _levels(model: Model, treatment: str, had: Column) -> list[Any]:
     """The treatment's labels, or the numbers that stand for labels. A continuous treatment has none."""
-    about = model.about(model.treatments[0])
+    about = model.about(treatment)
     if had.labels or about.type == "number":
         return list(had.labels)
     levels: list[Any] = [0, 1] if had.yes_no else np.unique(had.values).tolist()
     return levels if len(levels) == 2 or (levels[1:] and (about.type or about.treated)) else []
 
 
-def _arms(model: Model, levels: list[Any], treated: Any, control: Any) -> tuple[Any, Any]:
+def _arms(model: Model, treatment: str, levels: list[Any], treated: Any, control: Any) -> tuple[Any, Any]:
     """The two values to compare, chosen as `estimate` chooses them in a table; (None, None) for an amount."""
-    (treatment,) = model.treatments
     if levels:
         if treated is None:
             treated = _named(model, treatment, levels)
@@ -119,15 +129,12 @@ def _arms(model: Model, levels: list[Any], treated: Any, control: Any) -> tuple[
     return treated, control
 
 
-def _rest(
-    world: World, equation: Equation, natural: Mapping[str, Column], one: Column, last: Column
-) -> Column:
+def _rest(world: World, treatment: str, natural: Mapping[str, Column], one: Column, last: Column) -> Column:
     """The label that each row would get if it could not get `one`, or failing that `last`.
 
     In a table, `treated=` sets one label against all the others, and so must the truth.
     """
-    (treatment,) = world.model.treatments
-    values = natural[treatment].values
+    equation, values = system_of(world.model).equations[treatment], natural[treatment].values
     for again in range(_REDRAWS):
         if not (taken := values == one.values).any():
             break

@@ -91,7 +91,8 @@ def test_every_graph_has_a_plain_name_a_title_and_a_question():
         assert re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name)
         assert gallery.text(name).startswith(f"# {gallery.title(name)}\n")
         assert model(name).treatments and model(name).outcomes
-        assert name in LESSONS or model(name).time  # the panels have lessons in their own tests
+        # Panels, steps and lost rows have lessons in their own tests.
+        assert name in LESSONS or model(name).time or model(name).treatments[1:] or model(name).indicators
 
 
 @pytest.mark.parametrize("name", LESSONS)
