@@ -67,7 +67,7 @@ def test_steps_are_found_just_when_some_exist_and_give_the_true_effect():
 
 
 def by_regressions(model, found, seed):
-    """The g-formula in a linear world: regress on the history, set the treatment aside, and go back a step."""
+    """The g-formula in a linear world: regress on the history, set the treatment aside, and go back."""
     at, _, covariance = linear_world(model, seed)
     history = [at[node] for step in found.steps for node in (*step.controls, step.treatment)]
     target, effects = np.eye(len(at))[at[model.outcomes[0]]], {}
