@@ -69,7 +69,9 @@ def test_whole_weights_give_the_estimate_of_repeated_rows_and_a_wider_interval(m
     visits = offer + noise[1]
     table = pd.DataFrame({"age": age, "nudge": nudge, "offer": offer, "visits": visits})
     table = table.assign(spend=visits + age + noise[2], w=random.integers(1, 9, 600))
-    graph = "treatment: offer; outcome: spend; age -> offer, spend; nudge -> offer -> visits -> spend\n"
+    graph = (
+        "treatment: offer; outcome: spend; age -> nudge, offer, spend; nudge -> offer -> visits -> spend\n"
+    )
     weighted, counted = (
         run(graph + f"{key}: w", table, method, terms="linear") for key in ("weight", "count")
     )
@@ -99,7 +101,7 @@ def test_the_graph_is_tested_in_the_population():
         random.random(12_000) < chance
     ]
     codes = [
-        {each.code for each in dagkit.check(dagkit.parse(f"a, b -> c; {more}"), table).findings}
+        {each.code for each in dagkit.check(dagkit.parse(f"treatment: a; outcome: c; a, b -> c; {more}"), data=table).findings}
         for more in ("", "weight: w")
     ]
     assert ["contradicted-by-data" in each for each in codes] == [True, False]
