@@ -70,7 +70,9 @@ def _bandwidths(sides: Sides, tallies: list[_Tally], count: int) -> tuple[float,
     """For each side, the middle one of those best for its own density, for the difference and for the sum."""
     mean = sum(side.sign * side.distance.sum() for side in sides) / count
     sd = math.sqrt(sum(side.distance @ side.distance for side in sides) / count - mean**2)
-    for_noise, for_bias = (sd * _if_normal(order, power, mean / sd, count) for order, power in ((2, 1), (4, 3)))
+    for_noise, for_bias = (
+        sd * _if_normal(order, power, mean / sd, count) for order, power in ((2, 1), (4, 3))
+    )
     noise, bias = np.zeros(2), np.zeros(2)
     for at, tally in enumerate(tallies):
         near, far = tally.bounded(for_noise), tally.bounded(for_bias)

@@ -68,6 +68,11 @@ class Window:
         lines = [side.fit(1, bandwidths.main) for side in sides]
         return cls(sides, bandwidths, lines, [side.fit(2, bandwidths.bias) for side in sides])
 
+    @property
+    def size(self) -> int:
+        """The rows within the main bandwidth."""
+        return sum(line.size for line in self.lines)
+
     def jumps(self, columns: Sequence[Column], controls: int = 0) -> Jumps:
         """`controls` is the number of coefficients that were fitted to adjust the columns."""
         plain, corrected, blocks = np.zeros(len(columns)), np.zeros(len(columns)), []
@@ -86,8 +91,7 @@ class Window:
             "cluster" if cluster else None,
         )
         # Residuals lack what the two parabolas took. Neighbours' differences lack nothing.
-        near = sum(line.size for line in self.lines)
-        covariance = (found.covariance(6) if cluster else found.meat) * near / (near - controls)
+        covariance = (found.covariance(6) if cluster else found.meat) * self.size / (self.size - controls)
         return Jumps(plain, corrected, covariance, found.dof)
 
 

@@ -1,0 +1,175 @@
+"""The four steps for a treatment that a cutoff assigns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dagkit.data import binding
+from dagkit.data.questions.evidence import Relation
+from dagkit.data.refusals import refusing
+from dagkit.data.sample import Sample
+from dagkit.data.unused import unused_columns
+from dagkit.designs.cutoff import checks, discontinuity
+from dagkit.designs.cutoff.method import METHOD
+from dagkit.designs.protocol import Method, Request
+from dagkit.designs.registry import METHODS
+from dagkit.designs.rows.jobs import Job
+from dagkit.designs.rows.runner import Runner
+from dagkit.errors import InputError, Refusal
+from dagkit.findings import Finding
+from dagkit.graph.model import Model
+from dagkit.identify.cutoff import CutoffPlan, cutoff_plan
+from dagkit.keywords import flag
+from dagkit.progress import working
+from dagkit.results.analysis import Analysis
+from dagkit.results.decision import Decision, DecisionOptions, Prices, Programme, decide
+from dagkit.results.estimate import Estimate
+from dagkit.tables.options import ReadOptions
+from dagkit.tables.table import Table
+from dagkit_estimators.core.rows import MemoryRows, sampling
+
+
+@dataclass(frozen=True)
+class Bound:
+    model: Model  # with the running variable's type, and the clusters
+    table: Table
+    sample: Sample
+
+
+def plan(model: Model, request: Request) -> CutoffPlan:
+    found = cutoff_plan(model)
+    faults = [each for each in found.findings if each.severity == "error" or each.code == "no-causal-path"]
+    if faults:
+        raise Refusal(*(replace(each, severity="error") for each in faults))
+    running, others = found.rule.running, [each for each in request.methods if each is not METHOD]
+    idle = {
+        "by": ("by" in request.options.given, "run each segment's rows on their own"),
+        "assume_no": (request.assume_no, "hidden causes are alike on the two sides, so leave it out"),
+        "estimand": (request.estimand and not others, "the effect is that at the cutoff, so leave it out"),
+    }
+    for name, (given, advice) in idle.items():
+        if given:
+            raise InputError.of("bad-option", f"{flag(name)} has no effect at a cutoff", advice)
+    if model.about(running).transform:
+        message = f"the running variable `{running}` cannot take `transform=log`"
+        raise Refusal.of("unsupported", message, "the lines are local, so they follow a curve without it")
+    if others and not found.across:
+        message = f"no set of controls lets `{others[0].name}` compare across the cutoff"
+        raise Refusal.of("not-identified", message, f"use {flag('method', 'rd')}")
+    return found
+
+
+def _methods(plan: CutoffPlan, request: Request) -> Sequence[Method]:
+    """Across a launch date, matching speaks for far more rows than the jump, at the price of an assumption."""
+    matching = METHODS["psm"]
+    offered = plan.rule.dated and plan.across and not matching.lacks(request.features)
+    return request.methods or (METHOD, *[matching] * bool(offered))
+
+
+def bind(plan: CutoffPlan, data: Any, request: Request) -> Bound:
+    model, running = plan.model, plan.rule.running
+    kind: dict[str, Any] = {"type": "time" if plan.rule.dated else "number"}
+    attributes = {**model.attributes, running: replace(model.about(running), **kind)}
+    model = replace(model, attributes=attributes, cluster=model.grouping)
+    needed = [plan.treatment, plan.outcome, running, *(plan.controls if model.adjust else ())]
+    if plan.across and any(each is not METHOD for each in request.methods):
+        needed += [node for node in plan.across.nodes if node not in plan.across.precision]
+    optional = [*plan.placebos, *(plan.across.nodes if plan.across else ())]
+    with working("Reading the table"):
+        table = binding.table_for(model, data, needed, request.options[ReadOptions])
+        sample = binding.bind(
+            model,
+            table,
+            needed,
+            optional=[node for node in optional if node not in needed],
+            relations=[Relation(plan.treatment, plan.outcome, (running, *plan.controls))],
+        )
+    if not isinstance(sample.rows, MemoryRows):
+        message = "a cutoff needs all the rows in one place, and this table is in partitions"
+        raise Refusal.of("too-large", message, "pass the rows near the cutoff as one table")
+    # A placebo with missing values is still tested, on the rows that have it.
+    notes = [each for each in sample.findings if each.code != "gaps" or {*each.nodes} <= {*plan.controls}]
+    return Bound(model, table, replace(sample, findings=(*notes, *unused_columns(model, table))))
+
+
+def estimate(plan: CutoffPlan, bound: Bound, request: Request) -> tuple[list[Estimate], list[Finding]]:
+    """The estimates, and why a default one is missing."""
+    estimates, failures = [], list[Finding]()
+    runner = Runner(bound.sample, plan.treatment, plan.outcome, request.estimand, request.options)
+    for method in _methods(plan, request):
+        try:
+            estimates.append(
+                _jump(plan, bound, request) if method is METHOD else _across(plan, runner, method)
+            )
+        except Refusal as refusal:
+            if request.methods or method is METHOD:
+                raise
+            failures += [
+                replace(each, severity="note", message=f"`{method.name}` gave no estimate: {each.message}")
+                for each in refusal.findings
+            ]
+    return estimates, failures
+
+
+@refusing()
+def _jump(plan: CutoffPlan, bound: Bound, request: Request) -> Estimate:
+    def read(*nodes: str) -> Sample:
+        return binding.bind(bound.model, bound.table, [plan.rule.running, *nodes])
+
+    with working(METHOD.title):
+        sides = discontinuity.split(bound.sample, plan.rule)
+        return checks.checked(
+            METHOD(plan, bound.sample, sides, request.options), plan, bound.sample, sides, read
+        )
+
+
+def _across(plan: CutoffPlan, runner: Runner, method: Method) -> Estimate:
+    assert plan.across
+    for node in set(plan.across.nodes).intersection(runner.sample.left_out).difference(plan.across.precision):
+        advice = f"{flag('method', method.name)} runs it on the complete rows"
+        raise Refusal.of("gaps", f"`{node}` has missing values", advice, nodes=(node,))
+    return runner.estimate(Job(method, plan.across, (plan.premise_across,)).without(runner.sample.left_out))
+
+
+def diagnose(
+    plan: CutoffPlan, bound: Bound, estimated: tuple[list[Estimate], list[Finding]], request: Request
+) -> Analysis:
+    (estimates, failures), sample = estimated, bound.sample
+    estimates = sorted(estimates, key=lambda each: not each.identified)
+    findings = [
+        *plan.findings,
+        *sample.findings,
+        *failures,
+        *(f for each in estimates for f in each.findings),
+    ]
+    gaps = {node: "has missing values, and would only add precision" for node in sample.left_out}
+    asked = request.options[DecisionOptions]
+    return Analysis(
+        plan.model,
+        plan,
+        "cutoff",
+        tuple(estimates),
+        estimates[0],
+        "rows just either side of the cutoff are alike, even in what was not measured"
+        if estimates[0].identified
+        else "it is the first method asked for",
+        sample.read,
+        sample.used,
+        findings=tuple(dict.fromkeys(findings)),
+        codings=sample.codings,
+        left_out={node: why for node, why in gaps.items() if node in plan.controls} | dict(plan.left_out),
+        decision=_decision(plan, sample, estimates, asked) if asked.asked else None,
+    )
+
+
+def _decision(
+    plan: CutoffPlan, sample: Sample, estimates: Sequence[Estimate], options: DecisionOptions
+) -> Decision:
+    name, outcome = plan.treatment, sample.codings[plan.outcome]
+    if outcome.log or sample.codings[name].kind != "binary":
+        message = "at a cutoff, money needs a yes/no treatment and an outcome in its own units"
+        raise Refusal.of("no-decision", message, "leave out the prices, or any `transform=log`")
+    treated = sample.rows.fold(lambda block: float((block[name] * sampling(block)).sum()))
+    treated *= (sample.stands_for or 1) * sample.read / sample.used
+    prices = Prices.of(options, plan.outcome, is_money=outcome.kind != "binary")
+    return decide(estimates, Programme(round(treated), treated), prices, options)
