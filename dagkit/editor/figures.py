@@ -1,191 +1,158 @@
-"""Numbers for the current controls, from the user's table or from rows simulated from the graph.
+"""The figures on screen. Each is what `dagkit.estimate` gives, so nothing here knows a design or a method."""
 
-Rows are read or drawn once for each graph, so toggling a control costs one regression.
-"""
-
-import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from math import isfinite
-from typing import Any
+from typing import Any, Literal
 
-from dagkit.api.estimating import estimate
-from dagkit.data.binding import table_for
-from dagkit.data.questions import ask, questions
-from dagkit.data.questions.evidence import relations_for
-from dagkit.data.sample import Sample
-from dagkit.designs.rows.any_controls import Attempt, attempt, bind_for_controls
-from dagkit.designs.rows.implications import check_against
+from dagkit.api.checking import Check
 from dagkit.editor.answers import described
-from dagkit.editor.picture import with_places
-from dagkit.errors import DagkitError, Refusal
-from dagkit.findings import Finding
+from dagkit.editor.own_table import OwnTable
+from dagkit.editor.sources import Simulated, Source, Story, analysis_of
+from dagkit.errors import DagkitError, InputError, Refusal
+from dagkit.findings import Finding, ticked
+from dagkit.graph.graph import Graph
 from dagkit.graph.model import Model
 from dagkit.identify.plan import make_plan
-from dagkit.options import choose
-from dagkit.render.phrases import Scale, method_name, whom
+from dagkit.render.document import Text
+from dagkit.render.phrases import Scale, caution, method_name, rows_used, whom
+from dagkit.render.views import view_of
+from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
+from dagkit.results.scale import interval_name
 from dagkit.simulation.defaults import left_unsimulated
-from dagkit.simulation.sampling import simulate
-from dagkit.simulation.truth import truth_of
-from dagkit.tables.options import ReadOptions
-from dagkit.tables.table import Table
 
-SIMULATED_ROWS = 10_000
-_TRUTH_ROWS = 50_000
-
-
-@dataclass(frozen=True)
-class Source:
-    """A graph without its controls, and the rows that go with it: a table's, or simulated ones."""
-
-    model: Model
-    table: str | None
-    options: Mapping[str, Any] = field(hash=False)
-    modified: float = 0  # so that a table which changes is read again
-
-    @cached_property
-    def data(self) -> Any:
-        return self.table or simulate(self.model, SIMULATED_ROWS)
-
-    @cached_property
-    def opened(self) -> Table:
-        observed = [node for node in self.model.graph.nodes if node not in self.model.unobserved]
-        return table_for(self.model, self.data, observed, choose(ReadOptions, self.options))
-
-    @cached_property
-    def sample(self) -> Sample:
-        return bind_for_controls(self.model, self.opened, simulated=not self.table)
-
-    def ask_about(self, model: Model) -> None:
-        """Binding the sample asked about the default controls. The model's own may raise other questions."""
-        if self.table and (relations := relations_for(model)) != relations_for(self.model):
-            ask(questions(model, self.opened, self.sample, relations))
-
-    @cached_property
-    def naive(self) -> Attempt:
-        return attempt(self.model, self.sample, ())
-
-    @cached_property
-    def truth(self) -> float | None:
-        return None if self.table else truth_of(self.model, rows=_TRUTH_ROWS).ate
-
-    @cached_property
-    def other_way(self) -> tuple[Estimate, str] | None:
-        """Where controls cannot work, the estimate by instrument or front door, and whom it is about."""
-        plan = make_plan(self.model)
-        if plan.adjustment or not plan.estimable:
-            return None
-        try:
-            analysis = estimate(self.model, self.data, **self.options)
-        except DagkitError:  # the report gives the reason
-            return None
-        return analysis.headline, whom(analysis, analysis.headline)
-
-    @cached_property
-    def tests(self) -> list[dict[str, Any]]:
-        tested = check_against(self.model, self.data, self.options).tests
-        return [test.to_dict() | {"evidence": test.evidence} for test in tested if test.p is not None]
-
-
-def source_of(model: Model, table: str | None, options: Mapping[str, Any]) -> Source:
-    bare = with_places(replace(model, adjust=None, cluster=model.grouping), {})
-    if table is None:
-        return _remembered(Source(_as_simulated(bare), None, {}))
-    return _remembered(Source(bare, table, options, os.path.getmtime(table) if os.path.exists(table) else 0))
-
-
-def _as_simulated(model: Model) -> Model:
-    """The model without what it says about the user's table. Simulated rows are independent and complete."""
-    attributes = {node: replace(about, missing=(), blank=None) for node, about in model.attributes.items()}
-    return replace(model, cluster=None, independent=True, attributes=attributes)
-
-
-@lru_cache(maxsize=2)
-def _remembered(source: Source) -> Source:
-    """The first of equal sources, which holds what has been worked out."""
-    return source
+Standing = Literal["valid", "in doubt", "biased"]
+Row = dict[str, Any]
 
 
 def figures(model: Model, source: Source) -> dict[str, Any]:
-    """Rows of a chart: no controls, the current controls and, where they cannot work, the way that can."""
-    _require_plain_rows(model)
-    source.ask_about(model)
-    naive, controls = source.naive, model.listed("adjust")
-    current = attempt(source.model, source.sample, controls) if controls else naive
-    outcome = source.sample.codings.get(model.outcomes[0])
-    factor = 100 if outcome and outcome.kind == "binary" else 1
-    like = max(abs(naive.estimate.effect), naive.estimate.se or 0) if naive.estimate else 1
-    scale = Scale(factor, factor * like)
+    """Rows of a chart. The one with the key "current" answers for the text as it stands."""
+    check = Check(make_plan(model))
+    try:
+        analysis = analysis_of(model, source)
+    except Refusal as refusal:
+        if not {finding.code for finding in refusal.findings} <= {each.code for each in check.findings}:
+            raise
+        return _rejected(model, source, refusal.findings[0])
+    scale, headline = Scale.of(analysis), analysis.headline
+    plain = (each for each in analysis if each.target.quantity == "association" and each is not headline)
+    naive = next((each for each in plain if each.contrast == headline.contrast), None)
+    rows = [_naive(check, naive, scale)] if naive else []
+    if check.plan.controls_serve_instruments and model.adjust:
+        with suppress(DagkitError):
+            alone = analysis_of(_as_if_valid(model), source)
+            rows.append(_row("alone", "Your controls alone", alone.headline, scale, "biased"))
+    rows += _answers("current", analysis, scale)
+    said = view_of(analysis).summary(analysis)[0].parts[0]
+    return _framed(model, source, analysis, rows) | {
+        "sentence": said.text if isinstance(said, Text) else "",
+        "findings": described(_remarks(model, source, analysis)),
+        "adjusted": headline.adjusted,
+        "accepted": True,
+    }
 
-    rows = [_tried("naive", "No controls", naive, scale), _tried("current", "Your controls", current, scale)]
-    notes = source.sample.findings if source.table else left_unsimulated(model)
-    if source.other_way:
-        found, group = source.other_way
-        notes += tuple(finding for finding in found.findings if finding.severity != "note")
-        row = {"key": "other", "title": method_name(found), "valid": True, "group": f"for {group}"}
-        rows.append(row | _figure(found, scale))
-    truth = source.truth
+
+def chart(model: Model, source: Source, name: str | None) -> dict[str, Any]:
+    """One of the report's charts, by default the main one."""
+    from dagkit.render.plots.inline import svg
+
+    analysis = analysis_of(model, source)
+    charts = {each.name: each for each in view_of(analysis).charts(analysis)}
+    if name is not None and name not in charts:
+        raise InputError.of("bad-option", f"this analysis has no chart `{name}`", f"it has {ticked(charts)}")
+    chosen = charts.get(name) if name else next(iter(charts.values()), None)
+    drawn = {"name": chosen.name, "caption": chosen.caption, "svg": svg(chosen.draw())} if chosen else {}
+    return drawn | {"names": list(charts)}
+
+
+def _rejected(model: Model, source: Source, reason: Finding) -> dict[str, Any]:
+    """What the command refuses to give, marked as biased, beside what it gives with the controls left to it."""
+    tried = analysis_of(_as_if_valid(model), source)
+    scale, naive, rows = Scale.of(tried), tried.estimates[0], []
+    if model.adjust or naive.target.causal:
+        if not naive.target.causal:
+            rows.append(_naive(Check(make_plan(model)), naive, scale))
+        mine = _row("current", method_name(tried.headline), tried.headline, scale, "biased")
+        rows.append(mine | {"note": "with your controls" if model.adjust else "with no controls"})
+    else:
+        rows.append(_row("current", "No controls", naive, scale, "biased"))
+    if model.adjust is not None:
+        with suppress(DagkitError):
+            rows += _answers("other", analysis_of(replace(model, adjust=None), source), scale)
+    return _framed(model, source, tried, rows) | {"findings": described([reason])}
+
+
+def _as_if_valid(model: Model) -> Model:
+    """The graph that someone who uses these controls believes in: they are the only confounders."""
+    asked = (*model.treatments, *model.outcomes)
+    controls = tuple(node for node in model.listed("adjust") if node not in asked)
+    if hidden := [node for node in (*asked, *controls) if node in model.unobserved]:
+        raise Refusal.of("adjusts-unobserved", f"there are no data on {ticked(hidden)}", nodes=tuple(hidden))
+    arrows = [(cause, effect) for cause in model.treatments for effect in model.outcomes]
+    graph = Graph.of([*arrows, *((node, end) for node in controls for end in asked)], (), asked)
+    attributes = {node: about for node, about in model.attributes.items() if node in graph}
+    return replace(
+        model, graph=graph, adjust=controls, unobserved=(), selected=(), attributes=attributes, equations={}
+    )
+
+
+def _naive(check: Check, naive: Estimate, scale: Scale) -> Row:
+    unbiased = check.plan.sets.valid(()) and not check.over_time
+    return _row("naive", "No controls", naive, scale, "valid" if unbiased else "biased")
+
+
+def _answers(key: str, analysis: Analysis, scale: Scale) -> Iterator[Row]:
+    """The headline, and what its method gives for the treatment's other labels."""
+    headline = analysis.headline
+    peers = [each for each in analysis if each.method == headline.method and each is not headline]
+    for at, found in enumerate([headline, *peers]):
+        chosen = "the graph's controls, " * (analysis.model.adjust is None and bool(found.adjusted))
+        row = _row(f"{key} {at}" if at else key, method_name(found), found, scale, _standing(analysis, found))
+        yield row | {"note": f"{chosen}for {whom(analysis, found)}"}
+
+
+def _standing(analysis: Analysis, found: Estimate) -> Standing:
+    """Valid only when the graph allows it, the data bound it and the command has no warning about it."""
+    others = {each for estimate in analysis if estimate is not found for each in estimate.findings}
+    unrelated = others.difference(found.findings).union(analysis.plan.findings)
+    warned = any(each.severity != "note" and each not in unrelated for each in analysis.findings)
+    return "valid" if found.identified and found.bounded and not (warned or caution(analysis)) else "in doubt"
+
+
+def _row(key: str, title: str, found: Estimate, scale: Scale, standing: Standing) -> Row:
+    low, high = (end if isfinite(end) else None for end in (found.low, found.high))
+    figure = {"at": found.effect, "low": low, "high": high, "text": scale(found.effect)}
+    if not found.bounded:  # there is no figure to quote
+        figure |= {"at": None, "text": "?"}
+    return {"key": key, "title": title, "standing": standing, "interval": scale.interval(found)} | figure
+
+
+def _framed(model: Model, source: Source, analysis: Analysis, rows: list[Row]) -> dict[str, Any]:
+    scale, headline = Scale.of(analysis), analysis.headline
+    truth = source.truth(headline) if isinstance(source, Simulated) else None
+    unit = f", in{scale.unit}" if scale.unit == " percentage points" else ""
     return {
         "rows": rows,
         "truth": None if truth is None else {"at": truth, "text": scale(truth)},
-        "title": f"Effect of `{model.treatments[0]}` on `{model.outcomes[0]}`"
-        + (", in percentage points" if scale.unit else ""),
-        "basis": _basis(model, source),
-        "findings": described(notes),
+        "title": f"Effect of {ticked(model.treatments)} on {ticked(model.outcomes)}{unit}",
+        "basis": f"{_whose(model, source, rows_used(analysis))}, with {interval_name(headline.level)}s.",
+        "level": headline.level,
     }
 
 
-def report(model: Model, source: Source) -> str:
-    """What `dagkit estimate --report` writes. One made from simulated rows says so on its first page."""
-    from dagkit.render.report import report as page
-
-    if source.table:
-        return page(estimate(model, source.table, **source.options))
-    _require_plain_rows(model)
-    analysis = estimate(_as_simulated(model), source.data)
-    warning = Finding(
-        "simulated-data",
-        "warning",
-        "every figure here comes from rows simulated from the graph, and says nothing about the real world",
-        "for a report on your own table, start the editor with `--data TABLE`",
-    )
-    return page(replace(analysis, findings=(warning, *analysis.findings)))
-
-
-def _require_plain_rows(model: Model) -> None:
-    if model.time:
-        message = f"`time: {model.time}` asks for a comparison over time, which the editor cannot show live"
-        raise Refusal.of(
-            "bad-question",
-            message,
-            "to get the estimate, start the editor with `--data TABLE` and export the report",
-        )
-
-
-def _tried(key: str, title: str, tried: Attempt, scale: Scale) -> dict[str, Any]:
-    row = {"key": key, "title": title, "valid": tried.valid}
-    if tried.estimate is None:
-        return row | {"obstacle": tried.obstacle.message if tried.obstacle else ""}
-    return row | _figure(tried.estimate, scale) | {"remark": tried.faults[0].message if tried.faults else ""}
-
-
-def _figure(found: Estimate, scale: Scale) -> dict[str, Any]:
-    low, high = (end if isfinite(end) else None for end in (found.low, found.high))
-    return {
-        "at": found.effect,
-        "low": low,
-        "high": high,
-        "text": scale(found.effect),
-        "interval": scale.interval(found),
-    }
-
-
-def _basis(model: Model, source: Source) -> str:
-    used, read = source.sample.used, source.sample.read
-    if source.table:
-        rows = f"{used:,} rows" if used == read else f"{used:,} of {read:,} rows"
-        return f"Linear regression and 95% intervals, on {rows} of `{os.path.basename(source.table)}`."
+def _whose(model: Model, source: Source, rows: str) -> str:
+    if isinstance(source, OwnTable):
+        return f"From {rows} of `{source.name}`"
+    if isinstance(source, Story):
+        return f"Not real data: {rows} made to follow the story"
     whose = "the graph's" if len(model.equations) == len(model.graph.nodes) else "made-up"
-    return f"Not real data: {used:,} rows from {whose} equations. Linear regression and 95% intervals."
+    return f"Not real data: {rows} from {whose} equations"
+
+
+def _remarks(model: Model, source: Source, analysis: Analysis) -> list[Finding]:
+    """Warnings first. What the graph alone says is in the verdict already."""
+    found = [each for each in analysis.findings if each not in analysis.plan.findings]
+    found += left_unsimulated(model) if isinstance(source, Simulated) else ()
+    return sorted(found, key=lambda finding: finding.severity == "note")

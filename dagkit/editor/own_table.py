@@ -1,0 +1,130 @@
+"""The user's table as the editor holds it. The table readers load only once it is opened."""
+
+import io
+import os
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from dagkit.errors import DagkitError, InputError
+from dagkit.findings import Finding
+from dagkit.graph.model import Model
+from dagkit.graph.names import fault, plain, spell
+from dagkit.options import choose
+from dagkit.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from dagkit.tables.readings import Reading
+    from dagkit.tables.table import Table
+
+MOST_COLUMNS = 2_000
+_MOST_LABELS = 1_000
+
+
+class _Upload(io.BytesIO):
+    name = ""
+
+
+@dataclass(frozen=True)
+class OwnTable:
+    name: str
+    version: str  # another for every change of the content
+    data: Any = field(compare=False)  # what `dagkit.estimate` takes
+    options: Mapping[str, Any] = field(default_factory=dict, compare=False)  # how to read it
+
+    @classmethod
+    def on_disk(cls, path: str, options: Mapping[str, Any]) -> Self:
+        changed = os.stat(path).st_mtime_ns if os.path.exists(path) else None
+        return cls(os.path.basename(os.path.abspath(path)), f"{changed} {path}", path, options)
+
+    @classmethod
+    def uploaded(cls, name: str, content: bytes) -> Self:
+        """It stays in memory, so no copy of it is left on disk."""
+        data = _Upload(content)
+        data.name = name
+        return cls(name, secrets.token_hex(8), data)
+
+    @cached_property
+    def opened(self) -> "Table":
+        from dagkit.tables.table import open_table
+
+        return open_table(self.data, (), choose(ReadOptions, self.options))
+
+    @cached_property
+    def columns(self) -> list[dict[str, Any]]:
+        """Each column that a node could stand for, with its kind and the share of it that is missing."""
+        from dagkit.tables.cluster import connected
+
+        headers = dict.fromkeys(plain(header.strip()) for header in self.opened.names)
+        names = [name for name in headers if not fault(name)]
+        if len(names) > MOST_COLUMNS:
+            message = f"`{self.name}` has {len(names):,} columns, and the editor lists up to {MOST_COLUMNS:,}"
+            raise InputError.of("too-large", message, "type the names that you need")
+        with connected(self.opened.options):
+            return list(_profiles(self.opened, names)) if names else []
+
+    def node_of(self, model: Model) -> dict[str, str]:
+        """The node that stands for each column, where one does."""
+        table, nodes = self.opened, {}
+        for node in model.graph.nodes:
+            for name in model.columns_of(node):
+                try:
+                    nodes[plain(table.names[table.place(name)].strip()) if table.has(name) else ""] = node
+                except InputError:
+                    continue  # two columns have that name, which the list says
+        return nodes
+
+    def lacking(self, model: Model) -> tuple[Finding, ...]:
+        """What `estimate` would say of nodes that have no column."""
+        from dagkit.data.binding import require_columns
+
+        try:
+            require_columns(model, self.opened)
+        except InputError as error:
+            return error.findings
+        return ()
+
+
+def _profiles(table: "Table", names: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """One reading serves all the columns. Where one cannot be read, halving the list finds it."""
+    from dagkit.tables.readings import Request
+
+    try:
+        typed = table.typed({name: Request(name, most=_MOST_LABELS + 1) for name in names})
+    except DagkitError as error:
+        if error.findings[0].code in ("empty-table", "too-large"):
+            raise
+        if half := len(names) // 2:
+            yield from _profiles(table, names[:half])
+            yield from _profiles(table, names[half:])
+        else:
+            yield {"name": names[0], "spelt": spell(names[0]), "fault": error.findings[0].message}
+        return
+    readings = typed.readings
+    parts = typed.parts.map(lambda block: {name: _seen(block[name], readings[name]) for name in names})
+    for name in names:
+        values = frozenset[float]().union(*(part[name][1] for part in parts))
+        kind = _kind(readings[name], values)
+        # Labels past the limit read as missing, so the share would mislead.
+        share = None if kind == "text" else sum(part[name][0] for part in parts) / typed.count
+        yield {"name": name, "spelt": spell(name), "kind": kind, "missing": share}
+
+
+def _seen(values: Any, reading: "Reading") -> tuple[int, frozenset[float]]:
+    """How many values are missing, and up to three different ones among the others."""
+    import numpy as np
+
+    known = values[values >= 0] if reading.kind == "category" else values[~np.isnan(values)]
+    return len(values) - len(known), frozenset(np.unique(known)[:3].tolist())
+
+
+def _kind(reading: "Reading", values: frozenset[float]) -> str:
+    if not values:
+        return "empty"
+    if reading.kind == "time":
+        return "date"
+    if reading.kind == "category":
+        return "text" if len(reading.labels) > _MOST_LABELS else f"{len(reading.levels)} labels"
+    return "yes/no" if values == {0, 1} else "constant" if len(values) == 1 else "number"

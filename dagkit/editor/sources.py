@@ -1,0 +1,142 @@
+"""The rows behind the figures, and what `dagkit.estimate` and `dagkit.check` make of them.
+
+The rows are the user's table, a worked example's, or drawn from the graph. Simulated ones need NumPy alone.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from dagkit.api.estimating import estimate
+from dagkit.editor.own_table import OwnTable
+from dagkit.editor.picture import with_places
+from dagkit.errors import DagkitError, Refusal
+from dagkit.graph.model import Model
+from dagkit.language import gallery
+from dagkit.results.analysis import Analysis
+from dagkit.results.estimate import Estimate
+from dagkit.simulation.examples import GENERATORS
+from dagkit.simulation.sampling import simulate
+from dagkit.simulation.truth import Truth, truth_of
+
+if TYPE_CHECKING:
+    from dagkit.designs.rows.implications import DataCheck
+
+SIMULATED_ROWS = 10_000
+_TRUTH_ROWS = 50_000
+_MOST_FIRST_DRAWS = 12
+
+
+@dataclass(frozen=True)
+class Story:
+    """The table of a worked example, which `dagkit demo` writes too."""
+
+    name: str
+    seed: int
+
+    @cached_property
+    def data(self) -> Any:
+        return resolve_name(GENERATORS[self.name])(self.seed)
+
+
+@dataclass(frozen=True)
+class Simulated:
+    model: Model
+    seed: int
+
+    @cached_property
+    def data(self) -> Any:
+        return simulate(self.model, SIMULATED_ROWS, self.seed)
+
+    def truth(self, found: Estimate) -> float | None:
+        """The true figure for what this estimate is about, if the simulation knows it."""
+        target, truth = found.target, _truth(self.model)
+        if truth is None or found.contrast or target.log_outcome or target.log_treatment:
+            return None
+        return truth.att if target.population == "treated" and truth.att is not None else truth.ate
+
+
+Source = OwnTable | Story | Simulated
+
+
+def invented(model: Model, example: str | None, draw: int) -> Story | Simulated:
+    """Rows for a graph that has no table. A worked example keeps its story's, while they have its columns."""
+    if example in GENERATORS and _observed(model) <= _observed(gallery.model(example)):
+        return _remembered(Story(example, draw))
+    if model.time:
+        raise Refusal.of(
+            "not-simulated",
+            f"`time: {model.time}` asks for a comparison over time, and such rows cannot be simulated",
+            "the estimate needs a table",
+        )
+    return _simulated(model, draw + (_first_seed(example) if example else 0))
+
+
+def analysis_of(model: Model, source: Source) -> Analysis:
+    return _analysis(with_places(model, {}), source)
+
+
+def fresh_analysis(model: Model, source: Source) -> Analysis:
+    """As `analysis_of`, but with the model's own positions and file name, as a report needs them."""
+    if isinstance(source, OwnTable):
+        found = estimate(model, source.data, **source.options)
+        return replace(found, source=found.source or source.name)
+    return estimate(_as_simulated(model) if isinstance(source, Simulated) else model, source.data)
+
+
+def tests_of(model: Model, source: OwnTable | Story) -> "DataCheck":
+    return _tests(with_places(model, {}), source)
+
+
+# An analysis holds its rows, so few are kept: enough to toggle a control off and on again.
+_analysis = lru_cache(maxsize=4)(fresh_analysis)
+
+
+@lru_cache(maxsize=8)
+def _tests(model: Model, source: OwnTable | Story) -> "DataCheck":
+    from dagkit.designs.rows.implications import check_against
+
+    return check_against(model, source.data, source.options if isinstance(source, OwnTable) else {})
+
+
+@lru_cache(maxsize=8)
+def _truth(model: Model) -> Truth | None:
+    with suppress(DagkitError):
+        return truth_of(model, rows=_TRUTH_ROWS)
+    return None
+
+
+@lru_cache
+def _first_seed(example: str) -> int:
+    """An example opens on a typical draw, so that bad luck does not spoil its lesson. Later ones are blind."""
+    model = gallery.model(example)
+    with suppress(DagkitError):
+        for seed in range(_MOST_FIRST_DRAWS):
+            source = _simulated(model, seed)
+            found = analysis_of(model, source).headline
+            truth = source.truth(found)
+            if truth is None or abs(found.effect - truth) <= (found.high - found.low) / 4:
+                return seed
+    return 0
+
+
+def _simulated(model: Model, seed: int) -> Simulated:
+    return _remembered(Simulated(_as_simulated(with_places(replace(model, adjust=None), {})), seed))
+
+
+def _as_simulated(model: Model) -> Model:
+    """The model without what it says about the user's table. Simulated rows are independent and complete."""
+    attributes = {node: replace(model.about(node), missing=(), blank=None) for node in model.graph.nodes}
+    return replace(model, cluster=None, weight=None, count=None, independent=True, attributes=attributes)
+
+
+def _observed(model: Model) -> set[str]:
+    return set(model.graph.nodes).difference(model.unobserved)
+
+
+@lru_cache(maxsize=2)
+def _remembered(source: Any) -> Any:
+    """The first of equal sources, which holds the rows once they are made."""
+    return source
