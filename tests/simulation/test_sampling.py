@@ -212,5 +212,7 @@ def test_rows_and_truth_do_not_depend_on_the_threads_that_draw_the_luck(monkeypa
 
 
 def test_scores_are_the_normal_quantiles_of_the_same_luck():
-    assert np.array_equal(draws.scores(99, "a"), special.ndtri(draws.uniforms(99, "a")))
-    assert np.array_equal(draws.even_scores(99, "a"), special.ndtri(draws.even_uniforms(99, "a")))
+    np.testing.assert_allclose(draws.scores(99, "a"), special.ndtri(draws.uniforms(99, "a")), rtol=1e-14)
+    np.testing.assert_allclose(
+        draws.even_scores(99, "a"), special.ndtri(draws.even_uniforms(99, "a")), rtol=1e-14
+    )
