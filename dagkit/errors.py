@@ -1,8 +1,12 @@
 """The two ways to say no. An error's text is what the command prints."""
 
+import re
 from typing import Any, Self
 
 from dagkit.findings import Finding, printable
+
+# A connection URL that is given in the wrong place comes back in the message about that argument.
+_SECRET = re.compile(r"(?i)(?<=://)[^`]*(?=@)|(?<=password=)[^\s`]+")
 
 
 class DagkitError(Exception):
@@ -20,7 +24,7 @@ class DagkitError(Exception):
     @classmethod
     def of(cls, code: str, message: str, help: str | None = None, **evidence: Any) -> Self:
         """An error with a single finding; `evidence` fills that finding's other fields."""
-        return cls(Finding(code, "error", message, help, **evidence))
+        return cls(Finding(code, "error", _SECRET.sub("...", message), help, **evidence))
 
     def __str__(self) -> str:
         return "\n\n".join(str(finding) for finding in self.findings)

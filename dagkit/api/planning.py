@@ -37,6 +37,7 @@ def power(
     outcome: Names | None = None,
     since: Any = None,
     sheet: Any = None,
+    query: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
     dates: Literal["day-first", "month-first"] | None = None,
     drop_gaps: bool | None = None,

@@ -16,6 +16,7 @@ from dagkit.language.writing import convert
 from dagkit.options import declared, names
 from dagkit.results.analysis import Analysis
 from dagkit.results.diagnostic import plain
+from dagkit.tables.urls import split
 
 _LIBRARIES = ("dagkit", "numpy", "scipy", "pandas")
 _DECLARED = {name: entry for group in ALL_OPTIONS for name, entry in declared(group).items()}
@@ -40,7 +41,10 @@ def own_files(analysis: Analysis) -> dict[str, str]:
         if isinstance(value, os.PathLike) or (isinstance(value, str) and _names_file(value))
     ]
     paths = [path for path in (analysis.model.source, analysis.source, *options) if path]
-    return {path: Path(path).name or "table" for path in sorted(paths, key=len, reverse=True)}
+    return {
+        path: path if split(path) else Path(path).name or "table"
+        for path in sorted(paths, key=len, reverse=True)
+    }
 
 
 def _names_file(text: str) -> bool:
@@ -71,6 +75,7 @@ def rerun(analysis: Analysis) -> Rerun:
     held = f"the table `{table}`" if table else "the same table, as `data`"
     needs = f"The same input gives the same figures. You need the graph below and {held} "
     needs += f"({analysis.rows_read:,} rows), which is not in this report."
+    needs += " Fill in the database's address." * bool(split(table))
     if objects := [f"`{name}`" for name, value in options.items() if value is None]:
         needs += f" Fill in {listing(objects)}, given from Python."
     return Rerun(needs, command, python, graph_file, convert(analysis.model, "dag").strip(), _versions())

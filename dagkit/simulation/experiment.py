@@ -79,7 +79,7 @@ def compare_controls(
 
 def _usual_choices(model: Model) -> list[tuple[str, ...]]:
     plan = make_plan(replace(model, adjust=None))
-    barred = {*model.treatments, *model.outcomes, *model.unobserved, *model.selected}
+    barred = {*model.treatments, *model.outcomes, *model.unrecorded, *model.selected}
     observed = tuple(node for node in model.graph.nodes if node not in barred)
     if plan.adjustment:
         base = plan.adjustment.nodes

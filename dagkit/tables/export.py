@@ -17,14 +17,15 @@ import pyarrow.csv
 
 from dagkit.errors import InputError
 from dagkit.files import StrPath, replacing
-from dagkit.findings import ticked
 from dagkit.tables import cells
 from dagkit.tables.cells import Column, strings
+from dagkit.tables.typeset import latex, markdown
 from dagkit_estimators.core.threads import in_order
 
 _SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t"}
 _COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-ENDINGS = (".csv", ".tsv", ".csv.gz", ".parquet", ".jsonl", ".xlsx", ".dta")
+_TYPESET = {".md": markdown, ".tex": latex}
+ENDINGS = (".csv", ".tsv", ".csv.gz", ".parquet", ".jsonl", ".xlsx", ".dta")  # those that can be read back
 _SHEET_ROWS = 1_048_575
 _CELLS_AT_ONCE = 100_000
 # A sign starts a formula too, unless all that follows is a number.
@@ -33,15 +34,18 @@ _FORMULA = re.compile(r"\s*(?:[=@＝＠＋－]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?%?
 
 def write_table(frame: pd.DataFrame, path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
     """Write the frame, without its index, in the format of the ending. `-` is CSV on standard output."""
+    if not str(path).lower().endswith((".parquet", ".jsonl")):  # only these can hold a list in a cell
+        frame = _flat(frame)
     if path == "-":
         _write_delimited(frame, ",", lambda piece: sys.stdout.write(piece.decode()))
         return
     name = Path(Path(path).name.lower())
     compressed = name.suffix in _COMPRESSED
     ending = Path(name.stem).suffix if compressed else name.suffix
-    if ending not in _SEPARATORS and (compressed or ending not in ENDINGS):
+    known = (*ENDINGS, *_TYPESET)
+    if ending not in _SEPARATORS and (compressed or ending not in known):
         message = f"cannot tell from its name how to write `{path}`"
-        raise InputError.of("bad-file", message, f"end the name in {ticked(ENDINGS, last='or')}")
+        raise InputError.of("bad-file", message, f"end the name in one of {', '.join(known)}")
     with replacing(path, inputs) as scratch:
         if ending in _SEPARATORS:
             with _COMPRESSED.get(name.suffix, open)(scratch, "wb") as file:
@@ -50,10 +54,20 @@ def write_table(frame: pd.DataFrame, path: StrPath, inputs: Iterable[StrPath | N
             frame.to_parquet(scratch, index=False)
         elif ending == ".jsonl":
             frame.to_json(scratch, orient="records", lines=True, date_format="iso", double_precision=15)
+        elif ending in _TYPESET:
+            scratch.write_text(_TYPESET[ending](frame), encoding="utf-8")
         elif ending == ".dta":
             _write_stata(frame, scratch, path)
         else:
             _write_workbook(frame, scratch)
+
+
+def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with each list of names, such as an estimate's controls, as one text."""
+    listed = [
+        name for name, column in frame[:1].items() if isinstance(next(iter(column), None), tuple | list)
+    ]
+    return frame.assign(**{name: frame[name].str.join(", ") for name in listed})
 
 
 def _write_delimited(frame: pd.DataFrame, separator: str, write: Callable[[bytes], object]) -> None:

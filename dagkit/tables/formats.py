@@ -1,5 +1,6 @@
 """Which reader a table goes to. A file is known by its first bytes, whatever its name."""
 
+import io
 import lzma
 import os
 import re
@@ -19,7 +20,8 @@ from python_calamine import CalamineError
 from dagkit.decoding import in_utf8
 from dagkit.errors import InputError
 from dagkit.findings import did_you_mean
-from dagkit.tables import compression, frames
+from dagkit.keywords import flag
+from dagkit.tables import compression, frames, urls
 from dagkit.tables.cluster import require_dask
 from dagkit.tables.delimited import from_delimited
 from dagkit.tables.labelled import from_labelled
@@ -30,6 +32,7 @@ from dagkit.tables.source import Partitioned, Source
 from dagkit.tables.workbooks import from_workbook
 
 _OLD_EXCEL, _PARQUET = b"\xd0\xcf\x11\xe0", b"PAR1"
+_SQLITE, _DUCKDB = b"SQLite format 3\0", b"DUCK"
 _LABELLED = {
     "dta": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\0",
     "sav": rb"\$FL[23]",
@@ -47,12 +50,26 @@ _DAMAGE = (
 
 
 def open_source(data: Any, expected: Sequence[str], options: ReadOptions) -> Source | Partitioned:
+    if isinstance(data, Source | Partitioned):
+        return data
+    if url := urls.split(data := urls.file_of(data)):
+        from dagkit.tables.databases import from_server
+
+        _reject_sheet("a database", options)
+        with within_memory("the query's result"):
+            return from_server(*url, expected, options.query)
     if isinstance(data, str | os.PathLike):
         path = os.fspath(data)
         title = "standard input" if path == "-" else f"`{path if len(path) < 300 else short(path)}`"
         with _reading(title):
             source = _from_path(os.path.expanduser(path), title, expected, options)
         return replace(source, read=_reading(title)(source.read)) if isinstance(source, Source) else source
+    _reject_query("the table", options)
+    if isinstance(data, io.BytesIO):  # a file's content, as a browser uploads it
+        title = f"`{short(getattr(data, 'name', 'table'))}`"
+        with _reading(title):
+            whole = _from_bytes(data.getvalue(), title, expected, options)
+        return replace(whole, read=_reading(title)(whole.read))
     # Subclasses count, and no optional library is imported only to ask.
     kinds = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(data).__mro__}
     if ("pandas", "DataFrame") in kinds:
@@ -70,6 +87,17 @@ def open_source(data: Any, expected: Sequence[str], options: ReadOptions) -> Sou
 
 
 def _from_path(path: str, title: str, expected: Sequence[str], options: ReadOptions) -> Source | Partitioned:
+    start = b""
+    if path != "-" and os.path.isfile(path):
+        with open(path, "rb") as stream:
+            start = stream.read(len(_SQLITE))
+    if start == _SQLITE or (start[8:12] == _DUCKDB and b"\0" in start[12:]):
+        from dagkit.tables.databases import from_duckdb, from_sqlite
+
+        _reject_sheet(title, options)
+        return (from_sqlite if start == _SQLITE else from_duckdb)(path, title, expected, options.query)
+    if path == "-" or os.path.exists(path):
+        _reject_query(title, options)
     if path == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError.of("empty-table", "standard input is empty", "pipe a table into the command")
@@ -83,11 +111,11 @@ def _from_path(path: str, title: str, expected: Sequence[str], options: ReadOpti
         folder, name = os.path.split(path)
         near = did_you_mean(name, os.listdir(folder or ".")) if os.path.isdir(folder or ".") else None
         raise InputError.of("bad-file", f"there is no file {title}", near)
-    with open(path, "rb") as stream:
-        if not os.path.isfile(path):  # a pipe, which can be read only once
+    if not os.path.isfile(path):  # a pipe, which can be read only once
+        with open(path, "rb") as stream:
             return _from_bytes(compression.read_all(stream, title), title, expected, options)
-        if stream.read(4) == _PARQUET and not path.lower().endswith(".csv"):
-            return frames.from_parquet(path, title)
+    if start.startswith(_PARQUET) and not path.lower().endswith(".csv"):
+        return frames.from_parquet(path, title)
     compression.check_size(os.path.getsize(path), title)
     return _from_bytes(Path(path).read_bytes(), title, expected, options)
 
@@ -96,8 +124,7 @@ def _from_bytes(content: bytes, title: str, expected: Sequence[str], options: Re
     content = compression.unpacked(content, title)
     if content.startswith((compression.ZIP, _OLD_EXCEL)):
         return from_workbook(content, title, expected, options.sheet)
-    if options.sheet is not None:
-        raise InputError.of("bad-option", f"{title} is not a workbook, so it has no sheet `{options.sheet}`")
+    _reject_sheet(title, options)
     if content.startswith(_PARQUET) and content.endswith(_PARQUET):
         return frames.from_parquet(pa.BufferReader(content), title)
     for kind, signature in _LABELLED.items():
@@ -116,6 +143,18 @@ def _from_bytes(content: bytes, title: str, expected: Sequence[str], options: Re
     if _JSON.match(start):
         return from_json(text, title, expected)
     return from_delimited(text, title, expected, options.decimal)
+
+
+def _reject_sheet(title: str, options: ReadOptions) -> None:
+    if options.sheet is not None:
+        raise InputError.of("bad-option", f"{title} is not a workbook, so it has no sheet `{options.sheet}`")
+
+
+def _reject_query(title: str, options: ReadOptions) -> None:
+    if options.query is not None:
+        raise InputError.of(
+            "bad-option", f"{title} is not a database, so {flag('query')} has no effect on it"
+        )
 
 
 @contextmanager

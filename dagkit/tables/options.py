@@ -10,6 +10,9 @@ class ReadOptions:
     sheet: str | int | None = option(
         None, object, "The workbook's sheet, by name or number from 1. Default: the one with the columns."
     )
+    query: str | None = option(
+        None, str, "A database's table, or a SELECT. Default: the table with the columns.", metavar="SQL"
+    )
     decimal: str | None = option(
         None, str, "The decimal mark, where numbers like 1.234 leave it open.", choices=("point", "comma")
     )

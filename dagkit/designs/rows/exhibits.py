@@ -6,7 +6,7 @@ import numpy as np
 
 from dagkit.data.sample import Sample
 from dagkit.errors import Refusal
-from dagkit_estimators.core.rows import ROW, Array, Rows, collect, keep
+from dagkit_estimators.core.rows import ROW, Array, Rows, collect, keep, sampled
 from dagkit_estimators.effects.dose import DoseResponse
 from dagkit_estimators.effects.strata import Strata
 from dagkit_estimators.effects.weighting import SCORE, WEIGHT
@@ -16,6 +16,7 @@ MAX_PAIRS = 20_000_000
 
 
 def weight_table(treatment: str, rows: Rows) -> dict[str, Array]:
+    rows = rows.transform(lambda block: {**block, WEIGHT: sampled(block, block[WEIGHT])})
     found = collect(rows, [ROW, treatment, SCORE, WEIGHT])
     return {
         "row": found[ROW],
@@ -96,11 +97,11 @@ def strata_table(strata: Strata) -> tuple[dict[str, float], ...]:
     )
 
 
-def dose_table(curve: DoseResponse) -> list[dict[str, float]]:
+def dose_table(curve: DoseResponse, level: float) -> list[dict[str, float]]:
     """The mean outcome if every row had each dose, across all but the most extreme doses."""
     doses = histogram_of(curve.rows, curve.treatment).at_shares(np.linspace(0.01, 0.99, 25)).tolist()
     means = map(curve.mean_at, doses)
     return [
-        {"dose": dose, "mean": mean.effect, "low": mean.ends[0], "high": mean.ends[1]}
+        dict(zip(("dose", "mean", "low", "high"), (dose, mean.effect, *mean.ends_at(level)), strict=True))
         for dose, mean in zip(doses, means, strict=True)
     ]

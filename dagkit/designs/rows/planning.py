@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from dagkit.designs.features import able
 from dagkit.designs.protocol import Request
 from dagkit.designs.rows import cross_checks
 from dagkit.designs.rows.jobs import Job, plan_jobs, second_opinions
@@ -36,7 +37,7 @@ def plan(model: Model, request: Request) -> RowsPlan:
     graph = (panel_plan if panel else make_plan)(model, request.assume_no)
     treatment, outcome = _one_question(model)
     instruments, by = request.options[InstrumentOptions].instruments, request.options[SegmentOptions].by
-    jobs = plan_jobs(graph, request.methods, instruments)
+    jobs = able(plan_jobs(graph, request.methods, instruments), request.features)
     spare = [] if request.methods or instruments else second_opinions(jobs)
     segments = None if by is None else Segments.of(graph, by, request.assume_no, instruments)
     if segments and panel:

@@ -24,7 +24,7 @@ from dagkit.results.decision import DecisionOptions
 from dagkit.results.diagnostic import Diagnostic
 from dagkit.results.estimate import Estimate
 from dagkit_estimators.core.moments import Moments
-from dagkit_estimators.core.rows import BLOCK_ROWS, stack
+from dagkit_estimators.core.rows import BLOCK_ROWS, SAMPLING, stack
 from dagkit_estimators.core.threads import taking_over
 
 __all__ = ["bind", "diagnose", "estimate", "plan"]
@@ -150,7 +150,7 @@ def _as_warning(finding: Finding) -> Finding:
 
 def _summary(runner: Runner, sample: Sample) -> TableSummary:
     names = (runner.treatment, runner.outcome)
-    moments = runner.sample.rows.fold(lambda block: Moments.of(stack(block, names)))
+    moments = runner.sample.rows.fold(lambda block: Moments.of(stack(block, names), block.get(SAMPLING)))
     (treatment_sd, outcome_sd), levels = moments.sd.tolist(), sample.codings[runner.treatment].levels
-    total = float(moments.mean[0] * moments.weight)
+    total = float(moments.mean[0] * moments.weight) * (sample.stands_for or 1)
     return TableSummary(total, treatment_sd, outcome_sd, levels, sample.gaps, sample.clusters)

@@ -18,7 +18,7 @@ def truth_section(model: Model, truth: Truth) -> Section:
     effect = number(truth.ate)
     unstated = [node for node in model.graph.nodes if node not in model.equations]
     words = "In the simulated rows, the true effect" if unstated else "The true effect"
-    words += f" of `{model.treatments[0]}` ({truth.contrast}) on `{model.outcomes[0]}` is {effect}"
+    words += f" of {ticked(model.treatments)} ({truth.contrast}) on `{model.outcomes[0]}` is {effect}"
     if truth.att is not None and abs(truth.att - truth.ate) > 4 * truth.error:
         among = number(truth.att, truth.ate)
         words += f" over everyone (ATE), and {among} among the treated (ATT)" * (among != effect)

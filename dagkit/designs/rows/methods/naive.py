@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from dagkit.designs.protocol import Method
+from dagkit.designs.protocol import EVERY_FEATURE, Method
 from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate
 
@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
 
 def run(study: Study) -> Estimate:
-    import numpy as np
-
     from dagkit.designs.rows.two_arms import contrast_estimate
     from dagkit_estimators.effects.weighting import unweighted
 
@@ -26,8 +24,8 @@ def run(study: Study) -> Estimate:
     arms.require_enough()
     contrast = unweighted(study.rows, study.treatment, study.outcome, arms.moments, study.cluster)
     if study.binary_outcome:
-        contrast = contrast.allowing_for_rare_events(np.array(arms.counts, dtype=float))
+        contrast = contrast.allowing_for_rare_events(arms.sizes)
     return contrast_estimate(study, Estimand("everyone", "association"), contrast, arms.counts)
 
 
-METHOD = Method("naive", "Plain comparison", run, continuous=True)
+METHOD = Method("naive", "Plain comparison", run, continuous=True, supports=EVERY_FEATURE)
