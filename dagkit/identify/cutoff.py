@@ -93,7 +93,7 @@ class CutoffPlan:
 
     @property
     def premise_across(self) -> str:
-        return f"that `{self.rule.running}` itself does not matter"
+        return f"`{self.rule.running}` itself does not matter"
 
     @property
     def identified(self) -> bool:

@@ -152,7 +152,7 @@ def diagnose(
         estimates[0],
         "rows just either side of the cutoff are alike, even in what was not measured"
         if estimates[0].identified
-        else "it is the first method asked for",
+        else "it was asked for",
         sample.read,
         sample.used,
         findings=tuple(dict.fromkeys(findings)),

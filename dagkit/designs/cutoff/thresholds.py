@@ -42,10 +42,10 @@ def with_cutoff_line(finding: Finding, sample: Sample, treatment: str) -> Findin
             line = rule.line(treatment)
             return replace(
                 finding,
-                message=f"`{treatment}` went to exactly the rows with `{rule}`, so none has a like one to "
-                "be compared with",
+                message=f"`{treatment}` went to exactly the rows with `{rule}`, so no treated row "
+                "has a comparable control",
                 help=f"rows near the cutoff can be compared: with `{line}` in the graph and no "
-                f"{flag('method')}, `rd` does that",
+                f"{flag('method')}, `rd` does that" + ", and matching compares across the date" * rule.dated,
                 nodes=(node,),
                 answers=(line,),
             )
