@@ -10,8 +10,8 @@ from dagkit.graph.model import Model, Names
 from dagkit.identify.plan import make_plan
 from dagkit.progress import working
 from dagkit.results.diagnostic import plain
+from dagkit.simulation.binding import rows_for
 from dagkit.simulation.defaults import left_unsimulated
-from dagkit.simulation.sampling import simulate
 from dagkit.simulation.truth import Truth, truth_of
 
 _MOST_VARIATIONS = 8
@@ -72,7 +72,7 @@ def compare_controls(
         chosen = _usual_choices(model)
     else:
         chosen = [model.known(choice) for choice in ([choices] if isinstance(choices, str) else choices)]
-    sample = bind_for_controls(replace(model, cluster=None), simulate(model, n, seed), simulated=True)
+    sample = bind_for_controls(replace(model, cluster=None), rows_for(model, n, seed), simulated=True)
     attempts = tuple(attempt(model, sample, controls) for controls in chosen)
     return Experiment(model, n, truth, attempts, left_unsimulated(model))
 

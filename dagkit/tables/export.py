@@ -17,6 +17,7 @@ import pyarrow.csv
 
 from dagkit.errors import InputError
 from dagkit.files import StrPath, replacing
+from dagkit.findings import listing
 from dagkit.tables import cells
 from dagkit.tables.cells import Column, strings
 from dagkit.tables.typeset import latex, markdown
@@ -45,7 +46,8 @@ def write_table(frame: pd.DataFrame, path: StrPath, inputs: Iterable[StrPath | N
     known = (*ENDINGS, *_TYPESET)
     if ending not in _SEPARATORS and (compressed or ending not in known):
         message = f"cannot tell from its name how to write `{path}`"
-        raise InputError.of("bad-file", message, f"end the name in one of {', '.join(known)}")
+        endings = listing((f"`{each}`" for each in known), last="or", most=len(known))
+        raise InputError.of("bad-file", message, f"end the name in {endings}")
     with replacing(path, inputs) as scratch:
         if ending in _SEPARATORS:
             with _COMPRESSED.get(name.suffix, open)(scratch, "wb") as file:

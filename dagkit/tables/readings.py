@@ -17,6 +17,8 @@ from dagkit.tables.dates import ORDERS, Dates, are_months, short_months
 from dagkit.tables.numbers import Numbers
 from dagkit.tables.options import ReadOptions
 from dagkit.tables.profile import UNIT, Cell, Profile, Want
+from dagkit.tables.quoting import bad_cell
+from dagkit.tables.quoting import short as short
 from dagkit_estimators.core.rows import Array
 
 # More different values than this, such as 12 kg, 13 kg and so on, are measurements and not labels.
@@ -243,11 +245,3 @@ class Classifier(NamedTuple):
     def _clash(self, odd: str, usual: str, advice: str) -> InputError:
         other = self.profile.first[usual]
         return self._bad(self.profile.first[odd], f"but `{other.text}` in {self.where(other.row)}", advice)
-
-
-def bad_cell(name: str, text: str, place: str, why: str, advice: str) -> InputError:
-    return InputError.of("bad-cell", f"column `{name}` has `{short(text)}` in {place}, {why}", advice)
-
-
-def short(text: str) -> str:
-    return text if len(text) <= 60 else text[:57] + "..."

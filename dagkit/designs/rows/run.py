@@ -8,7 +8,6 @@ from dagkit.data.sample import Sample
 from dagkit.designs.protocol import Request
 from dagkit.designs.registry import reject_idle
 from dagkit.designs.rows import cross_checks, explanation, money
-from dagkit.designs.rows.binding import bind
 from dagkit.designs.rows.diagnostics import TableSummary
 from dagkit.designs.rows.jobs import Job, defaults_for
 from dagkit.designs.rows.planning import RowsPlan, plan
@@ -36,6 +35,15 @@ class Estimated:
     runners: Sequence[Runner]  # one for each contrast
     estimates: Sequence[Estimate]
     failures: Sequence[Finding]
+
+
+def bind(plan: RowsPlan, data: object, request: Request) -> Sample:
+    """Simulated rows may come bound already, and then no library for tables is loaded."""
+    if isinstance(data, Sample):
+        return data
+    from dagkit.designs.rows import binding
+
+    return binding.bind(plan, data, request)
 
 
 def estimate(plan: RowsPlan, sample: Sample, request: Request) -> Estimated:

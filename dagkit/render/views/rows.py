@@ -40,8 +40,8 @@ _MOST_LEFT_OUT = 8
 
 def summary(analysis: Analysis) -> tuple[Section, ...]:
     sections = [
-        Section(None, (Text(answer(analysis), strong=True), _estimates(analysis), *_reading(analysis))),
-        Section("Controls", tuple(_controls(analysis))),
+        Section(None, (Text(answer(analysis), strong=True), estimates_table(analysis), *_reading(analysis))),
+        Section("Controls", tuple(controls_table(analysis))),
         Section("Checks", (Bullets(tuple(_checks(analysis))),)),
     ]
     if analysis.segments:
@@ -65,7 +65,7 @@ def details(analysis: Analysis) -> tuple[Section, ...]:
     return rows_report.details(analysis)
 
 
-def _estimates(analysis: Analysis) -> Table:
+def estimates_table(analysis: Analysis) -> Table:
     scale = Scale.of(analysis)
     rows = (
         (f"{method_name(e)} ({e.method})", scale(e.effect), scale.interval(e), _about(analysis, e))
@@ -120,7 +120,7 @@ def _selection(analysis: Analysis) -> Iterator[str]:
     yield f"{words} ({', '.join(conditions)})."
 
 
-def _controls(analysis: Analysis) -> Iterator[Part]:
+def controls_table(analysis: Analysis) -> Iterator[Part]:
     groups: dict[tuple[str, ...], dict[str, None]] = {}
     for estimate in analysis.estimates:
         if estimate.target.causal:
