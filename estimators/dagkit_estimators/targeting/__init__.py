@@ -1,0 +1,1 @@
+"""Each row's effect, and the policies that follow from it."""

@@ -1,0 +1,50 @@
+"""Each row's effect of one arm against no treatment, and a score by which to check it.
+
+The R-learner takes the controls out of the outcome and of the treatment, and regresses what is left of the
+one on what is left of the other. A row's doubly robust score is its predicted effect plus its weighted
+residual. The score is noisy, but its mean over any group is that group's effect, even if the prediction is
+wrong. So scores can judge predictions and policies that came from other rows.
+
+References: Nie and Wager (2021); Athey and Wager (2021) for the scores.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dagkit_estimators.core.rows import Array
+from dagkit_estimators.targeting.stack import Features, Stack, crossfit, nuisance, propensity
+
+_RARE = 0.02  # a chance of an arm below this, and below a fifth of its share, leaves no comparison
+
+
+@dataclass(frozen=True)
+class Effects:
+    """Arrays have a row for each row, and a column for each arm but the untreated."""
+
+    models: tuple[Stack, ...]
+    predicted: Array  # from the other folds
+    scores: Array
+    received: Array  # the scores of the effect that each row did get, which is none in another arm
+    compared: Array  # whether rows like this one were seen in every arm
+
+
+def learn(controls: Features, modifiers: Features, arm: Array, y: Array, weights: Array) -> Effects:
+    """`arm` is 0 for the untreated. Each other arm is learned from its own rows and theirs."""
+    arms = range(1, arm.max() + 1)
+    models, predicted, residuals, odds = [], [], [], [np.ones(len(y))]
+    for each in arms:
+        z, used = (arm == each).astype(float), weights * np.isin(arm, (0, each))
+        chance = propensity(controls, z, used).clip(1e-4, 1 - 1e-4)
+        left, dose = y - nuisance(controls, y, used), z - chance
+        effect, model = crossfit(modifiers, left / dose, used * dose**2)
+        models.append(model)
+        predicted.append(effect)
+        residuals.append(left - dose * effect)
+        odds.append(chance / (1 - chance))
+    chances = np.column_stack(odds) / sum(odds)[:, None]
+    floor = np.minimum(_RARE, np.bincount(arm, weights) / weights.sum() / 5)
+    inverse = (arm[:, None] == np.arange(len(odds))) / np.maximum(chances, floor)
+    effects, corrections = np.column_stack(predicted), (inverse[:, 1:] - inverse[:, :1]) * np.column_stack(residuals)
+    received = (arm[:, None] == arms) * effects + chances[:, 1:] * corrections
+    return Effects(tuple(models), effects, effects + corrections, received, (chances >= floor).all(axis=1))
