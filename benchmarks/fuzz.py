@@ -106,7 +106,8 @@ def mutated(seeds, rng):
 
 def unordered(model):
     """The model without the order of its nodes, edges and lists, which not every format keeps."""
-    graph = Graph(*(tuple(sorted(getattr(model.graph, part))) for part in ("nodes", "arrows", "links")))
+    parts = ("nodes", "arrows", "links", "undirected")
+    graph = Graph(*(tuple(sorted(getattr(model.graph, part))) for part in parts))
     lists = {name: tuple(sorted(getattr(model, name))) for name in ROLES.values() if getattr(model, name)}
     return replace(model, graph=graph, **lists)
 
@@ -123,7 +124,7 @@ def check_round_trips(model):
         try:
             text = convert(model, to)
         except DagkitError as error:
-            assert to == "dagitty" and "backslash" in str(error)
+            assert {"dagitty": "backslash", "graphml": "unknown-direction"}[to] in str(error)
         else:
             if to == "mermaid":
                 assert pictured(parse(text)) == pictured(model)
@@ -144,6 +145,7 @@ def comments(text):
 def random_edit(model, rng):
     """An edit's function and arguments, and the model that it should give."""
     a, b = rng.choice(model.graph.nodes), rng.choice(model.graph.nodes)
+    unknown = rng.choice(model.graph.undirected or [(a, b)])[::-1]
     arrow, link = rng.choice(model.graph.arrows or [(a, b)]), rng.choice(model.graph.links or [(a, b)])[::-1]
     name, role, on = rng.choice(NAMES), rng.choice(list(ROLES)), rng.random() < 0.6
 
@@ -166,6 +168,10 @@ def random_edit(model, rng):
     def cut():
         return freed(arrow[0], arrow).without_arrows(arrow)
 
+    def unsure():
+        cause, effect = (b, a) if (b, a) in model.graph.arrows else (a, b)
+        return freed(cause, [effect]).with_undirected((a, b))
+
     new = f"{name}_{len(model.graph.nodes)}"
     return rng.choice([
         (editing.add_node, (new, POS), lambda: placed(model.with_nodes(new), new)),
@@ -176,6 +182,9 @@ def random_edit(model, rng):
         (editing.add_link, (a, b), lambda: model.with_links((a, b))),
         (editing.delete_arrow, arrow, cut),
         (editing.reverse_arrow, arrow, lambda: cut().with_arrows(arrow[::-1])),
+        (editing.delete_undirected, unknown, lambda: model.without_undirected(unknown)),
+        (editing.add_undirected, (a, b), unsure),
+        (editing.add_arrow, unknown, lambda: model.with_arrows(unknown)),
         (editing.delete_link, link, lambda: model.without_links(link)),
         (editing.set_role, (role, a, on), with_role),
         (editing.set_positions, ({a: POS, b: POS},), lambda: placed(model, a, b)),

@@ -1,4 +1,7 @@
-"""Single questions to a graph. Each reads the treatment, outcome, hidden nodes and filters from the model."""
+"""Single questions to a graph. Each reads the treatment, outcome, hidden nodes and filters from the model.
+
+With `--` edges, a set, an instrument or an independence must hold whichever way they point.
+"""
 
 from collections.abc import Iterator
 
@@ -6,7 +9,7 @@ from dagkit.api.models import required
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import ticked
 from dagkit.graph import paths as graph_paths
-from dagkit.graph import separation
+from dagkit.graph.directions import Search
 from dagkit.graph.model import Model, Names
 from dagkit.identify import frontdoor, implications, record
 from dagkit.identify import instruments as iv
@@ -14,11 +17,11 @@ from dagkit.identify.controls import Control
 from dagkit.identify.fragility import Threat
 from dagkit.identify.general import Formula
 from dagkit.identify.implications import Independence
+from dagkit.identify.leaks import open_leak
 from dagkit.identify.node_roles import Role
 from dagkit.identify.options import Effect, Kind
 from dagkit.identify.paths import Connection
 from dagkit.identify.plan import make_plan
-from dagkit.identify.question import Question
 from dagkit.identify.strategies import FrontDoor, Instrument, Instruments
 
 __all__ = [
@@ -148,7 +151,7 @@ def instruments(model: Model) -> list[Instrument]:
     list of Instrument
         Each has a `.name`, and the minimal set of controls, `.given`, that makes it an instrument.
     """
-    return list(iv.find_instruments(Question.of(required(model))))
+    return list(make_plan(required(model)).all_instruments)
 
 
 def instrument_sets(model: Model) -> Iterator[Instruments]:
@@ -164,8 +167,8 @@ def instrument_sets(model: Model) -> Iterator[Instruments]:
     Instruments
         The instruments' `.names`, and the controls that they need as `.given`.
     """
-    question = Question.of(required(model))
-    return iv.instrument_sets(question, iv.find_instruments(question))
+    plan = make_plan(required(model))
+    return iv.instrument_sets(plan.question, plan.all_instruments, plan.together)
 
 
 def is_instrument(model: Model, name: str, given: Names = ()) -> bool:
@@ -206,7 +209,7 @@ def why_not_instrument(model: Model, name: str, given: Names | None = None) -> i
         The `.condition` that the node fails, with a `.reason` and a `.path`. None if it is an instrument.
     """
     (node,) = required(model).known([name])
-    return iv.rejection(Question.of(required(model)), node, None if given is None else model.known(given))
+    return make_plan(model).rejection(node, None if given is None else model.known(given))
 
 
 def front_door_sets(model: Model) -> Iterator[FrontDoor]:
@@ -222,7 +225,7 @@ def front_door_sets(model: Model) -> Iterator[FrontDoor]:
     FrontDoor
         The `.mediators`, and the controls that they need as `.given`.
     """
-    return frontdoor.front_doors(Question.of(required(model)))
+    return frontdoor.front_doors(make_plan(required(model)).question)
 
 
 def is_front_door_set(model: Model, mediators: Names, given: Names = ()) -> bool:
@@ -242,7 +245,9 @@ def is_front_door_set(model: Model, mediators: Names, given: Names = ()) -> bool
     bool
         True if the effect can be estimated through them.
     """
-    return frontdoor.is_front_door(Question.of(required(model)), model.known(mediators), model.known(given))
+    return frontdoor.is_front_door(
+        make_plan(required(model)).question, model.known(mediators), model.known(given)
+    )
 
 
 def formula(model: Model) -> Formula | None:
@@ -383,4 +388,7 @@ def open_path(model: Model, x: Names, y: Names, given: Names = ()) -> graph_path
     sources, targets, held = required(model).known(x), model.known(y), model.known(given)
     if twice := [node for node in sources if node in targets] + [n for n in sources + targets if n in held]:
         raise InputError.of("bad-option", f"{ticked(twice)} can be in only one of `x`, `y` and `given`")
-    return separation.open_path(model.graph, sources, targets, held, model.selected)
+    leak = Search().possible(
+        model.graph, lambda graph: open_leak(graph, sources, targets, held, model.selected)
+    )
+    return leak.path if leak else None

@@ -1,8 +1,8 @@
-"""A causal graph: named nodes, arrows, and hidden common causes."""
+"""A causal graph: named nodes, arrows, hidden common causes, and edges of unknown direction."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, filterfalse
 from operator import itemgetter
@@ -14,18 +14,32 @@ Neighbours = Mapping[str, tuple[str, ...]]
 
 @dataclass(frozen=True)
 class Graph:
-    """Everything keeps the order in which the user wrote it, so that answers are repeatable."""
+    """Everything keeps the order in which the user wrote it, so that answers are repeatable.
+
+    `parents`, `descendants` and the like follow the arrows alone, so they hold whichever way the
+    `undirected` edges point. For what may hold, ask `both_ways`.
+    """
 
     nodes: tuple[str, ...] = ()
     arrows: tuple[Edge, ...] = ()  # (cause, effect)
     links: tuple[Edge, ...] = ()  # a <-> b, with the two names sorted
+    undirected: tuple[Edge, ...] = ()  # a -- b, sorted likewise: one causes the other
 
     @classmethod
-    def of(cls, arrows: Iterable[Edge] = (), links: Iterable[Edge] = (), nodes: Iterable[str] = ()) -> Self:
+    def of(
+        cls,
+        arrows: Iterable[Edge] = (),
+        links: Iterable[Edge] = (),
+        nodes: Iterable[str] = (),
+        undirected: Iterable[Edge] = (),
+    ) -> Self:
         """A graph without repeats, in which an edge declares its ends. Cycles are the caller's to check."""
         directed = tuple(dict.fromkeys(arrows))
-        hidden = tuple(dict.fromkeys((min(link), max(link)) for link in links))
-        return cls(tuple(dict.fromkeys(chain(nodes, *directed, *hidden))), directed, hidden)
+        hidden = tuple(dict.fromkeys(map(pair, links)))
+        unknown = unsettled(undirected, directed)
+        return cls(
+            tuple(dict.fromkeys(chain(nodes, *directed, *hidden, *unknown))), directed, hidden, unknown
+        )
 
     @cached_property
     def parents(self) -> Neighbours:
@@ -38,7 +52,17 @@ class Graph:
     @cached_property
     def spouses(self) -> Neighbours:
         """For each node, those that share a hidden common cause with it."""
-        return self._neighbours(pair for a, b in self.links for pair in ((a, b), (b, a)))
+        return self._neighbours(either_way(self.links))
+
+    @cached_property
+    def both_ways(self) -> "Graph":
+        """With two arrows for each `a -- b`. It has loops, and every path that is possible."""
+        return self._with(tuple(either_way(self.undirected)), ()) if self.undirected else self
+
+    @property
+    def edges(self) -> tuple[Edge, ...]:
+        """Every pair of nodes that is joined, in whatever way."""
+        return self.arrows + self.links + self.undirected
 
     @cached_property
     def order(self) -> tuple[str, ...]:
@@ -68,7 +92,7 @@ class Graph:
     @property
     def size(self) -> int:
         """Nodes and edges together: what one walk may have to visit."""
-        return len(self.nodes) + len(self.arrows) + len(self.links)
+        return len(self.nodes) + len(self.arrows) + len(self.links) + len(self.undirected)
 
     def cycle(self) -> tuple[str, ...] | None:
         """One loop, with its first node repeated at the end, or None when there is none."""
@@ -96,17 +120,31 @@ class Graph:
         return tuple(sorted(nodes, key=self._position.__getitem__))
 
     def cut(self, arrows: Iterable[Edge]) -> "Graph":
-        """The same nodes and links, without these arrows."""
+        """The same graph without these arrows."""
         gone = set(arrows)
         if not gone:
             return self
-        graph = Graph(self.nodes, tuple(filterfalse(gone.__contains__, self.arrows)), self.links)
+        graph = replace(self, arrows=tuple(filterfalse(gone.__contains__, self.arrows)))
         # Mending the neighbours of a few nodes is far quicker than finding them all again.
         parents, children = dict(self.parents), dict(self.children)
         for node in set(chain(*gone)):
             parents[node] = tuple(other for other in parents[node] if (other, node) not in gone)
             children[node] = tuple(other for other in children[node] if (node, other) not in gone)
         vars(graph).update(parents=parents, children=children, spouses=self.spouses)
+        return graph
+
+    def directed(self, arrows: Iterable[Edge]) -> "Graph":
+        """With these arrows in the place of their undirected edges. Loops are the caller's to check."""
+        new = tuple(arrows)
+        return self._with(new, unsettled(self.undirected, new))
+
+    def _with(self, arrows: tuple[Edge, ...], undirected: tuple[Edge, ...]) -> "Graph":
+        graph = Graph(self.nodes, self.arrows + arrows, self.links, undirected)
+        parents, children = dict(self.parents), dict(self.children)
+        for cause, effect in arrows:
+            parents[effect] += (cause,)
+            children[cause] += (effect,)
+        vars(graph).update(parents=parents, children=children, spouses=self.spouses, _position=self._position)
         return graph
 
     def cut_from(self, nodes: Iterable[str]) -> "Graph":
@@ -127,6 +165,23 @@ class Graph:
         neighbours: dict[str, tuple[str, ...]] = dict.fromkeys(self.nodes, ())
         neighbours.update(zip(found, map(tuple, found.values()), strict=True))
         return neighbours
+
+
+def pair(edge: Edge) -> Edge:
+    """An edge without its direction."""
+    return min(edge), max(edge)
+
+
+def either_way(edges: Iterable[Edge]) -> Iterator[Edge]:
+    return (arrow for a, b in edges for arrow in ((a, b), (b, a)))
+
+
+def unsettled(undirected: Iterable[Edge], arrows: Iterable[Edge]) -> tuple[Edge, ...]:
+    """The undirected edges, each once, but for those whose direction an arrow gives."""
+    edges = dict.fromkeys(map(pair, undirected))
+    for arrow in arrows if edges else ():
+        edges.pop(pair(arrow), None)
+    return tuple(edges)
 
 
 def _closure(start: Iterable[str], step: Neighbours, known: Iterable[str] = ()) -> frozenset[str]:

@@ -1,7 +1,7 @@
 """A graph together with the question asked of it. Every change gives a new model, and checks it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import pairwise
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ from dagkit.errors import InputError
 from dagkit.findings import Span
 from dagkit.graph.attributes import BLANK, Attributes
 from dagkit.graph.equation import Equation
-from dagkit.graph.graph import Edge, Graph
+from dagkit.graph.graph import Edge, Graph, pair
 from dagkit.graph.names import fault, plain, spell, suggest
 from dagkit.options import names as as_names
 
@@ -57,6 +57,18 @@ class Model:
         """The column whose rows depend on each other: the cluster, or else a panel's unit."""
         return self.cluster or (None if self.independent else self.unit)
 
+    @property
+    def indicators(self) -> dict[str, str]:
+        """Each node with `hides=`, and the node whose missing values it stands for."""
+        return {
+            node: about.hides for node, about in self.attributes.items() if about.hides and node in self.graph
+        }
+
+    @property
+    def unrecorded(self) -> tuple[str, ...]:
+        """The nodes that have no column."""
+        return tuple(dict.fromkeys([*self.unobserved, *self.indicators]))
+
     def about(self, node: str) -> Attributes:
         return self.attributes.get(node, BLANK)
 
@@ -99,25 +111,32 @@ class Model:
         return model
 
     def with_nodes(self, *names: str) -> Self:
-        return self._with_graph(
-            self.graph.arrows, self.graph.links, [*self.graph.nodes, *map(new_name, names)]
-        )
+        return self._with_graph(nodes=[*self.graph.nodes, *map(new_name, names)])
 
     def with_arrows(self, *arrows: Edge) -> Self:
-        """Each arrow is a pair (cause, effect), and adds the nodes that are new."""
-        return self._with_graph([*self.graph.arrows, *_pairs(arrows)], self.graph.links, self.graph.nodes)
+        """Each arrow is a pair (cause, effect), and adds the nodes that are new. It settles a `--` edge."""
+        return self._with_graph(arrows=[*self.graph.arrows, *_pairs(arrows)])
 
     def with_links(self, *links: Edge) -> Self:
         """Each pair gains a hidden common cause, `a <-> b`."""
-        return self._with_graph(self.graph.arrows, [*self.graph.links, *_pairs(links)], self.graph.nodes)
+        return self._with_graph(links=[*self.graph.links, *_pairs(links)])
+
+    def with_undirected(self, *edges: Edge) -> Self:
+        """In each pair one causes the other, `a -- b`. This takes the place of an arrow between them."""
+        new = dict.fromkeys(map(pair, _pairs(edges)))
+        arrows = [arrow for arrow in self.graph.arrows if pair(arrow) not in new]
+        return self._with_graph(arrows=arrows, undirected=[*self.graph.undirected, *new])
 
     def without_arrows(self, *arrows: Edge) -> Self:
-        kept = self._except(self.graph.arrows, _pairs(arrows), "->")
-        return self._with_graph(kept, self.graph.links, self.graph.nodes)
+        return self._with_graph(arrows=self._except(self.graph.arrows, _pairs(arrows), "->"))
 
     def without_links(self, *links: Edge) -> Self:
-        kept = self._except(self.graph.links, [(min(pair), max(pair)) for pair in _pairs(links)], "<->")
-        return self._with_graph(self.graph.arrows, kept, self.graph.nodes)
+        return self._with_graph(links=self._except(self.graph.links, map(pair, _pairs(links)), "<->"))
+
+    def without_undirected(self, *edges: Edge) -> Self:
+        return self._with_graph(
+            undirected=self._except(self.graph.undirected, map(pair, _pairs(edges)), "--")
+        )
 
     def without_nodes(self, *names: str) -> Self:
         """The nodes go, with their arrows, roles, attributes and equations."""
@@ -161,10 +180,11 @@ class Model:
                     raise self._not_a_parent(name, node)
         return self
 
-    def _with_graph(self, arrows: Iterable[Edge], links: Iterable[Edge], nodes: Iterable[str]) -> Self:
-        return replace(self, graph=Graph.of(arrows, links, nodes)).checked()
+    def _with_graph(self, **changes: Any) -> Self:
+        parts = {part.name: getattr(self.graph, part.name) for part in fields(Graph)}
+        return replace(self, graph=Graph.of(**parts | changes)).checked()
 
-    def _except(self, edges: tuple[Edge, ...], gone: list[Edge], sign: str) -> list[Edge]:
+    def _except(self, edges: tuple[Edge, ...], gone: Iterable[Edge], sign: str) -> list[Edge]:
         kept = dict.fromkeys(edges)
         for edge in dict.fromkeys(gone):
             self.known(edge)
@@ -181,23 +201,32 @@ class Model:
         def edges(old: tuple[Edge, ...]) -> list[Edge]:
             return [(names[a], names[b]) for a, b in old if a in names and b in names]
 
+        kinds = ("arrows", "links", "undirected")
         roles: dict[str, Any] = {
             name: tuple(names[node] for node in getattr(self, name) if node in names)
             for name in ROLES.values()
             if getattr(self, name)
         }
+        attributes = {
+            names[node]: replace(about, hides=names.get(about.hides)) if about.hides else about
+            for node, about in self.attributes.items()
+            if node in names
+        }
         return replace(
             self,
-            attributes={names[n]: about for n, about in self.attributes.items() if n in names},
+            attributes={node: about for node, about in attributes.items() if about != BLANK},
             equations={names[n]: kept.renamed(names) for n, kept in self.equations.items() if n in names},
             **roles,
-        )._with_graph(edges(self.graph.arrows), edges(self.graph.links), names.values())
+        )._with_graph(nodes=names.values(), **{kind: edges(getattr(self.graph, kind)) for kind in kinds})
 
     def _check_loops(self) -> None:
-        for a, b in self.graph.links:
-            if a == b:
-                message = f"`{a}` cannot share a hidden cause with itself"
-                raise InputError.of("cycle", message, "join two different nodes", span=self.span(a, "<->"))
+        for edges, sign, verb in (
+            (self.graph.links, "<->", "share a hidden cause with"),
+            (self.graph.undirected, "--", "cause"),
+        ):
+            for node in (a for a, b in edges if a == b):
+                message, advice = f"`{node}` cannot {verb} itself", "join two different nodes"
+                raise InputError.of("cycle", message, advice, span=self.span(node, sign))
         loop = self.graph.cycle()
         if loop is None:
             return
@@ -225,6 +254,9 @@ class Model:
             for name in self.listed(statement):
                 if name not in self.graph:
                     raise self._unknown(name, self.span(name, statement))
+        for node, hidden in self.indicators.items():
+            if hidden not in self.graph:
+                raise self._unknown(hidden, self.span(node))
         treatments = set(self.treatments)
         for name in self.outcomes:
             if name in treatments:

@@ -12,6 +12,8 @@ from functools import cached_property
 from typing import Literal
 
 from dagkit.findings import ticked
+from dagkit.graph.directions import provided
+from dagkit.graph.graph import Edge
 from dagkit.graph.paths import Path
 from dagkit.graph.separation import Reach, connected
 from dagkit.identify.adjustment import AdjustmentSets
@@ -37,6 +39,7 @@ KINDS: Mapping[str, tuple[Verdict, str]] = {
     "gains-precision": ("neutral", "explains the outcome, so adds precision"),
     "loses-precision": ("neutral", "tied only to the treatment, so would cost precision"),
     "no-effect": ("neutral", "makes no difference"),
+    "depends": ("bad", "right under some directions, and wrong under others"),
 }
 _FORBIDDEN = {
     "mediator": "overcontrol",
@@ -52,6 +55,7 @@ class Control:
     kind: str  # a key of KINDS
     path: Path | None = None
     closer: str | None = None  # the control that keeps a collider's path closed
+    when: tuple[Edge, ...] = ()  # the directions of `--` edges under which the reason holds
 
     @property
     def verdict(self) -> Verdict:
@@ -59,7 +63,7 @@ class Control:
 
     @property
     def reason(self) -> str:
-        return KINDS[self.kind][1].format(closer=self.closer)
+        return provided(self.when) + KINDS[self.kind][1].format(closer=self.closer)
 
     def __str__(self) -> str:
         return f"{self.verdict}: {self.reason}" + (f": {self.path}" if self.path else "")
@@ -155,7 +159,7 @@ class Controls(Mapping[str, Control]):
 class LeftOut(Mapping[str, str]):
     """Why each node that is not adjusted for was left out, in a few words and with its path."""
 
-    def __init__(self, controls: Controls, routes: Routes, used: Adjustment | None) -> None:
+    def __init__(self, controls: Mapping[str, Control], routes: Routes, used: Adjustment | None) -> None:
         self._controls, self._routes, self._used = controls, routes, used
         q = routes.question
         self._nodes = (q.covariates | q.hidden).difference(used.nodes if used else ())
@@ -179,5 +183,5 @@ class LeftOut(Mapping[str, str]):
             "amplifies-bias": f"moves only {ticked(routes.question.treatments)}",
             "loses-precision": f"tied only to {ticked(routes.question.treatments)}",
             "gains-precision": "not needed",
-        }.get(control.kind, control.reason)
+        }.get("" if control.when else control.kind, control.reason)
         return f"{reason}: {control.path}" if control.path else reason

@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from dagkit.graph.directions import completed
 from dagkit.graph.names import spell
 from dagkit.graph.paths import Path
 from dagkit.graph.separation import connected
 from dagkit.identify.adjustment import AdjustmentSets
+from dagkit.identify.common import CommonAdjustment
 from dagkit.identify.question import Question
 from dagkit.identify.routes import Routes
 
@@ -37,16 +39,20 @@ def threats(question: Question, nodes: Collection[str]) -> Iterator[Threat]:
             graph = replace(graph, arrows=(*graph.arrows, (start, end)))
         else:
             graph = replace(graph, links=(*graph.links, (min(start, end), max(start, end))))
-        q = replace(question, graph=graph)
+        q = question.on(graph)
+        if graph.undirected:
+            if (leak := CommonAdjustment(q).leak(nodes)) is None:
+                continue
+            q = q.on(completed(graph, leak.arrows))
         if spoiled := [node for node in (*nodes, *q.filters) if node in q.forbidden]:
             yield Threat(start, edge, end, Routes(q).forbidding(spoiled[0])[1])
         elif path := AdjustmentSets(q).open_path(nodes):
             yield Threat(start, edge, end, path)
 
 
-def _suspects(q: Question, nodes: Collection[str]) -> Iterator[tuple[str, Literal["->", "<->"], str]]:
+def _suspects(drawn: Question, nodes: Collection[str]) -> Iterator[tuple[str, Literal["->", "<->"], str]]:
     """Edges that join what the treatment reaches to what the outcome reaches, or that spoil a control."""
-    graph = q.graph
+    q, graph = drawn.possible, drawn.graph.both_ways
     opened = graph.ancestors([*nodes, *q.filters])
     left, right = (connected(q.biasing, ends, nodes, q.filters) for ends in (q.treatments, q.outcomes))
     (left_down, left_up), (right_down, right_up) = left.exits(nodes, opened), right.exits(nodes, opened)
@@ -64,5 +70,5 @@ def _suspects(q: Question, nodes: Collection[str]) -> Iterator[tuple[str, Litera
         if a in later:
             ends |= {b for b in q.to_outcome.previous if b in opened or a in tainted}
         if ends:
-            for b in graph.sorted(ends.difference(graph.ancestors([a]), graph.children[a])):
+            for b in graph.sorted(ends.difference(drawn.graph.ancestors([a]), graph.children[a])):
                 yield a, "->", b

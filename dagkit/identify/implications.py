@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from dagkit.graph.directions import forced
+from dagkit.graph.graph import Graph
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
-from dagkit.graph.separators import Separators
+from dagkit.graph.separators import Nodes, Separators
+from dagkit.identify.leaks import CommonSets, open_leak
 
 
 @dataclass(frozen=True)
 class Independence:
-    """Among rows alike in `given`, `x` says nothing about `y`. `y` is never a cause of `x`."""
+    """Among rows alike in `given`, `x` says nothing about `y`. No arrows lead from `y` to `x`."""
 
     x: str
     y: str
@@ -24,18 +27,27 @@ class Independence:
 def implied_independencies(model: Model) -> Iterator[Independence]:
     """One for each pair of observed nodes that observed nodes can separate, lazily, with a minimal `given`.
 
-    They hold among the selected rows. A node on which the rows were selected is never `x` or `y`.
+    They hold among the selected rows, and whichever way the `--` edges point. A node on which the rows
+    were selected is never `x` or `y`.
     """
-    graph = model.graph
-    observed = frozenset(graph.nodes).difference(model.unobserved)
+    graph = forced(model.graph)
+    observed = frozenset(graph.nodes).difference(model.unrecorded)
+    filters = (*model.selected, *model.indicators)  # only complete rows can be tested
     earlier: list[str] = []
     for y in graph.order:
         if y not in observed or y in model.selected:
             continue
-        beside = {*graph.parents[y], *graph.spouses[y]}
+        beside = {*graph.both_ways.parents[y], *graph.spouses[y]}
         for x in earlier:
-            if x not in beside:
-                given = Separators(graph, (x,), (y,), observed, filters=model.selected).minimal()
-                if given is not None:
-                    yield Independence(x, y, graph.sorted(given))
+            if x not in beside and (given := _separator(graph, x, y, observed, filters)) is not None:
+                yield Independence(x, y, graph.sorted(given))
         earlier.append(y)
+
+
+def _separator(graph: Graph, x: str, y: str, observed: Nodes, filters: tuple[str, ...]) -> Nodes | None:
+    found = Separators(graph.both_ways, (x,), (y,), observed, filters=filters).minimal()
+    if found is not None or not graph.undirected:
+        return found
+    # Some of the paths with every edge both ways are in no possible graph.
+    sets = CommonSets(graph, lambda given, turned: open_leak(turned, [x], [y], given, filters))
+    return next(sets.all_minimal(frozenset(), observed), None)

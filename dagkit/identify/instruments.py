@@ -6,17 +6,21 @@ d-connected to the treatment, and d-separated from the outcome once the effect i
 Reference: van der Zander, Textor and Liśkiewicz (2015), Efficiently finding conditional instruments.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Literal
 
 from dagkit.findings import ticked
+from dagkit.graph.directions import provided
+from dagkit.graph.graph import Edge
 from dagkit.graph.paths import Path
 from dagkit.graph.separation import connected, open_path, walk
 from dagkit.graph.separators import Nodes, Separators
 from dagkit.identify.question import Question
 from dagkit.identify.strategies import Instrument, Instruments
+
+Together = Callable[[Sequence[str]], Instruments | None]  # as `together`, for a question
 
 
 @dataclass(frozen=True)
@@ -27,9 +31,10 @@ class Rejection:
     condition: Literal["relevance", "independence", "exclusion", "observed"]
     reason: str
     path: Path | None = None
+    when: tuple[Edge, ...] = ()  # the directions of `--` edges that the path takes
 
     def __str__(self) -> str:
-        return self.reason + (f": {self.path}" if self.path else "")
+        return provided(self.when) + self.reason + (f": {self.path}" if self.path else "")
 
 
 def find_instruments(question: Question) -> tuple[Instrument, ...]:
@@ -60,8 +65,8 @@ def together(question: Question, names: Sequence[str]) -> Instruments | None:
     return Instruments(tuple(names), graph.sorted(given), graph.sorted(balanced))
 
 
-def with_controls(question: Question, found: Instruments, own: Collection[str] | None) -> Instruments | None:
-    """The instruments with the analyst's `own` controls, or None when those do not serve.
+def with_controls(question: Question, found: Instruments, own: Collection[str] | None) -> Instruments:
+    """The instruments with the analyst's `own` controls, which are known to serve.
 
     Without any, the controls that the graph requires are joined by those that add precision: causes of the
     outcome that are independent of the instruments. Any number of those can be added without harm.
@@ -71,39 +76,41 @@ def with_controls(question: Question, found: Instruments, own: Collection[str] |
         wall = _separators(question, []).reach(question.outcomes, question.earlier)
         extra = graph.sorted(node for node in found.balanced if node in wall)
         return Instruments(names, graph.sorted([*found.given, *extra]), found.balanced, extra)
-    if any(rejection(question, name, own) for name in names):
-        return None
     tied = connected(graph, names, own, question.filters).nodes()
     return Instruments(
         names, graph.sorted(own), graph.sorted(question.earlier.difference(tied, question.filters))
     )
 
 
-def choose_instruments(question: Question, found: Sequence[Instrument]) -> Instruments | None:
+def choose_instruments(
+    question: Question, found: Sequence[Instrument], together: Together
+) -> Instruments | None:
     """Those that point straight at the treatment when they are valid together, else the nearest one."""
     if not found:
         return None
     graph, causes = question.graph, question.graph.ancestors(question.treatments)
     parents = set(graph.parents[question.treatments[0]])
-    if joint := together(question, [each.name for each in found if each.name in parents]):
+    if joint := together([each.name for each in found if each.name in parents]):
         return joint
     near = walk(graph, question.treatments, opened=graph.parents)
     best = min(found, key=lambda each: (each.name not in causes, near.distance(each.name), len(each.given)))
-    return together(question, [best.name])
+    return together([best.name])
 
 
-def instrument_sets(question: Question, found: Sequence[Instrument]) -> Iterator[Instruments]:
+def instrument_sets(
+    question: Question, found: Sequence[Instrument], together: Together
+) -> Iterator[Instruments]:
     """Groups that are valid together, each grown as far as it goes, until every instrument is in one."""
     names = [each.name for each in found]
-    if whole := together(question, names):
+    if whole := together(names):
         yield whole
         return
     placed: set[str] = set()
     for first in names:
-        if first not in placed and (group := together(question, [first])):
+        if first not in placed and (group := together([first])):
             for name in names:
                 if name != first:
-                    group = together(question, question.graph.sorted([*group.names, name])) or group
+                    group = together(question.graph.sorted([*group.names, name])) or group
             placed.update(group.names)
             yield group
 

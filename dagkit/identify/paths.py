@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from dagkit.findings import ticked
+from dagkit.graph.directions import forced, unknown_among
 from dagkit.graph.graph import Edge, Graph
 from dagkit.graph.model import Model
 from dagkit.graph.paths import Path, Tree, all_paths, steps_from
@@ -41,11 +42,16 @@ class Connection:
 
 
 def connections(question: Question, given: Collection[str]) -> Iterator[Connection]:
-    """Every path, shortest first, lazily."""
+    """Every path, shortest first, lazily. One through a `--` edge comes once for each direction."""
     q = question
     held = Tree([*given, *q.filters], q.graph.parents)
     blocked = frozenset(given)
-    for path in all_paths(q.graph, q.treatments, q.outcomes):
+    for path in all_paths(q.graph.both_ways, q.treatments, q.outcomes):
+        if q.graph.undirected:
+            graph = q.graph.directed(unknown_among(q.graph, path.arrows))
+            if graph.cycle():
+                continue
+            held = Tree([*given, *q.filters], forced(graph).both_ways.parents)
         openers = dict.fromkeys(held.back(node)[-1] for node in path.colliders if node in held)
         yield Connection(path, path.causal, path.closed_by(blocked, held), tuple(openers))
 

@@ -1,25 +1,37 @@
 """Every way in which the graph answers the question, and why. Each part is worked out when first read."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from dagkit.findings import Finding, ticked
+from dagkit.graph.directions import forced
+from dagkit.graph.graph import Edge
 from dagkit.graph.model import Model
 from dagkit.graph.separation import connected
 from dagkit.identify import verdicts
 from dagkit.identify.adjustment import AdjustmentSets
 from dagkit.identify.assumptions import Hidden, named, without, worth_measuring
-from dagkit.identify.controls import Controls, LeftOut
+from dagkit.identify.common import sets_for
+from dagkit.identify.controls import Control, Controls, LeftOut
 from dagkit.identify.direct import find_direct
 from dagkit.identify.frontdoor import front_doors
-from dagkit.identify.instruments import choose_instruments, find_instruments, together, with_controls
+from dagkit.identify.instruments import (
+    Rejection,
+    choose_instruments,
+    find_instruments,
+    rejection,
+    together,
+    with_controls,
+)
+from dagkit.identify.losses import Recovery, find_recovery, not_recoverable, sparing
 from dagkit.identify.node_roles import Role, find_roles
 from dagkit.identify.options import CheckOptions, Effect, Kind
 from dagkit.identify.question import Question
 from dagkit.identify.routes import Routes
+from dagkit.identify.steps import Steps, find_steps
 from dagkit.identify.strategies import Adjustment, Direct, FrontDoor, Instrument, Instruments
 from dagkit.options import choose, names
 
@@ -43,22 +55,38 @@ class Plan:
     @property
     def estimable(self) -> bool:
         """Whether dagkit has an estimator that this graph justifies."""
-        return bool(self.adjustment or self.instruments or self.front_door)
+        return bool(self.adjustment or self.steps or self.instruments or self.front_door) and not self.lost
 
     @property
     def identified(self) -> bool:
         """Whether any method gives the effect. An instrument counts, though it needs more than the graph."""
-        return self.estimable or self.adjustable or self.formula is not None
+        return (self.estimable or self.adjustable or self.formula is not None) and not self.lost
+
+    @property
+    def drawn(self) -> Question:
+        """The question with its `--` edges as they are drawn."""
+        return self.question
+
+    @property
+    def deciding(self) -> tuple[Edge, ...]:
+        """The `--` edges that keep one set of controls from serving whichever way they point."""
+        return ()
+
+    def directions(self) -> dict[str, Any] | None:
+        """What turns on the `--` edges, as JSON values."""
+        return None
 
     @cached_property
     def sets(self) -> AdjustmentSets:
         allow = None if self.allow is None else frozenset(self.allow)
-        return AdjustmentSets(self.question, frozenset(self.include), allow)
+        return sets_for(self.drawn, frozenset(self.include), allow)
 
     @cached_property
     def adjustable(self) -> bool:
         """Whether any valid set exists, whatever `include` and `allow` say."""
-        return self.sets.exist or AdjustmentSets(self.question).exist
+        return self.sets.exist or (
+            bool(self.include or self.allow is not None) and sets_for(self.drawn).exist
+        )
 
     @cached_property
     def keeps_own_controls(self) -> bool:
@@ -67,7 +95,8 @@ class Plan:
     @cached_property
     def adjustment(self) -> Adjustment | None:
         """The analyst's own controls when they are valid, else the derived set."""
-        nodes = self.model.adjust if self.keeps_own_controls else self.sets.find(self.kind, self.cost)
+        own = self.keeps_own_controls
+        nodes = self.model.adjust if own else sparing(self.sets, self.model).find(self.kind, self.cost)
         return None if nodes is None else self.sets.strategy(nodes)
 
     def cost(self, node: str) -> float:
@@ -96,23 +125,57 @@ class Plan:
     @cached_property
     def instruments(self) -> Instruments | None:
         """Those to use together."""
-        return choose_instruments(self.question, self.all_instruments)
+        return choose_instruments(self.question, self.all_instruments, self.together)
+
+    def together(self, names: Sequence[str]) -> Instruments | None:
+        return together(self.question, names)
+
+    def rejection(self, name: str, given: Collection[str] | None = None) -> Rejection | None:
+        return rejection(self.question, name, given)
+
+    def _serve(self, found: Instruments) -> bool:
+        """Whether the analyst named controls, and they are valid for these instruments."""
+        own = self.model.adjust
+        return own is not None and not any(self.rejection(name, own) for name in found.names)
 
     def instrumented(self, names: Iterable[str] = ()) -> Instruments | None:
         """These instruments, or else the chosen ones, with the controls to estimate by."""
-        found = together(self.question, self.model.known(names)) if names else self.instruments
-        own = (
-            found and self.model.adjust is not None and with_controls(self.question, found, self.model.adjust)
+        found = self.together(self.model.known(names)) if names else self.instruments
+        return found and with_controls(
+            self.question, found, self.model.adjust if self._serve(found) else None
         )
-        return own or (found and with_controls(self.question, found, None))
 
     @cached_property
     def controls_serve_instruments(self) -> bool:
         """Whether the analyst's controls are for an instrument, where no set could do without one."""
-        own, found = self.model.adjust, self.instruments
-        return bool(
-            own is not None and found and not self.adjustable and with_controls(self.question, found, own)
-        )
+        own = self.model.adjust is not None and not self.adjustable
+        return bool(own and self.instruments and self._serve(self.instruments))
+
+    @cached_property
+    def steps(self) -> Steps | None:
+        """For several treatments, the controls of each in turn."""
+        return find_steps(self.question) if len(self.question.treatments) > 1 else None
+
+    @cached_property
+    def recovery(self) -> Recovery | None:
+        """Where nodes have `hides=`, how the first way of estimating makes up for the missing values."""
+        if not self.model.indicators:
+            return None
+        q, needed = self.question, tuple[str, ...]()
+        if self.steps and (fewest := find_steps(q, minimal=True)):
+            needed = fewest.given
+        elif found := self.adjustment:
+            needed = tuple(node for node in found.nodes if node not in found.precision)
+        elif door := self.front_door:
+            needed = (*door.mediators, *door.given)
+        elif used := self.instruments:
+            needed = (*used.names, *used.given)
+        return find_recovery(self.model, [*q.treatments, *q.outcomes, *needed])
+
+    @property
+    def lost(self) -> bool:
+        """Whether missing values put the effect out of reach."""
+        return bool(self.recovery and self.recovery.path)
 
     @cached_property
     def front_door(self) -> FrontDoor | None:
@@ -136,14 +199,14 @@ class Plan:
 
     @cached_property
     def routes(self) -> Routes:
-        return Routes(self.question)
+        return Routes(self.drawn)
 
     @cached_property
     def roles(self) -> Mapping[str, tuple[Role, ...]]:
         return find_roles(self.routes, self.all_instruments)
 
     @cached_property
-    def controls(self) -> Controls:
+    def controls(self) -> Mapping[str, Control]:
         return Controls(self.routes, self._roles_of, self.adjustment)
 
     def _roles_of(self, node: str) -> tuple[Role, ...]:
@@ -168,7 +231,7 @@ class Plan:
     @cached_property
     def worth_measuring(self) -> Hidden:
         """The hidden causes that keep adjustment from working."""
-        return Hidden() if self.adjustable else worth_measuring(self.question)
+        return Hidden() if self.adjustable else worth_measuring(self.drawn)
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
@@ -215,6 +278,8 @@ class Plan:
 
     def _instead_of_controls(self) -> str:
         advice = "no set of controls is enough here"
+        if self.steps and not self.adjustable:
+            return f"{advice}, so name no controls: `gformula` takes each one at its own step"
         if self.adjustable:
             return advice
         if self.instruments:
@@ -229,7 +294,9 @@ class Plan:
         model, q = self.model, self.question
         yield from verdicts.similar_names(model)
         yield from verdicts.no_causal_path(model, self.routes)
-        if not q.forbidden.isdisjoint(q.filters):
+        if self.recovery and self.recovery.path:
+            yield not_recoverable(model, self.recovery.path)
+        elif not q.forbidden.isdisjoint(q.filters):
             yield from verdicts.judge_filters(model, self.routes)
         elif self.estimable or self.adjustable:
             yield from verdicts.filter_narrows_answer(
@@ -254,15 +321,24 @@ def make_plan(
 ) -> Plan:
     """An answer of no is a finding. Only a question that cannot be understood raises an error."""
     choose(CheckOptions, {"effect": effect, "kind": kind})
+    model = replace(model, graph=forced(model.graph))
     limits = model.known(include), None if allow is None else model.known(allow)
-    plan = Plan(model, Question.of(model, effect), kind, *limits)
-    hidden = named(model, names(assume_no))
-    if not hidden:
+    plan = plan_for(model, Question.drawn(model, effect), kind, *limits)
+    doubted = named(model, names(assume_no))
+    if not doubted:
         return plan
-    assumes = tuple(f"no {name}" for name in hidden.names)
-    simpler = without(model, hidden)
+    assumes = tuple(f"no {name}" for name in doubted.names)
+    simpler = without(model, doubted)
     kept = tuple(node for node in plan.include if node in simpler.graph)
-    assumed = replace(
-        plan, model=simpler, question=Question.of(simpler, effect), include=kept, assumes=assumes
-    )
-    return replace(plan, assumed=assumed, assumes=assumes)
+    assumed = plan_for(simpler, Question.drawn(simpler, effect), kind, kept, plan.allow)
+    return replace(plan, assumed=replace(assumed, assumes=assumes), assumes=assumes)
+
+
+def plan_for(
+    model: Model, question: Question, kind: Kind, include: tuple[str, ...], allow: tuple[str, ...] | None
+) -> Plan:
+    if not question.graph.undirected:
+        return Plan(model, question, kind, include, allow)
+    from dagkit.identify.unsure import UnsurePlan  # it builds on this module
+
+    return UnsurePlan(model, question.possible, kind, include, allow, as_drawn=question)

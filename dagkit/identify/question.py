@@ -1,11 +1,12 @@
 """The question put to a graph, and the sets of nodes that every criterion starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 from dagkit.errors import InputError
 from dagkit.findings import ticked
+from dagkit.graph.directions import forced, joined_to, require_directions
 from dagkit.graph.graph import Graph
 from dagkit.graph.model import ASTRAY, Model
 from dagkit.graph.paths import Tree
@@ -24,6 +25,14 @@ class Question:
 
     @classmethod
     def of(cls, model: Model, effect: Effect = "total") -> Self:
+        """The question for a method that needs every direction, and so refuses `--` edges."""
+        question = cls.drawn(model, effect)
+        require_directions(question.graph, "this method")
+        return question
+
+    @classmethod
+    def drawn(cls, model: Model, effect: Effect = "total") -> Self:
+        """Its graph keeps the `--` edges that are joined to the question and can point either way."""
         # The file still opens, but no answer may rest on a list that lost its end.
         if span := model.span("", ASTRAY):
             advice = (
@@ -38,16 +47,26 @@ class Question:
                     f"add a line `{statement}: NAME`, or give {flag(statement, metavar='NAME')}",
                 )
             for node in nodes:
-                if node in model.unobserved:
+                if node in model.unrecorded:
                     raise InputError.of(
                         "no-question",
-                        f"the {statement} `{node}` is declared unobserved",
+                        f"the {statement} `{node}` is unobserved",
                         "an effect can be measured only between observed nodes",
                         nodes=(node,),
                         span=model.span(node, "unobserved"),
                     )
-        hidden = frozenset(model.unobserved)
-        return cls(model.graph, model.treatments, model.outcomes, hidden, model.selected, effect)
+        hidden = frozenset(model.unrecorded)
+        graph = forced(joined_to(model.graph, [*model.treatments, *model.outcomes, *model.indicators]))
+        return cls(graph, model.treatments, model.outcomes, hidden, model.selected, effect)
+
+    def on(self, graph: Graph) -> Self:
+        """The same question of another graph."""
+        return self if graph is self.graph else replace(self, graph=graph)
+
+    @cached_property
+    def possible(self) -> "Question":
+        """With each `--` edge both ways, so that `forbidden` and the like hold all that may be so."""
+        return self.on(self.graph.both_ways)
 
     @cached_property
     def covariates(self) -> frozenset[str]:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from dagkit.graph.paths import Path
 from dagkit.identify.fragility import Threat, threats
 from dagkit.identify.implications import implied_independencies
-from dagkit.identify.instruments import Rejection, rejection
+from dagkit.identify.instruments import Rejection
 from dagkit.identify.options import chosen_details
 from dagkit.identify.paths import Connection, connections
 from dagkit.identify.plan import MOST_SETS, Plan
@@ -34,16 +34,16 @@ def judged_controls(plan: Plan) -> tuple[str, ...]:
 
 
 def listed_paths(plan: Plan) -> Iterator[Connection]:
-    return connections(plan.question, judged_controls(plan))
+    return connections(plan.drawn, judged_controls(plan))
 
 
 def listed_threats(plan: Plan) -> Iterator[Threat]:
-    return threats(plan.question, plan.adjustment.nodes) if plan.adjustment else iter(())
+    return threats(plan.drawn, plan.adjustment.nodes) if plan.adjustment else iter(())
 
 
 def listed_rejections(plan: Plan) -> Iterator[Rejection]:
     q, accepted = plan.question, {each.name for each in plan.all_instruments}
-    return filter(None, (rejection(q, node) for node in q.graph.sorted(q.covariates - accepted)))
+    return filter(None, (plan.rejection(node) for node in q.graph.sorted(q.covariates - accepted)))
 
 
 def record(plan: Plan, show: Iterable[str] = ()) -> dict[str, Any]:
@@ -74,8 +74,12 @@ def record(plan: Plan, show: Iterable[str] = ()) -> dict[str, Any]:
         "instruments": [{"name": each.name, "given": list(each.given)} for each in plan.all_instruments],
         "instruments_used": used and {"names": list(used.names), "given": list(used.given)},
         "front_door": door and {"mediators": list(door.mediators), "given": list(door.given)},
+        "steps": plan.steps
+        and [{"treatment": s.treatment, "controls": list(s.controls)} for s in plan.steps.steps],
+        "recovery": plan.recovery and {"recoverable": not plan.lost, "with": list(plan.recovery.helpers)},
         "formula": plan.formula and str(plan.formula),
         "worth_measuring": list(plan.worth_measuring.names),
+        "directions": plan.directions(),
         "assumes": list(plan.assumes),
         "assumed": plan.assumed and record(plan.assumed, show),
         "findings": [finding.to_dict() for finding in plan.findings],

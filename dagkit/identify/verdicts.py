@@ -11,6 +11,7 @@ from dagkit.graph.paths import Path, Tree
 from dagkit.graph.separation import open_path
 from dagkit.identify.adjustment import AdjustmentSets
 from dagkit.identify.assumptions import Hidden, without, worth_measuring
+from dagkit.identify.common import sets_for
 from dagkit.identify.question import Question
 from dagkit.identify.routes import Routes
 from dagkit.keywords import flag
@@ -58,12 +59,12 @@ def judge_controls(model: Model, routes: Routes, otherwise: str) -> Iterator[Fin
     fix = sets.repair(chosen)
     barred = [node for node in chosen if node not in sets.usable]
     for node in barred[:_MOST_FAULTS]:
-        advice = f"drop `{node}`; {otherwise}" if fix is None else _change(q, chosen, fix)
+        advice = f"drop `{node}`; {otherwise}" if fix is None else change(q, chosen, fix)
         yield _barred(model, routes, node, advice)
     if not q.forbidden.isdisjoint(q.filters) or (barred and fix is None):
         return
     kept = [node for node in chosen if node in sets.usable]
-    advice = otherwise if fix is None else _change(q, chosen, fix)
+    advice = otherwise if fix is None else change(q, chosen, fix)
     for path in _open_paths(sets, kept):
         # A path that a barred control closes has the same cause as that control's own error.
         if q.covariates.isdisjoint(set(barred).intersection(path.nodes).difference(path.colliders)):
@@ -123,7 +124,7 @@ def _open(model: Model, q: Question, kept: list[str], path: Path, advice: str) -
     return _shown("open-backdoor", "error", message, advice, culprits, path, span, "leaves open")
 
 
-def _change(q: Question, chosen: Collection[str], fix: frozenset[str]) -> str:
+def change(q: Question, chosen: Collection[str], fix: frozenset[str]) -> str:
     dropped = [node for node in chosen if node not in fix]
     added = q.graph.sorted(fix.difference(chosen))
     steps = ", ".join(
@@ -262,7 +263,9 @@ def assuming(model: Model, q: Question, hidden: Hidden) -> str | None:
     """The options that assume these causes away, if adjustment would then work."""
     if not hidden or len(hidden.names) > _MOST_SPELT:
         return None
-    if not AdjustmentSets(Question.of(without(model, hidden), q.effect)).exist:
+    if any(end in hidden.nodes for edge in model.graph.undirected for end in edge):
+        return None
+    if not sets_for(Question.drawn(without(model, hidden), q.effect)).exist:
         return None
     return flag("assume_no", hidden.names)
 

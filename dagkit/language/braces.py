@@ -14,9 +14,9 @@ from itertools import islice, product
 from dagkit.graph.attributes import ATTRIBUTES
 from dagkit.graph.model import Model
 from dagkit.graph.names import is_word, one_line, plain, quote
-from dagkit.language.conventions import CIRCLE, UNDIRECTED, add_nodes
+from dagkit.language.conventions import add_nodes
 from dagkit.language.dag import ARROWS, ROLE_WORDS
-from dagkit.language.draft import MOST_ARROWS, Draft
+from dagkit.language.draft import CIRCLE, MOST_ARROWS, Draft
 from dagkit.language.properties import take_graph_properties
 from dagkit.language.tokens import ARROW, CURLY, END, LETTER, OPENING_QUOTES, SKIPPED, Tokens, too_large
 
@@ -26,7 +26,6 @@ _PATTERN = (
     rf'|"(?:[^"\\]++|\\.)*+"?|{CURLY}|.|\Z)'
 )
 _KINDS = {
-    "pdag": "a PDAG (partly directed graph)",
     "mag": "a MAG (maximal ancestral graph)",
     "pag": "a PAG (partial ancestral graph)",
 }
@@ -34,11 +33,11 @@ _SHORT = {
     **{"e": "exposure", "source": "exposure", "o": "outcome", "target": "outcome"},
     **{"l": "latent", "u": "latent", "a": "adjusted", "s": "selected"},
 }
-_SIGNS = frozenset((*ARROWS, "--", "@->", "<-@", "@-@", "@--", "--@"))
+_SIGNS = frozenset((*ARROWS, "@->", "<-@", "@-@", "@--", "--@"))
 _GOES_ON = "-<@[,:=+{"  # the first characters of words that carry a statement on
 # The ends of a DOT edge that get an arrowhead, by its `dir`, and the edge that those ends make.
 _ENDS = {"forward": ["arrowhead"], "back": ["arrowtail"], "both": ["arrowhead", "arrowtail"], "none": []}
-_DRAWN = {("arrowhead",): "->", ("arrowtail",): "<-", ("arrowhead", "arrowtail"): "<->"}
+_DRAWN = {("arrowhead",): "->", ("arrowtail",): "<-", ("arrowhead", "arrowtail"): "<->", (): "--"}
 # The attributes of nodes and edges that mean something here. The rest are about looks.
 _READ = {
     *ROLE_WORDS,
@@ -93,8 +92,8 @@ class BracesParser:
         self.at = int(self.strict)
         self.kind = self.words[self.at].lower()
         if self.kind in _KINDS:
-            raise self.draft.undirected(self.at, f"this is {_KINDS[self.kind]}, which")
-        self.dot = self.kind != "dag"
+            raise self.draft.not_a_dag(self.at, f"this is {_KINDS[self.kind]}, which")
+        self.dot = self.kind not in ("dag", "pdag")
         self.at += 1 if self.words[self.at + 1] == "{" else 2
         self._group(_Group(ChainMap()), 0)
         if self.words[self.at] != END:
@@ -114,7 +113,7 @@ class BracesParser:
             if self.dot and sign in ("->", "--") and (defaults or given or self.kind == "graph"):
                 sign = self._drawn(defaults | given, at)
             elif sign not in ARROWS:
-                raise self.draft.undirected(at, UNDIRECTED if sign == "--" else CIRCLE)
+                raise self.draft.not_a_dag(at, CIRCLE)
             if renamed:
                 left, right = [names[node] for node in left], [names[node] for node in right]
             if sign:
@@ -146,10 +145,8 @@ class BracesParser:
             raise self.draft.error(properties["dir"][1], "bad-attribute", message, advice)
         shapes = {end: said.get(end) or "normal" for end in _ENDS[direction]}
         if any("dot" in shape for shape in shapes.values()):
-            raise self.draft.undirected(at, CIRCLE)
+            raise self.draft.not_a_dag(at, CIRCLE)
         heads = tuple(end for end, shape in shapes.items() if shape.replace("none", ""))
-        if not heads:
-            raise self.draft.undirected(at, "an undirected graph" if self.kind == "graph" else UNDIRECTED)
         return _DRAWN[heads]
 
     def _group(self, group: _Group, depth: int) -> None:

@@ -8,8 +8,6 @@ from dagkit.graph.names import one_line, plain
 from dagkit.language.draft import Draft
 from dagkit.language.properties import take_node_property
 
-UNDIRECTED = "an undirected edge"
-CIRCLE = "a PAG edge with a circle end"
 _DOWHY_HIDDEN = "Unobserved Confounders"  # DoWhy's own label for a node that has no column
 
 

@@ -9,16 +9,16 @@ from dagkit.graph.attributes import ATTRIBUTES
 from dagkit.graph.equation import Equation
 from dagkit.graph.model import ASTRAY, COLUMNS, ROLES, Model
 from dagkit.graph.names import is_word, quote, spell, suggest
-from dagkit.language.draft import Draft
+from dagkit.language.draft import CIRCLE, Draft
 from dagkit.language.equations import EquationParser
 from dagkit.language.tokens import ARROW, CURLY, END, LETTER, OPENING_QUOTES, SPACE, Tokens, tidy
 
 PATTERN = (
     rf"(?: |#[^\n]*+|{SPACE})*+"
-    rf"((?:\d++(?:\.\d++)?|\.\d++)[eE][-+]\d++|{LETTER}++(?:\.{LETTER}++)*+|\n|{ARROW}|\.\d\w*+"
+    rf"((?:\d++(?:\.\d++)?|\.\d++)[eE][-+]\d++|{LETTER}++(?:\.{LETTER}++)*+|\n|{ARROW}|--|\.\d\w*+"
     rf'|"(?:[^"\\\n]|\\[^\n]?)*+"?|{CURLY}|[<>=!]=|\*\*|.|\Z)'
 )
-ARROWS = ("->", "<-", "<->")
+ARROWS = ("->", "<-", "<->", "--")
 KEYWORDS = (*ROLES, *COLUMNS, "spillover")
 # What other tools call the roles.
 ROLE_WORDS = {
@@ -84,7 +84,7 @@ class DagParser:
             listed = above.kind == "keyword" or (arrows and len(gap) == 1)
             if empty or (listed and span(line.first).column > span(above.first).column):
                 name = self.name(line.first)
-                edges = (*self.draft.arrows, *self.draft.links)
+                edges = (*self.draft.arrows, *self.draft.links, *self.draft.undirected)
                 if keyword == "cluster" or any(name in edge for edge in edges):
                     self.draft.mark(ASTRAY, "", line.first)
                     return
@@ -252,12 +252,10 @@ class DagParser:
     def _stray(self, statement: Statement) -> InputError:
         """What was probably meant by a statement that runs on."""
         tokens, words, at = self.tokens, self.words, statement.end
-        if (
-            words[at] == "@"
-            or words[at : at + 2] == ["-", "-"]
-            or (words[at] == "-" and not tokens.touching(at) and words[at + 1] != ">")
-        ):
-            return self.draft.undirected(at, "an undirected edge")
+        if words[at] == "@":
+            return self.draft.not_a_dag(at, CIRCLE)
+        if words[at] == "-" and not tokens.touching(at) and words[at + 1] != ">":
+            return self.draft.not_a_dag(at, "a single dash")
         if words[at] == "~":
             advice = "write causes as `a, b -> y`, and an equation as `y = 2*a + normal(0, 1)`"
             return tokens.expected(at, "an arrow or `=`", advice)

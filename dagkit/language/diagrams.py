@@ -39,6 +39,7 @@ def write_tikz(model: Model) -> str:
         bend = _bend(a, b, places) if len(ids) <= _MOST_NODES_TO_AVOID else ""
         lines.append(rf"\draw[->] ({ids[a]}) to{bend} ({ids[b]});")
     lines += [rf"\draw[<->, dashed] ({ids[a]}) to[bend right=40] ({ids[b]});" for a, b in model.graph.links]
+    lines += [rf"\draw ({ids[a]}) to{_bend(a, b, places)} ({ids[b]});" for a, b in model.graph.undirected]
     body = "".join(f"  {line}\n" for line in lines)
     return "\\begin{tikzpicture}[\n  " + ",\n  ".join(options) + f"]\n{body}\\end{{tikzpicture}}\n"
 

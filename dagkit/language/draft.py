@@ -7,12 +7,13 @@ from dagkit.errors import InputError
 from dagkit.findings import Span
 from dagkit.graph.attributes import BLANK, Attributes
 from dagkit.graph.equation import Equation
-from dagkit.graph.graph import Edge, Graph
+from dagkit.graph.graph import Edge, Graph, pair, unsettled
 from dagkit.graph.model import COLUMNS, ROLES, Model
 from dagkit.graph.names import fault
 from dagkit.language.tokens import Tokens
 
 MOST_ARROWS = 1_000_000
+CIRCLE = "a PAG edge with a circle end"
 
 
 class Draft:
@@ -23,6 +24,7 @@ class Draft:
         self.nodes: dict[str, int] = {}
         self.arrows: dict[Edge, int] = {}
         self.links: dict[Edge, int] = {}
+        self.undirected: dict[Edge, int] = {}
         self.lists: dict[str, dict[str, int]] = {}  # by statement, as in `Model.spans`
         self.attributes: dict[str, dict[str, Any]] = {}
         self.equations: dict[str, Equation] = {}
@@ -42,7 +44,7 @@ class Draft:
         return name
 
     def join(self, left: Collection[str], sign: str, right: Collection[str], at: int) -> None:
-        """Every pair of the two lists, by `->`, `<-` or `<->`."""
+        """Every pair of the two lists, by `->`, `<-`, `<->` or `--`."""
         self._pairs += len(left) * len(right)
         if self._pairs > MOST_ARROWS:
             message = f"the graph has more than {MOST_ARROWS:,} arrows, the limit"
@@ -55,7 +57,7 @@ class Draft:
                 elif sign == "<-":
                     self.arrows[b, a] = at
                 else:
-                    self.links[(a, b) if a < b else (b, a)] = at
+                    (self.links if sign == "<->" else self.undirected)[pair((a, b))] = at
 
     def mark(self, statement: str, name: str, at: int) -> None:
         self.lists.setdefault(statement, {}).setdefault(name, at)
@@ -68,8 +70,11 @@ class Draft:
         for node in nodes:
             self.attributes.setdefault(node, {}).update(checked)
 
-    def undirected(self, at: int, what: str) -> InputError:
-        advice = "dagkit works on DAGs: write `a -> b` for a cause, or `a <-> b` for a hidden common cause"
+    def not_a_dag(self, at: int, what: str) -> InputError:
+        advice = (
+            "write `a -> b` for a cause, `a -- b` where either causes the other, "
+            "or `a <-> b` for a hidden common cause"
+        )
         return self.error(at, "not-a-dag", f"{what} does not say which way causes run", advice)
 
     def model(self) -> Model:
@@ -77,7 +82,12 @@ class Draft:
         said |= {key: next(iter(self.lists.get(key, ())), None) for key in COLUMNS}
         described = ((node, Attributes(**values)) for node, values in self.attributes.items())
         return Model(
-            Graph(tuple(self.nodes), tuple(self.arrows), tuple(self.links)),
+            Graph(
+                tuple(self.nodes),
+                tuple(self.arrows),
+                tuple(self.links),
+                unsettled(self.undirected, self.arrows),
+            ),
             spillover=tuple(self.lists.get("spillover", ())),
             independent=self.lists.get("cluster") == {},
             attributes={node: about for node, about in described if about != BLANK},
@@ -100,6 +110,8 @@ class _Spans(Mapping[tuple[str, str], Span]):
             at = self._draft.nodes[name]
         elif statement == "<->":
             at = self._draft.links[name, name]
+        elif statement == "--":
+            at = self._draft.undirected[name, name]
         elif statement.startswith("->"):
             at = self._draft.arrows[name, statement[2:]]
         else:

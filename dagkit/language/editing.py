@@ -80,9 +80,23 @@ def delete_node(text: str, name: str) -> str:
 
 
 def add_arrow(text: str, cause: str, effect: str) -> str:
+    """The arrow takes the place of a `--` edge between the two."""
     script = Script(text)
     cause, effect = script.model.known([cause]) + script.model.known([effect])
-    return _add_edge(script, script.model.with_arrows((cause, effect)), Hop([cause], "->", [effect]))
+    edited, hop = script.model.with_arrows((cause, effect)), Hop([cause], "->", [effect])
+    if edited.graph.undirected != script.model.graph.undirected:
+        return _swap_edge(script, edited, cause, effect, [hop])
+    return _add_edge(script, edited, hop)
+
+
+def add_undirected(text: str, a: str, b: str) -> str:
+    """`a -- b`, which takes the place of an arrow between the two."""
+    script = Script(text)
+    a, b = script.model.known([a]) + script.model.known([b])
+    for cause, effect in {(a, b), (b, a)}.intersection(script.model.graph.arrows):
+        edited = _retire_equations(script, cause, [effect]).with_undirected((a, b))
+        return _swap_edge(script, edited, a, b, [Hop([a], "--", [b])])
+    return _add_edge(script, script.model.with_undirected((a, b)), Hop([a], "--", [b]))
 
 
 def add_link(text: str, a: str, b: str) -> str:
@@ -108,29 +122,33 @@ def reverse_arrow(text: str, cause: str, effect: str) -> str:
 def _take_arrow(script: Script, cause: str, effect: str, *, reverse: bool) -> str:
     cause, effect = script.model.known([cause]) + script.model.known([effect])
     edited = _retire_equations(script, cause, [effect]).without_arrows((cause, effect))
-    instead = [Hop([effect], "->", [cause])] * reverse
     if reverse:
         edited = edited.with_arrows((effect, cause))
-
-    def change(hop: Hop) -> list[Hop]:
-        pair = {"->": (cause, effect), "<-": (effect, cause)}.get(hop.sign)
-        rest = _without(hop, *pair) if pair else [hop]
-        return [*rest, instead.pop()] if instead and rest != [hop] else rest
-
-    _rewrite_chains(script, edited, change)
-    return script.text()
+    return _swap_edge(script, edited, cause, effect, [Hop([effect], "->", [cause])] * reverse)
 
 
 def delete_link(text: str, a: str, b: str) -> str:
     script = Script(text)
     a, b = script.model.known([a]) + script.model.known([b])
+    return _swap_edge(script, script.model.without_links((a, b)), a, b, [], link=True)
+
+
+def delete_undirected(text: str, a: str, b: str) -> str:
+    script = Script(text)
+    a, b = script.model.known([a]) + script.model.known([b])
+    return _swap_edge(script, script.model.without_undirected((a, b)), a, b, [])
+
+
+def _swap_edge(script: Script, edited: Model, a: str, b: str, instead: list[Hop], link: bool = False) -> str:
+    """Take out the `link` between two nodes, or else their other edges, and put `instead` for the first."""
 
     def change(hop: Hop) -> list[Hop]:
-        return (
-            [h for part in _without(hop, a, b) for h in _without(part, b, a)] if hop.sign == "<->" else [hop]
-        )
+        if (hop.sign == "<->") != link:
+            return [hop]
+        rest = [each for part in _without(hop, a, b) for each in _without(part, b, a)]
+        return [*rest, instead.pop()] if instead and rest != [hop] else rest
 
-    _rewrite_chains(script, script.model.without_links((a, b)), change)
+    _rewrite_chains(script, edited, change)
     return script.text()
 
 
@@ -148,7 +166,7 @@ def _rewrite_chains(script: Script, edited: Model, change: Callable[[Hop], list[
     graph = edited.graph
     found = [(statement, script.hops(statement)) for statement in script.statements("chain")]
     declaring = [*(statement for statement, hops in found if not hops), *script.statements("attributes")]
-    mentioned = {node for edge in graph.arrows + graph.links for node in edge}
+    mentioned = {node for edge in graph.edges for node in edge}
     mentioned.update(node for statement in declaring for node, _ in script.named(statement))
     for statement, hops in found:
         changed = [part for hop in hops for part in change(hop)]

@@ -9,7 +9,7 @@ from dagkit.language.tokens import OPENING_QUOTES, Tokens
 
 MOST_STEPS = 20_000
 
-_PREFIXES = {"-": "neg", "not": "not"}
+_PREFIXES = {"-": "neg", "--": "neg", "not": "not"}
 _INFIXES = {word: binding for word, binding in BINDING.items() if word not in _PREFIXES.values()}
 
 
@@ -39,16 +39,18 @@ class EquationParser:
         self.tokens.check_depth(self.at, depth)
         prefix = "neg" if negated else _PREFIXES.get(self._word(needed=True))
         if prefix and (prefix == "neg" or floor <= BINDING[prefix]):
+            twice = not negated and self.words[self.at] == "--"
             self.at += not negated
-            self._expression(BINDING[prefix], depth + 1)
+            self._expression(BINDING[prefix], depth + 1, negated=twice)
             self.steps.append(Step("operator", prefix, 1))
         else:
             self._value(depth)
         compared = False
         while True:
             word = self._word()
-            less_minus = word == "<-" and self.tokens.source(self.at, self.at) == "<-"  # as in `x<-1`
-            operator = "<" if less_minus else word
+            # In `x<-1` and `x--1`, what looks like an edge is an operator and a minus.
+            minus = word == "--" or (word == "<-" and self.tokens.source(self.at, self.at) == "<-")
+            operator = word[0] if minus else word
             binding = _INFIXES.get(operator, 0)
             if binding <= floor:
                 return
@@ -61,7 +63,7 @@ class EquationParser:
                 if _INFIXES.get(self._word(), 0) > COMPARISON:
                     raise self.tokens.error(self.at, "a label is not a number", "put the test in brackets")
             else:
-                self._expression(binding - (operator == "^"), depth + 1, negated=less_minus)
+                self._expression(binding - (operator == "^"), depth + 1, negated=minus)
             self.steps.append(Step("operator", operator, 2))
 
     def _value(self, depth: int) -> None:

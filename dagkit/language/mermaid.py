@@ -5,9 +5,9 @@ from html import unescape
 
 from dagkit.graph.model import Model
 from dagkit.graph.names import one_line, plain
-from dagkit.language.conventions import CIRCLE, UNDIRECTED, add_nodes
+from dagkit.language.conventions import add_nodes
 from dagkit.language.dag import ROLE_WORDS
-from dagkit.language.draft import Draft
+from dagkit.language.draft import CIRCLE, Draft
 from dagkit.language.tokens import END, Tokens
 
 _STYLES = {
@@ -45,6 +45,7 @@ def write_mermaid(model: Model) -> str:
             lines.append(f"%% {name} is {_encoded(node)}")
     lines += [f"{ids[a]} --> {ids[b]}" for a, b in model.graph.arrows]
     lines += [f"{ids[a]} <-.-> {ids[b]}" for a, b in model.graph.links]
+    lines += [f"{ids[a]} --- {ids[b]}" for a, b in model.graph.undirected]
     for role, style in _STYLES.items():
         if nodes := model.listed(role):
             lines += [f"classDef {role} {style}", f"class {','.join(ids[node] for node in nodes)} {role}"]
@@ -119,13 +120,13 @@ class MermaidParser:
         # The tokens spell `-->` as `->`, as in every other syntax.
         while words[self.at] in ("->", "<->", "o", "x") or re.fullmatch(_LINK, words[self.at]):
             at, link = self.at, re.sub(r"^\w+@", "", words[self.at])
-            if link[-1] not in ">~":
-                end = {"o": CIRCLE, "x": "an edge with a cross"}.get(link[-1], UNDIRECTED)
-                raise self.draft.undirected(at, end)
+            if end := {"o": CIRCLE, "x": "an edge with a cross"}.get(link[-1]):
+                raise self.draft.not_a_dag(at, end)
             self.at += 2 if words[at + 1].startswith("|") else 1
             right = self._nodes()
-            if link[-1] == ">":  # `~~~` is invisible, and only steers the layout
-                self._edges.append((left, "<->" if link[0] == "<" else "->", right, at))
+            if link[-1] != "~":  # `~~~` is invisible, and only steers the layout
+                sign = "--" if link[-1] != ">" else "<->" if link[0] == "<" else "->"
+                self._edges.append((left, sign, right, at))
             left = right
 
     def _nodes(self) -> list[str]:

@@ -8,8 +8,10 @@ from xml.etree.ElementTree import ParseError
 import networkx as nx
 
 from dagkit.errors import InputError
+from dagkit.graph.directions import require_directions
+from dagkit.graph.graph import pair
 from dagkit.graph.model import Model, new_name
-from dagkit.language.conventions import UNDIRECTED, add_nodes, is_numbered
+from dagkit.language.conventions import add_nodes, is_numbered
 from dagkit.language.draft import Draft
 from dagkit.language.properties import (
     graph_properties,
@@ -30,8 +32,10 @@ _PGMPY_ROLES = {
 def to_networkx(model: Model) -> Any:
     """A `DiGraph` that is itself a DAG, so networkx's algorithms give the right answers on it.
 
-    Each `a <-> b` becomes a latent parent of the two, marked `link=True`.
+    Each `a <-> b` becomes a latent parent of the two, marked `link=True`. No DAG can hold `a -- b`, so
+    that is refused.
     """
+    require_directions(model.graph, "a networkx, pgmpy or GraphML graph")
     network = nx.DiGraph(**graph_properties(model))
     network.add_nodes_from(node_properties(model).items())
     network.add_edges_from(model.graph.arrows)
@@ -57,7 +61,7 @@ def _draft(network: Any, *, numbered: bool = False) -> Draft:
     if not isinstance(network, nx.Graph):
         raise InputError.of("bad-option", f"expected a graph, not a {type(network).__name__}")
     if not network.is_directed():
-        raise draft.undirected(0, "an undirected graph")
+        raise draft.not_a_dag(0, "an undirected graph")
     ids: dict[Any, str] = {}
     said: dict[str, dict[str, tuple[Any, int]]] = {}
     for node, data in network.nodes(data=True):
@@ -102,11 +106,14 @@ def to_pgmpy(model: Model) -> Any:
 
 
 def from_pgmpy(dag: Any) -> Model:
-    """The structure and roles of a pgmpy DAG, ADMG or Bayesian network."""
+    """The structure and roles of a pgmpy DAG, PDAG, ADMG or Bayesian network."""
     kinds = {kind.__name__ for kind in type(dag).__mro__}
-    if kinds & {"PDAG", "AncestralBase"}:
-        raise Draft().undirected(0, f"this is a {type(dag).__name__}, which")
+    if "AncestralBase" in kinds:
+        raise Draft().not_a_dag(0, f"this is a {type(dag).__name__}, which")
     draft = _draft(dag)
+    if "PDAG" in kinds:  # it keeps an undirected edge as an arrow each way
+        draft.undirected = {pair(arrow): 0 for arrow in draft.arrows if arrow[::-1] in draft.arrows}
+        draft.arrows = {arrow: 0 for arrow in draft.arrows if pair(arrow) not in draft.undirected}
     for statement, role in _PGMPY_ROLES.items():
         for node, data in dag.nodes(data=True):
             if role in data.get("roles", ()) and new_name(node) in draft.nodes:
@@ -153,7 +160,7 @@ def _parsed(parse: Callable[[], Any], file: str, kind: str) -> Any:
         return parse()
     except (ParseError, nx.NetworkXError, ValueError, LookupError, TypeError, AttributeError) as error:
         if "directed=false" in str(error):
-            raise Draft().undirected(0, UNDIRECTED) from None
+            raise Draft().not_a_dag(0, "an undirected edge of GraphML") from None
         raise InputError.of("syntax", f"`{file}` is not valid {kind}: {str(error)[:200]}") from None
     except RecursionError:
         raise InputError.of("too-large", f"`{file}` is nested too deeply") from None

@@ -43,7 +43,7 @@ def format_of(text: str) -> str:
     for name, (sign, opening) in _OPENINGS.items():
         if sign in text and re.match(opening, text):
             return name
-    arrows = any(sign in text for sign in ("->", "<-", "→"))
+    arrows = any(sign in text for sign in ("->", "<-", "→", " -- "))
     return "legacy" if not arrows and re.match(_LEGACY, text) else "dag"
 
 
@@ -97,7 +97,7 @@ def read(path: StrPath) -> Model:
 def _only_cells(model: Model) -> bool:
     """Whether the text was mere lists with numbers in them, as the rows of a CSV file are."""
     graph = model.graph
-    bare = not (graph.arrows or graph.links or model.attributes or model.treatments)
+    bare = not (graph.edges or model.attributes or model.treatments)
     return bare and any(node.replace(".", "").isdecimal() for node in graph.nodes)
 
 

@@ -15,7 +15,7 @@ from dagkit.language.tokens import END, SPACE, tidy
 from dagkit.language.writing import wrapped, write_dag
 
 LINE_END = re.compile(r"\r\n?|\n")
-_HOP = re.compile(" (<->|->|<-) ")
+_HOP = re.compile(" (<->|->|<-|--) ")
 
 
 class Hop(NamedTuple):

@@ -28,6 +28,7 @@ def write_dag(model: Model) -> str:
     question += [f"spillover: {wrapped(model.spillover)}"] * bool(model.spillover)
 
     steps = [*_arrow_steps(model), *(([a], "<->", [b]) for a, b in graph.links)]
+    steps += [([a], "--", [b]) for a, b in graph.undirected]
     edges = [f"{wrapped(left)} {sign} {wrapped(right)}" for left, sign, right in steps]
     # Nodes are read back in the order of their first mention, so list them when the edges give another.
     mentioned = tuple(dict.fromkeys(node for left, _, right in steps for node in left + right))
@@ -95,7 +96,8 @@ def write_dagitty(model: Model) -> str:
         lines.append(f"{names[node]} [{listed(properties)}]" if properties else names[node])
     lines += [f"{names[a]} -> {names[b]}" for a, b in model.graph.arrows]
     lines += [f"{names[a]} <-> {names[b]}" for a, b in model.graph.links]
-    return "\n".join(["dag {", *lines, "}\n"])
+    lines += [f"{names[a]} -- {names[b]}" for a, b in model.graph.undirected]
+    return "\n".join(["pdag {" if model.graph.undirected else "dag {", *lines, "}\n"])
 
 
 def write_dot(model: Model) -> str:
@@ -115,6 +117,7 @@ def write_dot(model: Model) -> str:
         lines.append(f"{quoted(node)} [{', '.join(parts)}]" if parts else quoted(node))
     lines += [f"{quoted(a)} -> {quoted(b)}" for a, b in model.graph.arrows]
     lines += [f"{quoted(a)} -> {quoted(b)} [dir=both, style=dashed]" for a, b in model.graph.links]
+    lines += [f"{quoted(a)} -> {quoted(b)} [dir=none]" for a, b in model.graph.undirected]
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 

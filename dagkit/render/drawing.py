@@ -72,4 +72,6 @@ def draw(model: Model, *, legend: bool = True, verdict: bool = True) -> Drawing:
 def _describe(model: Model) -> str:
     arrows = listing((f"{cause} causes {effect}" for cause, effect in model.graph.arrows), most=20)
     words = f"Causal graph in which {arrows}" if arrows else "Causal graph with no arrows"
+    if unknown := listing((f"{a} and {b}" for a, b in model.graph.undirected), most=20):
+        words += f"; the direction is unknown between {unknown}"
     return one_line(words)

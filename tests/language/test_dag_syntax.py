@@ -115,7 +115,7 @@ def test_an_error_shows_file_line_column_marked_text_and_suggestion():
         ("x => y", 3, "`->`"),
         ("y ~ a + b", 3, "`a, b -> y`"),
         ("x - > y", 3, "no space"),
-        ("x -- y", 3, "undirected"),
+        ("x - y", 3, "single dash"),
         ("x -> x", 3, "x -> x"),
         ("x <-> x", 3, "itself"),
         ("x -> y // z", 8, "starts with `#`"),

@@ -24,7 +24,8 @@ spend = 2*"e-mail" + normal(0, 1)
 
 
 def edges(model):
-    return {*(f"{a}>{b}" for a, b in model.graph.arrows), *(f"{a}~{b}" for a, b in model.graph.links)}
+    kinds = {">": model.graph.arrows, "~": model.graph.links, "-": model.graph.undirected}
+    return {f"{a}{sign}{b}" for sign, pairs in kinds.items() for a, b in pairs}
 
 
 def test_dagitty_text_as_its_web_app_writes_it():
@@ -176,9 +177,12 @@ def test_dot_is_read_as_graphviz_reads_it():
             direction, (a, b) = edge.attr.get("dir") or "forward", edge
             head, tail = direction != "back", direction != "forward" and edge.attr.get("arrowtail") != "none"
             if edge.attr.get("style") != "invis":
-                expected.add({(1, 0): f"{a}>{b}", (0, 1): f"{b}>{a}", (1, 1): f"{a}~{b}"}.get((head, tail)))
-        arrows = nx.DiGraph([each.split(">") for each in expected if each and ">" in each])
-        if None in expected or not nx.is_directed_acyclic_graph(arrows):
+                expected.add(
+                    {(1, 0): f"{a}>{b}", (0, 1): f"{b}>{a}", (1, 1): f"{a}~{b}"}.get((head, tail), f"{a}-{b}")
+                )
+        expected -= {"-".join(sorted(each.split(">"))) for each in expected if ">" in each}
+        arrows = nx.DiGraph([each.split(">") for each in expected if ">" in each])
+        if not nx.is_directed_acyclic_graph(arrows):
             with pytest.raises(InputError):
                 parse(text)
             continue
@@ -193,11 +197,7 @@ def test_dot_is_read_as_graphviz_reads_it():
     [
         ("pag { a @-> b }", "PAG"),
         ("mag { a <-> b }", "MAG"),
-        ("pdag { a -- b }", "PDAG"),
-        ("graph { a -- b }", "undirected graph"),
-        ("dag { a -- b }", "undirected edge"),
         ("dag { a <-@ b }", "PAG edge"),
-        ("digraph { a -> b [dir=none] }", "undirected edge"),
         ("\n".join(nx.generate_graphml(nx.Graph([("a", "b")]))), "undirected graph"),
         ("dag { a -> b-c }", '"b-c"'),
         ("dag { a b a -> b-2 }", '"b-2"'),
@@ -207,7 +207,6 @@ def test_dot_is_read_as_graphviz_reads_it():
         ("a E\nb O\n\na c", "not among the nodes"),
         ("<graphml><graph", "not valid GraphML"),
         ("digraph { a -> b [dir=both, arrowtail=odot] }", "circle"),
-        ("digraph { a -> b [dir=both, arrowtail=none, arrowhead=none] }", "undirected edge"),
         ("digraph { a -> b [dir=Back] }", "`dir` cannot be"),
         ("digraph { Graph [exposure=true] }", '"Graph"'),
         ("digraph { 0 [label=a]; 1 [label=a] }", "both called `a`"),
@@ -217,7 +216,6 @@ def test_dot_is_read_as_graphviz_reads_it():
         ("dagify(y ~ x + u, latent = hidden)", "write the names out"),
         ('dagify(y ~ x + u, latents = "u")', "did you mean `latent`"),
         ('g <- dagify(y ~ x + u)\nlatents(g) <- "u"', "may change the graph"),
-        ("flowchart LR\n a --- b", "undirected edge"),
         ("flowchart LR\n a o--> b", "circle"),
         ("flowchart LR\n subgraph s\n a\n end\n u --> s", "is a subgraph"),
         ("flowchart LR\n subgraph s\n a\n end\n class s latent", "is a subgraph"),
@@ -266,6 +264,24 @@ def test_a_drawing_program_s_labels_become_the_names():
     assert edges(parse("\n".join(nx.generate_graphml(network)))) == {"ads>sales"}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "b--a",
+        "pdag { a -- b }",
+        "dag { b -- a }",
+        "graph { a -- b }",
+        "digraph { a -> b [dir=none] }",
+        "digraph { a -> b [dir=both, arrowtail=none, arrowhead=none] }",
+        "flowchart LR\n a --- b",
+    ],
+)
+def test_an_undirected_edge_is_read_and_written_as_an_unknown_direction(text):
+    model = parse(text)
+    assert edges(model) == {"a-b"}
+    assert all(edges(parse(convert(model, to))) == {"a-b"} for to in ("dag", "dagitty", "dot", "mermaid"))
+
+
 def test_pgmpy_models_and_its_bif_files(fuzz):
     from pgmpy.base import ADMG, PDAG
     from pgmpy.models import DiscreteBayesianNetwork
@@ -275,8 +291,7 @@ def test_pgmpy_models_and_its_bif_files(fuzz):
     assert (dag.exposures, dag.outcomes, len(dag.latents)) == ({"e-mail"}, {"spend"}, 2)
     assert fuzz.unordered(networks.from_pgmpy(dag)) == fuzz.unordered(FULL)
     assert edges(networks.from_pgmpy(ADMG([("a", "b")], [("b", "c")]))) == {"a>b", "b~c"}
-    with pytest.raises(InputError, match="PDAG"):
-        networks.from_pgmpy(PDAG(undirected_ebunch=[("a", "b")]))
+    assert edges(networks.from_pgmpy(PDAG([("b", "c")], [("a", "b")]))) == {"a-b", "b>c"}
 
     network = DiscreteBayesianNetwork.get_random(n_nodes=6, edge_prob=0.5, seed=0)
     assert edges(parse(str(BIFWriter(network)))) == edges(networks.from_pgmpy(network)) != set()

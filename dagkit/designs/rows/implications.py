@@ -60,7 +60,7 @@ def check_against(model: Model, data: Any, given: Mapping[str, Any] | None = Non
     tested = [(claim.x, claim.y, _with_period(model, claim)) for claim in claims]
     nodes = [node for x, y, held in tested for node in (x, y, *held)]
     asked = [node for node in model.treatments + model.outcomes if node not in model.unobserved]
-    observed = [node for node in model.graph.nodes if node not in model.unobserved]
+    observed = [node for node in model.graph.nodes if node not in model.unrecorded]
     with connected(options):
         sample, tests = _examined(model, data, nodes or asked or observed[:1], tested, options)
     findings = [*islice(_contradictions(model, [test for test in tests if test.failed]), MOST_FINDINGS)]
@@ -134,7 +134,7 @@ def _as_rows(model: Model) -> Model:
     model = replace(model, cluster=model.grouping)
     if not (model.unit and model.time):
         return model
-    graph = Graph.of(model.graph.arrows, model.graph.links, [*model.graph.nodes, model.time])
+    graph = replace(model.graph, nodes=tuple(dict.fromkeys([*model.graph.nodes, model.time])))
     period = replace(model.about(model.time), type="category")
     return replace(model, graph=graph, attributes={**model.attributes, model.time: period})
 

@@ -8,8 +8,10 @@ from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal
 
+from dagkit.graph.directions import unknown_among
 from dagkit.graph.graph import Edge, Graph
 from dagkit.graph.model import Model
+from dagkit.identify.common import CommonAdjustment
 from dagkit.identify.paths import biasing_edges, causal_edges
 from dagkit.identify.plan import Plan, make_plan
 from dagkit.render.palette import BLUE, GREEN, GREY, INK, MUTED, ORANGE, PALE
@@ -31,6 +33,7 @@ STROKES = {
     "biasing": Stroke("open biasing path", ORANGE, 3.0),
     "opened": Stroke("bias opened by a control", ORANGE, 3.0, mark="ring"),
     "closed": Stroke("bias closed by a control", GREEN, 1.2, mark="bar"),
+    "decides": Stroke("its direction decides the controls", INK, 3.0),
     "plain": Stroke("", MUTED, 1.1),
 }
 
@@ -84,6 +87,11 @@ class EdgeLook:
     head: str
     link: bool  # a hidden common cause, drawn dashed with two heads
     states: tuple[str, ...]  # keys of STROKES; two for an arrow that carries both the effect and bias
+    undirected: bool = False  # drawn with no head
+
+    @property
+    def heads(self) -> int:
+        return 0 if self.undirected else 1 + self.link
 
     @property
     def strokes(self) -> tuple[Stroke, ...]:
@@ -116,7 +124,7 @@ def appearance(model: Model, *, verdict: bool = True, plan: Plan | None = None) 
     graph, asked = model.graph, (*model.treatments, *model.outcomes)
     judged = verdict and model.treatments and model.outcomes and set(asked).isdisjoint(model.unobserved)
     plan = (plan or make_plan(model)) if judged else None
-    states = _states(model) if plan else {}
+    states = _states(model, plan) if plan else {}
     at_fault = _at_fault(plan) if plan and (model.adjust or model.selected) else set()
 
     def look(node: str) -> NodeLook:
@@ -136,6 +144,12 @@ def appearance(model: Model, *, verdict: bool = True, plan: Plan | None = None) 
         )
 
     edges = [EdgeLook(*edge, link, states.get((edge, link), ("plain",))) for edge, link in _edges(graph)]
+    deciding = plan.deciding if plan else ()
+    for edge in graph.undirected:
+        found = (
+            ("decides",) if edge in deciding else states.get((edge, False)) or states.get((edge[::-1], False))
+        )
+        edges.append(EdgeLook(*edge, False, (found or ("plain",))[-1:], undirected=True))
     return Appearance({node: look(node) for node in graph.nodes}, tuple(edges))
 
 
@@ -147,7 +161,14 @@ def _edges(graph: Graph) -> list[tuple[Edge, bool]]:
 _biasing = lru_cache(maxsize=8)(biasing_edges)
 
 
-def _states(model: Model) -> dict[tuple[Edge, bool], tuple[str, ...]]:
+def _states(model: Model, plan: Plan) -> dict[tuple[Edge, bool], tuple[str, ...]]:
+    """A `--` edge is on no path, unless the controls fail under one of its directions."""
+    model = replace(model, graph=plan.drawn.graph) if model.graph.undirected else model
+    if isinstance(plan.sets, CommonAdjustment) and not plan.deciding:
+        leak = plan.sets.leak(plan.drawn.covariates.intersection(model.adjust or ()))
+        model = replace(
+            model, graph=model.graph.directed(unknown_among(model.graph, leak.arrows if leak else ()))
+        )
     controls = set(model.adjust or ()).difference(model.treatments, model.outcomes)
     causal = causal_edges(model)
     clear = tuple(arrow for arrow in causal if controls.isdisjoint(arrow))

@@ -9,12 +9,13 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import nlargest, nsmallest
 from itertools import accumulate, combinations, count, pairwise
 from statistics import fmean, median
 
 from dagkit.errors import InputError
+from dagkit.graph.directions import completed, ways
 from dagkit.graph.graph import Edge, Graph
 from dagkit.graph.model import Model
 from dagkit.render.diagram import engine
@@ -56,7 +57,7 @@ class Tie:
 
 def fits(model: Model) -> bool:
     graph = model.graph
-    return len(graph.nodes) <= MOST_NODES and len(graph.arrows) + len(graph.links) <= MOST_EDGES
+    return len(graph.nodes) <= MOST_NODES and len(graph.edges) <= MOST_EDGES
 
 
 def require_fit(model: Model) -> None:
@@ -64,7 +65,7 @@ def require_fit(model: Model) -> None:
         graph = model.graph
         raise InputError.of(
             "too-large-to-draw",
-            f"the graph has {len(graph.nodes):,} nodes and {len(graph.arrows) + len(graph.links):,} edges, "
+            f"the graph has {len(graph.nodes):,} nodes and {len(graph.edges):,} edges, "
             f"and a drawing holds at most {MOST_NODES} nodes and {MOST_EDGES} edges",
             "`dagkit check` has no such limit, and `dagkit convert --to dot` writes it for other tools",
         )
@@ -77,6 +78,7 @@ def layout(model: Model, notes: Mapping[str, str] | None = None, *, keep: bool =
     The places do not depend on what is adjusted for, so drawings of two choices can be compared.
     """
     require_fit(model)
+    model = _pointed(model)
     graph = model.graph
     if not graph.nodes:
         return {}
@@ -87,6 +89,15 @@ def layout(model: Model, notes: Mapping[str, str] | None = None, *, keep: bool =
     else:
         places = _textbook(model, sizes) or _flowing(model, sizes)
     return {node: Box(*places[node], *sizes[node]) for node in graph.nodes}
+
+
+def _pointed(model: Model) -> Model:
+    """Levels need directions. A node on a `--` edge to the treatment or the outcome stands above it."""
+    graph, asked = model.graph, {*model.treatments, *model.outcomes}
+    for edge in graph.undirected:
+        if not asked.isdisjoint(edge):
+            _, graph = next(ways(graph, edge if edge[1] in asked else edge[::-1]))
+    return replace(model, graph=completed(graph))
 
 
 def held(model: Model, places: Mapping[str, Point], notes: Mapping[str, str]) -> dict[str, Box]:
@@ -315,7 +326,7 @@ def _in_unit_square(given: Mapping[str, Point]) -> dict[str, Point]:
 def _scaled(graph: Graph, given: Mapping[str, Point], sizes: Mapping[str, Point]) -> dict[str, Point]:
     """Stretch the positions until edges have room and no two nodes touch."""
     apart = [(a, b) for a, b in combinations(given, 2) if given[a] != given[b]]
-    joined = {frozenset(edge) for edge in graph.arrows + graph.links}
+    joined = {frozenset(edge) for edge in graph.edges}
     edges = [pair for pair in apart if frozenset(pair) in joined]
     usual = 150 / median(math.dist(given[a], given[b]) for a, b in edges or apart)
 
@@ -358,4 +369,4 @@ def _around(
 
 
 def _beside(graph: Graph, node: str) -> tuple[str, ...]:
-    return graph.parents[node] + graph.children[node] + graph.spouses[node]
+    return graph.both_ways.parents[node] + graph.both_ways.children[node] + graph.spouses[node]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from dagkit.graph.model import Model
 from dagkit.render.diagram import curves, engine
-from dagkit.render.diagram.appearance import Appearance, EdgeLook, NodeLook, Stroke
+from dagkit.render.diagram.appearance import STROKES, Appearance, EdgeLook, NodeLook, Stroke
 from dagkit.render.diagram.layout import FONT_SIZE, HEIGHT, NOTE_SIZE, Box, caption
 from dagkit.render.palette import MUTED
 
@@ -96,7 +96,7 @@ def paint(model: Model, looks: Appearance, places: Mapping[str, Box], *, legend:
         for index, stroke in enumerate(edge.strokes):
             shift = across * 8 * (index - (len(edge.strokes) - 1) / 2)
             beside = curves.Arc(arc.start + shift, arc.control + shift, arc.end + shift)
-            canvas.edge(beside, replace(stroke, dash="dashed") if edge.link else stroke, 1 + edge.link)
+            canvas.edge(beside, replace(stroke, dash="dashed") if edge.link else stroke, edge.heads)
 
     for node, box in boxes.items():
         look, at = looks.nodes[node], curves.centre(box)
@@ -153,6 +153,8 @@ def _entries(looks: Appearance) -> Iterator[tuple[str, NodeLook | tuple[Stroke, 
         yield stroke.meaning, (stroke, 0)
     if any(edge.link for edge in looks.edges):
         yield "hidden common cause", (Stroke("", MUTED, 0.9, "dashed"), 2)
+    if any(edge.undirected for edge in looks.edges):
+        yield "direction unknown", (STROKES["plain"], 0)
     nodes = looks.nodes.values()
     if any(look.hidden for look in nodes):
         yield "unobserved", NodeLook(hidden=True)

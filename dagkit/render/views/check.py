@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from dagkit.findings import listing, ticked
+from dagkit.graph.directions import ticked_edges
 from dagkit.graph.names import spell, spell_list
 from dagkit.identify import verdicts
 from dagkit.identify.implications import implied_independencies
@@ -12,6 +13,8 @@ from dagkit.identify.plan import MOST_SETS, Plan
 from dagkit.identify.record import first, judged_controls, listed_paths, listed_rejections, listed_threats
 from dagkit.keywords import JSON, flag
 from dagkit.render.document import Bullets, Part, Section, Table, Text
+from dagkit.render.views import directions
+from dagkit.render.views.steps_check import in_steps, lost_rows
 
 _MOST_ROLES = 20
 _MOST_ROWS = 40
@@ -25,6 +28,7 @@ def summary(plan: Plan, show: str | Iterable[str] = (), tests: Iterable[Section]
     `tests` are sections on the graph against data, which stand beside the findings.
     """
     sections = [Section(None, (Text(verdict(plan), strong=True), Bullets(tuple(_ways(plan)))))]
+    sections += directions.section(plan)
     if plan.assumed:
         ways = tuple(_ways(plan.assumed)) or ("Still no method applies.",)
         sections.append(Section(f"Assuming {listing(plan.assumes)}", (Bullets(ways),)))
@@ -52,8 +56,12 @@ def verdict(plan: Plan) -> str:
         return f"{effect} is zero by assumption: the graph has no causal path."
     if "selection-bias" in errors and not plan.identified:
         return f"{effect} cannot be estimated from rows selected on {ticked(q.filters)}."
+    if plan.lost and not (plan.assumed and plan.assumed.estimable):
+        return f"{effect} cannot be recovered from the rows that remain."
     if not plan.identified and plan.assumed and plan.assumed.estimable:
         return f"{effect} can be estimated only by assuming {listing(plan.assumes)}."
+    if not plan.identified and plan.deciding:
+        return f"{effect} depends on the direction of {ticked_edges(plan.deciding, '--')}."
     if not plan.identified:
         return f"{effect} cannot be estimated from this graph."
     if errors:
@@ -68,8 +76,11 @@ def verdict(plan: Plan) -> str:
 
 def _ways(plan: Plan) -> Iterator[str]:
     """The ways that work, and then adjustment if it does not."""
+    if plan.lost:
+        return
     if plan.adjustment:
         yield _adjustment(plan)
+    yield from in_steps(plan)
     if used := plan.instruments:
         several = len(used.names) > 1
         what = "instruments" if several else "an instrument"
@@ -82,8 +93,9 @@ def _ways(plan: Plan) -> Iterator[str]:
         yield f"{verb} the front door through {_named(door.mediators)}{_given(door.given)}."
     if not plan.adjustable and not plan.front_door and plan.question.steps and plan.formula:
         yield str(plan.formula)
-    if plan.estimable and not plan.adjustment and (hidden := plan.worth_measuring):
-        options = None if plan.assumed else verdicts.assuming(plan.model, plan.question, hidden)
+    yield from lost_rows(plan)
+    if plan.estimable and not (plan.adjustment or plan.steps) and (hidden := plan.worth_measuring):
+        options = None if plan.assumed else verdicts.assuming(plan.model, plan.drawn, hidden)
         advice = f" {flag('assume_no', hidden.names)} shows what controls would give." if options else ""
         yield f"No set of controls is enough without measuring {verdicts.describe(hidden)}.{advice}"
 

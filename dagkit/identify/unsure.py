@@ -1,0 +1,285 @@
+"""The plan for a graph with `--` edges: what holds whichever way they point, and else what turns on which."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from dagkit.findings import Finding, ticked
+from dagkit.graph.directions import (
+    completed,
+    provided,
+    require_directions,
+    spell_edge,
+    ticked_edges,
+    unknown_among,
+    ways,
+)
+from dagkit.graph.graph import Edge, Graph, either_way, pair
+from dagkit.identify import verdicts
+from dagkit.identify.common import CommonAdjustment, CommonInstruments
+from dagkit.identify.controls import Control, Controls
+from dagkit.identify.instruments import Rejection
+from dagkit.identify.node_roles import Role
+from dagkit.identify.plan import Plan, plan_for
+from dagkit.identify.question import Question
+from dagkit.identify.strategies import Direct, Instrument, Instruments
+
+if TYPE_CHECKING:
+    from dagkit.identify.general import Formula
+
+MOST_CASES = 32
+_MOST_SAMPLES = 12
+_STRONG_ROLES = ("treatment", "outcome", "mediator", "confounder", "collider", "unobserved", "selected")
+
+
+@dataclass(frozen=True)
+class Case:
+    """Directions for some of the edges. One analysis serves however the others point."""
+
+    arrows: tuple[Edge, ...]
+    plan: Plan
+
+
+@dataclass(frozen=True)
+class UnsurePlan(Plan):
+    """Its `question` has each `--` edge both ways, so it names all that may follow the treatment."""
+
+    as_drawn: Question = field(kw_only=True)
+
+    @property
+    def drawn(self) -> Question:
+        return self.as_drawn
+
+    @cached_property
+    def cases(self) -> tuple[Case, ...]:
+        """The possibilities that need different analyses, and one more than MOST_CASES when they go on."""
+        return tuple(islice(self._cases(), MOST_CASES + 1))
+
+    @cached_property
+    def groups(self) -> tuple[tuple[Case, ...], ...]:
+        """The cases, gathered by the controls that they need."""
+        found: dict[object, list[Case]] = {}
+        for case in self.cases[:MOST_CASES]:
+            found.setdefault(_way(case.plan), []).append(case)
+        return tuple(map(tuple, found.values()))
+
+    @property
+    def deciding(self) -> tuple[Edge, ...]:
+        return tuple(dict.fromkeys(pair(arrow) for case in self.cases for arrow in case.arrows))
+
+    def directions(self) -> dict[str, Any]:
+        groups = [
+            {
+                "when": [list(map(spell_edge, case.arrows)) for case in group],
+                "adjust": list(plan.adjustment.nodes) if (plan := group[0].plan).adjustment else None,
+                "identified": plan.identified,
+            }
+            for group in self.groups
+        ]
+        return {
+            "deciding": [spell_edge(edge, "--") for edge in self.deciding],
+            "groups": groups if self.deciding else [],
+            "truncated": len(self.cases) > MOST_CASES,
+        }
+
+    @cached_property
+    def all_instruments(self) -> tuple[Instrument, ...]:
+        return self._instruments.all()
+
+    def together(self, names: Sequence[str]) -> Instruments | None:
+        return self._instruments.together(names)
+
+    def rejection(self, name: str, given: Collection[str] | None = None) -> Rejection | None:
+        return self._instruments.rejection(name, given)
+
+    @cached_property
+    def direct(self) -> Direct | None:
+        """Directions change which nodes are mediators, and so what the direct effect means."""
+        require_directions(self.drawn.graph, "the direct effect")
+        return None
+
+    @cached_property
+    def steps(self) -> None:
+        return None
+
+    @cached_property
+    def recovery(self) -> None:
+        if self.model.indicators:
+            require_directions(self.drawn.graph, "making up for missing values")
+
+    @cached_property
+    def formula(self) -> "Formula | None":
+        return super().formula if self.adjustment else None
+
+    @cached_property
+    def roles(self) -> Mapping[str, tuple[Role, ...]]:
+        """The main roles that a node has with any one edge turned, or else its lesser one."""
+        instruments, found = {each.name for each in self.all_instruments}, {}
+        for node in self.drawn.graph.nodes:
+            held = dict.fromkeys(role for plan in self._samples[:_MOST_SAMPLES] for role in plan.roles[node])
+            kept = [role for role in held if role != "instrument" or node in instruments]
+            lesser = [role for role in kept if role not in _STRONG_ROLES and role != "instrument"]
+            lesser.sort(key=lambda role: role == "irrelevant")
+            main = [role for role in kept if role not in lesser]
+            found[node] = tuple(main if any(role.path for role in main) else lesser[:1] + main)
+        return {node: roles or (Role("irrelevant"),) for node, roles in found.items()}
+
+    @cached_property
+    def controls(self) -> Mapping[str, Control]:
+        return _Controls(self)
+
+    @cached_property
+    def control_faults(self) -> tuple[Finding, ...]:
+        own, sets = self.model.adjust or (), CommonAdjustment(self.drawn)
+        leak = sets.leak(self.drawn.covariates.intersection(own))
+        when = unknown_among(self.drawn.graph, leak.arrows if leak else ())
+        fix = sets.repair(own)
+        advice = self._instead_of_controls() if fix is None else verdicts.change(self.drawn, own, fix)
+        if fix is None and self.deciding:
+            advice = f"give {ticked_edges(self.deciding, '--')} a direction, or name no controls"
+        return tuple(
+            replace(fault, message=provided(when) + fault.message, help=advice)
+            for fault in self.under(completed(self.drawn.graph, when)).control_faults
+        )
+
+    def under(self, graph: Graph) -> Plan:
+        """The plan once some or all of the edges have a direction."""
+        return plan_for(
+            replace(self.model, graph=graph), self.drawn.on(graph), self.kind, self.include, self.allow
+        )
+
+    @cached_property
+    def _instruments(self) -> CommonInstruments:
+        return CommonInstruments(self.drawn)
+
+    @cached_property
+    def _samples(self) -> tuple[Plan, ...]:
+        """One possible graph, and one with each edge the other way, nearest the question first."""
+        q = self.drawn
+        first, near = completed(q.graph), q.graph.both_ways.ancestors(q.treatments + q.outcomes)
+        edges = sorted(
+            (edge for edge in q.graph.undirected if edge[0] in near),
+            key=set(q.treatments + q.outcomes).isdisjoint,
+        )
+        turned = [
+            arrow for arrow in either_way(edges[:MOST_CASES]) if arrow[1] not in first.children[arrow[0]]
+        ]
+        graphs = (completed(graph) for arrow in turned for _, graph in islice(ways(q.graph, arrow), 1))
+        return tuple(map(self.under, (first, *graphs)))
+
+    def _cases(self) -> Iterator[Case]:
+        if (edge := self._split) is None:
+            yield Case((), self)
+            return
+        turns = list(ways(self.drawn.graph, edge))
+        for arrow, graph in turns:
+            plan = self.under(graph)
+            for case in plan._cases() if isinstance(plan, UnsurePlan) else [Case((), plan)]:
+                yield Case((arrow, *case.arrows), case.plan) if turns[1:] else case
+
+    @cached_property
+    def _split(self) -> Edge | None:
+        """An edge that decides the controls or, where there are none either way, what else is possible."""
+        if self.adjustable:
+            return None
+        limited = self.include or self.allow is not None
+        sets = CommonAdjustment(self.drawn) if limited else self.sets
+        assert isinstance(sets, CommonAdjustment)
+        if sets.deciding or self.estimable:
+            return sets.deciding
+        first, *others = self._samples
+        for plan in others:
+            if _way(plan) != _way(first):
+                differ = set(plan.question.graph.arrows).difference(first.question.graph.arrows)
+                return next(arrow for arrow in either_way(self.drawn.graph.undirected) if arrow in differ)
+        return None
+
+    def _on_controls(self) -> Iterator[Finding]:
+        if self.model.adjust is None and self.adjustable and not self.sets.exist:
+            message = (
+                f"valid sets exist for {self.question}, but none within these limits serves every direction"
+            )
+            free = self.drawn.graph.sorted(CommonAdjustment(self.drawn).find() or ())
+            advice = f"adjusting for {ticked(free) or 'nothing'} does"
+            yield Finding("no-set-within-limits", "error", message, advice)
+        else:
+            yield from super()._on_controls()
+
+    def _on_question(self) -> Iterator[Finding]:
+        q, one = self.question, self.under(completed(self.drawn.graph))
+        if self.estimable or self.adjustable:
+            yield from verdicts.similar_names(self.model)
+            yield from () if q.steps else verdicts.no_causal_path(self.model, one.routes)
+            yield from verdicts.filter_narrows_answer(
+                self.model, q, self.adjustment.nodes if self.adjustment else ()
+            )
+        elif self.deciding:
+            yield _undecided(self.deciding, f"no one set of controls gives {q} whichever way")
+        elif failing := next((plan for plan in self._samples if not plan.identified), None):
+            yield from failing._on_question()
+        else:
+            yield _undecided(
+                self.drawn.graph.undirected, f"only a formula gives {q}, and it may change with how"
+            )
+
+
+def _way(plan: Plan) -> object:
+    """What two cases must share to be one group."""
+    if not plan.question.steps:
+        return "no effect"
+    if plan.adjustment:
+        return plan.adjustment.nodes
+    found = plan.instruments
+    return found and (found.names, found.given), plan.front_door, plan.identified
+
+
+def _undecided(edges: Sequence[Edge], claim: str) -> Finding:
+    one, other = map(spell_edge, either_way(edges[:1]))
+    return Finding(
+        "unknown-direction",
+        "error",
+        f"{claim} {ticked_edges(edges, '--')} point{'s' * (len(edges) == 1)}",
+        f"write `{one}` or `{other}` if you know which came first; `dagkit estimate` shows each answer",
+        tuple(dict.fromkeys(node for edge in edges for node in edge)),
+        answers=(one, other),
+    )
+
+
+class _Controls(Mapping[str, Control]):
+    """Each node is judged under the directions in which it matters most."""
+
+    def __init__(self, plan: UnsurePlan) -> None:
+        self._plan = plan
+        self._judges: dict[tuple[Edge, ...], Controls] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._judge(()))
+
+    def __len__(self) -> int:
+        return len(self._judge(()))
+
+    def __getitem__(self, node: str) -> Control:
+        plan = self._plan
+        if node not in plan.drawn.covariates:
+            raise KeyError(node)
+        if plan.adjustment is None:
+            plans = [case.plan for case in plan.cases] if plan.deciding else plan._samples[:_MOST_SAMPLES]
+            found = {(control := each.controls[node]).verdict: control for each in plans}
+            if "bad" in found and "good" in found:
+                return Control(node, "depends")
+            control = found.get("bad") or found.get("good") or found["neutral"]
+        else:
+            assert isinstance(plan.sets, CommonAdjustment)
+            leak = plan.sets.leak({node}.symmetric_difference(plan.adjustment.nodes))
+            control = self._judge(unknown_among(plan.drawn.graph, leak.arrows if leak else ()))[node]
+        return replace(
+            control, when=unknown_among(plan.drawn.graph, control.path.arrows if control.path else ())
+        )
+
+    def _judge(self, arrows: tuple[Edge, ...]) -> Controls:
+        if arrows not in self._judges:
+            one = self._plan.under(completed(self._plan.drawn.graph, arrows))
+            self._judges[arrows] = Controls(one.routes, one._roles_of, self._plan.adjustment)
+        return self._judges[arrows]
