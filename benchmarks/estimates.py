@@ -150,16 +150,16 @@ def flags(options):
 def write(draw, path):
     table = draw()
     table.to_csv(path, index=False)
-    return [name for name in table if name not in ("x", "y", "z", "m")]
+    return [name for name in table if name not in ("x", "y", "z", "m", "w")], "w" in table
 
 
 def compare(case, folder):
     path, graph_path, page = (Path(folder, name) for name in ("table.csv", "graph.dag", "report.html"))
     with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts from its parent's
-        controls = pool.submit(write, case.table, path).result()
+        controls, weighted = pool.submit(write, case.table, path).result()
     testing = case.table.func is diamond
     arrows = DIAMOND if testing else case.table.keywords.get("graph", ADJUST).format(", ".join(controls))
-    graph_path.write_text(graph := f"treatment: x; outcome: y; {arrows}")
+    graph_path.write_text(graph := f"treatment: x; outcome: y; {arrows}" + "; weight: w" * weighted)
     if testing:
         work = "return len(dagkit.check(model, data=table).to_dict()['data']['tests'])"
         words = ["check", graph_path, "--data", path]

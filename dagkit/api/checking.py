@@ -10,6 +10,7 @@ from dagkit.api.signatures import options_among, with_help_on
 from dagkit.errors import InputError
 from dagkit.findings import Finding
 from dagkit.graph.model import Model, Names
+from dagkit.identify.cutoff import CutoffPlan, cutoff_plan
 from dagkit.identify.design import design_of
 from dagkit.identify.options import CheckOptions, chosen_details
 from dagkit.identify.plan import Plan, make_plan
@@ -37,11 +38,13 @@ class Check(Displayed):
     show: tuple[str, ...] = ()
 
     @cached_property
-    def over_time(self) -> "CampaignPlan | LifetimePlan | None":
+    def over_time(self) -> "CampaignPlan | LifetimePlan | CutoffPlan | None":
         """For a panel or a series, the plan that has the last word: time can stand in for a hidden cause."""
         model = self.plan.model
         if (design := design_of(model)) == "rows":
             return None
+        if design == "cutoff":
+            return cutoff_plan(model)
         from dagkit.identify.campaign import campaign_plan
         from dagkit.identify.lifetime import lifetime_plan
 
@@ -81,8 +84,10 @@ class Check(Displayed):
 
     def _over_time(self) -> tuple[Section, ...]:
         from dagkit.identify.lifetime import LifetimePlan
-        from dagkit.render.views import campaign, customers
+        from dagkit.render.views import campaign, customers, cutoff
 
+        if isinstance(self.over_time, CutoffPlan):
+            return cutoff.check_summary(self.over_time) + view.further(self.plan, self.show)
         own = customers if isinstance(self.over_time, LifetimePlan) else campaign
         sections: tuple[Section, ...] = own.check_summary(self.plan.model)
         return sections + view.further(self.plan, self.show)
@@ -114,6 +119,7 @@ def check(
     allow: Names | None = None,
     show: Names | None = None,
     sheet: Any = None,
+    query: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
     dates: Literal["day-first", "month-first"] | None = None,
     drop_gaps: bool | None = None,

@@ -74,6 +74,22 @@ class Analysis(Displayed, results.Analysis):
             "bad-option", f"this analysis has no table `{name}`", f"it has {', '.join(offered)}"
         )
 
+    def export(self, name: str, path: files.StrPath) -> None:
+        """Write one of the tables to a file.
+
+        Parameters
+        ----------
+        name : str
+            Any name that `table` takes, such as "estimates" or "table_one".
+        path : str or path
+            Its ending gives the format, such as .csv, .xlsx, .md or .tex. A file that is already there is
+            replaced, unless it is an input.
+        """
+        from dagkit.render.rerun import own_files
+        from dagkit.tables.export import write_table
+
+        write_table(self.table(name), path, inputs=own_files(self))
+
     def report(self, path: files.StrPath) -> None:
         """Write the report: one HTML file that works offline.
 
@@ -113,6 +129,7 @@ def estimate(
     adjust: Names | None = None,
     selected: Names | None = None,
     sheet: Any = None,
+    query: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
     dates: Literal["day-first", "month-first"] | None = None,
     drop_gaps: bool | None = None,
@@ -140,6 +157,7 @@ def estimate(
     folds: int | None = None,
     instruments: Names | None = None,
     liml: bool | None = None,
+    bandwidth: float | None = None,
     treated: Names | None = None,
     start: Any = None,
     end: Any = None,

@@ -42,7 +42,7 @@ def _heading(option: str) -> str:
     "--export",
     metavar="NAME=FILE",
     multiple=True,
-    help="Write a table, such as estimates, scores, pairs, weights, matched or customers.",
+    help="Write a table, such as estimates, table_one or matched, as .csv, .xlsx, .md or .tex.",
 )
 @common.force_option
 @common.json_option
@@ -60,8 +60,8 @@ def command(
 ) -> None:
     """Estimate the effect. The graph supplies the controls and the instruments.
 
-    TABLE is a CSV, Excel, Parquet, Stata or JSON Lines file, a folder of Parquet files, or - for
-    standard input.
+    TABLE is a CSV, Excel, Parquet, Stata or JSON Lines file, a folder of Parquet files, a SQLite or
+    DuckDB file, a PostgreSQL URL, or - for standard input.
     """
     exports = [_export(request) for request in export]
     outputs = [path for _, path in exports] + ([report] if report else [])

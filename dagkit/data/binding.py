@@ -134,7 +134,7 @@ def table_for(model: Model, data: Any, nodes: Sequence[str], options: ReadOption
 
 
 def _observed(model: Model, nodes: Sequence[str]) -> list[str]:
-    hidden = set(model.unobserved)
+    hidden = set(model.unrecorded)
     return list(dict.fromkeys([*nodes, *(node for node in model.graph.nodes if node not in hidden)]))
 
 
@@ -174,6 +174,11 @@ def _requests(
         table.place(name, model.span(model.cluster, "cluster"))
         requests[CLUSTER] = Request(name, "category")
     return keys, requests | weights.requests(model, table)
+
+
+def require_columns(model: Model, table: Table) -> None:
+    """Refuse a graph with a node that needs a column and has none. No row is read."""
+    _check_present(model, table, _observed(model, ()))
 
 
 def _check_present(model: Model, table: Table, nodes: Sequence[str]) -> None:

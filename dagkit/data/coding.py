@@ -1,7 +1,7 @@
 """How the values of a node's column become the numbers that estimators see."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,11 @@ from dagkit.graph.attributes import Attributes
 from dagkit.graph.names import spell
 from dagkit.keywords import flag
 from dagkit.tables import labels
-from dagkit.tables.readings import Reading, bad_cell, short
+from dagkit.tables.quoting import bad_cell, short
 from dagkit_estimators.core.rows import Array
+
+if TYPE_CHECKING:  # it loads Arrow, and simulated rows are coded without
+    from dagkit.tables.readings import Reading
 
 Part = Literal["treatment", "outcome", "other"]
 
@@ -86,9 +89,16 @@ class Coder(NamedTuple):
     reference: object  # the label that the user wants the others compared with
     where: Callable[[int], str]
 
-    def recode(self, reading: Reading, values: Values) -> Recode:
+    def recode(self, reading: "Reading", values: Values) -> Recode:
+        every: list[str] = reading.levels.to_pylist() if reading.kind == "category" else []
+        if every and self.part != "other" and len(values.few) > 2 and self.attributes.type != "category":
+            self._refuse_stray(reading, [every[int(code)] for code in values.few])
+        return self.code(values, every, reading.unit, reading.kind == "time")
+
+    def code(self, values: Values, every: Sequence[str], unit: str = "", dated: bool = False) -> Recode:
+        """`every` has the label of each code, and is empty for a column of numbers."""
         if self.part != "other" and len(values.few) < 2:
-            only = reading.levels[int(values.few[0])].as_py() if reading.levels else _word(values.few[0])
+            only = every[int(values.few[0])] if every else _word(values.few[0])
             message = f"the {self.part} `{self.node}` is `{short(only)}` in every row used"
             advice = (
                 "an effect needs both treated and untreated rows"
@@ -96,11 +106,9 @@ class Coder(NamedTuple):
                 else "an effect needs outcomes that differ; if it holds formulas, recalculate and save again"
             )
             raise Refusal.of("no-variation", message, advice, nodes=(self.node,))
-        if reading.kind == "category":
-            return self._labels(reading, values)
-        return self._numbers(values, reading.unit)
+        return self._labels(every, values) if every else self._numbers(values, unit, dated)
 
-    def _numbers(self, values: Values, unit: str) -> Recode:
+    def _numbers(self, values: Values, unit: str, dated: bool) -> Recode:
         words = [_word(value) for value in values.few]
         chosen = self.attributes.treated is not None
         paired = self.part == "treatment" or (self.part == "outcome" and words == ["1", "2"])
@@ -125,13 +133,10 @@ class Coder(NamedTuple):
             row, value = values.stray
             advice = f"correct the cell or empty it; for an amount, write `{spell(self.node)} [type=number]`"
             raise bad_cell(self.column, _word(value), self.where(row), "among zeros and ones", advice)
-        return Recode(Coding("count" if values.counts else "number", unit=unit))
+        return Recode(Coding("count" if values.counts else "number", unit=unit, dated=dated))
 
-    def _labels(self, reading: Reading, values: Values) -> Recode:
-        every: list[str] = reading.levels.to_pylist()
+    def _labels(self, every: Sequence[str], values: Values) -> Recode:
         words = [every[int(code)] for code in values.few]
-        if self.part != "other" and len(words) > 2 and self.attributes.type != "category":
-            self._refuse_stray(reading, words)
         if self.attributes.treated is not None and len(words) > 2:
             yes = self._named(words, self.attributes.treated, "treated=")
             no = listing((word for word in words if word != yes), last="or")
@@ -182,7 +187,7 @@ class Coder(NamedTuple):
         advice = f"its values are {ticked(map(short, words))}"
         raise InputError.of("unclear-treatment", message, advice, nodes=(self.node,))
 
-    def _refuse_stray(self, reading: Reading, words: list[str]) -> None:
+    def _refuse_stray(self, reading: "Reading", words: list[str]) -> None:
         """A slip in a yes/no column must not become a third arm."""
         answers = [word for word in words if labels.answer(word) is not None]
         both = labels.are_answers(answers) and len(set(map(labels.answer, answers))) == 2

@@ -23,6 +23,7 @@ class Coding:
     levels: tuple[str, ...] = ()
     unit: str = ""  # what the number 1 stands for, where the cells say it otherwise
     log: bool = False  # whether the rows hold the natural logarithm
+    dated: bool = False  # whether the numbers are dates, in days from 1970
 
 
 @dataclass(frozen=True)

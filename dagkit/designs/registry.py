@@ -27,6 +27,7 @@ _LISTED = (
     "rows.methods.iv:METHOD",
     "rows.methods.direct:METHOD",
     "rows.methods.fe:METHOD",
+    "cutoff.method:METHOD",
     "series.methods:SYNTH",
     "series.methods:SDID",
     "series.methods:IMPACT",

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
+from dagkit.designs.cutoff.method import compare_across
 from dagkit.designs.features import features_of, require
 from dagkit.designs.protocol import Method, Request, StudyDesign
 from dagkit.designs.registry import ALL_OPTIONS, METHODS, reject_idle
@@ -20,11 +21,13 @@ from dagkit.results.analysis import Analysis
 from dagkit.results.scale import ScaleOptions
 from dagkit.tables.cluster import connected
 from dagkit.tables.options import ReadOptions
+from dagkit.tables.urls import public
 
 _DESIGNS = {
     "rows": "dagkit.designs.rows.run",
     "campaign": "dagkit.designs.series.run",
     "customers": "dagkit.designs.lifetime.run",
+    "cutoff": "dagkit.designs.cutoff.run",
 }
 
 
@@ -58,8 +61,9 @@ def analyse(
     call = {"method": tuple(m.name for m in methods), "estimand": estimand, "assume_no": tuple(assume_no)}
     return replace(
         analysis,
-        options={name: value for name, value in call.items() if value} | dict(given),
-        source=os.fspath(data) if isinstance(data, str | os.PathLike) else None,
+        options={name: value for name, value in call.items() if value}
+        | {name: public(value) for name, value in given.items()},
+        source=os.fspath(public(data)) if isinstance(data, str | os.PathLike) else None,
     )
 
 
@@ -71,6 +75,8 @@ def _method(name: str) -> Method:
 
 
 def _design(model: Model, methods: Sequence[Method], given: Mapping[str, Any]) -> Design:
+    if compare_across(model, methods):
+        return "cutoff"
     panel = {method.strategy is Within for method in methods if method.strategy}
     if len(panel) > 1 or len({method.design for method in methods}) > 1:
         message = f"{ticked(method.name for method in methods)} need different kinds of table"

@@ -5,7 +5,7 @@ from typing import Literal
 from dagkit.errors import InputError
 from dagkit.graph.model import Model
 
-Design = Literal["rows", "campaign", "customers"]
+Design = Literal["rows", "campaign", "customers", "cutoff"]
 
 
 def design_of(model: Model) -> Design:
@@ -13,6 +13,8 @@ def design_of(model: Model) -> Design:
 
     A `history` does: it is a back door through past purchases, which a comparison of rows would leave open.
     """
+    if any(model.about(node).cutoff for node in model.treatments):
+        return "cutoff"
     for node, about in model.attributes.items():
         follows = [text.lower() for text in about.history] not in ([], ["none"])
         if not (follows or (model.time and (about.varies or about.history))):

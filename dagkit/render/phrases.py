@@ -25,6 +25,8 @@ _DOUBTS = {
     "instruments-disagree": "the instruments point to different effects",
     "imbalance": "the groups still differ after adjustment",
     "contradicted-by-data": "the data contradict the graph",
+    "bunching": "rows bunch on one side of the cutoff",
+    "placebo-jumps": "the two sides of the cutoff already differed",
 }
 _FEW_LOST = 0.05
 _SHORT = 500  # rows, under which a rule on several controls may go unseen
@@ -147,7 +149,7 @@ def whom(analysis: Analysis, estimate: Estimate) -> str:
         return "not causal"
     if stage := estimate.find(FirstStage):
         return f"those moved by {ticked(stage.instruments)}"
-    if target.population == "everyone":
+    if target.population in ("everyone", "compliers"):
         return f"the {target.restriction}" if target.restriction else "everyone"
     group = "the treated"
     if target.population == "overlap":

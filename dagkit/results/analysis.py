@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from dagkit.data.sample import Coding
     from dagkit.identify.campaign import CampaignPlan
+    from dagkit.identify.cutoff import CutoffPlan
     from dagkit.identify.lifetime import LifetimePlan
     from dagkit.identify.plan import Plan
     from dagkit.results.decision import Decision
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Analysis(Diagnosed):
     model: Model = field(repr=False)
-    plan: "Plan | CampaignPlan | LifetimePlan" = field(repr=False)  # the one that was used
+    plan: "Plan | CampaignPlan | LifetimePlan | CutoffPlan" = field(repr=False)  # the one that was used
     design: Design
     estimates: tuple[Estimate, ...]
     headline: Estimate

@@ -77,7 +77,7 @@ def relations_for(model: Model) -> list[Relation]:
     (treatment,), (outcome,) = model.treatments, model.outcomes
     # With no valid strategy, the analyst will at least adjust for what was seen to cause the treatment.
     causes = tuple(
-        node for node in model.graph.parents[treatment] if node not in (*model.unobserved, outcome)
+        node for node in model.graph.parents[treatment] if node not in (*model.unrecorded, outcome)
     )
     strategy = plan.adjustment or plan.front_door or plan.instruments or Adjustment(causes)
     return relations_of(strategy, treatment, outcome)

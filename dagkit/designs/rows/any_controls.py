@@ -8,8 +8,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dagkit.data.binding import bind
-from dagkit.data.questions.evidence import relations_for
 from dagkit.data.refusals import refusing
 from dagkit.data.sample import Sample
 from dagkit.designs.rows.methods import regression
@@ -41,7 +39,12 @@ def bind_for_controls(
 
     This asks the questions that `estimate` would, unless the rows were `simulated` from the graph.
     """
-    observed = [node for node in model.graph.nodes if node not in model.unobserved]
+    if isinstance(data, Sample):
+        return data
+    from dagkit.data.binding import bind
+    from dagkit.data.questions.evidence import relations_for
+
+    observed = [node for node in model.graph.nodes if node not in model.unrecorded]
     if simulated:
         return bind(model, data, observed, options=options)
     grouped = replace(model, cluster=model.grouping)
@@ -56,7 +59,8 @@ def attempt(model: Model, sample: Sample, controls: Iterable[str]) -> Attempt:
     if len(model.treatments) != 1 or len(model.outcomes) != 1:
         advice = "name them with `treatment:` and `outcome:`"
         raise InputError.of("no-question", "an estimate needs one treatment and one outcome", advice)
-    asked = model.asking(adjust=controls)
+    # This regression drops the rows with missing values, which selects on any node that `hides` them.
+    asked = model.asking(adjust=controls, selected=(*model.selected, *model.indicators))
     chosen = asked.listed("adjust")
     plan = make_plan(asked)
     valid = plan.keeps_own_controls

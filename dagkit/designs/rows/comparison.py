@@ -26,7 +26,8 @@ from dagkit_estimators.effects.weighting import (
     score_weights,
     stable_weights,
 )
-from dagkit_estimators.nuisance.model import LOGIT, Candidates, Treatment, fit_model
+from dagkit_estimators.nuisance.model import LOGIT, Treatment, fit_model
+from dagkit_estimators.nuisance.propensity import unshrunk_score
 from dagkit_estimators.nuisance.selection import FEWEST_ROWS
 from dagkit_estimators.nuisance.shapes import Histogram
 
@@ -151,12 +152,7 @@ class Comparison:
         learns = conventions.learn_terms and sum(kept.arms.counts) >= FEWEST_ROWS
         for trims_left in range(_MAX_TRIMS, -1, -1):
             plain = DesignMatrix.of(kept.rows, variables)
-            found = (
-                Candidates.of(kept.rows, plain, [assignment], cluster) if learns else Candidates.none(plain)
-            )
-            # Shrinkage would hide a rule that decides the treatment, so that is sought in the unshrunk fit.
-            start = None if has_weights(rows) else found.selection.fits.get(assignment)
-            score = fit(kept.rows, found.selection.design, assignment, start)
+            found, score = unshrunk_score(kept.rows, plain, assignment, cluster, learns)
             # The shrunk models can still learn from controls that were never going to be treated.
             unwanted = partial(_separated, score, treatment, learns and target == "att")
             if score.drift is None or not trims_left or not kept.rows.fold(partial(_count, unwanted)):
@@ -279,7 +275,8 @@ class Comparison:
             ) if self.target == "ate" else None
         if (response := Response(outcome, family)) not in self._models:
             plain = DesignMatrix.of(self.rows, [*self.plain.variables, Variable(treatment)])
-            arms = Treatment(treatment, [1 - arm for arm in self.seeking], self._histograms)
+            unshrunk = () if self.score.design.prior else self.score.design.added
+            arms = Treatment(treatment, [1 - arm for arm in self.seeking], self._histograms, unshrunk)
             self._models[response] = fit_model(self.rows, plain, response, self.cluster, arms)
         return self._models[response], self._models[response]
 

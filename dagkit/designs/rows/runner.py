@@ -5,6 +5,7 @@ from functools import cached_property
 
 from dagkit.data.refusals import refusing
 from dagkit.data.sample import Sample
+from dagkit.designs.cutoff.thresholds import with_cutoff_line
 from dagkit.designs.rows.diagnostics import SamplingWeights
 from dagkit.designs.rows.jobs import Job
 from dagkit.designs.rows.study import Study
@@ -70,7 +71,8 @@ class Runner:
             with working(job.method.title), refusing():
                 found = job.method(study)
         except Refusal as refusal:
-            raise Refusal(*map(self._placed, refusal.findings)) from None
+            reasons = (with_cutoff_line(each, self.sample, self.treatment) for each in refusal.findings)
+            raise Refusal(*map(self._placed, reasons)) from None
         if mean := study.sample.stands_for:
             count, squares = (
                 study.sample.used,

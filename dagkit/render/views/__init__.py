@@ -29,6 +29,10 @@ def view_of(analysis: "Analysis") -> View:
         from dagkit.render.views import customers
 
         return customers
+    if analysis.design == "cutoff":
+        from dagkit.render.views import cutoff
+
+        return cutoff
     from dagkit.render.views import rows
 
     return rows

@@ -1,4 +1,4 @@
-"""Tail areas and critical values. Those of a default run need NumPy alone, as the browser build does."""
+"""Tail areas and critical values. They need NumPy alone, as the browser build does."""
 
 import math
 from statistics import NormalDist
@@ -53,9 +53,11 @@ def critical_wald(count: int, dof: float = math.inf, level: float = 0.95) -> flo
     """For a test of `count` coefficients at once: `count` times the F, which in the limit is chi-squared."""
     if count == 1:
         return critical_t(dof, level) ** 2
-    from scipy.special import chdtri, fdtri
-
-    return float(chdtri(count, 1 - level) if math.isinf(dof) else count * fdtri(count, dof, level))
+    low, high = -40.0, 100.0  # logarithms of the F, bisected
+    while high - low > 1e-13:
+        middle = (low + high) / 2
+        low, high = (middle, high) if f_p(math.exp(middle), count, dof) > 1 - level else (low, middle)
+    return count * math.exp(high)
 
 
 def chi_squared_p(statistic: float, dof: int) -> float:
@@ -71,6 +73,20 @@ def f_p(statistic: float, count: int, dof: float) -> float:
     """The upper tail of the F distribution."""
     if count == 1:
         return t_p(math.sqrt(max(statistic, 0)), dof)
-    from scipy.special import fdtrc
+    if math.isinf(dof) or not 0 < statistic < math.inf:
+        return chi_squared_p(count * statistic, count)
+    a, b, odds = dof / 2, count / 2, count * statistic / dof
+    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+    front = math.exp(b * math.log(odds) - (a + b) * math.log1p(odds) - log_beta)
+    if odds > (b + 1) / (a + 1):
+        return front * _beta_fraction(a, b, 1 / (1 + odds))
+    return 1 - front * _beta_fraction(b, a, odds / (1 + odds))
 
-    return float(fdtrc(count, dof, statistic))
+
+def _beta_fraction(a: float, b: float, x: float) -> float:
+    """The continued fraction of the incomplete beta function (Abramowitz and Stegun 1964, 26.5.8)."""
+    tail = 1.0
+    for m in range(60 + int(4 * math.sqrt(min(a, b))), -1, -1):
+        tail = 1 + (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2) * tail)
+        tail = 1 - (a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1) * tail)
+    return 1 / (a * tail)

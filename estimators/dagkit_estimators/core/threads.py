@@ -13,8 +13,6 @@ from itertools import chain
 from threading import Lock
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
-
 Item = TypeVar("Item")
 T = TypeVar("T")
 
@@ -35,7 +33,7 @@ def taking_over() -> Iterator[int]:
     that goes back and forth between folds and algebra does best to hold it throughout.
     """
     with ExitStack() as stack:
-        if not _share.get() and _turn.acquire(blocking=False):
+        if not _share.get() and os.environ.get("OMP_NUM_THREADS") != "1" and _turn.acquire(blocking=False):
             stack.callback(_turn.release)
             stack.callback(_share.reset, _share.set(_allowed()))
             stack.enter_context(_blas().limit(limits=1))
@@ -94,8 +92,6 @@ def _alone(work: Callable[[Item], T], item: Item) -> T:
 
 def _allowed() -> int:
     # Apple's BLAS does not say how many threads it has.
-    if os.environ.get("OMP_NUM_THREADS") == "1":
-        return 1
     return min([MOST_THREADS, os.cpu_count() or 1, *(library["num_threads"] for library in _blas().info())])
 
 
@@ -106,4 +102,6 @@ def _blas() -> Any:
 @cache
 def _libraries(with_scipy: bool) -> Any:
     """Finding them is slow, so it is done again only when SciPy has brought its own BLAS."""
+    from threadpoolctl import ThreadpoolController
+
     return ThreadpoolController().select(user_api="blas")

@@ -70,11 +70,12 @@ def _singular_points(constant: Array, linear: Array, square: Array) -> list[floa
     if len(constant) == 1:
         roots = np.roots(np.ravel([square, linear, constant]))
     else:
-        from scipy.linalg import eigvals  # slow to load
-
-        zero, one = np.zeros_like(constant), np.eye(len(constant))
-        roots = eigvals(
-            np.block([[zero, one], [-constant, -linear]]), np.block([[one, zero], [zero, square]])
-        )
+        # In s = 1 / (t - origin) the leading matrix can be inverted, which `square` may not allow.
+        about = {t: constant + t * linear + t * t * square for t in (0.0, -0.7, 1.3, 4.0)}
+        origin = min(about, key=lambda t: float(np.linalg.cond(about[t])))
+        lower = -np.linalg.pinv(about[origin]) @ np.hstack([square, linear + 2 * origin * square])
+        count = len(constant)
+        inverses = np.linalg.eigvals(np.vstack([np.eye(count, 2 * count, count), lower]))
+        roots = origin + 1 / inverses[np.abs(inverses) > 1e-14]
     real = np.isfinite(roots) & (np.abs(roots.imag) <= 1e-9 * (1 + np.abs(roots.real)))
     return sorted(set(roots[real].real.tolist()))

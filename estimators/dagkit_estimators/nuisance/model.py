@@ -37,6 +37,7 @@ from dagkit_estimators.nuisance.screening import SHORT, Screen
 from dagkit_estimators.nuisance.selection import FEWEST_ROWS, Selection, select
 from dagkit_estimators.nuisance.shapes import Histogram, histogram_of
 from dagkit_estimators.nuisance.shrinkage import Evidence, Kind, prior
+from dagkit_estimators.nuisance.stepwise import indexes_in
 
 LOGIT = "\0logit"  # the key of the propensity score's logit, in rows that have it
 
@@ -60,6 +61,7 @@ class Treatment:
     name: str
     imputed: Sequence[int]  # the arms whose outcome is wanted for the other arm's rows
     histograms: Mapping[str, Histogram]  # of the controls, which the propensity score's model has made
+    terms: Sequence[Term] = ()  # that the score plainly needs, from which the search may start
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,10 @@ class Candidates:
                 *responses,
                 *(replace(responses[0], within=(arms.name, each)) for each in arms.imputed),
             ]
-        found = select(rows, plain, responses, cluster, screen)
+        # A weighted sum is fitted afresh: one that is nearly right would hide the sign that leads to it.
+        known = () if arms is None or any(map(indexes_in, arms.terms)) else arms.terms
+        start = DesignMatrix.of(rows, plain.variables, known) if known else plain
+        found = select(rows, start, responses, cluster, screen)
         kinds = {}
         if count <= SHORT:
             kinds = _smooth(rows, plain, screen, found.design.added, _room(rows, responses[0], cluster))

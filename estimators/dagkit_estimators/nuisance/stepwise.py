@@ -53,7 +53,7 @@ class Bar:
             strict,
             lenient,
             frozenset(curved),
-            frozenset(each for term in design.added for each in _indexes(term)),
+            frozenset(each for term in design.added for each in indexes_in(term)),
         )
 
     def for_curve(self, *names: str) -> float:
@@ -61,7 +61,7 @@ class Bar:
 
     def for_term(self, term: Term) -> float:
         # Until a weighted sum is in the model, each of its weights is one more thing that was fitted.
-        unproven = [index for index in _indexes(term) if index not in self.indexes]
+        unproven = [index for index in indexes_in(term) if index not in self.indexes]
         return self._for_shape(term) + self.strict * sum(len(index.terms) - 1 for index in unproven)
 
     def _for_shape(self, term: Term) -> float:
@@ -76,9 +76,9 @@ class Bar:
         return (self.strict + STEP_PENALTY * (unheard_of or is_jump(term))) * (1 + isinstance(term, Rule))
 
 
-def _indexes(term: Term) -> list[Index]:
+def indexes_in(term: Term) -> list[Index]:
     if isinstance(term, Product):
-        return [index for factor in term.factors for index in _indexes(factor.term)]
+        return [index for factor in term.factors for index in indexes_in(factor.term)]
     return [term.index] if isinstance(term, Along) else []
 
 
