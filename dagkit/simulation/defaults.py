@@ -10,6 +10,7 @@ import numpy as np
 
 from dagkit.errors import InputError
 from dagkit.findings import Finding, ticked
+from dagkit.graph.directions import require_directions
 from dagkit.graph.equation import Equation, spell_operand
 from dagkit.graph.model import Model
 from dagkit.graph.names import quote, spell
@@ -46,6 +47,7 @@ class System:
 
 @lru_cache(maxsize=4)
 def system_of(model: Model) -> System:
+    require_directions(model.graph, "a simulation")
     if (nodes := len(model.graph.nodes)) > MOST_NODES:
         message = f"a simulation takes at most {MOST_NODES:,} nodes, and the graph has {nodes:,}"
         raise InputError.of("too-large", message)

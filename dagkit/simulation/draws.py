@@ -10,12 +10,12 @@ from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
+
+from dagkit.simulation import quantiles
 
 Numbers = NDArray[np.float64]
 
 _EDGE = 2.0**-53
-_LARGE_COUNT = 1e7  # from here on, the corrected normal curve is within one of the Poisson quantile
 
 
 def uniforms(rows: int, *key: object) -> Numbers:
@@ -27,9 +27,7 @@ def uniforms(rows: int, *key: object) -> Numbers:
 
 def scores(rows: int, *key: object) -> Numbers:
     """The normal scores of `uniforms`."""
-    noise = uniforms(rows, *key)
-    special.ndtri(noise, out=noise)
-    return noise
+    return quantiles.normal(uniforms(rows, *key))
 
 
 def even_uniforms(rows: int, *key: object) -> Numbers:
@@ -44,7 +42,7 @@ def even_scores(rows: int, *key: object) -> Numbers:
 
 @lru_cache(maxsize=2)
 def _sorted_scores(rows: int) -> Numbers:
-    return np.asarray(special.ndtri((np.arange(rows) + 0.5) / rows))
+    return quantiles.normal((np.arange(rows) + 0.5) / rows)
 
 
 def _stream(key: tuple[object, ...]) -> np.random.RandomState:
@@ -56,22 +54,6 @@ def _stream(key: tuple[object, ...]) -> np.random.RandomState:
 def inside(noise: Numbers) -> Numbers:
     """Never 0 or 1, where a quantile may be infinite."""
     return np.clip(noise, _EDGE, 1 - _EDGE)
-
-
-def poisson(noise: Numbers, mean: Numbers) -> Numbers:
-    mean = np.broadcast_to(mean, noise.shape)
-    z = special.ndtri(noise)
-    count: Numbers = np.maximum(np.round(mean + np.sqrt(mean) * z + (z * z - 1) / 6), 0)
-    # From that first guess, step to the least count whose cumulative chance reaches the noise.
-    for step in (1, -1):
-        at = np.flatnonzero(mean < _LARGE_COUNT)
-        while len(at):
-            if step == 1:
-                at = at[special.pdtr(count[at], mean[at]) < noise[at]]
-            else:
-                at = at[(count[at] > 0) & (special.pdtr(count[at] - 1, mean[at]) >= noise[at])]
-            count[at] += step
-    return count
 
 
 def categorical(noise: Numbers, *weights: Numbers) -> Numbers:
@@ -90,8 +72,8 @@ QUANTILES: dict[str, Callable[..., Numbers]] = {
     "normal": lambda score, mean, sd: mean + sd * score,
     "uniform": lambda noise, low, high: low + (high - low) * noise,
     "bernoulli": lambda noise, chance: (noise > 1 - chance).astype(float),
-    "poisson": poisson,
-    "gamma": lambda noise, shape, scale: scale * special.gammaincinv(shape, noise),
+    "poisson": quantiles.poisson,
+    "gamma": lambda noise, shape, scale: scale * quantiles.gamma(noise, shape),
     "lognormal": lambda score, mean, sd: np.exp(mean + sd * score),
     "categorical": categorical,
 }

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from dagkit.graph.equation import DRAWS, Equation, Step
 from dagkit.graph.names import suggest
 from dagkit.simulation.draws import QUANTILES, Numbers, unfit
+from dagkit.simulation.quantiles import logistic
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
         name: getattr(np, name)
         for name in ("exp", "log", "sqrt", "abs", "round", "floor", "sin", "cos", "clip")
     },
-    "logistic": special.expit,
+    "logistic": logistic,
     "min": lambda *values: reduce(np.minimum, values),
     "max": lambda *values: reduce(np.maximum, values),
     "if": lambda test, then, otherwise: np.where(np.isnan(test), np.nan, np.where(test, then, otherwise)),

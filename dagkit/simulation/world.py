@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 import numpy as np
-from scipy import special
 
 from dagkit.errors import InputError
 from dagkit.graph.equation import Equation
 from dagkit.graph.model import Model
 from dagkit.simulation.draws import SCORED, Numbers, even_scores, even_uniforms, inside, scores, uniforms
 from dagkit.simulation.evaluation import Column, Unworkable, evaluate, is_draw
+from dagkit.simulation.quantiles import normal_cdf
 from dagkit_estimators.core.threads import in_order
 
 # How much a hidden common cause weighs beside a node's own noise. One link correlates two draws by 2/3.
@@ -73,5 +73,4 @@ class World:
         own = normal(self.rows, *self.key, node, draw)
         shared = sum(normal(self.rows, *self.key, sorted((node, other))) for other in spouses)
         mixed = (own + _LINK_WEIGHT * shared) / np.sqrt(1 + _LINK_WEIGHT**2 * len(spouses))
-        noise = inside(special.ndtr(mixed))
-        return np.asarray(special.ndtri(noise)) if scored else noise
+        return mixed if scored else inside(normal_cdf(mixed))

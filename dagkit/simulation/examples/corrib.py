@@ -5,10 +5,13 @@ and an instrumented one of 5. The seed moves only the spread within cells and th
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Cell(NamedTuple):
@@ -33,18 +36,27 @@ CELLS = (
 )
 
 
-def table(seed: int = 0, cells: Iterable[Cell] = CELLS) -> pd.DataFrame:
+def table(seed: int = 0, cells: Iterable[Cell] = CELLS) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(columns(seed, cells))
+
+
+def columns(seed: int = 0, cells: Iterable[Cell] = CELLS) -> dict[str, NDArray[Any]]:
     random = np.random.default_rng(seed)
-    customers = pd.concat([_customers(cell, random) for cell in cells], ignore_index=True)
+    parts = [_customers(cell, random) for cell in cells]
+    customers = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     keenness = -2.2 + 0.9 * customers["email"] + 0.03 * customers["spend"]
-    customers["review"] = (random.logistic(size=len(customers)) < keenness).astype(int)
-    return customers.iloc[random.permutation(len(customers))].reset_index(drop=True)
+    customers["review"] = (random.logistic(size=len(keenness)) < keenness).astype(int)
+    order = random.permutation(len(keenness))
+    return {name: values[order] for name, values in customers.items()}
 
 
-def _customers(cell: Cell, random: np.random.Generator) -> pd.DataFrame:
+def _customers(cell: Cell, random: np.random.Generator) -> dict[str, NDArray[Any]]:
     opened = cell.email * (random.random(cell.customers) < 0.6)
     appetite = random.gamma(16, size=cell.customers) * (1 + 0.08 * opened)
     # Rounding the running total keeps whole cents and the exact sum.
     running = np.rint(100 * cell.spend * appetite.cumsum() / appetite.sum())
     fixed = {"boxes": cell.boxes, "newsletter": cell.newsletter, "slot": cell.slot, "email": cell.email}
-    return pd.DataFrame(fixed | {"opened": opened, "spend": np.diff(running, prepend=0) / 100})
+    drawn = {"opened": opened, "spend": np.diff(running, prepend=0) / 100}
+    return {name: np.full(cell.customers, value) for name, value in fixed.items()} | drawn

@@ -1,0 +1,1 @@
+"""Several treatments, given in steps or together."""

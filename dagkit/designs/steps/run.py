@@ -1,0 +1,167 @@
+"""The four steps of an analysis, for a table with a row for each person and a column for each treatment."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dagkit.data import binding
+from dagkit.data.questions.evidence import Relation
+from dagkit.data.refusals import refusing
+from dagkit.data.sample import Sample
+from dagkit.data.unused import unused_columns
+from dagkit.designs import losses
+from dagkit.designs.protocol import Request
+from dagkit.designs.rows.jobs import Job
+from dagkit.designs.rows.methods import naive, regression
+from dagkit.designs.rows.options import TermOptions
+from dagkit.designs.rows.runner import Runner
+from dagkit.designs.rows.study import Study
+from dagkit.designs.steps.gformula import always_or_never, yes_or_no
+from dagkit.designs.steps.methods import METHOD, Faults
+from dagkit.errors import Refusal
+from dagkit.findings import Finding, ticked
+from dagkit.graph.model import Model
+from dagkit.graph.names import spell
+from dagkit.identify.plan import Plan, make_plan
+from dagkit.identify.steps import Steps, find_steps
+from dagkit.identify.strategies import Adjustment
+from dagkit.keywords import flag
+from dagkit.options import Options
+from dagkit.progress import working
+from dagkit.results.analysis import Analysis
+from dagkit.results.decision import DecisionOptions
+from dagkit.results.estimand import Estimand
+from dagkit.results.estimate import Estimate
+from dagkit.results.scale import ScaleOptions
+from dagkit.tables.options import ReadOptions
+from dagkit_estimators.core.failures import Unsupported
+from dagkit_estimators.core.least_squares import slopes
+from dagkit_estimators.core.threads import taking_over
+from dagkit_estimators.effects.sequential import Joint
+
+MOST_STEPS = 30
+
+
+@dataclass(frozen=True)
+class StepsPlan:
+    graph: Plan
+    judge: Plan  # the same, or else the plan under what the user assumes away
+
+    def steps(self, *, minimal: bool = False, without: tuple[str, ...] = ()) -> Steps | None:
+        """The analyst's own controls are never swapped for others."""
+        judge = self.judge
+        if judge.model.adjust is None:
+            return find_steps(judge.question, minimal=minimal, without=without)
+        return Steps.together(judge.question, judge.model.adjust) if judge.keeps_own_controls else None
+
+
+def plan(model: Model, request: Request) -> StepsPlan:
+    graph = make_plan(model, request.assume_no)
+    _require_supported(model, request)
+    stopping = [f for f in graph.findings if f.severity == "error" or f.code == "no-causal-path"]
+    for judge in () if stopping else filter(None, (graph, graph.assumed)):
+        if (found := StepsPlan(graph, judge)).steps() and not judge.lost:
+            return found
+    if stopping := stopping or [f for f in graph.findings if f.code == "no-estimator"]:
+        raise Refusal(*(replace(finding, severity="error") for finding in stopping))
+    message = f"`{METHOD.name}` needs controls that close the back doors of every step, and this graph offers none"
+    raise Refusal.of("not-identified", message, f"ask about one treatment at a time, with {flag('treatment')}")
+
+
+def bind(plan: StepsPlan, data: Any, request: Request) -> Sample:
+    model, (outcome,) = replace(plan.judge.model, cluster=plan.judge.model.grouping), plan.judge.model.outcomes
+    fewest, best = plan.steps(minimal=True), plan.steps()
+    assert fewest and best
+    needed, relations, history = [*best.treatments, outcome, *fewest.given], [], tuple[str, ...]()
+    for step in best.steps:
+        relations.append(Relation(step.treatment, outcome, history := history + step.controls))
+        history += (step.treatment,)
+    with working("Reading the table"):
+        table = binding.table_for(model, data, needed, request.options[ReadOptions])
+        optional = [node for node in best.given if node not in needed]
+        sample = losses.bind(model, table, needed, optional, optional, request.options, relations=relations)
+    for node in best.treatments:
+        if sample.codings[node].kind == "category":
+            message = f"`{node}` has more than two labels, so it is unclear what always means"
+            advice = f"name the one that counts as treated: `{spell(node)} [treated=...]`"
+            raise Refusal.of("graded-treatment", message, advice, nodes=(node,))
+    return replace(sample, findings=(*sample.findings, *unused_columns(model, table)))
+
+
+def estimate(plan: StepsPlan, sample: Sample, request: Request) -> list[Estimate]:
+    """The two ordinary comparisons, and then the g-formula."""
+    # Other controls may take the place of one that was left out, so only those that were read will do.
+    steps = plan.steps(without=tuple(plan.judge.question.covariates.difference(sample.variables)))
+    assert steps
+    (outcome,), assumes = plan.judge.model.outcomes, () if plan.judge is plan.graph else plan.graph.assumes
+    study = Study(sample, steps.treatments[0], outcome, Adjustment(steps.given), "ate", request.options, METHOD.name)
+    with taking_over(), working(METHOD.title), refusing():
+        found = losses.described(METHOD(study, steps), sample)
+        ordinary = list(_ordinary(replace(study, sample=losses.complete(sample)), steps))
+    found = replace(found, identified=not assumes, assumes=assumes)
+    log = sample.codings[outcome].log
+    return [replace(each, target=replace(each.target, log_outcome=log)) for each in (*ordinary, found)]
+
+
+def diagnose(plan: StepsPlan, sample: Sample, estimated: list[Estimate], request: Request) -> Analysis:
+    headline, judge = estimated[-1], plan.judge
+    faults = Faults(*(_fault(judge, controls) for controls in ((), headline.adjusted)))
+    spared = {node: "has missing values, and would only add precision" for node in sample.left_out}
+    return Analysis(
+        plan.graph.model,
+        plan.graph,
+        "steps",
+        tuple(estimated),
+        headline,
+        "it takes each control at its own step",
+        sample.read,
+        losses.rows_used(sample),
+        findings=(*plan.graph.findings, *sample.findings, *headline.findings),
+        codings=sample.codings,
+        left_out=spared,
+        diagnostics=(faults,),
+    )
+
+
+def _require_supported(model: Model, request: Request) -> None:
+    if len(model.outcomes) > 1:
+        message = f"an estimate is for one outcome, and the graph names {ticked(model.outcomes)}"
+        raise Refusal.of("no-estimator", message, f"choose one with {flag('outcome')}", nodes=model.outcomes)
+    if len(model.treatments) > MOST_STEPS:
+        message = f"`{METHOD.name}` takes at most {MOST_STEPS} treatments, and the graph names {len(model.treatments)}"
+        raise Refusal.of("too-large", message, "group the steps into longer periods")
+    outcome, treatments = model.about(model.outcomes[0]), [model.about(node) for node in model.treatments]
+    alone = f"ask about one treatment, with {flag('treatment')}"
+    for asked, what, advice in (
+        (model.time, "take a row for each period", "give each step its own column, and remove `time:`"),
+        (outcome.event or outcome.censored, "take a duration", "make the outcome whether the event came by a set time"),
+        (any(each.cutoff for each in treatments), "take a treatment with `cutoff=`", alone),
+        (any(each.transform for each in treatments), "take a treatment's logarithm", "add a column that holds it"),
+        (request.estimand == "att", "give an effect on the treated", f"leave out {flag('estimand')}"),
+        (request.options[DecisionOptions].asked, "put a price on a programme", f"leave out the prices, or {alone}"),
+    ):
+        if asked:
+            raise Refusal.of("unsupported", f"`{METHOD.name}` cannot {what}", advice)
+
+
+def _ordinary(study: Study, steps: Steps) -> Iterator[Estimate]:
+    """What no controls, and all of them at once, would have said. Either is skipped if it gives no figure."""
+    sample, outcome, scale = study.sample, study.outcome, study.scale
+    options = Options.of({"terms": "linear", **vars(scale)}, (TermOptions, ScaleOptions))
+    jobs = [Job(naive.METHOD), Job(regression.METHOD, study.strategy)][: 2 if steps.given else 1]
+    for job in jobs:
+        with suppress(Refusal, Unsupported):
+            if yes_or_no(sample, steps):
+                found = Runner(always_or_never(sample, steps), study.treatment, outcome, None, options).estimate(job)
+            else:
+                fit = slopes(sample.rows, study.plain(job.controls), steps.treatments, outcome, study.cluster)
+                total = Joint(fit.coefficients, fit.covariance, fit.sandwich.dof).combined([1] * len(steps.steps))
+                asked = replace(study, strategy=job.strategy, method=job.method.name)
+                found = asked.estimate(Estimand("everyone", scale="slope"), total)
+            target = replace(found.target, population="everyone", quantity="association", restriction=None)
+            yield replace(found, target=target, identified=False, findings=(), diagnostics=(), procedure=None, tables={})
+
+
+def _fault(plan: Plan, controls: tuple[str, ...]) -> Finding | None:
+    return next(iter(replace(plan, model=plan.model.asking(adjust=controls)).control_faults), None)

@@ -1,0 +1,203 @@
+"""Treatments in steps: the g-formula by sequential regression, doubly robustly.
+
+A regime sets every yes/no treatment. Its mean outcome is found backwards: regress the outcome on all that
+came before it, predict with the last treatment set, regress that prediction on all that came before the last
+step, and so on. With Q(k) the prediction once steps k and later are set, and Q(last + 1) the outcome,
+
+    mean = average of Q(1) + sum over k of the weighted average of Q(k + 1) - Q(k)
+
+The weights at step k are zero for rows that have left the regime, and otherwise the inverse of the chance of
+following it so far. The mean is right if either the regressions or the chances are.
+
+An amount has no always and never. There each treatment gets a slope, again backwards: take the later
+treatments' effects out of the outcome, and relate what is left to the part of this treatment that its history
+does not explain.
+
+References: Robins (1986); Bang and Robins (2005); Vansteelandt and Joffe (2014) for the slopes.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from dagkit_estimators.core.failures import Unsupported
+from dagkit_estimators.core.glm import GlmFit
+from dagkit_estimators.core.least_squares import least_squares
+from dagkit_estimators.core.matrix import ALIASED
+from dagkit_estimators.core.moments import Moments
+from dagkit_estimators.core.rows import SAMPLING, Array, Block, Rows, Variable, sampled, size, stack
+from dagkit_estimators.core.variance import Effect, leverage_correction, sandwich
+from dagkit_estimators.nuisance.modeller import Modeller
+
+Regime = tuple[int, ...]  # 0 or 1 for each step
+
+_PRODUCT = "\0product"
+
+
+@dataclass(frozen=True)
+class Stage:
+    treatment: str
+    history: tuple[Variable, ...]  # the earlier treatments, and the controls of this and every earlier step
+
+
+@dataclass(frozen=True)
+class Joint:
+    """Several figures, and how well they are known."""
+
+    values: Array
+    covariance: Array
+    dof: float
+
+    def combined(self, coefficients: Sequence[float] | Array) -> Effect:
+        gradient = np.asarray(coefficients, float)
+        se = np.sqrt(max(gradient @ self.covariance @ gradient, 0))
+        return Effect(float(gradient @ self.values), float(se), self.dof)
+
+
+def follows(block: Block, treatments: Sequence[str], regime: Regime) -> Array:
+    return np.asarray((stack(block, treatments) == regime).all(axis=1))
+
+
+@dataclass(frozen=True)
+class Support:
+    """How well the rows that followed a regime can stand for everyone."""
+
+    effective_rows: float
+    unsupported: Array  # at each step, the share of everyone with no real chance of going on with it
+
+
+@dataclass(frozen=True)
+class Regimes:
+    """The fitted models of some regimes, as columns of the rows."""
+
+    rows: Rows
+    treatments: tuple[str, ...]
+    outcome: str
+    cluster: str | None
+    parameters: int  # of the outcome's regression
+
+    @classmethod
+    def of(
+        cls, rows: Rows, stages: Sequence[Stage], outcome: str, regimes: Sequence[Regime], models: Modeller, *, binary: bool
+    ) -> Self:
+        """Regimes that end alike share their later regressions, which are fitted to all the rows."""
+        keys, parameters = dict[Regime, str]({(): outcome}), 0
+        for at, stage in reversed(list(enumerate(stages))):
+            name, variables = stage.treatment, [*stage.history, Variable(stage.treatment)]
+            rows = rows.transform(partial(_predicted, models.chance(rows, stage.history, name), {_chance(at): {}}))
+            endings = sorted({regime[at:] for regime in regimes})
+            keys |= {ending: _prediction(ending) for ending in endings}
+            for later in sorted({ending[1:] for ending in endings}):
+                model = models.mean(rows, variables, keys[later], name, binary=binary and not later)
+                wanted = {keys[ending]: {name: ending[0]} for ending in endings if ending[1:] == later}
+                rows, parameters = rows.transform(partial(_predicted, model, wanted)), parameters or model.rank
+        return cls(rows, tuple(stage.treatment for stage in stages), outcome, models.cluster, parameters)
+
+    def means(self, regimes: Sequence[Regime]) -> Joint:
+        """Each step's weights are scaled to sum to one, so the means keep to the outcome's own range."""
+
+        def summarise(block: Block) -> Array:
+            weights, terms = self._terms(regimes, block)
+            return np.array([sampled(block, weights).sum(axis=-1), sampled(block, weights * terms).sum(axis=-1)])
+
+        totals, sums = self.rows.fold(summarise)
+        averages = sums / totals
+
+        def influence(block: Block) -> tuple[Array, Array]:
+            weights, terms = self._terms(regimes, block)
+            weights /= totals[..., None]
+            values = weights * (terms - averages[..., None]) * leverage_correction(sampled(block, weights))
+            return values.sum(axis=1).T, weights[:, -1].sum(axis=0)
+
+        found = sandwich(self.rows, influence, self.cluster)
+        return Joint(averages.sum(axis=1), found.covariance(self.parameters), found.dof)
+
+    def support(self, regime: Regime) -> Support:
+        """A chance is no real one when not one row would go on, even if all that got so far had it."""
+        reached = self.rows.fold(lambda block: np.count_nonzero(list(self._weights(regime, block)), axis=1))
+
+        def summarise(block: Block) -> tuple[Array, Array, float]:
+            weights = sampled(block, np.array(list(self._weights(regime, block))))
+            hopeless = np.array(list(self._chances(regime, block))) * reached[:-1, None] < 1
+            return weights.sum(axis=1), (weights[:-1] * hopeless).sum(axis=1), weights[-1] @ weights[-1]
+
+        totals, unsupported, squares = self.rows.fold(summarise)
+        return Support(float(totals[-1] ** 2 / squares), unsupported / totals[:-1])
+
+    def _chances(self, regime: Regime, block: Block) -> Iterator[Array]:
+        return (block[_chance(at)] if taken else 1 - block[_chance(at)] for at, taken in enumerate(regime))
+
+    def _weights(self, regime: Regime, block: Block) -> Iterator[Array]:
+        """Before the first step, and after each."""
+        yield (weights := np.ones(size(block)))
+        for name, taken, chance in zip(self.treatments, regime, self._chances(regime, block), strict=True):
+            yield (weights := weights * (block[name] == taken) / np.maximum(chance, 1e-12))
+
+    def _terms(self, regimes: Sequence[Regime], block: Block) -> Array:
+        """The weights, and what they average, each by regime, step and row."""
+
+        def differences(regime: Regime) -> Array:
+            keys = [*(_prediction(regime[at:]) for at in range(len(regime))), self.outcome]
+            return np.diff([block[key] for key in keys], axis=0, prepend=0)
+
+        return np.array([[list(self._weights(r, block)) for r in regimes], [differences(r) for r in regimes]])
+
+
+def _chance(step: int) -> str:
+    return f"\0chance {step}"
+
+
+def _prediction(ending: Regime) -> str:
+    return f"\0prediction {ending}"
+
+
+def _predicted(model: GlmFit, wanted: dict[str, dict[str, int]], block: Block) -> Block:
+    """The block with the model's prediction under each key, once some columns have been set."""
+    added = {
+        key: model.predict({**block, **{name: np.full(size(block), float(to)) for name, to in settings.items()}})
+        for key, settings in wanted.items()
+    }
+    return {**block, **added}
+
+
+def sequential_slopes(rows: Rows, stages: Sequence[Stage], outcome: str, models: Modeller) -> Joint:
+    """Each treatment's slope with the later ones held fixed. For two treatments, their interaction comes last.
+
+    The interaction is a product about the means, so each slope is that at the other treatment's mean.
+    """
+    names, owners = [stage.treatment for stage in stages], list(range(len(stages)))
+    if len(stages) == 2:
+        pair = tuple(names)
+        means = rows.fold(lambda block: Moments.of(stack(block, pair), block.get(SAMPLING))).mean
+        rows = rows.transform(lambda block: {**block, _PRODUCT: (stack(block, pair) - means).prod(axis=1)})
+        names, owners = [*names, _PRODUCT], [*owners, 1]
+    fits = [
+        least_squares(rows, models.partialling(rows, stage.history, [outcome, stage.treatment]), [*names, outcome])
+        for stage in stages
+    ]
+    for at, (stage, fit) in enumerate(zip(stages, fits, strict=True)):
+        if not fit.varies[at]:
+            reason = f"`{stage.treatment}` does not vary once what came before it is held fixed"
+            advice = "its effect needs rows that differ in it alone"
+            raise Unsupported("poor-overlap", reason, advice, (stage.treatment,))
+    # One equation for each slope: its own residual is unrelated to the outcome, less this and later effects.
+    later = np.array(owners)[:, None] <= np.append(owners, len(stages))
+    system = np.array([fits[owner].scatter[at] for at, owner in enumerate(owners)]) * later
+    scales = np.sqrt(system.diagonal())
+    if not scales.all() or np.linalg.cond(system[:, :-1] / np.outer(scales, scales)) > 1 / ALIASED:
+        reason = f"`{names[1]}` varies at only one value of `{names[0]}`, so their interaction is unknown"
+        raise Unsupported("poor-overlap", reason, "ask about one treatment at a time", tuple(names[:2]))
+    inverse = np.linalg.inv(system[:, :-1])
+    slopes = inverse @ system[:, -1]
+
+    def influence(block: Block) -> tuple[Array, Array]:
+        residuals = [fit.residuals(block) for fit in fits]
+        own = np.array([residuals[owner][:, at] for at, owner in enumerate(owners)])
+        errors = np.array([residuals[owner] @ (np.append(-slopes, 1) * later[at]) for at, owner in enumerate(owners)])
+        return (inverse @ (own * errors)).T, (inverse @ own)[: len(stages)].sum(axis=0)
+
+    found = sandwich(rows, influence, models.cluster)
+    return Joint(slopes, found.covariance(fits[-1].rank + len(names) - len(stages) + 1), found.dof)

@@ -1,0 +1,52 @@
+"""The choice of model, for estimators that need a whole sequence of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dagkit_estimators.core.design import DesignMatrix
+from dagkit_estimators.core.glm import GlmFit, Response, fit
+from dagkit_estimators.core.rows import Rows, Variable, size
+from dagkit_estimators.core.terms import Factor, Number, Product
+from dagkit_estimators.nuisance.model import Candidates, shared_design
+
+_EVENTS_PER_COEFFICIENT = 10
+
+
+@dataclass(frozen=True)
+class Modeller:
+    """With `learns` the models are the shrunk ones of `model.py`, and otherwise straight lines."""
+
+    learns: bool = True
+    cluster: str | None = None
+
+    def chance(self, rows: Rows, variables: Sequence[Variable], key: str) -> GlmFit:
+        """The chance that a yes/no column is yes, for use in weights."""
+        plain, response = DesignMatrix.of(rows, variables), Response(key, "logit")
+        if not self.learns:
+            return fit(rows, plain, response)
+        return Candidates.of(rows, plain, [response], self.cluster).fit(rows, response, self.cluster, score=True)
+
+    def mean(self, rows: Rows, variables: Sequence[Variable], key: str, arm: str, *, binary: bool = False) -> GlmFit:
+        """The mean of a column. As straight lines, every slope may differ with the variable named `arm`."""
+        plain = DesignMatrix.of(rows, variables)
+        if not self.learns:
+            others = [factor for factor in plain.factors if arm not in factor.term.names]
+            varying = [Product((Factor(Number(arm), 0, 1), factor)) for factor in others]
+            return fit(rows, DesignMatrix.of(rows, variables, varying * (Variable(arm) in variables)), Response(key))
+        if binary:
+            events, count = rows.fold(lambda block: np.array([block[key].sum(), size(block)]))
+            if min(events, count - events) >= _EVENTS_PER_COEFFICIENT * plain.width:
+                logit = self._shrunk(rows, plain, Response(key, "logit"))
+                if logit.drift is None:
+                    return logit
+        return self._shrunk(rows, plain, Response(key))
+
+    def partialling(self, rows: Rows, variables: Sequence[Variable], keys: Sequence[str]) -> DesignMatrix:
+        """A design that takes the variables out of all these columns, by least squares."""
+        plain = DesignMatrix.of(rows, variables)
+        return shared_design(rows, plain, [Response(key) for key in keys], self.cluster) if self.learns else plain
+
+    def _shrunk(self, rows: Rows, plain: DesignMatrix, response: Response) -> GlmFit:
+        return Candidates.of(rows, plain, [response], self.cluster).fit(rows, response, self.cluster)
