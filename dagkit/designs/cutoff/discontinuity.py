@@ -280,8 +280,8 @@ def _bins(rule: Rule, sides: Sides, columns: Sequence[Column], bandwidth: float)
     reach = min(_SHOWN * bandwidth, max(side.distance[-1] for side in sides))
     parts = []
     width = reach / _BINS
-    if all((side.distance[:1000] % 1 == 0).all() for side in sides):
-        width = math.ceil(width)  # or some bins would hold more whole numbers than others
+    step = np.diff(sides[1].distance[sides[1].edges[:-1][:100]]).min()
+    width = step * math.ceil(width / step)  # or, of whole days or points, some bins would hold one more
     for at, side in enumerate(sides):
         closed = (side.sign > 0) == rule.ties_above  # whether the cutoff itself is on this side
         edges = np.searchsorted(side.distance, np.arange(_BINS + 1) * width, "left" if closed else "right")
