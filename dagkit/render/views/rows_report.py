@@ -31,7 +31,7 @@ _MOST_SEGMENTS = 24
 
 
 def charts(analysis: Analysis) -> tuple[Chart, ...]:
-    return (_estimates(analysis), *_segments(analysis), *_diagnostics(analysis))
+    return (estimates_chart(analysis), *_segments(analysis), *_diagnostics(analysis))
 
 
 def details(analysis: Analysis) -> tuple[Section, ...]:
@@ -76,7 +76,7 @@ def _compare(analysis: Analysis, estimates: Sequence[Estimate], break_even: floa
     )
 
 
-def _estimates(analysis: Analysis) -> Chart:
+def estimates_chart(analysis: Analysis) -> Chart:
     contrasts = {estimate.contrast for estimate in analysis}
     # The break-even effect is that of the headline's contrast alone.
     break_even = analysis.decision.break_even if analysis.decision and len(contrasts) == 1 else None

@@ -144,18 +144,26 @@ def _fits(
 
 def _blended(fits: Sequence[_Fit], folds: Sequence[slice], y: Array, weights: Array) -> tuple[Array, Array]:
     """Each fold's predictions, and the models' shares as judged on all the folds."""
-    tried = [
-        np.linalg.qr(np.sqrt(weights[fold])[:, None] * np.column_stack([fit.moves, y[fold] - fit.constant]), "r")
-        for fit, fold in zip(fits, folds, strict=True)
-    ]
-    unseen = [fit.constant + fit.moves @ _shares(tried[:k] + tried[k + 1 :]) for k, fit in enumerate(fits)]
-    return np.concatenate(unseen), _shares(tried)
+
+    def products(fit: _Fit, fold: slice) -> Array:
+        moves, left = fit.moves * weights[fold, None], y[fold] - fit.constant
+        return np.vstack([fit.moves.T @ moves, left @ moves, left**2 @ moves**2])
+
+    tried = list(map(products, fits, folds))
+    unseen = [fit.constant + fit.moves @ _shares(sum(tried) - own) for fit, own in zip(fits, tried, strict=True)]
+    return np.concatenate(unseen), _shares(sum(tried))
 
 
-def _shares(tried: Sequence[Array]) -> Array:
-    """Each model's share, from some folds' least-squares factors. The rest goes to the constant."""
-    factors = np.vstack(tried)
-    shares = nnls(factors[:, :-1] / (size := np.abs(factors).max() or 1), factors[:, -1] / size)[0]
+def _shares(products: Any) -> Array:
+    """Each model's share by least squares, with one standard error taken off the evidence for it.
+
+    No share is negative, and what they leave of 1 goes to the constant.
+    """
+    gram, evidence = products[:-2], products[-2] - np.sqrt(products[-1].clip(0))
+    if not (size := gram.trace()) > 0:
+        return np.zeros(len(gram))
+    root = np.linalg.cholesky(gram / size + 1e-9 * np.eye(len(gram)))
+    shares = nnls(root.T, np.linalg.solve(root, evidence / size))[0]
     return np.asarray(shares / max(shares.sum(), 1))
 
 
@@ -179,7 +187,8 @@ def _ridge(gram: Array, groups: Array, count: int) -> Array:
         slopes = root.T @ (root @ xy)
         determined = np.bincount(groups, 1 - penalties[groups] * np.einsum("ij,ij->j", root, root))
         noise = (yy - 2 * slopes @ xy + slopes @ xx @ slopes) / max(count - 1 - determined.sum(), 1)
-        penalties = noise * determined / (np.bincount(groups, slopes**2) + 1e-30)
+        # Charging each group up to one more parameter drops those that only chance supports.
+        penalties = noise * (determined + determined.clip(None, 1)) / (np.bincount(groups, slopes**2) + 1e-30)
         penalties = np.clip(penalties, 1e-7 * count * sizes, 1e6 * count * sizes)
     return np.concatenate([[means[-1] - means[:-1] @ slopes], slopes])
 
