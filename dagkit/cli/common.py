@@ -59,8 +59,8 @@ class Command(click.Command):
             raise
 
 
-def command(name: str) -> Callable[[Callable[..., Any]], Command]:
-    return click.command(name, cls=Command)
+def command(name: str, epilog: str | None = None) -> Callable[[Callable[..., Any]], Command]:
+    return click.command(name, cls=Command, epilog=epilog)
 
 
 def option(*flags: str, **settings: Any) -> Callable[[F], F]:
@@ -105,7 +105,7 @@ def _flag(name: str, spec: Declaration, default: Any, heading: str) -> Callable[
     if spec.choices:
         return option(flag, type=choice(spec.choices), help=help, heading=heading)
     metavar = spec.metavar or {int: "N", float: "NUMBER"}.get(spec.kind, "NAME")
-    kinds: dict[type, Any] = {object: str, float: lambda text: _number(spec.high == 1, text)}
+    kinds: dict[type, Any] = {object: str, float: lambda text: _number(0 < (spec.high or 0) <= 1, text)}
     return option(flag, type=kinds.get(spec.kind, spec.kind), metavar=metavar, help=help, heading=heading)
 
 
@@ -121,11 +121,16 @@ def choice(words: Iterable[str]) -> "click.Choice[str]":
     return click.Choice(list(words), case_sensitive=False)
 
 
+def force_option_under(heading: str) -> Callable[[Any], Any]:
+    help = "Write the output even over an input or other work."
+    return option("--force", is_flag=True, help=help, heading=heading)
+
+
 assume_no_option = names_option(
     "--assume-no", "Also answer as if this hidden node, or 'a <-> b', were not there."
 )
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
-force_option = option("--force", is_flag=True, help="Write the output even over an input or other work.")
+force_option = force_option_under("Options")
 no_browser_option = option("--no-browser", is_flag=True, help="Print the address, and open no browser.")
 table_options: Callable[[Any], Any] = declared_options(ReadOptions, heading=lambda _: "Reading the table")
 

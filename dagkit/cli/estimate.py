@@ -21,16 +21,23 @@ _FILES = [
 ]
 
 
+# What most people need, which the help shows first.
+_FIRST = ("by", "measure", "margin", "cost")
+_METHODS = "\b\nMethods:\n" + "\n".join(f"  {name:<12}{each.title}" for name, each in METHODS.items())
+
+
 def _heading(option: str) -> str:
+    if option in _FIRST:
+        return "Options"
     if option in declared(DecisionOptions):
-        return "Whether it paid"
-    return f"For {listing(methods, most=len(METHODS))}" if (methods := readers(option)) else "Options"
+        return "Money"
+    return f"For {listing(methods, most=len(METHODS))}" if (methods := readers(option)) else "Further options"
 
 
-@common.command("estimate")
+@common.command("estimate", epilog=_METHODS)
 @click.argument("graph")
 @click.argument("table")
-@common.names_option("--method", f"Run these, not what the graph suggests: {', '.join(METHODS)}.")
+@common.names_option("--method", "The methods to run, which are listed at the end.")
 @common.option(
     "--estimand",
     type=common.choice(["att", "ate"]),
@@ -42,9 +49,9 @@ def _heading(option: str) -> str:
     "--export",
     metavar="NAME=FILE",
     multiple=True,
-    help="Write a table, such as estimates, table_one or matched, as .csv, .xlsx, .md or .tex.",
+    help="Write a table, such as estimates or table_one, as .csv, .xlsx, .md or .tex.",
 )
-@common.force_option
+@common.force_option_under("Further options")
 @common.json_option
 @common.question_options()
 @common.table_options

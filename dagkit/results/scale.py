@@ -12,7 +12,7 @@ class ScaleOptions:
     measure: Measure = option(
         "difference",
         str,
-        "The scale of the effect. A ratio compares a population's means or odds, treated and not.",
+        "The scale of the effect.",
         choices=("difference", "ratio", "odds-ratio"),
     )
 
