@@ -1,0 +1,280 @@
+"""Difference in differences, from each cohort's effect in each period.
+
+A cohort is the units that launch together. Its effect in a period is its change since before the launch, less
+that of the units not yet treated. So a treated unit is never a comparison, and effects may grow as they will.
+
+Reference: Callaway and Sant'Anna (2021). The overall effect is their "simple" aggregate.
+"""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from dagkit_estimators.core.distributions import critical_t
+from dagkit_estimators.core.failures import Unsupported
+from dagkit_estimators.core.matrix import gram_of, invert
+from dagkit_estimators.core.rows import Array
+from dagkit_estimators.core.variance import MANY_CLUSTERS, Effect
+from dagkit_estimators.panel import few_units
+from dagkit_estimators.panel.doubly_robust import contrast
+from dagkit_estimators.panel.pairs import Followed, Observations, Pair, Source, source_of
+from dagkit_estimators.panel.two_way import TwoWay
+
+_MOST_EVENTS = 100  # points in the event study; neighbours are merged beyond that
+_MOST_HELD = 50_000_000  # influences, for all estimates and clusters
+_MOST_PAIRS = 200_000
+_MATTERS = 1 / 3  # standard errors of bias, which take a 95% interval's coverage under 94%
+
+
+@dataclass(frozen=True)
+class Effects:
+    overall: Effect
+    cohorts: dict[int, Effect]  # by launch period
+    events: dict[int, Effect]  # by periods since launch: the first of them, where several are merged
+    correlation: Array  # of the events' errors
+    drift: Effect | None  # of the gap in each period before launch
+    lag: float  # the mean time from base to treated period, which turns a drift into a bias
+    counted: Array  # by period and unit: whether the overall effect holds that cell
+    borrowed: float  # the share of the overall variance that other units' noise had to supply
+    extrapolated: tuple[int, ...]  # launches whose units resemble no comparison unit
+    unadjusted: float | None  # the overall effect, if changes in the controls then had to be taken out
+
+    def band(self, level: float) -> Array:
+        """Half-widths that hold every event's effect at once: the sup-t band.
+
+        Reference: Montiel Olea and Plagborg-Møller (2019).
+        """
+        values, vectors = np.linalg.eigh(self.correlation)
+        root = vectors * np.sqrt(values.clip(0)) @ vectors.T
+        draws = np.random.default_rng(0).standard_normal((10_000, len(root))) @ root
+        each = max(2 * NormalDist().cdf(np.quantile(np.abs(draws).max(axis=1), level)) - 1, level)
+        return np.array([critical_t(event.dof, each) * event.se for event in self.events.values()])
+
+
+class _Tally:
+    """Weighted sums over pairs, with a row for each estimate: the cohorts', then the events'."""
+
+    def __init__(self, rows: Observations, source: Source, *, few: bool) -> None:
+        self.rows, self.source, self.few = rows, source, few
+        self.launches = [launch for launch in rows.launches.tolist() if launch < rows.periods]
+        clusters = len(source.unit) if source.cluster is None else source.cluster.max() + 1
+        earliest, latest = -self.launches[-1], rows.periods - 1 - self.launches[0]
+        self.step = math.ceil((latest - earliest + 1) / max(min(_MOST_EVENTS, _MOST_HELD // clusters), 4))
+        self.events = np.arange(earliest // self.step, latest // self.step + 1) * self.step
+        count, cohorts = len(self.launches) + len(self.events), len(rows.launches)
+        if len(self.launches) * rows.periods > _MOST_PAIRS or count * cohorts * rows.periods > 2 * _MOST_HELD:
+            reason = f"{len(self.launches):,} launch dates in {rows.periods:,} periods are too many"
+            raise Unsupported("too-large", reason, "use longer periods, such as weeks for days")
+        self.sums, self.sizes = np.zeros((2, count, cohorts))
+        self.influence = np.zeros((count, clusters))
+        self.lags = np.zeros(count)
+        self.counted, self.extrapolated = np.zeros((rows.periods, cohorts), bool), set[int]()
+        # What `few_units` needs: the weight on each cohort's periods, and on each unit.
+        self.loadings = np.zeros((count, cohorts, rows.periods) if few else (count, 0, 0))
+        self.reliance, self.leverage = np.zeros(len(rows.launch)), np.zeros(cohorts)
+
+    def add(self, pair: Pair, cohort: int, period: int, estimates: list[int], *, small_sample: bool) -> None:
+        found, source = contrast(pair.groups, pair.propensity, small_sample=small_sample), self.source
+        size, overall = pair.share * pair.groups[0].weight.sum(), cohort in estimates
+        self.sums[estimates, cohort] += size * found.effect
+        self.sizes[estimates, cohort] += size
+        self.lags[estimates] += size * (period - pair.base)
+        for group, at, periods, influence, weights in zip(
+            pair.groups, pair.places, pair.periods, found.influence, found.weights, strict=True
+        ):
+            influence *= size
+            for estimate in estimates:
+                if source.cluster is None:
+                    self.influence[estimate, at] += influence
+                else:
+                    np.add.at(self.influence[estimate], source.cluster[at], influence)
+            if self.few:
+                by_unit = size * np.bincount(source.unit[at], weights, len(self.reliance))
+                when = np.flatnonzero(periods)
+                loading = np.outer(group.sign * np.bincount(self.rows.cohort, by_unit), periods[when])
+                for estimate in estimates:
+                    self.loadings[estimate][:, when] += loading
+                self.reliance += overall * by_unit
+        if overall:
+            self.counted[period, cohort] = True
+            self.leverage[cohort] += size * (found.weights[0] @ found.weights[0])
+            if len(self.rows.controls) and not pair.propensity:
+                self.extrapolated.add(self.launches[cohort])
+
+    @property
+    def known(self) -> Array:
+        """The events that have an estimate."""
+        return np.flatnonzero(self.sizes[len(self.launches) :].any(axis=1))
+
+    @property
+    def averaging(self) -> Array:
+        """What turns the sums into the overall effect, the drift before launch, and then each estimate."""
+        cohorts, sizes = len(self.launches), self.sizes.sum(axis=1)
+        each = np.diag(np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0))
+        overall = (np.arange(len(sizes)) < cohorts) / sizes[:cohorts].sum()
+        # The slope of a line through the earlier events and the base's own zero.
+        earlier = np.append(np.zeros(cohorts), self.events < 0) * sizes
+        lags, total = each @ self.lags, earlier.sum() + earlier.max()
+        centred = earlier * (lags - (earlier @ lags) / (total or 1))
+        return np.vstack([overall, centred @ each / (centred @ lags or 1), each[sizes > 0]])
+
+    def effects(self) -> Array:
+        return np.asarray(self.averaging @ self.sums.sum(axis=1))
+
+
+def _tally(rows: Observations, source: Source, outcome: Array, pooled: bool, small_sample: bool) -> _Tally:
+    few = rows.whole_units and few_units.concentration(rows, rows.sizes.sum(axis=0)).max() > 1 / MANY_CLUSTERS
+    tally, y = _Tally(rows, source, few=few), source.arranged(outcome)
+    later = np.searchsorted(-rows.launch, -np.arange(-1, rows.periods))  # units untreated up to each period
+    for cohort, launch in enumerate(tally.launches):
+        units = slice(later[launch + 1], later[launch])
+        for period in range(rows.periods):
+            waiting = later[max(period, launch) + 1]
+            event = len(tally.launches) + (period - launch - tally.events[0]) // tally.step
+            for pair in source.pairs(y, units, waiting, period, pooled=False):
+                estimates = [event, cohort] if period >= launch and not pooled else [event]
+                tally.add(pair, cohort, period, estimates, small_sample=small_sample)
+            if period >= launch and pooled:
+                for pair in source.pairs(y, units, waiting, period, pooled=True):
+                    tally.add(pair, cohort, period, [cohort], small_sample=small_sample)
+    if not tally.counted.any():
+        reason = "no treated unit can be compared, before and after its launch, with units not yet treated"
+        advice = "add units that launched later or never"
+        if len(rows.controls):
+            advice += f"; the controls make {len(rows.controls)} terms, and need two more units than that"
+        raise Unsupported("no-donors", reason, advice)
+    return tally
+
+
+def difference_in_differences(
+    rows: Observations, outcome: Array, *, pooled: bool, small_sample: bool = True
+) -> Effects:
+    """The mean effect over the treated rows, by cohort and by time since launch.
+
+    Parameters
+    ----------
+    rows
+        Each row's unit, period, weight, controls and cluster, and each unit's launch.
+    outcome
+        Of each row.
+    pooled
+        Whether the base is the mean of all the periods before launch, or else the last of them. The event
+        study always uses the last.
+    small_sample
+        Whether to allow for few units, and for controls that change with the launch. Without it the numbers
+        are those of R's `did`, whose errors also count the cohorts' sizes as drawn at random.
+    """
+    source = source_of(rows)
+    outcome = outcome - outcome.mean()
+    tally = _tally(rows, source, outcome, pooled, small_sample)
+    unadjusted = None
+    if small_sample and isinstance(source, Followed) and source.moving:
+        if adjusted := _without_changes(tally, outcome, source.moving, pooled):
+            unadjusted, (tally, outcome) = float(tally.effects()[0]), adjusted
+    effects, averaging = tally.effects(), tally.averaging
+    covariance, dof, borrowed = _covariance(tally, outcome, small_sample)
+    # Rounding error is no effect, even in data without noise.
+    se = np.sqrt(covariance.diagonal()).clip(1e-12 * np.abs(outcome).max() or 1e-300)
+    overall, drift, *rest = map(Effect, effects.tolist(), se.tolist(), dof.tolist())
+    launches = [launch for launch, sizes in zip(tally.launches, tally.sizes, strict=False) if sizes.any()]
+    events = slice(2 + len(launches), None)
+    return Effects(
+        overall,
+        dict(zip(launches, rest, strict=False)),
+        dict(zip(tally.events[tally.known].tolist(), rest[len(launches) :], strict=True)),
+        covariance[events, events] / se[events] / se[events, None],
+        drift if averaging[1].any() else None,
+        float(averaging[0] @ tally.lags),
+        tally.counted[:, rows.cohort] & (rows.sizes > 0),
+        borrowed,
+        tuple(sorted(tally.extrapolated)),
+        unadjusted,
+    )
+
+
+def _covariance(tally: _Tally, outcome: Array, small_sample: bool) -> tuple[Array, Array, float]:
+    """The covariance of the estimates, their degrees of freedom, and the share that was borrowed."""
+    rows, averaging, influence = tally.rows, tally.averaging, tally.influence
+    clusters = influence.shape[1]
+    if tally.few:
+        if not isinstance(tally.source, Followed):
+            outcome = outcome - _slopes(rows, outcome, rows.controls)[0] @ rows.controls
+        sizes, by_event = tally.sizes.sum(axis=1), slice(len(tally.launches), None)
+        events = tally.sums[by_event].sum(axis=1) / sizes[by_event].clip(1e-300) * (tally.events >= 0)
+        since = rows.period - rows.launch[rows.unit]
+        effect = np.where(since >= 0, events[((since - tally.events[0]) // tally.step).clip(0)], 0)
+        leverage = tally.leverage / tally.sizes[: len(tally.launches)].sum(axis=0).clip(1e-300)
+        loadings = np.tensordot(averaging, tally.loadings, 1)
+        noise = few_units.borrowed(rows, outcome, effect, loadings, tally.reliance, leverage)
+        covariance = averaging @ gram_of(influence[:, noise.own].T) @ averaging.T + noise.covariance
+        # No convention can do without other units' noise when that is most of the variance.
+        if small_sample or noise.share > 0.5:
+            return covariance, noise.dof, noise.share
+    factor, dof = 1.0, clusters - 1.0
+    if not rows.whole_units:  # as in a regression with a term for each cohort and period
+        terms = len(rows.launches) * rows.periods
+        if len(outcome) <= 2 * terms:
+            reason = f"{len(outcome):,} rows are too few to show the noise in {terms:,} means"
+            raise Unsupported("few-rows", reason, "add rows, or more units")
+        factor = clusters / dof * (len(outcome) - 1) / (len(outcome) - terms)
+        dof = min(dof, len(outcome) - terms)
+    if small_sample:
+        return factor * averaging @ gram_of(influence.T) @ averaging.T, np.full(len(averaging), dof), 0.0
+    # A cohort whose effect is above the mean raises the mean when more of its units happen to be drawn.
+    means = averaging @ tally.sums - tally.effects()[:, None] * (averaging @ tally.sizes)
+    means[1], cohort = 0, rows.cohort[rows.unit]
+    shares = np.zeros((len(rows.launches), clusters))
+    np.add.at(shares, (cohort, rows.cluster), rows.weight / np.bincount(cohort, rows.weight)[cohort])
+    return factor * gram_of((averaging @ influence + means @ shares).T), np.full(len(averaging), dof), 0.0
+
+
+def _without_changes(
+    tally: _Tally, outcome: Array, moving: list[int], pooled: bool
+) -> tuple[_Tally, Array] | None:
+    """The tally and the outcome less what the controls added, if the treated units' controls moved apart.
+
+    A control that is read before launch allows for different trends, but not for its own later changes.
+    Their effect is learned from the untreated rows, as by Borusyak, Jaravel and Spiess (2024).
+    """
+    rows, source, terms = tally.rows, tally.source, tally.rows.controls[moving]
+
+    def run(values: Array) -> _Tally:
+        return _tally(rows, source, values, pooled, True)
+
+    def error(found: _Tally, values: Array) -> float:
+        return float(np.sqrt(_covariance(found, values, True)[0][0, 0]))
+
+    slopes, influence, known = _slopes(rows, outcome, terms)
+    for term in terms[~known]:
+        if abs(run(term - _slopes(rows, term, terms[known])[0] @ terms[known]).effects()[0]) > 1e-6:
+            reason = "a control changes only where the treatment is on, so the two cannot be told apart"
+            advice = "add rows in which it changed alone, or count it as part of the treatment"
+            raise Unsupported("changes-with-campaign", reason, advice)
+    added = slopes @ terms
+    if not slopes.any() or (shift := abs((moved := run(added)).effects()[0])) < 2 * error(moved, added):
+        return None
+    if shift < _MATTERS * error(tally, outcome):
+        return None
+    adjusted = run(outcome - added)
+    for term, pull in zip(terms, influence, strict=True):
+        adjusted.influence -= np.outer(run(term).sums.sum(axis=1), pull)
+    return adjusted, outcome - added
+
+
+def _slopes(rows: Observations, outcome: Array, terms: Array) -> tuple[Array, Array, Array]:
+    """The terms' slopes in the untreated rows, beside unit and period effects.
+
+    With them come each cluster's influence on them, and whether each term varied enough to have one.
+    """
+    untreated, clusters = rows.period < rows.launch[rows.unit], rows.cluster.max() + 1
+    if not len(terms):
+        return np.zeros(0), np.zeros((0, clusters)), np.zeros(0, bool)
+    effects = TwoWay(rows.unit[untreated], rows.period[untreated], rows.weight[untreated])
+    x, y = np.array([effects.within(term[untreated]) for term in terms]), effects.within(outcome[untreated])
+    weights = invert(gram_of(x.T, effects.weight)) @ x * effects.weight
+    slopes = weights @ y
+    residuals, cluster = y - slopes @ x, rows.cluster[untreated]
+    influence = [np.bincount(cluster, each * residuals, clusters) for each in weights]
+    return slopes, np.array(influence), weights.any(axis=1)

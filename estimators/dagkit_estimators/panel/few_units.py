@@ -1,0 +1,126 @@
+"""The variance of a difference in differences when some cohorts have few units.
+
+A cohort's mean hugs its own units, so the residuals of n units show only (n - 1) / n of its variance, and
+those of a single unit show none. The rest is borrowed: the cohort's weights on the periods are put on every
+other unit's residuals, as placebos. Each unit's noise is first put on one scale, judged by its size and by
+how much it moved before any launch.
+
+References: Conley and Taber (2011) for placebos; Ferman and Pinto (2019) for units of different sizes. Adding
+them to the sandwich variance in this way is dagkit's own.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dagkit_estimators.core.failures import Unsupported
+from dagkit_estimators.core.rows import Array
+from dagkit_estimators.core.variance import effective_dof
+from dagkit_estimators.panel.pairs import Observations
+from dagkit_estimators.panel.two_way import TwoWay
+
+_PRIOR_STEPS = 2  # a unit's own history is steadied by this many steps of the usual size
+
+
+@dataclass(frozen=True)
+class Borrowed:
+    covariance: Array  # to add to the sandwich
+    dof: Array  # of each estimate's whole variance
+    own: Array  # whether each cluster's own residuals still count
+    share: float  # of the first estimate's variance
+
+
+def _blocks(rows: Observations) -> tuple[Array, Array, Array]:
+    """A block is a cluster's units in one cohort. Gives each unit's block, and each block's cluster and cohort."""
+    if rows.cluster is rows.unit:
+        return rows.unit_cluster, rows.unit_cluster, rows.cohort
+    keys, block = np.unique(rows.unit_cluster * len(rows.launches) + rows.cohort, return_inverse=True)
+    return block, *np.divmod(keys, len(rows.launches))
+
+
+def concentration(rows: Observations, weights: Array) -> Array:
+    """For each cohort, the sum of its blocks' squared shares of the units' weights: 1/n for n equal ones."""
+    block, _, cohort = _blocks(rows)
+    sizes = np.bincount(block, weights)
+    return np.asarray(np.bincount(cohort, sizes**2) / (np.bincount(cohort, sizes) ** 2).clip(1e-300))
+
+
+def borrowed(
+    rows: Observations, outcome: Array, effect: Array, loadings: Array, reliance: Array, leverage: Array
+) -> Borrowed:
+    """What the sandwich lacks.
+
+    Parameters
+    ----------
+    outcome, effect
+        Each row's outcome, and the effect estimated for its time since launch.
+    loadings
+        The weight that each estimate gives to each cohort in each period.
+    reliance
+        The weight that the estimates give to each unit.
+    leverage
+        The least share of each cohort's variance that its residuals miss.
+    """
+    block, cluster, cohort = _blocks(rows)
+    members = np.bincount(cohort)
+    # Units are compared within their cohort. If most launch alone, they are taken to share their effects.
+    alone = len(members) > 2 and len(cohort) < 2 * len(members)
+    peers = np.zeros_like(cohort) if alone else cohort
+    if (spare := len(cohort) - (2 if alone else len(members))) < 1:
+        reason = "there are two groups, so nothing shows how far groups drift apart by chance"
+        raise Unsupported("few-clusters", reason, "add units, or give many rows for each group and period")
+
+    cell, shape = rows.period * len(cohort) + block[rows.unit], (rows.periods, len(cohort))
+    levelled = TwoWay(rows.unit, rows.period, rows.weight).within(outcome - alone * effect)
+    sizes, sums = (np.bincount(cell, rows.weight * each, np.prod(shape)).reshape(shape) for each in (1, levelled))
+    period, at = np.nonzero(seen := sizes > 0)
+    means, residuals = np.where(seen, sums, np.nan) / sizes.clip(1e-300), np.zeros(shape)
+    residuals[seen] = TwoWay(at, peers[at] * rows.periods + period).within(means[seen])
+    if 0 < 2 * len(rows.controls) < spare:
+        x = np.array([np.bincount(block[rows.unit], term) for term in rows.controls]) / np.bincount(block[rows.unit])
+        x -= np.array([np.bincount(peers, term) / np.bincount(peers) for term in x])[:, peers]
+        slopes, _, rank, _ = np.linalg.lstsq(x.T, residuals.T)
+        residuals, spare = (residuals - slopes.T @ x) * seen, spare - rank
+
+    shown = 1 - 1 / np.bincount(peers)[peers]  # the share of each block's noise that its residuals show
+    scale = _scales(means[: rows.launches[0]], residuals, sizes.sum(axis=0) / seen.sum(axis=0), shown > 0)
+    # A quiet unit's residuals also hold the noise of the mean that was taken from them.
+    common = (np.bincount(peers, scale) / np.bincount(peers) ** 2)[peers]
+    residuals *= np.sqrt(shown / (scale * (2 * shown - 1) + common).clip(1e-300) * shown.sum() / spare)
+    present = seen @ shown
+
+    weights = np.bincount(block, reliance)
+    noise = np.bincount(cohort, weights**2 * scale) / (np.bincount(cohort, weights) ** 2).clip(1e-300)
+    missed = np.maximum(concentration(rows, reliance), leverage).clip(1e-300, 1)
+    covariance, variances = np.zeros((len(loadings),) * 2), np.zeros((len(members), len(loadings)))
+    for each, loading in enumerate(loadings.swapaxes(0, 1)):
+        placebos = loading @ residuals
+        squares = loading**2
+        placebos *= np.sqrt(noise[each] * squares.sum(axis=1) / (squares @ present).clip(1e-300))[:, None]
+        covariance += missed[each] * placebos @ placebos.T
+        variances[each] = (placebos**2).sum(axis=1)
+
+    # Each variance is a sum of chi-squares: one for each cohort's own residuals, and one for the placebos.
+    parts = np.vstack([(1 - missed)[:, None] * variances, missed @ variances])
+    parts /= parts.sum(axis=0).clip(1e-300)
+    degrees = np.append((1 / missed - 1).clip(1e-9), spare)[:, None]
+    powers = np.array([(parts**power / degrees ** (power - 1)).sum(axis=0) for power in (1, 2, 3)])
+    dof = np.array([min(effective_dof(each) + 1, len(cohort) - 2) for each in powers.T])
+    return Borrowed(covariance, dof, np.bincount(cluster, members[cohort] > 1) > 0, float(parts[-1, 0]))
+
+
+def _scales(history: Array, residuals: Array, sizes: Array, pooled: Array) -> Array:
+    """Each block's variance, up to a common factor."""
+    logs, noise = np.log(sizes), (residuals**2).mean(axis=0)
+    usual = np.ones(len(sizes))
+    if (pooled := pooled & (noise > 0)).sum() > 2 and np.ptp(logs[pooled]) > 1e-6:
+        slope = np.polyfit(logs[pooled], np.log(noise[pooled]), 1)[0]
+        usual = (sizes / sizes.mean()) ** np.clip(slope, -1, 0)
+    steps = np.diff(history, axis=0)
+    steps = steps[np.isfinite(steps).any(axis=1)]
+    squares = (steps - np.nanmean(steps, axis=1, keepdims=True)) ** 2 / usual
+    if not (counts := np.isfinite(squares).sum(axis=0)).any():
+        return usual
+    totals = np.nansum(squares, axis=0)
+    typical = np.median(totals[counts > 0] / counts[counts > 0]) or totals.sum() / counts.sum()
+    return np.asarray(usual * (_PRIOR_STEPS + totals / typical) / (_PRIOR_STEPS + counts)) if typical else usual
