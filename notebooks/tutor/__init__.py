@@ -1,16 +1,31 @@
-"""The workshop's tutor: it checks answers, shows solutions and draws the pictures that dagkit lacks."""
+"""The workshop's tutor: it checks answers, shows solutions and draws the pictures that dagkit lacks.
+
+The site's course asks the same tutor, in a browser that has NumPy and no pandas or Matplotlib. So those two
+are imported only where a table or a picture is handed to a notebook.
+"""
 
 import re
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from dagkit import DagkitError
 from tutor import corrib, graphs, matching, predictions, two_worlds
 from tutor.graphs import app_customers, app_graph, coupon_graph
 from tutor.matching import twins
-from tutor.pictures import plot_bands, plot_break_even, plot_controls, plot_draws, plot_slots, plot_two_worlds
 from tutor.replies import Exercises, Reply, Unreadable, blank, retold, wrong
 from tutor.two_worlds import six_customers
+
+if TYPE_CHECKING:
+    from tutor.pictures import (
+        plot_bands,
+        plot_break_even,
+        plot_controls,
+        plot_draws,
+        plot_slots,
+        plot_two_worlds,
+    )
 
 __all__ = [
     "app_customers",
@@ -33,6 +48,12 @@ EXERCISES: Exercises = {
     for module in (corrib, graphs, matching, predictions, two_worlds)
     for name, judge in module.EXERCISES.items()
 }
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'tutor' has no attribute {name!r}")
+    return getattr(import_module("tutor.pictures"), name)
 
 
 def check(exercise: str, answer: object = ...) -> Reply:

@@ -3,25 +3,28 @@
 from functools import cache
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
 import dagkit
 from dagkit.results.decision import Decision
+from dagkit.simulation.binding import bound
+from dagkit.simulation.examples.corrib import columns
 from tutor.predictions import judge_direction
 from tutor.replies import Exercises, Reply, choice, judge_choice, judge_number, number, right, wrong
 
 MARGIN = 0.4
 COST = 30_000
+GRAPH = dagkit.from_gallery("corrib")
+_customers = cache(columns)
 
 
-@cache
-def _corrib() -> tuple[dagkit.Model, pd.DataFrame]:
-    return dagkit.example("corrib")
+def analysis_at(cost: float) -> dagkit.Analysis:
+    return dagkit.estimate(GRAPH, bound(GRAPH, _customers()), assume_no="intent", margin=MARGIN, cost=cost)
 
 
 @cache
 def _analysis() -> dagkit.Analysis:
-    return dagkit.estimate(*_corrib(), assume_no="intent", margin=MARGIN, cost=COST)
+    return analysis_at(COST)
 
 
 def _decision() -> Decision:
@@ -32,18 +35,19 @@ def _decision() -> Decision:
 
 def _by(group: str, column: str) -> tuple[float, float]:
     """A column's mean where `group` is 0, and where it is 1."""
-    without, within = _corrib()[1].groupby(group)[column].mean()
+    groups = _customers()[group]
+    without, within = np.bincount(groups, _customers()[column]) / np.bincount(groups)
     return without, within
 
 
 def _guess(answer: Any) -> Reply:
-    return Reply("noted", f"You say €{number(answer):,.2f}. Write it down: notebook 6 has the answer.")
+    return Reply("noted", f"You say €{number(answer):,.2f}. Write it down: part 6 has the answer.")
 
 
 def _plain_gap(answer: Any) -> Reply:
     others, emailed = _by("email", "spend")
-    customers = _corrib()[1]
-    totals = customers.groupby("email")["spend"].sum()
+    customers = _customers()
+    totals = np.bincount(customers["email"], customers["spend"])
     gap = emailed - others
     slips = [
         (emailed, "That is what the emailed spent. Subtract the average of the others."),
@@ -62,17 +66,20 @@ def _plain_gap(answer: Any) -> Reply:
 
 
 def _by_band(answer: Any) -> Reply:
-    groups = _corrib()[1].groupby(["boxes", "email"])["spend"]
-    spend, counts = groups.mean().unstack(), groups.size().unstack()
+    customers = _customers()
+    _, band = np.unique(customers["boxes"], return_inverse=True)
+    arms = [customers["email"] == sent for sent in (0, 1)]
+    counts = np.array([np.bincount(band[arm]) for arm in arms])
+    spend = np.array([np.bincount(band[arm], customers["spend"][arm]) for arm in arms]) / counts
     gaps = spend[1] - spend[0]
 
-    def weighted(weights: pd.Series) -> float:
+    def weighted(weights: Any) -> float:
         return float((gaps * weights).sum() / weights.sum())
 
     truth, plain = _analysis()["psm"].effect, _analysis()["naive"].effect
     slips = [
         (gaps.mean(), "That counts the bands equally, but most emails went to the top one. Weight them."),
-        (weighted(counts.sum(axis=1)), "You weighted by all customers. We are asking about the `emailed`."),
+        (weighted(counts.sum(axis=0)), "You weighted by all customers. We are asking about the `emailed`."),
         (weighted(counts[0]), "You weighted by those who got no email. We are asking about the `emailed`."),
         (gaps.sum(), "That adds the three gaps up. Take their weighted average."),
         (truth * counts[1].sum(), "That is the total over all emails. Now divide by the number `emailed`."),
@@ -95,7 +102,7 @@ def _hidden_intent(answer: Any) -> Reply:
         email = bernoulli(logistic(-2 + 0.5*boxes + intent))
         spend = 10 + 3*email + 4*boxes + 4*intent + normal(0, 3)
     """)
-    row = dagkit.compare_controls(world, [["boxes"]]).to_frame().iloc[0]
+    row = dagkit.compare_controls(world, [["boxes"]]).to_dict()["choices"][0]
     why = (
         "Of two customers alike on paper, the keener one gets the email and would spend more anyway. "
         "The tutor simulated another shop like that."
@@ -104,9 +111,8 @@ def _hidden_intent(answer: Any) -> Reply:
 
 
 def _instrument(answer: Any) -> Reply:
-    model = _corrib()[0]
-    name = choice(answer, model.graph.nodes)
-    if rejection := dagkit.why_not_instrument(model, name):
+    name = choice(answer, GRAPH.graph.nodes)
+    if rejection := dagkit.why_not_instrument(GRAPH, name):
         path = f" (`{rejection.path}`)" if rejection.path else ""
         return wrong(f"`{name}` cannot be the instrument: {rejection.reason}{path}.")
     return right(f"`{name}` moves `email`, has no other way to `spend`, and nothing causes it but chance.")

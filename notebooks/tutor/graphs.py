@@ -1,14 +1,15 @@
 """Exercises whose answer is a graph, or a part of one."""
 
 from dataclasses import replace
-from functools import cache
-from typing import Any
-
-import pandas as pd
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 import dagkit
 from dagkit.findings import Finding, did_you_mean, ticked
 from tutor.replies import Exercises, Reply, Unreadable, names, retold, right, wrong
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Each arrow of the app team's story, with the words that it comes from.
 _STORY = {
@@ -25,7 +26,7 @@ def app_graph() -> dagkit.Model:
     return dagkit.build(list(_STORY), treatment="app", outcome="spend")
 
 
-def app_customers() -> pd.DataFrame:
+def app_customers() -> "pd.DataFrame":
     """Customers from a world with one arrow that the team forgot."""
     equations = {
         "poster": "bernoulli(0.5)",
@@ -108,7 +109,7 @@ def _unrelated(answer: Any) -> Reply:
 
 
 @cache
-def _customers() -> pd.DataFrame:
+def _customers() -> "pd.DataFrame":
     return app_customers()
 
 
@@ -149,7 +150,7 @@ def _own_graph(answer: Any) -> Reply:
     if controls:
         verdict = f"If your graph is right, hold {ticked(sorted(controls))} fixed."
     elif controls is None:
-        verdict = "No choice of controls makes this comparison fair. Notebook 6 is for you."
+        verdict = "No choice of controls makes this comparison fair. Part 6 is for you."
     else:
         verdict = (
             "Your graph says that a plain comparison is fair. Was the treatment really as good as random?"
@@ -157,8 +158,7 @@ def _own_graph(answer: Any) -> Reply:
     return Reply("noted", f"{verdict} Now ask a neighbour which arrow you forgot.", picture=picture)
 
 
-def _controls(answer: Any) -> Reply:
-    model = coupon_graph()
+def judge_controls(model: dagkit.Model, answer: Any) -> Reply:
     chosen = model.known(names(answer))
     errors = [f for f in dagkit.check(model, adjust=chosen).findings if f.severity == "error"]
     if errors:
@@ -170,4 +170,10 @@ def _controls(answer: Any) -> Reply:
     return right(praise, dagkit.draw(model, adjust=chosen).svg)
 
 
-EXERCISES: Exercises = {"3.1": _story, "3.2": _unrelated, "3.3": _repair, "3.4": _own_graph, "4.5": _controls}
+EXERCISES: Exercises = {
+    "3.1": _story,
+    "3.2": _unrelated,
+    "3.3": _repair,
+    "3.4": _own_graph,
+    "4.5": partial(judge_controls, coupon_graph()),
+}

@@ -1,42 +1,54 @@
 """Exercises on the free-shipping trial."""
 
+from collections.abc import Collection
 from functools import cache
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 import dagkit
 from dagkit.findings import ticked
-from dagkit.simulation.examples.free_shipping import LIFT
+from dagkit.simulation.binding import bound
+from dagkit.simulation.examples.free_shipping import LIFT, columns
 from tutor.predictions import judge_direction
 from tutor.replies import Exercises, Reply, choice, judge_choice, right, wrong
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-@cache
-def _trial() -> tuple[dagkit.Model, pd.DataFrame]:
-    return dagkit.example("free-shipping")
-
-
-def twins() -> pd.DataFrame:
-    """One customer who got free shipping, and four who might be compared with them."""
-    rows = {
+GRAPH = dagkit.from_gallery("free-shipping")
+CONFOUNDERS = ("plan", "sessions", "yearly_purchases")
+_TWINS = {
+    name: dict(zip((*CONFOUNDERS, "free_shipping", "converted"), row, strict=True))
+    for name, row in {
         "Ours": ("plus", 9, 4, "yes", "yes"),
         "A": ("plus", 9, 4, "yes", "no"),
         "B": ("basic", 9, 4, "no", "yes"),
         "C": ("plus", 9, 4, "no", "no"),
         "D": ("plus", 2, 1, "no", "yes"),
-    }
-    columns = ["plan", "sessions", "yearly_purchases", "free_shipping", "converted"]
-    return pd.DataFrame.from_dict(rows, orient="index", columns=columns)
+    }.items()
+}
+_trial = cache(columns)
+
+
+def matched_on(controls: Collection[str]) -> dagkit.Estimate:
+    """What an analyst gets who believes these to be the only confounders."""
+    believed = GRAPH.without_nodes(*(node for node in CONFOUNDERS if node not in controls))
+    method = "psm" if controls else "naive"
+    return dagkit.estimate(believed, bound(believed, _trial()), method)[method]
+
+
+def twins() -> "pd.DataFrame":
+    """One customer who got free shipping, and four who might be compared with them."""
+    import pandas as pd
+
+    return pd.DataFrame.from_dict(_TWINS, orient="index")
 
 
 def _twin(answer: Any) -> Reply:
-    table = twins()
-    name = choice(answer, table.index[1:])
-    ours, other = table.iloc[0], table.loc[name]
+    name = choice(answer, list(_TWINS)[1:])
+    ours, other = _TWINS["Ours"], _TWINS[name]
     if other["free_shipping"] == ours["free_shipping"]:
         return wrong(f"{name} got free shipping too, so cannot show what happens without it.")
-    controls = sorted(dagkit.adjustment_set(_trial()[0]) or ())
+    controls = sorted(dagkit.adjustment_set(GRAPH) or ())
     if unlike := [control for control in controls if other[control] != ours[control]]:
         return wrong(
             f"{name} differs in {ticked(unlike)}, which could explain any gap. "
@@ -50,10 +62,8 @@ def _balanced_on_plan(answer: Any) -> Reply:
         "Within each plan, the offer still went to the busier customers, who convert more anyway. "
         "A balance check sees only the variables that you give it."
     )
-    model, trial = _trial()
-    matched = dagkit.estimate(model.without_nodes("sessions", "yearly_purchases"), trial, "psm")["psm"]
-    valid = dagkit.is_adjustment_set(model, ["plan"])
-    return judge_direction(answer, 100 * matched.effect, 100 * LIFT, valid, why)
+    valid = dagkit.is_adjustment_set(GRAPH, ["plan"])
+    return judge_direction(answer, 100 * matched_on(["plan"]).effect, 100 * LIFT, valid, why)
 
 
 def _no_overlap(answer: Any) -> Reply:

@@ -30,7 +30,7 @@ def plot_two_worlds(six: pd.DataFrame) -> Figure:
 
 def plot_draws(six: pd.DataFrame) -> Figure:
     """The plain gap under every possible random draw."""
-    gaps = gaps_of_every_draw(six).sort_values()
+    gaps = pd.Series(gaps_of_every_draw()).sort_values()
     picked = "".join(six.index[six["email"] == 1])
     fig = figure(7.2, 3)
     ax = axes(fig, title="Every way to draw three of the six", x="Who gets the email", y="Plain gap (€)")

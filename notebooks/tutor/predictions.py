@@ -10,8 +10,10 @@ ROWS = 100_000  # as in the notebooks, so that the tutor's figures are those of 
 
 
 @cache
-def _experiment(graph: str, control: str) -> dagkit.Experiment:
-    return dagkit.compare_controls(dagkit.from_gallery(graph), [[], [control]], n=ROWS)
+def _experiment(graph: str, control: str) -> Any:
+    """The figures without the control, and with it."""
+    experiment = dagkit.compare_controls(dagkit.from_gallery(graph), [[], [control]], n=ROWS)
+    return experiment.to_dict()["choices"]
 
 
 def judge_direction(answer: Any, estimate: float, truth: float, valid: bool, why: str) -> Reply:
@@ -28,18 +30,17 @@ def judge_direction(answer: Any, estimate: float, truth: float, valid: bool, why
 
 
 def _direction(graph: str, control: str, held: bool, why: str, answer: Any) -> Reply:
-    experiment = _experiment(graph, control)
-    row = experiment.to_frame().iloc[int(held)]
+    row = _experiment(graph, control)[int(held)]
     return judge_direction(answer, row["effect"], row["truth"], row["valid"], why)
 
 
 def _what_it_does(graph: str, control: str, why: str, answer: Any) -> Reply:
-    experiment = _experiment(graph, control)
-    without, held = experiment.to_frame().itertuples()
-    if without.valid != held.valid:
-        actual = "removes bias" if held.valid else "adds bias"
+    without, held = _experiment(graph, control)
+    if without["valid"] != held["valid"]:
+        actual = "removes bias" if held["valid"] else "adds bias"
     else:
-        actual = "less noise" if held.high - held.low < without.high - without.low else "more noise"
+        narrower = held["high"] - held["low"] < without["high"] - without["low"]
+        actual = "less noise" if narrower else "more noise"
     picked = choice(answer, ("removes bias", "adds bias", "less noise", "more noise"))
     if picked == actual:
         return right(why)
