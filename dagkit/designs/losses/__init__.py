@@ -1,0 +1,1 @@
+"""Rows with missing values, for the designs that have a row for each person."""

@@ -1,0 +1,142 @@
+"""Making up for missing values, where what was seen explains why they are missing.
+
+Being seen is one more step of treatment, and its chance p can be modelled like any other. Rows that have a
+value then stand for those that lack it, with weight 1/p. For the outcome there is a second chance to be
+right: with m a regression on the same variables, every row gets the stand-in
+
+    m + seen / p × (outcome - m)
+
+Its mean, among rows of any kind, is the outcome's if either p or m is right. So an estimator that is linear
+in the outcome can use it as the outcome, and its sandwich variance then counts the loss as well.
+
+Where nothing explains the loss, trimming still bounds the effect.
+
+References: Robins, Rotnitzky and Zhao (1994); Rubin and van der Laan (2007); Lee (2009).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from dagkit_estimators.core.glm import GlmFit
+from dagkit_estimators.core.rows import SAMPLING, Array, Block, Rows, Variable, collect, keep, sampled, sampling, size
+from dagkit_estimators.core.variance import Effect, sandwich
+from dagkit_estimators.nuisance.modeller import Modeller
+
+RECORDED = "\0recorded"  # the outcome as the table has it, NaN where lost, in rows that have its stand-in
+OUTCOME_WEIGHT = "\0outcome weight"  # seen / p, in those rows
+LOSS_WEIGHT = "\0loss weight"  # the part of a row's sampling weight that makes up for incomplete rows
+_SEEN, _CHANCE, _WEIGHT = "\0seen", "\0chance", "\0arm weight"
+
+
+def is_missing(values: Array) -> Array:
+    return np.asarray(values < 0 if values.dtype.kind == "i" else np.isnan(values))
+
+
+def has_all(keys: Sequence[str], block: Block) -> Array:
+    seen = np.ones(size(block), bool)
+    for key in keys:
+        seen &= ~is_missing(block[key])
+    return seen
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Rows, of which some lack one of the `keys`, each with its chance of having them all."""
+
+    rows: Rows
+    keys: tuple[str, ...]
+    variables: tuple[Variable, ...]
+
+    @classmethod
+    def of(cls, rows: Rows, keys: Sequence[str], variables: Sequence[Variable], models: Modeller) -> Self:
+        rows = rows.transform(lambda block: {**block, _SEEN: has_all(keys, block).astype(float)})
+        model = models.chance(rows, variables, _SEEN)
+        return cls(rows.transform(lambda b: {**b, _CHANCE: model.predict(b)}), tuple(keys), tuple(variables))
+
+    @property
+    def unsupported(self) -> float:
+        """The share of the rows whose chance is so small that a whole table of them would show none."""
+        count = self.rows.fold(size)
+        some, total = self.rows.fold(lambda b: sampled(b, np.array([b[_CHANCE] * count < 1, b[_CHANCE] >= 0])).sum(axis=1))
+        return float(some / total)
+
+    def weighted(self) -> Rows:
+        """The rows that have the values, standing for all."""
+
+        def change(block: Block) -> Block:
+            weights = {SAMPLING: sampling(block), LOSS_WEIGHT: block.get(LOSS_WEIGHT, 1.0)}
+            return {**block, **{key: so_far / block[_CHANCE] for key, so_far in weights.items()}}
+
+        return self._seen.transform(change)
+
+    def stood_in(self, treatment: str, models: Modeller, *, binary: bool) -> Rows:
+        """All the rows, with the stand-in for the outcome, which is the one key."""
+        (outcome,) = self.keys
+        model = models.mean(self._seen, self.variables, outcome, treatment, binary=binary)
+        return self.rows.transform(partial(_stand_in, outcome, model))
+
+    @property
+    def _seen(self) -> Rows:
+        return keep(self.rows, lambda block: block[_SEEN] > 0)
+
+
+def _stand_in(outcome: str, model: GlmFit, block: Block) -> Block:
+    expected, weights = model.predict(block), block[_SEEN] / np.maximum(block[_CHANCE], 1e-12)
+    stand_in = expected + weights * np.nan_to_num(block[outcome] - expected)
+    return {**block, outcome: stand_in, RECORDED: block[outcome], OUTCOME_WEIGHT: weights}
+
+
+@dataclass(frozen=True)
+class Bounds:
+    low: Effect
+    high: Effect
+    seen: tuple[float, float]  # the share of outcomes that would be seen, without and with the treatment
+
+
+def trimming_bounds(rows: Rows, treatment: str, outcome: str, controls: Sequence[Variable], models: Modeller) -> Bounds:
+    """Lee's bounds on the effect among rows that would be seen in either arm.
+
+    The arms are first weighted to be alike in the controls. The arm that keeps more rows then gives up its
+    surplus, from the top and then from the bottom. That needs the treatment to move every row's chance of
+    being seen the same way. The standard errors take the weights as known.
+    """
+    score = models.chance(rows, controls, treatment)
+    rows = rows.transform(
+        lambda b: {**b, _WEIGHT: 1 / np.abs(1 - b[treatment] - score.predict(b)), SAMPLING: sampled(b, np.ones(size(b)))}
+    )
+    whole = collect(rows, [treatment, outcome, _WEIGHT, SAMPLING])
+    weights, seen = whole[_WEIGHT] * whole[SAMPLING], ~np.isnan(whole[outcome])
+    arms = [whole[treatment] == arm for arm in (0, 1)]
+    totals = [weights[arm].sum() for arm in arms]
+    shares = [float(weights[arm & seen].sum() / total) for arm, total in zip(arms, totals, strict=True)]
+    fuller, kept = int(shares[1] > shares[0]), min(shares)
+
+    def bound(sign: int) -> Effect:
+        """With the fuller arm's highest values of sign × outcome trimmed away."""
+        at = arms[fuller] & seen
+        edge = np.quantile(sign * whole[outcome][at], kept / shares[fuller], method="inverted_cdf", weights=weights[at])
+
+        def parts(block: Block) -> tuple[Array, Array]:
+            """The trimmed mean is edge + mean(below) / kept, which also splits the ties at the edge."""
+            gaps, own = np.nan_to_num(sign * block[outcome] - edge), block[treatment] == fuller
+            shares = block[_WEIGHT] / np.where(own, totals[fuller], -totals[1 - fuller]) / kept
+            return shares, np.where(own, np.minimum(gaps, 0), gaps)
+
+        share, values = parts(whole)
+        sums = [(whole[SAMPLING] * share * values)[arm].sum() for arm in (arms[fuller], arms[1 - fuller])]
+        gap = sum(sums)
+
+        def influence(block: Block) -> tuple[Array, Array]:
+            (share, values), own = parts(block), block[treatment] == fuller
+            counted = gap * (~np.isnan(block[outcome]) - kept)
+            return (share * (values - np.where(own, kept * sums[0], -kept * sums[1] - counted)))[:, None], share
+
+        found = sandwich(rows, influence, models.cluster)
+        return Effect(float(sign * (2 * fuller - 1) * gap), float(np.sqrt(found.meat[0, 0])), found.dof)
+
+    low, high = sorted(map(bound, (1, -1)), key=lambda each: each.effect)
+    return Bounds(low, high, (shares[0], shares[1]))
