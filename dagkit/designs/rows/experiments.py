@@ -1,0 +1,88 @@
+"""A graph with no back door: the test of its randomisation, and the methods that it then calls for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from dagkit.data.sample import Sample
+from dagkit.designs.protocol import Request
+from dagkit.designs.rows.independence import Tested, examine_all
+from dagkit.designs.rows.jobs import Job
+from dagkit.designs.rows.options import TermOptions
+from dagkit.designs.rows.study import Study
+from dagkit.findings import Finding, ticked
+from dagkit.graph.names import spell, spell_list
+from dagkit.identify.randomised import Randomised
+from dagkit.identify.strategies import Adjustment
+from dagkit.options import declared
+from dagkit.results.diagnostic import Diagnostic
+from dagkit.results.estimand import Estimand
+
+# Failing changes the headline, so a true experiment should do so only once in a thousand.
+_LEVEL = 0.001
+
+
+@dataclass(frozen=True)
+class Randomisation(Diagnostic):
+    """Whether the treatment is as independent of the baseline variables as the graph says."""
+
+    tests: tuple[Tested, ...]  # the worst first
+
+    @classmethod
+    def of(cls, sample: Sample, treatment: str, baseline: Iterable[str]) -> Self:
+        claims = [(treatment, node, ()) for node in baseline if sample.variables.get(node)]
+        tests = [test for test in examine_all(sample, claims) if test.p is not None]
+        tests.sort(key=lambda test: (test.p, -(test.size or 0)))
+        # However slight a link is, it shows that something other than chance assigned the treatment.
+        return cls(tuple(replace(test, failed=(test.p_adjusted or 0) < _LEVEL) for test in tests))
+
+    @property
+    def holds(self) -> bool:
+        return not any(test.failed for test in self.tests)
+
+    def view(self) -> dict[str, object]:
+        p = self.tests[0].p_adjusted if self.tests else None
+        return {"randomisation": {"holds": self.holds, "p_value": p, "tests": self.tests}}
+
+    def findings(self) -> Iterator[Finding]:
+        if self.holds:
+            return
+        worst, nodes = self.tests[0], [test.y for test in self.tests if test.failed]
+        yield Finding(
+            "contradicted-by-data",
+            "warning",
+            f"the graph says that `{worst.x}` is as good as random, but it goes with {ticked(nodes)} "
+            f"(`{worst.y}`: {worst.evidence}), so the plain comparison is not causal",
+            f"if it was not randomised, add `{spell_list(nodes)} -> {spell(worst.x)}` and its other causes; "
+            "if it was, look for lost rows, unequal chances, a `cluster:`, or a variable measured afterwards",
+            (worst.x, *nodes),
+        )
+
+
+def suited(jobs: Sequence[Job], found: Randomisation, request: Request) -> list[Job]:
+    """The jobs once the randomisation is tested. If it fails, they are those of an observational study."""
+    plain, *others = jobs
+    asked = bool(request.methods)
+    sharpening = [job for job in others if isinstance(job.strategy, Randomised)]
+    if not found.holds:
+        return [job for job in jobs if asked or job not in sharpening]
+    if sharpening and not asked:
+        # Matching and weighting have nothing to undo here, so they run only if an option is meant for them.
+        given = request.options.given.keys() - declared(TermOptions).keys()
+        others = [
+            job
+            for job in others
+            if job.method.strategy is not Adjustment
+            or any(given & declared(group).keys() for group in job.method.options)
+        ]
+        others = [job for job in others if job.controls or job not in sharpening]
+    return [replace(plain, strategy=Randomised(())), *others]
+
+
+def whom(study: Study) -> Estimand:
+    """The treated are a random part of everyone, so one figure serves for both."""
+    return Estimand("treated" if study.estimand == "att" else "everyone")
+
+
+def premise(study: Study) -> str:
+    return f"`{study.treatment}` was assigned at random, with the same chances for every row"

@@ -1,0 +1,97 @@
+"""The arms' means in a randomised experiment, sharpened by baseline variables.
+
+Each arm's outcome is regressed on the variables, and both fits are read at the variables' mean in the whole
+table. Randomisation makes that consistent however badly straight lines fit. In a large sample it is never
+less precise than the difference in means, which a fit with one slope for both arms can be.
+
+Reference: Lin (2013).
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dagkit_estimators.core.design import DesignMatrix
+from dagkit_estimators.core.failures import Unsupported
+from dagkit_estimators.core.glm import GlmFit, Response, fit
+from dagkit_estimators.core.rows import Array, Block, Rows, Variable, sampled, size
+from dagkit_estimators.core.variance import cluster_totals, effective_dof, power_sums, unseen_variance
+from dagkit_estimators.effects.weighting import MEMBER, WEIGHT, Contrast, Solution, Weighting
+
+_ROWS_FOR_A_SHARED_SLOPE = 3
+
+
+@dataclass(frozen=True)
+class Sharpened:
+    rows: Rows
+    solution: Solution
+    models: tuple[GlmFit, GlmFit]
+
+    @property
+    def shared_slopes(self) -> bool:
+        return self.models[0] is self.models[1]
+
+    def contrast(self, cluster: str | None, *, leverage: bool) -> Contrast:
+        found = self.solution.contrast(self.rows, cluster, leverage=leverage)
+        return replace(found, dof=max(found.dof, self._cluster_dof(cluster))) if cluster else found
+
+    def unseen_variance(self, unit: float) -> float:
+        """What to add when an arm is too small to show the outcome's rare large values."""
+
+        def parts(block: Block) -> tuple[Array, Array]:
+            return self.solution.implied_weights(block), self._residuals(block) / unit
+
+        return unit**2 * unseen_variance(self.rows, parts)
+
+    def _residuals(self, block: Block) -> Array:
+        how, (control, treated) = self.solution.weighting, self.models
+        predicted = np.where(block[how.treatment], treated.predict(block), control.predict(block))
+        return np.asarray(block[how.outcome] - predicted)
+
+    def _cluster_dof(self, cluster: str) -> float:
+        """Each cluster's share of the variance, at the correlation that its rows show (Imbens and Kolesár 2016).
+
+        The usual count takes a cluster's rows to be all alike, and so is far too low when both arms are in it.
+        """
+        treatment = self.solution.weighting.treatment
+
+        def columns(block: Block) -> Array:
+            leans = sampled(block, self.solution.implied_weights(block)) * (2 * block[treatment] - 1)
+            errors = self._residuals(block)
+            return np.array([leans, leans**2, errors, errors**2, np.ones(len(leans))]).T
+
+        leans, lean_squares, errors, squares, sizes = cluster_totals(self.rows, columns, cluster).T
+        scale = (sizes @ (sizes - 1)) * squares.sum() / sizes.sum()
+        alike = float(np.clip((errors @ errors - squares.sum()) / scale, 0, 1)) if scale else 1.0
+        # With the treatment given to whole clusters, too low a guess would cost most, so none is made.
+        if (sizes * lean_squares < 2 * leans**2)[sizes > 0].all():
+            alike = 1.0
+        return effective_dof(power_sums(alike * leans**2 + (1 - alike) * lean_squares))
+
+
+def sharpened(
+    rows: Rows, design: DesignMatrix, treatment: str, outcome: str, origin: float, own_slopes: bool
+) -> Sharpened:
+    """Lin's estimator or, without `own_slopes`, the analysis of covariance.
+
+    The arms share their slopes also when one of them lacks a level, about which its fit would say nothing.
+    `origin` is a value near the outcome's mean.
+    """
+    fits = [fit(rows, design, Response(outcome, within=(treatment, arm))) for arm in (0, 1) if own_slopes]
+    if not fits or any(each.rank < _rank(rows, design, outcome) for each in fits):
+        both = DesignMatrix.of(rows, [Variable(treatment), *design.variables])
+        fits = [fit(rows, both, Response(outcome))] * 2
+        if fits[0].rank <= _rank(rows, design, outcome):
+            reason = f"`{treatment}` does not vary once the baseline variables are held fixed"
+            raise Unsupported("poor-overlap", reason, "take those that decide it out of the graph", (treatment,))
+        if (count := rows.fold(size)) < _ROWS_FOR_A_SHARED_SLOPE * fits[0].rank:
+            reason = f"{count:,} rows are too few for a model with {fits[0].rank:,} coefficients"
+            raise Unsupported("few-rows", reason, "keep only the baseline variables that predict most")
+    rows = rows.transform(lambda block: {**block, MEMBER: np.ones(size(block)), WEIGHT: np.zeros(size(block))})
+    models = fits[0], fits[1]
+    return Sharpened(rows, Weighting(treatment, outcome, origin, models).solve(rows), models)
+
+
+def _rank(rows: Rows, design: DesignMatrix, outcome: str) -> int:
+    """A design has no idle columns, except among the levels of a wide category."""
+    return fit(rows, design, Response(outcome)).rank if design.wide else design.width
