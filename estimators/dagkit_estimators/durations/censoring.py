@@ -112,7 +112,9 @@ def _fill(found: Uncensored, arm: Arm, terms: Array, penalty: Array) -> None:
                 credit[before:] += handed * still
                 lasted[before:] += handed * time
         risk = 1 - credit
-        waiting = ended[at] + np.count_nonzero(arm.event[ended[at] : np.searchsorted(arm.time, time, "right")])
+        waiting = ended[at] + np.count_nonzero(
+            arm.event[ended[at] : np.searchsorted(arm.time, time, "right")]
+        )
         risk[waiting:] -= weight[waiting:]
         found.risks[at, arm.rows] = risk
     found.risk[arm.rows] = risk

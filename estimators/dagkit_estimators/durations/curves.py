@@ -43,7 +43,9 @@ class Curves:
         return Effect(float(self.means[line, -1]), float(self.errors[line, -1]), self.dof)
 
 
-def curves(found: Uncensored, terms: Array, population: Population, risks: Array, cluster: Array | None) -> Curves:
+def curves(
+    found: Uncensored, terms: Array, population: Population, risks: Array, cluster: Array | None
+) -> Curves:
     """`risks` are the two arms' at the horizon, as the method gave them. The curves end there.
 
     Where the weights alone do not give those risks, the method has corrected them by regression. The curves

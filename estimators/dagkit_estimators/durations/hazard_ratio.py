@@ -41,12 +41,20 @@ def log_hazard_ratio(
         weight, model = population.weights[line, arm.rows], found.censoring[population.arms[line]]
         # Stabilised: each arm keeps its own size.
         weight = weight * arm.weight.sum() / weight.sum()
-        rate, place = relative_hazard(model.coefficients, terms)[arm.rows], np.arange(len(edges)).repeat(np.diff(first))
+        rate, place = (
+            relative_hazard(model.coefficients, terms)[arm.rows],
+            np.arange(len(edges)).repeat(np.diff(first)),
+        )
         counts[line] = np.bincount(place, arm.event & (weight > 0), len(edges))
         places.append(place)
         for start, end in pieces:
-            middle, rows = min((edges[start] + edges[end - 1]) / 2, found.times[-1]), slice(first[start], None)
-            own = np.minimum(rate[rows] * np.interp(middle, found.times, model.baseline), math.log(LARGEST_WEIGHT))
+            middle, rows = (
+                min((edges[start] + edges[end - 1]) / 2, found.times[-1]),
+                slice(first[start], None),
+            )
+            own = np.minimum(
+                rate[rows] * np.interp(middle, found.times, model.baseline), math.log(LARGEST_WEIGHT)
+            )
             usual = arm.censoring[np.searchsorted(arm.time[arm.starts], middle)]
             now = weight[rows] * np.exp(own - usual)
             at_risk[line, start:end] = onwards(np.bincount(place[rows], now, len(edges)))[start:end]
@@ -72,7 +80,9 @@ def log_hazard_ratio(
         during[start:end] = 1
         expected = during * (line - share) * math.exp(line * log) * total / size
         place, ended = places[line][rows], during * (line - share) + gone * expected
-        influence[pair[line].rows[rows]] += now * (pair[line].event[rows] * ended[place] - expected.cumsum()[place])
+        influence[pair[line].rows[rows]] += now * (
+            pair[line].event[rows] * ended[place] - expected.cumsum()[place]
+        )
     columns = {"influence": influence / information, "weight": population.weights.sum(axis=0)}
     spread = sandwich(
         MemoryRows.of(columns | ({} if cluster is None else {"cluster": cluster})),

@@ -1,0 +1,101 @@
+"""Reading the times and how they ended, and choosing the horizon."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dagkit.data import binding
+from dagkit.data.questions.evidence import relations_of
+from dagkit.data.sample import Sample
+from dagkit.data.unused import unused_columns
+from dagkit.designs.protocol import Request
+from dagkit.designs.rows.planning import RowsPlan
+from dagkit.errors import InputError, Refusal
+from dagkit.graph.duration import Duration
+from dagkit.graph.names import spell
+from dagkit.identify.censoring import measured_causes
+from dagkit.keywords import flag
+from dagkit.tables import labels
+from dagkit.tables.options import ReadOptions
+from dagkit.tables.readings import bad_cell, short
+from dagkit_estimators.core.rows import ROW, Array, MemoryRows, collect
+from dagkit_estimators.durations.follow_up import Arm, default_horizon
+
+
+def read(plan: RowsPlan, duration: Duration, data: Any, request: Request) -> tuple[Sample, Array, Array]:
+    """The complete rows, each one's time, and whether that ended in the event."""
+    model, node, indicator = plan.graph.model, duration.node, duration.indicator
+    leading = [job for job in plan.jobs if job not in plan.spare]
+    needed = [plan.treatment, node, indicator, *measured_causes(model, duration)]
+    needed += [each for job in leading for each in plan.needs(job)]
+    optional = [each for job in plan.jobs for each in (*plan.needs(job), *job.optional)] + plan.checks.nodes
+    attributes = {**model.attributes, node: replace(model.about(node), type="number")}
+    model = replace(model, attributes=attributes, cluster=model.grouping)
+    table = binding.table_for(model, data, needed, request.options[ReadOptions])
+    relations = [
+        each for job in leading if job.strategy for each in relations_of(job.strategy, plan.treatment, node)
+    ]
+    spare = [each for each in optional if each not in needed]
+    sample = binding.bind(model, table, needed, optional=spare, relations=relations)
+    if not isinstance(sample.rows, MemoryRows):
+        message = "a duration needs all the rows in one place, and this table is in partitions"
+        raise Refusal.of("too-large", message, "pass a sample of the rows as one table")
+    columns = collect(sample.rows, [ROW, node, indicator])
+    if (negative := np.flatnonzero(columns[node] < 0)).size:
+        value, place = f"{columns[node][negative[0]]:g}", table.where(int(columns[ROW][negative[0]]))
+        advice = f"correct it, or if it is a code for unknown, write `{spell(node)} [missing=[{value}]]`"
+        raise bad_cell(model.columns_of(node)[0], value, place, "and a duration cannot be negative", advice)
+    yes = _yes(sample, duration, columns[indicator], named=model.about(indicator).treated is not None)
+    sample = replace(sample, findings=(*sample.findings, *unused_columns(model, table)))
+    return sample, columns[node], yes == duration.means_event
+
+
+def _yes(sample: Sample, duration: Duration, values: Array, named: bool) -> Array:
+    """Where the indicator says yes. `named` is whether the graph says which value that is."""
+    name, coding = duration.indicator, sample.codings[duration.indicator]
+    words = list(coding.levels) or [f"{value:g}" for value in np.unique(values)[:9]]
+    answers = [labels.answer(word) for word in words]
+    if coding.kind == "binary" and (
+        named or (answers[1] is not False and labels.untreated(words) == words[0])
+    ):
+        return np.asarray(values > 0)
+    if len(words) == 1 and answers[0] is not None:
+        return np.full(len(values), answers[0])
+    meaning = "the event happened" if duration.means_event else "the row was censored"
+    kind = "type=category, " * (len(words) > 2 and not coding.levels)
+    advice = f'name the value that means that {meaning}: `{spell(name)} [{kind}treated="{short(words[-1])}"]`'
+    advice += "; any other ending then counts as its opposite" * (len(words) > 2)
+    held = ", ".join(f"`{short(word)}`" for word in words[:8]) + " and more" * (len(words) > 8)
+    message = f"column `{name}` should say yes or no, and holds {held}"
+    raise InputError.of("bad-duration", message, advice, nodes=(duration.node,))
+
+
+def horizon_for(arms: dict[str, Arm], duration: Duration, asked: float | None) -> float:
+    """The horizon, if each arm was followed that long and something happened by then. Arms go by name."""
+    usual, node = default_horizon(list(arms.values())), duration.node
+    horizon = usual if asked is None else asked
+    for name, arm in arms.items():
+        if not arm.supports(horizon):
+            raise Refusal.of(
+                "beyond-follow-up",
+                f"of the {len(arm.rows):,} {name}, {arm.at_risk(horizon):,} are still followed when `{node}` "
+                f"reaches {horizon:,g}, too few to show the risk by then",
+                f"give a shorter horizon, such as {flag('horizon', f'{usual:g}')}",
+                nodes=(node,),
+            )
+    if horizon <= 0:
+        message = f"the horizon is 0{', as nearly every time in one arm is' * (asked is None)}"
+        raise Refusal.of(
+            "beyond-follow-up", message, f"give a later one with {flag('horizon')}", nodes=(node,)
+        )
+    happened = np.concatenate([arm.event & (arm.time <= horizon) for arm in arms.values()])
+    if happened.all() or not happened.any():
+        raise Refusal.of(
+            "no-variation",
+            f"{'every' if happened.any() else 'no'} row has had the event when `{node}` reaches {horizon:,g}",
+            f"give another {flag('horizon')}, and check that a yes in `{duration.indicator}` means "
+            + ("the event" if duration.means_event else "that the row was censored"),
+            nodes=(node,),
+        )
+    return horizon

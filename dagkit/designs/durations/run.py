@@ -1,0 +1,187 @@
+"""The four steps for a duration.
+
+Each row gets a stand-in for "had the event by the horizon" that allows for censoring. The methods for rows
+take that as a yes/no outcome, and their weights then give the curves.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dagkit.data.sample import CLUSTER, Coding, Sample
+from dagkit.designs.durations import reading
+from dagkit.designs.durations.diagnostics import FollowUp
+from dagkit.designs.durations.survival import Followed, with_curves
+from dagkit.designs.horizon import HorizonOptions
+from dagkit.designs.protocol import Request
+from dagkit.designs.rows import run as rows
+from dagkit.designs.rows.options import TermOptions
+from dagkit.designs.rows.planning import RowsPlan
+from dagkit.designs.rows.subsets import MOST_PARTS
+from dagkit.errors import InputError, Refusal
+from dagkit.findings import ticked
+from dagkit.graph.duration import Duration, duration_of, refuse_duration
+from dagkit.graph.model import Model
+from dagkit.identify.censoring import measured_causes
+from dagkit.keywords import flag
+from dagkit.options import Options
+from dagkit.progress import working
+from dagkit.results.analysis import Analysis
+from dagkit.results.decision import DecisionOptions
+from dagkit.results.estimate import Estimate, Reference
+from dagkit_estimators.core.design import DesignMatrix, evaluate
+from dagkit_estimators.core.rows import ROW, SAMPLING, Array, collect
+from dagkit_estimators.core.threads import taking_over
+from dagkit_estimators.durations.censoring import uncensored
+from dagkit_estimators.durations.follow_up import Arm
+
+_MOST_CELLS = 100_000_000  # rows times the controls' terms, which are all held at once
+_CURVED = 10  # different values, from which a control may bend
+# On the log hazard of a standardised term, these are priors with standard deviations of 1/2 and 1/5.
+_LINE_PENALTY, _BEND_PENALTY = 4.0, 25.0
+_RUBIN = Reference(
+    "Rubin and van der Laan",
+    2007,
+    "A doubly robust censoring unbiased transformation. The International Journal of Biostatistics 3(1).",
+)
+
+
+@dataclass(frozen=True)
+class DurationPlan:
+    model: Model
+    rows: RowsPlan
+    duration: Duration
+
+
+def plan(model: Model, request: Request) -> DurationPlan:
+    duration = duration_of(model)
+    assert duration
+    if model.indicators:
+        refuse_duration(model, "making up for the values that a node `hides`")
+    if (money := request.options[DecisionOptions]).asked and money.worth is None:
+        message = f"`{duration.node}` is the time to an event, so there is no revenue to count"
+        advice = f"add {flag('worth')} with the revenue from one row that is spared the event"
+        raise InputError.of("bad-option", message, advice)
+    found = rows.plan(model, request)
+    if duration.indicator in model.graph:
+        # Whether or not the arrow is drawn, the indicator is no control and no placebo.
+        found = rows.plan(model.with_arrows((duration.node, duration.indicator)), request)
+    return DurationPlan(model, found, duration)
+
+
+def bind(plan: DurationPlan, data: Any, request: Request) -> Followed:
+    node, treatment = plan.duration.node, plan.rows.treatment
+    with working("Reading the table"):
+        sample, time, event = reading.read(plan.rows, plan.duration, data, request)
+    keys = [key for key in (SAMPLING, CLUSTER) if key in sample.rows.map(list)[0]]
+    columns = collect(sample.rows, [ROW, treatment, *keys])
+    weight, levels = columns.get(SAMPLING, np.ones(len(time))), sample.codings[treatment].levels
+    if len(levels) > MOST_PARTS:
+        message = f"`{treatment}` has more than {MOST_PARTS} labels to compare"
+        raise Refusal.of("too-large", message, "group them in a new column", nodes=(treatment,))
+    code = columns[treatment].astype(np.intp) if levels else np.zeros(len(time), np.intp)
+    names = [f"rows with `{treatment}` = {level}" for level in levels] or ["rows"]
+    with working("Allowing for censoring"), taking_over():
+        arms = [Arm.of(np.flatnonzero(code == at), time, event, weight) for at in range(len(names))]
+        asked = request.options[HorizonOptions].horizon
+        horizon = reading.horizon_for(dict(zip(names, arms, strict=True)), plan.duration, asked)
+        nodes = [treatment] * (not levels) + _predictors(plan, sample)
+        terms, penalty = _terms(sample, nodes, request.options[TermOptions].conventions.learn_terms)
+        found = uncensored(arms, terms, penalty, horizon)
+    sample = replace(
+        sample,
+        rows=sample.rows.attach({node: found.risk}),
+        codings={**sample.codings, node: Coding("binary", ("later", f"an event by {horizon:,g}"))},
+        ranges={key: ends for key, ends in sample.ranges.items() if key != node},
+    )
+    counts = int((event & (time <= horizon)).sum()), int((~event & (time < horizon)).sum())
+    facts = FollowUp(horizon, asked is None, *counts)
+    return Followed(
+        sample, columns[ROW], code, levels, columns.get(CLUSTER), weight, time, arms, terms, found, facts
+    )
+
+
+def _predictors(plan: DurationPlan, sample: Sample) -> list[str]:
+    """What censoring may depend on: all that a method conditions on, and the causes that the graph gives it."""
+    nodes = [node for job in plan.rows.jobs for node in (*plan.rows.needs(job), *job.controls)]
+    nodes += measured_causes(plan.model, plan.duration)
+    return [node for node in dict.fromkeys(nodes) if node in sample.variables]
+
+
+def _terms(sample: Sample, nodes: Sequence[str], curved: bool) -> tuple[Array, Array]:
+    """A standardised line for each number and level and, if `curved`, a bend at each median. With penalties."""
+    columns = DesignMatrix.of(sample.rows, sample.of(nodes)).columns if nodes else []
+    if len(columns) * sample.used > _MOST_CELLS:
+        message = f"{ticked(nodes)} make too many terms for this many rows"
+        raise Refusal.of("too-large", message, "group their labels, or use fewer rows")
+    lines = np.concatenate(sample.rows.map(partial(evaluate, columns))).T
+    ordered = (np.sort(line) for line in lines[: curved * len(lines)])
+    bends = [
+        np.abs(line - values[len(values) // 2])
+        for line, values in zip(lines, ordered, strict=False)
+        if np.count_nonzero(np.diff(values)) >= _CURVED
+    ]
+    terms = np.vstack([lines, *bends]).astype(float, order="C", copy=False)
+    terms -= terms.mean(axis=1, keepdims=True)
+    terms /= terms.std(axis=1, keepdims=True)
+    return terms, np.repeat([_LINE_PENALTY, _BEND_PENALTY], [len(lines), len(bends)])
+
+
+def _for_rows(request: Request) -> Request:
+    """`worth` prices a row that is spared, so to the methods for rows, which count events, each is a loss."""
+    given, money = request.options.given, request.options[DecisionOptions]
+    prices = replace(money, worth=None if money.worth is None else -money.worth)
+    parsed = {**request.options.parsed, DecisionOptions: prices}
+    return replace(
+        request, options=Options({name: given[name] for name in given if name != "horizon"}, parsed)
+    )
+
+
+def estimate(plan: DurationPlan, followed: Followed, request: Request) -> rows.Estimated:
+    return rows.estimate(plan.rows, followed.sample, _for_rows(request))
+
+
+def diagnose(plan: DurationPlan, followed: Followed, estimated: rows.Estimated, request: Request) -> Analysis:
+    analysis = rows.diagnose(plan.rows, followed.sample, estimated, _for_rows(request))
+    estimates = []
+    with working("Drawing the curves"), taking_over():
+        for each in analysis:
+            leads = each is analysis.headline
+            if leads or (each.target.causal and (request.methods or each.method == analysis.headline.method)):
+                each = with_curves(each, followed)
+            estimates.append(_described(each, plan.duration, followed))
+    return replace(
+        analysis,
+        model=plan.model,
+        estimates=tuple(estimates),
+        headline=estimates[analysis.estimates.index(analysis.headline)],
+        diagnostics=(*analysis.diagnostics, followed.facts),
+    )
+
+
+def _described(estimate: Estimate, duration: Duration, followed: Followed) -> Estimate:
+    """The estimate with what was done about censoring, and with the real times in its table of matches."""
+    if "matched" in estimate.tables:
+        times = np.zeros(followed.row[-1] + 1)
+        times[followed.row] = followed.time
+        estimate = estimate.having(
+            matched=partial(_with_times, estimate.tables["matched"], duration.node, times)
+        )
+    if not (procedure := estimate.procedure):
+        return estimate
+    words = f"The outcome is whether the event had come when `{duration.node}` reached {followed.facts.horizon:,g}."
+    if followed.facts.censored:
+        words += (
+            " Censoring was allowed for doubly robustly, by penalised Cox models of the event and of "
+            f"censoring in each arm ({_RUBIN})."
+        )
+        procedure = replace(procedure, further=(*procedure.further, _RUBIN))
+    return replace(estimate, procedure=replace(procedure, own=(*procedure.own, words)))
+
+
+def _with_times(build: Any, node: str, times: Array) -> dict[str, Array]:
+    table = build()
+    return {**table, node: times[next(iter(table.values()))]}

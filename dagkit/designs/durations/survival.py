@@ -1,0 +1,106 @@
+"""From a method's weights to its curves, restricted mean and hazard ratio."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from dagkit.data.sample import Sample
+from dagkit.designs.durations.diagnostics import FollowUp, Survival
+from dagkit.designs.rows.diagnostics import ArmMeans, ByArm
+from dagkit.results.estimate import Estimate, Reference
+from dagkit.results.interval import Interval
+from dagkit_estimators.core.distributions import critical_t
+from dagkit_estimators.core.rows import Array
+from dagkit_estimators.durations.censoring import Uncensored
+from dagkit_estimators.durations.curves import Curves, Population, curves
+from dagkit_estimators.durations.follow_up import Arm
+from dagkit_estimators.durations.hazard_ratio import log_hazard_ratio
+
+_MARGINAL = Reference(
+    "Hernán, Brumback and Robins",
+    2000,
+    "Marginal structural models to estimate the causal effect of zidovudine on the survival of HIV-positive "
+    "men. Epidemiology 11(5), 561–570.",
+)
+_HAZARD_RATIO = (
+    "The hazard ratio is from a Cox model of the treatment alone on the weighted rows, over all follow-up, "
+    f"with a robust variance ({_MARGINAL})."
+)
+
+
+@dataclass(frozen=True)
+class Followed:
+    """The sample, whose outcome is the stand-in for the event by the horizon, and its whole columns."""
+
+    sample: Sample
+    row: Array  # in the user's table; a row with a count comes several times
+    arm: Array
+    labels: tuple[str, ...]  # of the arms; none for a continuous treatment
+    cluster: Array | None
+    weight: Array
+    time: Array
+    arms: list[Arm]
+    terms: Array
+    uncensored: Uncensored
+    facts: FollowUp
+
+
+def with_curves(estimate: Estimate, followed: Followed) -> Estimate:
+    """The estimate as it is, if its method has no weights for two arms."""
+    means = estimate.find(ArmMeans)
+    if not means or (estimate.target.causal and "weights" not in estimate.tables):
+        return estimate
+    population, found = _population(estimate, followed), followed.uncensored
+    risks = np.array([means.control_mean, means.treated_mean])
+    drawn = curves(found, followed.terms, population, risks, followed.cluster)
+    gained = drawn.restricted_mean(2)
+    log = log_hazard_ratio(found, followed.arms, followed.terms, population, followed.cluster)
+    facts = Survival(
+        ByArm(*drawn.means[:2, -2].tolist()),
+        ByArm(*drawn.means[:2, -1].tolist()),
+        Interval(gained.effect, *gained.ends_at(estimate.level)),
+        gained.se,
+        log and Interval(*np.exp([log.effect, *log.ends_at(estimate.level)]).tolist()),
+        log and log.se,
+    )
+    if procedure := estimate.procedure:
+        own, further = (*procedure.own, _HAZARD_RATIO), (*procedure.further, _MARGINAL)
+        estimate = replace(estimate, procedure=replace(procedure, own=own, further=further))
+    return estimate.having(facts, curves=partial(dict, _table(estimate, followed, population, drawn)))
+
+
+def _population(estimate: Estimate, followed: Followed) -> Population:
+    labels = followed.labels
+    contrasts = [f"{label} vs {labels[0]}" for label in labels]
+    arms = 0, contrasts.index(estimate.contrast) if estimate.contrast else 1
+    within = np.equal.outer(arms, followed.arm)
+    if not estimate.target.causal:
+        return Population(arms, within * followed.weight, None)
+    table, copies = estimate.tables["weights"](), np.bincount(followed.row)
+
+    def of_each_row(values: Array) -> Array:
+        return np.asarray(np.bincount(table["row"], values, len(copies))[followed.row] / copies[followed.row])
+
+    weights = within * of_each_row(table["weight"])
+    members = {
+        "treated": table["treated"] & (table["weight"] > 0),
+        "overlap": table["score"] * (1 - table["score"]),
+    }
+    member = of_each_row(members.get(estimate.target.population, np.ones(len(table["row"]))))
+    return Population(arms, weights, member * followed.weight)
+
+
+def _table(estimate: Estimate, followed: Followed, population: Population, drawn: Curves) -> dict[str, Array]:
+    """A row for each time. A risk's interval is on the log-log scale, which keeps it between 0 and 1."""
+    times, critical = followed.uncensored.times, critical_t(drawn.dof, estimate.level)
+    table = {"time": times}
+    for line, name in ((1, "treated"), (0, "control")):
+        risk, arm = drawn.means[line, :-1], followed.arms[population.arms[line]]
+        survival = (1 - risk).clip(1e-9, 1 - 1e-9)
+        spread = np.exp(np.minimum(critical * drawn.errors[line, :-1] / (survival * -np.log(survival)), 50))
+        low, high = (np.where(risk % 1 > 0, 1 - survival**power, risk) for power in (1 / spread, spread))
+        table |= {f"risk_{name}": risk, f"low_{name}": low, f"high_{name}": high}
+        table |= {f"survival_{name}": 1 - risk, f"at_risk_{name}": arm.at_risk(times)}
+    gap, reach = drawn.means[2, :-1], critical * drawn.errors[2, :-1]
+    return table | {"difference": gap, "low": gap - reach, "high": gap + reach}
