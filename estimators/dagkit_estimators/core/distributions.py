@@ -7,6 +7,7 @@ import numpy as np
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
 _LARGE = 1e5  # degrees of freedom, from which one term of the expansion about the normal is exact enough
+_NORMAL = 1e8  # and from which the normal itself is
 
 
 def critical_t(dof: float, level: float = 0.95) -> float:
@@ -32,7 +33,7 @@ def t_p(statistic: float, dof: float = math.inf) -> float:
     It is Craig's (1991) integral over a quarter turn, of (1 + t² / (dof sin²a))^(-dof/2), which keeps its
     digits far into the tail. Near zero that integrand is too steep, and the centre is integrated instead.
     """
-    if dof > _LARGE:
+    if dof > _NORMAL:
         return math.erfc(abs(statistic) / math.sqrt(2))
     if abs(statistic) < 1:
         return 1 - _central_area(math.atan(abs(statistic) / math.sqrt(dof)), dof)

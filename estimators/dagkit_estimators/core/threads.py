@@ -33,10 +33,11 @@ def taking_over() -> Iterator[int]:
     that goes back and forth between folds and algebra does best to hold it throughout.
     """
     with ExitStack() as stack:
-        if not _share.get() and os.environ.get("OMP_NUM_THREADS") != "1" and _turn.acquire(blocking=False):
+        if not _share.get() and _turn.acquire(blocking=False):
             stack.callback(_turn.release)
             stack.callback(_share.reset, _share.set(_allowed()))
-            stack.enter_context(_blas().limit(limits=1))
+            if _share.get() > 1:
+                stack.enter_context(_blas().limit(limits=1))
         yield _share.get() or 1
 
 
@@ -92,6 +93,8 @@ def _alone(work: Callable[[Item], T], item: Item) -> T:
 
 def _allowed() -> int:
     # Apple's BLAS does not say how many threads it has.
+    if os.environ.get("OMP_NUM_THREADS") == "1":
+        return 1
     return min([MOST_THREADS, os.cpu_count() or 1, *(library["num_threads"] for library in _blas().info())])
 
 

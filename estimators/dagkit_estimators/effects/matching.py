@@ -5,7 +5,7 @@ Reference: Abadie and Imbens (2006) for the variance, theorems 6 and 7; (2011) f
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,8 @@ from dagkit_estimators.core.rows import Array
 from dagkit_estimators.core.variance import effective_dof, power_sums
 from dagkit_estimators.effects.sites import TIED, Links, Sites
 from dagkit_estimators.effects.weighting import Contrast
+
+_BATCH = 2**20  # sites that seek at a time
 
 
 @dataclass(frozen=True)
@@ -48,21 +50,22 @@ class Matching:
             No match is further off than `caliper`, and none but a row's nearest further off than `near`.
         """
         site, sides = sites.of_row, {}
-        counts = (
-            np.bincount(2 * site + treated, minlength=2 * site.max() + 2)
-            .reshape(-1, 2)
-            .T.astype(float, order="C")
-        )
-        found, uses = np.zeros(len(site)), np.zeros(len(site))
-        for arm in seeking:
-            links = sites.nearest(np.flatnonzero(counts[arm] > 0), counts[1 - arm], neighbours)
+        counts = np.zeros((2, site.max() + 1), np.int32)
+        for arm, own in enumerate(counts):
+            np.add.at(own, site[treated == arm], np.int32(1))
+
+        def link(supply: Array, seekers: Array) -> Links:
+            links = sites.nearest(seekers, supply, neighbours)
             links = links.only(links.distance <= caliper + TIED) if caliper < np.inf else links
-            links = links.nearest_or_within(near, len(counts[arm])) if near < np.inf else links
-            side = _Side(
-                sites, links, treated == arm, counts[arm], counts[1 - arm], links.gather(counts[1 - arm])
-            )
-            found += side.matches[site] * side.seeking
-            uses += side.uses[site] * ~side.seeking
+            return links.nearest_or_within(near) if near < np.inf else links
+
+        found, uses = np.zeros(len(site), np.int32), np.zeros(len(site))
+        for arm in seeking:
+            side = _Side(sites, partial(link, counts[1 - arm]), treated == arm, counts[arm], counts[1 - arm])
+            matches, shares = side.totals()
+            for at in (slice(start, start + _BATCH) for start in range(0, len(site), _BATCH)):
+                found[at] += matches[site[at]] * side.seeking[at]
+                uses[at] += shares[site[at]] * ~side.seeking[at]
             sides[arm] = side
         return cls(sides, found, uses)
 
@@ -96,15 +99,33 @@ class _Side:
     """What the rows of one arm found in the other. Only `seeking` is by row; the rest is by site."""
 
     sites: Sites
-    links: Links
+    link: Callable[[Array], Links]  # from some seeking sites to their matches
     seeking: Array
     demand: Array
     supply: Array
-    matches: Array
+
+    @cached_property
+    def links(self) -> Links:
+        return self.link(np.flatnonzero(self.demand))
+
+    @cached_property
+    def matches(self) -> Array:
+        return self.links.gather(self.supply)
 
     @cached_property
     def uses(self) -> Array:
         return self._shares(1)
+
+    def totals(self) -> tuple[Array, Array]:
+        """`matches` and `uses`. A long table's links are not kept, since they take most of the room."""
+        count = len(self.demand)
+        matches, uses = np.zeros(count, np.int32), np.zeros(count)
+        for start in range(0, count, _BATCH):
+            seekers = start + np.flatnonzero(self.demand[start : start + _BATCH])
+            links = self.links if count <= _BATCH else self.link(seekers)
+            np.add.at(matches, links.seeker, self.supply[links.donor])
+            np.add.at(uses, links.donor, self.demand[links.seeker] / matches[links.seeker])
+        return matches, uses
 
     def _shares(self, power: int) -> Array:
         """For a supplying row at each site, the sum of a power of its shares in matches."""

@@ -31,10 +31,11 @@ class Links:
     def only(self, wanted: Array) -> "Links":
         return Links(self.seeker[wanted], self.donor[wanted], self.distance[wanted])
 
-    def nearest_or_within(self, reach: float, sites: int) -> "Links":
-        least = np.full(sites, np.inf)
-        np.minimum.at(least, self.seeker, self.distance)
-        return self.only(self.distance <= np.maximum(least[self.seeker], reach) + TIED)
+    def nearest_or_within(self, reach: float) -> "Links":
+        seeker = self.seeker - self.seeker.min(initial=np.iinfo(np.intp).max)
+        least = np.full(seeker.max(initial=0) + 1, np.inf)
+        np.minimum.at(least, seeker, self.distance)
+        return self.only(self.distance <= np.maximum(least[seeker], reach) + TIED)
 
     def gather(self, values: Array) -> Array:
         """For each site, the total of a site-by-site quantity over its donors."""
@@ -61,15 +62,17 @@ class Line:
     def of(cls, score: Array, group: Array | None = None) -> Self:
         order = np.argsort(score) if group is None else np.lexsort((score, group))
         ordered = score[order]
-        first = np.diff(ordered, prepend=-np.inf) > TIED
+        first = np.append(True, np.diff(ordered) > TIED)
         if group is not None:
             first[1:] |= np.diff(group[order]) != 0
-        of_row = np.empty(len(score), dtype=np.intp)
-        of_row[order] = np.cumsum(first) - 1
-        return cls(of_row, ordered[first], None if group is None else group[order[first]])
+        of_row = np.empty(len(score), dtype=np.int32)
+        of_row[order] = np.cumsum(first, dtype=np.int32) - 1
+        groups = None if group is None else group[order[first]]
+        del order  # room is short in a table of many millions
+        return cls(of_row, ordered[first], groups)
 
     def nearest(self, seekers: Array, supply: Array, wanted: int) -> Links:
-        pool = np.flatnonzero(supply > 0)
+        pool = np.flatnonzero(supply)
         right = np.searchsorted(pool, seekers)
         left, found, parts = right - 1, np.zeros(len(seekers)), []
         while len(seekers) and len(pool):

@@ -167,6 +167,7 @@ def _match(
     if options.caliper is not None:
         score = np.log(score / (1 - score))  # the scale that a caliper is stated on (Austin 2011)
     line, sd, near = Line.of(score, group), float(score.std(ddof=1)), np.inf
+    del score  # room is short in a table of many millions
     caliper *= sd if options.caliper is not None else 1
     if options.replace and not options.neighbours and study.conventions.neighbours > 1:
         count, near = study.conventions.neighbours, _NEAR * sd
@@ -219,7 +220,7 @@ def _check(study: Study, options: MatchingOptions) -> None:
         raise Refusal.of("too-large", message, "match on the score, or pass a pandas frame")
     if study.partitioned and study.sample.used > MOST_COLLECTED:
         message = (
-            "matching brings about 150 bytes a row to this process; "
+            "matching brings about 60 bytes a row to this process; "
             f"the table has {study.sample.used:,} rows, and the limit is {MOST_COLLECTED:,}"
         )
         advice = "use `aipw`, `ipw` or `stratify`, which leave the rows where they are"

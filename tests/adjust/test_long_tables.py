@@ -1,0 +1,55 @@
+"""What only a long table does, tried on shorter ones."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dagkit
+from dagkit_estimators.effects import matching
+from dagkit_estimators.nuisance import propensity
+
+MODEL = dagkit.parse("treatment: t; outcome: y; a, b -> t, y; t -> y")
+
+
+def table(count, assign):
+    random = np.random.default_rng(0)
+    a, b, noise = random.normal(size=(3, count)).round(2)
+    treated = 1 * assign(a, b, random.logistic(size=count))
+    return pd.DataFrame({"a": a, "b": b, "t": treated, "y": treated + a * b + 2 * (a > 0.5) + noise})
+
+
+def curved(a, b, luck):
+    return luck < 0.5 * a * b + (a > 0.5) - 0.5
+
+
+@pytest.fixture
+def short_parts(monkeypatch):
+    monkeypatch.setattr(propensity, "_PART_ROWS", 5_000)
+    monkeypatch.setattr(propensity, "_PART_ARM", 1_000)
+
+
+@pytest.mark.parametrize("terms", ["auto", "linear"])
+def test_matching_in_batches_changes_nothing(terms, monkeypatch):
+    rows = table(2_000, curved)
+    expected = dagkit.estimate(MODEL, rows, "psm", "ate", terms=terms)
+    monkeypatch.setattr(matching, "_BATCH", 97)
+    found = dagkit.estimate(MODEL, rows, "psm", "ate", terms=terms)
+    assert (found["psm"].effect, found["psm"].se) == pytest.approx(
+        (expected["psm"].effect, expected["psm"].se)
+    )
+    pd.testing.assert_frame_equal(found.table("pairs"), expected.table("pairs"))
+
+
+def test_a_score_sought_in_a_part_gives_the_answer_of_the_whole_in_any_order(request):
+    rows = table(30_000, curved)
+    whole = dagkit.estimate(MODEL, rows).headline
+    request.getfixturevalue("short_parts")
+    part, shuffled = (dagkit.estimate(MODEL, each).headline for each in (rows, rows[::-1]))
+    assert 0 < abs(part.effect - whole.effect) < whole.se / 5
+    assert part.effect == pytest.approx(shuffled.effect, rel=1e-8)
+
+
+def test_a_rule_that_decides_the_treatment_is_still_refused(short_parts):
+    with pytest.raises(dagkit.Refusal) as raised:
+        dagkit.estimate(MODEL, table(30_000, lambda a, b, _: (a > -0.2) & (b > -0.2)))
+    assert raised.value.findings[0].code == "poor-overlap"
