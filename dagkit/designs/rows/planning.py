@@ -13,6 +13,7 @@ from dagkit.findings import ticked
 from dagkit.graph.model import Model
 from dagkit.identify.panel import panel_plan
 from dagkit.identify.plan import Plan, make_plan
+from dagkit.identify.randomised import Randomised
 from dagkit.identify.strategies import Within
 from dagkit.keywords import flag
 
@@ -26,6 +27,13 @@ class RowsPlan:
     spare: tuple[Job, ...]  # those that only cross-check, and so should cost the others no rows
     segments: Segments | None
     checks: cross_checks.Checks
+
+    @property
+    def filled(self) -> list[str]:
+        """An experiment's baseline variables, whose missing values are filled in so that they can be used."""
+        needed = {node for job in self.jobs for node in self.needs(job)}
+        sharpening = (job for job in self.jobs if isinstance(job.strategy, Randomised))
+        return [node for job in sharpening for node in job.optional if node not in needed]
 
     def needs(self, job: Job) -> tuple[str, ...]:
         """The nodes without which the job cannot run."""
