@@ -7,10 +7,12 @@ from typing import Any
 
 from dagkit.api.checking import Check
 from dagkit.editor.graph_file import digest
-from dagkit.editor.picture import Frame, Places, picture
+from dagkit.editor.own_table import OwnTable
+from dagkit.editor.picture import Frame, Places, picture, with_places
 from dagkit.errors import InputError
 from dagkit.findings import Finding
 from dagkit.graph.model import Model
+from dagkit.graph.names import spell
 from dagkit.identify.implications import implied_independencies
 from dagkit.identify.plan import MOST_SETS, Plan, make_plan
 from dagkit.render.diagram import layout
@@ -22,27 +24,36 @@ MOST_IMPLICATIONS = 40
 _FLAGS = re.compile(r"(?:^|, (?:or|unless you) )run with `--assume-no [^`]*`| `--assume-no [^`]*` shows .*")
 
 
-def view(model: Model, shown: Places, frame: Frame, typed_over: str | None = None) -> dict[str, Any]:
+def view(
+    model: Model, shown: Places, frame: Frame, typed_over: str | None = None, table: OwnTable | None = None
+) -> dict[str, Any]:
     """The picture and the verdict. `typed_over` is the graph's shape before its text was typed in."""
-    shape = digest(
-        repr((model.graph.nodes, model.graph.arrows, model.graph.links, model.treatments, model.outcomes))
-    )
+    shape = digest(repr((model.graph, model.treatments, model.outcomes)))
     check, findings = _check(model)
     plan = check.plan if check else None
+    lacking = table.lacking(model) if table else ()
+    findings = (*lacking, *findings)
     try:
         layout.require_fit(model)
         drawn = picture(model, plan, shown, frame, retyped=typed_over not in (None, shape))
     except InputError as error:
         drawn, findings = {"nodes": [], "edges": [], "strokes": {}}, (*findings, *error.findings)
-    return drawn | {
-        "shape": shape,
-        "size": len(model.graph.nodes),
-        "adjust": model.listed("adjust"),
-        "verdict": _verdict(check) if check else None,
-        "findings": described(findings),
-        "roles": _roles(plan) if plan and drawn["nodes"] else [],
-        "instruments": [vars(each) for each in plan.all_instruments[:MOST_SETS]] if plan else [],
-    }
+    return (
+        drawn
+        | {
+            "shape": shape,
+            "meaning": digest(repr(with_places(model, {}))),  # moving a node or a comment leaves it as it is
+            "columns": table.node_of(model) if table else {},
+            "lacking": [node for finding in lacking for node in finding.nodes],
+            "spelt": {node: spell(node) for node in model.graph.nodes},
+            "size": len(model.graph.nodes),
+            "adjust": model.listed("adjust"),
+            "verdict": _verdict(check) if check else None,
+            "findings": described(findings),
+            "roles": _roles(plan) if plan and drawn["nodes"] else [],
+            "instruments": [vars(each) for each in plan.all_instruments[:MOST_SETS]] if plan else [],
+        }
+    )
 
 
 def details(model: Model) -> dict[str, Any]:
@@ -82,7 +93,9 @@ def _check(model: Model) -> tuple[Check | None, tuple[Finding, ...]]:
 def _verdict(check: Check) -> dict[str, Any]:
     """The opening of what `dagkit check` prints. The tone is "open" while controls are still to be chosen."""
     plan, parts = check.plan, spelt_for(check.sections()[0], python=False).parts
-    settled = check.over_time or plan.sets.valid(plan.model.listed("adjust"))
+    settled = (
+        check.over_time or plan.controls_serve_instruments or plan.sets.valid(plan.model.listed("adjust"))
+    )
     return {
         "sentence": next(part.text for part in parts if isinstance(part, Text)),
         "ways": [_FLAGS.sub("", way) for part in parts if isinstance(part, Bullets) for way in part.items],

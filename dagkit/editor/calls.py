@@ -9,17 +9,17 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from dagkit import lessons
-from dagkit.editor import answers, edits, picture
+from dagkit.editor import answers, edits, examples, picture
 from dagkit.editor.graph_file import foreign
+from dagkit.editor.own_table import OwnTable
 from dagkit.errors import DagkitError, InputError
 from dagkit.graph.model import Model
-from dagkit.language import gallery
 from dagkit.language.reading import parse
 from dagkit.language.writing import convert
 from dagkit.render import drawing, palette
 
 if TYPE_CHECKING:
-    from dagkit.editor.figures import Source
+    from dagkit.editor.sources import Source
 
 Answer = dict[str, Any]
 
@@ -29,7 +29,7 @@ class Call:
     """What the page sent, and the user's table if there is one."""
 
     body: Any
-    table: Any = None
+    table: OwnTable | None = None
 
     def field(self, name: str, kind: Any) -> Any:
         if not isinstance(self.body, dict) or not isinstance(self.body.get(name), kind):
@@ -53,11 +53,15 @@ class Call:
         except (TypeError, ValueError, OverflowError) as error:
             raise _malformed("frame") from error
 
-    def source(self, model: Model) -> "Source":
-        from dagkit.editor.figures import source_of
+    def own_table(self) -> OwnTable | None:
+        """The user's table, if the call is about it."""
+        return self.table if self.field("table", bool | None) else None
 
-        own = self.table and not self.field("simulated", bool | None)
-        return source_of(model, *(self.table if own else (None, {})))
+    def source(self, model: Model) -> "Source":
+        from dagkit.editor.sources import invented
+
+        example, draw = self.field("example", str | None), self.field("draw", int | None) or 0
+        return self.own_table() or invented(model, example, abs(draw))
 
 
 def view(call: Call) -> Answer:
@@ -66,14 +70,12 @@ def view(call: Call) -> Answer:
         text, places = edits.apply(before, call.places(), frame, asked)
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise _malformed("edits") from error
-    shown = answers.view(parse(text), places, frame, call.field("typed_over", str | None))
+    shown = answers.view(parse(text), places, frame, call.field("typed_over", str | None), call.own_table())
     return shown | {"text": text, "converted": text != before and foreign(before)}
 
 
-def examples(call: Call) -> Answer:
-    return {
-        "graphs": [{"name": n, "title": gallery.title(n), "text": gallery.text(n)} for n in gallery.names()]
-    }
+def columns(call: Call) -> Answer:
+    return {"columns": call.table.columns if call.table else []}
 
 
 def lesson(call: Call) -> Answer:
@@ -96,8 +98,22 @@ def estimate(call: Call) -> Answer:
     return figures(model, call.source(model))
 
 
+def chart(call: Call) -> Answer:
+    from dagkit.editor.figures import chart
+
+    model = call.model()
+    return chart(model, call.source(model), call.field("chart", str | None))
+
+
+def tests(call: Call) -> Answer:
+    from dagkit.editor.objections import objections
+
+    model = call.model()
+    return objections(model, call.source(model))
+
+
 def report(call: Call) -> str:
-    from dagkit.editor.figures import report
+    from dagkit.editor.objections import report
 
     model = replace(picture.with_places(call.model(), call.places()), source=call.field("name", str | None))
     return report(model, call.source(model))
@@ -107,16 +123,19 @@ CALLS: Mapping[str, Callable[[Call], Answer | str | bytes]] = {
     "view": view,
     "tidy": lambda call: {"places": picture.tidied(call.model())},
     "details": lambda call: answers.details(call.model()),
-    "gallery": examples,
+    "gallery": lambda call: {"topics": examples.by_topic()},
     "lesson": lesson,
     "export": export,
+    "columns": columns,
     "estimate": estimate,
-    "tests": lambda call: {"tests": call.source(call.model()).tests},
+    "chart": chart,
+    "tests": tests,
     "report": report,
 }
+WITH_ROWS = ("columns", "estimate", "chart", "tests", "report")
 
 
-def answer(name: str, body: Any, table: Any = None) -> Answer | str | bytes:
+def answer(name: str, body: Any, table: OwnTable | None = None) -> Answer | str | bytes:
     """Plain values for the page, or the content of a file for it to download."""
     return CALLS[name](Call(body, table))
 

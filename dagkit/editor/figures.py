@@ -68,7 +68,7 @@ def chart(model: Model, source: Source, name: str | None) -> dict[str, Any]:
 
 
 def _rejected(model: Model, source: Source, reason: Finding) -> dict[str, Any]:
-    """What the command refuses to give, marked as biased, beside what it gives with the controls left to it."""
+    """What the command refuses to give, marked as biased, beside what it gives for its own controls."""
     tried = analysis_of(_as_if_valid(model), source)
     scale, naive, rows = Scale.of(tried), tried.estimates[0], []
     if model.adjust or naive.target.causal:

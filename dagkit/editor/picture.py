@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+from dagkit.editor.packing import readable
 from dagkit.graph.attributes import BLANK
 from dagkit.graph.model import ROLES, Model
 from dagkit.identify.plan import Plan
@@ -65,7 +66,16 @@ def picture(model: Model, plan: Plan | None, shown: Places, frame: Frame, *, ret
         for node, look in drawn["nodes"].items()
     ]
     bends = _bends(tuple(boxes.items()))
-    edges = [vars(edge) | {"bend": bends(edge.tail, edge.head, edge.link)} for edge in looks.edges]
+    edges = [
+        {
+            "tail": edge.tail,
+            "head": edge.head,
+            "sign": "<->" if edge.link else "--" if getattr(edge, "undirected", False) else "->",
+            "states": edge.states,
+            "bend": bends(edge.tail, edge.head, edge.link),
+        }
+        for edge in looks.edges
+    ]
     placing = {"pinned": bool(written), "frame": frame, "rescaled": frame != before}
     return {"nodes": nodes, "edges": edges, "strokes": drawn["strokes"]} | placing
 
@@ -78,9 +88,8 @@ def with_places(model: Model, places: Places) -> Model:
 
 def tidied(model: Model) -> Places:
     notes = {node: look.note for node, look in appearance(model).nodes.items()}
-    return {
-        node: (round(box.x), round(box.y)) for node, box in layout.layout(model, notes, keep=False).items()
-    }
+    boxes = readable(model, layout.layout(model, notes, keep=False))
+    return {node: (round(box.x), round(box.y)) for node, box in boxes.items()}
 
 
 def _written(model: Model) -> Places:
@@ -117,7 +126,7 @@ def _boxes(model: Model, frame: Frame, shown: Places, notes: Mapping[str, str]) 
     points = {n: frame.on_canvas(written[n]) for n in [*one_per_spot, *_standing(frame, written, shown)]}
     fixed = {node: point for node, point in points.items() if math.hypot(*point) < 2 * _FARTHEST}
     if not (fixed or shown):
-        return layout.layout(model, notes)
+        return readable(model, layout.layout(model, notes))
     boxes = layout.held(model, {**shown, **fixed}, notes)
     return boxes | {node: replace(boxes[node], x=x, y=y) for node, (x, y) in fixed.items()}
 

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from os.path import basename
 from typing import Any
 
 from flask import Blueprint, Response, abort, request
@@ -12,22 +11,37 @@ from flask import Blueprint, Response, abort, request
 from dagkit import lessons
 from dagkit.editor import calls
 from dagkit.editor.calls import Answer, Call
-from dagkit.editor.graph_file import GraphFile, Stored, digest
+from dagkit.editor.graph_file import GraphFile, digest
+from dagkit.editor.own_table import OwnTable
 from dagkit.errors import DagkitError
 
+LARGEST_UPLOAD = 500_000_000
 
-@dataclass(frozen=True)
+
+@dataclass
 class Files:
-    """All that the editor touches: the files named on the command line."""
+    """All that the editor touches: the graph's file, and one table that all its tabs share."""
 
     graph: GraphFile
-    table: str | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)  # how to read the table
+    path: str | None = None  # of the table named on the command line
+    options: Mapping[str, Any] = field(default_factory=dict)  # how to read that table
+    held: OwnTable | None = None
+
+    def table(self) -> OwnTable | None:
+        """The same value for as long as the file is unchanged, so that what was read of it is kept."""
+        if self.path and (found := OwnTable.on_disk(self.path, self.options)) != self.held:
+            self.held = found
+        return self.held
+
+    def on_disk(self) -> Answer:
+        stored, table = self.graph.stored(), self.table()
+        named = table and {"name": table.name, "version": digest(table.version)}
+        return {"text": stored.text, "version": stored.version, "table": named}
 
 
 def blueprint(files: Files) -> Blueprint:
     routes = Blueprint("page", __name__, static_folder="static", static_url_path="/static")
-    turns = dict.fromkeys(("estimate", "tests", "report"), threading.Lock())
+    turn = threading.Lock()  # for the calls that need rows, so that no verdict waits
 
     @routes.get("/")
     def index() -> Response:
@@ -40,16 +54,16 @@ def blueprint(files: Files) -> Blueprint:
     @routes.post("/session")
     def session() -> Answer:
         return {
-            "stored": _stored(files.graph.stored()),
+            "stored": files.on_disk(),
             "name": files.graph.path.name,
             "identity": files.graph.identity,
-            "table": files.table and basename(files.table),
+            "uploads": True,
             "lessons": lessons.codes(),
         }
 
     @routes.post("/stored")
     def stored() -> Answer:
-        return _stored(files.graph.stored())
+        return files.on_disk()
 
     @routes.post("/save")
     def save() -> Answer:
@@ -58,12 +72,22 @@ def blueprint(files: Files) -> Blueprint:
         objections = files.graph.save(text, version, call.field("despite", list | None) or ())
         return {"objections": objections, "version": digest(text)}
 
+    @routes.post("/table")
+    def table() -> Answer:
+        """A table that cannot be read leaves the present one in place."""
+        request.max_content_length = LARGEST_UPLOAD
+        chosen = OwnTable.uploaded(request.args.get("name", "table"), request.get_data())
+        with turn:
+            calls.answer("columns", {}, chosen)
+        files.path, files.held = None, chosen
+        return files.on_disk()
+
     @routes.post("/<name>")
     def call(name: str) -> Answer | Response:
         if name not in calls.CALLS:
             abort(404)
-        with turns.get(name) or nullcontext():
-            found = calls.answer(name, request.get_json(), files.table and (files.table, files.options))
+        with turn if name in calls.WITH_ROWS else nullcontext():
+            found = calls.answer(name, request.get_json(), files.table())
         return found if isinstance(found, dict) else Response(found, mimetype="application/octet-stream")
 
     return routes
@@ -71,7 +95,3 @@ def blueprint(files: Files) -> Blueprint:
 
 def refused(error: DagkitError) -> tuple[Answer, int]:
     return calls.refused(error), 422
-
-
-def _stored(stored: Stored) -> Answer:
-    return {"text": stored.text, "version": stored.version}

@@ -110,7 +110,7 @@ def _truth(model: Model) -> Truth | None:
 
 @lru_cache
 def _first_seed(example: str) -> int:
-    """An example opens on a typical draw, so that bad luck does not spoil its lesson. Later ones are blind."""
+    """An example opens on a typical draw, so that bad luck cannot spoil its lesson. Later ones are blind."""
     model = gallery.model(example)
     with suppress(DagkitError):
         for seed in range(_MOST_FIRST_DRAWS):

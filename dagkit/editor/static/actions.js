@@ -1,6 +1,6 @@
 // The actions on offer for what is picked. The bar's buttons and the keys both come from these lists.
 
-import { join, pickedEdge, pickedNode, scene } from "./canvas.js";
+import { join, pickedEdge, pickedNodes, scene } from "./canvas.js";
 import * as editing from "./editing.js";
 
 const MARKS = [
@@ -10,51 +10,76 @@ const MARKS = [
   ["unobserved", "Unobserved", "u", "You have no data on it"],
   ["selected", "Selected", "s", "The rows were filtered on it"],
 ];
+const JOINS = [
+  ["->", "→ Arrow", "c", "Draw an arrow to what it causes"],
+  ["<->", "↔ Hidden cause", "h", "Join it to a variable with which it shares an unobserved cause"],
+  ["--", "— Either way", "w", "Join it to a variable that is its cause or its effect, you do not know which"],
+];
 
 export const general = [
   { label: "+ Variable", key: "n", tip: "Or double-click the canvas", act: () => editing.addNode() },
   { label: "Tidy", key: "l", tip: "Lay the graph out automatically", act: editing.tidy },
 ];
 
-function forNode(node) {
-  const start = (link) => () => join({ from: node.name, link });
+function forNodes(nodes) {
+  const names = nodes.map((node) => node.name);
   const marks = MARKS.map(([role, label, key, tip]) => {
-    return { label, key, tip, on: node.marks.includes(role), act: () => editing.toggle(role, node.name) };
+    const on = nodes.every((node) => node.marks.includes(role));
+    return { label, key, tip, on, act: () => editing.toggle(role, names) };
   });
-  return [
-    marks,
-    [
-      { label: "→ Arrow", key: "c", tip: "Draw an arrow to what it causes", act: start(false) },
-      {
-        label: "↔ Hidden cause",
-        key: "h",
-        tip: "Join it to a variable with which it shares an unobserved cause",
-        act: start(true),
-      },
-    ],
-    [
-      { label: "Rename", key: "Enter", tip: "Or double-click it", act: () => editing.rename(node) },
-      { label: "Delete", key: "Delete", tip: "With its arrows", act: () => editing.deleteNode(node) },
-    ],
-  ];
+  const joins = JOINS.map(([sign, label, key, tip]) => {
+    return { label, key, tip, act: () => join({ from: names, sign }) };
+  });
+  const both = {
+    label: "⇉ Causes both",
+    key: "b",
+    tip: "It comes before the treatment, and may cause both the treatment and the outcome",
+    act: () => editing.causeBoth(names),
+  };
+  const rename = {
+    label: "Rename",
+    key: "Enter",
+    tip: "Or double-click it",
+    act: () => editing.rename(nodes[0]),
+  };
+  const remove = {
+    label: "Delete",
+    key: "Delete",
+    tip: "With its arrows",
+    act: () => editing.deleteNodes(names),
+  };
+  return [marks, [...joins, both], nodes.length > 1 ? [remove] : [rename, remove]];
 }
 
 function forEdge(edge) {
-  const reverse = {
-    label: "Reverse",
-    key: "r",
-    tip: "Turn the arrow round",
-    act: () => editing.reverse(edge),
+  const { tail, head, sign } = edge;
+  const turn = (label, key, tip, to) => ({
+    label,
+    key,
+    tip,
+    act: () => editing.turn(edge, { ...edge, ...to }),
+  });
+  const back = { tail: head, head: tail, sign: "->" };
+  const turns = {
+    "->": [
+      turn("Reverse", "r", "Turn the arrow round", back),
+      turn("— Either way", "w", "You do not know its direction", { sign: "--" }),
+    ],
+    "--": [
+      turn(`→ ${head}`, "c", "Settle its direction", { sign: "->" }),
+      turn(`→ ${tail}`, "r", "Settle its direction", back),
+    ],
+    "<->": [],
   };
   const remove = { label: "Delete", key: "Delete", tip: "Remove it", act: () => editing.deleteEdge(edge) };
-  return [edge.link ? [remove] : [reverse, remove]];
+  return [[...turns[sign], remove]];
 }
 
 /** Groups of actions, beside the general ones. */
 export function offered() {
   if (scene.joining)
     return [[{ label: "Cancel", key: "Escape", tip: "Draw nothing", act: () => join(null) }]];
-  if (pickedNode()) return forNode(pickedNode());
+  if (pickedNodes().length) return forNodes(pickedNodes());
   return pickedEdge() ? forEdge(pickedEdge()) : [];
 }
 

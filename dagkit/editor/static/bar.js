@@ -29,13 +29,17 @@ function button({ label, key, tip, on: active, act }) {
 function hint() {
   const edge = pickedEdge();
   if (scene.joining) {
-    const { from, link } = scene.joining;
-    const what = link ? `shares a hidden cause with \`${from}\`` : `\`${from}\` causes`;
-    return `Click what ${what}, or use the arrow keys and Enter.`;
+    const from = scene.joining.from.map((name) => `\`${name}\``).join(", ");
+    const what = {
+      "->": `${from} causes`,
+      "<->": `shares a hidden cause with ${from}`,
+      "--": `causes ${from} or is caused by it`,
+    };
+    return `Click what ${what[scene.joining.sign]}, or use the arrow keys and Enter.`;
   }
-  if (edge) return `\`${edge.tail}\` ${edge.link ? "<->" : "->"} \`${edge.head}\``;
+  if (edge) return `\`${edge.tail}\` ${edge.sign} \`${edge.head}\``;
   if (pickedNode()) return null;
-  return "Click a variable to mark it. Point at one and drag its round handle to draw an arrow.";
+  return "Click a variable to mark it, or Shift-click several. Drag its round handle to draw an arrow.";
 }
 
 function showBar() {
@@ -56,7 +60,9 @@ function legend({ nodes, edges, strokes }) {
     Object.entries(strokes)
       .filter(([name, { meaning }]) => used.has(name) && meaning)
       .map(([, stroke]) => entry(stroke.meaning, strand(line, stroke))),
-    edges.some((edge) => edge.link) && entry("hidden cause", strand(line, strokes.plain, true)),
+    Object.entries({ "<->": "hidden cause", "--": "direction unknown" })
+      .filter(([sign]) => edges.some((edge) => edge.sign === sign))
+      .map(([sign, words]) => entry(words, strand(line, strokes.plain, sign))),
     any("hidden") && entry("unobserved", sample({ hidden: true })),
     any("adjusted") && entry("adjusted", sample({ boxed: true, adjusted: true, height: 19 })),
     any("selected") && entry("selected", sample({ boxed: true, selected: true, height: 13 })),

@@ -1,11 +1,16 @@
 // Which part of the picture is in view.
 
-import { scene } from "./canvas.js";
+import { pick, scene } from "./canvas.js";
 import { $ } from "./dom.js";
 import { on, tell } from "./store.js";
 
 const LIMITS = [0.08, 4];
 const MARGIN = 10;
+const NAME = 13; // the size of a name's letters on the canvas
+const READABLE = 11; // pixels; smaller names are magnified within their ovals
+const MOST_MAGNIFIED = 1.5;
+const SMALLEST_UNASKED = 10 / NAME / MOST_MAGNIFIED;
+const EDGE = 24; // a hand this near to the canvas's edge scrolls it
 
 const camera = { x: 0, y: 0, scale: 1 }; // the point at the middle of the canvas
 let byHand = false;
@@ -18,6 +23,9 @@ function look(changes) {
   const { x, y, scale } = Object.assign(camera, changes);
   const shift = `${size.width / 2 - x * scale},${size.height / 2 - y * scale}`;
   $("world").setAttribute("transform", `translate(${shift}) scale(${scale})`);
+  const magnified = Math.min(Math.max(READABLE / NAME / scale, 1), MOST_MAGNIFIED).toFixed(2);
+  $("nodes").style.setProperty("--magnified", magnified);
+  $("nodes").classList.toggle("far", magnified > 1.1);
   tell("camera");
 }
 
@@ -46,6 +54,24 @@ export function reveal(node) {
   if (!inView(node)) look({ x: node.x, y: node.y });
 }
 
+/** Pick these nodes, and bring the first into view unless one is there already. */
+export function show(names) {
+  pick(...names);
+  const nodes = names.map((name) => scene.nodes.get(name)).filter(Boolean);
+  if (nodes.length && !nodes.some(inView)) reveal(nodes[0]);
+}
+
+/** Scroll a step towards a pointer that is at the edge or beyond it. Gives whether it was. */
+export function scrollTowards({ clientX, clientY }) {
+  const { left, top, right, bottom } = $("canvas").getBoundingClientRect();
+  const step = (at, low, high) => Math.min(at - low - EDGE, 0) + Math.max(at - high + EDGE, 0);
+  const steps = [step(clientX, left, right), step(clientY, top, bottom)];
+  if (steps.some(Boolean)) pan(...steps.map((each) => Math.min(Math.max(each, -40), 40) / 3 / camera.scale));
+  return steps.some(Boolean);
+}
+
+export const panByPixels = (x, y) => pan(x / camera.scale, y / camera.scale);
+
 export function pan(x, y) {
   byHand = true;
   look({ x: camera.x + x, y: camera.y + y });
@@ -58,18 +84,24 @@ export function zoom(factor, around = middle()) {
   look({ x: keep("x"), y: keep("y"), scale });
 }
 
-export function fit() {
+/** Show all of the graph. Unless the `whole` is asked for, its names stay readable, around the question. */
+export function fit({ whole = false } = {}) {
   byHand = false;
   if (!scene.nodes.size) return look({ x: 0, y: 0, scale: 0.9 * usualScale() });
-  const { x, y, width, height } = $("world").getBBox();
+  const { x, y, width, height } = $("graph").getBBox();
   const tools = $("tools").offsetHeight;
   const room = [(size.width - 2 * MARGIN) / width, (size.height - 2 * MARGIN - tools) / height];
   const scale = Math.max(Math.min(...room, 1.3 * usualScale()), LIMITS[0]);
+  if (!whole && scale < SMALLEST_UNASKED) {
+    const nodes = [...scene.nodes.values()];
+    const asked = nodes.find(({ marks }) => marks.includes("treatment")) ?? nodes[0];
+    return look({ x: asked.x, y: asked.y, scale: SMALLEST_UNASKED });
+  }
   return look({ x: x + width / 2, y: y + height / 2 + tools / 2 / scale, scale });
 }
 
 function keepInView() {
-  if (!byHand && ![...scene.nodes.values()].every(inView)) fit();
+  if (!byHand && camera.scale > SMALLEST_UNASKED && ![...scene.nodes.values()].every(inView)) fit();
 }
 
 size = $("canvas").getBoundingClientRect();

@@ -6,18 +6,20 @@ import { edgeShape, nodeShape, strand } from "./shapes.js";
 import { on, state, tell } from "./store.js";
 
 const SKETCH = { colour: "currentColor", width: 2 };
+const CROWDED = 30; // with more edges than this, they fade until one of their ends is picked
 
 export const scene = {
   nodes: new Map(), // by name; each has its `element`
   edges: new Map(), // by key
-  picked: null, // a node's name, or an edge's key
-  joining: null, // { from, link } while an arrow or a hidden cause is being drawn
+  picked: [], // nodes' names with the latest last, or one edge's key
+  joining: null, // { from, sign } while an edge is being drawn from each of some nodes
 };
 
 // No name holds a control character, so no edge's key is a node's name.
-export const edgeKey = (tail, head, link) => `${tail}\n${link ? "<->" : "->"}\n${head}`;
-export const pickedNode = () => scene.nodes.get(scene.picked);
-export const pickedEdge = () => scene.edges.get(scene.picked);
+export const edgeKey = (tail, head, sign = "->") => `${tail}\n${sign}\n${head}`;
+export const pickedNodes = () => scene.picked.map((key) => scene.nodes.get(key)).filter(Boolean);
+export const pickedNode = () => pickedNodes().at(-1);
+export const pickedEdge = () => scene.edges.get(scene.picked[0]);
 export const edgesOf = (name) =>
   [...scene.edges.values()].filter((edge) => edge.tail === name || edge.head === name);
 
@@ -27,11 +29,25 @@ function drawEdges() {
     const { x, y, width, height, boxed, selected } = scene.nodes.get(name);
     return { name, x, y, width, height, boxed, selected };
   };
-  const looks = edges.map(({ key, tail, head, link, states, bend }) => {
-    return { key, link, states, bend, tail: end(tail), head: end(head) };
+  const looks = edges.map(({ key, tail, head, sign, states, bend }) => {
+    return { key, sign, states, bend, tail: end(tail), head: end(head) };
   });
   const elements = showEach($("edges"), looks, (look) => edgeShape(look, state.view.strokes));
   edges.forEach((edge, at) => (edge.element = elements[at]));
+  markNear();
+  tell("drawn");
+}
+
+/** Mark what bears on the question: the marked nodes, the instruments in use, and all on a causal or biasing path. */
+function markBearing() {
+  const bearing = new Set();
+  for (const { name, marks, note } of scene.nodes.values())
+    if (marks.some((mark) => mark !== "unobserved") || note.includes("instrument")) bearing.add(name);
+  for (const { tail, head, states } of scene.edges.values())
+    if (states[0] !== "plain") bearing.add(tail).add(head);
+  for (const { name, element } of scene.nodes.values()) element.classList.toggle("aside", !bearing.has(name));
+  for (const { tail, head, element } of scene.edges.values())
+    element.classList.toggle("aside", !bearing.has(tail) || !bearing.has(head));
 }
 
 function put({ element, x, y }) {
@@ -41,42 +57,53 @@ function put({ element, x, y }) {
 
 export function draw() {
   if (!state.view) return;
-  const { nodes, edges, strokes } = state.view;
+  const { nodes, edges, strokes, lacking } = state.view;
   const elements = showEach(
     $("nodes"),
-    nodes.map(({ x, y, ...look }) => look),
+    nodes.map(({ x, y, ...look }) => ({ ...look, lacking: lacking.includes(look.name) })),
     nodeShape,
   );
   scene.nodes = new Map(nodes.map((node, at) => [node.name, { ...node, element: elements[at] }]));
   scene.nodes.forEach(put);
   // Plain edges go underneath those that carry a meaning.
   const layered = edges.toSorted((a, b) => strokes[a.states[0]].width - strokes[b.states[0]].width);
-  const keyed = layered.map((edge) => ({ ...edge, key: edgeKey(edge.tail, edge.head, edge.link) }));
+  const keyed = layered.map((edge) => ({ ...edge, key: edgeKey(edge.tail, edge.head, edge.sign) }));
   scene.edges = new Map(keyed.map((edge) => [edge.key, edge]));
+  $("canvas").classList.toggle("crowded", edges.length > CROWDED);
   drawEdges();
-  if (scene.joining && !scene.nodes.has(scene.joining.from)) join(null);
+  if (scene.joining?.from.some((name) => !scene.nodes.has(name))) join(null);
+  markBearing();
   light(null);
-  pick(scene.picked);
+  pick(...scene.picked);
 }
 
-export function move(name, { x, y }) {
-  if (!scene.nodes.has(name)) return;
-  put(Object.assign(scene.nodes.get(name), { x, y }));
+/** `points` has a new point for each of some names. */
+export function move(points) {
+  for (const [name, { x, y }] of points)
+    if (scene.nodes.has(name)) put(Object.assign(scene.nodes.get(name), { x, y }));
   drawEdges();
 }
 
-export function pick(key) {
-  const before = $("canvas").querySelector(".picked");
-  before?.classList.remove("picked");
-  before?.removeAttribute("id");
-  const element = (scene.nodes.get(key) ?? scene.edges.get(key))?.element;
-  scene.picked = element ? key : null;
-  element?.classList.add("picked");
-  element?.setAttribute("id", "picked");
-  if (element) $("canvas").setAttribute("aria-activedescendant", "picked");
+/** Pick just these nodes, or this edge, or nothing. */
+export function pick(...keys) {
+  for (const before of $("canvas").querySelectorAll(".picked")) {
+    before.classList.remove("picked");
+    before.removeAttribute("id");
+  }
+  const elementOf = (key) => (scene.nodes.get(key) ?? scene.edges.get(key))?.element;
+  scene.picked = [...new Set(keys)].filter(elementOf);
+  scene.picked.forEach((key) => elementOf(key).classList.add("picked"));
+  elementOf(scene.picked.at(-1))?.setAttribute("id", "picked");
+  if (scene.picked.length) $("canvas").setAttribute("aria-activedescendant", "picked");
   else $("canvas").removeAttribute("aria-activedescendant");
+  markNear();
   sketch(pickedNode());
   tell("pick");
+}
+
+function markNear() {
+  for (const { element, tail, head } of scene.edges.values())
+    element.classList.toggle("near", scene.picked.includes(tail) || scene.picked.includes(head));
 }
 
 export function join(joining) {
@@ -86,13 +113,17 @@ export function join(joining) {
   tell("pick");
 }
 
-/** The edge being drawn, as far as a node or a point. */
+/** The edges being drawn, as far as a node or a point. */
 export function sketch(to) {
-  const from = scene.nodes.get(scene.joining?.from);
-  const link = scene.joining?.link;
+  const { from = [], sign } = scene.joining ?? {};
+  const edge = (node) =>
+    to && to !== node && strand(curveBetween(node, to, sign === "<->" ? -30 : 0), SKETCH, sign);
   refill(
     $("sketch"),
-    from && to && to !== from && strand(curveBetween(from, to, link ? -30 : 0), SKETCH, link),
+    from
+      .map((name) => scene.nodes.get(name))
+      .filter(Boolean)
+      .map(edge),
   );
 }
 
@@ -101,10 +132,10 @@ export function light(what) {
   const { trail = [], nodes = [], path = "" } = what ?? {};
   const lit = new Set([...trail, ...nodes]);
   // Two nodes may have both an arrow and a hidden cause between them, and the path's signs tell which it takes.
-  const signs = (path ?? "").replace(/"(?:[^"\\]|\\.)*"/g, "").match(/<->|->|<-/g) ?? [];
+  const signs = (path ?? "").replace(/"(?:[^"\\]|\\.)*"/g, "").match(/<->|->|<-|--/g) ?? [];
   trail.slice(1).forEach((b, at) => {
-    const link = signs[at] === "<->";
-    lit.add(edgeKey(trail[at], b, link)).add(edgeKey(b, trail[at], link));
+    for (const sign of signs[at] === "<->" ? ["<->"] : ["->", "--"])
+      lit.add(edgeKey(trail[at], b, sign)).add(edgeKey(b, trail[at], sign));
   });
   for (const [key, { element }] of [...scene.nodes, ...scene.edges])
     element.classList.toggle("lit", lit.has(key));
@@ -119,9 +150,7 @@ export function light(what) {
 export function showLoop(finding) {
   light(finding);
   const steps = finding.trail.slice(1).map((head, at) => [finding.trail[at], head]);
-  const closing = steps.filter(
-    ([tail, head]) => tail !== head && !scene.edges.has(edgeKey(tail, head, false)),
-  );
+  const closing = steps.filter(([tail, head]) => tail !== head && !scene.edges.has(edgeKey(tail, head)));
   const ends = closing
     .map((step) => step.map((name) => scene.nodes.get(name)))
     .filter((pair) => pair.every(Boolean));

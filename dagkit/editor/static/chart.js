@@ -1,7 +1,15 @@
 // Estimates on one axis. The marks stay on the page from one answer to the next, so that they are seen to move.
 
 import { $, html, prose, refill } from "./dom.js";
-import { sentence } from "./notices.js";
+
+const MEANINGS = {
+  valid: "The graph allows this figure, and no check objects to it",
+  biased: "The graph says that this is not the effect",
+  "in doubt": "The graph allows this figure, but the data raise a doubt",
+  unaffected: "The data contradict the graph, but nowhere that bears on this figure",
+  untested: "The graph allows this figure, but could not be tested against the table",
+  "testing…": "The graph allows this figure, and is being tested against the table",
+};
 
 const rows = new Map();
 let axis = { world: null, low: 0, high: 0 };
@@ -21,7 +29,7 @@ function rowFor(key) {
     const track = html(
       "span",
       { class: "track", "aria-hidden": true },
-      ["zero", "truth", "interval", "dot"].map(part),
+      ["zero", "truth", "earlier", "interval", "dot"].map(part),
     );
     const parts = [part("title"), track, part("figure"), part("range"), part("badge")];
     rows.set(key, html("div", { "data-row": key }, parts));
@@ -29,30 +37,25 @@ function rowFor(key) {
   return rows.get(key);
 }
 
-function showRow(figure, truth) {
-  const { key, title, valid, at, low, high, text, interval, remark, obstacle } = figure;
+function showRow({ key, title, note, standing, at, low, high, text, interval }, { truth, earlier }) {
   const row = rowFor(key);
   const part = (name) => row.querySelector(`.${name}`);
-  const tone = key === "truth" ? "true" : valid ? "valid" : "biased";
-  row.className = `estimate ${tone}${text ? "" : " missing"}`;
-  row.title = [interval && `95% interval: ${interval}`, remark?.replaceAll("`", "")]
-    .filter(Boolean)
-    .join("\n");
-  refill(part("title"), title, figure.group && html("small", {}, prose(figure.group)));
-  refill(
-    part("figure"),
-    text ? text.replace("-", "−") : prose(sentence({ message: `no estimate: ${obstacle}` })),
-  );
+  row.className = "estimate";
+  row.dataset.standing = standing ?? "true";
+  refill(part("title"), title, note && html("small", {}, prose(note)));
+  refill(part("figure"), text.replace("-", "−"));
   refill(part("range"), interval?.replaceAll("-", "−"));
-  refill(part("badge"), text && key !== "truth" && tone);
+  refill(part("badge"), standing);
+  part("badge").title = MEANINGS[standing] ?? "";
+  const tick = (figure) => Object.assign(html("i"), { style: `left: ${share(figure.at)}%` });
+  refill(part("earlier"), key === "current" && earlier.filter((figure) => figure.at !== null).map(tick));
   part("zero").style.left = `${share(0)}%`;
   part("truth").hidden = !truth;
   if (truth) part("truth").style.left = `${share(truth.at)}%`;
-  if (text) {
-    const [left, right] = [low === null ? 0 : share(low ?? at), high === null ? 100 : share(high ?? at)];
-    part("dot").style.left = `${share(at)}%`;
-    Object.assign(part("interval").style, { left: `${left}%`, width: `${right - left}%` });
-  }
+  const [left, right] = [low === null ? 0 : share(low ?? at), high === null ? 100 : share(high ?? at)];
+  part("dot").hidden = at === null;
+  part("dot").style.left = `${share(at)}%`;
+  Object.assign(part("interval").style, { left: `${left}%`, width: `${right - left}%` });
   return row;
 }
 
@@ -60,7 +63,7 @@ export function chart(answer, world) {
   const truth = answer?.truth && { key: "truth", title: "The truth", ...answer.truth };
   const figures = [...(answer?.rows ?? []), truth].filter(Boolean);
   stretch(figures, world);
-  const shown = figures.map((figure) => showRow(figure, truth));
+  const shown = figures.map((figure) => showRow(figure, answer));
   const present = [...$("chart").children];
   if (shown.length !== present.length || shown.some((row, at) => row !== present[at]))
     refill($("chart"), shown);

@@ -11,6 +11,7 @@ import { downloadText } from "./exporting.js";
 import { naming } from "./naming.js";
 import { banner, banners, sentence, toast } from "./notices.js";
 import { borrowedUnsaved, inTurn, on, put, refresh, state, tell } from "./store.js";
+import { noticeTable } from "./table.js";
 
 const WATCH_EVERY = 2000;
 
@@ -50,6 +51,19 @@ export async function open(session) {
   setInterval(() => document.hidden || watch(), WATCH_EVERY);
   addEventListener("focus", watch);
   addEventListener("beforeunload", (event) => (!kept || naming() || state.editing) && event.preventDefault());
+}
+
+/** Open another file in this tab. What is unsaved is set aside, and the history starts afresh. */
+export function openFile({ name: newName, stored }) {
+  return inTurn(async () => {
+    if (unsaved(state.work)) setAside(state.work);
+    name = $("file-name").textContent = newName;
+    disk = stored;
+    Object.assign(state, { work: fromDisk(), past: [], future: [] });
+    tell("work");
+    await refresh({ refit: true });
+    offerDrafts();
+  });
 }
 
 function announce({ time }) {
@@ -117,6 +131,7 @@ async function watch() {
   try {
     const stored = await ask("stored");
     banner("trouble", null);
+    noticeTable(stored.table);
     if (stopped) inTurn(refresh).then(() => tell("reconnected"));
     stopped = false;
     inTurn(() => disk === before && notice(stored)); // a save meanwhile makes the answer out of date

@@ -65,7 +65,11 @@ export function prose(text) {
 }
 
 export const arrows = (path) =>
-  path.replaceAll(" <-> ", " ↔ ").replaceAll(" -> ", " → ").replaceAll(" <- ", " ← ");
+  path
+    .replaceAll(" <-> ", " ↔ ")
+    .replaceAll(" -> ", " → ")
+    .replaceAll(" <- ", " ← ")
+    .replaceAll(" -- ", " — ");
 
 export const names = (nodes) => nodes.map((node, at) => [at > 0 && ", ", html("code", {}, node)]);
 

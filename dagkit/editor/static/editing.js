@@ -1,8 +1,9 @@
 // What can be done to the graph on the canvas. Each becomes an edit of the text.
 
 import { ask } from "./api.js";
-import { inView, middle, reveal } from "./camera.js";
+import { inView, middle, reveal, show } from "./camera.js";
 import { draw, edgeKey, join, pick, scene } from "./canvas.js";
+import { $ } from "./dom.js";
 import { askName } from "./naming.js";
 import { toast } from "./notices.js";
 import { edit, state } from "./store.js";
@@ -10,25 +11,52 @@ import { edit, state } from "./store.js";
 const coming = new Set(); // the places of nodes that are named and not yet drawn
 const run = (...edits) => edit(() => ({ edits }));
 const whole = ({ x, y }) => [Math.round(x), Math.round(y)];
-const edgeTo = (name, joining) =>
-  joining ? [[joining.link ? "add_link" : "add_arrow", joining.from, name]] : [];
+const KINDS = { "->": "arrow", "<->": "link", "--": "undirected" };
+const adding = ({ tail, head, sign }) => [`add_${KINDS[sign]}`, tail, head];
+const deleting = ({ tail, head, sign }) => [`delete_${KINDS[sign]}`, tail, head];
+const edgesTo = (head, { from = [], sign } = {}) =>
+  from.filter((tail) => tail !== head).map((tail) => adding({ tail, head, sign }));
 
-export const toggle = (role, name) => run(["toggle", role, name]);
+export const toggle = (role, names) => run(["toggle", role, ...names]);
 export const adjustFor = (nodes) => run(["set_nodes", "adjust", nodes]);
 export const addStatement = (line) => run(["add_statement", line]);
-export const deleteNode = ({ name }) => run(["delete_node", name]);
-export const deleteEdge = ({ tail, head, link }) => run([link ? "delete_link" : "delete_arrow", tail, head]);
+export const deleteNodes = (names) => run(["delete_nodes", ...names]);
+export const addEdges = (edges) => run(...edges.map(adding));
+export const deleteEdge = (edge) => run(deleting(edge));
 
-export async function reverse({ tail, head }) {
-  if (await run(["reverse_arrow", tail, head])) pick(edgeKey(head, tail, false));
+/** Give an edge another direction, or none. */
+export async function turn(edge, { tail, head, sign }) {
+  const reversed = edge.sign === "->" && sign === "->";
+  if (!(await run(reversed ? ["reverse_arrow", head, tail] : adding({ tail, head, sign })))) return;
+  pick(edgeKey(tail, head, sign), sign === "--" && edgeKey(head, tail, sign));
 }
 
+/** An edit after which a graph that was never arranged by hand is laid out afresh. */
+const reshape = (...edits) =>
+  edit(() => ({ edits, ...(state.view?.pinned ? {} : { places: {}, refit: true }) }));
+
+export const causeBoth = (names) => reshape(["cause_both", ...names]);
+
+/** Add a node for each column that has none. With a `point`, they stand in rows from there. */
+export async function addColumns(names, point = null) {
+  const across = Math.ceil(Math.sqrt(names.length));
+  const spot = (at) => ({ x: point.x + 150 * (at % across), y: point.y + 75 * Math.floor(at / across) });
+  const adds = ["add_nodes", ...names];
+  const places = point && Object.fromEntries(names.map((name, at) => [name, whole(spot(at))]));
+  if (!(await (point ? run(["place", {}], adds, ["place", places]) : reshape(adds)))) return;
+  show(names);
+  $("canvas").focus({ focusVisible: false });
+}
+
+/** Why a name cannot be given, if it cannot. */
+const taken = (name) => scene.nodes.has(name) && `The graph already has a variable \`${name}\`.`;
+
 /** Add a node, and with `joining` an edge to it. Once one is placed by hand, the text holds every place. */
-export function addNode(point = freeSpot(), joining = null) {
+export function addNode(point = freeSpot(), joining = undefined) {
   reveal(point);
-  askName(point, "", async (name) => {
+  askName(point, "", taken, async (name) => {
     coming.add(point);
-    const added = await run(["place", {}], ["add_node", name, whole(point)], ...edgeTo(name, joining));
+    const added = await run(["place", {}], ["add_node", name, whole(point)], ...edgesTo(name, joining));
     coming.delete(point);
     if (added && !scene.joining) pick(name);
   });
@@ -50,7 +78,7 @@ function freeSpot() {
 
 /** Change the words that the picture shows. A node with a label keeps its name, and so its column. */
 export function rename(node) {
-  askName(node, node.label || node.name, async (words) => {
+  askName(node, node.label || node.name, node.label ? null : taken, async (words) => {
     if (node.label) run(["set_attribute", "label", { [node.name]: words }]);
     else if (await run(["rename_node", node.name, words])) pick(words);
   });
@@ -60,15 +88,17 @@ export function rename(node) {
 export async function joinTo(name) {
   const { joining } = scene;
   join(null);
-  if (joining.from === name || !(await run(...edgeTo(name, joining)))) return;
-  if (joining.link) toast(`\`${joining.from}\` and \`${name}\` now share a hidden cause.`);
+  const edits = edgesTo(name, joining);
+  if (!edits.length || !(await run(...edits))) return;
+  const joined = joining.from.map((each) => `\`${each}\``).join(", ");
+  if (joining.sign === "<->") toast(`${joined} and \`${name}\` now share a hidden cause.`);
 }
 
-/** `where` gives the node's new place from its present one. */
-export async function place(name, where) {
+/** `where` gives a node's new place from its name and its present one. */
+export async function place(names, where) {
   const moved = await edit(({ places }) => {
-    const [x, y] = places[name] ?? [0, 0];
-    return { edits: [["place", { [name]: whole(where({ x, y })) }]] };
+    const to = (name, [x, y] = [0, 0]) => [name, whole(where(name, { x, y }))];
+    return { edits: [["place", Object.fromEntries(names.map((name) => to(name, places[name])))]] };
   });
   if (!moved) draw();
 }

@@ -2,87 +2,107 @@
 
 import { ask } from "./api.js";
 import { chart } from "./chart.js";
-import { $, html, pressed, prose, refill, showEach } from "./dom.js";
+import { chartsFor } from "./charts.js";
+import { $, html, prose, refill, showEach } from "./dom.js";
 import { toggle } from "./editing.js";
 import { follow } from "./follow.js";
 import { sentence } from "./notices.js";
+import { standingOfValid } from "./objections.js";
+import { shown } from "./panes.js";
 import { asks, questions } from "./questions.js";
-import { on, state, tell } from "./store.js";
+import { on, state } from "./store.js";
+import { isExample, rows, source, useRows, usesTable } from "./table.js";
 
-let table = null;
-let wantsSimulated = false;
-let shape; // of the graph whose rows the server has at hand
+const WAITING =
+  "Once a treatment and an outcome are marked, the estimate appears here and moves with the controls.";
 
-// An example has other variables than the table has, so it is always simulated.
-const example = () => state.work.borrowed?.kind === "example";
-export const simulated = () => !table || wantsSimulated || example();
+let latest; // the answer on screen
+let draws = { of: null, seen: new Map() }; // the figures of one graph, by draw
 
-export function offerTable(name) {
-  table = name;
-  $("use-table").textContent = name;
-}
+const question = () =>
+  state.view.verdict && shown("estimate") ? { meaning: state.view.meaning, ...source() } : null;
 
 function showControls() {
   const free = ({ marks }) => marks.includes("adjust") || !marks.some((mark) => mark !== "selected");
-  const chip = ({ name, adjusted, wrong }) => {
+  const chip = ({ name, adjusted, wrong, derived }) => {
     const attributes = {
-      class: `chip${wrong ? " at-fault" : ""}`,
+      class: `chip${wrong ? " at-fault" : ""}${derived ? " derived" : ""}`,
+      title: derived ? "You chose no controls, so the graph chose this one" : null,
       "aria-pressed": adjusted,
       "data-key": name,
     };
-    return html("button", { ...attributes, onclick: () => toggle("adjust", name) }, name);
+    return html("button", { ...attributes, onclick: () => toggle("adjust", [name]) }, name);
   };
-  const look = ({ name, adjusted, at_fault: atFault }) => ({ name, adjusted, wrong: adjusted && atFault });
+  const look = ({ name, adjusted, at_fault: atFault }) => {
+    const derived = !state.view.adjust.length && Boolean(latest?.adjusted?.includes(name));
+    return { name, adjusted, wrong: adjusted && atFault, derived };
+  };
   showEach($("controls"), state.view?.nodes.filter(free).map(look) ?? [], chip);
-  showSources();
 }
 
 function showSources() {
-  $("sources").hidden = !table || example();
-  $("use-table").setAttribute("aria-pressed", !simulated());
-  $("use-simulated").setAttribute("aria-pressed", simulated());
+  $("sources").hidden = !rows.table || isExample();
+  $("use-table").setAttribute("aria-pressed", usesTable());
+  $("use-simulated").setAttribute("aria-pressed", !usesTable());
+  $("draw-again").hidden = usesTable() || !latest;
+}
+
+/** This draw's figure and those before it, for the same graph and controls. */
+function tally() {
+  if (draws.of !== state.view.meaning || usesTable()) draws = { of: state.view.meaning, seen: new Map() };
+  if (latest) {
+    const figure = latest.rows.find(({ key }) => key === "current");
+    draws.seen.set(rows.draw, figure);
+  }
+  return [...draws.seen.values()];
+}
+
+function onChance(figures) {
+  if (!latest.truth) return "";
+  const share = `${Math.round(100 * latest.level)} in 100`;
+  if (figures.length < 2) return ` By chance, even a valid interval holds the truth in only ${share} draws.`;
+  const { at } = latest.truth;
+  const held = figures.filter(({ low, high }) => (low ?? at) <= at && at <= (high ?? at)).length;
+  return ` The interval held the truth in ${held} of ${figures.length} draws. A valid one does in ${share}.`;
+}
+
+function showFigures() {
+  const judged = (row) => (row.standing === "valid" ? { ...row, standing: standingOfValid() } : row);
+  const world = `${state.view.shape} ${usesTable() && rows.table.version}`;
+  chart(latest && { ...latest, rows: latest.rows.map(judged), earlier: [...draws.seen.values()] }, world);
 }
 
 function show(answer, refusal) {
-  const waiting =
-    "Once a treatment and an outcome are marked, the estimate appears here and moves with the controls.";
+  latest = answer;
   const asking = asks(refusal);
-  refill(
-    $("estimate-title"),
-    prose(answer?.title ?? (asking ? "The estimate depends on your answers" : "Estimate")),
-  );
-  refill(
-    $("estimate-message"),
-    !answer && !asking && prose(refusal ? sentence(refusal.findings[0]) : waiting),
-  );
+  const title = answer?.title ?? (asking ? "The estimate depends on your answers" : "Estimate");
+  refill($("estimate-title"), prose(title));
+  const instead = !asking && (refusal ? sentence(refusal.findings[0]) : WAITING);
+  refill($("estimate-message"), prose((answer ? answer.sentence : instead) || ""));
   refill($("questions"), asking && questions(refusal));
-  const notes = answer?.findings.map(({ message }) => [" ", prose(sentence({ message }))]);
-  refill($("basis"), answer && prose(answer.basis), notes);
-  shape = state.view.shape;
-  chart(answer, `${shape} ${simulated()}`);
+  const remark = ({ severity, message }) => html("li", { class: severity }, prose(sentence({ message })));
+  refill($("remarks"), answer?.findings.map(remark));
+  const figures = tally();
+  refill($("basis"), answer && prose(answer.basis + onChance(figures)));
+  showFigures();
+  showControls();
+  showSources();
+  chartsFor(answer?.accepted ? question() : null);
 }
 
 const update = follow({
   parts: [$("estimate")],
-  question: () =>
-    state.view.verdict && pressed($("show-estimate"))
-      ? { text: state.work.text, simulated: simulated() }
-      : null,
+  question,
   send: (body) => ask("estimate", body),
   show,
-  pause: () => (shape && shape !== state.view.shape ? 250 : 0),
+  pause: () => (document.activeElement === $("text") ? 250 : 0),
 });
 
-for (const [id, wanted] of [
-  ["use-table", false],
-  ["use-simulated", true],
-]) {
-  $(id).addEventListener("click", () => {
-    wantsSimulated = wanted;
-    showSources();
-    tell("source");
-  });
-}
+$("use-table").addEventListener("click", () => useRows({ simulated: false }));
+$("use-simulated").addEventListener("click", () => useRows({ simulated: true }));
+$("draw-again").addEventListener("click", () => useRows({ draw: rows.draw + 1 }));
+for (const event of ["view", "source"]) on(event, showSources);
 on("view", showControls);
 on("source", update);
 on("panes", update);
+on("tested", () => $("estimate").getAttribute("aria-busy") === "false" && showFigures());

@@ -2,7 +2,7 @@
 
 import { ask } from "./api.js";
 import { choose, dialog } from "./dialogs.js";
-import { $, html, prose } from "./dom.js";
+import { $, html, prose, refill } from "./dom.js";
 import { banner } from "./notices.js";
 import { borrowedUnsaved, inTurn, on, put, state } from "./store.js";
 
@@ -13,12 +13,12 @@ async function mayLeave() {
   return (await choose(`Leave this ${kind}?`, [words], ["Stay", "Leave it"])) === "Leave it";
 }
 
-async function borrow(kind, title, text) {
+async function borrow(kind, about) {
   await inTurn(async () => {
     if (!(await mayLeave())) return;
     const { base, branch, borrowed } = state.work;
     const own = borrowed?.own ?? state.work;
-    await put({ text, places: {}, base, branch, borrowed: { kind, title, text, own } });
+    await put({ text: about.text, places: {}, base, branch, borrowed: { ...about, kind, own } });
   });
   $("canvas").focus();
 }
@@ -30,27 +30,55 @@ function back() {
   });
 }
 
-function card({ name, title, text }, close) {
-  const [heading, ...rest] = title.split(": ");
-  const onclick = () => close({ title, text });
-  const words = [html("strong", {}, prose(heading)), html("span", {}, prose(rest.join(": ") || name))];
-  return html("button", { class: "card", "data-example": name, onclick }, words);
+function card(graph, close) {
+  const [heading, ...rest] = graph.title.split(": ");
+  const words = [
+    html("strong", {}, prose(heading)),
+    rest.length > 0 && html("span", {}, prose(rest.join(": "))),
+    html("small", {}, prose(graph.point || graph.story)),
+  ];
+  return html("button", { class: "card", "data-example": graph.name, onclick: () => close(graph) }, words);
+}
+
+/** Whether each typed word starts a word of the text. A plural finds the singular too. */
+function holds(text, typed) {
+  const words = (each) => each.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  const within = words(text);
+  return words(typed).every((word) => within.some((each) => each.startsWith(word) || `${each}s` === word));
 }
 
 export async function showGallery() {
   const gallery = await inTurn(() => ask("gallery"));
   if (!gallery) return;
   const content = (close) => {
-    const cards = gallery.graphs.map((graph) => card(graph, close));
-    const oninput = ({ target }) =>
-      gallery.graphs.forEach(({ name, title }, at) => {
-        cards[at].hidden = !`${name} ${title}`.toLowerCase().includes(target.value.trim().toLowerCase());
+    const list = html("div", { class: "topics", "data-none": "No example has those words." });
+    const search = (typed) => {
+      const topics = gallery.topics.map(({ title, words, graphs }) => {
+        const about = (graph) => [title, words, graph.name, graph.title, graph.story, graph.point].join(" ");
+        return {
+          title,
+          named: holds(`${title} ${words}`, typed),
+          found: graphs.filter((graph) => holds(about(graph), typed)),
+        };
       });
-    const search = html("input", { type: "search", placeholder: "Search", "aria-label": "Search", oninput });
-    return [search, html("div", { class: "cards" }, cards)];
+      const section = ({ title, found }) =>
+        found.length > 0 && [
+          html("h3", {}, title),
+          html(
+            "div",
+            { class: "cards" },
+            found.map((graph) => card(graph, close)),
+          ),
+        ];
+      refill(list, topics.sort((a, b) => b.named - a.named).map(section));
+    };
+    search("");
+    const oninput = ({ target }) => search(target.value);
+    const placeholder = "Search: confounder, mediator, collider, instrument…";
+    return [html("input", { type: "search", placeholder, "aria-label": "Search", oninput }), list];
   };
   const chosen = await dialog("Examples", content, { wide: true });
-  if (chosen) borrow("example", chosen.title, chosen.text);
+  if (chosen) borrow("example", chosen);
 }
 
 export async function showLesson(code) {
@@ -61,7 +89,7 @@ export async function showLesson(code) {
     html("pre", {}, lesson.graph),
     html("footer", {}, html("button", { onclick: () => close(true) }, "Open this graph")),
   ]);
-  if (wanted) borrow("example", lesson.title, lesson.graph);
+  if (wanted) borrow("example", { title: lesson.title, text: lesson.graph });
 }
 
 // Text pasted on the canvas is a whole graph.
@@ -69,11 +97,17 @@ document.addEventListener("paste", async (event) => {
   const text = event.clipboardData.getData("text/plain").replace(/\r\n?/g, "\n");
   if (event.target.closest("input, textarea, dialog") || !text.trim()) return;
   if (!(await inTurn(() => ask("view", { text })))) return;
-  if (state.work.text.trim()) borrow("pasted graph", "It was pasted from the clipboard.", text);
+  if (state.work.text.trim()) borrow("pasted graph", { title: "It was pasted from the clipboard.", text });
   else inTurn(() => put({ ...state.work, text }));
 });
 
 on("work", () => {
   const { borrowed } = state.work;
   banner("borrowed", borrowed && `Looking at another graph. ${borrowed.title}`, { "Back to my graph": back });
+  const { story, point } = borrowed ?? {};
+  refill(
+    $("story"),
+    story && html("p", {}, prose(story)),
+    point && html("p", { class: "point" }, prose(point)),
+  );
 });

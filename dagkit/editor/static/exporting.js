@@ -3,9 +3,9 @@
 import { Refused, askForFile } from "./api.js";
 import { dialog } from "./dialogs.js";
 import { $, html } from "./dom.js";
-import { simulated } from "./estimate.js";
 import { toast } from "./notices.js";
 import { inTurn, state, tell } from "./store.js";
+import { source, usesTable } from "./table.js";
 
 const FORMATS = [
   ["svg", "svg", "SVG", "A picture for slides and the web"],
@@ -17,18 +17,24 @@ const FORMATS = [
   ["report", "html", "Report", "The whole analysis, as one HTML file"],
 ];
 
-function download(blob, ending) {
-  const stem = $("file-name").textContent.replace(/\.[^.]*$/, "");
+/** An example's exports take its own name, and not that of the user's file. */
+function fileName({ borrowed } = state.work) {
+  return borrowed?.kind === "example" ? `${borrowed.name ?? "example"}.dag` : $("file-name").textContent;
+}
+
+function download(blob, ending, name = fileName()) {
+  const stem = name.replace(/\.[^.]*$/, "");
   const href = URL.createObjectURL(blob);
   html("a", { href, download: `${stem}.${ending}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-export const downloadText = (text = state.work.text) => download(new Blob([text]), "dag");
+export const downloadText = (text = state.work.text, name = fileName()) =>
+  download(new Blob([text]), "dag", name);
 
 export async function showExports() {
   const card = ([format, ending, title, words], close) => {
-    const remark = format === "report" && simulated() ? "The whole analysis, on simulated rows" : words;
+    const remark = format === "report" && !usesTable() ? "The whole analysis, on simulated rows" : words;
     const parts = [html("strong", {}, title), html("span", {}, remark)];
     return html("button", { class: "card", onclick: () => close({ format, ending }) }, parts);
   };
@@ -45,8 +51,7 @@ export async function showExports() {
   try {
     if (format === "report") toast("Writing the report…", { lasts: true });
     const route = format === "report" ? "report" : "export";
-    const name = $("file-name").textContent;
-    download(await askForFile(route, { text, places, format, name, simulated: simulated() }), ending);
+    download(await askForFile(route, { text, places, format, name: fileName(), ...source() }), ending);
     toast(null);
   } catch (error) {
     if (!(error instanceof Refused)) throw error;

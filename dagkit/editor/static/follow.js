@@ -4,7 +4,7 @@ import { Refused } from "./api.js";
 import { current, on, state } from "./store.js";
 
 /**
- * `question()` gives the request's body, or null when there is nothing to ask.
+ * `question()` gives what the answer depends on, or null when there is nothing to ask. The text is added to it.
  * `show(answer, refusal)` gets what `send(body)` gave. Until then, `parts` are marked as busy.
  * `pause()` is how many milliseconds the text must rest before costly work starts.
  */
@@ -23,10 +23,10 @@ export function follow({ parts, question, send, show, pause = () => 0 }) {
       // Let the verdict be painted before the server gets more to do.
       await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
       for (let key = wanted(); key !== undefined && key !== shown; key = wanted()) {
-        await new Promise((resolve) => setTimeout(resolve, pause()));
+        if (key !== "null") await new Promise((resolve) => setTimeout(resolve, pause()));
         if (key !== wanted()) continue;
         const body = JSON.parse(key);
-        const [answer, refusal] = body ? await settled(send(body)) : [];
+        const [answer, refusal] = body ? await settled(send({ ...body, text: state.work.text })) : [];
         if (key !== wanted()) continue;
         shown = key;
         show(answer, refusal);
@@ -46,7 +46,8 @@ export function follow({ parts, question, send, show, pause = () => 0 }) {
   return update;
 }
 
-function settled(promise) {
+/** The answer, or else nothing and the refusal. */
+export function settled(promise) {
   return promise.then(
     (answer) => [answer],
     (error) => (error instanceof Refused ? [undefined, error] : Promise.reject(error)),

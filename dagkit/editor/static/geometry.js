@@ -56,15 +56,16 @@ function tip(point, from, size) {
 }
 
 /** Path data for the line and for its arrowheads, and the middle with its angle, where a mark goes. */
-export function outline(curve, width, twoHeads) {
+export function outline(curve, width, sign) {
   const [start, control, end] = curve;
+  const [atStart, atEnd] = [sign.startsWith("<"), sign.endsWith(">")];
   const size = 7.5 + 1.5 * width;
   const spare = Math.min((0.8 * size) / (distance(start, control) + distance(control, end) || 1), 0.4);
-  const [from, ...rest] = between(curve, twoHeads ? spare : 0, 1 - spare);
+  const [from, ...rest] = between(curve, atStart ? spare : 0, atEnd ? 1 - spare : 1);
   const angle = (Math.atan2(end.y - start.y, end.x - start.x) * 180) / Math.PI;
   return {
     line: `M${spelled(from)}Q${spelled(...rest)}`,
-    heads: tip(end, control, size) + (twoHeads ? tip(start, control, size) : ""),
+    heads: (atEnd ? tip(end, control, size) : "") + (atStart ? tip(start, control, size) : ""),
     middle: `translate(${spelled(at(curve, 0.5))}) rotate(${angle.toFixed(1)})`,
   };
 }

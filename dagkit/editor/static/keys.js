@@ -2,18 +2,21 @@
 
 import { actionFor } from "./actions.js";
 import { fit, reveal, zoom } from "./camera.js";
-import { edgesOf, light, pick, pickedEdge, pickedNode, scene } from "./canvas.js";
+import { edgesOf, light, pick, pickedEdge, pickedNode, pickedNodes, scene } from "./canvas.js";
 import { $ } from "./dom.js";
 import { joinTo, place } from "./editing.js";
+import { startFinding, toggleDimming } from "./finding.js";
 import { distance } from "./geometry.js";
 import { showHelp } from "./help.js";
 import { naming, typeInBox } from "./naming.js";
+import { foldAll } from "./panes.js";
 import { save } from "./saving.js";
 import { redo, undo, whenSettled } from "./store.js";
 
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const ALIASES = { Backspace: "Delete", F2: "Enter", "=": "+", PageDown: "]", PageUp: "[" };
 const EDITING_KEYS = ["Enter", "Escape", "Delete", "Home", "End"];
+const BOXES = "#namer, [type=search]"; // they have their own undo
 const NUDGE = 20;
 
 let anchor = null; // the node whose edges E steps through
@@ -50,12 +53,12 @@ function nextEdge() {
   const keys = edgesOf(anchor)
     .map((edge) => edge.key)
     .sort();
-  pick(keys[keys.indexOf(scene.picked) + 1] ?? anchor);
+  pick(keys[keys.indexOf(scene.picked[0]) + 1] ?? anchor);
 }
 
 function nudge([dx, dy]) {
-  const node = pickedNode();
-  if (node) place(node.name, ({ x, y }) => ({ x: x + NUDGE * dx, y: y + NUDGE * dy }));
+  const names = pickedNodes().map((node) => node.name);
+  if (names.length) place(names, (_, { x, y }) => ({ x: x + NUDGE * dx, y: y + NUDGE * dy }));
 }
 
 const MOVES = {
@@ -64,15 +67,17 @@ const MOVES = {
   e: nextEdge,
   "+": () => zoom(1.25),
   "-": () => zoom(0.8),
-  0: fit,
+  0: () => fit({ whole: true }),
+  d: toggleDimming,
+  f: foldAll,
   "?": showHelp,
 };
 
 function onCanvas(key, shifted) {
   light(null);
   if (key in DIRECTIONS) return (shifted ? nudge : towards)(DIRECTIONS[key]);
-  if (key === "Enter" && scene.joining && pickedNode()) return joinTo(scene.picked);
-  if (key === "Escape" && !scene.joining) return pick(null);
+  if (key === "Enter" && scene.joining && pickedNode()) return joinTo(pickedNode().name);
+  if (key === "Escape" && !scene.joining) return pick();
   return (MOVES[key] ?? actionFor(key)?.act)?.();
 }
 
@@ -99,7 +104,11 @@ document.addEventListener("keydown", (event) => {
   // AltGr, with which some keyboards type brackets, reads as Ctrl and Alt together.
   if ((event.ctrlKey && !event.altKey) || event.metaKey) {
     const command = { s: save, z: event.shiftKey ? redo : undo, y: redo }[key];
-    if (command && (event.target !== $("namer") || command === save)) press(event, command);
+    if (command && (!event.target.matches(BOXES) || command === save)) press(event, command);
+    if (key === "a" && event.target === $("canvas")) press(event, () => pick(...scene.nodes.keys()));
+  } else if (key === "/" && !waiting.length && !event.target.matches("textarea, input")) {
+    event.preventDefault(); // at once, so that the letters which follow are no shortcuts
+    startFinding();
   } else if (event.target.matches("textarea, input")) {
     if (key === "Escape") $("canvas").focus();
   } else if (event.target === $("canvas") || event.target === document.body) {

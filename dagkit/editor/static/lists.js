@@ -3,17 +3,15 @@
 import { ask } from "./api.js";
 import { $, html, names, prose, refill, showEach } from "./dom.js";
 import { adjustFor } from "./editing.js";
-import { simulated } from "./estimate.js";
 import { follow } from "./follow.js";
 import { sentence } from "./notices.js";
+import { tests } from "./objections.js";
 import { lighting } from "./panel.js";
-import { asks, questions } from "./questions.js";
 import { on, state } from "./store.js";
 
 const KINDS = { optimal: "most precise", minimal: "minimal" };
 
 let claims = [];
-let tests = null; // what the table says of the claims, and the text that it is about
 
 function set({ nodes, kinds, inUse }) {
   const attributes = { class: "set", "aria-pressed": inUse, onclick: () => adjustFor(nodes) };
@@ -46,17 +44,19 @@ function claim({ x, y, given, test }) {
 }
 
 function showClaims() {
-  const found = tests?.text === state.work.text ? tests.found : [];
-  const tested = claims.map((each) => ({
-    ...each,
-    test: found.find(({ x, y }) => x === each.x && y === each.y),
-  }));
+  const pair = ({ x, y }) => `${x}\n${y}`;
+  const found = new Map(tests().map((test) => [pair(test), test]));
+  // Those that fail come first, even from beyond the end of the list.
+  const all = new Map(
+    [...tests().filter((test) => test.failed), ...claims].map((each) => [pair(each), each]),
+  );
+  const tested = [...all].map(([key, { x, y, given }]) => ({ x, y, given, test: found.get(key) }));
   showEach($("implications"), tested, claim);
 }
 
 follow({
   parts: [$("sets"), $("implications")],
-  question: () => ({ text: state.work.text }),
+  question: () => ({ meaning: state.view.meaning }),
   send: (body) => ask("details", body),
   show(answer, refusal) {
     const { adjust } = state.view;
@@ -74,15 +74,4 @@ follow({
   },
 });
 
-const test = follow({
-  parts: [$("test-questions")],
-  pause: () => 500,
-  question: () => (simulated() ? null : { text: state.work.text }),
-  send: async (body) => ({ text: body.text, found: (await ask("tests", body)).tests }),
-  show(answer, refusal) {
-    tests = answer;
-    refill($("test-questions"), asks(refusal) && questions(refusal));
-    showClaims();
-  },
-});
-on("source", test);
+on("tested", showClaims);

@@ -3,10 +3,10 @@
 import { ask } from "./api.js";
 import { showLoop } from "./canvas.js";
 import { fit, zoom } from "./camera.js";
+import { offerTables } from "./columns.js";
 import { dialog } from "./dialogs.js";
 import { open } from "./disk.js";
-import { $, pressed } from "./dom.js";
-import { offerTable } from "./estimate.js";
+import { $ } from "./dom.js";
 import { showGallery } from "./examples.js";
 import { showExports } from "./exporting.js";
 import { showHelp } from "./help.js";
@@ -14,19 +14,14 @@ import { banner, sentence, toast } from "./notices.js";
 import { offerLessons } from "./panel.js";
 import { asks, questions } from "./questions.js";
 import { save } from "./saving.js";
-import { on, redo, state, tell, undo } from "./store.js";
+import { on, redo, state, undo } from "./store.js";
+import { noticeTable } from "./table.js";
 import "./bar.js";
+import "./estimate.js";
 import "./keys.js";
 import "./lists.js";
 import "./pointer.js";
 import "./text.js";
-
-function togglePane(name) {
-  const shown = !pressed($(`show-${name}`));
-  $(`show-${name}`).setAttribute("aria-pressed", shown);
-  $(`${name}-pane`).hidden = !shown;
-  tell("panes");
-}
 
 const BUTTONS = {
   undo,
@@ -36,11 +31,9 @@ const BUTTONS = {
   "welcome-examples": showGallery,
   export: showExports,
   help: showHelp,
-  "show-text": () => togglePane("text"),
-  "show-estimate": () => togglePane("estimate"),
   "zoom-in": () => zoom(1.25),
   "zoom-out": () => zoom(0.8),
-  "zoom-fit": fit,
+  "zoom-fit": () => fit({ whole: true }),
 };
 
 on("work", () => {
@@ -68,7 +61,8 @@ on("refused", (refusal) => {
 
 try {
   const session = await ask("session");
-  offerTable(session.table);
+  offerTables(session);
+  noticeTable(session.stored.table);
   offerLessons(session.lessons);
   await open(session);
   for (const [id, act] of Object.entries(BUTTONS)) $(id).addEventListener("click", () => act());

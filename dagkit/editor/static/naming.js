@@ -1,18 +1,23 @@
 // The box in which a name is typed, on the canvas where the node stands.
 
 import { onScreen } from "./camera.js";
+import { columnNames, complete } from "./completing.js";
 import { $ } from "./dom.js";
-import { on } from "./store.js";
+import { toast } from "./notices.js";
+import { on, state } from "./store.js";
 
 const box = $("namer");
 let open = null;
 
 export const naming = () => Boolean(open);
 
-/** Open the box. `use` gets the words typed, unless the box is left empty, unchanged or with Escape. */
-export function askName(point, value, use) {
+/**
+ * Open the box. `use` gets the words typed, unless the box is left empty, unchanged or with Escape.
+ * For a name, as against a label, `fault` says what is wrong with it, and the box then stays open.
+ */
+export function askName(point, value, fault, use) {
   finishNaming();
-  open = { point, value, use };
+  open = { point, value, fault, use };
   Object.assign(box, { value, hidden: false });
   position();
   box.focus();
@@ -26,12 +31,15 @@ function position() {
 }
 
 export function finishNaming({ cancel = false } = {}) {
-  if (!open) return;
-  const { value, use } = open;
+  if (!open) return undefined;
+  const { value, fault, use } = open;
+  const words = !cancel && box.value !== value && box.value.trim().normalize();
+  const wrong = words && words !== value && fault?.(words);
+  if (wrong) return toast(`${wrong} Type another name, or press Esc.`, { bad: true });
   open = null;
   if (document.activeElement === box) $("canvas").focus();
   box.hidden = true;
-  if (!cancel && box.value.trim() && box.value !== value) use(box.value.trim().normalize());
+  return words && use(words);
 }
 
 /** Do what a key does in the box. The browser cannot, when the key was pressed before the box opened. */
@@ -52,5 +60,14 @@ box.addEventListener("keydown", (event) => {
   if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
   event.stopPropagation();
   typeInBox(event.key);
+});
+box.addEventListener("input", () => {
+  const unused = open?.fault
+    ? columnNames().filter(({ name }) => !Object.hasOwn(state.view.columns, name))
+    : [];
+  complete(box, box.value.trim(), unused, box.getBoundingClientRect(), ({ name }) => {
+    box.value = name;
+    finishNaming();
+  });
 });
 on("camera", position);

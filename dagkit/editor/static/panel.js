@@ -4,9 +4,8 @@ import { light } from "./canvas.js";
 import { $, arrows, html, names, prose, refill, showEach } from "./dom.js";
 import { showLesson } from "./examples.js";
 import { sentence } from "./notices.js";
+import { answerButtons } from "./questions.js";
 import { on, state } from "./store.js";
-
-const SIGNS = { good: "✓", open: "→", bad: "!" };
 
 let lessons = [];
 export const offerLessons = (codes) => (lessons = codes);
@@ -29,7 +28,7 @@ const pathLine = (path) => path && html("div", { class: "path" }, arrows(path));
 function firstSteps({ nodes, edges, size }) {
   const has = (role) => nodes.some((node) => node.marks.includes(role));
   const steps = [
-    [size > 1, "Add the variables", "Double-click the canvas."],
+    [size > 1, "Add the variables", "Click a column of your table, or double-click the canvas."],
     [edges.length > 0, "Draw arrows from cause to effect", "Drag from a variable's round handle."],
     [has("treatment"), "Mark the treatment", "Click the cause you are asking about, then Treatment."],
     [has("outcome"), "Mark the outcome", "Click what it may change, then Outcome."],
@@ -39,8 +38,8 @@ function firstSteps({ nodes, edges, size }) {
   return [html("h2", {}, "Four steps to a verdict"), html("ol", { class: "steps" }, steps.map(item))];
 }
 
-function verdict({ sentence: words, ways, tone }) {
-  const sign = html("span", { class: "sign", "aria-hidden": true }, SIGNS[tone]);
+function verdict({ sentence: words, ways }) {
+  const sign = html("span", { class: "sign", "aria-hidden": true });
   const list = ways.map((way) => html("li", {}, prose(way)));
   return [html("h2", {}, sign, html("span", {}, prose(words))), list.length > 0 && html("ul", {}, list)];
 }
@@ -60,6 +59,7 @@ function finding(found, at) {
       " ",
       lessons.includes(code) && html("button", why, "Why?"),
     ),
+    found.answers && html("p", {}, answerButtons(found.answers)),
   );
 }
 
@@ -104,7 +104,7 @@ function showRoles({ nodes, roles, instruments }) {
 function show() {
   const { view, mistake } = state;
   $("answers").classList.toggle("outdated", Boolean(mistake));
-  $("verdict").className = mistake ? "waiting" : (view.verdict?.tone ?? "");
+  $("judgement").className = mistake ? "waiting" : (view.verdict?.tone ?? "");
   for (const part of ["sets", "instruments", "roles"]) $(`${part}-part`).hidden = !view?.verdict;
   $("implications-part").hidden = !(view?.size > 1);
   if (mistake) {

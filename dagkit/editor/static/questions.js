@@ -6,22 +6,26 @@ import { sentence } from "./notices.js";
 
 export const asks = (refusal) => Boolean(refusal?.findings.some((finding) => finding.answers));
 
-/** Every finding of a refusal. `answered` is called when an answer is chosen. */
-export function questions({ findings }, answered = () => {}) {
-  const button = (line) => {
+/** A button for each line that would settle a finding. `answered` is called when one is chosen. */
+export function answerButtons(lines, answered = () => {}) {
+  return lines.map((line) => {
     const onclick = () => {
       addStatement(line);
       answered();
     };
-    return html("button", { title: "Add this line to the graph", onclick }, line);
-  };
+    return html("button", { class: "answer", title: "Add this line to the graph", onclick }, line);
+  });
+}
+
+/** Every finding of a refusal. */
+export function questions({ findings }, answered) {
   return findings.map(({ code, message, help, answers = [] }) =>
     html(
       "article",
       { class: "question", "data-code": code },
       html("p", {}, prose(sentence({ message }))),
       help && html("p", { class: "none" }, prose(sentence({ message: help }))),
-      answers.map(button),
+      answerButtons(answers, answered),
     ),
   );
 }

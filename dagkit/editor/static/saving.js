@@ -18,7 +18,7 @@ async function overruled(objections, action) {
   if (replaced) messages.push("You can first download a copy of the version that would be replaced.");
   const answers = replaced ? ["Cancel", COPY, action] : ["Cancel", action];
   const answer = await choose(`Save \`${$("file-name").textContent}\`?`, messages, answers);
-  if (answer === COPY) downloadText(replaced);
+  if (answer === COPY) downloadText(replaced, $("file-name").textContent);
   return answer === action;
 }
 

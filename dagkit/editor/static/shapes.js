@@ -4,6 +4,8 @@ import { svg } from "./dom.js";
 import { curveBetween, outline, reach } from "./geometry.js";
 
 const LINE = 15;
+const LACKING = "no such column";
+const VERBS = { "->": "causes", "<->": "shares a hidden cause with", "--": "causes or is caused by" };
 
 function rim(node, margin, attributes) {
   const [x, y] = reach(node).map((side) => side + margin);
@@ -24,7 +26,7 @@ export function body(node) {
 export function nodeShape(node) {
   const top = (-LINE * (node.lines.length - 1)) / 2 + (node.note ? -1 : 4.5);
   const asked = node.marks.includes("treatment") || node.marks.includes("outcome");
-  const words = { fill: node.text, "font-weight": asked ? "bold" : null };
+  const words = { fill: node.text, stroke: node.fill, "font-weight": asked ? "bold" : null };
   const handle = svg(
     "g",
     { class: "handle", transform: `translate(${reach(node)[0] + 4},0)` },
@@ -36,25 +38,32 @@ export function nodeShape(node) {
   return svg(
     "g",
     {
-      class: `node${node.at_fault ? " at-fault" : ""}`,
+      class: `node${node.at_fault ? " at-fault" : ""}${node.lacking ? " lacking" : ""}${node.note ? " noted" : ""}`,
       "data-node": node.name,
       role: "img",
-      "aria-label": [...new Set([node.name, ...node.roles, ...node.marks])].join(", "),
+      "aria-label": [
+        ...new Set([node.name, ...node.roles, ...node.marks, ...(node.lacking ? [LACKING] : [])]),
+      ].join(", "),
     },
     rim(node, node.selected ? 9 : 5, { class: "halo" }),
     body(node),
-    node.lines.map((line, at) => svg("text", { ...words, y: top + at * LINE }, line)),
+    svg(
+      "g",
+      { class: "name" },
+      node.lines.map((line, at) => svg("text", { ...words, y: top + at * LINE }, line)),
+    ),
     node.note &&
       svg("text", { class: "note", fill: node.text, y: top + LINE * node.lines.length - 2 }, node.note),
+    node.lacking && svg("text", { class: "absent", y: reach(node)[1] + 13 }, LACKING),
     handle,
   );
 }
 
-export function strand(curve, { colour, width, mark }, link) {
-  const { line, heads, middle } = outline(curve, width, link);
+export function strand(curve, { colour, width, mark }, sign = "->") {
+  const { line, heads, middle } = outline(curve, width, sign);
   const stroke = { stroke: colour, "stroke-width": width };
   return [
-    svg("path", { d: line, fill: "none", "stroke-dasharray": link ? "6 4" : null, ...stroke }),
+    svg("path", { d: line, fill: "none", "stroke-dasharray": sign === "<->" ? "6 4" : null, ...stroke }),
     svg("path", { d: heads, fill: colour }),
     mark === "bar" && svg("path", { d: "M-2,-5.5v11M2,-5.5v11", transform: middle, ...stroke }),
     mark === "ring" &&
@@ -63,14 +72,14 @@ export function strand(curve, { colour, width, mark }, link) {
 }
 
 /** An arrow that carries both the effect and bias has two strands, side by side. */
-export function edgeShape({ key, tail, head, link, states, bend }, strokes) {
+export function edgeShape({ key, tail, head, sign, states, bend }, strokes) {
   const curve = (shift) => curveBetween(tail, head, bend, shift);
   const shift = (at) => 8 * (at - (states.length - 1) / 2);
-  const label = `${tail.name} ${link ? "shares a hidden cause with" : "causes"} ${head.name}`;
+  const label = `${tail.name} ${VERBS[sign]} ${head.name}`;
   return svg(
     "g",
     { class: `edge ${states.join(" ")}`, "data-edge": key, role: "img", "aria-label": label },
-    svg("path", { class: "halo", d: outline(curve(0), 0, link).line }),
-    states.map((name, at) => strand(curve(shift(at)), strokes[name], link)),
+    svg("path", { class: "halo", d: outline(curve(0), 0, sign).line }),
+    states.map((name, at) => strand(curve(shift(at)), strokes[name], sign)),
   );
 }

@@ -24,6 +24,7 @@ export const state = {
   view: null, // the answer for the last text that could be read
   answered: null, // the text that `view` or `mistake` is about
   mistake: null,
+  named: false, // whether the table is open, so that a view can check the names against it
   past: [],
   future: [],
 };
@@ -73,6 +74,9 @@ function commit(work, { typed = false, keepRedo = false } = {}) {
   state.work = work;
 }
 
+const askView = ({ text, places, frame, borrowed }, more) =>
+  ask("view", { text, places, frame, table: state.named && borrowed?.kind !== "example", ...more });
+
 function accept(view, { refit = false } = {}) {
   const places = Object.fromEntries(view.nodes.map((node) => [node.name, [node.x, node.y]]));
   const work = { ...state.work, places, frame: view.frame };
@@ -85,8 +89,7 @@ export async function refresh({ typed = false, refit = false } = {}) {
   const asked = state.work;
   const shape = state.view?.shape;
   try {
-    const { text, places, frame } = asked;
-    const view = await ask("view", { text, places, frame, typed_over: typed ? shape : null });
+    const view = await askView(asked, { typed_over: typed ? shape : null });
     if (state.work === asked)
       accept(view, { refit: refit || view.rescaled || (typed && !view.pinned && view.shape !== shape) });
   } catch (error) {
@@ -97,14 +100,14 @@ export async function refresh({ typed = false, refit = false } = {}) {
   }
 }
 
-export function type(text) {
+export function type(text, { pasted = false } = {}) {
   commit({ ...state.work, text }, { typed: true });
   tell("work");
-  if (refreshWaits) return;
+  if (refreshWaits && !pasted) return;
   refreshWaits = true;
   inTurn(() => {
     refreshWaits = false;
-    return refresh({ typed: true });
+    return refresh({ typed: true, refit: pasted });
   });
 }
 
@@ -115,7 +118,7 @@ export function edit(plan) {
     for (;;) {
       const before = state.work;
       const { edits, places = before.places, refit } = await plan(before);
-      const view = await ask("view", { text: before.text, places, frame: before.frame, edits });
+      const view = await askView(before, { places, edits });
       if (state.work !== before) continue; // typed meanwhile
       if (view.text !== before.text || places !== before.places) commit({ ...before, text: view.text });
       accept(view, { refit });

@@ -1,5 +1,6 @@
 // The text. A see-through textarea lies over a mirror, which has the line numbers, the colours and the marks.
 
+import { columnNames, complete, nodeNames } from "./completing.js";
 import { $, html, prose, refill, showEach } from "./dom.js";
 import { sentence } from "./notices.js";
 import { on, redo, state, type, undo } from "./store.js";
@@ -8,7 +9,7 @@ const area = $("text");
 const mirror = $("text-mirror");
 // For the eye only: the server alone reads the language.
 const TOKENS =
-  /(?<quoted>"(?:[^"\\]|\\.)*")|(?<comment>#.*)|(?<arrow><->|->|<-)|(?<keyword>^\s*\w+\s*:)|(?<setting>\[[^#]*\])/g;
+  /(?<quoted>"(?:[^"\\]|\\.)*")|(?<comment>#.*)|(?<arrow><->|->|<-|--)|(?<keyword>^\s*\w+\s*:)|(?<setting>\[[^#]*\])/g;
 const LONGEST_COLOURED = 2000;
 
 function coloured(line) {
@@ -81,7 +82,27 @@ function showMistake() {
   area.setAttribute("aria-invalid", Boolean(finding));
 }
 
-area.addEventListener("input", () => type(area.value));
+/** Offer names for the word that ends at the caret, unless that is in a comment or in quotes. */
+function offerNames() {
+  const end = area.selectionEnd;
+  const lines = area.value.slice(0, end).split("\n");
+  const [line, word] = [
+    lines.at(-1).replace(/"[^"]*"/g, ""),
+    /[\p{L}\p{N}_.]{0,80}$/u.exec(lines.at(-1).slice(-80))[0],
+  ];
+  const place = mirror.children[lines.length - 1].getBoundingClientRect();
+  // A half-typed word is a node too, until the next letter.
+  const names = [...columnNames(), ...nodeNames().filter(({ name }) => !word.startsWith(name))];
+  complete(area, word.length > 1 && !/[#"]/.test(line) ? word : "", names, place, ({ spelt }) => {
+    area.setRangeText(spelt, end - word.length, end, "end");
+    type(area.value);
+  });
+}
+
+area.addEventListener("input", ({ inputType }) => {
+  type(area.value, { pasted: inputType === "insertFromPaste" });
+  if (inputType === "insertText") offerNames();
+});
 area.addEventListener("beforeinput", (event) => {
   const travel = { historyUndo: undo, historyRedo: redo }[event.inputType];
   if (!travel) return;

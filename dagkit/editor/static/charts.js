@@ -1,0 +1,50 @@
+// The report's charts: the main one beside the figure, and all of them in a dialog.
+
+import { ask } from "./api.js";
+import { dialog } from "./dialogs.js";
+import { $, capital, html, prose, refill } from "./dom.js";
+import { follow, settled } from "./follow.js";
+import { sentence } from "./notices.js";
+import { state } from "./store.js";
+
+let asked = null; // the question whose answer has charts
+let main = null;
+
+// As an image, a chart can run nothing and restyle nothing.
+const image = ({ svg, caption }) =>
+  html("img", { src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt: caption.replaceAll("`", "") });
+
+const update = follow({
+  parts: [$("main-chart")],
+  question: () => (asked?.meaning === state.view.meaning ? asked : null),
+  send: (body) => ask("chart", body),
+  show(answer) {
+    main = answer?.svg ? answer : null;
+    $("charts").disabled = !main;
+    // The rows of figures are themselves a chart of the estimates.
+    $("main-chart").hidden = !main || main.name === "estimates";
+    refill($("main-chart"), main && image(main));
+  },
+});
+
+export function chartsFor(question) {
+  asked = question;
+  update();
+}
+
+function showCharts() {
+  const figure = html("figure");
+  const tabs = main.names.map((name) => html("button", { onclick: () => open(name) }, capital(name)));
+  const body = { ...asked, text: state.work.text };
+  async function open(name) {
+    tabs.forEach((tab, at) => tab.setAttribute("aria-pressed", main.names[at] === name));
+    const [chart, refusal] =
+      name === main.name ? [main] : await settled(ask("chart", { ...body, chart: name }));
+    const caption = html("figcaption", {}, prose(chart?.caption ?? sentence(refusal.findings[0])));
+    refill(figure, chart && image(chart), caption);
+  }
+  open(main.name);
+  dialog("Charts", () => [html("div", { class: "tabs" }, tabs), figure], { wide: true });
+}
+
+for (const id of ["charts", "main-chart"]) $(id).addEventListener("click", showCharts);
