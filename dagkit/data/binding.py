@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dagkit.data import gaps, weights
+from dagkit.data import filling, gaps, weights
 from dagkit.data.coding import Coder, Part, Recode, Values, renumbered
 from dagkit.data.declared import as_declared
 from dagkit.data.logarithms import in_logarithms
@@ -41,12 +41,14 @@ def bind(
     purposes: Mapping[str, gaps.Purpose] | None = None,
     options: ReadOptions | None = None,
     relations: Sequence[Relation] = (),
+    filled: Iterable[str] = (),
 ) -> Sample:
     """The complete rows of these nodes' columns, coded for the estimators.
 
     Only these nodes' columns are loaded, but every observed node must have one, unless the rows were
     selected on it. An `optional` node is left out when its missing values would cost rows, with a note
-    that says what it was for, from its entry in `purposes`.
+    that says what it was for, from its entry in `purposes`. A `filled` node is an experiment's baseline
+    variable, whose missing values are filled in.
 
     Raises
     ------
@@ -70,7 +72,11 @@ def bind(
         if key != CLUSTER and reading.kind == "category" and len(reading.labels) > MAX_COLUMNS:
             raise _identifier(names[key], reading, f"more than {MAX_COLUMNS:,} different labels", table)
     spare = {node: keys[node] for node in optional if node not in (*model.treatments, *model.outcomes)}
-    kept = gaps.complete_cases(typed, names, spare, purposes or {}, table)
+    fillable = {key: names[key] for node in filled for key in keys.get(node, ()) if key not in typed.full}
+    kept = gaps.complete_cases(
+        replace(typed, full=typed.full.union(fillable)), names, spare, purposes or {}, table
+    )
+    typed, kept = filling.filled(typed, kept, fillable)
     asked = blanks.ask(model, table, cells, kept, requests)
     asked += codes.about_labelled(typed, {key: requests[key] for key in kept.keys})
     try:

@@ -8,6 +8,7 @@ from dagkit.designs.registry import METHODS
 from dagkit.designs.rows.diagnostics import Bend, FirstStage, Shapes
 from dagkit.findings import capital, listing, ticked
 from dagkit.identify.plan import Plan
+from dagkit.identify.randomised import Randomised
 from dagkit.identify.strategies import Adjustment, Within
 from dagkit.render.document import number
 from dagkit.results.analysis import Analysis
@@ -165,7 +166,7 @@ def caution(analysis: Analysis) -> str:
     """A sentence to follow any claim that rests on the headline, when a check on it has failed."""
     headline = analysis.headline
     codes = {finding.code for finding in headline.findings if finding.severity != "note"}
-    if strategy_of(headline) is Adjustment:
+    if strategy_of(headline) in (Adjustment, Randomised, None):
         codes.update(finding.code for finding in analysis.findings if finding.code == "contradicted-by-data")
     doubts = listing(words for code, words in _DOUBTS.items() if code in codes)
     return f" Treat this with caution: {doubts}." if doubts else ""

@@ -42,12 +42,17 @@ class Analysis(Diagnosed):
     diagnostics: tuple[Diagnostic, ...] = field(default=(), repr=False)
 
     def __getitem__(self, method: str | tuple[str, str]) -> Estimate:
-        """A method's estimate. With a many-valued treatment, ask for `(method, contrast)`."""
+        """A method's estimate. With a many-valued treatment, ask for `(method, contrast)`.
+
+        With several outcomes, an outcome's name takes the method's place.
+        """
         name, contrast = method if isinstance(method, tuple) else (method, None)
-        found = [e for e in self.estimates if e.method == name and contrast in (None, e.contrast)]
+        found = [
+            e for e in self.estimates if name in (e.method, e.outcome) and contrast in (None, e.contrast)
+        ]
         if len(found) == 1:
             return found[0]
-        held = ticked(f"{e.method}, {e.contrast}" if e.contrast else e.method for e in self.estimates)
+        held = ticked(", ".join(filter(None, (e.outcome or e.method, e.contrast))) for e in self.estimates)
         raise InputError.of("bad-option", f"no single estimate is called `{method}`", f"there are {held}")
 
     def __iter__(self) -> Iterator[Estimate]:
@@ -57,7 +62,9 @@ class Analysis(Diagnosed):
         return len(self.estimates)
 
     def __contains__(self, method: object) -> bool:
-        return any(estimate.method == method for estimate in self.estimates)
+        return any(
+            method in (estimate.method, estimate.outcome or estimate.method) for estimate in self.estimates
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -81,5 +88,5 @@ class Analysis(Diagnosed):
         keys = ["method", "estimand", "effect", "se", "low", "high", "identified", "adjusted", "assumes"]
         keys += ["p_value"]
         estimates = self.estimates + self.segments
-        keys += [key for key in ("contrast", "segment") if any(getattr(e, key) for e in estimates)]
+        keys += [key for key in ("outcome", "contrast", "segment") if any(getattr(e, key) for e in estimates)]
         return pd.DataFrame([[getattr(e, key) for key in keys] for e in estimates], columns=keys)

@@ -87,6 +87,7 @@ class Estimate(Diagnosed):
     p_value: float | None = None
     level: float = 0.95
     difference: "Estimate | None" = field(default=None, repr=False)  # of the two means behind a ratio
+    outcome: str | None = None  # when the analysis has several
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tables", _Tables(self.tables))
@@ -137,7 +138,7 @@ class Estimate(Diagnosed):
     def to_dict(self) -> dict[str, Any]:
         keys = ("method", "estimand", "effect", "se", "p_value", "low", "high", "level", "adjusted")
         scale = {key: getattr(self.target, key) for key in ("measure", "log_outcome", "log_treatment")}
-        labels = {key: getattr(self, key) for key in ("contrast", "segment") if getattr(self, key)}
+        labels = {key: getattr(self, key) for key in ("outcome", "contrast", "segment") if getattr(self, key)}
         return (
             {key: plain(getattr(self, key)) for key in (*keys, "identified", "assumes", "details")}
             | scale

@@ -160,7 +160,7 @@ def test_treated_rows_with_no_counterpart_are_left_out_and_the_estimand_renamed(
 def test_a_rule_that_decides_the_treatment_is_refused_by_name(terms):
     table = confounded(600, 11)
 
-    with pytest.raises(Refusal, match='cutoff="b >= 0.3"'):
+    with pytest.raises(Refusal, match=r'cutoff="b >= 0\.3"'):
         estimate("psm", table.assign(t=table.b > 0.3), terms=terms)
 
 

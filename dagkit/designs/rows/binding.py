@@ -53,6 +53,7 @@ def bind(plan: RowsPlan, data: Any, request: Request) -> Sample:
             optional=[node for node in optional if node not in needed],
             purposes={node: _purpose(node, jobs) for node in optional},
             relations=relations,
+            filled=plan.filled,
         )
         if isinstance(plan.graph, PanelPlan) and isinstance(sample.rows, MemoryRows):
             sample = _with_units(model, table, sample)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from dagkit.designs.registry import METHODS
 from dagkit.designs.rows.diagnostics import ArmMeans, Bend, SamplingWeights, TableSummary, weak
 from dagkit.designs.rows.study import Study
 from dagkit.errors import Refusal
@@ -64,7 +65,7 @@ def _over_all_labels(analysis: Analysis) -> list[Estimate]:
 
     The contrasts share their control rows, so the ends are averaged too, which errs on the wide side.
     """
-    reached = {e.contrast: e.get(ArmMeans).reach for e in analysis if not e.target.causal}
+    reached = {e.contrast: e.get(ArmMeans).reach for e in analysis if _is_plain(e)}
     pooled = []
     for method in dict.fromkeys(e.method for e in analysis):
         parts = [e for e in analysis if e.method == method]
@@ -78,6 +79,10 @@ def _over_all_labels(analysis: Analysis) -> list[Estimate]:
     return pooled
 
 
+def _is_plain(estimate: Estimate) -> bool:
+    return METHODS[estimate.method].strategy is None
+
+
 def _reach(analysis: Analysis, stands_for: float) -> tuple[int, float]:
     """How many rows were treated, and how many units of treatment they got in all."""
     treatment = analysis.model.treatments[0]
@@ -85,7 +90,7 @@ def _reach(analysis: Analysis, stands_for: float) -> tuple[int, float]:
     whole = analysis.rows_read / analysis.rows_used
     if analysis.codings[treatment].kind not in ("count", "number"):
         # The naive comparison is the one that leaves no complete row out.
-        treated = round(whole * sum(e.get(ArmMeans).reach for e in analysis if not e.target.causal))
+        treated = round(whole * sum(e.get(ArmMeans).reach for e in analysis if _is_plain(e)))
         return treated, float(treated)
     rows, units = round(analysis.rows_read * stands_for), whole * analysis.get(TableSummary).treatment_total
     # A centred treatment sums to rounding noise: its mean is tiny beside its standard deviation.

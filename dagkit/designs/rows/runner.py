@@ -12,11 +12,13 @@ from dagkit.designs.rows.study import Study
 from dagkit.errors import Refusal
 from dagkit.findings import Finding
 from dagkit.graph.names import spell
+from dagkit.identify.randomised import Randomised
 from dagkit.identify.strategies import Adjustment, Strategy
 from dagkit.keywords import flag
 from dagkit.options import Options
 from dagkit.progress import working
 from dagkit.results.estimate import Estimate
+from dagkit.results.scale import ScaleOptions
 from dagkit_estimators.core.rows import SAMPLING, rescaled
 
 
@@ -44,9 +46,17 @@ class Runner:
             self._studies[strategy] = Study(*question, strategy, self.estimand, self.options)
         return self._studies[strategy]
 
+    def at_level(self, level: float) -> "Runner":
+        """A runner for intervals at another level, which keeps the models that this one has fitted."""
+        scale = replace(self.options[ScaleOptions], level=level)
+        options = replace(self.options, parsed={**self.options.parsed, ScaleOptions: scale})
+        other = replace(self, options=options)
+        other._studies.update({key: replace(study, options=options) for key, study in self._studies.items()})
+        return other
+
     def estimate(self, job: Job) -> Estimate:
         # Keeping two labels of many filters on the treatment, which ties an instrument to the hidden causes.
-        if self.contrast and job.method.strategy not in (None, Adjustment):
+        if self.contrast and not isinstance(job.strategy, Adjustment | None):
             raise Refusal.of(
                 "graded-treatment",
                 f"`{self.treatment}` has many labels, and only methods that adjust can compare them",
@@ -82,6 +92,7 @@ class Runner:
         logs = [self.sample.codings[node].log for node in (self.outcome, self.treatment)]
         target = replace(found.target, log_outcome=logs[0], log_treatment=logs[1])
         both = self.contrast and target.label == "ATE" and not target.restriction
+        both = both and not isinstance(job.strategy, Randomised)  # any two arms stand for everyone
         return replace(
             found,
             # Whatever a method computes with, users and views get Python's own numbers.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from dagkit.designs.rows.diagnostics import (
 )
 from dagkit.designs.rows.shapes import shapes
 from dagkit.designs.rows.study import Study
+from dagkit.designs.rows.table_one import table_one
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.keywords import flag
@@ -127,6 +129,7 @@ def adjusted_estimate(
         *(_overlap(study, found) if target.population != "overlap" else ()),
         *_few_rows(study),
         *_imbalance(study, found, corrected),
+        table_one=partial(table_one, study, study.adjusted, (rows, weight), target.population == "treated"),
     )
 
 

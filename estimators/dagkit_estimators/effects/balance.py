@@ -18,6 +18,8 @@ class Balance:
     variance_ratios: Array  # after, treated over control; NaN for a yes/no term
     effective_sizes: Array  # of the control arm and the treated arm
     totals: Array  # of their weights
+    means: Array  # a row each for the controls and the treated before weighting, and then after
+    sds: Array  # likewise
 
 
 def balance(
@@ -84,4 +86,6 @@ def balance(
         variances[3], variances[2], out=np.full(len(terms), np.nan), where=~two_valued & (variances[2] > 0)
     )
     before, after = ((means[arm + 1] - means[arm])[at] / sd[at] for arm in (0, 2))
-    return Balance([terms[index] for index in at], before, after, ratios[at], sizes[2:], weights[2:])
+    means[:, : len(dense)] += centres
+    by_arm = means[:, at], np.sqrt(variances[:, at])
+    return Balance([terms[index] for index in at], before, after, ratios[at], sizes[2:], weights[2:], *by_arm)

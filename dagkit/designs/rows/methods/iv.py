@@ -68,6 +68,7 @@ class Inference(Diagnostic):
 
 
 def run(study: Study) -> Estimate:
+    from dagkit.designs.rows.compliance import with_offer
     from dagkit.designs.rows.independence import TRIVIAL, examine_all
     from dagkit_estimators.core.features import with_terms
 
@@ -86,7 +87,8 @@ def run(study: Study) -> Estimate:
     plan = replace(plan, given=tuple(node for node in plan.given if node not in tied))
     if plan != required:
         fit, design = _fit(study, plan, columns)
-    return _estimate(replace(study, strategy=plan), plan, fit, design, columns, balance)
+    study = replace(study, strategy=plan)
+    return with_offer(study, _estimate(study, plan, fit, design, columns, balance), fit.dof)
 
 
 def _fit(study: Study, plan: Instruments, columns: Mapping[str, Term]) -> tuple[Instrumented, DesignMatrix]:
