@@ -51,7 +51,7 @@ def command(
     """Simulate a table from a graph, and give the true effect.
 
     Without -o, it tries several choices of controls on the table, --adjust among them, beside the
-    graph's verdict on each.
+    graph's verdict on each. With several treatments or lost rows, it estimates the effect instead.
     """
     if output is None and (hidden or settings):
         raise InputError.of(
@@ -73,6 +73,12 @@ def command(
                 "write a table with `-o FILE`, or name a `treatment:` and an `outcome:` to compare controls"
             )
             raise InputError.of("no-question", "the graph asks for no effect", advice)
+        if model.treatments[1:] or model.indicators:  # no choice of controls is right there
+            from dagkit.api.estimating import estimate
+            from dagkit.simulation.sampling import simulate
+
+            common.show([*_about(model), *estimate(model, simulate(model, rows, seed)).sections()])
+            return
         with working("Trying the controls"):
             experiment = compare_controls(model, None, rows, seed)
         common.show(summary(experiment))

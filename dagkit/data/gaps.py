@@ -1,17 +1,23 @@
-"""Rows with missing values: they are dropped, counted by column and reported."""
+"""Rows with missing values: they are counted by column, and dropped unless a design can put them to use."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from dagkit.errors import InputError
 from dagkit.findings import Finding, listing, ticked
+from dagkit.graph.model import Model
 from dagkit.keywords import flag
+from dagkit.tables.readings import Request
 from dagkit.tables.table import Table, Typed
-from dagkit_estimators.core.rows import ROW, Array, Block, Rows
+from dagkit_estimators.core.rows import ROW, Block, Rows
+from dagkit_estimators.effects.missing import has_all, is_missing
+
+FEW_LOST = 0.05  # of the rows
+FEWEST_MODELLED = 10  # rows, since fewer cannot show what their loss depends on
 
 
 class Purpose(NamedTuple):
@@ -29,6 +35,46 @@ class CompleteCases(NamedTuple):
     summary: str  # the same in words
     left_out: tuple[str, ...]
     findings: tuple[Finding, ...]
+    incomplete: tuple[str, ...]  # the keys that may still have missing values
+
+
+class _Gaps(NamedTuple):
+    counts: Mapping[str, int]  # by key, the most first
+    rows: int
+    first: int
+
+    @classmethod
+    def of(cls, typed: Typed, keys: Sequence[str]) -> Self:
+        parts = typed.parts.map(partial(_count, keys))
+        counts = sum((part[0] for part in parts), Counter[str]())
+        ranked = {key: counts[key] for key in sorted(keys, key=lambda key: -counts[key]) if counts[key]}
+        return cls(ranked, sum(part[1] for part in parts), next((part[2] for part in parts if part[1]), -1))
+
+    def columns(self, names: Mapping[str, str]) -> str:
+        return listing(f"{missing:,} in `{names[key]}`" for key, missing in self.counts.items())
+
+    def summary(self, names: Mapping[str, str], count: int, table: Table) -> str:
+        share = f"{self.rows:,} of {_rows(count)} ({self.rows / count:.1%})"
+        return f"{share} with missing values: {self.columns(names)}, the first in {table.where(self.first)}"
+
+
+class Keeping(NamedTuple):
+    """For a design that makes up for missing values, which keys' gaps it is to be handed."""
+
+    model: Model
+    requests: Mapping[str, Request]
+
+    def among(self, typed: Typed, gaps: _Gaps, table: Table) -> tuple[list[str], list[str]]:
+        """Those keys, and the ones among them whose rows may be needed with all their other values."""
+        model, nodes = self.model, {key: self.requests[key].node for key in gaps.counts}
+        explained = {
+            hidden: indicator not in model.selected for indicator, hidden in model.indicators.items()
+        }
+        declared = [key for key, node in nodes.items() if node and explained.get(node)]
+        others = [key for key, node in nodes.items() if node and node not in explained]
+        if table.options.drop_gaps or not others or _Gaps.of(typed, others).rows < FEWEST_MODELLED:
+            return declared, declared
+        return declared + others, declared + [key for key in others if nodes[key] in model.outcomes]
 
 
 def complete_cases(
@@ -37,35 +83,51 @@ def complete_cases(
     optional: Mapping[str, Sequence[str]],
     purposes: Mapping[str, Purpose],
     table: Table,
+    keeping: Keeping | None = None,
 ) -> CompleteCases:
-    """The rows with every value. `names` gives each key's column, and `optional` some nodes' keys."""
+    """The rows with every value, and those that `keeping` spares.
+
+    `names` gives each key's column, and `optional` some nodes' keys.
+    """
     spare = {key for keys in optional.values() for key in keys}
     needed = [key for key in names if key not in spare and key not in typed.full]
-    parts = typed.parts.map(partial(_count, needed, spare - typed.full))
-    counts = sum((part[0] for part in parts), Counter[str]())
-    dropped = sum(part[1] for part in parts)
-    left_out = tuple(node for node, keys in optional.items() if any(counts[key] for key in keys))
+    found = _Gaps.of(typed, needed)
+    if found.rows == typed.count:
+        message = (
+            f"none of the {_rows(found.rows)} has every value; the missing values are {found.columns(names)}"
+        )
+        raise InputError.of("gaps", message, "if an empty cell means zero, give its node `[blank=0]`")
+    kept, staying = keeping.among(typed, found, table) if keeping else ([], [])
+    dropped = _Gaps.of(typed, [key for key in needed if key not in kept]) if kept else found
+    # An optional node's gaps cost nothing in rows that will go in any case.
+    going = [key for key in needed if key not in staying]
+    costs = typed.parts.fold(partial(_costs, going, spare - typed.full))
+    left_out = tuple(node for node, keys in optional.items() if any(costs[key] for key in keys))
     unused = {key for node in left_out for key in optional[node]}
     keys = tuple(key for key in names if key not in unused)
-    gaps = {key: counts[key] for key in sorted(needed, key=lambda key: -counts[key]) if counts[key]}
 
     findings = [
-        _left_out(node, max(counts[key] for key in optional[node]), purposes.get(node, Purpose()))
+        _left_out(node, max(costs[key] for key in optional[node]), purposes.get(node, Purpose()))
         for node in left_out
     ]
-    summary = ""
-    if dropped:
-        columns = listing(f"{missing:,} in `{names[key]}`" for key, missing in gaps.items())
-        if dropped == typed.count:
-            message = f"none of the {_rows(dropped)} has every value; the missing values are {columns}"
-            raise InputError.of("gaps", message, "if an empty cell means zero, give its node `[blank=0]`")
-        first = table.where(next(part[2] for part in parts if part[1]))
-        share = f"{dropped:,} of {_rows(typed.count)} ({dropped / typed.count:.1%})"
-        summary = f"{share} with missing values: {columns}, the first in {first}"
-        message = f"dropped {summary}. The result assumes that those rows are like the others"
-        findings.append(Finding("gaps", "warning" if dropped > typed.count / 20 else "note", message))
-    rows = typed.parts.transform(partial(_drop, needed if dropped else [], keys))
-    return CompleteCases(rows, keys, typed.count - dropped, gaps, summary, left_out, tuple(findings))
+    if dropped.rows:
+        message = (
+            f"dropped {dropped.summary(names, typed.count, table)}. "
+            "The result assumes that those rows are like the others"
+        )
+        findings.append(
+            Finding("gaps", "warning" if dropped.rows > FEW_LOST * typed.count else "note", message)
+        )
+    return CompleteCases(
+        typed.parts.transform(partial(_drop, list(dropped.counts), keys)),
+        keys,
+        typed.count - dropped.rows,
+        found.counts,
+        found.summary(names, typed.count, table) if found.rows else "",
+        left_out,
+        tuple(findings),
+        (*kept, *(key for key in keys if key in spare - typed.full)) if kept else (),
+    )
 
 
 def _left_out(node: str, gaps: int, purpose: Purpose) -> Finding:
@@ -84,27 +146,17 @@ def _rows(count: int) -> str:
     return f"{count:,} row{'s' * (count != 1)}"
 
 
-def is_missing(values: Array) -> Array:
-    return np.asarray(values < 0 if values.dtype.kind == "i" else np.isnan(values))
-
-
-def _count(needed: Sequence[str], spare: set[str], block: Block) -> tuple[Counter[str], int, int]:
-    """The missing values by key, the number of rows that they cost, and the first such row.
-
-    For a `spare` key, only the rows that are otherwise complete count.
-    """
-    counts = Counter[str]()
-    lost = np.zeros(len(block[ROW]), bool)
-    for key in needed:
-        missing = is_missing(block[key])
-        counts[key] = int(np.count_nonzero(missing))
-        lost |= missing
-    counts.update({key: int(np.count_nonzero(is_missing(block[key]) & ~lost)) for key in spare})
+def _count(keys: Sequence[str], block: Block) -> tuple[Counter[str], int, int]:
+    lost = ~has_all(keys, block)
+    counts = Counter({key: int(np.count_nonzero(is_missing(block[key]))) for key in keys})
     return counts, int(np.count_nonzero(lost)), int(block[ROW][lost.argmax()]) if lost.any() else -1
 
 
+def _costs(going: Sequence[str], spare: set[str], block: Block) -> Counter[str]:
+    staying = has_all(going, block)
+    return Counter({key: int(np.count_nonzero(is_missing(block[key]) & staying)) for key in spare})
+
+
 def _drop(needed: Sequence[str], keys: Sequence[str], block: Block) -> Block:
-    keep: Array | slice = slice(None)
-    if needed:
-        keep = ~np.logical_or.reduce([is_missing(block[key]) for key in needed])
+    keep = has_all(needed, block) if needed else slice(None)
     return {key: block[key][keep] for key in (*keys, ROW)}

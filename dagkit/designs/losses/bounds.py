@@ -21,6 +21,7 @@ from dagkit.identify.adjustment import AdjustmentSets
 from dagkit.identify.design import Design
 from dagkit.identify.plan import Plan, make_plan
 from dagkit.identify.strategies import Within
+from dagkit.results.interval import Interval
 from dagkit.results.scale import ScaleOptions, interval_name
 from dagkit.tables.options import ReadOptions
 from dagkit_estimators.effects.missing import has_all, trimming_bounds
@@ -32,7 +33,8 @@ def require_recoverable(model: Model, data: Any, request: Request, design: Desig
     if design not in ("rows", "steps") or any(method.strategy is Within for method in request.methods):
         raise Refusal.of(
             "unsupported",
-            "dagkit makes up for missing values only in a table with a row for each person and a plain outcome",
+            "dagkit makes up for missing values only in a table with a row for each person and a plain "
+            "outcome",
             f"take {ticked(model.indicators)} out of the graph, if the lost rows are like the others",
             nodes=tuple(model.indicators),
         )
@@ -66,21 +68,31 @@ def _bounds(plan: Plan, data: Any, request: Request) -> Iterator[Finding]:
     sample = part_of(sample, partial(has_all, [key for key in sample.incomplete if key != outcome]))
     if sample.codings[treatment].kind != "binary":
         return
-    if sample.rows.fold(lambda b: has_all([outcome], b) @ (b[treatment][:, None] == (0, 1)).astype(int)).min() < HANDFUL:
+    if (
+        sample.rows.fold(
+            lambda b: has_all([outcome], b) @ (b[treatment][:, None] == (0, 1)).astype(int)
+        ).min()
+        < HANDFUL
+    ):
         return
-    models = Modeller(request.options[TermOptions].conventions.learn_terms, CLUSTER if sample.clusters else None)
+    models = Modeller(
+        request.options[TermOptions].conventions.learn_terms, CLUSTER if sample.clusters else None
+    )
     bounds = trimming_bounds(sample.rows, treatment, outcome, sample.of(controls), models)
     level, (untreated, treated) = request.options[ScaleOptions].level, bounds.seen
     low, high = bounds.low.ends_at(level)[0], bounds.high.ends_at(level)[1]
+    decimals = Interval(bounds.low.effect, low, high).decimals + 1
+    figures = [
+        f"{each:z,.{max(decimals, 0)}f}" for each in (bounds.low.effect, bounds.high.effect, low, high)
+    ]
     effect = f"the effect on {'the logarithm of ' * sample.codings[outcome].log}`{outcome}`"
     yield Finding(
         "not-recoverable",
         "note",
         f"there are bounds (Lee 2009): among rows that would be seen either way, {effect} lies between "
-        f"{number(bounds.low.effect, high - low)} and {number(bounds.high.effect, high - low)} "
-        f"({interval_name(level)}: {number(low, high - low)} to {number(high, high - low)})",
-        f"`{outcome}` is seen in {treated:.0%} of the rows with `{treatment}` and {untreated:.0%} without; the bounds "
-        f"assume that `{treatment}` never {'loses' if treated > untreated else 'keeps'} a row that would otherwise be "
-        f"{'seen' if treated > untreated else 'lost'}",
+        + "{} and {} ({name}: {} to {})".format(*figures, name=interval_name(level)),
+        f"`{outcome}` is seen in {treated:.0%} of the rows with `{treatment}` and {untreated:.0%} without; "
+        f"the bounds assume that `{treatment}` makes no row {'less' if treated > untreated else 'more'} "
+        "likely to be seen",
         (outcome,),
     )

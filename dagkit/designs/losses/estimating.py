@@ -1,8 +1,6 @@
 """Running a method on a sample whose missing values have been made up for."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,16 +12,18 @@ from dagkit.designs.rows.diagnostics import ArmMeans
 from dagkit.designs.rows.study import Study
 from dagkit.errors import Refusal
 from dagkit.findings import ticked
+from dagkit.identify.strategies import Adjustment
 from dagkit.keywords import flag
 from dagkit.results.estimate import Estimate, Reference
-from dagkit_estimators.core.rows import SAMPLING, Block, Rows
+from dagkit_estimators.core.rows import SAMPLING, Rows, without_weights
 from dagkit_estimators.effects.missing import LOSS_WEIGHT, OUTCOME_WEIGHT, RECORDED
 from dagkit_estimators.effects.weighting import WEIGHT
 
 _STAND_IN = Reference(
     "Rubin and van der Laan",
     2007,
-    "A doubly robust censoring unbiased transformation. International Journal of Biostatistics 3(1), article 4.",
+    "A doubly robust censoring unbiased transformation. International Journal of Biostatistics 3(1), "
+    "article 4.",
 )
 _WEIGHTS = Reference(
     "Seaman and White",
@@ -44,10 +44,19 @@ def run(method: Method, study: Study) -> Estimate:
         return method(study)
     if method.strategy is None:
         return _counting_all(method(on(study, complete(study.sample, study.outcome))), study)
+    if (
+        method.strategy is Adjustment
+        and losses.given == (study.treatment,)
+        and not (study.adjusted or study.continuous)
+    ):
+        # Each arm's complete rows are then a fair sample of it, and the others have nothing to add.
+        return described(method(on(study, complete(study.sample, study.outcome))), study)
     if not (losses.weighted and method.lacks(["weight"])):
         return described(method(study), study)
     if declared := [node for node in losses.weighted if node in losses.declared]:
-        message = f"`{method.name}` cannot take the weights that make up for missing values of {ticked(declared)}"
+        message = (
+            f"`{method.name}` cannot take the weights that make up for missing values of {ticked(declared)}"
+        )
         raise Refusal.of("unsupported", message, f"use {flag('method', 'aipw')}")
     # Loss that follows the treatment and the controls leaves the comparison fair among the rows that remain.
     narrower = on(study, _unweighted(study.sample))
@@ -57,7 +66,9 @@ def run(method: Method, study: Study) -> Estimate:
 
 def on(study: Study, sample: Sample) -> Study:
     """The same question on other rows, with none of the fitted models."""
-    return Study(sample, study.treatment, study.outcome, study.strategy, study.estimand, study.options, study.method)
+    return Study(
+        sample, study.treatment, study.outcome, study.strategy, study.estimand, study.options, study.method
+    )
 
 
 def complete(sample: Sample, outcome: str) -> Sample:
@@ -66,48 +77,53 @@ def complete(sample: Sample, outcome: str) -> Sample:
         return sample
     if sample.losses.stand_in:
         sample = part_of(sample, lambda block: block[OUTCOME_WEIGHT] > 0)
-        sample = replace(sample, rows=sample.rows.transform(lambda block: {**block, outcome: block[RECORDED]}))
+        sample = replace(
+            sample, rows=sample.rows.transform(lambda block: {**block, outcome: block[RECORDED]})
+        )
     return replace(_unweighted(sample), losses=None)
 
 
 def by_weights_alone(study: Study, rows: Rows) -> Rows:
-    """For the textbook's weighting: rows with a `WEIGHT`, times the censoring weight, and with no stand-in."""
+    """For the textbook's weighting: each `WEIGHT` times the censoring weight, and no stand-in."""
     if not (study.sample.losses and study.sample.losses.stand_in):
         return rows
     outcome = study.outcome
-    return rows.transform(lambda b: {**b, outcome: np.nan_to_num(b[RECORDED]), WEIGHT: b[WEIGHT] * b[OUTCOME_WEIGHT]})
+    return rows.transform(
+        lambda b: {**b, outcome: np.nan_to_num(b[RECORDED]), WEIGHT: b[WEIGHT] * b[OUTCOME_WEIGHT]}
+    )
 
 
 def described(estimate: Estimate, study: Study) -> Estimate:
     """The estimate with what was done about the missing values, for its details and its methods paragraph."""
     if not (losses := study.sample.losses):
         return estimate
-    said = {
-        _GRAPHS: f"The graph allows the missing values of {ticked(losses.declared)} to be recovered" * bool(losses.declared),
-        _WEIGHTS: f"Rows with {ticked(losses.weighted)} were weighted by the inverse of their chance of having it" * bool(losses.weighted),
-        _STAND_IN: "Lost outcomes were made up for by censoring weights, which every method but the textbook's `ipw` augments with a regression" * losses.stand_in,
-    }
-    if procedure := estimate.procedure:
-        own = tuple(f"{words} ({source})." for source, words in said.items() if words)
-        further = tuple(source for source, words in said.items() if words)
-        estimate = replace(estimate, procedure=replace(procedure, own=procedure.own + own, further=procedure.further + further))
-    return estimate.having(Recovered(losses))
+    said = {}
+    if losses.declared:
+        said[_GRAPHS] = f"The graph allows the missing values of {ticked(losses.declared)} to be recovered"
+    if losses.weighted:
+        said[_WEIGHTS] = f"Rows with {ticked(losses.weighted)} were weighted by their inverse chance of that"
+    if losses.stand_in:
+        said[_STAND_IN] = "Lost outcomes were made up for by censoring weights, with a regression beside them"
+        said[_STAND_IN] += " in every method but `ipw`" * (not study.conventions.stable_weights)
+    if old := estimate.procedure:
+        own = (*old.own, *(f"{words} ({source})." for source, words in said.items()))
+        estimate = replace(estimate, procedure=replace(old, own=own, further=(*old.further, *said)))
+    return estimate.having(Recovered(losses.lost, losses.given, losses.assumed))
 
 
 def _unweighted(sample: Sample) -> Sample:
     if not (sample.losses and sample.losses.weighted):
         return sample
-    rows = sample.rows.transform(lambda block: {**block, SAMPLING: block[SAMPLING] / block[LOSS_WEIGHT]})
-    sample = with_rows(replace(sample, losses=replace(sample.losses, weighted=())), rows)
-    # Weights that are all one again were only those for the loss.
-    if rows.fold(partial(_uneven, sample.stands_for)):
-        return sample
-    return sample
+    if not sample.losses.surveyed:
+        return replace(sample, rows=without_weights(sample.rows), stands_for=None)
+    return with_rows(sample, sample.rows.transform(lambda b: {**b, SAMPLING: b[SAMPLING] / b[LOSS_WEIGHT]}))
 
 
 def _counting_all(estimate: Estimate, study: Study) -> Estimate:
-    """The programme reached the rows with missing values too, and its size is read from the plain comparison."""
-    if not (seen := estimate.find(ArmMeans)):
+    """Money reads the programme's reach from the plain comparison, and it reached incomplete rows too."""
+    if not (means := estimate.find(ArmMeans)):
         return estimate
-    controls, treated = (study.arms.totals[0] * (study.sample.stands_for or 1)).tolist()
-    return estimate
+    whole = replace(means, reach=float(study.arms.totals[0, 1]) * (study.sample.stands_for or 1))
+    return replace(
+        estimate, diagnostics=tuple(whole if each is means else each for each in estimate.diagnostics)
+    )

@@ -4,7 +4,7 @@ A node with `hides=` says why its values are missing. Any other loss is taken to
 the controls alone. The outcome gets a stand-in in every row. For other nodes the complete rows are weighted.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -26,7 +26,7 @@ from dagkit.identify.losses import Recovery, find_recovery, holds, not_recoverab
 from dagkit.options import Options
 from dagkit.progress import working
 from dagkit.tables.table import Table
-from dagkit_estimators.core.rows import Block, size
+from dagkit_estimators.core.rows import Array, Block, size
 from dagkit_estimators.core.threads import taking_over
 from dagkit_estimators.effects.missing import Loss, has_all
 from dagkit_estimators.nuisance.modeller import Modeller
@@ -41,8 +41,13 @@ def bind(
     purposes: Mapping[str, Purpose],
     relations: Sequence[Relation],
     options: Options,
+    assumed: Model | None = None,
 ) -> Sample:
-    """As `data.binding.bind`, with the rows that lack a value put to use. `purposes` has the optional nodes."""
+    """As `data.binding.bind`, with the rows that lack a value put to use.
+
+    `purposes` has the optional nodes. `assumed` is the graph to judge by, if the user assumes something away.
+    """
+    stated, model = model, assumed or model
     recovery = find_recovery(model, needed) if model.indicators else Recovery(tuple(dict.fromkeys(needed)))
     if recovery.path:
         raise Refusal(not_recoverable(model, recovery.path))
@@ -50,15 +55,21 @@ def bind(
     filtered = [hidden for node, hidden in model.indicators.items() if node in model.selected]
     optional = [node for node in purposes if node not in (*held, *filtered)]
     sample = binding.bind(
-        model, table, [*held, *filtered], optional=optional, purposes=purposes, relations=relations, keep_gaps=True
+        stated,
+        table,
+        [*held, *filtered],
+        optional=optional,
+        purposes=purposes,
+        relations=relations,
+        keep_gaps=True,
     )
     if not sample.incomplete:
         return sample
-    # A control for precision also sharpens the stand-in. A cross-check must not bear on the loss.
+    # A control for precision also sharpens the stand-in. Any other node must not bear on the loss.
     for node in (node for node in optional if node in sample.variables):
         if purposes[node].precision and holds(model, recovery.order, [*held, node]):
             held.append(node)
-        elif not (purposes[node].precision or holds(model, recovery.order, held, [node])):
+        elif not holds(model, recovery.order, held, [node]):
             rest = {name: columns for name, columns in sample.variables.items() if name != node}
             sample = replace(sample, variables=rest, left_out=(*sample.left_out, node))
     models = Modeller(options[TermOptions].conventions.learn_terms, CLUSTER if sample.clusters else None)
@@ -66,13 +77,18 @@ def bind(
         return _recovered(model, sample, recovery, held, models)
 
 
-def _recovered(model: Model, sample: Sample, recovery: Recovery, held: Sequence[str], models: Modeller) -> Sample:
+def _recovered(
+    model: Model, sample: Sample, recovery: Recovery, held: Sequence[str], models: Modeller
+) -> Sample:
     (outcome,), whole = model.outcomes, sample.used
     lost = {node: count for node in held if (count := _lacking(sample, node))}
-    declared = {model.indicators[node]: node for node in recovery.order if model.indicators[node] in lost}
+    declared = [node for node in map(model.indicators.__getitem__, recovery.order) if node in lost]
     # With the fewest gaps first, a row that leaves a study is lost at the step at which it left.
-    order = [*sorted((n for n in recovery.needed + recovery.helpers if n in lost and n not in declared), key=lambda n: (n == outcome, lost[n])), *declared]
-    _require_helpers(sample, recovery.helpers, declared)
+    undeclared = [
+        node for node in (*recovery.needed, *recovery.helpers) if node in lost and node not in declared
+    ]
+    order = [*sorted(undeclared, key=lambda node: (node == outcome, lost[node])), *declared]
+    _require_causes(model, sample, recovery, undeclared)
     given, findings, dropped = dict[str, tuple[str, ...]](), list[Finding](), 0
     for at, node in enumerate(order):
         if not (count := _lacking(sample, node)):
@@ -97,14 +113,16 @@ def _recovered(model: Model, sample: Sample, recovery: Recovery, held: Sequence[
     losses = Losses(
         whole - dropped,
         {node: lost[node] for node in order},
-        {node: indicator for node, indicator in declared.items() if node in given},
+        tuple(declared),
         model.graph.sorted({node for nodes in given.values() for node in nodes}),
-        recovery.helpers,
+        surveyed=model.weight is not None,
         stand_in=order[-1:] == [outcome] and outcome in given,
         weighted=tuple(node for node in given if node != outcome or node != order[-1]),
     )
     findings += [_finding(model, losses, sample.read)] if given else []
-    return replace(sample, losses=losses if given else None, incomplete=(), findings=(*sample.findings, *findings))
+    return replace(
+        sample, losses=losses if given else None, incomplete=(), findings=(*sample.findings, *findings)
+    )
 
 
 def _keys(sample: Sample, node: str) -> list[str]:
@@ -116,46 +134,63 @@ def _lacking(sample: Sample, node: str) -> int:
     return sample.rows.fold(lambda block: size(block) - int(has_all(keys, block).sum())) if keys else 0
 
 
-def _require_helpers(sample: Sample, helpers: Sequence[str], declared: Mapping[str, str]) -> None:
-    """What explains a loss is of no use if it was lost with it, as when both were to be measured at the end."""
-    for helper in (helper for helper in helpers if helper not in declared):
-        for node in declared:
-            lost, both = sample.rows.fold(partial(_lost_together, _keys(sample, node), _keys(sample, helper)))
-            if both > MOST_DROPPED * lost:
+def _require_causes(model: Model, sample: Sample, recovery: Recovery, undeclared: Iterable[str]) -> None:
+    """What explains a loss is of no use if it was lost too, as when both were measured at the end."""
+    for cause in undeclared:
+        rest = [node for node in (*recovery.needed, *recovery.helpers) if node != cause]
+        if holds(model, recovery.order, rest, [cause]):
+            continue
+        for node in (model.indicators[indicator] for indicator in recovery.order):
+            cells = sample.rows.fold(partial(_cross_table, _keys(sample, node), _keys(sample, cause)))
+            where_lost, elsewhere = cells[:, 0] / np.maximum(cells.sum(axis=1), 1)
+            if where_lost - elsewhere > MOST_DROPPED:
                 raise Refusal.of(
                     "not-recoverable",
-                    f"`{helper}` explains why `{node}` is missing, but is itself missing in {both / lost:.0%} of those rows",
-                    f"find `{helper}` for them, or write `unobserved: {spell(helper)}` to see what can still be said",
-                    nodes=(helper, node),
+                    f"`{cause}` explains why `{node}` is missing, "
+                    f"but is itself missing in {where_lost:.0%} of those rows",
+                    f"find `{cause}` for them, or write `unobserved: "
+                    f"{spell(cause)}` to see what can still be said",
+                    nodes=(cause, node),
                 )
 
 
-def _lost_together(keys: Sequence[str], others: Sequence[str], block: Block) -> tuple[int, int]:
-    lost = ~has_all(keys, block)
-    return int(lost.sum()), int(np.count_nonzero(lost & ~has_all(others, block)))
+def _cross_table(down: Sequence[str], across: Sequence[str], block: Block) -> Array:
+    """Counts of the rows that lack, and that have, each set of keys."""
+    return np.bincount(2 * has_all(down, block) + has_all(across, block), minlength=4).reshape(2, 2)
 
 
 def _unsupported(node: str, known: Sequence[str], share: float) -> Finding:
     message = f"for {share:.0%} of the rows, no row that is like them in {ticked(known)} has `{node}`"
-    advice = f"nothing can stand for those rows: find `{node}` for some of them, or leave their kind out of the table"
+    advice = (
+        f"nothing can stand for those rows: find `{node}` for some of them, "
+        "or leave their kind out of the table"
+    )
     return Finding("poor-overlap", "error", message, advice, (node,))
 
 
 def _dropped(node: str, count: int, reason: Finding) -> Finding:
     message = f"dropped {count:,} rows with no `{node}`, since {reason.message}"
-    return Finding("gaps", "warning", f"{message}. The result assumes that those rows are like the others", nodes=(node,))
+    return Finding(
+        "gaps", "warning", f"{message}. The result assumes that those rows are like the others", nodes=(node,)
+    )
 
 
 def _finding(model: Model, losses: Losses, read: int) -> Finding:
     counts = listing(f"`{node}` in {count:,}" for node, count in losses.lost.items())
-    message = f"of {read:,} rows, values are missing for {counts}. Rows like them in {ticked(losses.given)} stand in for them"
+    message = (
+        f"of {read:,} rows, values are missing for {counts}. "
+        f"Rows like them in {ticked(losses.given)} stand in for them"
+    )
     if not (assumed := losses.assumed):
-        return Finding("gaps", "note", f"{message}, as the graph's account of the loss allows", nodes=tuple(losses.lost))
+        return Finding(
+            "gaps", "note", f"{message}, as the graph's account of the loss allows", nodes=tuple(losses.lost)
+        )
     node = max(assumed, key=lambda node: (node in model.outcomes, losses.lost[node]))
     return Finding(
         "gaps",
         "warning" if max(map(losses.lost.__getitem__, assumed)) > FEW_LOST * read else "note",
-        f"{message}. That assumes that the loss of {ticked(assumed)} depends on the treatment and the controls alone",
+        f"{message}. That assumes that the loss of {ticked(assumed)} depends on the treatment and the "
+        "controls alone",
         f"if it depends on more, add a node `dropout [hides={spell(node)}]`, with arrows from its causes",
         tuple(losses.lost),
     )

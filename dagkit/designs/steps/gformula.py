@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from dagkit.data.gaps import part_of
+from dagkit.data.parts import part_of
 from dagkit.data.sample import Sample
+from dagkit.designs.losses.estimating import on
 from dagkit.designs.rows.comparison import HANDFUL
 from dagkit.designs.rows.diagnostics import Part
 from dagkit.designs.rows.study import Study
@@ -65,14 +66,17 @@ def run(study: Study, steps: Steps) -> Estimate:
         found = _slopes(study, steps, stages, models)
         how, source = "g-estimation of a slope for each step, which is doubly robust", _NESTED
     premise = (
-        f"at each step, apart from what came before it, nothing links who got the treatment to `{study.outcome}`, "
+        "at each step, apart from what came before it, "
+        f"nothing links who got the treatment to `{study.outcome}`, "
         "and every kind of row could have gone either way"
     )
     found = study.described(found, how, source, premise=premise)
     assert found.procedure
     own = (f"The controls of each step meet the sequential back-door criterion ({_CRITERION}).",)
     procedure = found.procedure
-    return replace(found, procedure=replace(procedure, own=own + procedure.own, further=(_CRITERION, *procedure.further)))
+    return replace(
+        found, procedure=replace(procedure, own=own + procedure.own, further=(_CRITERION, *procedure.further))
+    )
 
 
 def yes_or_no(sample: Sample, steps: Steps) -> bool:
@@ -82,7 +86,10 @@ def yes_or_no(sample: Sample, steps: Steps) -> bool:
 def always_or_never(sample: Sample, steps: Steps) -> Sample:
     """The rows that had every treatment or none. Among them the first treatment says which."""
     names = steps.treatments
-    return part_of(sample, lambda block: follows(block, names, (0,) * len(names)) | follows(block, names, (1,) * len(names)))
+    return part_of(
+        sample,
+        lambda block: follows(block, names, (0,) * len(names)) | follows(block, names, (1,) * len(names)),
+    )
 
 
 def _regimes(study: Study, steps: Steps, stages: list[Stage], models: Modeller) -> Estimate:
@@ -92,35 +99,53 @@ def _regimes(study: Study, steps: Steps, stages: list[Stage], models: Modeller) 
     counts = study.rows.fold(partial(_followers, names, listed))
     for regime in (always, never):
         if counts[regime] < HANDFUL:
-            message = f"only {counts[regime]} of the rows had {_words(names, regime)}, too few for an honest interval"
-            advice = f"always and never each need {HANDFUL} rows or more; ask about fewer steps with {flag('treatment')}"
+            message = (
+                f"only {counts[regime]} of the rows had {_words(names, regime)}, "
+                "too few for an honest interval"
+            )
+            advice = (
+                f"always and never each need {HANDFUL} rows or more; "
+                f"ask about fewer steps with {flag('treatment')}"
+            )
             raise Refusal.of("few-rows", message, advice, nodes=names)
     common = [regime for regime in listed if counts[regime] >= HANDFUL]
     fitted = Regimes.of(study.rows, stages, study.outcome, common, models, binary=study.binary_outcome)
     support = {regime: fitted.support(regime) for regime in common}
     findings = [each for regime in (always, never) for each in _overlap(steps, regime, support[regime])]
     known = [regime for regime in common if support[regime].unsupported.sum() <= _MOST_UNSUPPORTED]
-    ends = replace(study, sample=always_or_never(study.sample, steps))
+    ends = on(study, always_or_never(study.sample, steps))
 
     def against_never(regime: Regime) -> tuple[Estimate, Part]:
         joint = fitted.means([never, regime])
         contrast = Contrast(joint.values, joint.covariance, joint.dof)
         if study.binary_outcome:
-            contrast = contrast.allowing_for_rare_events(np.array([support[r].effective_rows for r in (never, regime)]))
+            contrast = contrast.allowing_for_rare_events(
+                np.array([support[r].effective_rows for r in (never, regime)])
+            )
         mean = Effect(float(joint.values[1]), float(np.sqrt(contrast.covariance[1, 1])), joint.dof)
-        return contrast_estimate(ends, Estimand("everyone"), contrast, (counts[never], counts[regime])), _part(study, mean)
+        return contrast_estimate(
+            ends, Estimand("everyone"), contrast, (counts[never], counts[regime])
+        ), _part(study, mean)
 
     found = {regime: against_never(regime) for regime in known}
     regimes = [
         RegimeMean(regime, counts[regime])
         if regime not in found
-        else RegimeMean(regime, counts[regime], support[regime].effective_rows, found[regime][1], _figures(found[regime][0]) if any(regime) else None)
+        else RegimeMean(
+            regime,
+            counts[regime],
+            support[regime].effective_rows,
+            found[regime][1],
+            _figures(found[regime][0]) if any(regime) else None,
+        )
         for regime in listed
     ]
     both = len(names) == 2 and known == listed
     interaction = _part(study, fitted.means(listed).combined([1, -1, -1, 1])) if both else None
     return found[always][0].having(
-        Sequence(steps.steps, tuple(regimes), interaction=interaction), *findings, regimes=partial(_table, names, regimes)
+        Sequence(steps.steps, tuple(regimes), interaction=interaction),
+        *findings,
+        regimes=partial(_table, names, regimes),
     )
 
 
@@ -132,12 +157,16 @@ def _slopes(study: Study, steps: Steps, stages: list[Stage], models: Modeller) -
     each = np.eye(len(joint.values))
     parts = tuple(_part(study, joint.combined(one)) for one in each)
     found = study.estimate(Estimand("everyone", scale="slope"), joint.combined(each[:count].sum(axis=0)))
-    return found.having(Sequence(steps.steps, slopes=parts[:count], interaction=next(iter(parts[count:]), None)))
+    return found.having(
+        Sequence(steps.steps, slopes=parts[:count], interaction=next(iter(parts[count:]), None))
+    )
 
 
 def _overlap(steps: Steps, regime: Regime, support: Support) -> Iterator[Finding]:
     names, share = steps.treatments, support.unsupported.sum()
-    advice = f"the data say little of what that would do for them; ask about fewer steps with {flag('treatment')}"
+    advice = (
+        f"the data say little of what that would do for them; ask about fewer steps with {flag('treatment')}"
+    )
     if share > _NEGLIGIBLE:
         name = names[support.unsupported.argmax()]
         message = (
@@ -148,7 +177,10 @@ def _overlap(steps: Steps, regime: Regime, support: Support) -> Iterator[Finding
             raise Refusal.of("poor-overlap", message, advice, nodes=(name,))
         yield Finding("poor-overlap", "warning", message, advice, (name,))
     elif support.effective_rows < _THIN:
-        message = f"the mean with {_words(names, regime)} rests on the equivalent of {support.effective_rows:.0f} rows"
+        message = (
+            f"the mean with {_words(names, regime)} rests on the equivalent of {support.effective_rows:.0f} "
+            "rows"
+        )
         yield Finding("few-rows", "warning", f"{message}, so the interval is rough", nodes=names)
 
 
@@ -173,7 +205,10 @@ def _table(names: tuple[str, ...], regimes: list[RegimeMean]) -> list[dict[str, 
         return dict(zip(keys.split(), astuple(part) if part else [np.nan] * 4, strict=True))
 
     return [
-        {"regime": ", ".join(f"{name}={taken}" for name, taken in zip(names, each.regime, strict=True)), "rows": each.rows}
+        {
+            "regime": ", ".join(f"{name}={taken}" for name, taken in zip(names, each.regime, strict=True)),
+            "rows": each.rows,
+        }
         | columns("mean mean_se mean_low mean_high", each.mean)
         | columns("effect se low high", each.against_never)
         for each in regimes

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dagkit.data import binding
+from dagkit.data.gaps import Purpose
 from dagkit.data.questions.evidence import Relation
 from dagkit.data.refusals import refusing
 from dagkit.data.sample import Sample
 from dagkit.data.unused import unused_columns
-from dagkit.designs import losses
+from dagkit.designs.losses import estimating as losses
+from dagkit.designs.losses import recovery
 from dagkit.designs.protocol import Request
 from dagkit.designs.rows.jobs import Job
 from dagkit.designs.rows.methods import naive, regression
@@ -65,12 +67,17 @@ def plan(model: Model, request: Request) -> StepsPlan:
             return found
     if stopping := stopping or [f for f in graph.findings if f.code == "no-estimator"]:
         raise Refusal(*(replace(finding, severity="error") for finding in stopping))
-    message = f"`{METHOD.name}` needs controls that close the back doors of every step, and this graph offers none"
-    raise Refusal.of("not-identified", message, f"ask about one treatment at a time, with {flag('treatment')}")
+    message = (
+        f"`{METHOD.name}` needs controls that close the back doors of every step, and this graph offers none"
+    )
+    raise Refusal.of(
+        "not-identified", message, f"ask about one treatment at a time, with {flag('treatment')}"
+    )
 
 
 def bind(plan: StepsPlan, data: Any, request: Request) -> Sample:
-    model, (outcome,) = replace(plan.judge.model, cluster=plan.judge.model.grouping), plan.judge.model.outcomes
+    model, (outcome,) = plan.graph.model, plan.graph.model.outcomes
+    model = replace(model, cluster=model.grouping)
     fewest, best = plan.steps(minimal=True), plan.steps()
     assert fewest and best
     needed, relations, history = [*best.treatments, outcome, *fewest.given], [], tuple[str, ...]()
@@ -79,8 +86,8 @@ def bind(plan: StepsPlan, data: Any, request: Request) -> Sample:
         history += (step.treatment,)
     with working("Reading the table"):
         table = binding.table_for(model, data, needed, request.options[ReadOptions])
-        optional = [node for node in best.given if node not in needed]
-        sample = losses.bind(model, table, needed, optional, optional, request.options, relations=relations)
+        optional = dict.fromkeys(best.given, Purpose())
+        sample = recovery.bind(model, table, needed, optional, relations, request.options, plan.judge.model)
     for node in best.treatments:
         if sample.codings[node].kind == "category":
             message = f"`{node}` has more than two labels, so it is unclear what always means"
@@ -95,10 +102,12 @@ def estimate(plan: StepsPlan, sample: Sample, request: Request) -> list[Estimate
     steps = plan.steps(without=tuple(plan.judge.question.covariates.difference(sample.variables)))
     assert steps
     (outcome,), assumes = plan.judge.model.outcomes, () if plan.judge is plan.graph else plan.graph.assumes
-    study = Study(sample, steps.treatments[0], outcome, Adjustment(steps.given), "ate", request.options, METHOD.name)
+    study = Study(
+        sample, steps.treatments[0], outcome, Adjustment(steps.given), "ate", request.options, METHOD.name
+    )
     with taking_over(), working(METHOD.title), refusing():
-        found = losses.described(METHOD(study, steps), sample)
-        ordinary = list(_ordinary(replace(study, sample=losses.complete(sample)), steps))
+        found = losses.described(METHOD(study, steps), study)
+        ordinary = list(_ordinary(losses.on(study, losses.complete(sample, outcome)), steps))
     found = replace(found, identified=not assumes, assumes=assumes)
     log = sample.codings[outcome].log
     return [replace(each, target=replace(each.target, log_outcome=log)) for each in (*ordinary, found)]
@@ -107,7 +116,7 @@ def estimate(plan: StepsPlan, sample: Sample, request: Request) -> list[Estimate
 def diagnose(plan: StepsPlan, sample: Sample, estimated: list[Estimate], request: Request) -> Analysis:
     headline, judge = estimated[-1], plan.judge
     faults = Faults(*(_fault(judge, controls) for controls in ((), headline.adjusted)))
-    spared = {node: "has missing values, and would only add precision" for node in sample.left_out}
+    spared = dict.fromkeys(sample.left_out, "has missing values, and would only add precision")
     return Analysis(
         plan.graph.model,
         plan.graph,
@@ -116,7 +125,7 @@ def diagnose(plan: StepsPlan, sample: Sample, estimated: list[Estimate], request
         headline,
         "it takes each control at its own step",
         sample.read,
-        losses.rows_used(sample),
+        sample.counted,
         findings=(*plan.graph.findings, *sample.findings, *headline.findings),
         codings=sample.codings,
         left_out=spared,
@@ -129,17 +138,32 @@ def _require_supported(model: Model, request: Request) -> None:
         message = f"an estimate is for one outcome, and the graph names {ticked(model.outcomes)}"
         raise Refusal.of("no-estimator", message, f"choose one with {flag('outcome')}", nodes=model.outcomes)
     if len(model.treatments) > MOST_STEPS:
-        message = f"`{METHOD.name}` takes at most {MOST_STEPS} treatments, and the graph names {len(model.treatments)}"
+        message = (
+            f"`{METHOD.name}` takes at most {MOST_STEPS} treatments, "
+            f"and the graph names {len(model.treatments)}"
+        )
         raise Refusal.of("too-large", message, "group the steps into longer periods")
     outcome, treatments = model.about(model.outcomes[0]), [model.about(node) for node in model.treatments]
     alone = f"ask about one treatment, with {flag('treatment')}"
     for asked, what, advice in (
         (model.time, "take a row for each period", "give each step its own column, and remove `time:`"),
-        (outcome.event or outcome.censored, "take a duration", "make the outcome whether the event came by a set time"),
+        (
+            outcome.event or outcome.censored,
+            "take a duration",
+            "make the outcome whether the event came by a set time",
+        ),
         (any(each.cutoff for each in treatments), "take a treatment with `cutoff=`", alone),
-        (any(each.transform for each in treatments), "take a treatment's logarithm", "add a column that holds it"),
+        (
+            any(each.transform for each in treatments),
+            "take a treatment's logarithm",
+            "add a column that holds it",
+        ),
         (request.estimand == "att", "give an effect on the treated", f"leave out {flag('estimand')}"),
-        (request.options[DecisionOptions].asked, "put a price on a programme", f"leave out the prices, or {alone}"),
+        (
+            request.options[DecisionOptions].asked,
+            "put a price on a programme",
+            f"leave out the prices, or {alone}",
+        ),
     ):
         if asked:
             raise Refusal.of("unsupported", f"`{METHOD.name}` cannot {what}", advice)
@@ -153,14 +177,20 @@ def _ordinary(study: Study, steps: Steps) -> Iterator[Estimate]:
     for job in jobs:
         with suppress(Refusal, Unsupported):
             if yes_or_no(sample, steps):
-                found = Runner(always_or_never(sample, steps), study.treatment, outcome, None, options).estimate(job)
+                found = Runner(
+                    always_or_never(sample, steps), study.treatment, outcome, None, options
+                ).estimate(job)
             else:
                 fit = slopes(sample.rows, study.plain(job.controls), steps.treatments, outcome, study.cluster)
-                total = Joint(fit.coefficients, fit.covariance, fit.sandwich.dof).combined([1] * len(steps.steps))
+                total = Joint(fit.coefficients, fit.covariance, fit.sandwich.dof).combined(
+                    [1] * len(steps.steps)
+                )
                 asked = replace(study, strategy=job.strategy, method=job.method.name)
                 found = asked.estimate(Estimand("everyone", scale="slope"), total)
             target = replace(found.target, population="everyone", quantity="association", restriction=None)
-            yield replace(found, target=target, identified=False, findings=(), diagnostics=(), procedure=None, tables={})
+            yield replace(
+                found, target=target, identified=False, findings=(), diagnostics=(), procedure=None, tables={}
+            )
 
 
 def _fault(plan: Plan, controls: tuple[str, ...]) -> Finding | None:

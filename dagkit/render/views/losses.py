@@ -14,7 +14,10 @@ def caveat(analysis: Analysis) -> str:
     dropped, found = 1 - analysis.rows_used / analysis.rows_read, analysis.headline.find(Recovered)
     words = f" This assumes that the {dropped:.0%} of rows with missing values are like the others."
     if found and any(found.lost[node] > _FEW_LOST * analysis.rows_read for node in found.assumed):
-        return f" This assumes that the loss of {ticked(found.assumed)} depends on the treatment and controls alone."
+        return (
+            f" This assumes that the loss of {ticked(found.assumed)} depends on the treatment and controls "
+            "alone."
+        )
     return words * (dropped > _FEW_LOST)
 
 
@@ -22,4 +25,7 @@ def assumed(analysis: Analysis) -> Iterator[str]:
     if (dropped := analysis.rows_read - analysis.rows_used) > 0:
         yield f"The rows left out ({dropped:,}) are missing for reasons unrelated to the effect."
     if found := analysis.headline.find(Recovered):
-        yield f"Rows that lack {ticked(found.lost, last='or')} are like the others with the same {ticked(found.given)}."
+        yield (
+            f"Rows that lack {ticked(found.lost, last='or')} are like the others with the same "
+            f"{ticked(found.given)}."
+        )

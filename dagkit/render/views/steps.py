@@ -14,7 +14,11 @@ from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
 from dagkit.results.scale import interval_name
 
-_NAMES = {"naive": "Adjusting for nothing", "regression": "Adjusting for everything", "gformula": "Step by step"}
+_NAMES = {
+    "naive": "Adjusting for nothing",
+    "regression": "Adjusting for everything",
+    "gformula": "Step by step",
+}
 
 
 def summary(analysis: Analysis) -> tuple[Section, ...]:
@@ -42,14 +46,25 @@ def charts(analysis: Analysis) -> tuple[Chart, ...]:
         ends = ((scale.value(e.low), scale.value(e.high)),)
         if not e.target.causal:
             return Row(name, note, scale.value(e.effect), ends, scale(e.effect), scale.interval(e), "naive")
-        marked = Row(name, note, scale.value(e.effect), ends, scale(e.effect), scale.interval(e), "identified", e is headline)
+        marked = Row(
+            name,
+            note,
+            scale.value(e.effect),
+            ends,
+            scale(e.effect),
+            scale.interval(e),
+            "identified",
+            e is headline,
+        )
         return marked if e.identified else replace(marked, kind="assumed")
 
     def chart(name: str, rows: list[Row], caption: str) -> Chart:
-        return Chart(name, partial(comparison, rows, axis, null=headline.target.null), caption)
+        return Chart(name, partial(comparison, rows, axis), caption)
 
     what = "Always against never" if found.regimes else "One more unit at every step"
-    methods = [row(_NAMES[e.method], "for everyone" if e.target.causal else "for contrast", e) for e in analysis]
+    methods = [
+        row(_NAMES[e.method], "for everyone" if e.target.causal else "for contrast", e) for e in analysis
+    ]
     shown = [chart("estimates", methods, f"{what}. Each line is a {_interval(analysis)}.")]
     regimes = [
         row(_regime(found, each, "{}"), f"{each.rows:,} rows", _as_estimate(analysis, each.against_never))
@@ -69,15 +84,21 @@ def _answer(analysis: Analysis) -> str:
     found = analysis.headline.get(Sequence)
     names = [step.treatment for step in found.steps]
     every, none = ("both", "neither") if len(names) == 2 else ("all of", "none")
-    cause = f"giving {every} {ticked(names)}, against {none}," if found.regimes else f"one more unit of each of {ticked(names)}"
-    return claim(analysis, cause if names[1:] else "") + losses.caveat(analysis)
+    cause = f"giving {every} {ticked(names)}, against {none}," if names[1:] else ticked(names)
+    if not found.regimes:
+        cause = f"one more unit of {'each of ' * (len(names) > 1)}{ticked(names)}"
+    return claim(analysis, cause) + losses.caveat(analysis)
 
 
 def _why(analysis: Analysis) -> Iterator[str]:
     faults = analysis.get(Faults)
     for method, fault in (("naive", faults.nothing), ("regression", faults.everything)):
         if method in analysis and fault:
-            words = capital(fault.message) if method == "naive" else f"Adjusting for everything fails because {fault.message}"
+            words = (
+                capital(fault.message)
+                if method == "naive"
+                else f"Adjusting for everything fails because {fault.message}"
+            )
             yield f"{words} ({fault.path})." if fault.path else f"{words}."
         elif method in analysis:
             yield f"{_NAMES[method]} leaves no biasing path open in this graph."
@@ -96,27 +117,44 @@ def _parts(analysis: Analysis, found: Sequence) -> Iterator[Part]:
         return f"{each.mean.effect:.1%}" if coding.kind == "binary" else number(each.mean.effect)
 
     if found.regimes:
-        rows = ((_regime(found, r, "`{}`"), f"{r.rows:,}", mean(r), *cells(r.against_never)) for r in found.regimes)
+        rows = (
+            (_regime(found, r, "`{}`"), f"{r.rows:,}", mean(r), *cells(r.against_never))
+            for r in found.regimes
+        )
         header = ("Had everyone got", "Rows", "Mean log" if coding.log else "Mean", "Against never", interval)
         yield Table(header, tuple(rows), (1, 2, 3))
     else:
-        steps = ((f"`{step.treatment}`", *cells(part)) for step, part in zip(found.steps, found.slopes, strict=True))
+        steps = (
+            (f"`{step.treatment}`", *cells(part))
+            for step, part in zip(found.steps, found.slopes, strict=True)
+        )
         yield Table(("One more unit of", scale.heading, interval), tuple(steps), (1,))
         yield Text("Each slope holds the later treatments fixed.")
     if found.interaction:
-        difference = analysis.headline.as_difference()
-        shown = Scale.of(replace(analysis, headline=difference, estimates=(difference,)))
-        (first, second), (figure, ends) = (step.treatment for step in found.steps), cells(found.interaction, shown)
+        differences = tuple(each.as_difference() for each in analysis)
+        shown = Scale.of(replace(analysis, headline=differences[-1], estimates=differences))
+        first, second = (step.treatment for step in found.steps)
+        figure, low, high = map(
+            shown, (found.interaction.effect, found.interaction.low, found.interaction.high)
+        )
         cause = f"`{first}`" if found.regimes else f"each unit of `{first}`"
         none = " Zero is not ruled out." * (found.interaction.low <= 0 <= found.interaction.high)
-        yield Text(f"Interaction: {cause} changes the effect of `{second}` by {figure}{shown.unit} ({ends}).{none}")
+        yield Text(
+            f"Interaction: {cause} changes the effect of `{second}` by {figure}{shown.unit} "
+            f"({low} to {high}).{none}"
+        )
 
 
 def _controls(analysis: Analysis, found: Sequence) -> Iterator[Part]:
     rows, before = [], list[str]()
     for step in found.steps:
         words = ticked([*before, *step.controls]) or "nothing"
-        rows.append((f"for `{step.treatment}`", f"also {words}" if len(rows) > 1 or (rows and found.steps[0].controls) else words))
+        rows.append(
+            (
+                f"for `{step.treatment}`",
+                f"also {words}" if len(rows) > 1 or (rows and found.steps[0].controls) else words,
+            )
+        )
         before = [step.treatment]
     yield Table((), (*rows, *(("left out", f"`{node}`: {why}") for node, why in analysis.left_out.items())))
     coded = [
@@ -126,27 +164,38 @@ def _controls(analysis: Analysis, found: Sequence) -> Iterator[Part]:
     ]
     outcome = analysis.codings[name := analysis.model.outcomes[0]]
     words = rows_used(analysis) + f"; treated means {', '.join(coded)}" * bool(coded)
-    yield Text(words + (f"; the rate is that of `{name}` = {outcome.levels[1]}." if outcome.kind == "binary" else "."))
+    yield Text(
+        words
+        + (f"; the rate is that of `{name}` = {outcome.levels[1]}." if outcome.kind == "binary" else ".")
+    )
 
 
 def _assumptions(analysis: Analysis) -> Iterator[str]:
     model, headline = analysis.model, analysis.headline
     yield "The graph is right: where it has no arrow and no hidden common cause, there is none."
     assert headline.procedure
-    yield f"{capital(headline.procedure.premise)}." + f" This means assuming {assumptions(headline)}." * bool(headline.assumes)
+    yield f"{capital(headline.procedure.premise)}." + f" This means assuming {assumptions(headline)}." * bool(
+        headline.assumes
+    )
     if headline.get(Sequence).slopes:
         yield "Each slope is an average over the doses seen, and may not hold beyond them."
     if model.selected:
         yield f"The rows were filtered on {ticked(model.selected)}, and the answer is about such rows."
     yield from losses.assumed(analysis)
-    linked = f"only rows with the same `{model.grouping}` depend on each other" if model.grouping else "rows are independent"
+    linked = (
+        f"only rows with the same `{model.grouping}` depend on each other"
+        if model.grouping
+        else "rows are independent"
+    )
     yield f"One row's treatments do not change another's `{model.outcomes[0]}`, and {linked}."
 
 
 def _regime(found: Sequence, each: RegimeMean, form: str) -> str:
     if len(set(each.regime)) == 1:
         return "always" if each.regime[0] else "never"
-    given = [form.format(step.treatment) for step, taken in zip(found.steps, each.regime, strict=True) if taken]
+    given = [
+        form.format(step.treatment) for step, taken in zip(found.steps, each.regime, strict=True) if taken
+    ]
     return f"only {', '.join(given)}"
 
 

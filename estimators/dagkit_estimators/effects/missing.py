@@ -22,7 +22,18 @@ from typing import Self
 import numpy as np
 
 from dagkit_estimators.core.glm import GlmFit
-from dagkit_estimators.core.rows import SAMPLING, Array, Block, Rows, Variable, collect, keep, sampled, sampling, size
+from dagkit_estimators.core.rows import (
+    SAMPLING,
+    Array,
+    Block,
+    Rows,
+    Variable,
+    collect,
+    keep,
+    sampled,
+    sampling,
+    size,
+)
 from dagkit_estimators.core.variance import Effect, sandwich
 from dagkit_estimators.nuisance.modeller import Modeller
 
@@ -61,7 +72,9 @@ class Loss:
     def unsupported(self) -> float:
         """The share of the rows whose chance is so small that a whole table of them would show none."""
         count = self.rows.fold(size)
-        some, total = self.rows.fold(lambda b: sampled(b, np.array([b[_CHANCE] * count < 1, b[_CHANCE] >= 0])).sum(axis=1))
+        some, total = self.rows.fold(
+            lambda b: sampled(b, np.array([b[_CHANCE] * count < 1, b[_CHANCE] >= 0])).sum(axis=1)
+        )
         return float(some / total)
 
     def weighted(self) -> Rows:
@@ -97,7 +110,9 @@ class Bounds:
     seen: tuple[float, float]  # the share of outcomes that would be seen, without and with the treatment
 
 
-def trimming_bounds(rows: Rows, treatment: str, outcome: str, controls: Sequence[Variable], models: Modeller) -> Bounds:
+def trimming_bounds(
+    rows: Rows, treatment: str, outcome: str, controls: Sequence[Variable], models: Modeller
+) -> Bounds:
     """Lee's bounds on the effect among rows that would be seen in either arm.
 
     The arms are first weighted to be alike in the controls. The arm that keeps more rows then gives up its
@@ -106,7 +121,11 @@ def trimming_bounds(rows: Rows, treatment: str, outcome: str, controls: Sequence
     """
     score = models.chance(rows, controls, treatment)
     rows = rows.transform(
-        lambda b: {**b, _WEIGHT: 1 / np.abs(1 - b[treatment] - score.predict(b)), SAMPLING: sampled(b, np.ones(size(b)))}
+        lambda b: {
+            **b,
+            _WEIGHT: 1 / np.abs(1 - b[treatment] - score.predict(b)),
+            SAMPLING: sampled(b, np.ones(size(b))),
+        }
     )
     whole = collect(rows, [treatment, outcome, _WEIGHT, SAMPLING])
     weights, seen = whole[_WEIGHT] * whole[SAMPLING], ~np.isnan(whole[outcome])
@@ -118,7 +137,9 @@ def trimming_bounds(rows: Rows, treatment: str, outcome: str, controls: Sequence
     def bound(sign: int) -> Effect:
         """With the fuller arm's highest values of sign × outcome trimmed away."""
         at = arms[fuller] & seen
-        edge = np.quantile(sign * whole[outcome][at], kept / shares[fuller], method="inverted_cdf", weights=weights[at])
+        edge = np.quantile(
+            sign * whole[outcome][at], kept / shares[fuller], method="inverted_cdf", weights=weights[at]
+        )
 
         def parts(block: Block) -> tuple[Array, Array]:
             """The trimmed mean is edge + mean(below) / kept, which also splits the ties at the edge."""
@@ -133,7 +154,9 @@ def trimming_bounds(rows: Rows, treatment: str, outcome: str, controls: Sequence
         def influence(block: Block) -> tuple[Array, Array]:
             (share, values), own = parts(block), block[treatment] == fuller
             counted = gap * (~np.isnan(block[outcome]) - kept)
-            return (share * (values - np.where(own, kept * sums[0], -kept * sums[1] - counted)))[:, None], share
+            return (share * (values - np.where(own, kept * sums[0], -kept * sums[1] - counted)))[
+                :, None
+            ], share
 
         found = sandwich(rows, influence, models.cluster)
         return Effect(float(sign * (2 * fuller - 1) * gap), float(np.sqrt(found.meat[0, 0])), found.dof)

@@ -81,19 +81,31 @@ class Regimes:
 
     @classmethod
     def of(
-        cls, rows: Rows, stages: Sequence[Stage], outcome: str, regimes: Sequence[Regime], models: Modeller, *, binary: bool
+        cls,
+        rows: Rows,
+        stages: Sequence[Stage],
+        outcome: str,
+        regimes: Sequence[Regime],
+        models: Modeller,
+        *,
+        binary: bool,
     ) -> Self:
         """Regimes that end alike share their later regressions, which are fitted to all the rows."""
         keys, parameters = dict[Regime, str]({(): outcome}), 0
         for at, stage in reversed(list(enumerate(stages))):
             name, variables = stage.treatment, [*stage.history, Variable(stage.treatment)]
-            rows = rows.transform(partial(_predicted, models.chance(rows, stage.history, name), {_chance(at): {}}))
+            rows = rows.transform(
+                partial(_predicted, models.chance(rows, stage.history, name), {_chance(at): {}})
+            )
             endings = sorted({regime[at:] for regime in regimes})
             keys |= {ending: _prediction(ending) for ending in endings}
             for later in sorted({ending[1:] for ending in endings}):
                 model = models.mean(rows, variables, keys[later], name, binary=binary and not later)
                 wanted = {keys[ending]: {name: ending[0]} for ending in endings if ending[1:] == later}
-                rows, parameters = rows.transform(partial(_predicted, model, wanted)), parameters or model.rank
+                rows, parameters = (
+                    rows.transform(partial(_predicted, model, wanted)),
+                    parameters or model.rank,
+                )
         return cls(rows, tuple(stage.treatment for stage in stages), outcome, models.cluster, parameters)
 
     def means(self, regimes: Sequence[Regime]) -> Joint:
@@ -101,7 +113,9 @@ class Regimes:
 
         def summarise(block: Block) -> Array:
             weights, terms = self._terms(regimes, block)
-            return np.array([sampled(block, weights).sum(axis=-1), sampled(block, weights * terms).sum(axis=-1)])
+            return np.array(
+                [sampled(block, weights).sum(axis=-1), sampled(block, weights * terms).sum(axis=-1)]
+            )
 
         totals, sums = self.rows.fold(summarise)
         averages = sums / totals
@@ -157,14 +171,16 @@ def _prediction(ending: Regime) -> str:
 def _predicted(model: GlmFit, wanted: dict[str, dict[str, int]], block: Block) -> Block:
     """The block with the model's prediction under each key, once some columns have been set."""
     added = {
-        key: model.predict({**block, **{name: np.full(size(block), float(to)) for name, to in settings.items()}})
+        key: model.predict(
+            {**block, **{name: np.full(size(block), float(to)) for name, to in settings.items()}}
+        )
         for key, settings in wanted.items()
     }
     return {**block, **added}
 
 
 def sequential_slopes(rows: Rows, stages: Sequence[Stage], outcome: str, models: Modeller) -> Joint:
-    """Each treatment's slope with the later ones held fixed. For two treatments, their interaction comes last.
+    """Each treatment's slope with the later ones held fixed. For two, their interaction comes last.
 
     The interaction is a product about the means, so each slope is that at the other treatment's mean.
     """
@@ -175,7 +191,9 @@ def sequential_slopes(rows: Rows, stages: Sequence[Stage], outcome: str, models:
         rows = rows.transform(lambda block: {**block, _PRODUCT: (stack(block, pair) - means).prod(axis=1)})
         names, owners = [*names, _PRODUCT], [*owners, 1]
     fits = [
-        least_squares(rows, models.partialling(rows, stage.history, [outcome, stage.treatment]), [*names, outcome])
+        least_squares(
+            rows, models.partialling(rows, stage.history, [outcome, stage.treatment]), [*names, outcome]
+        )
         for stage in stages
     ]
     for at, (stage, fit) in enumerate(zip(stages, fits, strict=True)):
@@ -196,7 +214,9 @@ def sequential_slopes(rows: Rows, stages: Sequence[Stage], outcome: str, models:
     def influence(block: Block) -> tuple[Array, Array]:
         residuals = [fit.residuals(block) for fit in fits]
         own = np.array([residuals[owner][:, at] for at, owner in enumerate(owners)])
-        errors = np.array([residuals[owner] @ (np.append(-slopes, 1) * later[at]) for at, owner in enumerate(owners)])
+        errors = np.array(
+            [residuals[owner] @ (np.append(-slopes, 1) * later[at]) for at, owner in enumerate(owners)]
+        )
         return (inverse @ (own * errors)).T, (inverse @ own)[: len(stages)].sum(axis=0)
 
     found = sandwich(rows, influence, models.cluster)

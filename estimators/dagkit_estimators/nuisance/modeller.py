@@ -10,6 +10,7 @@ from dagkit_estimators.core.glm import GlmFit, Response, fit
 from dagkit_estimators.core.rows import Rows, Variable, size
 from dagkit_estimators.core.terms import Factor, Number, Product
 from dagkit_estimators.nuisance.model import Candidates, shared_design
+from dagkit_estimators.nuisance.propensity import unshrunk_score
 
 _EVENTS_PER_COEFFICIENT = 10
 
@@ -22,19 +23,24 @@ class Modeller:
     cluster: str | None = None
 
     def chance(self, rows: Rows, variables: Sequence[Variable], key: str) -> GlmFit:
-        """The chance that a yes/no column is yes, for use in weights."""
+        """The chance that a yes/no column is yes. A rule that decides it for some rows is not shrunk."""
         plain, response = DesignMatrix.of(rows, variables), Response(key, "logit")
-        if not self.learns:
-            return fit(rows, plain, response)
-        return Candidates.of(rows, plain, [response], self.cluster).fit(rows, response, self.cluster, score=True)
+        found, score = unshrunk_score(rows, plain, response, self.cluster, self.learns)
+        if score.drift is not None or not found.kinds:
+            return score
+        return found.fit(rows, response, self.cluster, score=True)
 
-    def mean(self, rows: Rows, variables: Sequence[Variable], key: str, arm: str, *, binary: bool = False) -> GlmFit:
+    def mean(
+        self, rows: Rows, variables: Sequence[Variable], key: str, arm: str, *, binary: bool = False
+    ) -> GlmFit:
         """The mean of a column. As straight lines, every slope may differ with the variable named `arm`."""
         plain = DesignMatrix.of(rows, variables)
         if not self.learns:
             others = [factor for factor in plain.factors if arm not in factor.term.names]
             varying = [Product((Factor(Number(arm), 0, 1), factor)) for factor in others]
-            return fit(rows, DesignMatrix.of(rows, variables, varying * (Variable(arm) in variables)), Response(key))
+            return fit(
+                rows, DesignMatrix.of(rows, variables, varying * (Variable(arm) in variables)), Response(key)
+            )
         if binary:
             events, count = rows.fold(lambda block: np.array([block[key].sum(), size(block)]))
             if min(events, count - events) >= _EVENTS_PER_COEFFICIENT * plain.width:
@@ -46,7 +52,11 @@ class Modeller:
     def partialling(self, rows: Rows, variables: Sequence[Variable], keys: Sequence[str]) -> DesignMatrix:
         """A design that takes the variables out of all these columns, by least squares."""
         plain = DesignMatrix.of(rows, variables)
-        return shared_design(rows, plain, [Response(key) for key in keys], self.cluster) if self.learns else plain
+        return (
+            shared_design(rows, plain, [Response(key) for key in keys], self.cluster)
+            if self.learns
+            else plain
+        )
 
     def _shrunk(self, rows: Rows, plain: DesignMatrix, response: Response) -> GlmFit:
         return Candidates.of(rows, plain, [response], self.cluster).fit(rows, response, self.cluster)
