@@ -62,6 +62,8 @@ EDITS: Mapping[str, Callable[..., str]] = {
     "delete_arrow": editing.delete_arrow,
     "add_link": editing.add_link,
     "delete_link": editing.delete_link,
+    "add_undirected": editing.add_undirected,
+    "delete_undirected": editing.delete_undirected,
     "set_nodes": editing.set_nodes,
     "toggle": toggle,
     "add_statement": editing.add_statement,

@@ -70,7 +70,7 @@ def picture(model: Model, plan: Plan | None, shown: Places, frame: Frame, *, ret
         {
             "tail": edge.tail,
             "head": edge.head,
-            "sign": "<->" if edge.link else "--" if getattr(edge, "undirected", False) else "->",
+            "sign": "<->" if edge.link else "--" if edge.undirected else "->",
             "states": edge.states,
             "bend": bends(edge.tail, edge.head, edge.link),
         }

@@ -17,8 +17,8 @@ from dagkit.graph.model import Model
 from dagkit.language import gallery
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
+from dagkit.simulation.binding import rows_for
 from dagkit.simulation.examples import GENERATORS
-from dagkit.simulation.sampling import simulate
 from dagkit.simulation.truth import Truth, truth_of
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Simulated:
 
     @cached_property
     def data(self) -> Any:
-        return simulate(self.model, SIMULATED_ROWS, self.seed)
+        return rows_for(self.model, SIMULATED_ROWS, self.seed)
 
     def truth(self, found: Estimate) -> float | None:
         """The true figure for what this estimate is about, if the simulation knows it."""

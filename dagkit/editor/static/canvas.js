@@ -6,7 +6,7 @@ import { edgeShape, nodeShape, strand } from "./shapes.js";
 import { on, state, tell } from "./store.js";
 
 const SKETCH = { colour: "currentColor", width: 2 };
-const CROWDED = 30; // with more edges than this, they fade until one of their ends is picked
+const CROWDED = 16; // the more edges beyond this, the more they fade until one of their ends is picked
 
 export const scene = {
   nodes: new Map(), // by name; each has its `element`
@@ -70,6 +70,7 @@ export function draw() {
   const keyed = layered.map((edge) => ({ ...edge, key: edgeKey(edge.tail, edge.head, edge.sign) }));
   scene.edges = new Map(keyed.map((edge) => [edge.key, edge]));
   $("canvas").classList.toggle("crowded", edges.length > CROWDED);
+  $("edges").style.setProperty("--faded", Math.max((0.7 * CROWDED) / edges.length, 0.25));
   drawEdges();
   if (scene.joining?.from.some((name) => !scene.nodes.has(name))) join(null);
   markBearing();

@@ -39,7 +39,7 @@ function takeTicked() {
 }
 
 function missingShare(share) {
-  if (!share) return "";
+  if (!share) return share === 0 ? "complete" : "";
   const percent = 100 * share;
   return `${percent < 1 ? "<1" : percent > 99 && share < 1 ? ">99" : Math.round(percent)}% missing`;
 }

@@ -17,7 +17,6 @@ const deleting = ({ tail, head, sign }) => [`delete_${KINDS[sign]}`, tail, head]
 const edgesTo = (head, { from = [], sign } = {}) =>
   from.filter((tail) => tail !== head).map((tail) => adding({ tail, head, sign }));
 
-export const toggle = (role, names) => run(["toggle", role, ...names]);
 export const adjustFor = (nodes) => run(["set_nodes", "adjust", nodes]);
 export const addStatement = (line) => run(["add_statement", line]);
 export const deleteNodes = (names) => run(["delete_nodes", ...names]);
@@ -35,6 +34,8 @@ export async function turn(edge, { tail, head, sign }) {
 const reshape = (...edits) =>
   edit(() => ({ edits, ...(state.view?.pinned ? {} : { places: {}, refit: true }) }));
 
+// Until there are edges, the question is all that says where a node belongs.
+export const toggle = (role, names) => (scene.edges.size ? run : reshape)(["toggle", role, ...names]);
 export const causeBoth = (names) => reshape(["cause_both", ...names]);
 
 /** Add a node for each column that has none. With a `point`, they stand in rows from there. */
