@@ -45,7 +45,7 @@ def run(method: Method, study: Study) -> Estimate:
     if method.strategy is None:
         return _counting_all(method(on(study, complete(study.sample, study.outcome))), study)
     if (
-        method.strategy is Adjustment
+        isinstance(study.strategy, Adjustment)
         and losses.given == (study.treatment,)
         and not (study.adjusted or study.continuous)
     ):

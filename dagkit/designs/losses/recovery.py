@@ -4,17 +4,15 @@ A node with `hides=` says why its values are missing. Any other loss is taken to
 the controls alone. The outcome gets a stand-in in every row. For other nodes the complete rows are weighted.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from dagkit.data import binding
 from dagkit.data.gaps import FEW_LOST, FEWEST_MODELLED, Purpose
 from dagkit.data.parts import part_of, with_rows
 from dagkit.data.questions.blanks import MOST_DROPPED
-from dagkit.data.questions.evidence import Relation
 from dagkit.data.refusals import refusing
 from dagkit.data.sample import CLUSTER, Losses, Sample
 from dagkit.designs.rows.options import TermOptions
@@ -25,7 +23,6 @@ from dagkit.graph.names import spell
 from dagkit.identify.losses import Recovery, find_recovery, holds, not_recoverable
 from dagkit.options import Options
 from dagkit.progress import working
-from dagkit.tables.table import Table
 from dagkit_estimators.core.rows import Array, Block, size
 from dagkit_estimators.core.threads import taking_over
 from dagkit_estimators.effects.missing import Loss, has_all
@@ -35,34 +32,23 @@ _MOST_UNSUPPORTED = 0.02  # of the rows, with no counterpart that has the value
 
 
 def bind(
+    read: Callable[..., Sample],
     model: Model,
-    table: Table,
     needed: Sequence[str],
     purposes: Mapping[str, Purpose],
-    relations: Sequence[Relation],
     options: Options,
-    assumed: Model | None = None,
 ) -> Sample:
-    """As `data.binding.bind`, with the rows that lack a value put to use.
+    """The sample, with the rows that lack a value put to use.
 
-    `purposes` has the optional nodes. `assumed` is the graph to judge by, if the user assumes something away.
+    `read` is `data.binding.bind` with all but its nodes given. `purposes` has the optional nodes.
     """
-    stated, model = model, assumed or model
     recovery = find_recovery(model, needed) if model.indicators else Recovery(tuple(dict.fromkeys(needed)))
     if recovery.path:
         raise Refusal(not_recoverable(model, recovery.path))
     held = [*recovery.needed, *recovery.helpers]
     filtered = [hidden for node, hidden in model.indicators.items() if node in model.selected]
     optional = [node for node in purposes if node not in (*held, *filtered)]
-    sample = binding.bind(
-        stated,
-        table,
-        [*held, *filtered],
-        optional=optional,
-        purposes=purposes,
-        relations=relations,
-        keep_gaps=True,
-    )
+    sample = read([*held, *filtered], optional=optional, keep_gaps=True)
     if not sample.incomplete:
         return sample
     # A control for precision also sharpens the stand-in. Any other node must not bear on the loss.

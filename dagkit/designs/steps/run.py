@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from dagkit.data import binding
@@ -87,7 +88,8 @@ def bind(plan: StepsPlan, data: Any, request: Request) -> Sample:
     with working("Reading the table"):
         table = binding.table_for(model, data, needed, request.options[ReadOptions])
         optional = dict.fromkeys(best.given, Purpose())
-        sample = recovery.bind(model, table, needed, optional, relations, request.options, plan.judge.model)
+        read = partial(binding.bind, model, table, relations=relations)
+        sample = recovery.bind(read, plan.judge.model, needed, optional, request.options)
     for node in best.treatments:
         if sample.codings[node].kind == "category":
             message = f"`{node}` has more than two labels, so it is unclear what always means"
