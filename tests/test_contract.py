@@ -129,6 +129,14 @@ def logs():
     return replace(world, frames=frames)
 
 
+def sequences():
+    """The second offer follows the visits that the first one brought."""
+    model = dagkit.from_gallery("two-emails")
+    recodings = {"spend": lambda spend: 100 * spend + 7, "first_email": YES_NO.get, "visited": bool}
+    frames = {"data": dagkit.simulate(model, 1_500)}
+    return World(f"{model}\n", frames, 7.05, 1, Plan, {"visited"}, recodings, 100)
+
+
 def no_direct_effect():
     return replace(customers(), truth=0, options={})
 
@@ -137,6 +145,7 @@ WORLDS = {
     **{("rows", strategy): [customers] for strategy in (None, Adjustment, Instruments, FrontDoor)},
     ("rows", Direct): [no_direct_effect],
     ("rows", Within): [stores],
+    "steps": [sequences],
     "campaign": [cities],
     "customers": [buyers, logs],
 }
@@ -270,7 +279,10 @@ def test_a_result_carries_the_plan_that_was_used(case):
     plan, found = analysis.plan, analysis.headline
 
     assert type(plan) is world.plan and plan.model == analysis.model == dagkit.parse(world.graph)
-    if isinstance(plan, Plan):
+    if analysis.design == "steps":
+        used = plan.steps.given
+        assert set(used) == world.controls
+    elif isinstance(plan, Plan):
         used = {
             None: lambda: (),
             Adjustment: lambda: plan.adjustment.nodes,

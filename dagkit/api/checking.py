@@ -41,7 +41,7 @@ class Check(Displayed):
     def over_time(self) -> "CampaignPlan | LifetimePlan | CutoffPlan | None":
         """For a panel or a series, the plan that has the last word: time can stand in for a hidden cause."""
         model = self.plan.model
-        if (design := design_of(model)) == "rows":
+        if (design := design_of(model)) in ("rows", "steps"):
             return None
         if design == "cutoff":
             return cutoff_plan(model)

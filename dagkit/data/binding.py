@@ -11,6 +11,7 @@ from dagkit.data import filling, gaps, weights
 from dagkit.data.coding import Coder, Part, Recode, Values, renumbered
 from dagkit.data.declared import as_declared
 from dagkit.data.logarithms import in_logarithms
+from dagkit.data.parts import part_of
 from dagkit.data.questions import ask, blanks, codes, questions
 from dagkit.data.questions.evidence import Relation
 from dagkit.data.sample import CLUSTER, Coding, Sample
@@ -27,6 +28,7 @@ from dagkit.tables.source import Partitioned, heading
 from dagkit.tables.table import Table, Typed, open_table
 from dagkit_estimators.core.design import MAX_COLUMNS
 from dagkit_estimators.core.rows import ROW, Block, MemoryRows, Rows, Variable
+from dagkit_estimators.effects.missing import has_all
 
 # In a table shorter than this, even a real category can have a label for every other row.
 _FEWEST_FOR_KEYS = 20
@@ -42,13 +44,15 @@ def bind(
     options: ReadOptions | None = None,
     relations: Sequence[Relation] = (),
     filled: Iterable[str] = (),
+    keep_gaps: bool = False,
 ) -> Sample:
     """The complete rows of these nodes' columns, coded for the estimators.
 
     Only these nodes' columns are loaded, but every observed node must have one, unless the rows were
     selected on it. An `optional` node is left out when its missing values would cost rows, with a note
     that says what it was for, from its entry in `purposes`. A `filled` node is an experiment's baseline
-    variable, whose missing values are filled in.
+    variable, whose missing values are filled in. With `keep_gaps`, incomplete rows stay where something can
+    be made of them.
 
     Raises
     ------
@@ -73,8 +77,9 @@ def bind(
             raise _identifier(names[key], reading, f"more than {MAX_COLUMNS:,} different labels", table)
     spare = {node: keys[node] for node in optional if node not in (*model.treatments, *model.outcomes)}
     fillable = {key: names[key] for node in filled for key in keys.get(node, ()) if key not in typed.full}
+    keeping = gaps.Keeping(model, requests) if keep_gaps else None
     kept = gaps.complete_cases(
-        replace(typed, full=typed.full.union(fillable)), names, spare, purposes or {}, table
+        replace(typed, full=typed.full.union(fillable)), names, spare, purposes or {}, table, keeping
     )
     typed, kept = filling.filled(typed, kept, fillable)
     asked = blanks.ask(model, table, cells, kept, requests)
@@ -84,7 +89,8 @@ def bind(
     except DagkitError:
         ask(asked)  # the answer may well mend the other fault
         raise
-    ask([*questions(model, table, sample, relations), *asked])
+    complete = part_of(sample, partial(has_all, sample.incomplete)) if sample.incomplete else sample
+    ask([*questions(model, table, complete, relations), *asked])
     return in_logarithms(model, sample, requests, table)
 
 
@@ -96,7 +102,7 @@ def _coded(
     keys: Mapping[str, tuple[str, ...]],
     requests: Mapping[str, Request],
 ) -> Sample:
-    parts = kept.parts.map(partial(_values, kept.keys))
+    parts = kept.parts.map(partial(_values, kept.keys, kept.incomplete))
     values = {key: Values.merged([part[key] for part in parts]) for key in kept.keys}
     _check_width(typed, values, requests, kept.used, table)
     recodes = {}
@@ -121,7 +127,9 @@ def _coded(
         key for key in kept.keys if requests[key].node and recodes[key].coding.kind in ("count", "number")
     ]
     return Sample(
-        rows=_in_blocks(table, kept.parts.transform(partial(_recode, recodes)), kept.used * len(recodes)),
+        rows=_in_blocks(
+            table, kept.parts.transform(partial(_recode, recodes, kept.incomplete)), kept.used * len(recodes)
+        ),
         variables={node: tuple(map(variable, keys[node])) for node in used},
         codings=codings,
         read=typed.count,
@@ -131,6 +139,7 @@ def _coded(
         clusters=len(values[CLUSTER].few) if CLUSTER in values else None,
         findings=(*table.findings, *kept.findings, *notes),
         ranges={key: values[key].ends for key in amounts},
+        incomplete=kept.incomplete,
     )
 
 
@@ -242,12 +251,20 @@ def _identifier(name: str, reading: Reading, how_many: str, table: Table) -> Inp
     )
 
 
-def _values(keys: Sequence[str], block: Block) -> dict[str, Values]:
-    return per_column(lambda key: Values.of(block[key], block[ROW]), keys, len(block[ROW]))
+def _values(keys: Sequence[str], incomplete: Sequence[str], block: Block) -> dict[str, Values]:
+    def of(key: str) -> Values:
+        seen = has_all([key], block) if key in incomplete else slice(None)
+        return Values.of(block[key][seen], block[ROW][seen])
+
+    return per_column(of, keys, len(block[ROW]))
 
 
-def _recode(recodes: Mapping[str, Recode], block: Block) -> Block:
+def _recode(recodes: Mapping[str, Recode], incomplete: Sequence[str], block: Block) -> Block:
     coded = per_column(lambda key: recodes[key](block[key]).view(), recodes, len(block[ROW]))
+    for key in incomplete:
+        coded[key] = np.where(
+            has_all([key], block), coded[key], -1 if coded[key].dtype.kind == "i" else np.nan
+        )
     for values in coded.values():
         values.flags.writeable = False  # it may be the user's own memory
     return coded | {ROW: np.asarray(block[ROW], np.int64)}

@@ -27,6 +27,23 @@ class Coding:
 
 
 @dataclass(frozen=True)
+class Losses:
+    """How missing values were made up for, by `designs/losses`."""
+
+    used: int  # the rows that count, whether or not they are still in the sample
+    lost: Mapping[str, int]  # node -> rows with no value there
+    declared: tuple[str, ...]  # those of the nodes whose loss the graph explains
+    given: tuple[str, ...]  # what the loss may depend on
+    surveyed: bool  # whether the rows had sampling weights of their own
+    stand_in: bool  # whether the outcome's column holds its doubly robust stand-in
+    weighted: tuple[str, ...]  # the nodes for whose loss the rows are weighted
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        return tuple(node for node in self.lost if node not in self.declared)
+
+
+@dataclass(frozen=True)
 class Sample:
     """With `count:`, the rows are already repeated, and `read` and `used` count every copy."""
 
@@ -41,6 +58,13 @@ class Sample:
     findings: tuple[Finding, ...] = ()
     ranges: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # each amount's least and greatest
     stands_for: float | None = None  # with sampling weights, the mean that they had in the table
+    incomplete: tuple[str, ...] = ()  # with `keep_gaps`, the keys that may hold NaN, or -1 among codes
+    losses: Losses | None = None
+
+    @property
+    def counted(self) -> int:
+        """The rows that bear on the result."""
+        return self.losses.used if self.losses else self.used
 
     def of(self, nodes: Iterable[str]) -> tuple[Variable, ...]:
         return tuple(variable for node in nodes for variable in self.variables[node])

@@ -28,6 +28,7 @@ _LISTED = (
     "rows.methods.direct:METHOD",
     "rows.methods.fe:METHOD",
     "cutoff.method:METHOD",
+    "steps.methods:METHOD",
     "series.methods:SYNTH",
     "series.methods:SDID",
     "series.methods:IMPACT",

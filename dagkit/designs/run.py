@@ -25,6 +25,7 @@ from dagkit.tables.urls import public
 
 _DESIGNS = {
     "rows": "dagkit.designs.rows.run",
+    "steps": "dagkit.designs.steps.run",
     "campaign": "dagkit.designs.series.run",
     "customers": "dagkit.designs.lifetime.run",
     "cutoff": "dagkit.designs.cutoff.run",
@@ -53,6 +54,8 @@ def analyse(
     request = Request(tuple(methods), estimand, tuple(assume_no), parsed, features)
     steps: StudyDesign[Any, Any, Any] = resolve_name(_DESIGNS[design])
     with connected(parsed[ReadOptions]):
+        if model.indicators:
+            resolve_name("dagkit.designs.losses.bounds:require_recoverable")(model, data, request, design)
         plan = steps.plan(model, request)
         sample = steps.bind(plan, data, request)
         analysis = steps.diagnose(plan, sample, steps.estimate(plan, sample, request), request)

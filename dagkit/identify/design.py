@@ -5,7 +5,7 @@ from typing import Literal
 from dagkit.errors import InputError
 from dagkit.graph.model import Model
 
-Design = Literal["rows", "campaign", "customers", "cutoff"]
+Design = Literal["rows", "steps", "campaign", "customers", "cutoff"]
 
 
 def design_of(model: Model) -> Design:
@@ -30,4 +30,4 @@ def design_of(model: Model) -> Design:
             nodes=(node,),
             span=model.span(node),
         )
-    return "campaign" if model.time else "rows"
+    return "campaign" if model.time else "steps" if len(model.treatments) > 1 else "rows"

@@ -11,6 +11,7 @@ from dagkit.identify.plan import Plan
 from dagkit.identify.randomised import Randomised
 from dagkit.identify.strategies import Adjustment, Within
 from dagkit.render.document import number
+from dagkit.render.views import losses
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate
@@ -29,7 +30,6 @@ _DOUBTS = {
     "bunching": "rows bunch on one side of the cutoff",
     "placebo-jumps": "the two sides of the cutoff already differed",
 }
-_FEW_LOST = 0.05
 _SHORT = 500  # rows, under which a rule on several controls may go unseen
 
 
@@ -177,15 +177,11 @@ def answer(analysis: Analysis) -> str:
     headline, scale = analysis.headline, Scale.of(analysis)
     others = [e for e in analysis if e.method == headline.method and e is not headline]
     rest = listing((f"{e.contrast} {scale(e.effect)}" for e in others), most=4)
-    lost = 1 - analysis.rows_used / analysis.rows_read
-    missing = f" This assumes that the {lost:.0%} of rows with missing values are like the others." * (
-        lost > _FEW_LOST
-    )
     return (
-        _claim(analysis)
+        claim(analysis, _cause(analysis))
         + f" The other labels: {rest}." * bool(others)
         + _bend(analysis)
-        + missing
+        + losses.caveat(analysis)
         + _short_table(analysis)
         + caution(analysis)
     )
@@ -214,9 +210,8 @@ def _bend(analysis: Analysis) -> str:
     )
 
 
-def _claim(analysis: Analysis) -> str:
-    estimate, scale = analysis.headline, Scale.of(analysis)
-    (treatment,), (outcome,) = analysis.model.treatments, analysis.model.outcomes
+def _cause(analysis: Analysis) -> str:
+    estimate, (treatment,) = analysis.headline, analysis.model.treatments
     cause = f"`{treatment}`"
     if estimate.target.log_treatment:
         cause = f"{'a 1% rise in' if estimate.target.log_outcome else 'doubling'} {cause}"
@@ -229,6 +224,12 @@ def _claim(analysis: Analysis) -> str:
         finding.code == "treated-value" and finding.nodes == (treatment,) for finding in analysis.findings
     ):
         cause += " ({1} against {0})".format(*analysis.codings[treatment].levels)
+    return cause
+
+
+def claim(analysis: Analysis, cause: str) -> str:
+    """What the `cause`, in words, did to the outcome."""
+    estimate, scale, (outcome,) = analysis.headline, Scale.of(analysis), analysis.model.outcomes
     target = f"the rate of `{outcome}`" if analysis.codings[outcome].kind == "binary" else f"`{outcome}`"
     target = f"the odds of `{outcome}`" if estimate.target.measure == "odds-ratio" else target
     ratio, interval = (

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from dagkit.data.gaps import CompleteCases, is_missing
+from dagkit.data.gaps import CompleteCases
 from dagkit.findings import Finding
 from dagkit.graph.attributes import UNKNOWN
 from dagkit.graph.model import Model
@@ -14,6 +14,7 @@ from dagkit.keywords import flag
 from dagkit.tables.readings import Request
 from dagkit.tables.table import Table, Typed
 from dagkit_estimators.core.rows import Array, Block
+from dagkit_estimators.effects.missing import has_all, is_missing
 
 MOST_DROPPED = 0.2  # of the rows
 # The difference between two arms' shares of empty outcomes that is asked about. It is smaller for an
@@ -29,7 +30,8 @@ def ask(
     if table.options.drop_gaps:
         return []
     nodes = {key: requests[key].node for key in cases.gaps}
-    undeclared = [key for key, node in nodes.items() if not (node and model.about(node).blank)]
+    known = {*model.indicators.values(), *(node for node, about in model.attributes.items() if about.blank)}
+    undeclared = [key for key, node in nodes.items() if node not in known]
     treatments = [key for key in cases.keys if key in model.treatments]
     for outcome in (key for key in undeclared if key in model.outcomes):
         # In a column with value labels, the file itself says which cells are unknown.
@@ -37,7 +39,7 @@ def ask(
         if treatments and not labelled and (seen := _uneven(typed, treatments[0], outcome)):
             return [_question(seen, [outcome, *filter(None, map(nodes.get, undeclared))])]
     if undeclared and typed.parts.fold(partial(_incomplete, undeclared)) > MOST_DROPPED * typed.count:
-        seen = f"the table has {cases.summary}. That is too many to drop unasked"
+        seen = f"the table has {cases.summary}. That is too many to take for unknown unasked"
         return [_question(seen, list(filter(None, map(nodes.get, undeclared))))]
     return []
 
@@ -50,7 +52,8 @@ def _question(seen: str, nodes: list[str]) -> Finding:
     zero, unknown = f"{spell(nodes[0])} [blank=0]", f"{spell_list(nodes)} [blank={UNKNOWN}]"
     advice = (
         f"if an empty cell means 0 or no, add `{zero}` to the graph; "
-        f"if the values are unknown and those rows are like the others, add `{unknown}` or {dropping}"
+        f"if the values are unknown, add `{unknown}`, or say why with a node `[hides={spell(nodes[0])}]`; "
+        f"to drop those rows, {dropping}"
     )
     return Finding("gaps", "error", seen, advice, tuple(nodes[:1]), answers=(zero, unknown))
 
@@ -95,4 +98,4 @@ def _by_arm(treatment: str, outcome: str, mean: float, arms: int, block: Block) 
 
 
 def _incomplete(keys: list[str], block: Block) -> int:
-    return int(np.count_nonzero(np.logical_or.reduce([is_missing(block[key]) for key in keys])))
+    return int(np.count_nonzero(~has_all(keys, block)))

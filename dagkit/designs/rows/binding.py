@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from dagkit.data.gaps import Purpose
 from dagkit.data.questions.evidence import Relation, relations_of
 from dagkit.data.sample import CLUSTER, Sample
 from dagkit.data.unused import unused_columns
+from dagkit.designs.losses import recovery
 from dagkit.designs.protocol import Request
 from dagkit.designs.rows.jobs import Job
 from dagkit.designs.rows.planning import RowsPlan
@@ -46,15 +48,15 @@ def bind(plan: RowsPlan, data: Any, request: Request) -> Sample:
         grouped = replace(grouped, attributes={**model.attributes, model.time: about})
     with working("Reading the table"):
         table = binding.table_for(grouped, data, needed, request.options[ReadOptions])
-        sample = binding.bind(
-            grouped,
-            table,
-            needed,
-            optional=[node for node in optional if node not in needed],
-            purposes={node: _purpose(node, jobs) for node in optional},
-            relations=relations,
-            filled=plan.filled,
+        purposes = {node: _purpose(node, jobs) for node in optional if node not in needed}
+        read = partial(
+            binding.bind, grouped, table, purposes=purposes, relations=relations, filled=plan.filled
         )
+        if isinstance(plan.graph, PanelPlan) or not leading[0].strategy:
+            sample = read(needed, optional=purposes)
+        else:
+            judge = plan.graph.assumed if all(job.assumes for job in leading) else None
+            sample = recovery.bind(read, (judge or plan.graph).model, needed, purposes, request.options)
         if isinstance(plan.graph, PanelPlan) and isinstance(sample.rows, MemoryRows):
             sample = _with_units(model, table, sample)
         return replace(sample, findings=(*sample.findings, *unused_columns(model, table)))

@@ -6,6 +6,7 @@ from functools import cached_property
 from dagkit.data.refusals import refusing
 from dagkit.data.sample import Sample
 from dagkit.designs.cutoff.thresholds import with_cutoff_line
+from dagkit.designs.losses import estimating as losses
 from dagkit.designs.rows.diagnostics import SamplingWeights
 from dagkit.designs.rows.jobs import Job
 from dagkit.designs.rows.study import Study
@@ -79,7 +80,7 @@ class Runner:
             )
         try:
             with working(job.method.title), refusing():
-                found = job.method(study)
+                found = losses.run(job.method, study)
         except Refusal as refusal:
             reasons = (with_cutoff_line(each, self.sample, self.treatment) for each in refusal.findings)
             raise Refusal(*map(self._placed, reasons)) from None

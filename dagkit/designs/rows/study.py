@@ -28,6 +28,7 @@ from dagkit_estimators.core.moments import Moments, extremes
 from dagkit_estimators.core.repetition import Repeated
 from dagkit_estimators.core.rows import SAMPLING, MemoryRows, Rows, larger
 from dagkit_estimators.core.variance import Effect
+from dagkit_estimators.effects.missing import RECORDED
 from dagkit_estimators.nuisance.model import shared_design
 from dagkit_estimators.nuisance.selection import FEWEST_ROWS
 
@@ -195,7 +196,7 @@ class Study:
     @property
     def goes_negative(self) -> bool:
         outcome = self.outcome
-        return self.rows.fold(lambda block: int((block[outcome] < 0).sum())) > 0
+        return self.rows.fold(lambda block: int((block.get(RECORDED, block[outcome]) < 0).sum())) > 0
 
     def outcome_family(self) -> Family | None:
         """The outcome model that the user asked for, if any. One that does not suit is refused."""

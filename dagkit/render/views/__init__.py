@@ -33,6 +33,10 @@ def view_of(analysis: "Analysis") -> View:
         from dagkit.render.views import cutoff
 
         return cutoff
+    if analysis.design == "steps":
+        from dagkit.render.views import steps
+
+        return steps
     from dagkit.render.views import rows
 
     return rows

@@ -53,6 +53,7 @@ class Weighted(Diagnostic):
 
 
 def run(study: Study) -> Estimate:
+    from dagkit.designs.losses.estimating import by_weights_alone
     from dagkit.designs.rows.exhibits import weight_table
     from dagkit.designs.rows.two_arms import adjusted_estimate
     from dagkit_estimators.effects.tilting import balanced
@@ -60,6 +61,8 @@ def run(study: Study) -> Estimate:
     comparison, overlap = study.comparison.unshrunk, study.options[WeightOptions].weights == "overlap"
     target: Target = "overlap" if overlap else comparison.target
     rows, corrected, findings = comparison.weighted(target), False, []
+    if not study.conventions.stable_weights:
+        rows = by_weights_alone(study, rows)
     if overlap or not study.conventions.stable_weights:
         weighting = replace(comparison.weighting(None), score=(comparison.score, target))
         how, source = ("overlap weights", _OVERLAP) if overlap else ("inverse probability weights", _HAJEK)
