@@ -53,7 +53,12 @@ def simulate(
 
 
 def true_effect(
-    model: plain.Model, estimand: str = "ate", *, treated: Any = None, control: Any = None
+    model: plain.Model,
+    estimand: str = "ate",
+    *,
+    treated: Any = None,
+    control: Any = None,
+    horizon: float | None = None,
 ) -> float:
     """Compute the effect behind the rows that `simulate` draws.
 
@@ -66,13 +71,15 @@ def true_effect(
     treated, control : number or str, optional
         The two values of the treatment to compare. By default, yes with no; for a continuous treatment, one
         unit more with what each row had.
+    horizon : float, optional
+        For a duration, the time by which to compare the risks. By default, the one `estimate` would choose.
 
     Returns
     -------
     float
         The mean difference in the outcome.
     """
-    return truth.true_effect(required(model), estimand, treated=treated, control=control)
+    return truth.true_effect(required(model), estimand, treated=treated, control=control, horizon=horizon)
 
 
 def compare_controls(

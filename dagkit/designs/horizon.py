@@ -10,6 +10,6 @@ class HorizonOptions:
     horizon: float | None = option(
         None,
         float,
-        "For a duration, the time by which to count events. For `clv`, the periods to look ahead.",
+        "For a duration, the time by which to count events. For `clv`, the periods to look ahead (a year's).",
         low=0,
     )

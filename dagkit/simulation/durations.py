@@ -70,8 +70,12 @@ def usual_horizon(model: Model, duration: Duration) -> float:
     )
 
 
-def by_horizon(model: Model, duration: Duration, horizon: float | None) -> tuple[Equation, str]:
+def by_horizon(model: Model, node: str, horizon: float | None) -> tuple[Equation, str]:
     """The equation of whether the event came by the horizon, and that in words."""
+    if not (duration := Duration.of(model, node)):
+        raise InputError.of(
+            "bad-option", f"`horizon` is for a duration, and `{node}` is not one", "leave it out"
+        )
     horizon = (
         usual_horizon(model, duration)
         if horizon is None

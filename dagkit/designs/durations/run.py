@@ -91,10 +91,14 @@ def bind(plan: DurationPlan, data: Any, request: Request) -> Followed:
         nodes = [treatment] * (not levels) + _predictors(plan, sample)
         terms, penalty = _terms(sample, nodes, request.options[TermOptions].conventions.learn_terms)
         found = uncensored(arms, terms, penalty, horizon)
+    by = f"{horizon:,g}"
+    coding = Coding(
+        "binary", ("later", f"{by} or less, ending in the event"), f"the event (up to `{node}` = {by})"
+    )
     sample = replace(
         sample,
         rows=sample.rows.attach({node: found.risk}),
-        codings={**sample.codings, node: Coding("binary", ("later", f"an event by {horizon:,g}"))},
+        codings={**sample.codings, node: coding},
         ranges={key: ends for key, ends in sample.ranges.items() if key != node},
     )
     counts = int((event & (time <= horizon)).sum()), int((~event & (time < horizon)).sum())

@@ -6,13 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from dagkit.designs.horizon import HorizonOptions
 from dagkit.designs.lifetime.diagnostics import Credible, Terms
 from dagkit.designs.lifetime.options import LONGEST_HORIZON, ValueOptions
 from dagkit.errors import InputError
 from dagkit.findings import ticked
 from dagkit.graph.model import Model
 from dagkit.keywords import flag
-from dagkit.options import Options
+from dagkit.options import Option, Options
 from dagkit.results.decision import Decision, DecisionOptions, Prices, Programme, decide
 from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate
@@ -54,7 +55,11 @@ class Money:
             raise InputError.of("bad-option", message, "for `clv`, give the cost of one contact")
 
         years = panel.weeks * 7 / 365.25
-        periods = valuing.horizon or min(max(round(1 / years), 1), LONGEST_HORIZON)
+        periods = min(max(round(1 / years), 1), LONGEST_HORIZON)
+        if (asked := given[HorizonOptions].horizon) is not None:
+            periods = Option("", int, low=1, high=LONGEST_HORIZON).check(
+                "horizon", asked if asked % 1 else int(asked)
+            )
         recent = min(max(round(RECENT_WEEKS / panel.weeks), 6), panel.periods)
         measure = "purchases" if prices.worth is None else "revenue" if prices.margin is None else "profit"
         terms = Terms(measure, options.currency, earns.mean(), named, periods, valuing.discount, recent)

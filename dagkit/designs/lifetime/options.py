@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from dagkit.designs.horizon import HorizonOptions
 from dagkit.options import option
 
 DAYS = {"day": 1.0, "week": 7.0, "month": 365.25 / 12, "quarter": 365.25 / 4}
@@ -42,9 +43,6 @@ class FitOptions:
 
 @dataclass(frozen=True)
 class ValueOptions:
-    horizon: int | None = option(
-        None, int, "Periods to look ahead. Default: a year's.", low=1, high=LONGEST_HORIZON
-    )
     discount: float = option(0.1, float, "The yearly discount rate, such as 0.1 for 10%.", low=0, high=1)
     costs: object = option(
         None, object, "The cost of a contact in each channel, as email=0.02,mail=0.6.", metavar="CHANNEL=COST"
@@ -59,4 +57,4 @@ class ValueOptions:
     )
 
 
-GROUPS = (LogOptions, FitOptions, ValueOptions)
+GROUPS = (LogOptions, FitOptions, HorizonOptions, ValueOptions)

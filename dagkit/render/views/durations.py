@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from dagkit.designs.durations.diagnostics import FollowUp, Survival
-from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text, number
+from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
 from dagkit.render.phrases import method_name, whom
 from dagkit.render.views import rows
 from dagkit.results.analysis import Analysis
@@ -53,17 +53,17 @@ def _over_time(analysis: Analysis) -> Iterator[Part]:
     ]
     if found := headline.find(Survival):
         gained, level = found.restricted_mean_difference, interval_name(headline.level)
-        size, risk, mean = gained.high - gained.low, found.risk, found.restricted_mean
+        risk, mean, spell = found.risk, found.restricted_mean, f"{{:z,.{max(gained.decimals, 0)}f}}".format
         yield Table(
             (f"By `{headline.method}`", "Treated", "Untreated"),
             (
                 (f"Risk by {horizon}", f"{risk.treated:.1%}", f"{risk.control:.1%}"),
                 ("Survival", f"{1 - risk.treated:.1%}", f"{1 - risk.control:.1%}"),
-                ("Restricted mean", number(mean.treated, size), number(mean.control, size)),
+                ("Restricted mean", spell(mean.treated), spell(mean.control)),
             ),
             right=(1, 2),
         )
-        effect, low, high = (number(value, size) for value in (gained.effect, gained.low, gained.high))
+        effect, low, high = map(spell, (gained.effect, gained.low, gained.high))
         notes.append(
             f"The restricted mean is the mean of `{outcome}` up to the horizon. "
             f"It differs by {effect} ({level}: {low} to {high})."
