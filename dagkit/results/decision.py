@@ -9,12 +9,12 @@ Rows, campaigns and customers share this one model:
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self, get_args
 
 from dagkit.errors import InputError, Refusal
-from dagkit.findings import listing
+from dagkit.findings import listing, ticked
 from dagkit.keywords import flag
 from dagkit.options import declared, option
 from dagkit.results.diagnostic import Diagnostic
@@ -72,6 +72,24 @@ class Prices:
     def earns(self) -> float | None:
         """Profit from one unit of the outcome. Without a margin it is the whole revenue, an upper bound."""
         return None if self.worth is None else self.worth * (1.0 if self.margin is None else self.margin)
+
+
+def contact_costs(channels: tuple[str, ...], cost: float | None, given: Any) -> dict[str, float] | None:
+    """Each channel's cost, from one `cost` for all, or from a mapping or text such as `email=0.02`."""
+    if given is None:
+        return None if cost is None else dict.fromkeys(channels, cost)
+    if cost is not None:
+        raise InputError.of("bad-option", f"{flag('cost')} repeats {flag('costs')}", "give one of them")
+    pairs = given.items() if isinstance(given, Mapping) else (p.rsplit("=", 1) for p in str(given).split(","))
+    try:
+        costs = {str(name).strip(): float(each) for name, each in pairs}
+    except (TypeError, ValueError):
+        costs = {}
+    if costs.keys() != set(channels) or not all(0 <= each < math.inf for each in costs.values()):
+        example = ",".join(f"{name}=0.1" for name in channels)
+        advice = f"give a cost of 0 or more for {ticked(channels)}, as in `{example}`"
+        raise InputError.of("bad-option", f"{flag('costs')} cannot be `{given}`", advice)
+    return {name: costs[name] for name in channels}
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,9 @@ def learn(controls: Features, modifiers: Features, arm: Array, y: Array, weights
     chances = np.column_stack(odds) / sum(odds)[:, None]
     floor = np.minimum(_RARE, np.bincount(arm, weights) / weights.sum() / 5)
     inverse = (arm[:, None] == np.arange(len(odds))) / np.maximum(chances, floor)
-    effects, corrections = np.column_stack(predicted), (inverse[:, 1:] - inverse[:, :1]) * np.column_stack(residuals)
+    effects, corrections = (
+        np.column_stack(predicted),
+        (inverse[:, 1:] - inverse[:, :1]) * np.column_stack(residuals),
+    )
     received = (arm[:, None] == arms) * effects + chances[:, 1:] * corrections
     return Effects(tuple(models), effects, effects + corrections, received, (chances >= floor).all(axis=1))

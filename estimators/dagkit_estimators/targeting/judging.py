@@ -45,7 +45,7 @@ class Judge:
         return float(stdtr(found.dof, -found.effect / (np.sqrt(2) * found.se))) if found.se else 1.0
 
     def places(self, predicted: Array) -> Array:
-        """The share of its own fold that ranks above each row. Equal rows keep their order, which is random."""
+        """The share of its own fold that ranks above each row. Ties keep their random order."""
 
         def within(rows: Array) -> Array:
             order, places = np.argsort(-predicted[rows], kind="stable"), np.empty(len(rows))
@@ -60,5 +60,7 @@ class Judge:
         return np.concatenate([work(np.flatnonzero(self.fold == k)) for k in np.unique(self.fold)])
 
     def _by_fold(self, values: Array) -> Array:
-        means = np.bincount(self.fold, self.weights * values) / np.bincount(self.fold, self.weights).clip(1e-300)
+        means = np.bincount(self.fold, self.weights * values) / np.bincount(self.fold, self.weights).clip(
+            1e-300
+        )
         return np.asarray(means[self.fold])

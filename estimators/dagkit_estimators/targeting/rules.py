@@ -15,7 +15,7 @@ from dagkit_estimators.core.rows import Array
 _DEPTH = 2
 _LEAST_GAIN = 0.08
 _LEAST_SHARE = 0.04  # of the rows, in a group
-_SAMPLE = 20_000
+SAMPLE = 20_000  # rows are enough to grow the tree
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def members(group: Group, x: Array) -> Array:
 
 def grow(x: Array, levels: Sequence[int], effects: Array, surplus: Array, weights: Array) -> list[Group]:
     """Groups that cover all rows. `surplus` is what each arm would earn in each row, beyond its cost."""
-    x, effects, surplus, weights = (each[:: len(x) // _SAMPLE + 1] for each in (x, effects, surplus, weights))
+    x, effects, surplus, weights = (each[:: len(x) // SAMPLE + 1] for each in (x, effects, surplus, weights))
     weights = weights / weights.sum()
     effects = effects - weights @ effects
     at_stake = weights @ surplus.max(axis=1).clip(0) - max((weights @ surplus).max(), 0)

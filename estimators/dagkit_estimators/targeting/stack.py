@@ -150,7 +150,9 @@ def _blended(fits: Sequence[_Fit], folds: Sequence[slice], y: Array, weights: Ar
         return np.vstack([fit.moves.T @ moves, left @ moves, left**2 @ moves**2])
 
     tried = list(map(products, fits, folds))
-    unseen = [fit.constant + fit.moves @ _shares(sum(tried) - own) for fit, own in zip(fits, tried, strict=True)]
+    unseen = [
+        fit.constant + fit.moves @ _shares(sum(tried) - own) for fit, own in zip(fits, tried, strict=True)
+    ]
     return np.concatenate(unseen), _shares(sum(tried))
 
 

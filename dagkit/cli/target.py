@@ -1,0 +1,73 @@
+"""`dagkit target`."""
+
+from typing import Any
+
+import click
+
+from dagkit import files
+from dagkit.api.models import read
+from dagkit.cli import common
+from dagkit.designs.targeting.options import ContactOptions, TargetOptions
+from dagkit.errors import InputError
+from dagkit.progress import working
+from dagkit.render.document import Section, Text
+
+
+@common.command("target")
+@click.argument("graph")
+@click.argument("table")
+@common.option("--score", metavar="NEW", help="A table of rows to score. Default: TABLE itself.")
+@common.option("-o", "--output", metavar="FILE", help="Write each row's effect, and whether to treat it.")
+@common.option("--report", metavar="FILE.html", help="Write the report.")
+@common.declared_options(TargetOptions)
+@common.assume_no_option
+@common.force_option
+@common.json_option
+@common.declared_options(ContactOptions, heading=lambda _: "What pays")
+@common.question_options()
+@common.table_options
+def command(
+    graph: str,
+    table: str,
+    score: str | None,
+    output: str | None,
+    report: str | None,
+    force: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Learn whom to treat next time.
+
+    TABLE is one campaign, with a row for each customer. The graph says which variables were known before
+    the treatment, and which must be adjusted for.
+    """
+    if output and (score or table) == "-" == table:
+        message = "standard input can be read only once, and scoring would need it again"
+        raise InputError.of("bad-option", message, "give the rows to score as a file, with `--score NEW`")
+    inputs, outputs = [graph, table, score], list(filter(None, (output, report)))
+    common.require_free(outputs, inputs, force=force)
+    model = read(graph)
+    with working("Learning whom to treat"):
+        from dagkit.api.targeting import target
+        from dagkit.tables.export import write_table
+
+        found = target(model, table, **common.given(options))
+        scored = found.scorer.score(found.model, score or table) if score or output else None
+    if scored and output:
+        with working(f"Writing {output}"), files.guarded("table of scores", inputs, force=force):
+            write_table(scored.frame, output)
+    if report:
+        with files.guarded("report", inputs, force=force):
+            found.report(report)
+    answer, sections = found.to_dict(), found.sections()
+    if scored:
+        counts = {"rows": len(scored.frame), "treat": int(scored.frame["treat"].sum())}
+        counts["marked"] = int((scored.frame["note"] != "").sum())
+        answer["scored"] = counts | {"findings": [finding.to_dict() for finding in scored.findings]}
+        words = "Treat {treat:,} of the {rows:,} rows. {marked:,} are marked in the column `note`.".format(
+            **counts
+        )
+        words += "" if output else " `-o FILE` writes them."
+        sections += (Section("The rows scored", (Text(words), *scored.findings)),)
+    common.show(answer if as_json else sections, err=output == "-")
+    common.wrote(path for path in outputs if path != "-")

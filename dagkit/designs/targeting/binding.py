@@ -1,0 +1,131 @@
+"""The table as arrays, dealt into folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from dagkit.data import binding
+from dagkit.data.questions.evidence import Relation
+from dagkit.data.sample import CLUSTER, Sample
+from dagkit.designs.targeting.columns import Column
+from dagkit.designs.targeting.planning import TargetPlan
+from dagkit.errors import Refusal
+from dagkit.findings import ticked
+from dagkit.graph.names import spell
+from dagkit.keywords import flag
+from dagkit.tables.labels import untreated
+from dagkit.tables.options import ReadOptions
+from dagkit_estimators.core.rows import SAMPLING, Array, Variable, collect, stack
+from dagkit_estimators.nuisance.crossfit import MAX_CELLS, Folds
+from dagkit_estimators.targeting.basis import MOST_BINS
+from dagkit_estimators.targeting.judging import Judge
+from dagkit_estimators.targeting.stack import Features
+
+FOLDS = 5
+MOST_ARMS = 10
+_FEWEST_ROWS, _FEWEST_CLUSTERS = 50, 10  # in each arm
+
+
+@dataclass(frozen=True)
+class Campaign:
+    sample: Sample
+    arms: tuple[str, ...]  # without the untreated
+    columns: tuple[Column, ...]  # of `modifiers`
+    controls: Features
+    modifiers: Features
+    arm: Array
+    outcome: Array
+    judge: Judge
+
+
+def bind(plan: TargetPlan, data: Any, options: ReadOptions) -> Campaign:
+    # The learners find each variable's shape, so a rule can speak in the table's own units.
+    plain = {node: replace(about, transform=None) for node, about in plan.model.attributes.items()}
+    model = replace(plan.model, attributes=plain, cluster=plan.model.grouping)
+    (treatment,), (outcome,) = model.treatments, model.outcomes
+    relation = Relation(treatment, outcome, plan.adjusted)
+    sample = binding.bind(
+        model, data, [treatment, outcome, *plan.adjusted], options=options, relations=[relation]
+    )
+    arms, variables = _arms(sample, treatment, options), sample.of(plan.adjusted)
+    _require_room(sample, variables)
+    keys = [variable.name for variable in variables]
+    extra = [CLUSTER] * bool(sample.clusters) + [SAMPLING] * bool(sample.stands_for)
+    table = collect(sample.rows, [treatment, outcome, *keys, *extra])
+    _require_rows(table[treatment].astype(int), table.get(CLUSTER), sample.codings[treatment].levels)
+
+    dealing = [Variable(key) for key in table if key not in (treatment, outcome, CLUSTER)]
+    dealt = Folds.of(table, dealing, treatment, outcome, CLUSTER if sample.clusters else None, FOLDS)
+    order = dealt.order[np.argsort(dealt.fold[dealt.order], kind="stable")]
+    fold, table = dealt.fold[order], {key: values[order] for key, values in table.items()}
+    del dealt
+    folds = [slice(*ends) for ends in pairwise(np.searchsorted(fold, range(FOLDS + 1)))]
+
+    def features(nodes: Sequence[str]) -> Features:
+        chosen = sample.of(nodes)
+        return Features.of(
+            stack(table, [v.name for v in chosen]), [len(v.levels or ()) for v in chosen], folds
+        )
+
+    controls = features(plan.adjusted)
+    return Campaign(
+        sample,
+        arms,
+        tuple(
+            Column.of(name, node, model.about(node), sample.codings[variable.name], table[variable.name])
+            for node in plan.using
+            for name, variable in zip(model.columns_of(node), sample.variables[node], strict=True)
+        ),
+        controls,
+        controls if plan.using == plan.adjusted else features(plan.using),
+        table[treatment].astype(int),
+        table[outcome],
+        Judge(table.get(SAMPLING, np.ones(len(fold))), table.get(CLUSTER), fold),
+    )
+
+
+def _arms(sample: Sample, treatment: str, options: ReadOptions) -> tuple[str, ...]:
+    coding = sample.codings[treatment]
+    if coding.kind == "binary":
+        return (treatment,)
+    if coding.kind != "category":
+        message = f"`target` chooses between arms, and `{treatment}` is an amount"
+        advice = f"if it has a few values, write `{spell(treatment)} [type=category]`; or else group them"
+        raise Refusal.of("graded-treatment", message, advice, nodes=(treatment,))
+    if options.reference is None and not untreated(coding.levels):
+        message = f"none of {ticked(coding.levels)} plainly means untreated"
+        advice = f"name the label that stands for doing nothing, with {flag('reference', metavar='LABEL')}"
+        raise Refusal.of("unclear-treatment", message, advice, nodes=(treatment,))
+    if len(coding.levels) > MOST_ARMS + 1:
+        message = (
+            f"`{treatment}` has {len(coding.levels) - 1:,} arms, and `target` compares up to {MOST_ARMS}"
+        )
+        raise Refusal.of("too-large", message, "group them in a new column", nodes=(treatment,))
+    return coding.levels[1:]
+
+
+def _require_room(sample: Sample, variables: Sequence[Variable]) -> None:
+    for variable in variables:
+        if len(variable.levels or ()) > MOST_BINS:
+            message = f"`{variable.name}` has more than {MOST_BINS} labels, which is the limit of `target`"
+            raise Refusal.of("too-large", message, "group them in a new column", nodes=(variable.name,))
+    if sample.used * (len(variables) + 1) > MAX_CELLS:
+        message = f"`target` learns on one machine, and {sample.used:,} rows are too many for that"
+        advice = f"give it a random sample of {MAX_CELLS // (len(variables) + 1):,}"
+        raise Refusal.of("too-large", message, advice)
+
+
+def _require_rows(arm: Array, clusters: Array | None, labels: Sequence[str]) -> None:
+    for code, label in enumerate(labels):
+        if (count := np.count_nonzero(arm == code)) < _FEWEST_ROWS:
+            message = f"only {count} rows have `{label}`, too few to learn from some and check on others"
+            raise Refusal.of(
+                "few-rows", message, f"each arm needs {_FEWEST_ROWS}; `estimate` gives the average"
+            )
+        if clusters is not None and (count := len(np.unique(clusters[arm == code]))) < _FEWEST_CLUSTERS:
+            message = f"only {count} clusters have `{label}`, too few to learn from some and check on others"
+            advice = f"each arm needs {_FEWEST_CLUSTERS}; `estimate` gives the average"
+            raise Refusal.of("few-clusters", message, advice)

@@ -1,0 +1,250 @@
+"""What to say about whom to treat: whether the effect varies, the short rule, and what each policy earns."""
+
+from collections.abc import Iterator
+from pkgutil import resolve_name
+
+from dagkit.designs.targeting.results import Arm, Policy, Targeting
+from dagkit.findings import capital, listing, p_value, ticked
+from dagkit.keywords import flag
+from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
+from dagkit.render.views.decision import money
+from dagkit.results.interval import Interval
+from dagkit.results.scale import interval_name
+
+_CAPTIONS = {
+    "uplift": "What treating rows from the top of the ranking would add, measured on held-out rows. "
+    "The ranking helps as far as its curve stands above the dashed line of a random choice.",
+    "fifths": "Held-out rows in five groups, by their predicted effect. Where the marks follow the bars, "
+    "the predictions can be taken at face value.",
+}
+_FIXED = ("everyone", "no one")
+_MOST_LEFT_OUT = 8
+
+
+def summary(found: Targeting) -> tuple[Section, ...]:
+    return (
+        Section(None, (Text(answer(found), strong=True),)),
+        *decision(found),
+        *details(found),
+        Section(None, found.findings),
+    )
+
+
+def decision(found: Targeting) -> tuple[Section, ...]:
+    return (
+        Section("What to do", (Text(_advice(found), strong=True), *_rule(found))),
+        Section("What each policy earns", (_policies(found), Bullets(tuple(_sum(found))))),
+    )
+
+
+def details(found: Targeting) -> tuple[Section, ...]:
+    return (
+        Section("The ranking, checked on held-out rows", (_fifths(found),)),
+        Section("Variables", (_variables(found),)),
+    )
+
+
+def charts(found: Targeting) -> tuple[Chart, ...]:
+    def chart(name: str) -> Chart:
+        """Matplotlib is loaded only when the chart is drawn."""
+        return Chart(
+            name, lambda: resolve_name(f"dagkit.render.plots.targeting:{name}")(found), _CAPTIONS[name]
+        )
+
+    return tuple(map(chart, _CAPTIONS))
+
+
+def answer(found: Targeting) -> str:
+    outcome, varied = found.model.outcomes[0], [arm for arm in found.arms if arm.varies]
+    opening = f"assuming {listing(f'no `{each[3:]}`' for each in found.assumes)}, " * bool(found.assumes)
+    if varied:
+        names, p = ticked(arm.name for arm in varied), p_value(found.p_value)
+        claim = f"the effect of {names} on `{outcome}` varies from row to row ({p}, on held-out rows)."
+        others = ticked(arm.name for arm in found.arms if not arm.varies)
+        claim += f" That of {others} is not shown to vary." * bool(others)
+    else:
+        claim = f"held-out rows show no sign that the effect of `{found.model.treatments[0]}` on `{outcome}`"
+        claim += f" varies ({p_value(found.p_value)})."
+    unit = " percentage points" * found.rate
+    averages = (
+        f"{_effect(found, arm.effect, unit)}{f' for `{arm.name}`' * (len(found.arms) > 1)}"
+        for arm in found.arms
+    )
+    return f"{capital(opening + claim)} On average it is {listing(averages, most=len(found.arms))}."
+
+
+def _effect(found: Targeting, effect: Interval, unit: str = "") -> str:
+    middle, low, high = (_figure(found, each) for each in (effect.effect, effect.low, effect.high))
+    return f"{middle}{unit} ({low} to {high})"
+
+
+def _figure(found: Targeting, effect: float) -> str:
+    factor = 100 if found.rate else 1
+    return f"{factor * effect:z,.{max(found.arms[0].effect.scaled(factor).decimals, 0)}f}"
+
+
+def _total(found: Targeting, value: float) -> str:
+    """A total, to the digits that the interval of treating everyone supports."""
+    digits = found.arms[0].curve[-1].scaled(found.scorer.terms.earns).decimals
+    return money(round(value, digits), found.options.currency if found.prices.worth is not None else "")
+
+
+def _range(found: Targeting, total: Interval) -> str:
+    return f"{_total(found, total.low)} to {_total(found, total.high)}"
+
+
+def _action(found: Targeting, treated: tuple[float, ...], whole: str = "") -> str:
+    """Such as "treat", "treat 40% of them" or "give `call` to 10% and `email` to 30%"."""
+    shares = [(arm.name, share) for arm, share in zip(found.arms, treated, strict=True) if share > 1e-9]
+    if not shares:
+        return "treat no one" if whole else "do not treat"
+    if len(found.arms) == 1:
+        return f"treat {whole if shares[0][1] > 1 - 1e-9 else _percent(shares[0][1])}".strip()
+    if shares[0][1] > 1 - 1e-9:
+        return f"give `{shares[0][0]}`" + f" to {whole}" * bool(whole)
+    return "give " + listing(f"`{name}` to {_percent(share)}" for name, share in shares)
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if 0.01 <= share <= 0.99 or round(share, 9) in (0, 1) else f"{share:.2%}"
+
+
+def _advice(found: Targeting) -> str:
+    blanket = found.policy("blanket")
+    assert blanket
+    simply = _action(found, blanket.treated, "everyone")
+    simply += " at random" * (1e-9 < sum(blanket.treated) < 1 - 1e-9)
+    if found.best is blanket:
+        unsure = listing(
+            _action(found, each.treated, "everyone")
+            for each in found.policies
+            if each.name in _FIXED and _allowed(found, each)
+            if each.shortfall.low <= 0 < each.shortfall.effect
+        )
+        doubt = f" That is the best guess: it may be as good to {unsure}." * bool(unsure)
+        return f"{capital(simply)}. Choosing among rows gains nothing that this table can show.{doubt}"
+    gain = blanket.shortfall
+    return (
+        f"Go by the ranking, and {_action(found, found.best.treated, 'everyone')}. That {_earns(found)} "
+        f"{_total(found, gain.effect)} more ({_range(found, gain)}) than to {simply}"
+        + ("." if gain.low > 0 else ", which may be as good.")
+    )
+
+
+def _earns(found: Targeting) -> str:
+    return "brings" if found.prices.worth is None else "earns"
+
+
+def _allowed(found: Targeting, policy: Policy) -> bool:
+    return found.options.budget is None or policy.cost <= found.options.budget * (1 + 1e-6)
+
+
+def _rule(found: Targeting) -> Iterator[Part]:
+    """The groups describe the effect even where it does not pay to go by them."""
+    rule, ranked = found.policy("rule"), found.best.name == "ranking"
+    if not rule or len(found.rule) == 1:
+        yield from [Text("No short rule comes near the ranking.")] * ranked
+        return
+    unit = ", in points" * found.rate
+    names = [f"`{arm.name}`{unit}" for arm in found.arms] if found.arms[1:] else [f"Effect{unit}"]
+    header = ("The short rule: if" if ranked else "Where", "Rows", *names, *["Then"] * ranked)
+    rows = tuple(
+        (
+            group.condition,
+            _percent(group.share),
+            *(_effect(found, each) for each in group.effects),
+            *[_action(found, group.treated)] * ranked,
+        )
+        for group in found.rule
+    )
+    yield Table(header, rows, right=tuple(range(1, len(names) + 2)))
+    if ranked:
+        adds = f"{_total(found, rule.shortfall.effect)} to this rule ({_range(found, rule.shortfall)})"
+        yield Text(
+            f"The full ranking adds {adds}{', so the rule may do as well' * (rule.shortfall.low <= 0)}."
+        )
+
+
+def _policies(found: Targeting) -> Table:
+    titles = {
+        "ranking": "By the ranking",
+        "rule": "By the short rule",
+        "blanket": "At random",
+        "today": "As today",
+    }
+    fixed = [each.treated for each in found.policies if each.name in _FIXED]
+    shown = [each for each in found.policies if each.name != "blanket" or not _among(each.treated, fixed)]
+    same = found.best.name == "blanket" and found.best not in shown
+    best = next(
+        at
+        for at, each in enumerate(shown)
+        if each is found.best or (same and each.name in _FIXED and _among(each.treated, [found.best.treated]))
+    )
+
+    def row(policy: Policy) -> tuple[str, ...]:
+        title = titles.get(policy.name, capital(policy.name)) + f" gets `{policy.arm}`" * bool(policy.arm)
+        cells = (title + " (over budget)" * (not _allowed(found, policy)), _percent(sum(policy.treated)))
+        profit, short = policy.profit, policy.shortfall
+        behind = f"{_total(found, short.effect)} ({_range(found, short)})" * (policy is not shown[best])
+        return *cells, _total(found, profit.effect), _range(found, profit) * (policy.name != "no one"), behind
+
+    outcome = found.model.outcomes[0]
+    what = f"Extra `{outcome}`" if not _priced(found) else "Profit"
+    header = ("Policy", "Treated", what, interval_name(found.level), "Behind the best by")
+    return Table(header, tuple(map(row, shown)), right=(1, 2, 3, 4), marked=best)
+
+
+def _among(treated: tuple[float, ...], others: list[tuple[float, ...]]) -> bool:
+    return any(max(abs(a - b) for a, b in zip(treated, each, strict=True)) < 1e-9 for each in others)
+
+
+def _priced(found: Targeting) -> bool:
+    options = found.options
+    return any(each is not None for each in (options.worth, options.margin, options.cost, options.costs))
+
+
+def _sum(found: Targeting) -> Iterator[str]:
+    best, prices, outcome = found.best, found.prices, found.model.outcomes[0]
+    yield f"Totals are against treating no one, for {found.population:,.0f} rows like these."
+    if not _priced(found):
+        yield (
+            f"Contacts are taken as free, and more `{outcome}` as better. {flag('cost')}, {flag('margin')} "
+            f"and {flag('worth')} put in the prices, and {flag('budget')} a limit."
+        )
+        return
+    if best.cost or best.gain:
+        factors = [f"{money(round(best.gain, found.arms[0].curve[-1].decimals))} in `{outcome}`"]
+        factors += (
+            [f"{money(prices.worth, found.options.currency)} each"] if prices.worth not in (None, 1) else []
+        )
+        factors += [f"a margin of {100 * prices.margin:g}%"] if prices.margin is not None else []
+        cost = f", less {money(round(best.cost), found.options.currency)} for the contacts," * bool(best.cost)
+        yield f"The best policy's sum: {' × '.join(factors)}{cost} is about {_total(found, best.profit.effect)}."
+    if prices.margin is None:
+        yield f"That counts all revenue as profit. If only a share of it is, give {flag('margin')}."
+
+
+def _fifths(found: Targeting) -> Table:
+    def cells(arm: Arm, at: int) -> tuple[str, ...]:
+        return _figure(found, arm.fifths[at].predicted), _effect(found, arm.fifths[at].measured)
+
+    places = ("best", "second", "third", "fourth", "worst")
+    rows = tuple(
+        (f"`{arm.name}`, " * (len(found.arms) > 1) + place, *cells(arm, at))
+        for arm in found.arms
+        for at, place in enumerate(places[: len(arm.fifths)])
+    )
+    unit = ", in points" * found.rate
+    return Table(
+        ("Fifth", f"Predicted{unit}", f"Measured ({interval_name(found.level)})"), rows, right=(1, 2)
+    )
+
+
+def _variables(found: Targeting) -> Table:
+    rows = [("chosen by", ticked(found.using))]
+    if further := [node for node in found.adjusted if node not in found.using]:
+        rows.append(("also adjusted for", ticked(further)))
+    reasons = [f"`{node}`: {why}" for node, why in found.left_out.items()]
+    if len(reasons) > _MOST_LEFT_OUT:
+        reasons[_MOST_LEFT_OUT - 1 :] = [f"and {len(reasons) - _MOST_LEFT_OUT + 1:,} more"]
+    return Table((), (*rows, *(("" if at else "left out", why) for at, why in enumerate(reasons))))
