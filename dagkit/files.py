@@ -8,7 +8,7 @@ folder for dagkit's settings, and replaces a file only while that checksum still
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,6 +45,15 @@ def guarded(kind: str, inputs: Inputs = (), *, force: bool = False) -> Iterator[
         yield
     finally:
         _guard.reset(token)
+
+
+def guarding_report(path: StrPath) -> AbstractContextManager[None]:
+    """Under an ending other than `.html`, a file that is already there is hardly an earlier report."""
+    ending = Path(path).suffix.lower()
+    if ending in (".pdf", ".docx", ".pptx"):
+        advice = "end the name in `.html`; for a PDF, print that from a browser"
+        raise InputError.of("bad-file", f"the report is HTML, so `{path}` would not open", advice)
+    return nullcontext() if ending in (".html", ".htm") else guarded("report")
 
 
 def refuse_overwrite(output: StrPath, inputs: Inputs) -> None:

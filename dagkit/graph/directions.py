@@ -7,6 +7,7 @@ path, every possible graph does. If it has one, only the edges on that path need
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import islice
 from typing import Protocol, TypeVar
 
 from dagkit.errors import InputError, Refusal
@@ -16,6 +17,7 @@ from dagkit.graph.names import spell
 from dagkit.graph.paths import Tree
 
 MOST_EDGES = 40  # that one answer may turn on. The others are never looked at
+MOST_CASES = 32  # possibilities that are analysed one by one
 _MOST_STEPS = 30_000
 
 
@@ -99,6 +101,15 @@ def possible_graphs(graph: Graph) -> Iterator[Graph]:
             stack += [turned for _, turned in ways(graph, graph.undirected[0])][::-1]
         else:
             yield graph
+
+
+def few_graphs(graph: Graph, nodes: Iterable[str]) -> list[Graph]:
+    """Every possible graph, for a method that must try each. Edges with no path to the nodes are left out."""
+    graph = forced(joined_to(graph, nodes))
+    graphs = list(islice(possible_graphs(graph), MOST_CASES + 1))
+    if len(graphs) > MOST_CASES:
+        require_directions(graph, f"this method can try {MOST_CASES} possible graphs and no more, so it")
+    return graphs
 
 
 class Search:

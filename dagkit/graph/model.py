@@ -69,6 +69,11 @@ class Model:
         """The nodes that have no column."""
         return tuple(dict.fromkeys([*self.unobserved, *self.indicators]))
 
+    @property
+    def asked(self) -> tuple[str, ...]:
+        """The nodes that the question is about. What no path joins to them has no bearing on it."""
+        return (*self.treatments, *self.outcomes, *self.indicators)
+
     def about(self, node: str) -> Attributes:
         return self.attributes.get(node, BLANK)
 

@@ -85,10 +85,15 @@ class CommonAdjustment(AdjustmentSets):
 
     @cached_property
     def _common(self) -> CommonSets:
-        return CommonSets(self.question.graph, partial(_bias, self.question))
+        q = self.question
+        return CommonSets(q.graph, partial(_bias, q, _causes(q, q.treatments)))
 
 
-def _bias(question: Question, given: Nodes, graph: Graph) -> Leak | None:
+def _causes(q: Question, sources: Sequence[str]) -> tuple[str, ...]:
+    return q.graph.sorted(q.biasing.ancestors([*sources, *q.outcomes, *q.filters]))
+
+
+def _bias(question: Question, opened: Sequence[str], given: Nodes, graph: Graph) -> Leak | None:
     """Why the set is no adjustment set in this graph."""
     q = question.on(graph)
     if spoilt := q.forbidden.intersection([*given, *q.filters]):
@@ -102,17 +107,19 @@ def _bias(question: Question, given: Nodes, graph: Graph) -> Leak | None:
             path = q.from_treatment.downward(step).then(below)
             arrows = path.arrows + q.to_outcome.onward(step).arrows
         return Leak(path, arrows, frozenset([node]).difference(q.filters))
-    return open_leak(q.biasing, q.treatments, q.outcomes, given, q.filters)
+    return open_leak(q.biasing, q.treatments, q.outcomes, given, opened)
 
 
-def _invalidity(question: Question, names: Sequence[str], given: Nodes, graph: Graph) -> Leak | None:
+def _invalidity(
+    question: Question, names: Sequence[str], opened: Sequence[str], given: Nodes, graph: Graph
+) -> Leak | None:
     """How the instruments reach the outcome in this graph, other than through the treatment."""
     q = question.on(graph)
     for node in (*names, *q.filters, *graph.sorted(given)):
         if node in q.from_treatment:
             path = q.from_treatment.downward(node)
             return Leak(path, path.arrows, frozenset([node]).difference(names, q.filters))
-    return open_leak(q.biasing, names, q.outcomes, given, q.filters)
+    return open_leak(q.biasing, names, q.outcomes, given, opened)
 
 
 class CommonInstruments:
@@ -167,7 +174,8 @@ class CommonInstruments:
         return self._evident[given]
 
     def _sets(self, names: Sequence[str]) -> CommonSets:
-        return CommonSets(self._question.graph, partial(_invalidity, self._question, names))
+        q = self._question
+        return CommonSets(q.graph, partial(_invalidity, q, names, _causes(q, names)))
 
     def _controls(self, names: Sequence[str]) -> Nodes | None:
         q = self._question

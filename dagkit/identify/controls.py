@@ -39,7 +39,7 @@ KINDS: Mapping[str, tuple[Verdict, str]] = {
     "gains-precision": ("neutral", "explains the outcome, so adds precision"),
     "loses-precision": ("neutral", "tied only to the treatment, so would cost precision"),
     "no-effect": ("neutral", "makes no difference"),
-    "depends": ("bad", "right under some directions, and wrong under others"),
+    "depends": ("bad", "needed under some directions, and harmful under others"),
 }
 _FORBIDDEN = {
     "mediator": "overcontrol",

@@ -49,5 +49,6 @@ def _separator(graph: Graph, x: str, y: str, observed: Nodes, filters: tuple[str
     if found is not None or not graph.undirected:
         return found
     # Some of the paths with every edge both ways are in no possible graph.
-    sets = CommonSets(graph, lambda given, turned: open_leak(turned, [x], [y], given, filters))
+    opened = graph.sorted(graph.ancestors([x, y, *filters]))
+    sets = CommonSets(graph, lambda given, turned: open_leak(turned, [x], [y], given, opened))
     return next(sets.all_minimal(frozenset(), observed), None)

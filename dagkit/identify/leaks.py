@@ -7,6 +7,7 @@ time. Leaks are remembered, and most sets are ruled out without a look at the gr
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 from dagkit.graph.directions import Search, unknown_among
@@ -32,9 +33,13 @@ def open_leak(
     sources: Collection[str],
     targets: Collection[str],
     given: Collection[str] = (),
-    filters: Sequence[str] = (),
+    filters: Collection[str] = (),
 ) -> Leak | None:
-    """The shortest open path, as a leak."""
+    """The shortest open path, as a leak.
+
+    Sure causes of the two ends may be given as further `filters`. Opening those changes no verdict, and a
+    leak that needs no control to open it rules out far more sets.
+    """
     if (path := open_path(graph, sources, targets, given, filters)) is None:
         return None
     colliders = path.colliders
@@ -56,10 +61,10 @@ class CommonSets:
         self._leaks: list[Leak] = []
         self._sound: set[Nodes] = set()
 
-    def leak(self, nodes: Nodes) -> Leak | None:
-        known = [leak for leak in self._leaks if leak.spoils(nodes)]
-        if known or nodes in self._sound:
-            return min(known, key=lambda leak: len(leak.closers), default=None)
+    def leak(self, nodes: Nodes, free: Nodes = frozenset()) -> Leak | None:
+        """Of those known, the one that the fewest `free` nodes would close, or else a new one."""
+        if (known := _tightest(self._leaks, nodes, free)) or nodes in self._sound:
+            return known
         found = self._search.possible(self._graph, lambda graph: self._find(nodes, graph))
         if found:
             self._leaks.append(found)
@@ -69,13 +74,13 @@ class CommonSets:
 
     def near(self, wanted: Nodes, include: Nodes, allowed: Nodes) -> Nodes | None:
         """A set much like the one wanted, if there is any set at all."""
-        nodes, free = wanted & allowed | include, set(allowed)
-        while leak := self.leak(nodes):
+        nodes, free = wanted & allowed | include, allowed
+        while leak := self.leak(nodes, free):
             if closer := next((node for node in leak.closers if node in free), None):
                 nodes |= {closer}
             elif spare := self._graph.sorted(leak.needs - include):
                 nodes -= {spare[0]}
-                free.remove(spare[0])
+                free -= {spare[0]}
             else:
                 return next(self._grown(include, allowed, self.leak), None)
         # What was added to close a path is needless if the control that opened it has since gone.
@@ -89,8 +94,10 @@ class CommonSets:
         for nodes in self._grown(include, allowed, self.leak, seen):
             for node in self._graph.sorted(nodes - include):
                 if node in nodes:
+                    self.leak(nodes - {node})  # most often this shows at once that it is needed
                     nodes = next(self._grown(include, nodes - {node}, self.leak), nodes)
             seen.append(nodes)
+            self._search = Search()
             yield nodes
 
     def deciding(self, include: Nodes, allowed: Nodes) -> Edge | None:
@@ -101,7 +108,7 @@ class CommonSets:
         # Leave out each edge's leaks, unless some set would then escape all that remain.
         for edge in dict.fromkeys(pair(arrow) for arrows in leaks.values() for arrow in arrows):
             rest = {leak: arrows for leak, arrows in leaks.items() if edge not in map(pair, arrows)}
-            if next(self._grown(include, allowed, _among(rest)), None) is None:
+            if next(self._grown(include, allowed, partial(_tightest, rest)), None) is None:
                 leaks = rest
         taken = [arrow for arrows in leaks.values() for arrow in arrows]
         return min(taken, key=lambda arrow: arrow[::-1] not in taken, default=None)
@@ -110,7 +117,7 @@ class CommonSets:
         self,
         start: Nodes,
         allowed: Nodes,
-        leak_of: Callable[[Nodes], Leak | None],
+        leak_of: Callable[[Nodes, Nodes], Leak | None],
         seen: Sequence[Nodes] = (),
     ) -> Iterator[Nodes]:
         """Sets without a leak that hold none of those `seen`. Every minimal one is among them."""
@@ -120,7 +127,7 @@ class CommonSets:
             nodes, free = stack.pop()
             if any(each <= nodes for each in seen):
                 continue
-            if (leak := leak_of(nodes)) is None:
+            if (leak := leak_of(nodes, free)) is None:
                 yield nodes
                 continue
             closers = [node for node in leak.closers if node in free]
@@ -129,6 +136,6 @@ class CommonSets:
             ]
 
 
-def _among(leaks: Iterable[Leak]) -> Callable[[Nodes], Leak | None]:
-    ordered = sorted(leaks, key=lambda leak: len(leak.closers))
-    return lambda nodes: next((leak for leak in ordered if leak.spoils(nodes)), None)
+def _tightest(leaks: Iterable[Leak], nodes: Nodes, free: Nodes) -> Leak | None:
+    spoiling = (leak for leak in leaks if leak.spoils(nodes))
+    return min(spoiling, key=lambda leak: len(free.intersection(leak.closers)), default=None)

@@ -9,7 +9,17 @@ from dagkit.options import Option, names, option
 Effect = Literal["total", "direct"]
 Kind = Literal["optimal", "minimal", "canonical", "cheapest"]
 
-DETAILS = ("sets", "paths", "controls", "rejected", "formula", "fragility", "independencies")
+DETAILS = (
+    "roles",
+    "sets",
+    "paths",
+    "controls",
+    "instruments",
+    "rejected",
+    "formula",
+    "fragility",
+    "independencies",
+)
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ class Question:
                         span=model.span(node, "unobserved"),
                     )
         hidden = frozenset(model.unrecorded)
-        graph = forced(joined_to(model.graph, [*model.treatments, *model.outcomes, *model.indicators]))
+        graph = forced(joined_to(model.graph, model.asked))
         return cls(graph, model.treatments, model.outcomes, hidden, model.selected, effect)
 
     def on(self, graph: Graph) -> Self:

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from dagkit.graph.paths import Path
+from dagkit.identify.advice import advice
 from dagkit.identify.fragility import Threat, threats
 from dagkit.identify.implications import implied_independencies
 from dagkit.identify.instruments import Rejection
@@ -19,9 +20,9 @@ MOST_LISTED = 100
 _EFFORT = 200_000
 
 
-def first(plan: Plan, items: Iterable[T], most: int = MOST_LISTED) -> tuple[list[T], bool]:
+def first(plan: Plan, items: Iterable[T], most: int = MOST_LISTED, fewest: int = 3) -> tuple[list[T], bool]:
     """The start of a costly list, shorter for a larger graph, and whether the list goes on."""
-    most = min(most, max(3, _EFFORT // plan.model.graph.size))
+    most = min(most, max(fewest, _EFFORT // plan.model.graph.size))
     taken = list(islice(items, most + 1))
     return taken[:most], len(taken) > most
 
@@ -65,6 +66,7 @@ def record(plan: Plan, show: Iterable[str] = ()) -> dict[str, Any]:
             ],
             "truncated": more,
         },
+        "advice": _detail(plan, "advice"),
         "adjustment": {
             "chosen": list(plan.adjustment.nodes) if plan.adjustment else None,
             "precision": list(plan.adjustment.precision) if plan.adjustment else [],
@@ -100,6 +102,7 @@ def _value(value: object) -> object:
 
 
 _DETAILS: Mapping[str, tuple[Callable[[Plan], Iterable[object]], tuple[str, ...]]] = {
+    "advice": (advice, ("name", "action", "reason", "path")),
     "paths": (listed_paths, ("path", "causal", "open", "closed_by", "opened_by")),
     "controls": (lambda plan: plan.controls.values(), ("name", "verdict", "kind", "reason", "path")),
     "rejected": (listed_rejections, ("name", "condition", "reason", "path")),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from dagkit.findings import Finding, ticked
 from dagkit.graph.directions import (
+    MOST_CASES,
     completed,
     provided,
     require_directions,
@@ -29,7 +30,6 @@ from dagkit.identify.strategies import Direct, Instrument, Instruments
 if TYPE_CHECKING:
     from dagkit.identify.general import Formula
 
-MOST_CASES = 32
 _MOST_SAMPLES = 12
 _STRONG_ROLES = ("treatment", "outcome", "mediator", "confounder", "collider", "unobserved", "selected")
 

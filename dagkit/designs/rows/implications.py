@@ -1,7 +1,8 @@
 """The graph against data: test the independencies that it implies, and name what may be missing."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -10,23 +11,26 @@ from dagkit.data.questions import Unanswered, ask, questions
 from dagkit.data.questions.evidence import Relation, relations_for
 from dagkit.data.sample import Sample
 from dagkit.designs.rows.independence import Claim, Tested, examine_all
+from dagkit.designs.rows.repairs import Repair, judged, repairs, stands
 from dagkit.designs.run import analyse
 from dagkit.errors import DagkitError
-from dagkit.findings import Finding, listing
-from dagkit.graph.graph import Edge, Graph
+from dagkit.findings import Finding
 from dagkit.graph.model import Model
-from dagkit.graph.names import spell
-from dagkit.graph.separation import open_path
 from dagkit.identify.design import design_of
 from dagkit.identify.implications import Independence, implied_independencies
 from dagkit.options import choose
+from dagkit.results.analysis import Analysis
 from dagkit.tables.cluster import connected
 from dagkit.tables.options import ReadOptions
+from dagkit.tables.table import Table
 
 MOST_TESTS = 200
-MOST_FINDINGS = 10
+MOST_REPAIRS = 5
+_MOST_QUESTIONED = 10  # failed claims, in which to look for a fault of the table
 _MOST_LISTED = 2_000
 _FEWEST_UNITS = 30  # below this many independent rows or clusters, only a near-perfect link can fail a test
+
+Estimator = Callable[[Model], Analysis | None]
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,9 @@ class DataCheck:
     rows_used: int
     truncated: bool = False  # the graph makes further claims, which were not tested
     grouped_by: str | None = None  # the column whose groups of rows were taken as the independent units
+    repairs: tuple[Repair, ...] = ()  # the best first
+    holds: bool | None = None  # whether the analysis stays valid once all of them are made
+    analysis: Analysis | None = None  # for the graph as drawn, where a repair has another to set beside it
 
     @property
     def failed(self) -> tuple[Tested, ...]:
@@ -46,14 +53,21 @@ class DataCheck:
         return {
             "rows": {"read": self.rows_read, "used": self.rows_used},
             "tests": [test.to_dict() for test in self.tests],
+            "repairs": [repair.to_dict() for repair in self.repairs],
+            "estimate": self.analysis.headline.to_dict() if self.analysis else None,
             "truncated": self.truncated,
             "grouped_by": self.grouped_by,
             "findings": [finding.to_dict() for finding in self.findings],
         }
 
 
-def check_against(model: Model, data: Any, given: Mapping[str, Any] | None = None) -> DataCheck:
-    """Test the model's claims on a table. `given` holds the options for reading it."""
+def check_against(
+    model: Model, data: Any, given: Mapping[str, Any] | None = None, *, estimates: bool = True
+) -> DataCheck:
+    """Test the model's claims on a table. `given` holds the options for reading it.
+
+    With `estimates`, the effect is estimated under each repair that changes the analysis.
+    """
     options, grouped_by = choose(ReadOptions, given or {}), model.grouping
     series = bool(model.time and not (grouped_by or model.independent))
     claims, truncated = ([], False) if series else _claims(model)
@@ -62,8 +76,13 @@ def check_against(model: Model, data: Any, given: Mapping[str, Any] | None = Non
     asked = [node for node in model.treatments + model.outcomes if node not in model.unobserved]
     observed = [node for node in model.graph.nodes if node not in model.unrecorded]
     with connected(options):
-        sample, tests = _examined(model, data, nodes or asked or observed[:1], tested, options)
-    findings = [*islice(_contradictions(model, [test for test in tests if test.failed]), MOST_FINDINGS)]
+        nodes = nodes or asked or observed[:1]
+        table = table_for(_as_rows(model), data, nodes, options)
+        sample, tests = _examined(model, table, nodes, tested)
+        estimate: Estimator = partial(_estimated, table) if estimates else lambda _: None
+        found = _repaired(model, sample, [test for test in tests if test.failed], estimate)
+        before = estimate(model) if any(repair.analysis for repair in found) else None
+    findings = [repair.finding() for repair in found]
     if series:
         message = f"`time: {model.time}` makes the rows one series, in which unrelated trends look related"
         advice = "name a `unit:` or a `cluster:` if there are several series"
@@ -77,15 +96,25 @@ def check_against(model: Model, data: Any, given: Mapping[str, Any] | None = Non
         advice = "those about the treatment and the outcome came first; test the rest as smaller graphs"
         findings.append(_untested(message, advice))
     findings += sample.findings
-    return DataCheck(tuple(tests), tuple(findings), sample.read, sample.used, truncated, grouped_by)
+    holds = stands(model, found) if found else None
+    return DataCheck(
+        tuple(tests),
+        tuple(findings),
+        sample.read,
+        sample.used,
+        truncated,
+        grouped_by,
+        tuple(found),
+        holds,
+        before,
+    )
 
 
 def _examined(
-    model: Model, data: Any, nodes: Sequence[str], claims: Sequence[Claim], options: ReadOptions
+    model: Model, table: Table, nodes: Sequence[str], claims: Sequence[Claim]
 ) -> tuple[Sample, list[Tested]]:
     """The tests, failures first. It stops with the questions that an estimate or a verdict rests on."""
     rows, relations = _as_rows(model), relations_for(model)
-    table = table_for(rows, data, nodes, options)
     asked: list[Finding] = []
     if design_of(model) == "campaign" and model.treatments and model.outcomes:
         asked += _questions_from(lambda: analyse(model, table, (), None, (), {}))
@@ -99,7 +128,7 @@ def _examined(
         ask([*questions_of_claims.findings, *asked])
     tests = sorted(examine_all(sample, claims), key=lambda test: (not test.failed, -(test.size or 0)))
     for at, test in enumerate(tests):
-        reported = test.failed and at < MOST_FINDINGS
+        reported = test.failed and at < _MOST_QUESTIONED
         relations.append(Relation(test.x, test.y, test.given, "failed claim" if reported else "claim"))
     ask([*questions(rows, table, sample, relations), *asked])
     return sample, tests
@@ -139,42 +168,21 @@ def _as_rows(model: Model) -> Model:
     return replace(model, graph=graph, attributes={**model.attributes, model.time: period})
 
 
-def _contradictions(model: Model, failed: Sequence[Tested]) -> Iterator[Finding]:
-    """One finding for each missing arrow, with the failures that adding it would account for."""
-    while failed:
-        # The largest departure is nearly always at the missing arrow itself, and the others follow from it.
-        worst = failed[0]
-        repairs = {arrow: _mended(model, arrow, failed) for arrow in _arrows(model.graph, worst)}
-        # The data cannot settle the direction, so both are offered; the one that mends more comes first.
-        ranked = sorted(repairs, key=lambda arrow: -len(repairs[arrow]))
-        mended = {worst, *repairs[ranked[0]]}
-        arrows = [f"`{spell(cause)} -> {spell(effect)}`" for cause, effect in ranked]
-        advice = listing([*arrows, f"a common cause (`{spell(worst.x)} <-> {spell(worst.y)}`)"], last="or")
-        if also := len(mended) - 1:
-            advice += f"; {arrows[0]} would also account for {also} other failed claim{'s' * (also > 1)}"
-        message = (
-            f"the graph says that `{worst.x}` and `{worst.y}` are independent{worst.condition}, "
-            f"but in the data they are related ({worst.evidence})"
+def _repaired(model: Model, sample: Sample, failed: Sequence[Tested], estimate: Estimator) -> list[Repair]:
+    def examine(claims: Sequence[Claim]) -> list[Tested]:
+        return examine_all(
+            sample, [(x, y, _with_period(model, Independence(x, y, tuple(given)))) for x, y, given in claims]
         )
-        advice = f"the graph may be missing {advice}"
-        yield Finding("contradicted-by-data", "error", message, advice, (worst.x, worst.y))
-        failed = [test for test in failed if test not in mended]
+
+    found = islice(repairs(model, failed, sample.variables, examine), MOST_REPAIRS)
+    return [judged(model, repair, estimate) for repair in found]
 
 
-def _arrows(graph: Graph, test: Tested) -> list[Edge]:
-    """The arrows between the two that make no loop."""
-    pairs = ((test.x, test.y), (test.y, test.x))
-    return [(cause, effect) for cause, effect in pairs if cause not in graph.descendants([effect])]
-
-
-def _mended(model: Model, arrow: Edge, failed: Sequence[Tested]) -> list[Tested]:
-    """The failed claims that the graph no longer makes once it has the arrow."""
-    graph = Graph.of([*model.graph.arrows, arrow], model.graph.links, model.graph.nodes)
-    return [
-        test
-        for test in failed
-        if open_path(graph, [test.x], [test.y], [n for n in test.given if n in graph], model.selected)
-    ]
+def _estimated(table: Table, model: Model) -> Analysis | None:
+    try:
+        return analyse(model, table, (), None, (), {})
+    except DagkitError:
+        return None  # it is for `estimate` to say why
 
 
 def _untested(message: str, advice: str) -> Finding:

@@ -127,16 +127,20 @@ def appearance(model: Model, *, verdict: bool = True, plan: Plan | None = None) 
     states = _states(model, plan) if plan else {}
     at_fault = _at_fault(plan) if plan and (model.adjust or model.selected) else set()
 
+    deciding = plan.deciding if plan else ()
+    # Many a confounder is an instrument given the others, which matters only where adjusting fails.
+    instruments = plan.instruments.names if plan and not plan.adjustment and plan.instruments else ()
+
     def look(node: str) -> NodeLook:
         own = ["treatment"] * (node in model.treatments) + ["outcome"] * (node in model.outcomes)
         roles = tuple(role.name for role in plan.roles[node]) if plan else tuple(own)
-        shown = [role for role in roles if role in FILLS]
-        # Many a confounder is an instrument given the others, which matters only where adjusting fails.
-        if shown[1:] and "instrument" in shown and plan and plan.adjustment:
-            shown.remove("instrument")
+        if node in instruments:
+            roles = ("instrument", *(role for role in roles if role != "instrument"))
+        # One role is written, but two where a direction decides between them.
+        shown = [role for role in roles if role in FILLS][: 1 + any(node in edge for edge in deciding)]
         return NodeLook(
             roles,
-            ", ".join(shown[:2]),
+            " or ".join(shown),
             hidden=node in model.unobserved,
             adjusted=node in (model.adjust or ()),
             selected=node in model.selected,
@@ -144,7 +148,6 @@ def appearance(model: Model, *, verdict: bool = True, plan: Plan | None = None) 
         )
 
     edges = [EdgeLook(*edge, link, states.get((edge, link), ("plain",))) for edge, link in _edges(graph)]
-    deciding = plan.deciding if plan else ()
     for edge in graph.undirected:
         found = (
             ("decides",) if edge in deciding else states.get((edge, False)) or states.get((edge[::-1], False))

@@ -4,16 +4,11 @@ from dagkit.designs.rows.diagnostics import Sensitivity
 from dagkit.findings import listing, ticked
 from dagkit.identify.strategies import Adjustment
 from dagkit.render.document import Bullets, Section, Text
+from dagkit.render.graph_report import CRITERION
 from dagkit.render.phrases import shapes, strategy_of
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Procedure, Reference
 
-_CRITERION = Reference(
-    "Shpitser, VanderWeele and Robins",
-    2010,
-    "On the validity of covariate adjustment for estimating causal effects. "
-    "Uncertainty in Artificial Intelligence 26.",
-)
 _SENSITIVITY = Reference(
     "Cinelli and Hazlett",
     2020,
@@ -39,11 +34,9 @@ def section(analysis: Analysis) -> Section:
         cited |= {*procedure.references, *procedure.further}
         named = adjusted
     if adjusting := [e for e in causal if strategy_of(e) is Adjustment]:
-        assumed = ", once the stated hidden causes are assumed away" * any(
-            not e.identified for e in adjusting
-        )
-        sentences.append(f"The controls meet the adjustment criterion in the graph ({_CRITERION}){assumed}.")
-        cited.add(_CRITERION)
+        assumed = ", under the stated assumptions" * any(not e.identified for e in adjusting)
+        sentences.append(f"The controls meet the adjustment criterion in the graph ({CRITERION}){assumed}.")
+        cited.add(CRITERION)
     sentences += dict.fromkeys(sentence for procedure, _ in ways.values() for sentence in procedure.own)
     if found := shapes(analysis):
         sentences.append(f"The data plainly called for {found}.")

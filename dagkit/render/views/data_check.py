@@ -1,10 +1,13 @@
 """What `check --data` says about the graph's claims."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dagkit.findings import listing
 from dagkit.keywords import JSON
 from dagkit.render.document import Part, Section, Table, Text
+from dagkit.render.views.possibilities import figure
 
 if TYPE_CHECKING:
     from dagkit.designs.rows.implications import DataCheck
@@ -14,19 +17,39 @@ SHOWN = 10
 
 
 def summary(check: "DataCheck", most: int = SHOWN) -> tuple[Section, ...]:
-    """The verdict, the largest departures, and the findings."""
+    """The verdict, the repairs or else the largest departures, and the findings."""
     parts: list[Part] = []
-    if check.tests:
-        rows = tuple(_row(test) for test in check.tests[:most])
-        header = ("Claimed independent", "Given", "Correlation", "Adjusted p", "Verdict")
-        parts += [Text(_verdict(check), strong=True), Table(header, rows, right=(2, 3))]
+    if check.repairs:
+        parts += [Text(_verdict(check), strong=True), *_repairs(check)]
+    elif check.tests:
+        parts += [Text(_verdict(check), strong=True), claims(check, most)]
         if (rest := len(check.tests) - most) > 0:
             parts.append(Text(f"{JSON} has {rest:,} more."))
     elif not any(finding.code == "graph-not-tested" for finding in check.findings):
         parts.append(
             Text("The graph claims no independence among observed nodes, so no table can contradict it.")
         )
-    return (Section("The graph against the data", (*parts, *check.findings)),)
+    return (Section("The graph against the data", (*parts, *check.findings[len(check.repairs) :])),)
+
+
+def _repairs(check: "DataCheck") -> Iterator[Part]:
+    for repair in check.repairs:
+        finding = repair.finding()
+        if check.analysis and repair.analysis:
+            moved = f". The estimate would go from {figure(check.analysis)} to {figure(repair.analysis)}"
+            finding = replace(finding, help=f"{finding.help}{moved}")
+        yield finding
+    words = "Add only what could be true, and check again."
+    if check.holds is False and all(repair.holds for repair in check.repairs):
+        words = f"Together they do change the analysis. {words}"
+    if len(check.failed) > sum(len(repair.explains) for repair in check.repairs):
+        words = f"The other failures may matter too. {words}"
+    yield Text(f"{words} {JSON} has every test.")
+
+
+def claims(check: "DataCheck", most: int) -> Table:
+    header = ("Claimed independent", "Given", "Correlation", "Adjusted p", "Verdict")
+    return Table(header, tuple(map(_row, check.tests[:most])), right=(2, 3))
 
 
 def _verdict(check: "DataCheck") -> str:
@@ -38,7 +61,11 @@ def _verdict(check: "DataCheck") -> str:
     where += f", grouped by `{check.grouped_by}`" if check.grouped_by else ""
     claims = f"{count:,} claim{'s' * (count > 1)} tested on {where}"
     if failed:
-        return f"The data contradict {failed:,} of {claims}."
+        count = len(check.repairs)
+        arrows = "One missing arrow" if count == 1 else f"{count} missing arrows"
+        explained = sum(len(repair.explains) for repair in check.repairs)
+        share = f"{explained:,} of them" if explained < failed else "that"
+        return f"The data contradict {failed:,} of {claims}. {arrows} would explain {share}."
     return (
         f"The data contradict none of {claims}. "
         "That does not rule out a hidden confounder, or a link too faint or too tangled for these tests."

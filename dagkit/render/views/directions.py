@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from dagkit.findings import ticked
-from dagkit.graph.directions import ticked_edges
+from dagkit.graph.directions import MOST_CASES, ticked_edges
 from dagkit.graph.graph import Edge
 from dagkit.identify.plan import Plan
+from dagkit.identify.rivals import needs
 from dagkit.render.document import Bullets, Part, Section, Text
 
 _MOST_GROUPS = 8
@@ -16,12 +16,11 @@ def section(plan: Plan) -> Iterator[Section]:
         return
     parts: list[Part] = []
     if plan.deciding:
-        from dagkit.identify.unsure import MOST_CASES, UnsurePlan
+        from dagkit.identify.unsure import UnsurePlan
 
         assert isinstance(plan, UnsurePlan)
         lines = (
-            f"If {either(case.arrows for case in g)}: {_needs(g[0].plan)}."
-            for g in plan.groups[:_MOST_GROUPS]
+            f"If {either(case.arrows for case in g)}: {needs(g[0].plan)}." for g in plan.groups[:_MOST_GROUPS]
         )
         parts.append(Bullets(tuple(lines)))
         if len(plan.cases) > MOST_CASES:
@@ -39,19 +38,3 @@ def section(plan: Plan) -> Iterator[Section]:
 
 def either(cases: Iterable[Sequence[Edge]]) -> str:
     return ", or if ".join(map(ticked_edges, cases))
-
-
-def _needs(plan: Plan) -> str:
-    if not plan.question.steps:
-        return "there is no causal path, so the effect is zero"
-    if found := plan.adjustment:
-        needed = [node for node in found.nodes if node not in found.precision]
-        words = f"adjust for {ticked(needed)}" if needed else "no controls are needed"
-        return words + (f"; add {ticked(found.precision)} for precision" if found.precision else "")
-    if used := plan.instruments:
-        return f"use the instrument {ticked(used.names)}" + (
-            f", adjusting for {ticked(used.given)}" * bool(used.given)
-        )
-    if door := plan.front_door:
-        return f"use the front door through {ticked(door.mediators)}"
-    return "only a formula gives the effect" if plan.identified else "no method gives the effect"

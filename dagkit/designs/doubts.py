@@ -1,0 +1,182 @@
+"""Estimating despite `--` edges: one analysis where one serves, and else one for each possibility."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from dagkit.designs.protocol import Request
+from dagkit.errors import Refusal
+from dagkit.findings import Finding
+from dagkit.graph.directions import MOST_CASES, few_graphs, provided, spell_edge, ticked_edges, unknown_among
+from dagkit.graph.graph import Edge, pair
+from dagkit.graph.model import Model
+from dagkit.identify.design import Design
+from dagkit.identify.plan import make_plan
+from dagkit.identify.strategies import Adjustment, FrontDoor, Instruments
+from dagkit.identify.unsure import UnsurePlan
+from dagkit.results.analysis import Analysis
+from dagkit.results.estimate import Estimate
+from dagkit.results.possibilities import Possibilities, Possibility
+from dagkit.tables.options import ReadOptions
+
+Run = Callable[[Model, Any], Analysis]
+Arrows = tuple[Edge, ...]
+
+
+def despite_doubts(model: Model, data: Any, request: Request, design: Design, run: Run) -> Analysis:
+    if not model.graph.undirected:
+        return run(model, data)
+    from dagkit.data.binding import table_for
+
+    cases = _cases(model, request, design)
+    if not cases:
+        return run(model, data)
+    table = table_for(model, data, (), request.options[ReadOptions])
+    groups: dict[object, list[tuple[Arrows, Analysis | None]]] = {}
+    for arrows, directed in cases.items():
+        found = _under(arrows, lambda: run(directed, table))  # noqa: B023 - it is called at once
+        key = found and (found.headline.method, found.headline.adjusted, f"{found.headline.effect:.10g}")
+        groups.setdefault(key, []).append((arrows, found))
+    if list(groups) == [None]:
+        return run(next(iter(cases.values())), table)  # which refuses, and says why
+    each = [
+        Possibility(
+            _shortest([arrows for arrows, _ in group], list(cases)), _common([a for _, a in group if a])
+        )
+        for group in groups.values()
+    ]
+    only = each[0].analysis
+    return replace(only, model=model) if only and len(each) == 1 else _side_by_side(model, each)
+
+
+def _cases(model: Model, request: Request, design: Design) -> dict[Arrows, Model]:
+    """The models to analyse in turn, by the directions that each takes. None, if the plan serves them all."""
+    strategies = {method.strategy for method in request.methods}
+    plain = design == "rows" and len(model.treatments) == 1 and not model.indicators
+    if not (plain and strategies <= {None, Adjustment, Instruments, FrontDoor}):
+        graphs = few_graphs(model.graph, model.asked)
+        return {unknown_among(model.graph, graph.arrows): replace(model, graph=graph) for graph in graphs}
+    plan = make_plan(model, request.assume_no)
+    served = any(
+        each and (each.adjustment if Adjustment in strategies else each.estimable)
+        for each in (plan, plan.assumed)
+    )
+    if served or strategies == {None} or model.adjust is not None or not plan.deciding:
+        return {}
+    assert isinstance(plan, UnsurePlan)
+    if len(plan.cases) > MOST_CASES:
+        raise Refusal.of(
+            "unknown-direction",
+            f"the `--` edges leave more than {MOST_CASES} different analyses, too many to set side by side",
+            f"give a direction to some of {ticked_edges(plan.deciding, '--')}",
+        )
+    return {case.arrows: case.plan.model for case in plan.cases}
+
+
+def _under(arrows: Arrows, run: Callable[[], Analysis]) -> Analysis | None:
+    """With no answer for one possibility there is no range, so its refusal is the answer."""
+    try:
+        return run()
+    except Refusal as refusal:
+        if any(finding.code == "no-causal-path" for finding in refusal.findings):
+            return None
+        if type(refusal) is not Refusal or not arrows:
+            raise
+        other = spell_edge(arrows[-1][::-1])
+        advice = f"if you know that it is `{other}`, write that"
+        raise Refusal(
+            *(
+                replace(
+                    f, message=provided(arrows) + f.message, help=f"{f.help}; {advice}" if f.help else advice
+                )
+                for f in refusal.findings
+            )
+        ) from None
+
+
+def _shortest(cases: Sequence[Arrows], every: Sequence[Arrows]) -> tuple[Arrows, ...]:
+    """The same cases, each without the directions that set it apart from none of the others."""
+    others = [{arrow[::-1] for arrow in case} for case in every if case not in cases]
+
+    def apart(arrows: Sequence[Edge]) -> bool:
+        return all(not reverse.isdisjoint(arrows) for reverse in others)
+
+    found: list[Arrows] = []
+    for case in cases:
+        if not any(set(each) <= set(case) for each in found):
+            for arrow in case:
+                case = fewer if apart(fewer := tuple(each for each in case if each != arrow)) else case
+            found.append(case)
+    return tuple(found)
+
+
+def _common(analyses: Sequence[Analysis]) -> Analysis | None:
+    """Of analyses with one headline, the first, with only the estimates that all of them give."""
+    if not analyses:
+        return None
+
+    def key(estimate: Estimate) -> object:
+        return estimate.method, estimate.contrast, estimate.adjusted
+
+    kept = tuple(e for e in analyses[0] if all(key(e) in map(key, other) for other in analyses))
+    findings = tuple(dict.fromkeys(finding for each in analyses for finding in each.findings))
+    return replace(analyses[0], estimates=kept, findings=findings)
+
+
+def _side_by_side(model: Model, each: Sequence[Possibility]) -> Analysis:
+    """The headline claims least: it is the effect nearest to none, with an interval that spans them all."""
+    analyses = [one.analysis for one in each if one.analysis]
+    first, estimates = analyses[0], tuple(chain.from_iterable(map(_marked, each)))
+    rivals = [e for e in estimates if e.contrast == first.headline.contrast]
+    null = first.headline.target.null
+    zero = [null] * (len(analyses) < len(each))
+    effects = [*(e.effect for e in rivals), *zero]
+    least = min(rivals, key=lambda e: abs(e.effect - null))
+    headline = replace(
+        least,
+        effect=null if zero else least.effect,
+        se=None,
+        p_value=None,
+        low=min([*(e.low for e in rivals), *zero]),
+        high=max([*(e.high for e in rivals), *zero]),
+        pieces=(),
+    )
+    edges = tuple(dict.fromkeys(pair(arrow) for one in each for case in one.cases for arrow in case))
+    message = f"the answer depends on the direction of {ticked_edges(edges, '--')}"
+    advice = "quote the range, or write the arrow if you know which came first"
+    doubt = Finding("unknown-direction", "warning", message, advice, tuple(dict.fromkeys(chain(*edges))))
+    return Analysis(
+        model,
+        first.plan,
+        first.design,
+        estimates,
+        headline,
+        "of the possible answers it is the nearest to no effect, and its interval spans them all",
+        first.rows_read,
+        min(analysis.rows_used for analysis in analyses),
+        findings=(doubt, *_findings(each)),
+        codings=first.codings,
+        diagnostics=(Possibilities(tuple(each), (min(effects), max(effects))),),
+    )
+
+
+def _marked(one: Possibility) -> Iterator[Estimate]:
+    """A possibility's headline, for each contrast, as an estimate that rests on an assumption."""
+    when = " or ".join(", ".join(map(spell_edge, case)) for case in one.cases)
+    for estimate in one.analysis or ():
+        if one.analysis and estimate.method == one.analysis.headline.method:
+            yield replace(estimate, identified=False, assumes=(*estimate.assumes, when), tables={})
+
+
+def _findings(each: Sequence[Possibility]) -> Iterator[Finding]:
+    """What all the analyses found, once, and the warnings that are about one alone."""
+    analyses = [(one.cases[0], one.analysis) for one in each if one.analysis]
+    seen = set[Finding]()
+    for arrows, analysis in analyses:
+        for finding in analysis.findings:
+            if all(finding in other.findings for _, other in analyses):
+                yield from () if finding in seen else [finding]
+                seen.add(finding)
+            elif finding.severity != "note":
+                yield replace(finding, message=provided(arrows) + finding.message)
