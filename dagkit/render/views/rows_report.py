@@ -24,6 +24,7 @@ from dagkit.render.plots.estimates import Row, comparison
 from dagkit.render.plots.instrument import first_stage
 from dagkit.render.plots.matching import balance, overlap
 from dagkit.render.plots.sensitivity import contours
+from dagkit.render.views import losses
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
 
@@ -180,8 +181,7 @@ def _assumptions(analysis: Analysis) -> Iterator[str]:
         yield f"The effect is an average slope over the doses of {x} seen, and may not hold beyond them."
     if model.selected:
         yield f"The rows were filtered on {ticked(model.selected)}, and the answer is about such rows."
-    if (dropped := analysis.rows_read - analysis.rows_used) > 0:
-        yield f"The rows left out ({dropped:,}) are missing for reasons unrelated to the effect."
+    yield from losses.assumed(analysis)
     linked = (
         f"only rows with the same `{model.grouping}` depend on each other"
         if model.grouping
