@@ -20,6 +20,7 @@ _NAMES = {
     ),
     "dagkit.api.estimating": ("Analysis", "estimate"),
     "dagkit.api.planning": ("Power", "power"),
+    "dagkit.api.targeting": ("Targeting", "target"),
     "dagkit.api.drawing": ("draw",),
     "dagkit.api.formats": (
         "build", "convert", "from_gallery", "from_networkx", "from_pgmpy", "gallery", "to_networkx",
@@ -41,6 +42,7 @@ if TYPE_CHECKING:  # type checkers and editors cannot follow the lazy loading
     from dagkit.api.planning import *  # noqa: F403
     from dagkit.api.queries import *  # noqa: F403
     from dagkit.api.simulating import *  # noqa: F403
+    from dagkit.api.targeting import *  # noqa: F403
     from dagkit.errors import *  # noqa: F403
     from dagkit.findings import Finding  # noqa: F401
     from dagkit.lessons import explain  # noqa: F401

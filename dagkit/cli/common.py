@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,7 +11,8 @@ from typing import Any, TypeVar
 
 import click
 
-from dagkit.errors import DagkitError
+from dagkit import files
+from dagkit.errors import DagkitError, InputError
 from dagkit.findings import printable
 from dagkit.options import Option as Declaration
 from dagkit.options import declared
@@ -137,6 +139,14 @@ table_options: Callable[[Any], Any] = declared_options(ReadOptions, heading=lamb
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
+
+
+def require_free(outputs: Sequence[str], inputs: Sequence[str | None], *, force: bool) -> None:
+    """Refuse, before any work is done, to write over an input or twice to one file."""
+    for path in () if force else outputs:
+        files.refuse_overwrite(path, inputs)
+    if len({os.path.realpath(path) for path in outputs}) < len(outputs):
+        raise InputError.of("bad-file", "two outputs would go to the same file", "give each its own")
 
 
 def show(answer: Sequence[Section] | dict[str, Any], *, err: bool = False) -> None:

@@ -1,6 +1,5 @@
 """`dagkit estimate`."""
 
-import os
 from typing import Any
 
 import click
@@ -74,10 +73,7 @@ def command(
     outputs = [path for _, path in exports] + ([report] if report else [])
     # An option may name a further input, such as a log of contacts.
     inputs = [graph, table, *(options[name] for name in _FILES)]
-    for path in () if force else outputs:
-        files.refuse_overwrite(path, inputs)
-    if len({os.path.realpath(path) for path in outputs}) < len(outputs):
-        raise InputError.of("bad-file", "two outputs would go to the same file", "give each its own")
+    common.require_free(outputs, inputs, force=force)
     model = read(graph)
     with working("Estimating"):
         from dagkit.api.estimating import estimate

@@ -121,7 +121,7 @@ def _coded(
         return Variable(key, coding.levels if coding.kind == "category" else None)
 
     used = [node for node in keys if node not in kept.left_out]
-    codings: dict[str, Coding] = {node: recodes[node].coding for node in used if keys[node] == (node,)}
+    codings: dict[str, Coding] = {key: recodes[key].coding for node in used for key in keys[node]}
     notes = [recode.finding for recode in recodes.values() if recode.finding]
     amounts = [
         key for key in kept.keys if requests[key].node and recodes[key].coding.kind in ("count", "number")

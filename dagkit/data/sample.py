@@ -49,7 +49,7 @@ class Sample:
 
     rows: Rows
     variables: Mapping[str, tuple[Variable, ...]]  # node -> its columns; a lone column is named like the node
-    codings: Mapping[str, Coding]  # for every node with one column
+    codings: Mapping[str, Coding]  # for every variable
     read: int
     used: int
     gaps: Mapping[str, int]  # column -> rows with no value there

@@ -40,7 +40,9 @@ def grouping_columns(evidence: Evidence, relations: Sequence[Relation]) -> list[
     model, table, sample = evidence.model, evidence.table, evidence.sample
     assigned = {table.place(model.columns_of(relation.x)[0]) for relation in relations}
     bound = {
-        table.place(name): node for node in sample.codings if table.has(name := model.columns_of(node)[0])
+        table.place(name): node
+        for node in sample.codings
+        if node in model.graph and table.has(name := model.columns_of(node)[0])
     }
     first = first_rows(table, range(len(table.names))) if assigned else {}
     treatments = [_as_numbers(first[at]) for at in assigned if at in first]
