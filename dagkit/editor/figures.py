@@ -35,11 +35,9 @@ def figures(model: Model, source: Source) -> dict[str, Any]:
     except Refusal as refusal:
         if not {finding.code for finding in refusal.findings} <= {each.code for each in check.findings}:
             raise
-        return _rejected(model, source, refusal.findings[0])
+        return _rejected(model, source, check, refusal.findings[0])
     scale, headline = Scale.of(analysis), analysis.headline
-    plain = (each for each in analysis if each.target.quantity == "association" and each is not headline)
-    naive = next((each for each in plain if each.contrast == headline.contrast), None)
-    rows = [_naive(check, naive, scale)] if naive else []
+    rows = _plain(check, analysis, scale)
     if check.plan.controls_serve_instruments and model.adjust:
         with suppress(DagkitError):
             alone = analysis_of(_as_if_valid(model), source)
@@ -67,21 +65,30 @@ def chart(model: Model, source: Source, name: str | None) -> dict[str, Any]:
     return drawn | {"names": list(charts)}
 
 
-def _rejected(model: Model, source: Source, reason: Finding) -> dict[str, Any]:
+def _rejected(model: Model, source: Source, check: Check, reason: Finding) -> dict[str, Any]:
     """What the command refuses to give, marked as biased, beside what it gives for its own controls."""
-    tried = analysis_of(_as_if_valid(model), source)
-    scale, naive, rows = Scale.of(tried), tried.estimates[0], []
-    if model.adjust or naive.target.causal:
-        if not naive.target.causal:
-            rows.append(_naive(Check(make_plan(model)), naive, scale))
-        mine = _row("current", method_name(tried.headline), tried.headline, scale, "biased")
-        rows.append(mine | {"note": "with your controls" if model.adjust else "with no controls"})
+    findings = [reason]
+    try:
+        tried = analysis_of(_as_if_valid(model), source)
+    except Refusal as refusal:
+        if refusal.findings[0].answers or not model.adjust:
+            raise
+        findings.append(refusal.findings[0])
+        tried = analysis_of(_as_if_valid(replace(model, adjust=None)), source)
+    scale, naive = Scale.of(tried), _unadjusted(tried)
+    mine = _row("current", method_name(tried.headline), tried.headline, scale, "biased")
+    if not model.adjust:
+        rows = [_row("current", "No controls", naive, scale, "biased") if naive else mine]
     else:
-        rows.append(_row("current", "No controls", naive, scale, "biased"))
+        blank = {"at": None, "low": None, "high": None, "text": "?", "interval": "no estimate"}
+        rows = [
+            *_plain(check, tried, scale),
+            mine | {"note": "with your controls"} | (blank if findings[1:] else {}),
+        ]
     if model.adjust is not None:
         with suppress(DagkitError):
             rows += _answers("other", analysis_of(replace(model, adjust=None), source), scale)
-    return _framed(model, source, tried, rows) | {"findings": described([reason])}
+    return _framed(model, source, tried, rows) | {"findings": described(findings)}
 
 
 def _as_if_valid(model: Model) -> Model:
@@ -98,9 +105,16 @@ def _as_if_valid(model: Model) -> Model:
     )
 
 
-def _naive(check: Check, naive: Estimate, scale: Scale) -> Row:
-    unbiased = check.plan.sets.valid(()) and not check.over_time
-    return _row("naive", "No controls", naive, scale, "valid" if unbiased else "biased")
+def _unadjusted(analysis: Analysis) -> Estimate | None:
+    headline = analysis.headline
+    plain = (each for each in analysis if each.target.quantity == "association" and each is not headline)
+    return next((each for each in plain if each.contrast == headline.contrast), None)
+
+
+def _plain(check: Check, analysis: Analysis, scale: Scale) -> list[Row]:
+    """The plain comparison, where the design has one."""
+    naive, unbiased = _unadjusted(analysis), check.plan.sets.valid(()) and not check.over_time
+    return [_row("naive", "No controls", naive, scale, "valid" if unbiased else "biased")] if naive else []
 
 
 def _answers(key: str, analysis: Analysis, scale: Scale) -> Iterator[Row]:
@@ -115,10 +129,15 @@ def _answers(key: str, analysis: Analysis, scale: Scale) -> Iterator[Row]:
 
 def _standing(analysis: Analysis, found: Estimate) -> Standing:
     """Valid only when the graph allows it, the data bound it and the command has no warning about it."""
-    others = {each for estimate in analysis if estimate is not found for each in estimate.findings}
-    unrelated = others.difference(found.findings).union(analysis.plan.findings)
-    warned = any(each.severity != "note" and each not in unrelated for each in analysis.findings)
+    warned = any(finding.severity != "note" for finding in _about(analysis, found))
     return "valid" if found.identified and found.bounded and not (warned or caution(analysis)) else "in doubt"
+
+
+def _about(analysis: Analysis, found: Estimate) -> list[Finding]:
+    """The findings that bear on one estimate. What the graph alone says is in the verdict already."""
+    others = {finding for estimate in analysis if estimate is not found for finding in estimate.findings}
+    elsewhere = others.difference(found.findings).union(analysis.plan.findings)
+    return [finding for finding in analysis.findings if finding not in elsewhere]
 
 
 def _row(key: str, title: str, found: Estimate, scale: Scale, standing: Standing) -> Row:
@@ -152,7 +171,6 @@ def _whose(model: Model, source: Source, rows: str) -> str:
 
 
 def _remarks(model: Model, source: Source, analysis: Analysis) -> list[Finding]:
-    """Warnings first. What the graph alone says is in the verdict already."""
-    found = [each for each in analysis.findings if each not in analysis.plan.findings]
+    found = _about(analysis, analysis.headline)
     found += left_unsimulated(model) if isinstance(source, Simulated) else ()
     return sorted(found, key=lambda finding: finding.severity == "note")
