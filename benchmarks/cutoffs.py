@@ -26,7 +26,7 @@ def published(curves, rows, random):
     return GRAPH, {"x": x, "d": 1 * (x >= 0), "y": y}, curves[1][0] - curves[0][0]
 
 
-def wave(random, rows=2000, take_up=None, more="cluster:"):
+def wave(random, rows=2000, take_up=None, more=""):
     x, w, keen = random.uniform(-1, 1, rows), random.normal(size=rows), random.normal(size=rows)
     d = 1 * (x >= 0) if take_up is None else 1 * (keen + 0.3 * x + take_up * (x >= 0) > 0.8)
     group = random.integers(40, size=rows)
@@ -40,7 +40,7 @@ def launch(random, shocks=0.0):
     day = random.integers(-150, 150, 6000)
     y = 2 * (day >= 0) + np.sin(day / 50) + shocks * random.normal(size=300)[day] + random.normal(size=6000)
     table = {"x": np.datetime64("2025-03-01") + day, "d": 1 * (day >= 0), "y": y}
-    return GRAPH.replace("0", "2025-03-01") + "cluster:" + " x" * bool(shocks), table, 2
+    return GRAPH.replace("0", "2025-03-01"), table, 2
 
 
 DESIGNS = {
@@ -48,9 +48,9 @@ DESIGNS = {
     "Lee's curve, 5,000 rows": partial(published, LEE, 5000),
     "Ludwig and Miller's curve, 500 rows": partial(published, LUDWIG, 500),
     "a wave": wave,
-    "a wave, with a control": partial(wave, more="cluster:\nw -> y"),
+    "a wave, with a control": partial(wave, more="w -> y"),
     "a wave, in 40 clusters": partial(wave, more="cluster: g"),
-    "a wave, with weights": partial(wave, more="cluster:\nweight: s"),
+    "a wave, with weights": partial(wave, more="weight: s"),
     "fuzzy": partial(wave, take_up=1.6),
     "fuzzy and weak": partial(wave, take_up=0.6),
     "a launch": launch,
@@ -90,7 +90,10 @@ def coverage(runs=1000, word=""):
                 found = dagkit.estimate(dagkit.parse(graph), pd.DataFrame(table), "rd").headline
                 covered += any(low <= truth <= high for low, high in found.intervals)
                 alarms += any(each.code in ("bunching", "placebo-jumps") for each in found.findings)
-            print(f"{name:<40}covers {covered / int(runs):.1%}, false alarms {alarms / int(runs):.1%}", flush=True)
+            print(
+                f"{name:<40}covers {covered / int(runs):.1%}, false alarms {alarms / int(runs):.1%}",
+                flush=True,
+            )
 
 
 def speed():

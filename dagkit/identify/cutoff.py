@@ -131,6 +131,10 @@ class CutoffPlan:
         model, q, running = self.model, self.question, self.rule.running
         yield from verdicts.similar_names(model)
         yield from verdicts.no_causal_path(model, Routes(q))
+        for node, hidden in model.indicators.items():
+            message = f"`rd` cannot make up for the values of `{hidden}` that `{node}` hides"
+            advice = f"remove `{node}` to use the complete rows, if the loss is alike on the two sides"
+            yield Finding("unsupported", "error", message, advice, (node,), span=model.span(node))
         if running in q.hidden:
             message = f"`{running}` is unobserved, so the rows near the cutoff cannot be found"
             advice = f"measure it, or remove `cutoff=` from `{self.treatment}`"

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from dagkit.data import binding
 from dagkit.data.questions.evidence import Relation
 from dagkit.data.refusals import refusing
-from dagkit.data.sample import Sample
+from dagkit.data.sample import CLUSTER, Sample
 from dagkit.data.unused import unused_columns
 from dagkit.designs.cutoff import checks, discontinuity
 from dagkit.designs.cutoff.method import METHOD
@@ -26,7 +28,8 @@ from dagkit.results.decision import Decision, DecisionOptions, Prices, Programme
 from dagkit.results.estimate import Estimate
 from dagkit.tables.options import ReadOptions
 from dagkit.tables.table import Table
-from dagkit_estimators.core.rows import MemoryRows, sampling
+from dagkit_estimators.core.rows import MemoryRows, collect, sampling
+from dagkit_estimators.cutoff.days import days_differ
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,24 @@ def bind(plan: CutoffPlan, data: Any, request: Request) -> Bound:
         raise Refusal.of("too-large", message, "pass the rows near the cutoff as one table")
     # A placebo with missing values is still tested, on the rows that have it.
     notes = [each for each in sample.findings if each.code != "gaps" or {*each.nodes} <= {*plan.controls}]
-    return Bound(model, table, replace(sample, findings=(*notes, *unused_columns(model, table))))
+    sample = replace(sample, findings=(*notes, *unused_columns(model, table)))
+    by_day = plan.rule.dated and not (model.cluster or model.independent)
+    return Bound(model, table, _by_day(plan, sample) if by_day else sample)
+
+
+def _by_day(plan: CutoffPlan, sample: Sample) -> Sample:
+    """The sample with each day as a cluster, if days differ. They, not the rows, are then the evidence."""
+    running = plan.rule.running
+    columns = collect(sample.rows, [running, plan.outcome])
+    days, day = np.unique(np.floor(columns[running]), return_inverse=True)
+    if not days_differ(discontinuity.split(sample, plan.rule), day, columns[plan.outcome]):
+        return sample
+    message = (
+        f"`{plan.outcome}` has good and bad dates of `{running}`, so the intervals take each as a cluster"
+    )
+    note = Finding("dependent-rows", "note", message, "`cluster:` with no name takes the rows one by one")
+    rows = sample.rows.attach({CLUSTER: day})
+    return replace(sample, rows=rows, clusters=len(days), findings=(*sample.findings, note))
 
 
 def estimate(plan: CutoffPlan, bound: Bound, request: Request) -> tuple[list[Estimate], list[Finding]]:

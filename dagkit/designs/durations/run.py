@@ -37,6 +37,7 @@ from dagkit_estimators.core.rows import ROW, SAMPLING, Array, collect
 from dagkit_estimators.core.threads import taking_over
 from dagkit_estimators.durations.censoring import uncensored
 from dagkit_estimators.durations.follow_up import Arm
+from dagkit_estimators.effects.missing import RECORDED
 
 _MOST_CELLS = 100_000_000  # rows times the controls' terms, which are all held at once
 _CURVED = 10  # different values, from which a control may bend
@@ -97,7 +98,7 @@ def bind(plan: DurationPlan, data: Any, request: Request) -> Followed:
     )
     sample = replace(
         sample,
-        rows=sample.rows.attach({node: found.risk}),
+        rows=sample.rows.attach({node: found.risk, RECORDED: 1.0 * (event & (time <= horizon))}),
         codings={**sample.codings, node: coding},
         ranges={key: ends for key, ends in sample.ranges.items() if key != node},
     )

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from dagkit.render.plots import style
 from dagkit.render.plots.style import BLUE, MUTED, ORANGE, SIZE
@@ -21,8 +21,11 @@ def risk_curves(curves: "pd.DataFrame", title: str, time: str, arms: tuple[str, 
     grid = fig.add_gridspec(2, 1, height_ratios=(6, 1))
     ax = style.axes(fig, grid[0], title=title, x=style.label(time))
     counts = style.axes(fig, grid[1], grid=None, sharex=ax)
-    # The times of the table that are nearest to even steps.
-    marks = np.unique(np.abs(np.subtract.outer(np.linspace(0, times[-1], _MARKS + 1), times)).argmin(axis=1))
+    # The times of the table that are nearest to round ones, and the horizon.
+    marks = np.unique(
+        np.abs(np.subtract.outer(MaxNLocator(_MARKS).tick_values(0, times[-1]), times)).argmin(axis=1)
+    )
+    marks = marks[(times[marks] < 0.92 * times[-1]) | (marks == len(times) - 1)]
     for row, (arm, colour) in enumerate((("treated", BLUE), ("control", ORANGE))):
         band = curves[f"low_{arm}"], curves[f"high_{arm}"]
         ax.fill_between(times, *band, step="post", color=colour, alpha=0.18, linewidth=0)
