@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Never
 
+from dagkit import files
 from dagkit.api.display import Displayed
 from dagkit.api.models import required
 from dagkit.api.signatures import options_among, with_help_on
@@ -14,6 +15,7 @@ from dagkit.identify.cutoff import CutoffPlan, cutoff_plan
 from dagkit.identify.design import design_of
 from dagkit.identify.options import CheckOptions, chosen_details
 from dagkit.identify.plan import Plan, make_plan
+from dagkit.identify.rivals import agreed
 from dagkit.options import choose, reject_unknown
 from dagkit.progress import working
 from dagkit.render.document import Section
@@ -40,15 +42,13 @@ class Check(Displayed):
     @cached_property
     def over_time(self) -> "CampaignPlan | LifetimePlan | CutoffPlan | None":
         """For a panel or a series, the plan that has the last word: time can stand in for a hidden cause."""
-        model = self.plan.model
-        if (design := design_of(model)) in ("rows", "steps"):
-            return None
-        if design == "cutoff":
-            return cutoff_plan(model)
-        from dagkit.identify.campaign import campaign_plan
-        from dagkit.identify.lifetime import lifetime_plan
+        return None if design_of(self.plan.model) in ("rows", "steps") else _over_time(self._directed)
 
-        return lifetime_plan(model) if design == "customers" else campaign_plan(model)
+    @cached_property
+    def _directed(self) -> Model:
+        """For such a plan, the model with directions for its `--` edges, if they change nothing."""
+        model = self.plan.model
+        return agreed(model, lambda each: _over_time(each).to_dict()) if model.graph.undirected else model
 
     @property
     def identified(self) -> bool:
@@ -89,8 +89,21 @@ class Check(Displayed):
         if isinstance(self.over_time, CutoffPlan):
             return cutoff.check_summary(self.over_time) + view.further(self.plan, self.show)
         own = customers if isinstance(self.over_time, LifetimePlan) else campaign
-        sections: tuple[Section, ...] = own.check_summary(self.plan.model)
+        sections: tuple[Section, ...] = own.check_summary(self._directed)
         return sections + view.further(self.plan, self.show)
+
+    def report(self, path: files.StrPath) -> None:
+        """Write the graph's report, for a paper or a pre-registration: one HTML file that works offline.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write it. An HTML file that is already there is replaced.
+        """
+        from dagkit.render.graph_report import graph_report
+
+        with working("Writing the report"), files.guarding_report(path):
+            files.write(path, graph_report(self), inputs=[self.plan.model.source])
 
     def plot(self) -> "Figure":
         """The tests of the graph against the data."""
@@ -101,6 +114,15 @@ class Check(Displayed):
         from dagkit.render.plots.claims import claims
 
         return claims([test.to_dict() for test in self.data.tests])
+
+
+def _over_time(model: Model) -> "CampaignPlan | LifetimePlan | CutoffPlan":
+    if (design := design_of(model)) == "cutoff":
+        return cutoff_plan(model)
+    from dagkit.identify.campaign import campaign_plan
+    from dagkit.identify.lifetime import lifetime_plan
+
+    return lifetime_plan(model) if design == "customers" else campaign_plan(model)
 
 
 @with_help_on((CheckOptions, ReadOptions))
@@ -142,12 +164,12 @@ def check(
     treatment, outcome, selected : str or list of str, optional
         Take the place of the model's statements.
     assume_no : str or list of str, optional
-        Also answer as if these hidden nodes, or links such as "a <-> b", were not there.
+        Also answer as if these hidden nodes, or edges such as "a <-> b" and "a -> b", were not there.
 
     Returns
     -------
     Check
-        With `.ok`, `.identified`, `.findings` and `.to_dict()`.
+        With `.ok`, `.identified`, `.findings`, `.to_dict()` and `.report(path)`.
     """
     options = options_among(locals(), (CheckOptions, ReadOptions))
     reject_unknown(options, (CheckOptions, ReadOptions))

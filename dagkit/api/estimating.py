@@ -1,7 +1,5 @@
 """`dagkit.estimate`: the effect, by the methods that the graph justifies."""
 
-from contextlib import nullcontext
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Never
 
 from dagkit import files
@@ -98,13 +96,7 @@ class Analysis(Displayed, results.Analysis):
         path : str or path
             Where to write it. An HTML file that is already there is replaced.
         """
-        ending = Path(path).suffix.lower()
-        if ending in (".pdf", ".docx", ".pptx"):
-            advice = "end the name in `.html`; for a PDF, print that from a browser"
-            raise InputError.of("bad-file", f"the report is HTML, so `{path}` would not open", advice)
-        # Under any other ending, a file that is already there is hardly an earlier report.
-        guard = nullcontext() if ending in (".html", ".htm") else files.guarded("report")
-        with working("Writing the report"), guard:
+        with working("Writing the report"), files.guarding_report(path):
             from dagkit.render.report import report
             from dagkit.render.rerun import own_files
 
@@ -177,7 +169,7 @@ def estimate(
     posterior: Literal["laplace", "draws"] | None = None,
     draws: int | None = None,
     descriptive: bool | None = None,
-    horizon: int | None = None,
+    horizon: float | None = None,
     discount: float | None = None,
     costs: Any = None,
     budget: float | None = None,
@@ -202,7 +194,7 @@ def estimate(
     estimand : {"att", "ate"}, optional
         The average effect on the treated, or on everyone.
     assume_no : str or list of str, optional
-        Also answer as if these hidden nodes, or links such as "a <-> b", were not there.
+        Also answer as if these hidden nodes, or edges such as "a <-> b" and "a -> b", were not there.
     treatment, outcome, adjust, selected : str or list of str, optional
         Take the place of the model's statements. `adjust=[]` means no controls.
 

@@ -129,7 +129,7 @@ def force_option_under(heading: str) -> Callable[[Any], Any]:
 
 
 assume_no_option = names_option(
-    "--assume-no", "Also answer as if this hidden node, or 'a <-> b', were not there."
+    "--assume-no", "Also answer as if this hidden node, 'a <-> b' or 'a -> b' were not there."
 )
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
 force_option = force_option_under("Options")

@@ -40,15 +40,16 @@ _KINDS: tuple[tuple[str, Callable[[Array], object], str, str], ...] = (
         r"(?:.* )?cens(?:or(?:ed|ing)?)?(?: .*)?",
         lambda values: len(values) == 2,
         "every `{outcome}` is taken as final. If some were cut short, the result is biased",
-        "dagkit cannot use censored durations yet, so make the outcome whether the event came by a time "
-        "that every row reached; the attribute will be `{outcome} [censored={column}]`",
+        "write `{outcome} [censored={column}]` if a yes there means cut short, "
+        "or `{outcome} [event={column}]` if it means the event",
     ),
 )
 
 
 def unused_columns(model: Model, table: Table) -> Iterator[Finding]:
     named = {heading(name) for node in model.graph.nodes for name in model.columns_of(node)}
-    named |= {heading(name) for name in (model.weight, model.count) if name}
+    endings = (about.event or about.censored for about in model.attributes.values())
+    named |= {heading(name) for name in (model.weight, model.count, *endings) if name}
     for at, header in enumerate(table.names):
         for pattern, fits, harm, advice in _KINDS:
             if heading(header) in named or not re.fullmatch(pattern, heading(header)):

@@ -7,11 +7,13 @@ from pkgutil import resolve_name
 from typing import Any
 
 from dagkit.designs.cutoff.method import compare_across
+from dagkit.designs.doubts import despite_doubts
 from dagkit.designs.features import features_of, require
 from dagkit.designs.protocol import Method, Request, StudyDesign
 from dagkit.designs.registry import ALL_OPTIONS, METHODS, reject_idle
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import did_you_mean, ticked
+from dagkit.graph.duration import duration_of, refuse_duration
 from dagkit.graph.model import Model
 from dagkit.identify.design import Design, design_of
 from dagkit.identify.strategies import Within
@@ -29,6 +31,7 @@ _DESIGNS = {
     "campaign": "dagkit.designs.series.run",
     "customers": "dagkit.designs.lifetime.run",
     "cutoff": "dagkit.designs.cutoff.run",
+    "durations": "dagkit.designs.durations.run",
 }
 
 
@@ -47,18 +50,25 @@ def analyse(
     methods = list(dict.fromkeys(map(_method, names)))
     design = _design(model, methods, given)
     candidates = methods or [method for method in METHODS.values() if method.design == design]
-    reject_idle(given, candidates)
+    if design != "rows" or any(method.strategy is Within for method in methods):
+        refuse_duration(model, ticked((method.name for method in candidates), last="or"))
+    duration = duration_of(model) is not None
+    reject_idle((name for name in given if not (duration and name == "horizon")), candidates)
     features = features_of(model, parsed[ScaleOptions])
     require(features, methods)
 
     request = Request(tuple(methods), estimand, tuple(assume_no), parsed, features)
-    steps: StudyDesign[Any, Any, Any] = resolve_name(_DESIGNS[design])
-    with connected(parsed[ReadOptions]):
+    steps: StudyDesign[Any, Any, Any] = resolve_name(_DESIGNS["durations" if duration else design])
+
+    def run(model: Model, data: Any) -> Analysis:
         if model.indicators:
             resolve_name("dagkit.designs.losses.bounds:require_recoverable")(model, data, request, design)
         plan = steps.plan(model, request)
         sample = steps.bind(plan, data, request)
-        analysis = steps.diagnose(plan, sample, steps.estimate(plan, sample, request), request)
+        return steps.diagnose(plan, sample, steps.estimate(plan, sample, request), request)
+
+    with connected(parsed[ReadOptions]):
+        analysis = despite_doubts(model, data, request, design, run)
     # A design may choose its methods from the table.
     require(features, [METHODS[e.method] for e in analysis.estimates if e.method in METHODS])
     call = {"method": tuple(m.name for m in methods), "estimand": estimand, "assume_no": tuple(assume_no)}

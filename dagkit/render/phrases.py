@@ -230,8 +230,10 @@ def _cause(analysis: Analysis) -> str:
 def claim(analysis: Analysis, cause: str) -> str:
     """What the `cause`, in words, did to the outcome."""
     estimate, scale, (outcome,) = analysis.headline, Scale.of(analysis), analysis.model.outcomes
-    target = f"the rate of `{outcome}`" if analysis.codings[outcome].kind == "binary" else f"`{outcome}`"
-    target = f"the odds of `{outcome}`" if estimate.target.measure == "odds-ratio" else target
+    target = f"`{outcome}`"
+    if (coding := analysis.codings[outcome]).kind == "binary":
+        chance = "odds" if estimate.target.measure == "odds-ratio" else "risk" if coding.unit else "rate"
+        target = f"the {chance} of {coding.unit or target}"
     ratio, interval = (
         estimate.target.null == 1,
         f"{interval_name(estimate.level)}: {scale.interval(estimate)}",

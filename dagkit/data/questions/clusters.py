@@ -9,6 +9,7 @@ from dagkit.data.questions.columns import Column, grouping_columns
 from dagkit.data.questions.evidence import Evidence, Relation
 from dagkit.findings import Finding, ticked
 from dagkit.graph.names import spell
+from dagkit.graph.rule import Rule
 from dagkit_estimators.checks.grouping import (
     MANY_GROUPS,
     MATERIAL,
@@ -46,6 +47,7 @@ def ask(evidence: Evidence) -> list[Finding]:
             (dependence, column)
             for column in columns
             if column.node not in (relation.x, relation.y)
+            and not _sets_treatment(evidence, relation, column)
             and (dependence := _dependence(evidence, relation, column.groups, column.numbers))
         ]
         if found:
@@ -54,6 +56,15 @@ def ask(evidence: Evidence) -> list[Finding]:
         for question in () if model.count else _about_equal_rows(evidence, relation):
             return [question]
     return []
+
+
+def _sets_treatment(evidence: Evidence, relation: Relation, column: Column) -> bool:
+    """Whether a cutoff on this control assigns the treatment. A curve in it would then pass for clusters."""
+    if rule := Rule.of(evidence.model, relation.x):
+        return column.node == rule.running
+    if column.node not in relation.given or column.numbers is None:
+        return False
+    return np.count_nonzero(np.diff(column.groups.means(evidence.residuals(relation).assigned))) == 1
 
 
 def _dependence(

@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING, Protocol
 
+from dagkit.graph.duration import duration_of
 from dagkit.render.document import Chart, Section
+from dagkit.results.possibilities import Possibilities
 
 if TYPE_CHECKING:
     from dagkit.results.analysis import Analysis
@@ -21,6 +23,10 @@ class View(Protocol):
 
 def view_of(analysis: "Analysis") -> View:
     # Imported here so that a run pays only for its own design.
+    if analysis.find(Possibilities):
+        from dagkit.render.views import possibilities
+
+        return possibilities
     if analysis.design == "campaign":
         from dagkit.render.views import campaign
 
@@ -37,6 +43,10 @@ def view_of(analysis: "Analysis") -> View:
         from dagkit.render.views import steps
 
         return steps
+    if duration_of(analysis.model):
+        from dagkit.render.views import durations
+
+        return durations
     from dagkit.render.views import rows
 
     return rows
