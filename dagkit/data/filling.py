@@ -12,12 +12,13 @@ from functools import partial
 
 import numpy as np
 
-from dagkit.data.gaps import CompleteCases, is_missing
+from dagkit.data.gaps import CompleteCases
 from dagkit.data.weights import COUNT
 from dagkit.findings import Finding
 from dagkit.tables.cells import strings
 from dagkit.tables.table import Typed
 from dagkit_estimators.core.rows import Array, Block
+from dagkit_estimators.effects.missing import is_missing
 
 _UNKNOWN = "(missing)"
 
@@ -50,4 +51,7 @@ def _sums(key: str, block: Block) -> Array:
 
 
 def _fill(fills: Mapping[str, float], block: Block) -> Block:
-    return {**block, **{key: np.where(is_missing(block[key]), fill, block[key]) for key, fill in fills.items()}}
+    return {
+        **block,
+        **{key: np.where(is_missing(block[key]), fill, block[key]) for key, fill in fills.items()},
+    }

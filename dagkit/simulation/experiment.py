@@ -6,6 +6,7 @@ from typing import Any
 
 from dagkit.designs.rows.any_controls import Attempt, attempt, bind_for_controls
 from dagkit.findings import Finding
+from dagkit.graph.duration import refuse_duration
 from dagkit.graph.model import Model, Names
 from dagkit.identify.plan import make_plan
 from dagkit.progress import working
@@ -67,6 +68,7 @@ def compare_controls(
     Each choice is a list of nodes. By default: nothing, the best set that the graph offers, that set
     with one node more or fewer, and everything.
     """
+    refuse_duration(model, "a comparison of controls")
     truth = truth_of(model)
     if choices is None:
         chosen = _usual_choices(model)

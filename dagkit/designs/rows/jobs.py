@@ -123,7 +123,7 @@ def defaults_for(jobs: Sequence[Job], continuous: bool) -> list[Job]:
 def _job(plan: Plan, method: Method, instruments: Sequence[str]) -> Job | None:
     if method.strategy is None:
         return Job(method)
-    if strategy := _strategy(plan, method.strategy, instruments):
+    if not plan.lost and (strategy := _strategy(plan, method.strategy, instruments)):
         return Job(method, strategy)
     if plan.assumed and (strategy := _strategy(plan.assumed, method.strategy, instruments)):
         return Job(method, strategy, plan.assumes)

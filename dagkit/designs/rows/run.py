@@ -98,7 +98,7 @@ def diagnose(plan: RowsPlan, sample: Sample, estimated: Estimated, request: Requ
         headline,
         explanation.reason(plan.graph, headline, peers),
         sample.read,
-        sample.used,
+        sample.counted,
         findings=tuple(dict.fromkeys(_as_warning(finding) for finding in findings)),
         segments=parts.estimates if parts else (),
         codings=sample.codings,

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 
+from dagkit.designs.losses.diagnostics import Recovered
 from dagkit.designs.rows.diagnostics import (
     ArmMeans,
     Comparability,
@@ -106,6 +107,7 @@ def _selection(analysis: Analysis) -> Iterator[str]:
         yield f"The {plain} is within its margin of error of the `{basis.method}` estimate."
         return
     cause = f"who got {'more ' if continuous(analysis) else ''}`{analysis.model.treatments[0]}`"
+    cause += " and who was lost" * bool(basis.find(Recovered))
     side = f"{scale(abs(bias))} too {'high' if bias > 0 else 'low'}"
     conditions = [f"by `{basis.method}`"]
     conditions += [f"assuming {assumptions(basis)}"] * (not basis.identified)
@@ -166,7 +168,10 @@ def _rows(analysis: Analysis, naive: Estimate) -> str:
         words += f" in {clusters:,} clusters of `{analysis.model.grouping}`"
     coding, result = analysis.codings[treatment], analysis.codings[outcome]
     if coding.kind == "binary":
-        words += f"; {naive.get(ArmMeans).treated:,} are treated, meaning `{treatment}` = {coding.levels[1]}"
+        words += (
+            f"; {naive.get(ArmMeans).treated:,}{' complete rows' * bool(analysis.headline.find(Recovered))}"
+        )
+        words += f" are treated, meaning `{treatment}` = {coding.levels[1]}"
     elif coding.kind == "category":
         words += f"; each label of `{treatment}` is compared with {coding.levels[0]}"
     if result.kind == "binary":
