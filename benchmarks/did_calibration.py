@@ -56,7 +56,7 @@ def drawn(
     """The rows, their outcomes and each row's true effect."""
     count, waves = treated + never, min(waves, treated)
     launch = periods // 2 - waves // 2 + np.arange(treated) % waves
-    launch = np.sort(np.append(launch, [periods] * never))[::-1]
+    launch = np.sort(np.append(launch, np.full(never, periods)))[::-1]
     ever = launch < periods
     scale = np.exp(unequal * random.normal(size=count)) * np.where(ever, noisier, bool(noisier))
     own = scale * noise(random, rho, periods, count, tails) + random.normal(2 * ever)
@@ -89,7 +89,7 @@ def coverage(runs=1000, word=""):
                 continue
             truth = np.average(effect, weights=rows.weight * did.counted[rows.period, rows.unit])
             errors = [each.effect - (since >= 0) * (1 + 0.5 * since) for since, each in did.events.items()]
-            low, high = did.overall.ends
+            low, high = did.overall.ends_at(0.95)
             banded = np.nan if run % 4 else (np.abs(errors) <= did.band(0.95)).all()
             found.append([low <= truth <= high, banded, (high - low) / 2])
         covers, banded, width = np.nanmean(found, axis=0)

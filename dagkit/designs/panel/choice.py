@@ -1,0 +1,128 @@
+"""Which method suits a graph with `unit:` and `time:`. Only the table's shape decides, never its outcomes."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dagkit.data.frames import amounts, load_nodes, only_column
+from dagkit.designs.panel.layout import ALWAYS, Layout, Rollout, rollout
+from dagkit.designs.protocol import Method, Request
+from dagkit.designs.registry import COMMON_OPTIONS, METHODS
+from dagkit.designs.rows.options import SegmentOptions
+from dagkit.designs.series.grid import open_for
+from dagkit.designs.series.launches import least_history
+from dagkit.designs.series.options import LaunchOptions
+from dagkit.designs.series.results import Launch
+from dagkit.errors import DagkitError
+from dagkit.graph.model import Model
+from dagkit.identify.campaign import SEASON, accepted_plan
+from dagkit.options import declared
+from dagkit.results.analysis import Analysis
+from dagkit.results.decision import DecisionOptions
+from dagkit.tables.options import ReadOptions
+from dagkit_estimators.panel.two_way import nested
+
+Run = Callable[[Any, list[Method], Mapping[str, Any]], Analysis]  # on a table, with methods and options
+
+_MOST_BLENDED = 50  # treated units; `synth` fits each alone, which is too slow for a second opinion
+_FEW_WAITING = 0.25  # of the periods after the first launch
+
+
+class Choice(NamedTuple):
+    method: str | None  # None leaves it to the campaign methods
+    reason: str = ""
+    other: str | None = None  # to show beside it
+
+
+def analyse(model: Model, data: Any, request: Request, run: Run) -> Analysis:
+    accepted_plan(model)
+    table, given = open_for(model, data, request.options[ReadOptions]), request.options.given
+    layout, choice = None, Choice(None)
+    try:
+        layout = Layout.of(model, table, request.options[ReadOptions])
+        choice = _chosen(layout, request)
+    except DagkitError as fault:  # the method that reads the table will say what is wrong with it
+        if fault.findings[0].code == "too-large":
+            choice = Choice("fe", "there are too many units and periods for any other method")
+
+    def by(name: str | None, options: Mapping[str, Any]) -> Analysis:
+        return run(layout if name == "did" else table, [METHODS[name]] if name else [], options)
+
+    analysis = by(choice.method, given)
+    if choice.reason and analysis.headline.method != "impact":
+        analysis = replace(analysis, reason=choice.reason)
+    if choice.other:
+        options = {name: given[name] for name in given if name in _heard(choice.other) - {*declared(DecisionOptions)}}
+        if launch := analysis.headline.find(Launch):  # so that pauses count for both
+            options.setdefault("end", launch.end)
+        with suppress(DagkitError):
+            analysis = replace(analysis, estimates=analysis.estimates + by(choice.other, options).estimates)
+    return analysis
+
+
+def _heard(method: str) -> set[str]:
+    groups = [*COMMON_OPTIONS, *METHODS[method].options, *[SegmentOptions] * (method == "fe")]
+    return {name for group in groups for name in declared(group)}
+
+
+def _chosen(layout: Layout, request: Request) -> Choice:
+    """The method that the shape suggests, unless what was asked for belongs to another."""
+    model, options = layout.model, request.options[LaunchOptions]
+    treatment, dose = model.treatments[0], None
+    unit, period = layout.unit, layout.period
+    if layout.has_treatment:
+        frame = load_nodes(model, layout.table, {only_column(model, treatment): treatment}, {})
+        dose = amounts(model, treatment, frame, arms=True)
+        unit, period = layout.at(frame.index.to_numpy())
+        if (blank := np.isnan(dose)).any():
+            dose = np.where(blank, 0, dose) if dose.all() else dose
+            unit, period, dose = (each[~np.isnan(dose)] for each in (unit, period, dose))
+    launched = rollout(layout, unit, period, None if dose is None else dose != 0, options)
+    if len(launched.launches):
+        choice = _by_shape(layout, launched)
+    elif dose is not None and not nested(unit, dose):
+        choice = Choice("fe", f"`{treatment}` is an amount that changes within each `{model.unit}`")
+    else:
+        return Choice(None)
+
+    def takes(name: str | None) -> bool:
+        heard = _heard(name) if name else _heard("synth") | _heard("impact")
+        season = {each == SEASON for each in request.assume_no} <= {name is None}
+        return season and heard >= {*request.options.given} and not METHODS[name or "synth"].lacks(request.features)
+
+    if takes(choice.method):
+        return choice
+    order = (None, "fe", "did") if launched.reverts else (None, "did", "fe")
+    reason = "of the methods for this table, it is the first that takes all that was asked for"
+    return next((Choice(name, reason if name else "") for name in order if takes(name)), choice)
+
+
+def _by_shape(layout: Layout, launched: Rollout) -> Choice:
+    """A synthetic control learns from many periods, and a difference in differences from many units."""
+    model, calendar, launches = layout.model, layout.calendar, launched.launches
+    first, last, treated = int(launches.min()), int(launches.max()), len(launches)
+    history, untreated = first - launched.first, launched.used.sum() > treated
+    units, before = f"{treated:,} treated unit{'s' * (treated > 1)}", f"{calendar.count(history)} before launch"
+    if launched.crowded:
+        against = f"each `{model.unit}` has several rows in a {calendar.period}"
+    elif ALWAYS in launched.left_out.values():
+        against = "some units have no history to match"
+    elif history < least_history(calendar):
+        against = f"{before} {'is' if history == 1 else 'are'} too few for `synth`"
+    else:
+        against = ""
+    if not against:
+        if untreated and treated <= history:
+            return Choice(None, f"with {units}, there is history enough to match a blend of the others", "did")
+        if not untreated and last - first < _FEW_WAITING * (launched.stop - first):
+            return Choice(None)
+    if launched.reverts:
+        return Choice("fe", f"`{model.treatments[0]}` comes and goes within a `{model.unit}`")
+    if not untreated and first == last:
+        return Choice(None)
+    if against or not untreated:
+        return Choice("did", against or "every unit is treated in the end, so those still waiting are the comparison")
+    return Choice("did", f"{units} tell more than {before}", "synth" if treated <= _MOST_BLENDED else None)

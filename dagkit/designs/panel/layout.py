@@ -1,0 +1,164 @@
+"""Each row's unit and period, and from those and the treatment, who launched when."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from dagkit.data.frames import load_nodes
+from dagkit.designs.series.calendar import Calendar
+from dagkit.designs.series.grid import MOST_CELLS, find_unit, open_for, require_keys
+from dagkit.designs.series.launches import listed_units
+from dagkit.designs.series.options import LaunchOptions
+from dagkit.errors import InputError, Refusal
+from dagkit.graph.model import Model
+from dagkit.keywords import flag
+from dagkit.tables.options import ReadOptions
+from dagkit.tables.table import Table
+from dagkit_estimators.core.rows import Array
+
+
+@dataclass(frozen=True)
+class Layout:
+    model: Model
+    table: Table
+    rows: Array  # positions in the table
+    unit: Array
+    period: Array
+    labels: pd.Index  # of the units
+    calendar: Calendar
+
+    @classmethod
+    def of(cls, model: Model, data: Any, options: ReadOptions) -> Self:
+        assert model.unit and model.time
+        table, (unit, time) = open_for(model, data, options), (model.unit, model.time)
+        for statement, name in (("unit", unit), ("time", time)):
+            table.place(model.columns_of(name)[0], model.span(name, statement))
+        unit, time = model.columns_of(unit)[0], model.columns_of(time)[0]
+        frame = load_nodes(model, table, {}, {unit: "category", time: "time"})
+        require_keys(frame, (unit, time), table)
+        period, times = pd.factorize(frame[time].to_numpy(), sort=True)
+        labels = frame[unit].cat.categories
+        if len(labels) * len(times) > MOST_CELLS:
+            message = f"{len(labels):,} units in {len(times):,} periods make over {MOST_CELLS:,} cells"
+            raise Refusal.of("too-large", message, f"use longer periods, or {flag('method', 'fe')}")
+        try:
+            calendar = Calendar.of(times, time, options.dates)
+        except InputError:  # a survey's waves need not be evenly spaced
+            calendar = Calendar(times, np.arange(len(times)), "period", options.dates)
+        codes = frame[unit].cat.codes.to_numpy(np.intp)
+        return cls(model, table, frame.index.to_numpy(), codes, period, labels, calendar)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.labels.tolist())
+
+    @property
+    def has_treatment(self) -> bool:
+        return all(map(self.table.has, self.model.columns_of(self.model.treatments[0])))
+
+    def at(self, rows: Array) -> tuple[Array, Array]:
+        """The unit and the period of the rows at these positions in the table."""
+        if np.array_equal(rows, self.rows):
+            return self.unit, self.period
+        places = np.searchsorted(self.rows, rows)
+        return self.unit[places], self.period[places]
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """Who launched when. Arrays have a value for each unit, and periods count from the table's first."""
+
+    launch: Array  # `stop` for a unit that is not treated by then
+    used: Array
+    first: int
+    stop: int
+    left_out: Mapping[int, str]
+    withdrawn: bool  # the launch is that of switching the treatment off
+    reverts: tuple[int, int] | None  # a unit and a period in which it is untreated again
+    crowded: bool  # a unit usually has several rows in a period
+
+    @property
+    def launches(self) -> Array:
+        """Of each treated unit."""
+        return np.asarray(self.launch[self.used & (self.launch < self.stop)])
+
+
+ALWAYS = "it is treated from its first period"
+
+
+def rollout(layout: Layout, unit: Array, period: Array, on: Array | None, options: LaunchOptions) -> Rollout:
+    """The launches, from the options or else from the rows in which the treatment is `on`."""
+    model, calendar, count = layout.model, layout.calendar, len(layout.labels)
+    first = 0 if options.since is None else calendar.first(options.since, "since")
+    stop = len(calendar) if options.end is None else calendar.past(options.end, "end")
+    start = None if options.start is None else calendar.first(options.start, "start")
+    states = np.zeros((2, len(calendar), count), bool)
+    states[0 if on is None else on.view(np.int8), period, unit] = True
+    crowded = len(unit) >= 1.5 * np.count_nonzero(seen := states.any(axis=0))
+    states[:, :first] = states[:, stop:] = seen[:first] = seen[stop:] = False
+    off, treated = states
+
+    reached = [name for name in model.spillover if name not in model.graph]
+    left_out = {find_unit(model, layout.names, name, "`spillover:`"): "spillover" for name in reached}
+    chosen = np.ones(count, bool)
+    if options.treated:
+        chosen = np.isin(np.arange(count), listed_units(model, layout.names, options.treated, left_out))
+    chosen[[*left_out]] = False
+    began, ended = _first(treated, stop), _first(off, stop)
+    # A test may switch off what was running everywhere.
+    changes = chosen & (began < stop) & (ended < stop)
+    if withdrawn := bool(changes.any() and (began < ended)[changes].all()):
+        off, treated, began = treated, off, ended
+    if not options.treated:
+        chosen &= began < stop
+    elif not (began == began[0]).all():  # else the column only marks the dates
+        others = np.flatnonzero(~chosen & (began < stop)).tolist()
+        left_out = dict.fromkeys(others, f"`{model.treatments[0]}` says that it was treated too") | left_out
+    launch = np.where(chosen, began if start is None else start, stop)
+    if not (launch < stop).any():
+        name = model.treatments[0]
+        cause = f"there is no column `{name}`" if on is None else f"`{name}` is never on in these rows"
+        advice = f"give {flag('treated', metavar='A,B')} and {flag('start', metavar='DATE')}"
+        raise InputError.of("no-campaign", f"nothing says who was treated, and when: {cause}", advice)
+
+    steps, reverts = np.arange(len(calendar))[:, None], None
+    again = off & (steps >= np.maximum(launch, began))
+    if options.end is None and again.any():  # with an end, the user has said what counts as treated
+        stop = int(np.flatnonzero((treated & chosen).any(axis=1))[-1]) + 1
+        if again[:stop].any():
+            when, who = np.argwhere(again)[0].tolist()
+            reverts = who, when
+    elif (mixed := off & treated & chosen).any():
+        reverts = tuple(np.argwhere(mixed)[0, ::-1].tolist())
+    opened = _first(seen, stop)
+    always = (launch <= opened) & (launch < stop)
+    left_out = dict.fromkeys(np.flatnonzero(always).tolist(), ALWAYS) | left_out
+    used = opened < stop
+    used[[*left_out]] = False
+    launch = _settled(launch.clip(max=stop), seen, used & (launch < stop)) if start is None else launch
+    return Rollout(launch.clip(max=stop), used, first, stop, left_out, withdrawn, reverts, crowded)
+
+
+def _first(marks: Array, otherwise: int) -> Array:
+    """Each unit's first marked period."""
+    found = np.full(marks.shape[1], otherwise)
+    for period in reversed(range(otherwise)):
+        np.copyto(found, period, where=marks[period])
+    return found
+
+
+def _settled(launch: Array, seen: Array, treated: Array) -> Array:
+    """A unit that lacks the rows around its launch joins a cohort whose date is certain, if one fits."""
+    units = np.flatnonzero(treated)
+    sure = seen[launch[units] - 1, units]
+    dates, launch = np.unique(launch[units[sure]]), launch.copy()
+    unsure = units[~sure]
+    earlier = dates[(np.searchsorted(dates, launch[unsure], side="right") - 1).clip(0)] if len(dates) else launch[unsure]
+    steps = np.arange(len(seen))[:, None]
+    fits = (earlier <= launch[unsure]) & ~(seen[:, unsure] & (steps >= earlier) & (steps < launch[unsure])).any(axis=0)
+    launch[unsure[fits]] = earlier[fits]
+    return launch

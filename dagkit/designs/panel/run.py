@@ -1,0 +1,120 @@
+"""The four steps for a difference in differences."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dagkit.data import binding
+from dagkit.data.gaps import Purpose
+from dagkit.data.questions.evidence import Relation
+from dagkit.data.sample import Coding, Sample
+from dagkit.designs.panel.layout import Layout
+from dagkit.designs.panel.method import METHOD, Differences
+from dagkit.designs.protocol import Request
+from dagkit.designs.rows.jobs import Job, plan_jobs
+from dagkit.errors import InputError, Refusal
+from dagkit.findings import ticked
+from dagkit.graph.model import Model
+from dagkit.identify.panel import PanelPlan, panel_plan
+from dagkit.keywords import flag
+from dagkit.progress import working
+from dagkit.results.analysis import Analysis
+from dagkit.results.decision import Decision, DecisionOptions, Prices, Programme, decide
+from dagkit.results.estimate import Estimate
+from dagkit.tables.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class Planned:
+    graph: PanelPlan
+    job: Job
+
+
+@dataclass(frozen=True)
+class Bound:
+    layout: Layout
+    sample: Sample
+
+
+def plan(model: Model, request: Request) -> Planned:
+    if request.estimand == "ate":
+        message = "`did` learns nothing of what the treatment would do for the untreated, so it gives no ATE"
+        raise InputError.of("bad-option", message, f"leave out {flag('estimand')}")
+    for role, nodes in (("treatment", model.treatments), ("outcome", model.outcomes)):
+        if len(nodes) > 1:
+            message = f"`did` is for one {role}, and the graph names {ticked(nodes)}"
+            raise Refusal.of("no-estimator", message, f"choose one with {flag(role)}", nodes=nodes)
+    graph = panel_plan(model, request.assume_no)
+    return Planned(graph, plan_jobs(graph, [METHOD])[-1])
+
+
+def bind(plan: Planned, data: Any, request: Request) -> Bound:
+    model, job = plan.graph.model, plan.job
+    layout = data if isinstance(data, Layout) else Layout.of(model, data, request.options[ReadOptions])
+    (treatment,), (outcome,) = model.treatments, model.outcomes
+    cluster = None if model.cluster == model.unit else model.cluster
+    model, cause = replace(model, cluster=cluster, independent=not cluster), treatment
+    if not layout.has_treatment:  # the options say who was treated, and the questions go by the period
+        assert model.time
+        cause, ordered = model.time, replace(model.about(model.time), **dict[str, Any](type="time"))
+        attributes = {**model.attributes, cause: ordered}
+        model = replace(model, unobserved=(*model.unobserved, treatment), attributes=attributes)
+    # Differences between units can drown what a code such as 999 in a control does to the effect.
+    relations = [Relation(node, outcome, (cause,)) for node in job.controls]
+    with working("Reading the table"):
+        sample = binding.bind(
+            model,
+            layout.table,
+            [cause, outcome, *(node for node in job.controls if node not in job.optional)],
+            optional=job.optional,
+            purposes=dict.fromkeys(job.optional, Purpose()),
+            relations=[Relation(cause, outcome, job.controls), *relations],
+        )
+    return Bound(layout, sample)
+
+
+def estimate(plan: Planned, bound: Bound, request: Request) -> tuple[Estimate, ...]:
+    """One for each label of the treatment, the one with the most rows first."""
+    job, coding = plan.job.without(bound.sample.left_out), bound.sample.codings.get(plan.graph.model.treatments[0])
+    labels = range(1, len(coding.levels)) if coding and coding.kind == "category" else [None]
+    with working(METHOD.title):
+        found = [METHOD(bound.layout, bound.sample, job, request.options, label) for label in labels]
+    return tuple(sorted(found, key=lambda each: -each.get(Differences).treated_rows))
+
+
+def diagnose(plan: Planned, bound: Bound, estimates: tuple[Estimate, ...], request: Request) -> Analysis:
+    model, sample, options = plan.graph.model, bound.sample, request.options[DecisionOptions]
+    findings = [*plan.graph.findings, *sample.findings, *(f for each in estimates for f in each.findings)]
+    return Analysis(
+        model,
+        plan.graph,
+        "panel",
+        estimates,
+        estimates[0],
+        "it is the method asked for",
+        sample.read,
+        sample.used,
+        tuple(replace(f, severity="warning") if f.severity == "error" else f for f in dict.fromkeys(findings)),
+        codings={**sample.codings, model.treatments[0]: Coding("binary", _levels(model, sample))},
+        left_out={node: why for node, why in plan.graph.left_out.items() if node not in estimates[0].adjusted},
+        decision=_decision(model.outcomes[0], sample, estimates, options) if options.asked else None,
+    )
+
+
+def _levels(model: Model, sample: Sample) -> tuple[str, ...]:
+    coding = sample.codings.get(model.treatments[0])
+    return coding.levels if coding and coding.kind == "binary" else ("off", "on")
+
+
+def _decision(outcome: str, sample: Sample, estimates: tuple[Estimate, ...], options: DecisionOptions) -> Decision:
+    if estimates[0].target.log_outcome:
+        message = f"`{outcome}` is in logarithms, and percentages do not add up to an amount of money"
+        raise Refusal.of("no-decision", message, "remove `transform=log` to price it", nodes=(outcome,))
+    # The cost is that of the whole programme, so rows dropped for missing values count, as like the others.
+    rows = np.array([each.get(Differences).treated_rows for each in estimates]) * sample.read / sample.used
+    # Labels share their comparison units, so their ends are averaged too, which errs on the wide side.
+    effect, low, high = np.average([(e.effect, e.low, e.high) for e in estimates], 0, rows).tolist()
+    whole = replace(estimates[0], effect=effect, low=low, high=high, contrast=None)
+    prices = Prices.of(options, outcome, is_money=sample.codings[outcome].kind != "binary")
+    return decide([whole], Programme(round(rows.sum()), float(rows.sum())), prices, options)
