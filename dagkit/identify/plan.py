@@ -14,6 +14,7 @@ from dagkit.graph.separation import connected
 from dagkit.identify import verdicts
 from dagkit.identify.adjustment import AdjustmentSets
 from dagkit.identify.assumptions import Hidden, named, without, worth_measuring
+from dagkit.identify.censoring import on_censoring
 from dagkit.identify.common import sets_for
 from dagkit.identify.controls import Control, Controls, LeftOut
 from dagkit.identify.direct import find_direct
@@ -294,6 +295,7 @@ class Plan:
         model, q = self.model, self.question
         yield from verdicts.similar_names(model)
         yield from verdicts.no_causal_path(model, self.routes)
+        yield from on_censoring(model, self.adjustment.nodes if self.adjustment else ())
         if self.recovery and self.recovery.path:
             yield not_recoverable(model, self.recovery.path)
         elif not q.forbidden.isdisjoint(q.filters):
