@@ -24,6 +24,7 @@ _TRIAL_ROWS = 4_000
 # The standard deviation of the log odds: small for a treatment, so that arms overlap, larger for a filter.
 _TREATMENT_SPREAD = 1.2
 _FILTER_SPREAD = 3.0
+_DURATION_SPREAD = 0.6  # of the log hazard
 _KEEPING = 1.2  # the log odds that an average row keeps a value that a node `hides`
 
 
@@ -59,6 +60,8 @@ def _default(model: Model, node: str, system: System) -> str:
     named = about.treated if about.treated and about.treated.strip() else None
     asked = node in model.treatments and about.type != "number"
     filtering = node in model.selected and node not in model.outcomes
+    if about.event or about.censored:
+        return f"gamma(1, 100*exp({_index(model, node, system, _DURATION_SPREAD) or 0}))"
     if about.hides:
         return f"bernoulli(logistic({_index(model, node, system, _TREATMENT_SPREAD) or 0} - {_KEEPING}))"
     if asked or named or filtering or (about.type == "category" and node in model.outcomes):

@@ -14,6 +14,7 @@ from dagkit.options import Option
 from dagkit.progress import working
 from dagkit.simulation.defaults import System, system_of
 from dagkit.simulation.draws import scores
+from dagkit.simulation.durations import recorded
 from dagkit.simulation.evaluation import Column
 from dagkit.simulation.world import World
 from dagkit.tables.labels import same, untreated
@@ -116,7 +117,8 @@ def _table(model: Model, columns: Mapping[str, Column], seed: int, hidden: bool)
     left_out = set() if hidden else set(model.unrecorded)
     rows = len(next(iter(columns.values())).values)
     table: dict[str, Column] = {}
-    for node in model.graph.nodes:
+    columns = recorded(model, columns, seed)
+    for node in dict.fromkeys([*model.graph.nodes, *columns]):
         if node in left_out:
             continue
         column, names = columns[node], model.columns_of(node)

@@ -8,6 +8,7 @@ import numpy as np
 
 from dagkit.errors import InputError
 from dagkit.findings import listing, ticked
+from dagkit.graph.duration import Duration
 from dagkit.graph.equation import Equation
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
@@ -15,6 +16,7 @@ from dagkit.options import Option
 from dagkit.progress import working
 from dagkit.simulation.defaults import system_of
 from dagkit.simulation.draws import Numbers
+from dagkit.simulation.durations import by_horizon
 from dagkit.simulation.evaluation import Column, is_draw
 from dagkit.simulation.sampling import constant
 from dagkit.simulation.world import World
@@ -35,10 +37,17 @@ class Truth:
     contrast: str  # what is compared with what, in words
 
 
-def true_effect(model: Model, estimand: str = "ate", *, treated: Any = None, control: Any = None) -> float:
+def true_effect(
+    model: Model,
+    estimand: str = "ate",
+    *,
+    treated: Any = None,
+    control: Any = None,
+    horizon: float | None = None,
+) -> float:
     """The mean effect of the treatment on the outcome, for everyone ("ate") or for the treated ("att")."""
     estimand = Option("", str, choices=("ate", "att")).check("estimand", str(estimand).lower())
-    found = truth_of(model, treated=treated, control=control)
+    found = truth_of(model, treated=treated, control=control, horizon=horizon)
     if estimand == "ate":
         return found.ate
     if found.att is None:
@@ -48,7 +57,14 @@ def true_effect(model: Model, estimand: str = "ate", *, treated: Any = None, con
 
 
 @working("Working out the true effect")
-def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: int | None = None) -> Truth:
+def truth_of(
+    model: Model,
+    *,
+    treated: Any = None,
+    control: Any = None,
+    rows: int | None = None,
+    horizon: float | None = None,
+) -> Truth:
     """Yes against no, one label against another, or one unit more than each row had.
 
     Several treatments are all set together.
@@ -60,7 +76,10 @@ def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: in
     system = system_of(model)
     needed = model.graph.ancestors([*treatments, outcome])
     equations = {node: equation for node, equation in system.equations.items() if node in needed}
-    if outcome not in model.graph.ancestors(treatments) and model.about(outcome).treated is None:
+    scale = ""
+    if horizon is not None or Duration.of(model, outcome):
+        equations[outcome], scale = by_horizon(model, outcome, horizon)
+    elif outcome not in model.graph.ancestors(treatments) and model.about(outcome).treated is None:
         equations[outcome] = _expected(equations[outcome])
     rows = rows or max(min(_MOST_ROWS, _MOST_CELLS // len(needed)), 4_000)
     world = World(model, rows, ("truth",), even=True)
@@ -77,7 +96,7 @@ def truth_of(model: Model, *, treated: Any = None, control: Any = None, rows: in
     )
     effects = outcome_when(highs) - outcome_when(lows)
     got = effects[:0] if treatments[1:] else effects[natural[treatments[0]].values == highs[0].values]
-    contrast = listing(dict.fromkeys(words)) + " at every step" * (len(treatments) > 1)
+    contrast = listing(dict.fromkeys(words)) + " at every step" * (len(treatments) > 1) + scale
     return Truth(
         _mean(effects), _mean(got) if len(got) else None, float(effects.std() / np.sqrt(rows)), contrast
     )
