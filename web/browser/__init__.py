@@ -1,0 +1,1 @@
+"""What the site's workers run, under Pyodide."""

@@ -1,0 +1,81 @@
+// dagkit's own Python, under Pyodide. Each message is one call, and gets one reply.
+
+import contents from "../runtime/contents.js";
+
+const HOME = "/home/dagkit"; // which Pyodide puts on Python's path
+
+const address = (name) => new URL(`../runtime/${name}`, import.meta.url).href;
+const download = fetch.bind(self);
+
+class Unreachable extends Error {}
+
+async function unpacked(name) {
+  try {
+    const { body } = await download(address(`${name}.bin`));
+    return await new Response(body.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
+  } catch {
+    throw new Unreachable(name);
+  }
+}
+
+const script = (name) => import(address(name)).catch(() => Promise.reject(new Unreachable(name)));
+
+async function start() {
+  const [wasm, stdlib, dagkit, { loadPyodide }, engine, viz] = await Promise.all([
+    ...["python", "stdlib", "dagkit"].map(unpacked),
+    ...["pyodide.js", "pyodide.asm.js", "viz.js"].map(script),
+  ]);
+  // Pyodide would wait for ever on a module that the browser cannot compile.
+  if (!WebAssembly.validate(wasm)) throw new Error("this browser's WebAssembly is too old");
+  // Pyodide fetches these two files by name. It gets the unpacked ones, and can ask for nothing else.
+  const files = { "pyodide.asm.wasm": wasm, "python_stdlib.zip": stdlib };
+  self.fetch = async (url) =>
+    new Response(files[String(url).split("/").pop()], { headers: { "Content-Type": "application/wasm" } });
+  const [pyodide, graphviz] = await Promise.all([
+    loadPyodide({
+      indexURL: address(""),
+      createPyodideModule: engine.default,
+      lockFileContents: contents.lock,
+      env: { HOME, OMP_NUM_THREADS: "1" },
+    }),
+    viz.instance(),
+  ]);
+  const install = (archive) => pyodide.unpackArchive(archive, "zip", { extractDir: HOME });
+  install(dagkit);
+  const calls = pyodide.pyimport("web.browser.calls");
+  calls.draw_with((dot, engine, format) => graphviz.render(dot, { engine, format }).output ?? "");
+  return { reply: calls.reply, install };
+}
+
+const started = start();
+const libraries = new Map();
+
+/** A library is fetched when Python first misses it, and the call is then made again. */
+async function answer(name, body) {
+  const { reply, install } = await started;
+  for (const fetched = new Set(); ; ) {
+    const found = JSON.parse(reply(name, JSON.stringify(body)));
+    const { missing } = found;
+    if (!contents.libraries.includes(missing) || fetched.has(missing)) return found;
+    if (!libraries.has(missing)) libraries.set(missing, unpacked(missing).then(install));
+    await libraries.get(missing).catch((error) => {
+      libraries.delete(missing);
+      throw error;
+    });
+    fetched.add(missing);
+  }
+}
+
+started.catch((error) => {
+  console.error(error);
+  postMessage({ stopped: error instanceof Unreachable ? "unreachable" : "unsupported" });
+});
+
+onmessage = async ({ data: { id, name, body } }) => {
+  try {
+    postMessage({ id, ...(await answer(name, body)) });
+  } catch (error) {
+    if (!(error instanceof Unreachable)) console.error(error);
+    postMessage({ id, failed: error instanceof Unreachable ? "unreachable" : "fault" });
+  }
+};
