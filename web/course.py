@@ -122,7 +122,7 @@ def _lesson(number: int, file: Path) -> Lesson:
 
 
 def _guide(lessons: list[Lesson]) -> tuple[dict[str, list[str]], Markup]:
-    """From the workshop's guide: what to ask and to watch for in each notebook, and the questions to expect."""
+    """From the workshop's guide: what to ask and watch for in each notebook, and the questions to expect."""
     numbers = {name: f"{each.number}.{at}" for each in lessons for at, name in enumerate(each.key, 1)}
     guide = (NOTEBOOKS / "README.md").read_text(encoding="utf-8")
     guide = re.sub(r"\b\d\.\d\b", lambda name: numbers.get(name[0], name[0]), guide)

@@ -1,4 +1,4 @@
-"""The manual as pages with search: the README, `docs/`, the docstrings, and the notebooks with their outputs."""
+"""The manual, with search: the README, `docs/`, the docstrings, and the notebooks with their outputs."""
 
 import re
 import shutil
@@ -14,7 +14,6 @@ import dagkit
 from dagkit.render.palette import BLUE
 from web.runtime import ROOT
 
-_LINKS = '<a href="{up}index.html">Editor</a> · <a href="{up}course.html">Course</a>'
 _SETTINGS = {
     "project": "dagkit",
     "html_title": "dagkit manual",
@@ -24,6 +23,7 @@ _SETTINGS = {
     "html_favicon": str(ROOT / "dagkit/editor/static/icon.svg"),
     "html_copy_source": False,
     "html_show_copyright": False,
+    "templates_path": ["_templates"],
     "html_static_path": ["_static"],
     "html_css_files": ["manual.css"],
     "mathjax_path": "",  # which would be another host
@@ -36,7 +36,16 @@ _SETTINGS = {
     "nb_execution_timeout": 300,
     "nb_execution_show_tb": True,
 }
-_STYLE = "img, .cell_output svg { max-width: 100%; height: auto; background: white; }\n"
+_STYLE = """article img { max-width: 100%; height: auto; background: white; }
+.elsewhere { margin: 0 var(--sidebar-item-spacing-horizontal) 0.5rem; }
+"""
+# The way back to the rest of the site, under the title at the side of each page.
+_BRAND = """{% include "!sidebar/brand.html" %}
+<p class="elsewhere">
+  <a href="{{ pathto('../index.html', 1) }}">Editor</a> ·
+  <a href="{{ pathto('../course.html', 1) }}">Course</a>
+</p>
+"""
 
 
 class _GraphLexer(RegexLexer):
@@ -69,9 +78,10 @@ def _stage(source: Path) -> None:
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns(".*", "__pycache__"))
     for name in ("CHANGELOG.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
-    (source / "_static").mkdir()
-    (source / "_static/manual.css").write_text(_STYLE)
-    (source / "python.rst").write_text(_reference())
+    made = {"_static/manual.css": _STYLE, "_templates/sidebar/brand.html": _BRAND, "python.rst": _reference()}
+    for name, text in made.items():
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).write_text(text, encoding="utf-8")
 
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     listed = re.findall(r"\((docs/[^/)]+\.md)\)", readme.partition("## The manual")[2])

@@ -1,4 +1,4 @@
-"""Packs the browser's Python. It runs under Pyodide at build time, since only that Python writes its bytecode.
+"""Packs the browser's Python. The build runs it under Pyodide, since only that Python writes its bytecode.
 
 Compiling is most of the cost of starting, so each module that dagkit can import there goes as bytecode.
 The rest go as source, which is smaller. The archives are left uncompressed, to be gzipped whole.
@@ -13,7 +13,6 @@ from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 from zipfile import ZipFile, ZipInfo
 
-OURS = ("dagkit", "dagkit_estimators", "tutor", "web")
 _IMPORTED_LATE = ("charset_normalizer", "networkx", "numpy.ma", "numpy.polynomial", "numpy.random")
 
 
@@ -22,7 +21,7 @@ def pack(stage: Path) -> None:
     parts = sorted(stage.iterdir())
     (stdlib,) = (entry for entry in sys.path if entry.endswith(".zip"))
     sys.path += map(str, parts)
-    for name in (*_IMPORTED_LATE, *_modules(stage / "dagkit")):
+    for name in (*_IMPORTED_LATE, *_modules(stage / "dagkit"), *_modules(stage / "dagkit_estimators")):
         with suppress(ModuleNotFoundError):  # such as those that need pandas
             import_module(name)
     loaded = {str(getattr(module, "__file__", "")) for module in list(sys.modules.values())}
@@ -42,9 +41,8 @@ def pack(stage: Path) -> None:
 
 
 def _modules(folder: Path) -> Iterator[str]:
-    for package in OURS:
-        for file in sorted((folder / package).rglob("*.py")):
-            yield ".".join(file.relative_to(folder).with_suffix("").parts).removesuffix(".__init__")
+    for file in sorted(folder.rglob("*.py")):
+        yield ".".join(file.relative_to(folder).with_suffix("").parts).removesuffix(".__init__")
 
 
 def _bytecode(path: str, source: bytes) -> bytes:

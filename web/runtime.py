@@ -13,12 +13,8 @@ ROOT, NPM, WHEELS = WEB.parent, WEB / "node_modules", WEB / "wheels"
 
 # Each archive, and the folders in it. After the first, each is named for the import that calls for it.
 _PARTS = {
-    "dagkit": (
-        ROOT / "dagkit",
-        ROOT / "estimators/dagkit_estimators",
-        ROOT / "notebooks/tutor",
-        WHEELS / "click",
-    ),
+    "dagkit": (ROOT / "dagkit", ROOT / "notebooks/tutor", WHEELS / "click"),
+    "dagkit_estimators": (ROOT / "estimators/dagkit_estimators",),
     "numpy": (WHEELS / "numpy",),
     "jinja2": (WHEELS / "jinja2", WHEELS / "markupsafe"),
     "networkx": (WHEELS / "networkx",),
@@ -38,21 +34,24 @@ _UNUSED = shutil.ignore_patterns(
         "*-linux-gnu.so",
     )
 )
-# Some hosts do not know the ending .mjs, and a browser runs no module of an unknown type.
-_SCRIPTS = {
-    "pyodide.js": "pyodide/pyodide.mjs",
-    "pyodide.asm.js": "pyodide/pyodide.asm.mjs",
-    "viz.js": "@viz-js/viz/dist/viz.js",
+_PLAIN = {
+    "pyodide.js": "pyodide/pyodide.mjs",  # some hosts do not know the type of an .mjs file
     "jspdf.js": "jspdf/dist/jspdf.umd.min.js",
     "svg2pdf.js": "svg2pdf.js/dist/svg2pdf.umd.min.js",
+}
+_COMPRESSED = {
+    "python.bin": "pyodide/pyodide.asm.wasm",
+    "emscripten.bin": "pyodide/pyodide.asm.mjs",
+    "graphviz.bin": "@viz-js/viz/dist/viz.js",
 }
 
 
 def write(folder: Path) -> None:
     folder.mkdir(parents=True)
-    for name, source in _SCRIPTS.items():
+    for name, source in _PLAIN.items():
         shutil.copy(NPM / source, folder / name)
-    _compress(NPM / "pyodide/pyodide.asm.wasm", folder / "python.bin")
+    for name, source in _COMPRESSED.items():
+        _compress(NPM / source, folder / name)
     with TemporaryDirectory() as stage:
         _stage(Path(stage))
         subprocess.run(["node", WEB / "pack.js", stage], check=True)

@@ -1,6 +1,7 @@
 // dagkit's own Python, under Pyodide. Each message is one call, and gets one reply.
 
 import contents from "../runtime/contents.js";
+import { loadPyodide } from "../runtime/pyodide.js";
 
 const HOME = "/home/dagkit"; // which Pyodide puts on Python's path
 
@@ -18,12 +19,13 @@ async function unpacked(name) {
   }
 }
 
-const script = (name) => import(address(name)).catch(() => Promise.reject(new Unreachable(name)));
+const script = async (name) =>
+  import(URL.createObjectURL(new Blob([await unpacked(name)], { type: "text/javascript" })));
 
 async function start() {
-  const [wasm, stdlib, dagkit, { loadPyodide }, engine, viz] = await Promise.all([
+  const [wasm, stdlib, dagkit, engine, viz] = await Promise.all([
     ...["python", "stdlib", "dagkit"].map(unpacked),
-    ...["pyodide.js", "pyodide.asm.js", "viz.js"].map(script),
+    ...["emscripten", "graphviz"].map(script),
   ]);
   // Pyodide would wait for ever on a module that the browser cannot compile.
   if (!WebAssembly.validate(wasm)) throw new Error("this browser's WebAssembly is too old");
