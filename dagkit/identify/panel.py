@@ -118,7 +118,31 @@ def panel_plan(model: Model, assume_no: Iterable[str] = ()) -> PanelPlan:
     absorbed = Hidden(q.graph.sorted(keys | (q.hidden - moving)), q.graph.links)
     inner = without(replace(model, unobserved=(*model.unobserved, *keys)), absorbed)
     plan = PanelPlan(replace(model, adjust=inner.adjust), Question.of(inner), absorbed=absorbed)
-    if not (doubted := tuple(node for node in named(model, assume_no).nodes if node in inner.graph)):
+    asked = named(model, assume_no)
+    doubted = Hidden(tuple(node for node in asked.nodes if node in inner.graph), arrows=asked.arrows)
+    if not doubted.names:
         return plan
-    plan = replace(plan, assumes=tuple(f"no {node}" for node in doubted))
-    return replace(plan, assumed=replace(plan, question=Question.of(without(inner, Hidden(doubted)))))
+    plan = replace(plan, assumes=tuple(f"no {name}" for name in doubted.names))
+    return replace(plan, assumed=replace(plan, question=Question.of(without(inner, doubted))))
+
+
+def parallel_trends(model: Model, controls: Iterable[str]) -> tuple[str, ...]:
+    """What a difference in differences assumes."""
+    x, y = f"`{model.treatments[0]}`", f"`{model.outcomes[0]}`"
+    alike = f" that are alike in {names}" if (names := ticked(controls)) else ""
+    return (
+        f"without {x}, {y} would have moved in parallel in treated and untreated units{alike}",
+        f"{x} had no effect before its launch, and none on untreated units",
+    )
+
+
+def fixed_causes(treatment: str, outcome: str, within: Within) -> tuple[str, ...]:
+    """What fixed effects assume."""
+    beyond = f"apart from {ticked(within.given)}, " if within.given else ""
+    hidden = f", such as {ticked(within.fixed)}," if within.fixed else ""
+    return (
+        f"{beyond}every common cause of `{treatment}` and `{outcome}`{hidden} is fixed within a "
+        f"`{within.unit}` or the same for all in a `{within.time}`",
+        f"`{treatment}` does not follow earlier values of `{outcome}`",
+        "its effect does not carry over to later periods",
+    )

@@ -8,24 +8,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dagkit.data.frames import amounts, load_nodes, only_column
+from dagkit.designs.features import require
 from dagkit.designs.panel.layout import ALWAYS, Layout, Rollout, rollout
-from dagkit.designs.protocol import Method, Request
-from dagkit.designs.registry import COMMON_OPTIONS, METHODS
+from dagkit.designs.protocol import Request
+from dagkit.designs.registry import ALL_OPTIONS, COMMON_OPTIONS, METHODS, reject_idle
 from dagkit.designs.rows.options import SegmentOptions
 from dagkit.designs.series.grid import open_for
 from dagkit.designs.series.launches import least_history
+from dagkit.designs.series.methods import METHODS as CAMPAIGN_METHODS
 from dagkit.designs.series.options import LaunchOptions
 from dagkit.designs.series.results import Launch
 from dagkit.errors import DagkitError
 from dagkit.graph.model import Model
 from dagkit.identify.campaign import SEASON, accepted_plan
-from dagkit.options import declared
+from dagkit.identify.design import Design
+from dagkit.options import Options, declared
 from dagkit.results.analysis import Analysis
 from dagkit.results.decision import DecisionOptions
 from dagkit.tables.options import ReadOptions
 from dagkit_estimators.panel.two_way import nested
 
-Run = Callable[[Any, list[Method], Mapping[str, Any]], Analysis]  # on a table, with methods and options
+Run = Callable[[Model, Any, Request, Design], Analysis]
 
 _MOST_BLENDED = 50  # treated units; `synth` fits each alone, which is too slow for a second opinion
 _FEW_WAITING = 0.25  # of the periods after the first launch
@@ -49,13 +52,20 @@ def analyse(model: Model, data: Any, request: Request, run: Run) -> Analysis:
             choice = Choice("fe", "there are too many units and periods for any other method")
 
     def by(name: str | None, options: Mapping[str, Any]) -> Analysis:
-        return run(layout if name == "did" else table, [METHODS[name]] if name else [], options)
+        methods = (METHODS[name],) if name else ()
+        asked = replace(request, methods=methods, options=Options.of(options, ALL_OPTIONS))
+        reject_idle(options, methods or CAMPAIGN_METHODS)
+        require(request.features, methods)
+        shared = layout if name == "did" and not model.indicators else table
+        return run(model, shared, asked, methods[0].design if methods else "campaign")
 
     analysis = by(choice.method, given)
     if choice.reason and analysis.headline.method != "impact":
         analysis = replace(analysis, reason=choice.reason)
     if choice.other:
-        options = {name: given[name] for name in given if name in _heard(choice.other) - {*declared(DecisionOptions)}}
+        options = {
+            name: given[name] for name in given if name in _heard(choice.other) - {*declared(DecisionOptions)}
+        }
         if launch := analysis.headline.find(Launch):  # so that pauses count for both
             options.setdefault("end", launch.end)
         with suppress(DagkitError):
@@ -91,7 +101,11 @@ def _chosen(layout: Layout, request: Request) -> Choice:
     def takes(name: str | None) -> bool:
         heard = _heard(name) if name else _heard("synth") | _heard("impact")
         season = {each == SEASON for each in request.assume_no} <= {name is None}
-        return season and heard >= {*request.options.given} and not METHODS[name or "synth"].lacks(request.features)
+        return (
+            season
+            and heard >= {*request.options.given}
+            and not METHODS[name or "synth"].lacks(request.features)
+        )
 
     if takes(choice.method):
         return choice
@@ -105,7 +119,10 @@ def _by_shape(layout: Layout, launched: Rollout) -> Choice:
     model, calendar, launches = layout.model, layout.calendar, launched.launches
     first, last, treated = int(launches.min()), int(launches.max()), len(launches)
     history, untreated = first - launched.first, launched.used.sum() > treated
-    units, before = f"{treated:,} treated unit{'s' * (treated > 1)}", f"{calendar.count(history)} before launch"
+    units, before = (
+        f"{treated:,} treated unit{'s' * (treated > 1)}",
+        f"{calendar.count(history)} before launch",
+    )
     if launched.crowded:
         against = f"each `{model.unit}` has several rows in a {calendar.period}"
     elif ALWAYS in launched.left_out.values():
@@ -116,7 +133,9 @@ def _by_shape(layout: Layout, launched: Rollout) -> Choice:
         against = ""
     if not against:
         if untreated and treated <= history:
-            return Choice(None, f"with {units}, there is history enough to match a blend of the others", "did")
+            return Choice(
+                None, f"with {units}, there is history enough to match a blend of the others", "did"
+            )
         if not untreated and last - first < _FEW_WAITING * (launched.stop - first):
             return Choice(None)
     if launched.reverts:
@@ -124,5 +143,7 @@ def _by_shape(layout: Layout, launched: Rollout) -> Choice:
     if not untreated and first == last:
         return Choice(None)
     if against or not untreated:
-        return Choice("did", against or "every unit is treated in the end, so those still waiting are the comparison")
+        return Choice(
+            "did", against or "every unit is treated in the end, so those still waiting are the comparison"
+        )
     return Choice("did", f"{units} tell more than {before}", "synth" if treated <= _MOST_BLENDED else None)

@@ -60,7 +60,11 @@ def run(layout: Layout, sample: Sample, job: Job, options: Options, label: int |
     _require_launch(layout, launched)
     after = (columns[_PERIOD] >= launched.launch[columns[_UNIT]]) & (columns[_PERIOD] < launched.stop)
     treated_rows = columns[SAMPLING] @ after * sample.stands_for if sample.stands_for else after.sum()
-    kept = launched.used[columns[_UNIT]] & (columns[_PERIOD] >= launched.first) & (columns[_PERIOD] < launched.stop)
+    kept = (
+        launched.used[columns[_UNIT]]
+        & (columns[_PERIOD] >= launched.first)
+        & (columns[_PERIOD] < launched.stop)
+    )
     columns = columns if kept.all() else where(columns, kept)
 
     rows, clustered_by = _observations(model, columns, _terms(sample, job, columns), launched)
@@ -99,7 +103,10 @@ def run(layout: Layout, sample: Sample, job: Job, options: Options, label: int |
         {layout.names[unit]: why for unit, why in launched.left_out.items()},
     )
     coding = sample.codings.get(treatment)
-    findings = [*_on_rows(layout, launched, report, int(after[kept].sum())), *_on_trends(model, job, found, dates, level)]
+    findings = [
+        *_on_rows(layout, launched, report, int(after[kept].sum())),
+        *_on_trends(model, job, found, dates, level),
+    ]
     if coding and coding.kind in ("count", "number"):
         message = f"`{treatment}` holds amounts, and the effect is that of any amount against none"
         findings.append(Finding("graded-treatment", "note", message, nodes=(treatment,)))
@@ -118,7 +125,10 @@ def run(layout: Layout, sample: Sample, job: Job, options: Options, label: int |
         identified=not job.assumes,
         assumes=job.assumes,
         findings=tuple(findings),
-        tables={"event_study": partial(_table, report.event_study), "cohorts": partial(_table, report.cohorts)},
+        tables={
+            "event_study": partial(_table, report.event_study),
+            "cohorts": partial(_table, report.cohorts),
+        },
         contrast=f"{coding.levels[label]} vs {coding.levels[0]}" if coding and label else None,
         diagnostics=(report,),
         procedure=_procedure(model, job, report, found),
@@ -140,7 +150,9 @@ def _columns(layout: Layout, sample: Sample, job: Job, label: int | None) -> Blo
     columns[_ON] = (dose != 0) | sample.codings[treatment].log
     if label is None:
         return columns
-    own, other = (np.bincount(columns[_UNIT], each) > 0 for each in (dose == label, (dose != label) & (dose != 0)))
+    own, other = (
+        np.bincount(columns[_UNIT], each) > 0 for each in (dose == label, (dose != label) & (dose != 0))
+    )
     if (own & other).any():
         message = f"`{layout.names[(own & other).argmax()]}` got more than one label of `{treatment}`"
         advice = "give such units a label of their own, or name them under `spillover:` to leave them out"
@@ -174,7 +186,9 @@ def _terms(sample: Sample, job: Job, columns: Block) -> Array:
     """The controls as straight lines and levels, standardised."""
     variables, count = sample.of(job.controls), len(columns[_UNIT])
     if count * sum(len(variable.levels or ".") for variable in variables) > _MOST_CELLS:
-        raise Refusal.of("too-large", "the controls make too many terms for this many rows", "group their labels")
+        raise Refusal.of(
+            "too-large", "the controls make too many terms for this many rows", "group their labels"
+        )
     terms: list[Array] = []
     for variable in variables:
         values = columns[variable.name]
@@ -183,7 +197,9 @@ def _terms(sample: Sample, job: Job, columns: Block) -> Array:
     return np.array(terms).reshape(len(terms), count)
 
 
-def _observations(model: Model, columns: Block, terms: Array, launched: Rollout) -> tuple[Observations, str | None]:
+def _observations(
+    model: Model, columns: Block, terms: Array, launched: Rollout
+) -> tuple[Observations, str | None]:
     """The rows as the estimator takes them, and the column that clusters them, if any does."""
     units = np.flatnonzero(launched.used)
     launch = launched.launch[units] - launched.first
@@ -194,7 +210,9 @@ def _observations(model: Model, columns: Block, terms: Array, launched: Rollout)
     if CLUSTER in columns:
         cluster, name = renumbered(columns[CLUSTER].astype(np.intp)), model.cluster
         if not (nested(unit, cluster) or nested(cluster, unit)):
-            message = f"`did` needs clusters that hold whole units or lie within them, and `{name}` does neither"
+            message = (
+                f"`did` needs clusters that hold whole units or lie within them, and `{name}` does neither"
+            )
             raise Refusal.of("unsupported", message, f"remove `cluster:`, or use {flag('method', 'fe')}")
     elif launched.crowded and (model.independent or len(units) == 2):
         cluster, name = np.arange(len(unit)), None
@@ -232,15 +250,23 @@ def _on_rows(layout: Layout, launched: Rollout, report: Differences, treated: in
             f"with two groups the rows are taken as independent, so the interval leaves out whatever else "
             f"moved one `{model.unit}` as a whole"
         )
-        yield Finding("two-groups", "note", message, "more groups would show how far they drift apart by chance")
+        yield Finding(
+            "two-groups", "note", message, "more groups would show how far they drift apart by chance"
+        )
 
 
-def _on_trends(model: Model, job: Job, found: Effects, dates: Sequence[str], level: float) -> Iterator[Finding]:
+def _on_trends(
+    model: Model, job: Job, found: Effects, dates: Sequence[str], level: float
+) -> Iterator[Finding]:
     outcome = model.outcomes[0]
     if (drift := found.drift) and drift.beyond_chance(level):
         message = f"before launch, `{outcome}` in the treated units was already drifting away from the others"
-        advice = f"add to the graph what sets the trend, shorten the history with {flag('since', metavar='DATE')}"
-        yield Finding("earlier-trend", "warning", message, f"{advice}, or match it with {flag('method', 'sdid')}")
+        advice = (
+            f"add to the graph what sets the trend, shorten the history with {flag('since', metavar='DATE')}"
+        )
+        yield Finding(
+            "earlier-trend", "warning", message, f"{advice}, or match it with {flag('method', 'sdid')}"
+        )
     if found.extrapolated:
         message = (
             f"in {ticked(job.controls)}, some units that launched in {listing(dates[at] for at in found.extrapolated)} "
@@ -252,7 +278,9 @@ def _on_trends(model: Model, job: Job, found: Effects, dates: Sequence[str], lev
             f"{ticked(job.controls)} changed differently in the treated units after launch, "
             f"so what that change did to `{outcome}` is taken out"
         )
-        advice = f"if `{model.treatments[0]}` caused the change, draw that arrow, and it will not be a control"
+        advice = (
+            f"if `{model.treatments[0]}` caused the change, draw that arrow, and it will not be a control"
+        )
         yield Finding("changes-with-campaign", "note", message, advice, job.controls)
 
 
@@ -260,11 +288,21 @@ def _procedure(model: Model, job: Job, report: Differences, found: Effects) -> P
     base = "mean of the periods" if report.base == "mean" else "last period"
     how = f"difference in differences against the units not yet treated, from the {base} before launch"
     how += ", doubly robust in the controls" * bool(job.controls)
-    how += f", with errors clustered by `{report.clustered_by}`" if report.clustered_by else ", with independent rows"
+    how += (
+        f", with errors clustered by `{report.clustered_by}`"
+        if report.clustered_by
+        else ", with independent rows"
+    )
     own = []
     if few := report.borrowed >= NOTABLE:
-        own.append(f"For small cohorts, dagkit adds to the variance from other units as placebos (after {_CONLEY}).")
+        own.append(
+            f"For small cohorts, dagkit adds to the variance from other units as placebos (after {_CONLEY})."
+        )
     if found.unadjusted is not None:
-        own.append("dagkit first removed the effect of changes in the controls, learned from the untreated rows.")
+        own.append(
+            "dagkit first removed the effect of changes in the controls, learned from the untreated rows."
+        )
     premise = "; ".join(parallel_trends(model, job.controls))
-    return Procedure(how, (_CALLAWAY, *[_SANT_ANNA] * bool(job.controls)), tuple(own), premise, (_CONLEY,) * few)
+    return Procedure(
+        how, (_CALLAWAY, *[_SANT_ANNA] * bool(job.controls)), tuple(own), premise, (_CONLEY,) * few
+    )

@@ -157,8 +157,14 @@ def _settled(launch: Array, seen: Array, treated: Array) -> Array:
     sure = seen[launch[units] - 1, units]
     dates, launch = np.unique(launch[units[sure]]), launch.copy()
     unsure = units[~sure]
-    earlier = dates[(np.searchsorted(dates, launch[unsure], side="right") - 1).clip(0)] if len(dates) else launch[unsure]
+    earlier = (
+        dates[(np.searchsorted(dates, launch[unsure], side="right") - 1).clip(0)]
+        if len(dates)
+        else launch[unsure]
+    )
     steps = np.arange(len(seen))[:, None]
-    fits = (earlier <= launch[unsure]) & ~(seen[:, unsure] & (steps >= earlier) & (steps < launch[unsure])).any(axis=0)
+    fits = (earlier <= launch[unsure]) & ~(
+        seen[:, unsure] & (steps >= earlier) & (steps < launch[unsure])
+    ).any(axis=0)
     launch[unsure[fits]] = earlier[fits]
     return launch

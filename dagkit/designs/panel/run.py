@@ -76,7 +76,10 @@ def bind(plan: Planned, data: Any, request: Request) -> Bound:
 
 def estimate(plan: Planned, bound: Bound, request: Request) -> tuple[Estimate, ...]:
     """One for each label of the treatment, the one with the most rows first."""
-    job, coding = plan.job.without(bound.sample.left_out), bound.sample.codings.get(plan.graph.model.treatments[0])
+    job, coding = (
+        plan.job.without(bound.sample.left_out),
+        bound.sample.codings.get(plan.graph.model.treatments[0]),
+    )
     labels = range(1, len(coding.levels)) if coding and coding.kind == "category" else [None]
     with working(METHOD.title):
         found = [METHOD(bound.layout, bound.sample, job, request.options, label) for label in labels]
@@ -95,9 +98,13 @@ def diagnose(plan: Planned, bound: Bound, estimates: tuple[Estimate, ...], reque
         "it is the method asked for",
         sample.read,
         sample.used,
-        tuple(replace(f, severity="warning") if f.severity == "error" else f for f in dict.fromkeys(findings)),
+        tuple(
+            replace(f, severity="warning") if f.severity == "error" else f for f in dict.fromkeys(findings)
+        ),
         codings={**sample.codings, model.treatments[0]: Coding("binary", _levels(model, sample))},
-        left_out={node: why for node, why in plan.graph.left_out.items() if node not in estimates[0].adjusted},
+        left_out={
+            node: why for node, why in plan.graph.left_out.items() if node not in estimates[0].adjusted
+        },
         decision=_decision(model.outcomes[0], sample, estimates, options) if options.asked else None,
     )
 
@@ -107,7 +114,9 @@ def _levels(model: Model, sample: Sample) -> tuple[str, ...]:
     return coding.levels if coding and coding.kind == "binary" else ("off", "on")
 
 
-def _decision(outcome: str, sample: Sample, estimates: tuple[Estimate, ...], options: DecisionOptions) -> Decision:
+def _decision(
+    outcome: str, sample: Sample, estimates: tuple[Estimate, ...], options: DecisionOptions
+) -> Decision:
     if estimates[0].target.log_outcome:
         message = f"`{outcome}` is in logarithms, and percentages do not add up to an amount of money"
         raise Refusal.of("no-decision", message, "remove `transform=log` to price it", nodes=(outcome,))

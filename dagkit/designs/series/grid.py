@@ -1,6 +1,6 @@
 """A long or a wide table as a grid of periods by units."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -23,7 +23,7 @@ from dagkit.tables.profile import Want
 from dagkit.tables.table import Table, open_table
 from dagkit_estimators.panel.simplex import Floats, Indices
 
-_MOST_CELLS = 50_000_000
+MOST_CELLS = 50_000_000
 _MOST_LABELS = 50
 
 
@@ -60,14 +60,7 @@ class Grid:
         return _laid_out(np.abs(np.sign(amounts(self.model, node, self.frame, arms=True))), self.rows)
 
     def find(self, name: str, source: str) -> int:
-        """Which unit the user means, whatever its case."""
-        found = [at for at, unit in enumerate(self.units) if unit == name]
-        found = found or [at for at, unit in enumerate(self.units) if labels.same(unit, name)]
-        if len(found) != 1:
-            message = f"{source} names `{name}`, which is not a unit of the table"
-            advice = suggest(name, self.units, "its units are")
-            raise InputError.of("unknown-unit", message, advice, span=self.model.span(name, "spillover"))
-        return found[0]
+        return find_unit(self.model, self.units, name, source)
 
     def has(self, node: str) -> bool:
         return all(self.table.has(column) for column in self.model.columns_of(node))
@@ -111,20 +104,42 @@ class Grid:
         return [column for column in self.model.columns_of(node) if self.frame[column].dtype.kind == "f"]
 
 
+def find_unit(model: Model, units: Sequence[str], name: str, source: str) -> int:
+    """Which unit the user means, whatever its case."""
+    found = [at for at, unit in enumerate(units) if unit == name]
+    found = found or [at for at, unit in enumerate(units) if labels.same(unit, name)]
+    if len(found) != 1:
+        message = f"{source} names `{name}`, which is not a unit of the table"
+        advice = suggest(name, units, "its units are")
+        raise InputError.of("unknown-unit", message, advice, span=model.span(name, "spillover"))
+    return found[0]
+
+
+def open_for(model: Model, data: Any, options: ReadOptions) -> Table:
+    return open_table(data, [*_named(model), *filter(None, [model.unit])], options)
+
+
+def _named(model: Model) -> list[str]:
+    return [*filter(None, [model.time]), *(c for node in model.graph.nodes for c in model.columns_of(node))]
+
+
+def require_keys(frame: pd.DataFrame, keys: Iterable[str], table: Table) -> None:
+    for key in keys:
+        if (empty := frame[key].isna()).any():
+            message = f"`{key}` is empty in {table.where(empty.idxmax())}"
+            raise InputError.of("panel-gap", message, "fill it in, or delete the row")
+
+
 def read_grid(plan: CampaignPlan, data: Any, options: ReadOptions, *, units_named: bool) -> Grid:
     model, node = plan.model, plan.model.outcomes[0]
     if not (time := model.time):
         message = "a campaign is measured over time, and the graph names no column of dates"
         advice = "add `time: COLUMN`, and `unit: COLUMN` if there are several units"
         raise InputError.of("no-time", message, advice)
-    named = [time, *(column for each in model.graph.nodes for column in model.columns_of(each))]
-    table, outcome = (
-        open_table(data, [*named, *filter(None, [model.unit])], options),
-        only_column(model, node),
-    )
+    table, outcome = open_for(model, data, options), only_column(model, node)
     table.place(time, model.span(time, "time"))
     may_be_wide = not table.has(outcome) and (not table.has(model.unit) if model.unit else units_named)
-    series = _unit_columns(table, named) if may_be_wide else []
+    series = _unit_columns(table, _named(model)) if may_be_wide else []
     unit = None if series else model.unit
     keys: dict[str, Want] = {time: "time"}
     if not series:
@@ -138,10 +153,7 @@ def read_grid(plan: CampaignPlan, data: Any, options: ReadOptions, *, units_name
     owners = {column: each for each in others for column in model.columns_of(each) if table.has(column)}
     outcomes: dict[str, Want] = dict.fromkeys(series, "auto") if series else {outcome: "number"}
     frame = load_nodes(model, table, owners | dict.fromkeys(outcomes, node), keys | outcomes)
-    for key in keys:
-        if (empty := frame[key].isna()).any():
-            message = f"`{key}` is empty in {table.where(empty.idxmax())}"
-            raise InputError.of("panel-gap", message, "fill it in, or delete the row")
+    require_keys(frame, keys, table)
 
     times, period = np.unique(frame[time].to_numpy(), return_inverse=True)
     calendar = Calendar.of(times, time, options.dates)
@@ -149,9 +161,9 @@ def read_grid(plan: CampaignPlan, data: Any, options: ReadOptions, *, units_name
     if unit:
         place, found = pd.factorize(frame[unit].cat.set_categories(sorted(frame[unit].cat.categories)), True)
         names = found.tolist()
-    if len(times) * len(names) > _MOST_CELLS:
+    if len(times) * len(names) > MOST_CELLS:
         message = f"{len(names):,} units over {calendar.count(len(times))} are too many for a campaign"
-        raise InputError.of("too-large", message, f"sum them into regions, to under {_MOST_CELLS:,} cells")
+        raise InputError.of("too-large", message, f"sum them into regions, to under {MOST_CELLS:,} cells")
 
     rows, each_row = np.full((len(times), len(names) if unit else 1), -1), np.arange(len(frame))
     rows[period, place] = each_row

@@ -1,15 +1,17 @@
 """Who got the campaign and when, and the stretch of the table that can measure it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dagkit.designs.series.grid import Grid
+from dagkit.designs.series.calendar import Calendar
+from dagkit.designs.series.grid import Grid, find_unit
 from dagkit.designs.series.options import LaunchOptions
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, did_you_mean, ticked
+from dagkit.graph.model import Model
 from dagkit.graph.names import spell
 from dagkit.keywords import flag
 
@@ -73,10 +75,16 @@ class Campaign:
             advice = "add earlier rows; several times the campaign's length is best"
             if not self.start:
                 advice += f". If the treatment's column marks the units but not the dates, give {_START}"
-                advice += ". If the test switched it off, use a column that is 1 while it was off"
                 if not self.grid.national:
                     advice += f". If it comes and goes in each unit, give {flag('method', 'fe')}"
+            elif self.untreated:
+                advice += f". {flag('method', 'did')} needs only one period before launch"
             raise Refusal.of("short-history", message, advice)
+
+
+def least_history(calendar: Calendar) -> int:
+    """The periods before launch that a blend of donors needs. In days, that is two of each weekday."""
+    return 14 if calendar.period == "day" else 6
 
 
 def since(grid: Grid, date: object) -> Grid:
@@ -183,15 +191,22 @@ def named_units(grid: Grid, names: tuple[str, ...], excluded: Mapping[int, str])
             message = f"{flag('treated')} names {ticked(names)}, but the graph has no units"
             raise InputError.of("bad-option", message, "add `unit: COLUMN` to the graph")
         return [0]
-    if names == ("all",) and "all" not in grid.units:
-        return [unit for unit in range(len(grid.units)) if unit not in excluded]
+    return listed_units(grid.model, grid.units, names, excluded)
+
+
+def listed_units(
+    model: Model, units: Sequence[str], names: tuple[str, ...], excluded: Container[int]
+) -> list[int]:
+    """The units that `treated=` names."""
+    if names == ("all",) and "all" not in units:
+        return [unit for unit in range(len(units)) if unit not in excluded]
     # Unless it is quoted, the command line cuts `Portland, OR` at its comma.
-    with_comma, units, at = {unit.replace(", ", ","): unit for unit in grid.units if "," in unit}, [], 0
+    with_comma, found, at = {unit.replace(", ", ","): unit for unit in units if "," in unit}, [], 0
     while at < len(names):
         joined = with_comma.get(",".join(name.strip() for name in names[at : at + 2]))
-        units.append(grid.find(joined or names[at], flag("treated")))
+        found.append(find_unit(model, units, joined or names[at], flag("treated")))
         at += 2 if joined else 1
-    return sorted(set(units))
+    return sorted(set(found))
 
 
 def _treated_units(

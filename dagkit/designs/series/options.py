@@ -38,6 +38,11 @@ class PredictorOptions:
     predictors: tuple[str, ...] = option(
         (), tuple, "Match on these, as in the classic method: NODE, NODE@DATE, NODE@FIRST..LAST, or `all`."
     )
+    extrapolate: bool = option(
+        False,
+        bool,
+        "Let the donors' weights leave 0 to 1, and their sum leave 1, as far as fits held-out history.",
+    )
 
 
 @dataclass(frozen=True)

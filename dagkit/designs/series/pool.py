@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from dagkit.designs.series import covariates
-from dagkit.designs.series.launches import Campaign, Window
+from dagkit.designs.series.launches import Campaign, Window, least_history
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding
 from dagkit.identify.campaign import CampaignPlan
@@ -17,8 +17,6 @@ from dagkit_estimators.panel.fits import Panel, SyntheticFit
 from dagkit_estimators.panel.simplex import Floats
 from dagkit_estimators.panel.synthetic import Estimator, Scale, difference_in_differences, synthetic_control
 
-_LEAST_HISTORY = 6
-_LEAST_DAYS = 14  # two of each weekday
 _LIKE_SIZE = 4  # the greatest ratio between the units' means at which they count as alike in size
 _CLEARLY = 0.7  # another scale is used if its RMSPE is below this share of the usual scale's
 
@@ -95,7 +93,7 @@ def sdid_pool(campaign: Campaign, plan: CampaignPlan, scale: Scale | None) -> Po
 
 def _unscaled(campaign: Campaign, plan: CampaignPlan) -> Pool:
     grid, outcome = campaign.grid, plan.model.outcomes[0]
-    campaign.require_history(_LEAST_DAYS if grid.calendar.period == "day" else _LEAST_HISTORY)
+    campaign.require_history(least_history(grid.calendar))
     units = sorted([*campaign.windows, *campaign.untreated])
     # The only missing values left come after a unit's campaign has ended, where nothing reads them.
     observed = np.nan_to_num(grid.outcome[:, units])

@@ -17,10 +17,15 @@ def event_study(analysis: Analysis) -> Figure:
     change = "switching off" if found.withdrawn else "launch"
     fig = style.figure(7.2, 3.3)
     title = f"The gap in {_outcome(analysis)}, before and after {change}"
-    ax = style.axes(fig, title=title, x=f"{capital(found.period)}s from {change}", y=Scale.of(analysis).heading)
+    ax = style.axes(
+        fig, title=title, x=f"{capital(found.period)}s from {change}", y=Scale.of(analysis).heading
+    )
     events = found.event_study
     step = min((e.event_time for e in events if e.event_time > 0), default=1)
-    boxes = [(e.event_time - step / 2, e.event_time + step / 2, value(e.band_low), value(e.band_high)) for e in events]
+    boxes = [
+        (e.event_time - step / 2, e.event_time + step / 2, value(e.band_low), value(e.band_high))
+        for e in events
+    ]
     style.bars(ax, boxes, color=PALE)
     ax.collections[0].set_label("Band for all points at once")
     ax.axhline(0, color=MUTED, lw=0.8)
@@ -30,7 +35,14 @@ def event_study(analysis: Analysis) -> Figure:
         x = [e.event_time for e in side]
         ax.vlines(x, [value(e.low) for e in side], [value(e.high) for e in side], color=colour, lw=1.1)
         label += f", with {interval_name(analysis.headline.level)}s"
-        ax.plot(x, [value(e.effect) for e in side], "o", color=colour, ms=4 if len(events) < 40 else 2.5, label=label)
+        ax.plot(
+            x,
+            [value(e.effect) for e in side],
+            "o",
+            color=colour,
+            ms=4 if len(events) < 40 else 2.5,
+            label=label,
+        )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(style.thousands)
@@ -44,7 +56,9 @@ def cohorts(analysis: Analysis) -> Figure:
     fig, rows = style.figure(7.2, 1.1 + 0.22 * len(waves)), range(len(waves))
     ax = style.axes(fig, title=f"The effect on {_outcome(analysis)}, by launch", x=scale.heading, grid="x")
     ax.axvline(0, color=MUTED, lw=0.8)
-    ax.hlines(rows, [scale.value(c.low) for c in waves], [scale.value(c.high) for c in waves], color=BLUE, lw=1.2)
+    ax.hlines(
+        rows, [scale.value(c.low) for c in waves], [scale.value(c.high) for c in waves], color=BLUE, lw=1.2
+    )
     ax.plot([scale.value(c.effect) for c in waves], rows, "o", color=BLUE, ms=4.5)
     style.name_rows(ax, [f"{c.launch} ({c.units:,})" for c in waves])
     style.amounts(ax)

@@ -57,11 +57,21 @@ def _chart(analysis: Analysis, name: str, caption: str) -> Chart:
 def details(analysis: Analysis) -> tuple[Section, ...]:
     found, scale = analysis.headline.get(Differences), Scale.of(_alone(analysis))
     rows = tuple(
-        (str(e.event_time), scale(e.effect), _ends(scale, e.low, e.high), _ends(scale, e.band_low, e.band_high))
+        (
+            str(e.event_time),
+            scale(e.effect),
+            _ends(scale, e.low, e.high),
+            _ends(scale, e.band_low, e.band_high),
+        )
         for e in found.event_study
         if e.se
     )
-    header = (f"{capital(found.period)}s from launch", scale.heading, interval_name(analysis.headline.level), "Band")
+    header = (
+        f"{capital(found.period)}s from launch",
+        scale.heading,
+        interval_name(analysis.headline.level),
+        "Band",
+    )
     return (
         Section(_BY_LAUNCH, (*_cohorts(analysis, None), *charts(analysis)[1:])),
         Section("The event study", (Table(header, rows, right=(0, 1)),)),
@@ -85,7 +95,12 @@ def _estimates(analysis: Analysis) -> Table:
             mean = totals.increment.scaled(1 / totals.treated_periods)
             estimate = replace(estimate, effect=mean.effect, low=mean.low, high=mean.high)
         p = "" if estimate.p_value is None else p_value(estimate.p_value)
-        return f"{method_name(estimate)} ({estimate.method})", scale(estimate.effect), scale.interval(estimate), p
+        return (
+            f"{method_name(estimate)} ({estimate.method})",
+            scale(estimate.effect),
+            scale.interval(estimate),
+            p,
+        )
 
     header = ("Method", scale.heading, interval_name(analysis.headline.level), "")
     return Table(header, tuple(map(row, analysis)), right=(1,), marked=0)
@@ -95,7 +110,9 @@ def _cohorts(analysis: Analysis, most: int | None) -> Iterator[Part]:
     cohorts, scale = analysis.headline.get(Differences).cohorts, Scale.of(_alone(analysis))
     if len(cohorts) < 2:
         return
-    rows = tuple((c.launch, f"{c.units:,}", scale(c.effect), _ends(scale, c.low, c.high)) for c in cohorts[:most])
+    rows = tuple(
+        (c.launch, f"{c.units:,}", scale(c.effect), _ends(scale, c.low, c.high)) for c in cohorts[:most]
+    )
     yield Table(("From", "Units", scale.heading, interval_name(analysis.headline.level)), rows, right=(1, 2))
     if len(rows) < len(cohorts):
         yield Text(f"These are {most} of {len(cohorts)}; {JSON} and the report have all.")
@@ -106,7 +123,9 @@ def _controls(analysis: Analysis) -> Table:
     if len(reasons) > _MOST_ROWS:
         reasons[_MOST_ROWS - 1 :] = [f"and {len(reasons) - _MOST_ROWS + 1:,} more, listed by {JSON}"]
     units = analysis.headline.get(Differences).units_left_out
-    reasons += [f"{ticked(u for u in units if units[u] == why)}: {why}" for why in dict.fromkeys(units.values())]
+    reasons += [
+        f"{ticked(u for u in units if units[u] == why)}: {why}" for why in dict.fromkeys(units.values())
+    ]
     rows = [("left out" if not at else "", reason) for at, reason in enumerate(reasons)]
     return Table((), (("adjusted for", ticked(analysis.headline.adjusted) or "nothing"), *rows))
 
@@ -125,8 +144,14 @@ def _checks(analysis: Analysis) -> Iterator[str]:
     yield f"The effect is the mean over {plural(found.compared_rows, 'treated row')}, from the {base} before launch."
     if analysis.decision:
         yield f"The totals cover the whole programme, which stands for {analysis.decision.treated:,} rows."
-    errors = f"Errors are clustered by `{found.clustered_by}`" if found.clustered_by else "The rows are taken as independent"
-    few = f"; few units launch together, so other units as placebos supply {found.borrowed:.0%} of the variance"
+    errors = (
+        f"Errors are clustered by `{found.clustered_by}`"
+        if found.clustered_by
+        else "The rows are taken as independent"
+    )
+    few = (
+        f"; few units launch together, so other units as placebos supply {found.borrowed:.0%} of the variance"
+    )
     yield f"{errors}{few * (found.borrowed >= NOTABLE)}."
 
     def each(value: float) -> str:

@@ -72,12 +72,16 @@ def borrowed(
 
     cell, shape = rows.period * len(cohort) + block[rows.unit], (rows.periods, len(cohort))
     levelled = TwoWay(rows.unit, rows.period, rows.weight).within(outcome - alone * effect)
-    sizes, sums = (np.bincount(cell, rows.weight * each, np.prod(shape)).reshape(shape) for each in (1, levelled))
+    sizes, sums = (
+        np.bincount(cell, rows.weight * each, np.prod(shape)).reshape(shape) for each in (1, levelled)
+    )
     period, at = np.nonzero(seen := sizes > 0)
     means, residuals = np.where(seen, sums, np.nan) / sizes.clip(1e-300), np.zeros(shape)
     residuals[seen] = TwoWay(at, peers[at] * rows.periods + period).within(means[seen])
     if 0 < 2 * len(rows.controls) < spare:
-        x = np.array([np.bincount(block[rows.unit], term) for term in rows.controls]) / np.bincount(block[rows.unit])
+        x = np.array([np.bincount(block[rows.unit], term) for term in rows.controls]) / np.bincount(
+            block[rows.unit]
+        )
         x -= np.array([np.bincount(peers, term) / np.bincount(peers) for term in x])[:, peers]
         slopes, _, rank, _ = np.linalg.lstsq(x.T, residuals.T)
         residuals, spare = (residuals - slopes.T @ x) * seen, spare - rank
@@ -123,4 +127,6 @@ def _scales(history: Array, residuals: Array, sizes: Array, pooled: Array) -> Ar
         return usual
     totals = np.nansum(squares, axis=0)
     typical = np.median(totals[counts > 0] / counts[counts > 0]) or totals.sum() / counts.sum()
-    return np.asarray(usual * (_PRIOR_STEPS + totals / typical) / (_PRIOR_STEPS + counts)) if typical else usual
+    return (
+        np.asarray(usual * (_PRIOR_STEPS + totals / typical) / (_PRIOR_STEPS + counts)) if typical else usual
+    )

@@ -159,7 +159,11 @@ class CrossSections:
 
     def __init__(self, rows: Observations) -> None:
         self.rows, self.order = rows, np.argsort(rows.cell, kind="stable")
-        self.unit, self.weight, self.x = rows.unit[self.order], rows.weight[self.order], rows.controls[:, self.order]
+        self.unit, self.weight, self.x = (
+            rows.unit[self.order],
+            rows.weight[self.order],
+            rows.controls[:, self.order],
+        )
         self.cluster: Array | None = rows.cluster[self.order]
         self.edges = np.append(0, np.cumsum(np.bincount(rows.cell, minlength=rows.sizes.size)))
         self.seen = rows.sizes > 0

@@ -53,9 +53,20 @@ class TwoWay:
         values -= effects[self.period]
         return values if (self.weight * values) @ values > _ABSORBED * total else np.zeros(len(values))
 
+    def cell_means(self, values: Array) -> tuple[Array, Array, Array]:
+        """The unit, the period and the mean of each cell that has rows: by unit, and then by period."""
+        from scipy.sparse import csr_array
+
+        if (np.diff(self.unit * len(self.period_sizes) + self.period) > 0).all():
+            return self.unit, self.period, values
+        sums = csr_array((self.weight * values, (self.unit, self.period))).tocoo()
+        return sums.row, sums.col, sums.data / self.cells.data
+
     def parameters(self, cluster: Array) -> int:
         """How many effects cost a degree of freedom. As in fixest, those nested in clusters do not."""
-        return 1 + sum(0 if nested(codes, cluster) else int(codes.max()) for codes in (self.unit, self.period))
+        return 1 + sum(
+            0 if nested(codes, cluster) else int(codes.max()) for codes in (self.unit, self.period)
+        )
 
 
 def nested(codes: Array, values: Array) -> bool:
