@@ -89,6 +89,15 @@ def stores():
     return World(graph, frames, 3, 0.2, PanelPlan, {"rain"}, recodings, 100, {"cost": 100})
 
 
+def rollout():
+    """The same stores, of which 70 get the offer in three waves and keep it."""
+    world = stores()
+    table = world.frames["data"]
+    offer = 1 * ((table["store"] < 70) & (table["week"] > 2 + table["store"] % 3))
+    table = table.assign(offer=offer, spend=table["spend"] + 3 * (offer - table["offer"]))
+    return replace(world, frames={"data": table}, largest_se=0.4)
+
+
 def cities():
     """Ten cities over 70 days, with TV adding 200 a day in one of them for the last 14."""
     random = np.random.default_rng(0)
@@ -146,6 +155,7 @@ WORLDS = {
     ("rows", Direct): [no_direct_effect],
     ("rows", Within): [stores],
     "steps": [sequences],
+    "panel": [rollout],
     "campaign": [cities],
     "customers": [buyers, logs],
 }

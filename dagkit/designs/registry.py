@@ -29,6 +29,7 @@ _LISTED = (
     "rows.methods.fe:METHOD",
     "cutoff.method:METHOD",
     "steps.methods:METHOD",
+    "panel.method:METHOD",
     "series.methods:SYNTH",
     "series.methods:SDID",
     "series.methods:IMPACT",

@@ -28,6 +28,7 @@ from dagkit.tables.urls import public
 _DESIGNS = {
     "rows": "dagkit.designs.rows.run",
     "steps": "dagkit.designs.steps.run",
+    "panel": "dagkit.designs.panel.run",
     "campaign": "dagkit.designs.series.run",
     "customers": "dagkit.designs.lifetime.run",
     "cutoff": "dagkit.designs.cutoff.run",
@@ -49,7 +50,10 @@ def analyse(
         raise InputError.of("bad-option", f"`estimand` cannot be `{estimand}`", "give `att` or `ate`")
     methods = list(dict.fromkeys(map(_method, names)))
     design = _design(model, methods, given)
-    candidates = methods or [method for method in METHODS.values() if method.design == design]
+    by_shape = design == "campaign" and model.unit and not methods  # the table chooses among more designs
+    candidates = methods or [
+        each for each in METHODS.values() if each.design == design or (by_shape and each.strategy is Within)
+    ]
     if design != "rows" or any(method.strategy is Within for method in methods):
         refuse_duration(model, ticked((method.name for method in candidates), last="or"))
     duration = duration_of(model) is not None
@@ -58,17 +62,22 @@ def analyse(
     require(features, methods)
 
     request = Request(tuple(methods), estimand, tuple(assume_no), parsed, features)
-    steps: StudyDesign[Any, Any, Any] = resolve_name(_DESIGNS["durations" if duration else design])
 
-    def run(model: Model, data: Any) -> Analysis:
+    def run(model: Model, data: Any, request: Request = request, design: Design = design) -> Analysis:
+        steps: StudyDesign[Any, Any, Any] = resolve_name(_DESIGNS["durations" if duration else design])
         if model.indicators:
             resolve_name("dagkit.designs.losses.bounds:require_recoverable")(model, data, request, design)
         plan = steps.plan(model, request)
         sample = steps.bind(plan, data, request)
         return steps.diagnose(plan, sample, steps.estimate(plan, sample, request), request)
 
+    def choose(model: Model, data: Any) -> Analysis:
+        from dagkit.designs.panel import choice
+
+        return choice.analyse(model, data, request, run)
+
     with connected(parsed[ReadOptions]):
-        analysis = despite_doubts(model, data, request, design, run)
+        analysis = despite_doubts(model, data, request, design, choose if by_shape else run)
     # A design may choose its methods from the table.
     require(features, [METHODS[e.method] for e in analysis.estimates if e.method in METHODS])
     call = {"method": tuple(m.name for m in methods), "estimand": estimand, "assume_no": tuple(assume_no)}

@@ -5,7 +5,7 @@ from typing import Literal
 from dagkit.errors import InputError
 from dagkit.graph.model import Model
 
-Design = Literal["rows", "steps", "campaign", "customers", "cutoff"]
+Design = Literal["rows", "steps", "panel", "campaign", "customers", "cutoff"]
 
 
 def design_of(model: Model) -> Design:

@@ -27,6 +27,7 @@ _DOUBTS = {
     "instruments-disagree": "the instruments point to different effects",
     "imbalance": "the groups still differ after adjustment",
     "contradicted-by-data": "the data contradict the graph",
+    "earlier-trend": "the groups were already drifting apart",
     "bunching": "rows bunch on one side of the cutoff",
     "placebo-jumps": "the two sides of the cutoff already differed",
 }

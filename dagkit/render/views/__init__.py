@@ -31,6 +31,10 @@ def view_of(analysis: "Analysis") -> View:
         from dagkit.render.views import campaign
 
         return campaign
+    if analysis.design == "panel":
+        from dagkit.render.views import panel
+
+        return panel
     if analysis.design == "customers":
         from dagkit.render.views import customers
 
