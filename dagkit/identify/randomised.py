@@ -9,11 +9,14 @@ from dagkit.identify.strategies import Adjustment
 
 @dataclass(frozen=True)
 class Randomised(Adjustment):
-    """The arms can be compared as they stand. The `nodes` are baseline variables, which only add precision."""
+    """The arms can be compared as they stand. The `nodes` are baseline variables, for precision only."""
 
 
 def baseline(plan: Plan) -> tuple[str, ...] | None:
     """Those of the controls that the graph makes independent of the treatment. None if it has a back door."""
+    # Rows that are lost for a reason, or an arrow of unknown direction, may set the arms apart as well.
+    if plan.model.indicators or plan.model.graph.undirected:
+        return None
     if plan.adjustment is None or not plan.sets.valid(()):
         return None
     q = plan.question

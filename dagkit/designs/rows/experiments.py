@@ -40,9 +40,13 @@ class Randomisation(Diagnostic):
     def holds(self) -> bool:
         return not any(test.failed for test in self.tests)
 
+    @property
+    def p_value(self) -> float | None:
+        """The chance that a random assignment would leave some variable as uneven as the worst (Šidák)."""
+        return 1 - (1 - (self.tests[0].p or 0)) ** len(self.tests) if self.tests else None
+
     def view(self) -> dict[str, object]:
-        p = self.tests[0].p_adjusted if self.tests else None
-        return {"randomisation": {"holds": self.holds, "p_value": p, "tests": self.tests}}
+        return {"randomisation": {"holds": self.holds, "p_value": self.p_value, "tests": self.tests}}
 
     def findings(self) -> Iterator[Finding]:
         if self.holds:

@@ -8,13 +8,17 @@ from dagkit.designs.rows.diagnostics import FirstStage, Mediation, Selection, Se
 from dagkit.designs.rows.jobs import Job
 from dagkit.findings import Finding
 from dagkit.identify.plan import Plan
+from dagkit.identify.randomised import Randomised
 from dagkit.identify.strategies import Adjustment
-from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate
 
 
 def ranked(estimates: Sequence[Estimate], asked: bool) -> list[Estimate]:
     """From the headline down. Equals keep their order, which is the user's when methods were `asked` for."""
+
+    sharpened = (asked and len({e.method for e in estimates}) > 1) or any(
+        METHODS[e.method].strategy in (Adjustment, Randomised) for e in estimates
+    )
 
     def rank(estimate: Estimate) -> tuple[bool, ...]:
         target = estimate.target
@@ -22,6 +26,8 @@ def ranked(estimates: Sequence[Estimate], asked: bool) -> list[Estimate]:
         return (
             not target.causal,
             not estimate.identified,
+            # In an experiment the plain comparison is causal too. It leads only if nothing sharpens it.
+            METHODS[estimate.method].strategy is None and sharpened,
             target.quantity != "total",
             target.population == "compliers",
             cross_check,
@@ -36,6 +42,10 @@ def reason(plan: Plan, headline: Estimate, peers: Sequence[Estimate]) -> str:
         return "it is the only method asked for"
     if not headline.identified:
         return "nothing here holds without an assumption"
+    if METHODS[headline.method].strategy is None:
+        return "it needs no model"
+    if METHODS[headline.method].strategy is Randomised:
+        return "it allows for the differences that chance left between the arms"
     if METHODS[headline.method].strategy is Adjustment:
         if any(peer.target.population == "compliers" and peer.identified for peer in others):
             return "controls identify the effect, and the instrument speaks only for those it moves"
@@ -65,7 +75,7 @@ def left_out(
     plan: Plan, jobs: Sequence[Job], estimates: Sequence[Estimate], sample: Sample
 ) -> Iterator[tuple[str, str]]:
     """Why each node that no method adjusted for was left out."""
-    adjusting = next((job for job in jobs if isinstance(job.strategy, Adjustment)), None)
+    adjusting = next((job for job in reversed(jobs) if isinstance(job.strategy, Adjustment)), None)
     judge = plan.assumed if adjusting and adjusting.assumes and plan.assumed else plan
     used = {node for estimate in estimates for node in estimate.adjusted}
     instruments = {
@@ -92,10 +102,11 @@ def left_out(
 
 def selection(peers: Sequence[Estimate], best: Sequence[Estimate]) -> Selection:
     """`peers` begin with the unadjusted comparison. `best` are the same estimates, from the headline down."""
+    peers = [peer.as_difference() for peer in peers]
     whole = peers[0].effect
-    biases = {e.method: whole - e.effect for e in peers if e.target.quantity == "total"}
+    biases = {e.method: whole - e.effect for e in peers[1:] if e.target.quantity == "total"}
     # Only an effect on the treated splits the unadjusted difference exactly into effect and selection.
-    basis = next((e for e in best if e.target == Estimand("treated")), best[0]).method
+    basis = next((e for e in best if e.estimand == "ATT"), best[0]).method
     return Selection(
         tuple(
             SelectionBias(method, bias, bias / whole if whole else None) for method, bias in biases.items()

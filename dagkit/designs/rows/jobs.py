@@ -12,6 +12,7 @@ from dagkit.findings import ticked
 from dagkit.identify.instruments import rejection
 from dagkit.identify.panel import PanelPlan
 from dagkit.identify.plan import Plan
+from dagkit.identify.randomised import Randomised, randomised
 from dagkit.identify.strategies import Adjustment, Direct, FrontDoor, Instruments, Strategy, Within
 from dagkit.identify.verdicts import assuming, describe
 from dagkit.keywords import flag
@@ -19,6 +20,7 @@ from dagkit.keywords import flag
 _WHY_NOT = ("not-identified", "no-estimator")
 _NEEDS = {
     Adjustment: "a set of controls that closes every biasing path",
+    Randomised: "a treatment with no back door, and controls that are independent of it",
     Instruments: "an instrument",
     FrontDoor: "mediators that carry the whole effect and are free of hidden causes",
     Direct: "controls that isolate the direct effect",
@@ -70,8 +72,8 @@ class Job:
             return tuple(node for node in nodes if node not in dropped)
 
         match self.strategy:
-            case Adjustment(nodes, precision):
-                return replace(self, strategy=Adjustment(rest(nodes), rest(precision)))
+            case Adjustment(nodes, precision) as strategy:
+                return replace(self, strategy=replace(strategy, nodes=rest(nodes), precision=rest(precision)))
             case Instruments(names, given, balanced, precision):
                 return replace(
                     self, strategy=Instruments(names, rest(given), rest(balanced), rest(precision))
@@ -125,7 +127,12 @@ def _job(plan: Plan, method: Method, instruments: Sequence[str]) -> Job | None:
         return Job(method)
     if not plan.lost and (strategy := _strategy(plan, method.strategy, instruments)):
         return Job(method, strategy)
-    if plan.assumed and (strategy := _strategy(plan.assumed, method.strategy, instruments)):
+    # Assuming a hidden cause away makes no experiment.
+    if (
+        plan.assumed
+        and method.strategy is not Randomised
+        and (strategy := _strategy(plan.assumed, method.strategy, instruments))
+    ):
         return Job(method, strategy, plan.assumes)
     return None
 
@@ -133,9 +140,11 @@ def _job(plan: Plan, method: Method, instruments: Sequence[str]) -> Job | None:
 def _strategy(plan: Plan, kind: type, instruments: Sequence[str]) -> Strategy | None:
     if isinstance(plan, PanelPlan):
         return plan.within
-    if kind is Adjustment:
+    if issubclass(kind, Adjustment):
         # The analyst's own controls are never swapped for others. They may hold under an assumption.
-        return plan.adjustment if plan.model.adjust is None or plan.keeps_own_controls else None
+        if plan.model.adjust is not None and not plan.keeps_own_controls:
+            return None
+        return randomised(plan) if kind is Randomised else plan.adjustment
     if kind is Instruments:
         return plan.instrumented(instruments)
     return plan.front_door if kind is FrontDoor else plan.direct

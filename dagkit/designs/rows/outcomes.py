@@ -58,7 +58,9 @@ def plan(model: Model, request: Request) -> Plans:
 
 def bind(plans: Plans, data: Any, request: Request) -> Samples:
     # Opened once, because standard input or a query cannot be counted on to give the same rows again.
-    table = table_for(replace(plans.model, cluster=plans.model.grouping), data, (), request.options[ReadOptions])
+    table = table_for(
+        replace(plans.model, cluster=plans.model.grouping), data, (), request.options[ReadOptions]
+    )
     return Samples(table, [run.bind(each, table, request) for each in plans.each])
 
 
@@ -70,11 +72,13 @@ def estimate(plans: Plans, samples: Samples, request: Request) -> list[run.Estim
     return found
 
 
-def diagnose(plans: Plans, samples: Samples, estimated: Sequence[run.Estimated], request: Request) -> Analysis:
+def diagnose(
+    plans: Plans, samples: Samples, estimated: Sequence[run.Estimated], request: Request
+) -> Analysis:
     analyses, members = {}, list[Member]()
     for each, sample, found in zip(plans.each, samples.each, estimated, strict=True):
         with _about(each.outcome):
-            analysis = analyses[each.outcome] = run.diagnose(each, sample, found, request)
+            analysis = analyses[each.outcome] = run.diagnose(each, sample, found, request, together=False)
         members += [
             replace(member, estimate=replace(member.estimate, outcome=each.outcome))
             for member in found.members(analysis.headline.method)

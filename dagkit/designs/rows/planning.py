@@ -13,7 +13,7 @@ from dagkit.findings import ticked
 from dagkit.graph.model import Model
 from dagkit.identify.panel import panel_plan
 from dagkit.identify.plan import Plan, make_plan
-from dagkit.identify.randomised import Randomised
+from dagkit.identify.randomised import Randomised, baseline
 from dagkit.identify.strategies import Within
 from dagkit.keywords import flag
 
@@ -27,6 +27,9 @@ class RowsPlan:
     spare: tuple[Job, ...]  # those that only cross-check, and so should cost the others no rows
     segments: Segments | None
     checks: cross_checks.Checks
+    baseline: (
+        tuple[str, ...] | None
+    )  # the variables that test the randomisation; None if there is a back door
 
     @property
     def filled(self) -> list[str]:
@@ -47,12 +50,11 @@ def plan(model: Model, request: Request) -> RowsPlan:
     instruments, by = request.options[InstrumentOptions].instruments, request.options[SegmentOptions].by
     jobs = able(plan_jobs(graph, request.methods, instruments), request.features)
     spare = [] if request.methods or instruments else second_opinions(jobs)
-    segments = None if by is None else Segments.of(graph, by, request.assume_no, instruments)
+    segments = Segments.of(graph, by, request.assume_no, instruments) if by else None
     if segments and panel:
         segments = replace(segments, plan=panel_plan(segments.plan.model, request.assume_no))
-    return RowsPlan(
-        graph, treatment, outcome, tuple(jobs), tuple(spare), segments, cross_checks.Checks.of(graph, jobs)
-    )
+    checks, tested = cross_checks.Checks.of(graph, jobs), None if panel else baseline(graph)
+    return RowsPlan(graph, treatment, outcome, tuple(jobs), tuple(spare), segments, checks, tested)
 
 
 def _one_question(model: Model) -> tuple[str, str]:

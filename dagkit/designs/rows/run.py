@@ -7,15 +7,20 @@ from dataclasses import dataclass, replace
 from dagkit.data.sample import Sample
 from dagkit.designs.protocol import Request
 from dagkit.designs.registry import reject_idle
-from dagkit.designs.rows import cross_checks, explanation, money
+from dagkit.designs.rows import cross_checks, explanation, money, table_one
 from dagkit.designs.rows.diagnostics import TableSummary
+from dagkit.designs.rows.experiments import Randomisation, suited
+from dagkit.designs.rows.family import Member, family
 from dagkit.designs.rows.jobs import Job, defaults_for
+from dagkit.designs.rows.options import TermOptions
 from dagkit.designs.rows.planning import RowsPlan, plan
 from dagkit.designs.rows.runner import Runner
 from dagkit.designs.rows.sensitivity import assess
+from dagkit.designs.rows.study import Study
 from dagkit.designs.rows.subsets import contrasts
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
+from dagkit.identify.randomised import Randomised
 from dagkit.identify.strategies import Adjustment
 from dagkit.progress import working
 from dagkit.results.analysis import Analysis
@@ -35,6 +40,13 @@ class Estimated:
     runners: Sequence[Runner]  # one for each contrast
     estimates: Sequence[Estimate]
     failures: Sequence[Finding]
+    randomisation: Randomisation | None
+
+    def members(self, method: str) -> list[Member]:
+        """One method's estimate for each contrast."""
+        job = next(job for job in self.jobs if job.method.name == method)
+        runners = {runner.contrast: runner for runner in self.runners}
+        return [Member(runners[e.contrast], job, e) for e in self.estimates if e.method == method]
 
 
 def bind(plan: RowsPlan, data: object, request: Request) -> Sample:
@@ -53,17 +65,32 @@ def estimate(plan: RowsPlan, sample: Sample, request: Request) -> Estimated:
     if not request.methods:
         jobs = defaults_for(jobs, continuous=sample.codings[plan.treatment].kind in ("count", "number"))
         reject_idle(request.options.given, [job.method for job in jobs])
+    randomisation = None
+    if plan.baseline is not None:
+        randomisation = Randomisation.of(sample, plan.treatment, plan.baseline)
+        jobs = suited(jobs, randomisation, request)
     runners = [
         Runner(part, plan.treatment, plan.outcome, request.estimand, request.options, name)
         for name, part in contrasts(sample, plan.treatment)
     ]
     with nullcontext() if _suits_blas(sample, jobs) else taking_over():
-        return Estimated(jobs, runners, *_estimate(runners, jobs, strict=bool(request.methods)))
+        estimates, failures = _estimate(runners, jobs, strict=bool(request.methods))
+    earlier = [node for node in sample.variables if node in plan.graph.question.earlier]
+    estimates = table_one.completed(estimates, [runner.study(None) for runner in runners], earlier)
+    return Estimated(jobs, runners, estimates, failures, randomisation)
 
 
-def diagnose(plan: RowsPlan, sample: Sample, estimated: Estimated, request: Request) -> Analysis:
+def diagnose(
+    plan: RowsPlan, sample: Sample, estimated: Estimated, request: Request, together: bool = True
+) -> Analysis:
     jobs, estimates = estimated.jobs, estimated.estimates
     ranked = explanation.ranked(estimates, asked=bool(request.methods))
+    arms = None
+    # With several outcomes, the arms are corrected for later, together with those.
+    if together and len(members := estimated.members(ranked[0].method)) > 1:
+        arms = family(members, sample)
+        estimates = [arms.shown_on(e) if e.method == ranked[0].method else e for e in estimates]
+        ranked = explanation.ranked(estimates, asked=bool(request.methods))
     headline, job_of = ranked[0], {job.method.name: job for job in jobs}
     runner = next(runner for runner in estimated.runners if runner.contrast == headline.contrast)
     peers, best = ([e for e in each if e.contrast == headline.contrast] for each in (estimates, ranked))
@@ -71,19 +98,20 @@ def diagnose(plan: RowsPlan, sample: Sample, estimated: Estimated, request: Requ
     with working("Checking the result"):
         checked, failed = plan.checks.run(sample, runner, best)
         cross_checks.refuse_copy(runner, headline, summary.outcome_sd)
-    parts = plan.segments.run(estimated.runners, job_of[headline.method]) if plan.segments else None
+    parts = plan.segments.run(sample, estimated.runners, job_of[headline.method]) if plan.segments else None
     diagnostics: list[Diagnostic | None] = [summary, checked, explanation.selection(peers, best)]
-    diagnostics += [parts.diagnostic] if parts else []
+    diagnostics += [parts.diagnostic if parts else None, estimated.randomisation, arms]
     if adjusting := next((e for e in best if isinstance(job_of[e.method].strategy, Adjustment)), None):
         job = job_of[adjusting.method]
         with working("Weighing hidden causes"):
             hidden = [assumption.removeprefix("no ") for assumption in job.assumes]
-            diagnostics.append(assess(runner.study(job.strategy), adjusting, hidden))
+            diagnostics.append(assess(_as_fitted(runner.study(job.strategy)), adjusting, hidden))
 
     findings = [
         *plan.graph.findings,
         *sample.findings,
         *estimated.failures,
+        *(estimated.randomisation.findings() if estimated.randomisation else ()),
         *explanation.other_estimand(request.estimand, headline),
         *(finding for estimate in estimates for finding in estimate.findings),
         *cross_checks.disagreements(estimates),
@@ -118,6 +146,14 @@ def diagnose(plan: RowsPlan, sample: Sample, estimated: Estimated, request: Requ
     return replace(analysis, decision=money.decision(analysis, asked))
 
 
+def _as_fitted(study: Study) -> Study:
+    """An experiment's estimate takes its controls as straight lines, and so must its sensitivity."""
+    if not isinstance(study.strategy, Randomised):
+        return study
+    parsed = {**study.options.parsed, TermOptions: TermOptions("linear")}
+    return replace(study, options=replace(study.options, parsed=parsed))
+
+
 def _suits_blas(sample: Sample, jobs: Sequence[Job]) -> bool:
     """Whether the algebra is large enough to gain from BLAS's own threads: in a wide design, or a learner."""
     width = sum(len(variable.levels or ".") for variable in sample.of(sample.variables))
@@ -137,11 +173,11 @@ def _estimate(
             try:
                 found.append(runner.estimate(job))
             except Refusal as refusal:
-                if strict or job.strategy is None:
+                if strict or job.method.strategy is None:
                     raise
                 for finding in refusal.findings:
                     refused.setdefault(finding, []).append(job.method.name)
-        if refused and len(found) == 1:
+        if refused and not any(e.target.causal for e in found):
             raise Refusal(*refused)
         estimates += found
         failures += [

@@ -1,15 +1,25 @@
 """Parts of a sample: one segment, or the two labels of one contrast."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise, product
 
 import numpy as np
 
 from dagkit.data.sample import CLUSTER, Coding, Sample
 from dagkit.errors import Refusal
-from dagkit_estimators.core.rows import Variable, distinct, keep, size
+from dagkit.findings import ticked
+from dagkit_estimators.core.moments import extremes
+from dagkit_estimators.core.rows import Array, Block, Variable, distinct, keep, larger, size
+from dagkit_estimators.nuisance.shapes import histogram_of
 
 MOST_PARTS = 50
+_MOST_UNBANDED = 12  # different numbers, as many as the months
+_BANDS = {1: 4, 2: 3}  # for each variable, by how many variables there are
+
+Condition = Callable[[Block], Array]  # says which rows belong
 
 
 def contrasts(sample: Sample, treatment: str) -> Iterator[tuple[str | None, Sample]]:
@@ -23,20 +33,79 @@ def contrasts(sample: Sample, treatment: str) -> Iterator[tuple[str | None, Samp
         yield f"{coding.levels[code]} vs {coding.levels[0]}", _contrast(sample, treatment, code)
 
 
-def segments(sample: Sample, node: str) -> Iterator[tuple[str, Sample]]:
-    """The rows for each value of a node."""
+def segments(sample: Sample, nodes: Sequence[str]) -> dict[str, Condition]:
+    """Each combination of the nodes' values or bands, by its name."""
+    each = [_values(sample, node, _BANDS[len(nodes)]) for node in nodes]
+    if (count := math.prod(map(len, each))) > MOST_PARTS:
+        message = f"{ticked(nodes)} make {count:,} segments, and the limit is {MOST_PARTS}"
+        raise Refusal.of("too-large", message, "segment on one at a time", nodes=tuple(nodes))
+    return {
+        ", ".join(name for name, _ in cell): partial(_all, [holds for _, holds in cell])
+        for cell in product(*(conditions.items() for conditions in each))
+    }
+
+
+def _values(sample: Sample, node: str, bands: int) -> dict[str, Condition]:
     if not sample.variables[node]:  # a node that the rows were selected on needs no column otherwise
         raise Refusal.of("bad-segment", f"the table has no column `{node}`, so no row's segment is known")
-    key, levels = sample.variables[node][0].name, sample.codings[node].levels
-    values = distinct(sample.rows, key, MOST_PARTS + 1)
+    key, coding = sample.variables[node][0].name, sample.codings[node]
+    values = distinct(sample.rows, key, MOST_PARTS + 1).tolist()
+    if not coding.levels and len(values) > _MOST_UNBANDED:
+        return _bands(sample, node, bands)
     _check_count(node, len(values), "values to make segments of")
-    for value in values:
-        label = levels[int(value)] if levels else f"{value:.15g}"
-        yield f"{node} = {label}", _where(sample, key, (value,))
+    labels = (
+        coding.levels[int(value)]
+        if coding.levels
+        else f"{math.exp(value):.12g}"
+        if coding.log
+        else f"{value:.15g}"
+        for value in values
+    )
+    return {
+        f"{node} = {label}": partial(_among, key, (value,))
+        for label, value in zip(labels, values, strict=True)
+    }
+
+
+def _bands(sample: Sample, node: str, count: int) -> dict[str, Condition]:
+    """Bands with about as many rows each, whose edges are round numbers in the column's own units."""
+    coding, rows = sample.codings[node], sample.rows
+
+    def amounts(block: Block) -> Array:
+        # Rounded, so that a value on an edge is still there after its trip through the logarithm.
+        return np.exp(block[node]).round(10) if coding.log else block[node]
+
+    histogram = histogram_of(rows.transform(lambda block: {node: amounts(block)}), node)
+    quantiles = histogram.at_shares(np.arange(1, count) / count)
+    negated, highest = rows.fold(lambda block: extremes(amounts(block)), larger).tolist()
+    decimals = 1 - math.floor(math.log10(np.ptp(quantiles) or highest + negated))
+    if coding.kind == "count":
+        decimals = min(decimals, 0)
+    edges = sorted({edge for edge in quantiles.round(decimals).tolist() if -negated <= edge < highest})
+    # Where most rows share the highest value, or the rounding leaves no edge, the mean parts them.
+    edges = edges or [float(rows.fold(lambda block: amounts(block).sum())) / sample.used]
+    shown = [f"{edge:z.12g}" for edge in edges]
+    names = [
+        f"{node} <= {shown[0]}",
+        *(f"{a} < {node} <= {b}" for a, b in pairwise(shown)),
+        f"{node} > {shown[-1]}",
+    ]
+    return {
+        name: lambda block, at=at: np.searchsorted(edges, amounts(block)) == at  # type: ignore[misc]
+        for at, name in enumerate(names)
+    }
+
+
+def _among(key: str, values: tuple[float, ...], block: Block) -> Array:
+    return np.isin(block[key], values)
+
+
+def _all(conditions: Sequence[Condition], block: Block) -> Array:
+    return np.asarray(np.logical_and.reduce([holds(block) for holds in conditions]))
 
 
 def _contrast(sample: Sample, treatment: str, code: int) -> Sample:
-    pair, levels = _where(sample, treatment, (0, code)), sample.codings[treatment].levels
+    pair, levels = subset(sample, partial(_among, treatment, (0, code))), sample.codings[treatment].levels
     return replace(
         pair,
         rows=pair.rows.transform(
@@ -47,8 +116,8 @@ def _contrast(sample: Sample, treatment: str, code: int) -> Sample:
     )
 
 
-def _where(sample: Sample, key: str, values: tuple[float, ...]) -> Sample:
-    rows = keep(sample.rows, lambda block: np.isin(block[key], values))
+def subset(sample: Sample, holds: Condition) -> Sample:
+    rows = keep(sample.rows, holds)
     if not sample.clusters:
         return replace(sample, rows=rows, used=rows.fold(size))
     left = distinct(rows, CLUSTER)

@@ -29,12 +29,16 @@ _MARKS = {"identified": (BLUE, "o", BLUE), "assumed": (BLUE, "o", "white"), "nai
 
 
 def comparison(
-    rows: Sequence[Row], axis: str, break_even: float | None = None, zero: str = "no effect"
+    rows: Sequence[Row],
+    axis: str,
+    break_even: float | None = None,
+    zero: str = "no effect",
+    null: float = 0.0,
 ) -> Figure:
     fig = style.figure(7.2, 0.85 + 0.47 * len(rows))
     ax = style.axes(fig, x=style.label(axis, 80, lines=2), grid="x")
     ends = [end for row in rows for piece in row.intervals for end in piece]
-    effects = [0.0, *(row.effect for row in rows)]
+    effects = [null, *(row.effect for row in rows)]
     tightest = min(row.intervals[-1][1] - row.intervals[0][0] for row in rows)
     # One far-off end, or a far-off break-even effect, must not squeeze every estimate into a corner.
     reach = 4 * max(max(effects) - min(effects), tightest)
@@ -43,7 +47,7 @@ def comparison(
         return math.isfinite(value) and min(effects) - reach <= value <= max(effects) + reach
 
     break_even = break_even if break_even and near(break_even) else None
-    shown = [*effects, *filter(near, ends), break_even or 0.0]
+    shown = [*effects, *filter(near, ends), break_even or null]
     span = max(shown) - min(shown) or 1
     left, right = (
         0.25 if any(side * end > 0 and not near(end) for end in ends) else 0.06 for side in (-1, 1)
@@ -55,7 +59,7 @@ def comparison(
 
     # The two lines' names turn away from each other when they stand close.
     aside = int(math.copysign(1, break_even)) if break_even and abs(break_even) < span / 4 else 0
-    _mark(ax, 0.0, zero, INK, "solid", -aside)
+    _mark(ax, null, zero, INK, "solid", -aside)
     if break_even:
         _mark(ax, break_even, "break-even", RUST, "dashed", aside)
     for y, row in enumerate(rows):

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 
 from dagkit.designs.losses.diagnostics import Recovered
+from dagkit.designs.registry import METHODS
+from dagkit.designs.rows.compliance import IntentionToTreat
 from dagkit.designs.rows.diagnostics import (
     ArmMeans,
     Comparability,
@@ -12,12 +14,14 @@ from dagkit.designs.rows.diagnostics import (
     Decomposition,
     FirstStage,
     RiskRatio,
+    SamplingWeights,
     Segmentation,
     SegmentSize,
     Selection,
     Sensitivity,
     TableSummary,
 )
+from dagkit.designs.rows.family import Family
 from dagkit.findings import p_value, ticked
 from dagkit.keywords import JSON
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
@@ -27,21 +31,25 @@ from dagkit.render.phrases import (
     assumptions,
     caution,
     continuous,
-    method_name,
     rows_used,
     shapes,
+    strategy_of,
     whom,
 )
+from dagkit.render.views import experiments, family
+from dagkit.render.views.figures import cells, headings
 from dagkit.results.analysis import Analysis
-from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate
 
 _MOST_LEFT_OUT = 8
 
 
 def summary(analysis: Analysis) -> tuple[Section, ...]:
+    arms = analysis.find(Family)
+    opening = answer(analysis) + (f" {family.verdict(arms, lambda _: analysis)}" if arms else "")
     sections = [
-        Section(None, (Text(answer(analysis), strong=True), estimates_table(analysis), *_reading(analysis))),
+        Section(None, (Text(opening, strong=True), estimates_table(analysis), *_reading(analysis))),
+        Section("All the arms together", family.table(arms, lambda _: analysis) if arms else ()),
         Section("Controls", tuple(controls_table(analysis))),
         Section("Checks", (Bullets(tuple(_checks(analysis))),)),
     ]
@@ -57,23 +65,30 @@ def summary(analysis: Analysis) -> tuple[Section, ...]:
 def charts(analysis: Analysis) -> tuple[Chart, ...]:
     from dagkit.render.views import rows_report  # it loads matplotlib
 
-    return rows_report.charts(analysis)
+    first, *others = rows_report.charts(analysis)
+    arms = analysis.find(Family)
+    return (first, *([family.chart("comparisons", arms, lambda _: analysis)] if arms else ()), *others)
 
 
 def details(analysis: Analysis) -> tuple[Section, ...]:
     from dagkit.render.views import rows_report
 
-    return rows_report.details(analysis)
+    return (*rows_report.details(analysis), *experiments.table_one(analysis))
 
 
 def estimates_table(analysis: Analysis) -> Table:
-    scale = Scale.of(analysis)
-    rows = (
-        (f"{method_name(e)} ({e.method})", scale(e.effect), scale.interval(e), _about(analysis, e))
-        for e in analysis.estimates
-    )
-    header = ("Method", "Points" if scale.unit else "Effect", "95% interval", "About")
-    return Table(header, tuple(rows), right=(1,), marked=analysis.estimates.index(analysis.headline))
+    scale, rows, marked = Scale.of(analysis), list[tuple[str, ...]](), None
+    for at, estimate in enumerate(analysis.estimates):
+        if estimate.contrast and not (at and estimate.contrast == analysis.estimates[at - 1].contrast):
+            rows.append((estimate.contrast, *[""] * 5))
+        if offered := estimate.find(IntentionToTreat):
+            about = f"ITT: of `{offered.offer}`, for everyone"
+            rows.append(("Intention to treat", *cells(scale, offered.on_outcome), about))
+        marked = len(rows) if estimate == analysis.headline else marked
+        name = f"{'  ' * bool(estimate.contrast)}{METHODS[estimate.method].title} ({estimate.method})"
+        rows.append((name, *cells(scale, estimate), _about(analysis, estimate)))
+    header = ("Method", *headings(scale, analysis.headline), "About")
+    return Table(header, tuple(rows), right=(1, 3, 4), marked=marked)
 
 
 def _about(analysis: Analysis, estimate: Estimate) -> str:
@@ -87,6 +102,8 @@ def _reading(analysis: Analysis) -> Iterator[Text]:
     headline = analysis.headline
     if not headline.target.causal:
         return
+    if experiments.is_experiment(analysis):
+        yield Text(experiments.reading(analysis))
     choice = f"`{headline.method}`: {analysis.reason}."
     if not headline.bounded:
         yield Text(f"There is no figure to quote. The headline is {choice}")
@@ -101,17 +118,23 @@ def _selection(analysis: Analysis) -> Iterator[str]:
     basis = next((e for e in peers if e.method == analysis.get(Selection).basis), None)
     if basis is None or not basis.bounded:
         return
+    if basis.target.measure != "difference" or basis.target.log_outcome:  # these do not split into two parts
+        return
     scale, bias = Scale.of(analysis), naive.effect - basis.effect
     plain = f"plain {'slope' if continuous(analysis) else 'difference'} of {scale(naive.effect)}"
+    if naive.target.causal and basis.low <= naive.effect <= basis.high:
+        return
     if naive.low <= basis.effect <= naive.high:
         yield f"The {plain} is within its margin of error of the `{basis.method}` estimate."
+        return
+    if naive.target.causal:  # in an experiment, a larger difference is a warning already
         return
     cause = f"who got {'more ' if continuous(analysis) else ''}`{analysis.model.treatments[0]}`"
     cause += " and who was lost" * bool(basis.find(Recovered))
     side = f"{scale(abs(bias))} too {'high' if bias > 0 else 'low'}"
     conditions = [f"by `{basis.method}`"]
     conditions += [f"assuming {assumptions(basis)}"] * (not basis.identified)
-    if basis.target != Estimand("treated") and not continuous(analysis):
+    if basis.estimand != "ATT" and not continuous(analysis):
         conditions.append("if its effect holds for the treated")
     if basis.low <= naive.effect <= basis.high:
         words = f"The {plain} may be {side}, because of {cause}"
@@ -124,8 +147,9 @@ def _selection(analysis: Analysis) -> Iterator[str]:
 
 def controls_table(analysis: Analysis) -> Iterator[Part]:
     groups: dict[tuple[str, ...], dict[str, None]] = {}
-    for estimate in analysis.estimates:
-        if estimate.target.causal:
+    causal = [estimate for estimate in analysis.estimates if estimate.target.causal]
+    for estimate in causal:
+        if strategy_of(estimate) or not any(map(strategy_of, causal)):
             groups.setdefault(estimate.adjusted, {})[estimate.method] = None
     rows = [
         ("adjusted for" if not at else "", f"{ticked(nodes) or 'nothing'} ({', '.join(methods)})")
@@ -143,13 +167,15 @@ def controls_table(analysis: Analysis) -> Iterator[Part]:
 def _checks(analysis: Analysis) -> Iterator[str]:
     peers = [e for e in analysis.estimates if e.contrast == analysis.headline.contrast]
     yield _rows(analysis, peers[0])
+    yield from experiments.balance(analysis)
     if analysis.headline.contrast:
         yield f"The figures that follow are for {analysis.headline.contrast}."
     if balanced := next((e for e in peers if (found := e.find(Comparability)) and found.balance), None):
         yield _balance(balanced)
-    if ratio := analysis.headline.find(RiskRatio):
+    if (ratio := analysis.headline.find(RiskRatio)) and analysis.headline.target.measure != "ratio":
         yield "Risk ratio: {:.2f} ({:.2f} to {:.2f}).".format(*astuple(ratio.risk_ratio))
     yield from _by_method(analysis, peers)
+    yield from experiments.offer(analysis)
     checks = analysis.get(CrossChecks)
     if passed := [test.y for test in checks.placebos if test.p is not None and not test.failed]:
         treatment = analysis.model.treatments[0]
@@ -164,6 +190,11 @@ def _checks(analysis: Analysis) -> Iterator[str]:
 def _rows(analysis: Analysis, naive: Estimate) -> str:
     (treatment,), (outcome,) = analysis.model.treatments, analysis.model.outcomes
     words = rows_used(analysis)
+    if analysis.model.count:
+        words += f", counted by `{analysis.model.count}`"
+    if weights := naive.find(SamplingWeights):
+        words += f", weighted by `{analysis.model.weight}`"
+        words += "" if naive.contrast else f" (effective size {weights.effective_rows:,.0f})"
     if clusters := analysis.get(TableSummary).clusters:
         words += f" in {clusters:,} clusters of `{analysis.model.grouping}`"
     coding, result = analysis.codings[treatment], analysis.codings[outcome]
@@ -218,16 +249,15 @@ def _segments(analysis: Analysis) -> Iterator[Part]:
         (
             ", ".join(filter(None, (e.segment, e.contrast))),
             f"{e.get(SegmentSize).rows:,}",
-            scale(e.effect),
-            scale.interval(e),
+            *cells(scale, e),
             _about(analysis, e),
         )
         for e in analysis.segments
     )
     yield Table(
-        ("Segment", "Rows", "Points" if scale.unit else "Effect", "95% interval", "About"),
+        ("Segment", "Rows", *headings(scale, analysis.headline), "About"),
         tuple(rows),
-        (1, 2),
+        (1, 2, 4, 5),
     )
     if (p := analysis.get(Segmentation).segments_differ_p) is not None:
         yield Text(f"The segments differ by {'more' if p < 0.05 else 'no more'} than chance ({p_value(p)}).")

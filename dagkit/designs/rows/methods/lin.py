@@ -34,7 +34,9 @@ def run(study: Study) -> Estimate:
     arms, design, careful = study.arms, study.plain(study.adjusted), study.conventions.small_sample
     arms.require_enough()
     own_slopes = _smaller_arm(study) >= (_UNITS_FOR_A_SLOPE if careful else 2) * (design.width - 1)
-    found = sharpened(study.rows, design, study.treatment, study.outcome, float(arms.pooled.mean[0]), own_slopes)
+    found = sharpened(
+        study.rows, design, study.treatment, study.outcome, float(arms.pooled.mean[0]), own_slopes
+    )
     contrast = found.contrast(study.cluster, leverage=careful)
     if study.binary_outcome:
         contrast = contrast.allowing_for_rare_events(arms.sizes)
@@ -67,5 +69,5 @@ def _smaller_arm(study: Study) -> float:
 
 
 METHOD = Method(
-    "lin", "With baseline variables", run, (TermOptions,), Randomised, default="lead", supports=EVERY_FEATURE
+    "lin", "Baseline-adjusted", run, (TermOptions,), Randomised, default="lead", supports=EVERY_FEATURE
 )

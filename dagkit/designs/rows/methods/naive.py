@@ -1,4 +1,4 @@
-"""The unadjusted difference in means, or the unadjusted slope."""
+"""The unadjusted difference in means, or the unadjusted slope. It is causal only in an experiment."""
 
 from __future__ import annotations
 
@@ -7,25 +7,36 @@ from typing import TYPE_CHECKING
 
 from dagkit.designs.protocol import EVERY_FEATURE, Method
 from dagkit.results.estimand import Estimand
-from dagkit.results.estimate import Estimate
+from dagkit.results.estimate import Estimate, Procedure
 
 if TYPE_CHECKING:
     from dagkit.designs.rows.study import Study
 
 
 def run(study: Study) -> Estimate:
+    from dagkit.designs.rows.experiments import premise, whom
+
+    if study.strategy is None:
+        return _compared(study, Estimand("everyone", "association"))
+    how = "the unadjusted slope" if study.continuous else "comparing the arms' means"
+    return replace(_compared(study, whom(study)), procedure=Procedure(how, premise=premise(study)))
+
+
+def _compared(study: Study, target: Estimand) -> Estimate:
     from dagkit.designs.rows.two_arms import contrast_estimate
     from dagkit_estimators.effects.weighting import unweighted
 
     if study.continuous:
         slope = study.coefficient(study.plain(()))
-        return replace(slope, target=Estimand("everyone", "association", "slope"), identified=False)
+        return replace(slope, target=Estimand("everyone", target.quantity, "slope"), identified=target.causal)
     arms = study.arms
     arms.require_enough()
     contrast = unweighted(study.rows, study.treatment, study.outcome, arms.moments, study.cluster)
     if study.binary_outcome:
         contrast = contrast.allowing_for_rare_events(arms.sizes)
-    return contrast_estimate(study, Estimand("everyone", "association"), contrast, arms.counts)
+    elif target.causal and study.conventions.small_sample:
+        contrast = replace(contrast, covariance=contrast.covariance + study.comparison.unseen_covariance)
+    return contrast_estimate(study, target, contrast, arms.counts)
 
 
 METHOD = Method("naive", "Plain comparison", run, continuous=True, supports=EVERY_FEATURE)

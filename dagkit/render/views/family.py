@@ -1,0 +1,110 @@
+"""Several comparisons in one table, one sentence and one chart, with a correction for their number."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from dagkit.designs.rows.diagnostics import TableSummary
+from dagkit.designs.rows.family import Family
+from dagkit.findings import listing
+from dagkit.render.document import Chart, Table, Text
+from dagkit.render.phrases import Scale, assumptions, whom
+from dagkit.render.views.figures import cells, error, headings, p_cell
+from dagkit.results.analysis import Analysis
+from dagkit.results.estimate import Estimate
+from dagkit.results.scale import interval_name
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Own = Callable[[Estimate], Analysis]  # gives the analysis of an estimate's outcome, which has its units
+
+_MOST_DRAWN = 30
+
+
+def name(estimate: Estimate) -> str:
+    return ", ".join(filter(None, (estimate.outcome and f"`{estimate.outcome}`", estimate.contrast)))
+
+
+def figure(scale: Scale, estimate: Estimate) -> str:
+    """The effect with its unit, where outcomes on different scales share a column."""
+    return scale(estimate.effect) + {" percentage points": " points"}.get(scale.unit, scale.unit)
+
+
+def verdict(found: Family, own: Own) -> str:
+    clear = [e for e in found.together if e.excludes_zero]
+    allowing = f"Allowing for the {len(found.together)} comparisons"
+    if not clear:
+        return f"{allowing}, none is beyond chance."
+    if len(clear) == len(found.together):
+        return f"{allowing}, each is beyond chance."
+    named = listing((f"{name(e)} ({figure(Scale.of(own(e)), e)})" for e in clear), most=4)
+    return f"{allowing}, {len(clear)} {'is' if len(clear) == 1 else 'are'} beyond chance: {named}."
+
+
+def table(found: Family, own: Own) -> tuple[Table, Text]:
+    first, rows = found.together[0], []
+    for alone, joint in zip(found.alone, found.together, strict=True):
+        scale = Scale.of(own(joint))
+        _, interval, _, adjusted = cells(scale, joint)
+        rows.append(
+            (
+                name(joint),
+                figure(scale, joint),
+                interval,
+                error(scale, joint),
+                p_cell(alone.p_value),
+                adjusted,
+            )
+        )
+    effect, interval, se, _ = zip(*(headings(Scale.of(own(e)), e) for e in found.together), strict=True)
+    header = (
+        "Outcome" if first.outcome else "Arms",
+        effect[0] if first.target.measure != "difference" and len(set(effect)) == 1 else "Effect",
+        f"Joint {interval[0]}",
+        se[0] if len(set(se)) == 1 else "SE (of log, for %)",
+        "p alone",
+        "p adjusted",
+    )
+    words = f"Joint intervals all hold their true effects at once, {100 * first.level:g}% of the time."
+    return Table(header, tuple(rows), right=(1, 3, 4, 5)), Text(words)
+
+
+def chart(title: str, found: Family, own: Own) -> Chart:
+    caption = f"Each mark is an estimate, and each line its joint {interval_name(found.together[0].level)}."
+    if len(found.together) > _MOST_DRAWN:
+        caption += f" These are the first {_MOST_DRAWN} of {len(found.together):,}."
+    return Chart(title, partial(_draw, found, own), caption)
+
+
+def _draw(found: Family, own: Own) -> "Figure":
+    from dagkit.render.plots.estimates import Row, comparison
+
+    first, rows = found.together[0], []
+    standardised = first.outcome is not None and first.target.measure == "difference"
+    for estimate in found.together[:_MOST_DRAWN]:
+        analysis = own(estimate)
+        scale, sd = Scale.of(analysis), analysis.get(TableSummary).outcome_sd or 1.0
+        place = partial(_over, sd) if standardised else scale.value
+        label = estimate.outcome and (analysis.model.about(estimate.outcome).label or estimate.outcome)
+        about = f"assuming {assumptions(estimate)}" if estimate.assumes else f"for {whom(analysis, estimate)}"
+        rows.append(
+            Row(
+                ", ".join(filter(None, (label, estimate.contrast))),
+                about if estimate.target.causal else whom(analysis, estimate),
+                place(estimate.effect),
+                tuple((place(low), place(high)) for low, high in estimate.intervals),
+                figure(scale, estimate),
+                scale.interval(estimate),
+                "naive" if not estimate.target.causal else "identified" if estimate.identified else "assumed",
+            )
+        )
+    axis = "Effect, in standard deviations of each outcome" if standardised else scale.heading
+    if first.outcome is None:
+        outcome = analysis.model.outcomes[0]
+        axis = f"{analysis.model.about(outcome).label or outcome}: {axis.lower()}"
+    return comparison(rows, axis, null=first.target.null)
+
+
+def _over(sd: float, effect: float) -> float:
+    return effect / sd

@@ -1,0 +1,79 @@
+"""The one screen for several outcomes."""
+
+from collections.abc import Iterator
+
+from dagkit.designs.rows.family import Family
+from dagkit.designs.rows.outcomes import Outcomes
+from dagkit.findings import capital, ticked
+from dagkit.keywords import flag
+from dagkit.render.document import Bullets, Chart, Section, Table, Text
+from dagkit.render.phrases import assumptions, caution, continuous, rows_used, whom
+from dagkit.render.views import experiments, family
+from dagkit.results.analysis import Analysis
+
+
+def summary(analysis: Analysis) -> tuple[Section, ...]:
+    found, own = analysis.get(Family), _own(analysis)
+    methods = Table(("Outcome", "Method", "Rows", "About"), tuple(_methods(analysis)))
+    more = f"For one outcome's checks and other methods, give {flag('outcome', metavar='NAME')}."
+    return (
+        Section(None, (Text(_answer(analysis), strong=True), *family.table(found, own))),
+        Section("Each outcome", (methods, Bullets((*_notes(analysis), more)))),
+        Section(None, analysis.findings),
+    )
+
+
+def charts(analysis: Analysis) -> tuple[Chart, ...]:
+    return (family.chart("estimates", analysis.get(Family), _own(analysis)),)
+
+
+def details(analysis: Analysis) -> tuple[Section, ...]:
+    from dagkit.render.views import rows_report
+
+    each = analysis.get(Outcomes).analyses.values()
+    premises = (
+        item
+        for one in each
+        for part in rows_report.details(one)[-1].parts
+        if isinstance(part, Bullets)
+        for item in part.items
+    )
+    assumed = Section("What the answers assume", (Bullets(tuple(dict.fromkeys(premises))),))
+    return (*experiments.table_one(analysis), assumed)
+
+
+def _own(analysis: Analysis) -> family.Own:
+    each = analysis.get(Outcomes).analyses
+    return lambda estimate: each[estimate.outcome or ""]
+
+
+def _answer(analysis: Analysis) -> str:
+    cause = f"{'more ' * continuous(analysis)}`{analysis.model.treatments[0]}`"
+    count = f"{len(analysis.model.outcomes)} outcomes"
+    assumed = dict.fromkeys(assumptions(e) for e in analysis if e.assumes)
+    opening = f"these are the effects of {cause} on {count}" + "".join(
+        f", assuming {each}" for each in assumed
+    )
+    if not all(e.target.causal for e in analysis):
+        opening = f"this is how {cause} goes with {count}, and not its effect"
+    doubts = dict.fromkeys(map(caution, analysis.get(Outcomes).analyses.values()))
+    return f"{capital(opening)}. {family.verdict(analysis.get(Family), _own(analysis))}{''.join(doubts)}"
+
+
+def _methods(analysis: Analysis) -> Iterator[tuple[str, ...]]:
+    for outcome, one in analysis.get(Outcomes).analyses.items():
+        headline, coding = one.headline, one.codings[outcome]
+        about = f"{headline.target.label}: {whom(one, headline)}"
+        about += f"; adjusted for {ticked(headline.adjusted)}" if headline.adjusted else ""
+        label = f"`{outcome}` = {coding.levels[1]}" if coding.kind == "binary" else f"`{outcome}`"
+        yield label, headline.method, rows_used(one).removesuffix(" rows"), about
+
+
+def _notes(analysis: Analysis) -> Iterator[str]:
+    treatment = analysis.model.treatments[0]
+    first, *_ = each = analysis.get(Outcomes).analyses.values()
+    if (coding := analysis.codings[treatment]).kind == "binary":
+        yield f"Treated means `{treatment}` = {coding.levels[1]}."
+    if all(experiments.is_experiment(one) for one in each):
+        yield experiments.reading(first)
+    yield from dict.fromkeys(words for one in each for words in experiments.balance(one))
