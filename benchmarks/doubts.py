@@ -1,4 +1,4 @@
-"""Doubts about a graph: how fast `--` edges are checked, and how often the first repair is the right one.
+"""Doubts about a graph: how fast `--` edges are checked, and how often repairs and drafts are right.
 
 python benchmarks/doubts.py [RUNS]
 """
@@ -77,8 +77,25 @@ def first_repair(seed):
     return "the pair, as `--`" if first.sign == "--" else "its reverse"
 
 
+def time_drafts(runs):
+    counts, start = Counter(), time.process_time()
+    for seed in range(runs):
+        truth, table, _ = linear_world(seed)
+        graph, true = dagkit.discover(table).graph, set(truth.graph.arrows)
+        joined = {frozenset(edge) for edge in graph.edges}
+        counts.update(
+            true=len(true),
+            found=len(joined & set(map(frozenset, true))),
+            false=len(joined - set(map(frozenset, true))),
+            arrows=len(graph.arrows),
+            backward=sum(arrow[::-1] in true for arrow in graph.arrows),
+        )
+    print(f"drafts: {dict(counts)}, {(time.process_time() - start) / runs:.1f} s each")
+
+
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 200
     time_checks(runs)
     for verdict, count in Counter(map(first_repair, range(runs))).most_common():
         print(f"{count / runs:6.1%}  {verdict}")
+    time_drafts(runs // 5)

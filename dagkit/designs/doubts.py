@@ -1,7 +1,11 @@
-"""Estimating despite `--` edges: one analysis where one serves, and else one for each possibility."""
+"""Estimating from a graph that is in doubt: a draft, or one with `--` edges.
 
-from collections.abc import Callable, Iterator, Sequence
+One analysis is made where one serves every direction, and else one for each possibility.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -9,6 +13,7 @@ from dagkit.designs.protocol import Request
 from dagkit.errors import Refusal
 from dagkit.findings import Finding
 from dagkit.graph.directions import MOST_CASES, few_graphs, provided, spell_edge, ticked_edges, unknown_among
+from dagkit.graph.duration import duration_of
 from dagkit.graph.graph import Edge, pair
 from dagkit.graph.model import Model
 from dagkit.identify.design import Design
@@ -25,17 +30,24 @@ Arrows = tuple[Edge, ...]
 
 
 def despite_doubts(model: Model, data: Any, request: Request, design: Design, run: Run) -> Analysis:
-    if not model.graph.undirected:
+    cases = _cases(model, request, design) if model.graph.undirected else {}
+    if not (cases or model.draft):
         return run(model, data)
     from dagkit.data.binding import table_for
 
-    cases = _cases(model, request, design)
-    if not cases:
-        return run(model, data)
     table = table_for(model, data, (), request.options[ReadOptions])
+    analysis = _each(model, cases, table, run) if cases else run(model, table)
+    if not model.draft:
+        return analysis
+    from dagkit.designs.discovery.fingerprint import on_draft
+
+    return replace(analysis, findings=(on_draft(model, table), *analysis.findings))
+
+
+def _each(model: Model, cases: Mapping[Arrows, Model], table: Any, run: Run) -> Analysis:
     groups: dict[object, list[tuple[Arrows, Analysis | None]]] = {}
     for arrows, directed in cases.items():
-        found = _under(arrows, lambda: run(directed, table))  # noqa: B023 - it is called at once
+        found = _under(arrows, partial(run, directed, table))
         key = found and (found.headline.method, found.headline.adjusted, f"{found.headline.effect:.10g}")
         groups.setdefault(key, []).append((arrows, found))
     if list(groups) == [None]:
@@ -53,7 +65,7 @@ def despite_doubts(model: Model, data: Any, request: Request, design: Design, ru
 def _cases(model: Model, request: Request, design: Design) -> dict[Arrows, Model]:
     """The models to analyse in turn, by the directions that each takes. None, if the plan serves them all."""
     strategies = {method.strategy for method in request.methods}
-    plain = design == "rows" and len(model.treatments) == 1 and not model.indicators
+    plain = design == "rows" and len(model.treatments) == 1 and not (model.indicators or duration_of(model))
     if not (plain and strategies <= {None, Adjustment, Instruments, FrontDoor}):
         graphs = few_graphs(model.graph, model.asked)
         return {unknown_among(model.graph, graph.arrows): replace(model, graph=graph) for graph in graphs}

@@ -24,6 +24,7 @@ ROLES = {
     "selected": "selected",
 }
 COLUMNS = ("cluster", "unit", "time", "weight", "count")  # the statements that name one column
+LISTS = ("spillover", "draft")  # those that list texts, which need not be nodes
 ASTRAY = "astray"  # in `spans`, with no name: a line that was probably meant as part of the one above
 _LONGEST_LOOP_SHOWN = 40
 
@@ -42,6 +43,7 @@ class Model:
     weight: str | None = None  # the column of sampling weights
     count: str | None = None  # the column that says how many identical rows each row stands for
     spillover: tuple[str, ...] = ()
+    draft: tuple[str, ...] = ()  # for a graph drafted from data: a checksum of the rows, and its columns
     independent: bool = False  # `cluster:` with no name: the analyst says that the rows are independent
     attributes: Mapping[str, Attributes] = field(default_factory=dict, hash=False)
     equations: Mapping[str, Equation] = field(default_factory=dict, hash=False)

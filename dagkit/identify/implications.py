@@ -39,12 +39,12 @@ def implied_independencies(model: Model) -> Iterator[Independence]:
             continue
         beside = {*graph.both_ways.parents[y], *graph.spouses[y]}
         for x in earlier:
-            if x not in beside and (given := _separator(graph, x, y, observed, filters)) is not None:
+            if x not in beside and (given := separator(graph, x, y, observed, filters)) is not None:
                 yield Independence(x, y, graph.sorted(given))
         earlier.append(y)
 
 
-def _separator(graph: Graph, x: str, y: str, observed: Nodes, filters: tuple[str, ...]) -> Nodes | None:
+def separator(graph: Graph, x: str, y: str, observed: Nodes, filters: tuple[str, ...]) -> Nodes | None:
     found = Separators(graph.both_ways, (x,), (y,), observed, filters=filters).minimal()
     if found is not None or not graph.undirected:
         return found

@@ -1,6 +1,6 @@
 """The plan for a graph with `--` edges: what holds whichever way they point, and else what turns on which."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -10,6 +10,7 @@ from dagkit.findings import Finding, ticked
 from dagkit.graph.directions import (
     MOST_CASES,
     completed,
+    few_graphs,
     provided,
     require_directions,
     spell_edge,
@@ -17,8 +18,10 @@ from dagkit.graph.directions import (
     unknown_among,
     ways,
 )
+from dagkit.graph.duration import duration_of
 from dagkit.graph.graph import Edge, Graph, either_way, pair
 from dagkit.identify import verdicts
+from dagkit.identify.censoring import on_censoring
 from dagkit.identify.common import CommonAdjustment, CommonInstruments
 from dagkit.identify.controls import Control, Controls
 from dagkit.identify.instruments import Rejection
@@ -207,10 +210,20 @@ class UnsurePlan(Plan):
         else:
             yield from super()._on_controls()
 
+    def _on_censoring(self) -> Iterable[Finding]:
+        """As under the directions that are worst for it."""
+        if not duration_of(self.model):
+            return ()
+        controls = self.adjustment.nodes if self.adjustment else ()
+        graphs = few_graphs(self.drawn.graph, self.model.asked)
+        found = (tuple(on_censoring(replace(self.model, graph=graph), controls)) for graph in graphs)
+        return max(found, key=lambda findings: any(each.severity == "error" for each in findings))
+
     def _on_question(self) -> Iterator[Finding]:
         q, one = self.question, self.under(completed(self.drawn.graph))
         if self.estimable or self.adjustable:
             yield from verdicts.similar_names(self.model)
+            yield from self._on_censoring()
             yield from () if q.steps else verdicts.no_causal_path(self.model, one.routes)
             yield from verdicts.filter_narrows_answer(
                 self.model, q, self.adjustment.nodes if self.adjustment else ()

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from dagkit.errors import InputError
 from dagkit.graph.attributes import ATTRIBUTES
 from dagkit.graph.equation import Equation
-from dagkit.graph.model import ASTRAY, COLUMNS, ROLES, Model
+from dagkit.graph.model import ASTRAY, COLUMNS, LISTS, ROLES, Model
 from dagkit.graph.names import is_word, quote, spell, suggest
 from dagkit.language.draft import CIRCLE, Draft
 from dagkit.language.equations import EquationParser
@@ -19,7 +19,7 @@ PATTERN = (
     rf'|"(?:[^"\\\n]|\\[^\n]?)*+"?|{CURLY}|[<>=!]=|\*\*|.|\Z)'
 )
 ARROWS = ("->", "<-", "<->", "--")
-KEYWORDS = (*ROLES, *COLUMNS, "spillover")
+KEYWORDS = (*ROLES, *COLUMNS, *LISTS)
 # What other tools call the roles.
 ROLE_WORDS = {
     **{role: role for role in ROLES},

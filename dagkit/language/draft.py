@@ -8,7 +8,7 @@ from dagkit.findings import Span
 from dagkit.graph.attributes import BLANK, Attributes
 from dagkit.graph.equation import Equation
 from dagkit.graph.graph import Edge, Graph, pair, unsettled
-from dagkit.graph.model import COLUMNS, ROLES, Model
+from dagkit.graph.model import COLUMNS, LISTS, ROLES, Model
 from dagkit.graph.names import fault
 from dagkit.language.tokens import Tokens
 
@@ -80,6 +80,7 @@ class Draft:
     def model(self) -> Model:
         said: dict[str, Any] = {ROLES[key]: tuple(self.lists[key]) for key in ROLES if key in self.lists}
         said |= {key: next(iter(self.lists.get(key, ())), None) for key in COLUMNS}
+        said |= {key: tuple(self.lists.get(key, ())) for key in LISTS}
         described = ((node, Attributes(**values)) for node, values in self.attributes.items())
         return Model(
             Graph(
@@ -88,7 +89,6 @@ class Draft:
                 tuple(self.links),
                 unsettled(self.undirected, self.arrows),
             ),
-            spillover=tuple(self.lists.get("spillover", ())),
             independent=self.lists.get("cluster") == {},
             attributes={node: about for node, about in described if about != BLANK},
             equations=self.equations,

@@ -6,7 +6,7 @@ from typing import Any
 
 from dagkit.errors import InputError
 from dagkit.graph.attributes import ATTRIBUTES, YES_NO, Attributes
-from dagkit.graph.model import COLUMNS, Model
+from dagkit.graph.model import COLUMNS, LISTS, Model
 from dagkit.graph.names import plain
 from dagkit.language.dag import ROLE_WORDS, parse_equation
 from dagkit.language.draft import Draft
@@ -19,7 +19,7 @@ MARKS = {
     "unobserved": "latent",
     "selected": "selected",
 }
-LISTS = ("column", "history", "missing")
+_SEVERAL = ("column", "history", "missing")
 
 
 def number(value: float) -> str:
@@ -51,7 +51,9 @@ def node_properties(model: Model) -> dict[str, dict[str, str | bool]]:
         for node in model.listed(statement):
             found[node][mark] = True
     for node, about in model.attributes.items():
-        found[node] |= {key: _packed(values) if key in LISTS else values[0] for key, values in stated(about)}
+        found[node] |= {
+            key: _packed(values) if key in _SEVERAL else values[0] for key, values in stated(about)
+        }
     for node, equation in model.equations.items():
         found[node]["equation"] = str(equation)
     return found
@@ -61,8 +63,7 @@ def graph_properties(model: Model) -> dict[str, str]:
     found = {key: getattr(model, key) for key in COLUMNS if getattr(model, key)}
     if model.independent:
         found["cluster"] = ""
-    if model.spillover:
-        found["spillover"] = _packed(model.spillover)
+    found |= {key: _packed(getattr(model, key)) for key in LISTS if getattr(model, key)}
     if model.adjust == ():
         found["adjust"] = "nothing"
     return found
@@ -87,7 +88,7 @@ def take_node_property(draft: Draft, nodes: Collection[str], key: str, value: An
         except InputError as error:
             raise (draft.tokens.placed(error, at) if draft.tokens else error) from None
     elif key in ATTRIBUTES and (key != "type" or str(value) in ("number", "category")):
-        draft.describe(nodes, key, _unpacked(value) if key in LISTS else value, at)
+        draft.describe(nodes, key, _unpacked(value) if key in _SEVERAL else value, at)
 
 
 def take_graph_properties(draft: Draft, properties: Mapping[str, Any], at: int = 0) -> None:
@@ -96,7 +97,7 @@ def take_graph_properties(draft: Draft, properties: Mapping[str, Any], at: int =
             draft.lists[key] = {}
         elif key in COLUMNS:
             draft.lists[key] = {draft.name(plain(str(value)), at): at}
-        elif key == "spillover":
+        elif key in LISTS:
             draft.lists[key] = {draft.name(plain(str(unit)), at): at for unit in _unpacked(value)}
         elif key == "adjust" and value == "nothing":
             draft.lists.setdefault("adjust", {})

@@ -1,12 +1,13 @@
 """A model as text, in each format that dagkit writes."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from dagkit.errors import InputError
 from dagkit.graph.attributes import Attributes
-from dagkit.graph.model import COLUMNS, ROLES, Model
+from dagkit.graph.graph import Edge
+from dagkit.graph.model import COLUMNS, LISTS, ROLES, Model
 from dagkit.graph.names import is_word, quote, spell, spell_list, suggest
 from dagkit.language.conventions import is_numbered
 from dagkit.language.diagrams import write_tikz
@@ -14,9 +15,11 @@ from dagkit.language.mermaid import write_mermaid
 from dagkit.language.properties import graph_properties, node_properties, number, stated
 
 _WIDTH = 100
+_DRAFT = "# A draft from data. Hidden causes were not sought, so check every edge against what you know."
 
 
-def write_dag(model: Model) -> str:
+def write_dag(model: Model, notes: Sequence[str] = (), remark: Callable[[Edge], str] | None = None) -> str:
+    """`notes` are comments for the top. With `remark`, each edge has a line and a comment of its own."""
     graph = model.graph
     question = [
         f"{statement}: {wrapped(model.listed(statement))}".rstrip()
@@ -25,11 +28,17 @@ def write_dag(model: Model) -> str:
     ]
     question += [f"{key}: {spell(getattr(model, key))}" for key in COLUMNS if getattr(model, key)]
     question += ["cluster:"] * model.independent
-    question += [f"spillover: {wrapped(model.spillover)}"] * bool(model.spillover)
+    question += [f"{key}: {wrapped(getattr(model, key))}" for key in LISTS if getattr(model, key)]
 
-    steps = [*_arrow_steps(model), *(([a], "<->", [b]) for a, b in graph.links)]
+    arrows = [([a], "->", [b]) for a, b in graph.arrows] if remark else _arrow_steps(model)
+    steps = [*arrows, *(([a], "<->", [b]) for a, b in graph.links)]
     steps += [([a], "--", [b]) for a, b in graph.undirected]
     edges = [f"{wrapped(left)} {sign} {wrapped(right)}" for left, sign, right in steps]
+    if remark:
+        room = max(map(len, edges), default=0)
+        edges = [
+            f"{line:{room}}  # {remark((a[0], b[0]))}" for line, (a, _, b) in zip(edges, steps, strict=True)
+        ]
     # Nodes are read back in the order of their first mention, so list them when the edges give another.
     mentioned = tuple(dict.fromkeys(node for left, _, right in steps for node in left + right))
     if mentioned != graph.nodes[: len(mentioned)]:
@@ -39,7 +48,10 @@ def write_dag(model: Model) -> str:
 
     attributes = [f"{spell(node)} [{spell_attributes(about)}]" for node, about in model.attributes.items()]
     equations = [f"{spell(node)} = {equation}" for node, equation in model.equations.items()]
-    return "\n".join("\n".join(part) + "\n" for part in (question, edges, attributes, equations) if part)
+    head = [*[_DRAFT] * bool(model.draft), *notes]
+    return "\n".join(
+        "\n".join(part) + "\n" for part in (head, question, edges, attributes, equations) if part
+    )
 
 
 def _arrow_steps(model: Model) -> Iterator[tuple[list[str], str, list[str]]]:

@@ -2,19 +2,25 @@
 
 import html
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dagkit import files
 from dagkit.errors import InputError
 from dagkit.findings import listing
+from dagkit.graph.graph import Graph
 from dagkit.graph.model import Model
 from dagkit.graph.names import one_line
 from dagkit.render.diagram import engine
-from dagkit.render.diagram.appearance import appearance
+from dagkit.render.diagram.appearance import appearance, contrasted
 from dagkit.render.diagram.layout import layout, require_fit
 from dagkit.render.diagram.painting import paint
+
+if TYPE_CHECKING:
+    from dagkit.identify.comparison import Rivals
 
 FORMATS = ("svg", "png", "pdf")
 
@@ -67,6 +73,28 @@ def draw(model: Model, *, legend: bool = True, verdict: bool = True) -> Drawing:
     looks = appearance(model, verdict=verdict)
     places = layout(model, {node: look.note for node, look in looks.nodes.items()})
     return Drawing(paint(model, looks, places, legend=legend), _describe(model), model.source)
+
+
+def draw_both(rivals: "Rivals", names: Sequence[str]) -> Drawing:
+    """Two graphs in one picture: what they share in grey, and each one's own edges in its colour."""
+    one, other = rivals.models
+    # The layout needs a graph without loops, so the second graph's arrows enter it with no direction.
+    loose = [*one.graph.undirected, *other.graph.arrows, *other.graph.undirected]
+    graph = Graph.of(one.graph.arrows, one.graph.links + other.graph.links, one.graph.nodes, loose)
+    model = replace(one, graph=graph, adjust=None, attributes={**other.attributes, **one.attributes})
+    looks = contrasted(model, rivals.differences, names)
+    words = listing(
+        (
+            f"{name} has {each.lines[at]}"
+            for each in rivals.differences
+            for at, name in enumerate(names)
+            if each.lines[at]
+        ),
+        most=20,
+    )
+    return Drawing(
+        paint(model, looks, layout(model), legend=True), one_line(f"Two causal graphs. {words}"), model.source
+    )
 
 
 def _describe(model: Model) -> str:

@@ -10,6 +10,7 @@ from dagkit.data.binding import bind, table_for
 from dagkit.data.questions import Unanswered, ask, questions
 from dagkit.data.questions.evidence import Relation, relations_for
 from dagkit.data.sample import Sample
+from dagkit.designs.discovery.fingerprint import on_draft
 from dagkit.designs.rows.independence import Claim, Tested, examine_all
 from dagkit.designs.rows.repairs import Repair, judged, repairs, stands
 from dagkit.designs.run import analyse
@@ -62,15 +63,21 @@ class DataCheck:
 
 
 def check_against(
-    model: Model, data: Any, given: Mapping[str, Any] | None = None, *, estimates: bool = True
+    model: Model,
+    data: Any,
+    given: Mapping[str, Any] | None = None,
+    *,
+    first: Sequence[Independence] = (),
+    estimates: bool = True,
 ) -> DataCheck:
     """Test the model's claims on a table. `given` holds the options for reading it.
 
-    With `estimates`, the effect is estimated under each repair that changes the analysis.
+    With `estimates`, the effect is estimated under each repair that changes the analysis. The claims
+    in `first` take the place of the graph's own about the same pairs.
     """
     options, grouped_by = choose(ReadOptions, given or {}), model.grouping
     series = bool(model.time and not (grouped_by or model.independent))
-    claims, truncated = ([], False) if series else _claims(model)
+    claims, truncated = ([], False) if series else _claims(model, first)
     tested = [(claim.x, claim.y, _with_period(model, claim)) for claim in claims]
     nodes = [node for x, y, held in tested for node in (x, y, *held)]
     asked = [node for node in model.treatments + model.outcomes if node not in model.unobserved]
@@ -81,8 +88,9 @@ def check_against(
         sample, tests = _examined(model, table, nodes, tested)
         estimate: Estimator = partial(_estimated, table) if estimates else lambda _: None
         found = _repaired(model, sample, [test for test in tests if test.failed], estimate)
+        drafted = [on_draft(model, table)] if model.draft else []
         before = estimate(model) if any(repair.analysis for repair in found) else None
-    findings = [repair.finding() for repair in found]
+    findings = [repair.finding() for repair in found] + drafted
     if series:
         message = f"`time: {model.time}` makes the rows one series, in which unrelated trends look related"
         advice = "name a `unit:` or a `cluster:` if there are several series"
@@ -144,10 +152,12 @@ def _questions_from(step: Callable[[], object]) -> tuple[Finding, ...]:
     return ()
 
 
-def _claims(model: Model) -> tuple[list[Independence], bool]:
+def _claims(model: Model, first: Sequence[Independence]) -> tuple[list[Independence], bool]:
     claims = list(islice(implied_independencies(model), _MOST_LISTED))
     asked = {*model.treatments, *model.outcomes}
     claims.sort(key=lambda claim: asked.isdisjoint((claim.x, claim.y)))
+    pairs = {(claim.x, claim.y) for claim in first}
+    claims = [*first, *(claim for claim in claims if (claim.x, claim.y) not in pairs)]
     return claims[:MOST_TESTS], len(claims) > MOST_TESTS
 
 

@@ -3,18 +3,21 @@
 Everything causal here is asked of `dagkit.identify`. This module only turns the answers into colours.
 """
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from dagkit.graph.directions import unknown_among
-from dagkit.graph.graph import Edge, Graph
+from dagkit.graph.graph import Edge, Graph, pair
 from dagkit.graph.model import Model
 from dagkit.identify.common import CommonAdjustment
 from dagkit.identify.paths import biasing_edges, causal_edges
 from dagkit.identify.plan import Plan, make_plan
 from dagkit.render.palette import BLUE, GREEN, GREY, INK, MUTED, ORANGE, PALE
+
+if TYPE_CHECKING:
+    from dagkit.identify.comparison import Difference
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ STROKES = {
     "opened": Stroke("bias opened by a control", ORANGE, 3.0, mark="ring"),
     "closed": Stroke("bias closed by a control", GREEN, 1.2, mark="bar"),
     "decides": Stroke("its direction decides the controls", INK, 3.0),
+    "first": Stroke("only in the first graph", BLUE, 2.0),
+    "second": Stroke("only in the second graph", ORANGE, 3.0),
     "plain": Stroke("", MUTED, 1.1),
 }
 
@@ -88,6 +93,7 @@ class EdgeLook:
     link: bool  # a hidden common cause, drawn dashed with two heads
     states: tuple[str, ...]  # keys of STROKES; two for an arrow that carries both the effect and bias
     undirected: bool = False  # drawn with no head
+    aside: bool = False  # curved, to keep clear of another edge between the same nodes
 
     @property
     def heads(self) -> int:
@@ -102,11 +108,17 @@ class EdgeLook:
 class Appearance:
     nodes: Mapping[str, NodeLook]
     edges: tuple[EdgeLook, ...]
+    meanings: Mapping[str, str] = field(default_factory=dict)  # by state, in the place of its usual one
 
     def key(self) -> tuple[Stroke, ...]:
         """The strokes that a legend has to explain."""
         used = {state for edge in self.edges for state in edge.states}
-        return tuple(stroke for state, stroke in STROKES.items() if state in used and stroke.meaning)
+        named = (
+            replace(s, meaning=self.meanings.get(state, s.meaning))
+            for state, s in STROKES.items()
+            if state in used
+        )
+        return tuple(stroke for stroke in named if stroke.meaning)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -154,6 +166,18 @@ def appearance(model: Model, *, verdict: bool = True, plan: Plan | None = None) 
         )
         edges.append(EdgeLook(*edge, False, (found or ("plain",))[-1:], undirected=True))
     return Appearance({node: look(node) for node in graph.nodes}, tuple(edges))
+
+
+def contrasted(model: Model, differences: Sequence["Difference"], names: Sequence[str]) -> Appearance:
+    """The looks for two graphs at once. `model` has the edges of both."""
+    plain, differing = appearance(model, verdict=False), {each.ends for each in differences}
+    edges = [edge for edge in plain.edges if pair((edge.tail, edge.head)) not in differing]
+    for ours, theirs in (each.edges for each in differences):
+        for at, (edge, sign) in enumerate(dict.fromkeys(ours + theirs)):
+            state = "second" if (edge, sign) not in ours else "plain" if (edge, sign) in theirs else "first"
+            edges.append(EdgeLook(*edge, sign == "<->", (state,), sign == "--", aside=at > 0))
+    meanings = {"first": f"only in {names[0]}", "second": f"only in {names[1]}", "plain": "in both"}
+    return Appearance(plain.nodes, tuple(edges), meanings)
 
 
 def _edges(graph: Graph) -> list[tuple[Edge, bool]]:

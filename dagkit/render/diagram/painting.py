@@ -90,7 +90,7 @@ def paint(model: Model, looks: Appearance, places: Mapping[str, Box], *, legend:
     router = curves.Router(places)
     # Plain edges go underneath those that carry a meaning.
     for edge in sorted(looks.edges, key=lambda edge: edge.strokes[0].width):
-        arc = _clipped(router.route(edge.tail, edge.head, bowed=edge.link), edge, looks, boxes)
+        arc = _clipped(router.route(edge.tail, edge.head, bowed=edge.link or edge.aside), edge, looks, boxes)
         extent.append(arc.at(0.5))
         across = 1j * (arc.end - arc.start) / abs(arc.end - arc.start)
         for index, stroke in enumerate(edge.strokes):
@@ -150,7 +150,7 @@ def _legend(canvas: Canvas, looks: Appearance, left: float, right: float, top: f
 
 def _entries(looks: Appearance) -> Iterator[tuple[str, NodeLook | tuple[Stroke, int]]]:
     for stroke in looks.key():
-        yield stroke.meaning, (stroke, 0)
+        yield engine.literal(stroke.meaning, wrap=100), (stroke, 0)
     if any(edge.link for edge in looks.edges):
         yield "hidden common cause", (Stroke("", MUTED, 0.9, "dashed"), 2)
     if any(edge.undirected for edge in looks.edges):
