@@ -13,6 +13,8 @@ _NAMES = {
     "dagkit.lessons": ("explain",),
     "dagkit.api.models": ("Model", "example", "parse", "read"),
     "dagkit.api.checking": ("Check", "check"),
+    "dagkit.api.comparing": ("Comparison", "compare"),
+    "dagkit.api.discovering": ("discover",),
     "dagkit.api.queries": (
         "adjustment_set", "adjustment_sets", "controls", "d_separated", "formula", "fragility",
         "front_door_sets", "implied_independencies", "instrument_sets", "instruments", "is_adjustment_set",
@@ -35,6 +37,8 @@ __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:  # type checkers and editors cannot follow the lazy loading
     from dagkit.api.checking import *  # noqa: F403
+    from dagkit.api.comparing import *  # noqa: F403
+    from dagkit.api.discovering import *  # noqa: F403
     from dagkit.api.drawing import *  # noqa: F403
     from dagkit.api.estimating import *  # noqa: F403
     from dagkit.api.formats import *  # noqa: F403

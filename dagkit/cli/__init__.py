@@ -16,8 +16,8 @@ from dagkit.render.document import Section
 
 # Each has a module of its name, which loads only when it is run: click's pattern of a lazy group.
 COMMANDS = (
-    "demo", "check", "estimate", "target", "power", "edit", "draw", "convert", "simulate", "gallery",
-    "workshop", "explain",
+    "demo", "check", "estimate", "target", "power", "compare", "discover", "edit", "draw", "convert",
+    "simulate", "gallery", "workshop", "explain",
 )  # fmt: skip
 INTERRUPTED = 130
 
