@@ -55,7 +55,12 @@ def coverage(runs=500, word="", method="aipw"):
             table, _ = draw(np.random.default_rng(seed + 1), 2000, follow_up, 0.3 * acts)
             found = dagkit.estimate(dagkit.parse(GRAPH), table, method, horizon=HORIZON).headline
             early, details = found.table("curves").set_index("time").loc[60], found.details
-            ends = [vars(found), early, details["restricted_mean_difference"], details["hazard_ratio"]]
+            ends = [
+                vars(found),
+                early,
+                details["restricted_mean_difference"],
+                details["hazard_ratio_by_horizon"],
+            ]
             true = [*(acts * each for each in truths), np.nan if acts else 1]
             hits.append(
                 [np.nan if t != t else e["low"] <= t <= e["high"] for e, t in zip(ends, true, strict=True)]

@@ -23,5 +23,5 @@ class Survival(Diagnostic):
     restricted_mean: ByArm[float]
     restricted_mean_difference: Interval
     restricted_mean_se: float
-    hazard_ratio: Interval | None  # None where an arm has no event to compare
-    log_hazard_ratio_se: float | None
+    hazard_ratio_by_horizon: Interval | None  # None where an arm has no event to compare
+    hazard_ratio: Interval | None  # over all follow-up

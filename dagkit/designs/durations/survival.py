@@ -15,7 +15,7 @@ from dagkit_estimators.core.rows import Array
 from dagkit_estimators.durations.censoring import Uncensored
 from dagkit_estimators.durations.curves import Curves, Population, curves
 from dagkit_estimators.durations.follow_up import Arm
-from dagkit_estimators.durations.hazard_ratio import log_hazard_ratio
+from dagkit_estimators.durations.hazard_ratio import log_hazard_ratios
 
 _MARGINAL = Reference(
     "Hernán, Brumback and Robins",
@@ -24,8 +24,8 @@ _MARGINAL = Reference(
     "men. Epidemiology 11(5), 561–570.",
 )
 _HAZARD_RATIO = (
-    "The hazard ratio is from a Cox model of the treatment alone on the weighted rows, over all follow-up, "
-    f"with a robust variance ({_MARGINAL})."
+    "Hazard ratios are from a Cox model of the treatment alone on the weighted rows, with a robust variance; "
+    f"that up to the horizon is also weighted for censoring ({_MARGINAL})."
 )
 
 
@@ -55,14 +55,13 @@ def with_curves(estimate: Estimate, followed: Followed) -> Estimate:
     risks = np.array([means.control_mean, means.treated_mean])
     drawn = curves(found, followed.terms, population, risks, followed.cluster)
     gained = drawn.restricted_mean(2)
-    log = log_hazard_ratio(found, followed.arms, followed.terms, population, followed.cluster)
+    logs = log_hazard_ratios(found, followed.arms, followed.terms, population, followed.cluster)
     facts = Survival(
         ByArm(*drawn.means[:2, -2].tolist()),
         ByArm(*drawn.means[:2, -1].tolist()),
         Interval(gained.effect, *gained.ends_at(estimate.level)),
         gained.se,
-        log and Interval(*np.exp([log.effect, *log.ends_at(estimate.level)]).tolist()),
-        log and log.se,
+        *(log and Interval(*np.exp([log.effect, *log.ends_at(estimate.level)]).tolist()) for log in logs),
     )
     if procedure := estimate.procedure:
         own, further = (*procedure.own, _HAZARD_RATIO), (*procedure.further, _MARGINAL)

@@ -1,8 +1,7 @@
 """What a purchase earns and a contact costs, and how far ahead to count."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -10,11 +9,10 @@ from dagkit.designs.horizon import HorizonOptions
 from dagkit.designs.lifetime.diagnostics import Credible, Terms
 from dagkit.designs.lifetime.options import LONGEST_HORIZON, ValueOptions
 from dagkit.errors import InputError
-from dagkit.findings import ticked
 from dagkit.graph.model import Model
 from dagkit.keywords import flag
 from dagkit.options import Option, Options
-from dagkit.results.decision import Decision, DecisionOptions, Prices, Programme, decide
+from dagkit.results.decision import Decision, DecisionOptions, Prices, Programme, contact_costs, decide
 from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate
 from dagkit_estimators.lifetime import policies
@@ -44,7 +42,7 @@ class Money:
         amounts = np.ones(len(panel)) if spent is None else credible_amounts(spent, counts)
         earns = amounts * (1.0 if prices.earns is None else prices.earns)
 
-        named = _contact_costs(model.treatments, options.cost, valuing.costs)
+        named = contact_costs(model.treatments, options.cost, valuing.costs)
         costs = np.array([named[name] if named else 0.0 for name in model.treatments])
         if named and prices.worth is None:
             message = f"`{outcome}` is yes or no, so there is no revenue to set a cost against"
@@ -83,21 +81,3 @@ class Money:
         cost = float(policy.sum(axis=0) @ self.charges) if self.terms.costs else None
         prices, options = replace(self.prices, cost=cost), replace(self.options, cost=cost)
         return decide([each_period], programme, prices, options)
-
-
-def _contact_costs(channels: tuple[str, ...], cost: float | None, given: Any) -> dict[str, float] | None:
-    """Each channel's cost, from one `cost` for all, or from a mapping or text such as `email=0.02`."""
-    if given is None:
-        return None if cost is None else dict.fromkeys(channels, cost)
-    if cost is not None:
-        raise InputError.of("bad-option", f"{flag('cost')} repeats {flag('costs')}", "give one of them")
-    pairs = given.items() if isinstance(given, Mapping) else (p.rsplit("=", 1) for p in str(given).split(","))
-    try:
-        costs = {str(name).strip(): float(each) for name, each in pairs}
-    except (TypeError, ValueError):
-        costs = {}
-    if costs.keys() != set(channels) or not all(0 <= each < np.inf for each in costs.values()):
-        example = ",".join(f"{name}=0.1" for name in channels)
-        advice = f"give a cost of 0 or more for {ticked(channels)}, as in `{example}`"
-        raise InputError.of("bad-option", f"{flag('costs')} cannot be `{given}`", advice)
-    return {name: costs[name] for name in channels}

@@ -68,11 +68,18 @@ def _over_time(analysis: Analysis) -> Iterator[Part]:
             f"The restricted mean is the mean of `{outcome}` up to the horizon. "
             f"It differs by {effect} ({level}: {low} to {high})."
         )
-        if ratio := found.hazard_ratio:
-            notes.append(
-                f"The hazard ratio over all follow-up is {ratio.effect:.2f} ({level}: {ratio.low:.2f} to "
-                f"{ratio.high:.2f}). It compares whoever is left in each arm, so lead with the risks."
-            )
+        notes += _hazard_ratios(found, level)
     else:
         yield Text("Curves need two arms, and one of `aipw`, `ipw` and `psm`.")
     yield Bullets(tuple(notes))
+
+
+def _hazard_ratios(found: Survival, level: str) -> Iterator[str]:
+    early, whole = (
+        each and f"{each.effect:.2f} ({level}: {each.low:.2f} to {each.high:.2f})"
+        for each in (found.hazard_ratio_by_horizon, found.hazard_ratio)
+    )
+    if early:
+        yield f"The hazard ratio is {early}. It compares whoever is left in each arm, so lead with the risks."
+    if whole and whole != early:
+        yield f"Over all follow-up, if censoring depends on the arm alone, the hazard ratio is {whole}."

@@ -1,13 +1,16 @@
-"""The marginal hazard ratio: Cox's model with the treatment alone, on weighted rows, over all follow-up.
+"""The marginal hazard ratio: Cox's model with the treatment alone, on weighted rows.
 
-Beside its weight for the treatment, a row has one for censoring: its arm's chance of still being followed,
-divided by its own. That weight is brought up to date a few times, and is held from the horizon on.
+Up to the horizon, a row also has a weight for censoring: its arm's chance of still being followed, divided by
+its own. Beyond it some kinds of row may all be gone, and no weight stands in for them. So the ratio over all
+follow-up, which is the usual one, takes censoring to depend on the arm alone.
 
 References: Hernán, Brumback and Robins (2000); Lin and Wei (1989) for the variance.
 """
 
 import math
+from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,72 +21,81 @@ from dagkit_estimators.durations.cox import onwards, relative_hazard, tied_share
 from dagkit_estimators.durations.curves import Population
 from dagkit_estimators.durations.follow_up import Arm
 
-_UPDATES = 8
+_UPDATES = 12  # of the weights for censoring
 _MOST_TIMES = 2_000
 _RUNAWAY = 12  # a logarithm beyond which the ratio is zero or infinite
 
 
-def log_hazard_ratio(
+class _Spell(NamedTuple):
+    """An arm's rows that are at risk as some stretch of the times begins, with their weights during it."""
+
+    treated: int
+    during: slice  # of the times
+    rows: Array
+    place: Array  # of each row's own time among the times
+    event: Array
+    weight: Array
+
+
+def log_hazard_ratios(
     found: Uncensored, arms: list[Arm], terms: Array, population: Population, cluster: Array | None
-) -> Effect | None:
-    """None where an arm has no event while the other has rows at risk."""
-    pair = [arms[at] for at in population.arms]
-    edges = np.unique(np.concatenate([arm.time for arm in pair]))
-    edges = edges[:: math.ceil(len(edges) / _MOST_TIMES)]
-    # Where each arm's rows with each time begin, and the times at which the weights change.
-    firsts = [np.append(np.searchsorted(arm.time, edges), len(arm.rows)) for arm in pair]
-    changes = np.searchsorted(edges, np.linspace(0, found.times[-1], _UPDATES + 1))
-    pieces = list(pairwise(np.unique([*changes, len(edges)]).tolist()))
+) -> tuple[Effect | None, Effect | None]:
+    """Up to the horizon, and over all follow-up. None where the rows put no bound on it."""
+    horizon, pair = found.times[-1], [arms[at] for at in population.arms]
+    times = np.unique(np.concatenate([arm.time[arm.starts] for arm in pair]))
+    within = np.searchsorted(times, horizon, "right")
+    times = np.union1d(times[:: math.ceil(len(times) / _MOST_TIMES)], times[within : within + 1])
+    within = np.searchsorted(times, horizon, "right")
+    changes = np.searchsorted(times, np.linspace(0, horizon, _UPDATES, endpoint=False))
+    whole = []
+    for treated, arm in enumerate(pair):
+        weight = population.weights[treated, arm.rows]
+        weight = weight * arm.weight.sum() / weight.sum()  # stabilised: each arm keeps its own size
+        place = np.searchsorted(times, arm.time, "right") - 1
+        whole.append(_Spell(treated, slice(0, len(times)), arm.rows, place, arm.event, weight))
 
-    at_risk, events, counts = np.zeros((3, 2, len(edges)))
-    places, staged = [], []
-    for line, (arm, first) in enumerate(zip(pair, firsts, strict=True)):
-        weight, model = population.weights[line, arm.rows], found.censoring[population.arms[line]]
-        # Stabilised: each arm keeps its own size.
-        weight = weight * arm.weight.sum() / weight.sum()
-        rate, place = (
-            relative_hazard(model.coefficients, terms)[arm.rows],
-            np.arange(len(edges)).repeat(np.diff(first)),
-        )
-        counts[line] = np.bincount(place, arm.event & (weight > 0), len(edges))
-        places.append(place)
-        for start, end in pieces:
-            middle, rows = (
-                min((edges[start] + edges[end - 1]) / 2, found.times[-1]),
-                slice(first[start], None),
-            )
-            own = np.minimum(
-                rate[rows] * np.interp(middle, found.times, model.baseline), math.log(LARGEST_WEIGHT)
-            )
+    def early(spell: _Spell) -> Iterator[_Spell]:
+        arm, model = pair[spell.treated], found.censoring[population.arms[spell.treated]]
+        rate = relative_hazard(model.coefficients, terms)[arm.rows]
+        for start, end in pairwise(np.unique([*changes[: _UPDATES if model.baseline[-1] else 1], within])):
+            middle, first = (times[start] + times[end - 1]) / 2, np.searchsorted(spell.place, start)
+            own = rate[first:] * np.interp(middle, found.times, model.baseline)
             usual = arm.censoring[np.searchsorted(arm.time[arm.starts], middle)]
-            now = weight[rows] * np.exp(own - usual)
-            at_risk[line, start:end] = onwards(np.bincount(place[rows], now, len(edges)))[start:end]
-            events[line, start:end] = np.bincount(place[rows], now * arm.event[rows], len(edges))[start:end]
-            staged.append((line, start, end, rows, now))
+            weight = spell.weight[first:] * np.exp(np.minimum(own, math.log(LARGEST_WEIGHT)) - usual)
+            rows, place, event = arm.rows[first:], spell.place[first:], arm.event[first:]
+            yield _Spell(spell.treated, slice(start, end), rows, place, event, weight)
 
-    gone, total = tied_share(counts.sum(axis=0)), events.sum(axis=0)
-    at_risk, log = at_risk - gone * events, 0.0
+    weights = population.weights.sum(axis=0)
+    by_horizon = [piece for spell in whole for piece in early(spell)]
+    return _fit(by_horizon, len(times), weights, cluster), _fit(whole, len(times), weights, cluster)
+
+
+def _fit(spells: list[_Spell], count: int, weights: Array, cluster: Array | None) -> Effect | None:
+    """With one yes/no term, the partial likelihood needs only each arm's sums at each of `count` times."""
+    at_risk, events, ties = np.zeros((3, 2, count))
+    for treated, during, _, place, event, weight in spells:
+        at_risk[treated, during] = onwards(np.bincount(place, weight, count))[during]
+        events[treated, during] = np.bincount(place[event], weight[event], count)[during]
+        ties[treated, during] = np.bincount(place[event], weight[event] > 0, count)[during]
+    gone, total = tied_share(ties.sum(axis=0)), events.sum(axis=0)
+    at_risk, log, step = at_risk - gone * events, 0.0, math.inf
     for _ in range(50):
-        rates = at_risk * [[1], [math.exp(log)]]
-        size = np.maximum(rates.sum(axis=0), 1e-300)
-        share = rates[1] / size
+        size = np.maximum(at_risk[0] + at_risk[1] * math.exp(log), 1e-300)
+        share = at_risk[1] * math.exp(log) / size
         information = total @ (share * (1 - share))
         if information <= 0 or abs(log) > _RUNAWAY:
             return None
-        log += (step := float(np.clip((events[1].sum() - total @ share) / information, -1, 1)))
         if abs(step) < 1e-10:
             break
+        log += (step := float(np.clip((events[1].sum() - total @ share) / information, -1, 1)))
 
-    influence = np.zeros(population.weights.shape[1])
-    for line, start, end, rows, now in staged:
-        during = np.zeros(len(edges))
-        during[start:end] = 1
-        expected = during * (line - share) * math.exp(line * log) * total / size
-        place, ended = places[line][rows], during * (line - share) + gone * expected
-        influence[pair[line].rows[rows]] += now * (
-            pair[line].event[rows] * ended[place] - expected.cumsum()[place]
-        )
-    columns = {"influence": influence / information, "weight": population.weights.sum(axis=0)}
+    influence = np.zeros(len(weights))
+    for treated, during, rows, place, event, weight in spells:
+        gap = np.zeros(count)
+        gap[during] = treated - share[during]
+        expected = gap * math.exp(treated * log) * total / size
+        influence[rows] += weight * (event * (gap + gone * expected)[place] - expected.cumsum()[place])
+    columns = {"influence": influence / information, "weight": weights}
     spread = sandwich(
         MemoryRows.of(columns | ({} if cluster is None else {"cluster": cluster})),
         lambda block: (block["influence"][:, None], block["weight"]),
