@@ -13,6 +13,8 @@ from dagkit.errors import InputError
 from dagkit.findings import Finding
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
+from dagkit.graph.paths import Path
+from dagkit.identify.advice import advice
 from dagkit.identify.implications import implied_independencies
 from dagkit.identify.plan import MOST_SETS, Plan, make_plan
 from dagkit.render.diagram import layout
@@ -29,6 +31,7 @@ def view(
 ) -> dict[str, Any]:
     """The picture and the verdict. `typed_over` is the graph's shape before its text was typed in."""
     shape = digest(repr((model.graph, model.treatments, model.outcomes)))
+    meaning = digest(repr(with_places(model, {})))  # which a node's move or a comment leaves as it is
     check, findings = _check(model)
     plan = check.plan if check else None
     lacking = table.lacking(model) if table else ()
@@ -38,30 +41,28 @@ def view(
         drawn = picture(model, plan, shown, frame, retyped=typed_over not in (None, shape))
     except InputError as error:
         drawn, findings = {"nodes": [], "edges": [], "strokes": {}}, (*findings, *error.findings)
-    return (
-        drawn
-        | {
-            "shape": shape,
-            "meaning": digest(repr(with_places(model, {}))),  # moving a node or a comment leaves it as it is
-            "columns": table.node_of(model) if table else {},
-            "lacking": [node for finding in lacking for node in finding.nodes],
-            "spelt": {node: spell(node) for node in model.graph.nodes},
-            "size": len(model.graph.nodes),
-            "adjust": model.listed("adjust"),
-            "verdict": _verdict(check) if check else None,
-            "findings": described(findings),
-            "roles": _roles(plan) if plan and drawn["nodes"] else [],
-            "instruments": [vars(each) for each in plan.all_instruments[:MOST_SETS]] if plan else [],
-        }
-    )
+    return drawn | {
+        "shape": shape,
+        "meaning": meaning,
+        "columns": table.node_of(model) if table else {},
+        "lacking": [node for finding in lacking for node in finding.nodes],
+        "spelt": {node: spell(node) for node in model.graph.nodes},
+        "size": len(model.graph.nodes),
+        "adjust": model.listed("adjust"),
+        "verdict": _verdict(check) if check else None,
+        "findings": described(findings),
+        "instruments": _instruments(plan) if plan else [],
+        "used": _used(plan) if plan else [],
+    }
 
 
 def details(model: Model) -> dict[str, Any]:
-    """The lists that can be long: valid sets of controls, and testable implications."""
+    """The lists that can be long: advice on each node, valid sets of controls, and testable implications."""
     check, _ = _check(model)
     plan = check.plan if check else None
     claims = list(islice(implied_independencies(model), MOST_IMPLICATIONS + 1))
     return {
+        "advice": _advice(plan) if plan and layout.fits(model) else [],
         "sets": _sets(plan) if plan else [],
         "more_sets": bool(plan and len(plan.minimal_sets) > MOST_SETS),
         "implications": [vars(claim) for claim in claims[:MOST_IMPLICATIONS]],
@@ -100,20 +101,33 @@ def _verdict(check: Check) -> dict[str, Any]:
         "sentence": next(part.text for part in parts if isinstance(part, Text)),
         "ways": [_FLAGS.sub("", way) for part in parts if isinstance(part, Bullets) for way in part.items],
         "tone": "bad" if not check.ok else "good" if settled else "open",
+        "by_controls": not check.over_time,
     }
 
 
-def _roles(plan: Plan) -> list[dict[str, Any]]:
+def _traced(path: Path | None) -> dict[str, Any]:
+    return {"path": str(path), "trail": path.nodes} if path else {}
+
+
+def _advice(plan: Plan) -> list[dict[str, Any]]:
     return [
-        {
-            "name": node,
-            "roles": [
-                {"name": role.name, "path": role.path, "trail": role.route.nodes if role.route else ()}
-                for role in roles
-            ],
-        }
-        for node, roles in plan.roles.items()
+        {"name": each.name, "action": each.action, "reason": each.reason} | _traced(each.path)
+        for each in advice(plan)
     ]
+
+
+def _instruments(plan: Plan) -> list[dict[str, Any]]:
+    def route(node: str) -> Path | None:
+        return next((role.route for role in plan.roles[node] if role == "instrument"), None)
+
+    return [vars(each) | _traced(route(each.name)) for each in plan.all_instruments[:MOST_SETS]]
+
+
+def _used(plan: Plan) -> tuple[str, ...]:
+    """The controls or the instruments that an estimate would rest on."""
+    if plan.adjustment:
+        return plan.adjustment.nodes
+    return (*plan.instruments.names, *plan.instruments.given) if plan.instruments else ()
 
 
 def _sets(plan: Plan) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from dagkit import lessons
+from dagkit.api.checking import check
 from dagkit.editor import answers, edits, examples, picture
 from dagkit.editor.graph_file import foreign
 from dagkit.editor.own_table import OwnTable
@@ -85,6 +86,10 @@ def lesson(call: Call) -> Answer:
 
 def export(call: Call) -> str | bytes:
     model, kind = picture.with_places(call.model(), call.places()), call.field("format", str)
+    if kind == "graph-report":
+        from dagkit.render.graph_report import graph_report
+
+        return graph_report(check(replace(model, source=call.field("name", str | None))))
     content: str | bytes = (
         getattr(drawing.draw(model), kind) if kind in drawing.FORMATS else convert(model, kind)
     )

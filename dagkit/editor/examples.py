@@ -39,6 +39,12 @@ TOPICS = (
         "encouragement conditional-instrument leaky-instrument location",
     ),
     Topic("Beyond controls", "frontdoor do-calculus identification", "front-door napkin"),
+    Topic("Cutoffs", "regression discontinuity rd rdd threshold running variable", "gold-status"),
+    Topic(
+        "Time and lost rows",
+        "missing data attrition dropout survival duration time-varying g-methods",
+        "lost-to-follow-up churn two-emails",
+    ),
 )
 _OTHERS = "Worked studies"
 _POINT = "Lesson: "
@@ -57,6 +63,9 @@ def by_topic() -> list[dict[str, Any]]:
 def _example(name: str) -> dict[str, str]:
     """A file's comment lines are its title, its story, and from `Lesson:` on its point."""
     text = gallery.text(name)
-    title, *lines = (line[1:].strip() for line in text.splitlines() if line.startswith("#"))
+    comments = (line[1:].strip() for line in text.splitlines() if line.startswith("#"))
+    title, *lines = (
+        line for line in comments if not line.startswith("`dagkit ")
+    )  # which is for the terminal
     story, _, point = " ".join(lines).partition(_POINT)
     return {"name": name, "title": title, "story": story.strip(), "point": point, "text": text}

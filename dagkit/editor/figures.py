@@ -20,10 +20,11 @@ from dagkit.render.phrases import Scale, caution, method_name, rows_used, whom
 from dagkit.render.views import view_of
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
+from dagkit.results.possibilities import Possibilities
 from dagkit.results.scale import interval_name
 from dagkit.simulation.defaults import left_unsimulated
 
-Standing = Literal["valid", "in doubt", "biased"]
+Standing = Literal["valid", "in doubt", "depends", "biased"]
 Row = dict[str, Any]
 
 
@@ -92,17 +93,26 @@ def _rejected(model: Model, source: Source, check: Check, reason: Finding) -> di
 
 
 def _as_if_valid(model: Model) -> Model:
-    """The graph that someone who uses these controls believes in: they are the only confounders."""
+    """The graph that someone who uses these controls believes in: they come first, and alone confound.
+
+    The rest stays, so the design does. That includes the causes of a treatment which a cutoff assigns.
+    """
     asked = (*model.treatments, *model.outcomes)
     controls = tuple(node for node in model.listed("adjust") if node not in asked)
-    if hidden := [node for node in (*asked, *controls) if node in model.unobserved]:
+    if hidden := [node for node in (*asked, *controls) if node in model.unrecorded]:
         raise Refusal.of("adjusts-unobserved", f"there are no data on {ticked(hidden)}", nodes=tuple(hidden))
-    arrows = [(cause, effect) for cause in model.treatments for effect in model.outcomes]
-    graph = Graph.of([*arrows, *((node, end) for node in controls for end in asked)], (), asked)
-    attributes = {node: about for node, about in model.attributes.items() if node in graph}
-    return replace(
-        model, graph=graph, adjust=controls, unobserved=(), selected=(), attributes=attributes, equations={}
-    )
+    first = {*controls, *(node for node in model.treatments if not model.about(node).cutoff)}
+    arrows = [
+        *(
+            arrow
+            for arrow in model.graph.arrows
+            if arrow[1] not in first or set(arrow) <= {*model.treatments}
+        ),
+        *((cause, effect) for cause in model.treatments for effect in model.outcomes),
+        *((control, end) for control in controls for end in asked),
+    ]
+    graph = Graph.of(arrows, (), model.graph.nodes)
+    return replace(model, graph=graph, adjust=controls, selected=(), equations={}).checked()
 
 
 def _unadjusted(analysis: Analysis) -> Estimate | None:
@@ -113,24 +123,49 @@ def _unadjusted(analysis: Analysis) -> Estimate | None:
 
 def _plain(check: Check, analysis: Analysis, scale: Scale) -> list[Row]:
     """The plain comparison, where the design has one."""
-    naive, unbiased = _unadjusted(analysis), check.plan.sets.valid(()) and not check.over_time
-    return [_row("naive", "No controls", naive, scale, "valid" if unbiased else "biased")] if naive else []
+    if not (naive := _unadjusted(analysis)):
+        return []
+    unbiased = check.plan.sets.valid(()) and not (check.over_time or check.plan.model.indicators)
+    return [_row("naive", "No controls", naive, scale, _standing(analysis, naive) if unbiased else "biased")]
 
 
 def _answers(key: str, analysis: Analysis, scale: Scale) -> Iterator[Row]:
-    """The headline, and what its method gives for the treatment's other labels."""
+    """The headline, and what its method gives for the treatment's other labels and the other outcomes."""
     headline = analysis.headline
+    if possible := analysis.find(Possibilities):
+        span = {"at": None, "text": " to ".join(map(scale, possible.range))}
+        yield _row(key, "Whichever the direction", headline, scale, "depends") | span
+        for at, found in enumerate(analysis):
+            title = ", ".join(filter(None, [f"If {found.assumes[-1]}", found.contrast]))
+            yield _row(f"{key} {at}", title, found, scale, "depends")
+        return
     peers = [each for each in analysis if each.method == headline.method and each is not headline]
     for at, found in enumerate([headline, *peers]):
-        chosen = "the graph's controls, " * (analysis.model.adjust is None and bool(found.adjusted))
-        row = _row(f"{key} {at}" if at else key, method_name(found), found, scale, _standing(analysis, found))
-        yield row | {"note": f"{chosen}for {whom(analysis, found)}"}
+        own = Scale.of(_for_outcome(analysis, found)) if found.outcome else scale
+        notes = [
+            f"on `{found.outcome}`{_units(own)}" if found.outcome else "",
+            "the graph's controls" if analysis.model.adjust is None and found.adjusted else "",
+            f"for {whom(analysis, found)}" + " together, in each period" * (found.target.aggregate == "sum"),
+        ]
+        row = _row(f"{key} {at}" if at else key, method_name(found), found, own, _standing(analysis, found))
+        off_axis = {"at": None, "low": 0, "high": 0} if found.outcome != headline.outcome else {}
+        yield row | off_axis | {"note": ", ".join(filter(None, notes))}
+
+
+def _for_outcome(analysis: Analysis, found: Estimate) -> Analysis:
+    model = analysis.model.asking(outcome=found.outcome)
+    return replace(analysis, model=model, estimates=(found,), headline=found)
+
+
+def _units(scale: Scale) -> str:
+    return "" if scale.heading == "Effect" else f" ({scale.heading.lower()})"
 
 
 def _standing(analysis: Analysis, found: Estimate) -> Standing:
     """Valid only when the graph allows it, the data bound it and the command has no warning about it."""
     warned = any(finding.severity != "note" for finding in _about(analysis, found))
-    return "valid" if found.identified and found.bounded and not (warned or caution(analysis)) else "in doubt"
+    assumed = found.target.causal and not found.identified
+    return "in doubt" if assumed or warned or caution(analysis) or not found.bounded else "valid"
 
 
 def _about(analysis: Analysis, found: Estimate) -> list[Finding]:
@@ -151,11 +186,11 @@ def _row(key: str, title: str, found: Estimate, scale: Scale, standing: Standing
 def _framed(model: Model, source: Source, analysis: Analysis, rows: list[Row]) -> dict[str, Any]:
     scale, headline = Scale.of(analysis), analysis.headline
     truth = source.truth(headline) if isinstance(source, Simulated) else None
-    unit = f", in{scale.unit}" if scale.unit == " percentage points" else ""
+    outcomes = ticked(model.outcomes) + _units(scale) * (len(model.outcomes) == 1)
     return {
         "rows": rows,
-        "truth": None if truth is None else {"at": truth, "text": scale(truth)},
-        "title": f"Effect of {ticked(model.treatments)} on {ticked(model.outcomes)}{unit}",
+        "truth": truth and {"at": truth.effect, "text": scale(truth.effect), "note": truth.whom},
+        "title": f"Effect of {ticked(model.treatments)} on {outcomes}",
         "basis": f"{_whose(model, source, rows_used(analysis))}, with {interval_name(headline.level)}s.",
         "level": headline.level,
     }

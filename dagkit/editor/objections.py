@@ -8,23 +8,23 @@ from dagkit.editor.sources import Simulated, Source, fresh_analysis, tests_of
 from dagkit.errors import DagkitError
 from dagkit.findings import Finding
 from dagkit.graph.model import Model
-from dagkit.identify.design import design_of
 from dagkit.identify.plan import make_plan
+from dagkit.identify.rivals import survives
 
 if TYPE_CHECKING:
     from dagkit.designs.rows.implications import DataCheck
+    from dagkit.designs.rows.repairs import Repair
 
 
 def objections(model: Model, source: Source) -> dict[str, Any]:
     """Simulated rows agree with the graph that made them, so they are not tested."""
-    if isinstance(source, Simulated) or len(model.graph.nodes) - len(model.unobserved) < 2:
+    if isinstance(source, Simulated) or len(model.graph.nodes) - len(model.unrecorded) < 2:
         return {"tests": [], "repairs": []}
     check = tests_of(model, source)
     tests = [test.to_dict() | {"evidence": test.evidence} for test in check.tests if test.p is not None]
-    found: dict[str, Any] = {"tests": tests, "repairs": []}
-    if check.failed:
-        found |= {"sentence": _count(check), "harmless": _harmless(model, check)}
-    return found
+    repairs = [_repair(each) for each in check.repairs]
+    said = {"count": _count(check), "bearing": _bearing(model, check), "harmless": _harmless(model, check)}
+    return {"tests": tests, "repairs": repairs} | (said if check.failed else {})
 
 
 def report(model: Model, source: Source) -> str:
@@ -53,26 +53,39 @@ def _contradictions(model: Model, table: OwnTable) -> list[Finding]:
         return [Finding("graph-not-tested", "warning", message, error.findings[0].help)]
     if not check.failed:
         return []
-    advice = "the controls stay valid, because every failed claim is about two of them"
-    if not _harmless(model, check):
-        advice = "mend the graph before you rely on the estimate"
-    each = [replace(finding, severity="note") for finding in check.findings if finding.severity == "error"]
-    return [Finding("contradicted-by-data", "warning", _count(check), advice), *each]
+    repairs = [replace(each.finding(), severity="note") for each in check.repairs]
+    return [Finding("contradicted-by-data", "warning", _count(check), _bearing(model, check)), *repairs]
+
+
+def _repair(repair: "Repair") -> dict[str, Any]:
+    count = len(repair.explains)
+    remark = "; ".join(filter(None, [f"explains {count} of them" if count > 1 else "", repair.consequence]))
+    return {"tail": repair.cause, "head": repair.effect, "sign": repair.sign, "remark": remark}
 
 
 def _count(check: "DataCheck") -> str:
     tested = sum(test.p is not None for test in check.tests)
-    return f"the data contradict {len(check.failed):,} of the graph's {tested:,} claim{'s' * (tested > 1)}"
+    if tested == 1:
+        return "the data contradict the graph's one claim"
+    return f"the data contradict {len(check.failed):,} of the graph's {tested:,} claims"
+
+
+def _bearing(model: Model, check: "DataCheck") -> str:
+    if _harmless(model, check):
+        return "no edge that would explain them changes the controls or the estimate"
+    return "mend the graph before you rely on an estimate"
 
 
 def _harmless(model: Model, check: "DataCheck") -> bool:
-    """Whether the controls stay valid however each failed pair is really joined.
+    """Whether the analysis stands with every failed pair joined, by the repairs or by hidden causes.
 
-    An arrow between two controls opens nothing, since its tail is held fixed. A hidden cause may.
+    The repairs are only the first few, so the claims that they leave must all be about two controls.
     """
-    if not (model.treatments and model.outcomes) or design_of(model) != "rows":
+    if not check.holds or not (used := (plan := make_plan(model)).adjustment):
         return False
-    used, pairs = make_plan(model).adjustment, [(test.x, test.y) for test in check.failed]
-    if used is None or not set(used.nodes).issuperset(node for pair in pairs for node in pair):
-        return False
-    return make_plan(model.with_links(*pairs)).sets.valid(used.nodes)
+    explained = {test for repair in check.repairs for test in repair.explains}
+    rest = [(test.x, test.y) for test in check.failed if test not in explained]
+    hidden = [*rest, *((repair.cause, repair.effect) for repair in check.repairs)]
+    return {*used.nodes} >= {node for pair in rest for node in pair} and survives(
+        plan, model.with_links(*hidden)
+    )

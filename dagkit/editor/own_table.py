@@ -4,6 +4,7 @@ import io
 import os
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -69,11 +70,9 @@ class OwnTable:
         """The node that stands for each column, where one does."""
         table, nodes = self.opened, {}
         for node in model.graph.nodes:
-            for name in model.columns_of(node):
-                try:
-                    nodes[plain(table.names[table.place(name)].strip()) if table.has(name) else ""] = node
-                except InputError:
-                    continue  # two columns have that name, which the list says
+            for name in filter(table.has, model.columns_of(node)):
+                with suppress(InputError):  # two columns have that name, which their entry says
+                    nodes[plain(table.names[table.place(name)].strip())] = node
         return nodes
 
     def lacking(self, model: Model) -> tuple[Finding, ...]:

@@ -6,8 +6,9 @@ The rows are the user's table, a worked example's, or drawn from the graph. Simu
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from math import ceil, log10
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dagkit.api.estimating import estimate
 from dagkit.editor.own_table import OwnTable
@@ -27,6 +28,11 @@ if TYPE_CHECKING:
 SIMULATED_ROWS = 10_000
 _TRUTH_ROWS = 50_000
 _MOST_FIRST_DRAWS = 12
+
+
+class Known(NamedTuple):
+    effect: float
+    whom: str  # empty where it is the same for all
 
 
 @dataclass(frozen=True)
@@ -50,20 +56,30 @@ class Simulated:
     def data(self) -> Any:
         return rows_for(self.model, SIMULATED_ROWS, self.seed)
 
-    def truth(self, found: Estimate) -> float | None:
-        """The true figure for what this estimate is about, if the simulation knows it."""
-        target, truth = found.target, _truth(self.model)
-        if truth is None or found.contrast or target.log_outcome or target.log_treatment:
+    def truth(self, found: Estimate) -> Known | None:
+        """The true figure, if the simulation knows it on this estimate's scale."""
+        target, outcome = found.target, self.model.about(self.model.outcomes[0])
+        rescaled = target.log_outcome or target.log_treatment or outcome.event or outcome.censored
+        if rescaled or found.contrast or not (truth := _truth(self.model)):
             return None
-        return truth.att if target.population == "treated" and truth.att is not None else truth.ate
+        if truth.error <= 1e-9 * abs(truth.ate):
+            return Known(truth.ate, "")
+        treated = target.population == "treated" and truth.att is not None
+        # It is a mean over many rows, and its last digits are their noise.
+        effect = round(truth.att or 0 if treated else truth.ate, -ceil(log10(4 * truth.error)))
+        return Known(effect, "for the treated" if treated else "for everyone")
 
 
 Source = OwnTable | Story | Simulated
 
 
 def invented(model: Model, example: str | None, draw: int) -> Story | Simulated:
-    """Rows for a graph that has no table. A worked example keeps its story's, while they have its columns."""
-    if example in GENERATORS and _observed(model) <= _observed(gallery.model(example)):
+    """Rows for a graph that has no table.
+
+    A worked example without equations keeps its story's table, while that has the graph's columns.
+    """
+    told = gallery.model(example) if example in GENERATORS else None
+    if example and told and not told.equations and _observed(model) <= _observed(told):
         return _remembered(Story(example, draw))
     if model.time:
         raise Refusal.of(
@@ -98,7 +114,8 @@ _analysis = lru_cache(maxsize=4)(fresh_analysis)
 def _tests(model: Model, source: OwnTable | Story) -> "DataCheck":
     from dagkit.designs.rows.implications import check_against
 
-    return check_against(model, source.data, source.options if isinstance(source, OwnTable) else {})
+    options = source.options if isinstance(source, OwnTable) else {}
+    return check_against(model, source.data, options, estimates=False)
 
 
 @lru_cache(maxsize=8)
@@ -117,7 +134,7 @@ def _first_seed(example: str) -> int:
             source = _simulated(model, seed)
             found = analysis_of(model, source).headline
             truth = source.truth(found)
-            if truth is None or abs(found.effect - truth) <= (found.high - found.low) / 4:
+            if truth is None or abs(found.effect - truth.effect) <= (found.high - found.low) / 4:
                 return seed
     return 0
 
@@ -133,7 +150,7 @@ def _as_simulated(model: Model) -> Model:
 
 
 def _observed(model: Model) -> set[str]:
-    return set(model.graph.nodes).difference(model.unobserved)
+    return set(model.graph.nodes).difference(model.unrecorded)
 
 
 @lru_cache(maxsize=2)

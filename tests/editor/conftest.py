@@ -60,3 +60,12 @@ def start(file):
     yield start
     for running in started:
         running.stop()
+
+
+@pytest.fixture
+def nhefs(tmp_path):
+    """Quitting smoking and weight gain, with nine measured confounders."""
+    table = pytest.importorskip("causaldata").nhefs_complete.load_pandas().data
+    names = "qsmk wt82_71 death sex race age education smokeintensity smokeyrs exercise active wt71"
+    table[names.split()].to_csv(path := tmp_path / "nhefs.csv", index=False)
+    return path

@@ -109,7 +109,7 @@ def test_edits_by_mouse_keep_comments_and_a_loop_is_refused(user, start, file):
 
 
 def test_the_estimate_moves_to_the_truth_and_is_never_stale(user, start):
-    tab = user.open(start(FORK)).tab
+    tab = user.open(start(FORK + "adjust:\n")).tab
     figure = tab.locator('[data-row="current"] .figure')
     user.sees('[data-row="current"]', "biased")
     user.sees('[data-row="truth"]', "3.00")

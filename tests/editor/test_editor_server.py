@@ -31,7 +31,7 @@ def send(address, route, body=None, **headers):
     connection = HTTPConnection(url.hostname, url.port, timeout=120)
     try:
         path = route if route.startswith("/") else url.path + route
-        content = None if body is None else json.dumps(body)
+        content = json.dumps(body) if isinstance(body, dict) else body
         connection.request(
             "POST" if content else "GET", path, content, {"Content-Type": "application/json", **headers}
         )
@@ -212,7 +212,7 @@ def test_nodes_without_a_position_of_their_own_are_drawn_apart_and_stay_through_
 
 def test_every_gallery_graph_gets_a_picture_and_the_findings_of_check(start):
     editor = start()
-    for graph in ask(editor, "gallery")["graphs"]:
+    for graph in (graph for topic in ask(editor, "gallery")["topics"] for graph in topic["graphs"]):
         view, checked = ask(editor, "view", text=graph["text"]), dagkit.check(dagkit.parse(graph["text"]))
 
         assert len(view["nodes"]) == view["size"] > 0
@@ -236,21 +236,28 @@ def test_a_question_that_cannot_be_put_keeps_its_picture(start):
     assert [finding["code"] for finding in view["findings"]] == ["no-question"]
 
 
-def test_figures_from_a_table_are_least_squares_and_follow_the_file(start, tmp_path):
+def test_figures_follow_the_tables_file(start, tmp_path):
     table, path = corrib.table(), tmp_path / "corrib.csv"
     table.to_csv(path, index=False)
-    editor, text = start(table=path), gallery.text("corrib") + "adjust: boxes, review\n"
-    columns = table[["email", "boxes", "review"]].assign(one=1)
-    expected = np.linalg.lstsq(columns, table["spend"])[0][0]
+    editor, call = start(table=path), {"text": gallery.text("corrib"), "table": True}
+    assert [row["at"] for row in ask(editor, "estimate", **call)["rows"]] == pytest.approx([28, 5])
 
-    naive, current, other = ask(editor, "estimate", text=text)["rows"]
-    assert [row["at"] for row in (naive, current, other)] == pytest.approx([28, expected, 5])
-    assert [row["valid"] for row in (naive, current, other)] == [False, False, True]
-
+    before = ask(editor, "stored")["table"]
     table.assign(spend=2 * table["spend"]).to_csv(path, index=False)
-    assert ask(editor, "estimate", text=text)["rows"][0]["at"] == pytest.approx(56)
-    tests = ask(editor, "tests", text=text.replace("boxes <-> newsletter", ""))["tests"]
-    assert ("boxes", "newsletter") in {(test["x"], test["y"]) for test in tests if test["failed"]}
+    assert ask(editor, "stored")["table"] != before
+    assert [row["at"] for row in ask(editor, "estimate", **call)["rows"]] == pytest.approx([56, 10])
+
+
+def test_an_upload_takes_the_tables_place_unless_it_is_no_table(start, doubtful):
+    editor = start(table=doubtful)
+    long = b"ads,sales\n" + b"0,1.5\n1,2.5\n" * (MOST_BYTES // 10)
+
+    refused = send(editor.address, "table?name=photo.png", b"\x89PNG\0\0\0\0")
+    assert refused.status == 422 and b"`photo.png` is not a table" in refused.content
+    assert ask(editor, "stored")["table"]["name"] == "doubtful.csv"
+    assert send(editor.address, "table?name=../ads.csv", long).status == 200
+    assert [column["name"] for column in ask(editor, "columns")["columns"]] == ["ads", "sales"]
+    assert list(doubtful.parent.iterdir()) == [doubtful]
 
 
 def test_the_editor_asks_what_estimate_asks_and_simulated_rows_are_asked_nothing(start, doubtful):
@@ -259,10 +266,12 @@ def test_the_editor_asks_what_estimate_asks_and_simulated_rows_are_asked_nothing
         dagkit.estimate(dagkit.parse(text), doubtful)
 
     for route in ("estimate", "tests", "report"):
-        asked = [tuple(finding["answers"]) for finding in ask(editor, route, text=text)["findings"]]
+        asked = [
+            tuple(finding["answers"]) for finding in ask(editor, route, text=text, table=True)["findings"]
+        ]
         assert asked == [finding.answers for finding in caught.value.findings]
     settled = text + "cluster: branch\nspend [missing=[-1]]\nage [blank=0]\nemail [missing=[1]]"
-    assert ask(editor, "estimate", text=settled, simulated=True)["rows"][0]["text"]
+    assert ask(editor, "estimate", text=settled)["rows"][0]["text"]
 
 
 def test_a_code_in_a_control_that_the_user_chose_is_asked_about(start, tmp_path):
@@ -276,8 +285,9 @@ def test_a_code_in_a_control_that_the_user_chose_is_asked_about(start, tmp_path)
     pd.DataFrame({"age": age, "habit": habit, "email": email, "spend": spend}).to_csv(path, index=False)
     editor, text = start(table=path), "treatment: email; outcome: spend; age -> email, habit -> spend\n"
 
-    assert ask(editor, "estimate", text=text + "adjust: habit")["rows"][1]["at"] == pytest.approx(2, abs=0.1)
-    (question,) = ask(editor, "estimate", text=text + "adjust: age")["findings"]
+    (*_, valid) = ask(editor, "estimate", text=text + "adjust: habit", table=True)["rows"]
+    assert valid["at"] == pytest.approx(2, abs=0.1)
+    (question,) = ask(editor, "estimate", text=text + "adjust: age", table=True)["findings"]
     assert (question["code"], question["nodes"]) == ("missing-code", ["age"])
 
 
@@ -286,9 +296,11 @@ def test_simulated_figures_marked_valid_are_near_the_truth_and_biased_ones_are_n
     text = gallery.text(name) + {"simpson": "adjust: phone", "m-bias": "adjust: online_billing"}.get(name, "")
     figures = ask(start(), "estimate", text=text)
 
-    assert {row["valid"] for row in figures["rows"]} == {True, False}
+    assert {row["standing"] for row in figures["rows"]} == {"valid", "biased"}
     for row in figures["rows"]:
-        assert (abs(row["at"] - figures["truth"]["at"]) < row["high"] - row["low"]) == row["valid"]
+        assert (abs(row["at"] - figures["truth"]["at"]) < row["high"] - row["low"]) == (
+            row["standing"] == "valid"
+        )
 
 
 def test_a_report_from_simulated_rows_says_so_and_one_from_bad_controls_is_refused(start):
@@ -305,6 +317,7 @@ def test_a_report_from_simulated_rows_says_so_and_one_from_bad_controls_is_refus
         ("svg", b"<svg"),
         ("png", b"\x89PNG"),
         ("pdf", b"%PDF"),
+        ("graph-report", b"<!doctype html"),
         ("dagitty", b"dag {"),
         ("tikz", b"\\begin{tikz"),
     ],

@@ -38,11 +38,11 @@ function drawEdges() {
   tell("drawn");
 }
 
-/** Mark what bears on the question: the marked nodes, the instruments in use, and all on a causal or biasing path. */
+/** Mark what bears on the question: nodes that are marked or in use, and all on a causal or biasing path. */
 function markBearing() {
-  const bearing = new Set();
-  for (const { name, marks, note } of scene.nodes.values())
-    if (marks.some((mark) => mark !== "unobserved") || note.includes("instrument")) bearing.add(name);
+  const bearing = new Set(state.view.used);
+  for (const { name, marks } of scene.nodes.values())
+    if (marks.some((mark) => mark !== "unobserved")) bearing.add(name);
   for (const { tail, head, states } of scene.edges.values())
     if (states[0] !== "plain") bearing.add(tail).add(head);
   for (const { name, element } of scene.nodes.values()) element.classList.toggle("aside", !bearing.has(name));

@@ -1,11 +1,12 @@
 // Estimates on one axis. The marks stay on the page from one answer to the next, so that they are seen to move.
 
-import { $, html, prose, refill } from "./dom.js";
+import { $, arrows, html, prose, refill } from "./dom.js";
 
 const MEANINGS = {
   valid: "The graph allows this figure, and no check objects to it",
   biased: "The graph says that this is not the effect",
   "in doubt": "The graph allows this figure, but the data raise a doubt",
+  depends: "It depends on an edge whose direction is unknown",
   unaffected: "The data contradict the graph, but nowhere that bears on this figure",
   untested: "The graph allows this figure, but could not be tested against the table",
   "testing…": "The graph allows this figure, and is being tested against the table",
@@ -42,8 +43,8 @@ function showRow({ key, title, note, standing, at, low, high, text, interval }, 
   const part = (name) => row.querySelector(`.${name}`);
   row.className = "estimate";
   row.dataset.standing = standing ?? "true";
-  refill(part("title"), title, note && html("small", {}, prose(note)));
-  refill(part("figure"), text.replace("-", "−"));
+  refill(part("title"), arrows(title), note && html("small", {}, prose(note)));
+  refill(part("figure"), text.replaceAll("-", "−"));
   refill(part("range"), interval?.replaceAll("-", "−"));
   refill(part("badge"), standing);
   part("badge").title = MEANINGS[standing] ?? "";

@@ -34,7 +34,9 @@ export function chartsFor(question) {
 
 function showCharts() {
   const figure = html("figure");
-  const tabs = main.names.map((name) => html("button", { onclick: () => open(name) }, capital(name)));
+  const tabs = main.names.map((name) =>
+    html("button", { onclick: () => open(name) }, capital(name.replaceAll("_", " "))),
+  );
   const body = { ...asked, text: state.work.text };
   async function open(name) {
     tabs.forEach((tab, at) => tab.setAttribute("aria-pressed", main.names[at] === name));

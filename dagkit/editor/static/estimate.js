@@ -69,7 +69,14 @@ function onChance(figures) {
 function showFigures() {
   const judged = (row) => (row.standing === "valid" ? { ...row, standing: standingOfValid() } : row);
   const world = `${state.view.shape} ${usesTable() && rows.table.version}`;
-  chart(latest && { ...latest, rows: latest.rows.map(judged), earlier: draws.seen.size > 1 ? [...draws.seen.values()] : [] }, world);
+  chart(
+    latest && {
+      ...latest,
+      rows: latest.rows.map(judged),
+      earlier: draws.seen.size > 1 ? [...draws.seen.values()] : [],
+    },
+    world,
+  );
 }
 
 function show(answer, refusal) {

@@ -14,6 +14,7 @@ const FORMATS = [
   ["dagitty", "dagitty", "dagitty", "Text for dagitty and its R package"],
   ["tikz", "tex", "TikZ", "A picture for LaTeX"],
   ["dag", "dag", "Text", "A copy of the text as it stands"],
+  ["graph-report", "graph.html", "The graph's report", "For an appendix or a pre-registration, with no data"],
   ["report", "html", "Report", "The whole analysis, as one HTML file"],
 ];
 

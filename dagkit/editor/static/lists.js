@@ -1,7 +1,7 @@
-// The panel's longer lists, which follow the verdict: valid sets of controls, and testable implications.
+// The panel's longer lists, which follow the verdict: valid sets of controls, advice, and testable implications.
 
 import { ask } from "./api.js";
-import { $, html, names, prose, refill, showEach } from "./dom.js";
+import { $, arrows, html, names, prose, refill, showEach } from "./dom.js";
 import { adjustFor } from "./editing.js";
 import { follow } from "./follow.js";
 import { sentence } from "./notices.js";
@@ -22,6 +22,15 @@ function set({ nodes, kinds, inUse }) {
     html("span", {}, nodes.length ? names(nodes) : "No controls", kind),
     html("span", { class: "use" }, inUse ? "✓ In use" : "Use"),
   );
+}
+
+function advice({ name, action, reason, ...traced }) {
+  const attributes = {
+    title: traced.path && arrows(traced.path),
+    ...lighting(`role ${name}`, { ...traced, nodes: [name] }),
+  };
+  const words = html("span", {}, names([name]), html("small", {}, prose(reason)));
+  return html("li", attributes, words, html("span", { class: "tag", "data-action": action }, action));
 }
 
 function claim({ x, y, given, test }) {
@@ -55,13 +64,14 @@ function showClaims() {
 }
 
 follow({
-  parts: [$("sets"), $("implications")],
+  parts: [$("sets"), $("roles"), $("implications")],
   question: () => ({ meaning: state.view.meaning }),
   send: (body) => ask("details", body),
   show(answer, refusal) {
     const { adjust } = state.view;
     const inUse = (nodes) => nodes.length === adjust.length && nodes.every((node) => adjust.includes(node));
     showEach($("sets"), answer?.sets.map((each) => ({ ...each, inUse: inUse(each.nodes) })) ?? [], set);
+    showEach($("roles"), answer?.advice ?? [], advice);
     claims = answer?.implications ?? [];
     showClaims();
     for (const part of ["sets", "implications"]) {

@@ -29,7 +29,7 @@ export const tests = () => (upToDate() && latest.tests) || [];
 export function standingOfValid() {
   if (!upToDate()) return usesTable() ? "testing…" : "valid";
   if (latest.refusal) return "untested";
-  if (!latest.sentence) return "valid";
+  if (!latest.count) return "valid";
   return latest.harmless ? "unaffected" : "in doubt";
 }
 
@@ -65,16 +65,13 @@ function repairShape(repair) {
 const drawRepairs = () => refill($("repairs"), upToDate() && latest.repairs?.map(repairShape));
 
 function show() {
-  const { sentence: count, harmless, repairs = [], refusal } = latest;
-  const bearing = harmless
-    ? "Each is about two of the controls, which stay valid however the two are joined."
-    : "Mend the graph before you rely on an estimate.";
+  const { count, bearing, repairs = [], refusal } = latest;
   const all = html("button", { onclick: () => addEdges(repairs) }, "Add them all");
   refill(
     $("objections"),
     count && [
       html("h3", {}, prose(sentence({ message: count }))),
-      html("p", {}, bearing),
+      html("p", {}, sentence({ message: bearing })),
       html("ul", { class: "rows" }, repairs.map(repairRow)),
       repairs.length > 1 && all,
     ],

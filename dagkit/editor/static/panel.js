@@ -1,4 +1,4 @@
-// The verdict, the findings, the roles and the instruments.
+// The verdict, the findings and the instruments.
 
 import { light } from "./canvas.js";
 import { $, arrows, html, names, prose, refill, showEach } from "./dom.js";
@@ -63,18 +63,7 @@ function finding(found, at) {
   );
 }
 
-function role({ name, roles, colours }) {
-  const traced = roles.find((each) => each.path) ?? {};
-  const tags = roles.map((each) => html("span", { class: "tag" }, each.name));
-  Object.assign(tags[0].style, colours);
-  const attributes = {
-    title: traced.path && arrows(traced.path),
-    ...lighting(`role ${name}`, { ...traced, nodes: [name] }),
-  };
-  return html("li", attributes, html("code", {}, name), html("span", { class: "tags" }, tags));
-}
-
-function instrument({ name, given, traced }) {
+function instrument({ name, given, ...traced }) {
   const attributes = lighting(`instrument ${name}`, { ...traced, nodes: [name, ...given] });
   return html(
     "li",
@@ -83,29 +72,11 @@ function instrument({ name, given, traced }) {
   );
 }
 
-function showRoles({ nodes, roles, instruments }) {
-  const colours = new Map(
-    nodes.map(({ name, hidden, fill, text }) => [name, hidden ? {} : { background: fill, color: text }]),
-  );
-  showEach(
-    $("roles"),
-    roles.map((each) => ({ ...each, colours: colours.get(each.name) })),
-    role,
-  );
-  const traced = (name) =>
-    roles.find((each) => each.name === name)?.roles.find((each) => each.name === "instrument");
-  showEach(
-    $("instruments"),
-    instruments.map((each) => ({ ...each, traced: traced(each.name) })),
-    instrument,
-  );
-}
-
 function show() {
   const { view, mistake } = state;
   $("answers").classList.toggle("outdated", Boolean(mistake));
   $("judgement").className = mistake ? "waiting" : (view.verdict?.tone ?? "");
-  for (const part of ["sets", "instruments", "roles"]) $(`${part}-part`).hidden = !view?.verdict;
+  for (const part of ["sets", "instruments", "roles"]) $(`${part}-part`).hidden = !view?.verdict?.by_controls;
   $("implications-part").hidden = !(view?.size > 1);
   if (mistake) {
     const heading = mistake.unanswered ? "No verdict." : "No verdict until the text can be read.";
@@ -115,7 +86,7 @@ function show() {
   }
   refill($("verdict"), view.verdict ? verdict(view.verdict) : firstSteps(view));
   refill($("findings"), view.findings.map(finding));
-  showRoles(view);
+  showEach($("instruments"), view.instruments, instrument);
 }
 
 on("view", show);
