@@ -84,7 +84,7 @@ def constant(runs=150):
 
 
 def profit(runs=50):
-    """The best policy's interval, against what that policy earns on fresh rows. Costs are near the mean effect."""
+    """The best policy's interval, against what it earns on fresh rows. Costs are near the mean effect."""
     for design, cost in (("A", 0.5), ("B", 0.8), ("C", 1), ("D", 0.1), ("three steps", 0.5)):
         misses = []
         for run in range(runs):

@@ -77,9 +77,10 @@ class Targeting(Displayed, results.Targeting):
         path : str or path
             Where to write it. An HTML file that is already there is replaced.
         """
-        from dagkit.render import report
+        with working("Writing the report"), files.guarding_report(path):
+            from dagkit.render.report import targeting_report
 
-        report.write(path, lambda: report.targeting(self), filter(None, [self.model.source, self.source]))
+            files.write(path, targeting_report(self), inputs=[self.model.source, self.source])
 
 
 @with_help_on(OPTIONS)

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+import dagkit
 from dagkit import files
 from dagkit.cli import common
 from dagkit.language import gallery
@@ -15,7 +16,9 @@ from dagkit.simulation.examples import GENERATORS
 _OPTIONS: dict[str, dict[str, Any]] = {
     "corrib": {"assume_no": "intent", "margin": 0.4, "cost": 30_000, "currency": "€"},
     "lifetime-value": {"method": "clv"},
+    "win-back": {"margin": 0.4, "cost": 3, "currency": "€"},
 }
+_TARGETED = ("win-back",)  # the examples of `target`
 
 
 @common.command("demo")
@@ -32,7 +35,6 @@ def command(folder: Path | None, name: str, force: bool) -> None:
     """Do the whole job on a built-in example. With DIR, leave its graph, table and report there."""
     text = gallery.text(name)
     with working("Making the example"):
-        from dagkit.api.estimating import estimate
         from dagkit.api.models import example
 
         model, table = example(name)
@@ -42,7 +44,9 @@ def command(folder: Path | None, name: str, force: bool) -> None:
             with files.guarded("demo file", force=force):
                 files.unpack({graph: text.encode(), rows: cells.encode()})
             model = replace(model, source=str(graph))
-        analysis = estimate(model, table, **_OPTIONS.get(name, {}))
+        analysis = (dagkit.target if name in _TARGETED else dagkit.estimate)(
+            model, table, **_OPTIONS.get(name, {})
+        )
     click.echo(text)
     common.show(analysis.sections())
     if folder is not None:

@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from dagkit.findings import capital, printable
 from dagkit.keywords import spelt
@@ -14,8 +14,9 @@ from dagkit.render import palette
 from dagkit.render.document import Chart, Section, spelt_for
 
 _TICKED = re.compile("`([^`]+)`")
-_INTERVAL = re.compile(r"(\(95% interval: [^()]*\)\.?)")
+_INTERVAL = re.compile(r"(\([\d.]+% interval: [^()]*\)\.?)")
 _MINUS = re.compile(r"(?<![\w-])-(?=[^\w\s-]?[\d∞])")
+_LOSS = re.compile(r"−[^\w\s&][\d,.]*\d")
 _ARROWS = {" <-> ": " ↔ ", " -> ": " → ", " <- ": " ← "}
 
 
@@ -61,16 +62,22 @@ def _typeset(text: str) -> Markup:
         text = text.replace(typed, arrow)
     pieces = _INTERVAL.split(_MINUS.sub("−", text))
     return Markup("").join(
-        Markup('<span class="interval">{}</span>').format(piece) if index % 2 else piece
+        Markup('<span class="interval">{}</span>').format(_unbroken(piece)) if index % 2 else _unbroken(piece)
         for index, piece in enumerate(pieces)
     )
+
+
+def _unbroken(text: str) -> Markup:
+    """A browser may end a line between a minus and a currency's sign, which turns a loss into a gain."""
+    return Markup(_LOSS.sub(r'<span class="whole">\g<0></span>', escape(text)))
 
 
 def _sentence(message: str) -> str:
     return capital(message) + ("" if message.endswith((".", "?", "!")) else ".")
 
 
-def _picture(chart: Chart) -> Markup:
-    from dagkit.render.plots.inline import svg
+def _picture(chart: Chart, narrow: bool = False) -> Markup:
+    from dagkit.render.plots import inline, style
 
-    return Markup(svg(chart.draw(), chart.caption.replace("`", "")))
+    with style.for_phone(narrow):
+        return Markup(inline.svg(chart.draw(), chart.caption.replace("`", "")))

@@ -4,83 +4,83 @@ It prints the sections of any design's view, so it knows no method and works out
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
 from dagkit.designs.registry import METHODS
 from dagkit.findings import Finding, listing, printable
+from dagkit.graph.model import Model
 from dagkit.identify.paths import biasing_edges
 from dagkit.render.diagram import layout
-from dagkit.render.document import Chart, Part, Section, Table, Text
+from dagkit.render.document import Chart, Section
 from dagkit.render.drawing import draw
 from dagkit.render.pages import prose, render
 from dagkit.render.phrases import rows_used
 from dagkit.render.rerun import own_files, rerun
-from dagkit.render.views import citations, decision, view_of
+from dagkit.render.views import citations, decision, first_page, view_of
 from dagkit.results.analysis import Analysis
 
-
-@dataclass(frozen=True)
-class Slide:
-    """The first page, which has to stand alone."""
-
-    answer: str
-    lead: tuple[Part, ...]
-    chart: Chart | None
-    warnings: tuple[Finding, ...]
-    decision: Section | None
+if TYPE_CHECKING:
+    from dagkit.designs.targeting.results import Targeting
 
 
 def report(analysis: Analysis) -> str:
-    view, model = view_of(analysis), analysis.model
+    view = view_of(analysis)
     summary, charts = view.summary(analysis), view.charts(analysis)
-    slide = _slide(analysis, summary, charts)
-    rest = tuple(part for part in summary[0].parts[1:] if part not in slide.lead)
-    later = (Section("The estimates", rest), *summary[1:])
-    on_slide = {part.name for part in (slide.chart, *slide.lead) if isinstance(part, Chart)}
-    unseen = tuple(chart for chart in charts if chart.name not in on_slide)
-    sections = _sections(analysis, later, view.details(analysis), unseen)
-    treatment, outcome = (
-        listing(model.about(node).label or node for node in nodes)
-        for nodes in (model.treatments, model.outcomes)
-    )
-    friendly, files = _names(analysis)
+    page = first_page.of(analysis, summary, charts)
+    later = (Section("The estimates", summary[0].parts[1:]), *summary[1:])
+    unseen = tuple(chart for chart in charts if chart.name not in page.charts)
+    # An instrument often needs no controls, and then those of the method beside it say more.
+    adjusting = next((e for e in (analysis.headline, *analysis) if e.adjusted), analysis.headline)
     return render(
         "report.html",
-        prose=partial(prose, files),
-        friendly=partial(prose, friendly),
-        title=printable(f"The effect of {treatment} on {outcome}"),
+        prose=partial(prose, own_files(analysis)),
+        friendly=partial(prose, _friendly(analysis)),
+        title=_title("The effect of", analysis.model),
         basis=f"From {rows_used(analysis)}",
-        page=slide,
-        sections=list(sections),
+        page=page,
+        sections=list(_sections(analysis, later, view.details(analysis), unseen)),
         rerun=rerun(analysis),
-        **_diagram(analysis),
+        **_diagram(analysis.model, adjusting.adjusted, f"the controls of `{adjusting.method}`"),
     )
 
 
 def short(analysis: Analysis) -> str:
     """The report's first page, as a fragment whose styles touch nothing around it."""
-    view, (friendly, _) = view_of(analysis), _names(analysis)
-    slide = _slide(analysis, view.summary(analysis), view.charts(analysis))
-    slide = replace(slide, warnings=tuple(finding.in_python() for finding in slide.warnings))
-    return render("short.html", page=slide, prose=partial(prose, friendly, python=True))
+    view = view_of(analysis)
+    page = first_page.of(analysis, view.summary(analysis), view.charts(analysis))
+    page = replace(page, warnings=tuple(finding.in_python() for finding in page.warnings))
+    return render("short.html", page=page, prose=partial(prose, _friendly(analysis), python=True))
 
 
-def _slide(analysis: Analysis, summary: tuple[Section, ...], charts: tuple[Chart, ...]) -> Slide:
-    answer, *lead = summary[0].parts
-    assert isinstance(answer, Text)
-    # The chart of estimates says all that their table does, so the table waits for a later page.
-    spared = (Finding, Table) if charts and charts[0].name == "estimates" else (Finding,)
-    return Slide(
-        answer.text,
-        tuple(part for part in lead if not isinstance(part, spared)),
-        charts[0] if charts else None,
-        tuple(finding for finding in analysis.findings if finding.severity != "note"),
-        decision.section(analysis) if analysis.decision else None,
+def targeting_report(found: "Targeting") -> str:
+    from dagkit.render.views import targeting as view
+
+    files = {path: Path(path).name for path in (found.model.source, found.source) if path}
+    checked, *rest = view.details(found)
+    sections = [replace(checked, parts=(*view.charts(found)[1:], *checked.parts)), *rest, view.methods(found)]
+    return render(
+        "report.html",
+        prose=partial(prose, files),
+        friendly=partial(prose, files | _labels(found.model)),
+        title=_title("Whom to treat: the effect of", found.model),
+        basis=f"From {found.rows_used:,} rows",
+        page=view.opening(found),
+        sections=sections + [Section("Warnings and notes", found.findings)] * bool(found.findings),
+        rerun=None,
+        **_diagram(found.model, found.adjusted, "the controls"),
     )
+
+
+def _title(opening: str, model: Model) -> str:
+    treatment, outcome = (
+        listing(map(_labels(model).__getitem__, nodes)) for nodes in (model.treatments, model.outcomes)
+    )
+    return printable(f"{opening} {treatment} on {outcome}")
 
 
 def _sections(
@@ -91,8 +91,10 @@ def _sections(
     merged = [fuller.pop(each.title or "", each) for each in summary]
     merged += [each for each in details if not each.title or each.title in fuller]
     for section in merged:
-        if analysis.decision and section.title == decision.TITLE:
+        if section.title == decision.ADVICE:  # it is on the first page
             continue
+        if section.title == decision.TITLE:
+            section = Section("The money, method by method", section.parts[1:])
         if parts := tuple(part for part in section.parts if not isinstance(part, Finding)):
             yield replace(section, parts=parts)
     placed = {
@@ -105,29 +107,27 @@ def _sections(
     yield citations.section(analysis)
 
 
-def _diagram(analysis: Analysis) -> dict[str, Any]:
-    model = analysis.model
+def _diagram(model: Model, adjusted: tuple[str, ...], boxes: str) -> dict[str, Any]:
     if not layout.fits(model):
         caption = (
             f"With {len(model.graph.nodes):,} nodes the graph is too large to draw. Its text is at the end."
         )
         return {"diagram": "", "diagram_caption": caption}
-    # An instrument often needs no controls, and then those of the method beside it say more.
-    adjusting = next((e for e in (analysis.headline, *analysis) if e.adjusted), analysis.headline)
-    controls = tuple(node for node in adjusting.adjusted if node in model.graph)
+    controls = tuple(node for node in adjusted if node in model.graph)
     drawing = draw(replace(model, adjust=controls))
     caption = "An arrow says that one thing may cause another, and a missing arrow says that it does not. "
     caption += "The graph is the analyst's claim, and every figure here depends on it."
-    caption += f" The boxes are the controls of `{adjusting.method}`." if controls else ""
+    caption += f" The boxes are {boxes}." if controls else ""
     if any(biasing_edges(model, controls)):
         caption += " Controls alone do not close the open paths: see the assumptions below."
     return {"diagram": Markup(drawing.svg), "diagram_caption": caption}
 
 
-def _names(analysis: Analysis) -> tuple[dict[str, str], dict[str, str]]:
-    """What to print for a name in backticks: on the first page, and on the others."""
-    files, model = own_files(analysis), analysis.model
-    # The first page is for someone who knows the labels and the chart, not the columns and the flags.
-    friendly = {e.method: METHODS[e.method].title for e in analysis if e.method in METHODS}
-    friendly |= {node: model.about(node).label or node for node in model.graph.nodes}
-    return files | friendly, files
+def _friendly(analysis: Analysis) -> dict[str, str]:
+    """The first page is for someone who knows the labels and the chart, not the columns and the flags."""
+    titles = {e.method: METHODS[e.method].title for e in analysis if e.method in METHODS}
+    return own_files(analysis) | titles | _labels(analysis.model)
+
+
+def _labels(model: Model) -> dict[str, str]:
+    return {node: model.about(node).label or node for node in model.graph.nodes}

@@ -234,6 +234,12 @@ class Decision:
         worth, cost = self.prices.worth, self.prices.cost
         return self.totals[0].interval.scaled((1.0 if worth is None else worth) / cost) if cost else None
 
+    def verdict_on(self, part: Estimate) -> Verdict | None:
+        """The verdict on a part of the programme, such as a segment, at the same cost for each row."""
+        part = _in_amounts(part)
+        gain = Interval(part.effect, part.low, part.high).scaled(self.units)
+        return _verdict([Total.of(part, gain, self.prices)], self.prices)
+
     def range(self, figure: Figure) -> tuple[float, float] | None:
         """The least and the most that a credible method estimates."""
         values = [getattr(total, figure) for total in self.totals]
@@ -267,6 +273,7 @@ def decide(
     options
         As the user gave them, to be shown with the result.
     """
+    estimates = list(map(_in_amounts, estimates))
     credible = _credible(estimates)
     totals = tuple(Total.of(estimate, programme.gain(estimate), prices) for estimate in credible)
     unadjusted = next((e for e in estimates if e.target.quantity == "association"), None)
@@ -284,6 +291,11 @@ def decide(
         holdout=_holdout(credible, programme, break_even or 0.0),
         holdout_for_any_effect=_holdout(credible, programme, 0.0),
     )
+
+
+def detectable(sd: float, reach: int, dose: float = 1.0) -> float:
+    """The least difference between two effects that the best holdout, of half the rows, would tell."""
+    return _SEPARATION * sd * 2 / math.sqrt(reach) / dose
 
 
 def size_holdout(effect: float, against: float, sd: float, reach: int, dose: float = 1.0) -> Holdout | None:
@@ -307,6 +319,18 @@ def _holdout(credible: Sequence[Estimate], programme: Programme, against: float)
     nearest = min((e.effect for e in credible), key=lambda effect: abs(effect - against))
     dose = programme.units / programme.treated
     return size_holdout(nearest, against, programme.outcome_sd, programme.treated, dose)
+
+
+def _in_amounts(estimate: Estimate) -> Estimate:
+    """The estimate as a difference in the outcome's own units, which is all that adds up to money."""
+    found = estimate.as_difference()
+    if found.target.log_outcome or found.target.log_treatment:
+        message = "the effect is in logarithms, and percentages do not add up to an amount of money"
+        raise Refusal.of("no-decision", message, "remove `transform=log` to price it")
+    if found.target.measure != "difference":
+        message = f"`{found.method}` gives only a ratio, which does not add up to an amount of money"
+        raise Refusal.of("no-decision", message, f"leave out {flag('measure')} to price it")
+    return found
 
 
 def _credible(estimates: Sequence[Estimate]) -> list[Estimate]:

@@ -1,6 +1,8 @@
 """What rows that did not make a prediction say of it, and of each policy."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,8 +44,17 @@ class HeldOut:
         found = self.judge.mean(scores, among)
         return Interval(found.effect, *found.ends_at(self.level))
 
-    def total(self, scores: Array) -> Interval:
-        return self.measured(scores).scaled(self.population)
+    def total(self, scores: Array, learned: Array | None = None) -> Interval:
+        """The sum of the scores, with an allowance for a policy, or a change of policy, that was `learned`.
+
+        The folds choose for each other, which can double the variance that comes from telling rows apart.
+        """
+        found = self.judge.mean(scores)
+        if learned is not None:
+            apart = learned - np.average(learned, axis=0, weights=self.sizes)
+            further = self.judge.mean((apart * self.terms.net(self.scores)).sum(axis=1))
+            found = replace(found, se=math.hypot(found.se, further.se))
+        return Interval(found.effect, *found.ends_at(self.level)).scaled(self.population)
 
     def arm(self, at: int) -> Arm:
         predicted, scores = self.predicted[:, at], self.scores[:, at]
@@ -98,7 +109,7 @@ class HeldOut:
             tried.append(("everyone", arm if arms[1:] else None, np.eye(len(arms))[[at]]))
         today = self.given[:, None] == 1 + np.arange(len(arms))
         tried += [("today", None, today), ("no one", None, 0 * blanket)]
-        best = (tried[0][2] * self.terms.net(self.scores)).sum(axis=1)
+        best = np.broadcast_to(tried[0][2], self.scores.shape)
         return tuple(self._valued(name, arm, policy, best) for name, arm, policy in tried)
 
     def _by_rule(self, rows: Array, predicted: Array) -> Array:
@@ -112,6 +123,10 @@ class HeldOut:
         profits = self.terms.earns * gains - policy @ self.terms.costs
         treated = np.average(policy, axis=0, weights=self.sizes)
         gain, cost = float(self.sizes @ gains), float(self.population * treated @ self.terms.costs)
-        # Rounding must not pass for a difference between two policies that are the same.
-        behind = np.where(np.isclose(best, profits, rtol=1e-9, atol=0), 0, best - profits)
-        return Policy(name, arm, tuple(treated.tolist()), gain, cost, self.total(profits), self.total(behind))
+        if name == "today":
+            behind = (best * self.terms.net(self.scores)).sum(axis=1) - profits
+            totals = self.total(profits), self.total(behind, best)
+        else:
+            behind = ((best - policy) * self.terms.net(self.scores)).sum(axis=1)
+            totals = self.total(profits, policy), self.total(behind, best - policy)
+        return Policy(name, arm, tuple(treated.tolist()), gain, cost, *totals)

@@ -88,7 +88,7 @@ def _fit(fig: Figure, renderer: Any) -> None:
     key = max((legend.get_window_extent(renderer).y1 for legend in fig.legends), default=0)
 
     rooms = [
-        (max(above, TITLE_ROOM * bool(ax.get_title("left"))), max(below, _axis_room(fig, ax, ax.xaxis)))
+        (max(above, _title_room(ax.get_title("left"))), max(below, _axis_room(fig, ax, ax.xaxis)))
         for ax, (_, below, _, above) in zip(fig.axes, notes, strict=True)
     ]
     rows = _divide(high - key, grid.get_height_ratios(), [spec.rowspan for spec in specs], rooms)
@@ -106,6 +106,10 @@ def _fit(fig: Figure, renderer: Any) -> None:
         half = _size(ax.xaxis.label)[0] / 2
         middle = max(min((left + right) / 2, wide - half), min(half, wide / 2))
         ax.xaxis.label.set_x((middle - left) / (right - left))
+
+
+def _title_room(title: str) -> float:
+    return TITLE_ROOM + _LINE * (SIZE + 1) * title.count("\n") if title else 0.0
 
 
 def _divide(

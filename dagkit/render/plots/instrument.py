@@ -1,5 +1,6 @@
 """How far an instrument moves the treatment, and whom it moves."""
 
+import math
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
@@ -8,12 +9,14 @@ from matplotlib.figure import Figure
 from dagkit.designs.rows.diagnostics import Compliance, FirstStage, Stage
 from dagkit.render.plots import style
 from dagkit.render.plots.style import BLUE, INK, MUTED, RULE, SIZE, SKY
-from dagkit.results.interval import Z_95
+from dagkit_estimators.core.distributions import critical_t
 
 MOST_INSTRUMENTS = 12
 
 
-def first_stage(found: FirstStage, treatment: str, outcome: str, scale: float = 1.0) -> Figure:
+def first_stage(
+    found: FirstStage, treatment: str, outcome: str, scale: float = 1.0, level: float = 0.95
+) -> Figure:
     """Each instrument's effect on the treatment and on the outcome, over the shares where there are any."""
     stages = sorted(found.stages, key=lambda s: -abs(s.first_stage) / (s.first_stage_se or 1e-300))
     shown, shares = stages[:MOST_INSTRUMENTS], found.shares
@@ -25,20 +28,24 @@ def first_stage(found: FirstStage, treatment: str, outcome: str, scale: float = 
     axis = f"Effect on {style.label(treatment, 24)}"
     first = style.axes(fig, grid[0, 0], title=f"First stage{cut}", x=axis, grid="x")
     style.name_rows(first, [style.label(s.instrument, 22) for s in shown])
-    _effects(first, shown, "first_stage")
+    _effects(first, shown, "first_stage", level)
     axis = f"Effect on {style.label(outcome, 20)}{', in points' if scale == 100 else ''}"
     _effects(
-        style.axes(fig, grid[0, 1], title="Reduced form", x=axis, grid="x"), shown, "reduced_form", scale
+        style.axes(fig, grid[0, 1], title="Reduced form", x=axis, grid="x"),
+        shown,
+        "reduced_form",
+        level,
+        scale,
     )
     if shares:
         _shares(style.axes(fig, grid[1, :], title="Whom the instrument moves", grid=None), shares)
     return fig
 
 
-def _effects(ax: Axes, stages: Sequence[Stage], key: str, scale: float = 1.0) -> None:
+def _effects(ax: Axes, stages: Sequence[Stage], key: str, level: float, scale: float = 1.0) -> None:
     values, errors = (
         [scale * getattr(s, key) for s in stages],
-        [scale * Z_95 * getattr(s, f"{key}_se") for s in stages],
+        [scale * critical_t(math.inf, level) * getattr(s, f"{key}_se") for s in stages],
     )
     ax.errorbar(values, range(len(stages)), xerr=errors, fmt="o", color=BLUE, markersize=5, linewidth=1.8)
     ax.axvline(0, color=INK, linewidth=0.9)
@@ -68,8 +75,25 @@ def _shares(ax: Axes, shares: Compliance) -> None:
             ax.text(start + share / 2, 0, f"{share:.0%}", ha="center", va="center", fontsize=SIZE, color=ink)
         # The names keep to the left, the middle and the right, however thin a group is.
         weight = "bold" if colour == BLUE else "normal"
-        ax.text(x, -0.62, f"{share:.0%} {name}", ha=side, va="top", fontsize=SIZE, color=INK, weight=weight)
-        ax.text(x, -1.08, meaning, ha=side, va="top", fontsize=SIZE - 1, color=MUTED)
+        ax.text(
+            x,
+            -0.62,
+            name if style.on_phone() else f"{share:.0%} {name}",
+            ha=side,
+            va="top",
+            fontsize=SIZE,
+            color=INK,
+            weight=weight,
+        )
+        ax.text(
+            x,
+            -1.08,
+            meaning.removeprefix("treated " * style.on_phone()),
+            ha=side,
+            va="top",
+            fontsize=SIZE - 1,
+            color=MUTED,
+        )
         start += share
     ax.set(xlim=(0, 1), ylim=(-1.5, 0.45), xticks=[], yticks=[])
     ax.spines["bottom"].set_visible(False)

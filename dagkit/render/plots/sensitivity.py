@@ -1,5 +1,6 @@
 """What the estimate would be, for every strength of a hidden confounder (Cinelli and Hazlett 2020)."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -51,12 +52,28 @@ def contours(found: Sensitivity, treatment: str, outcome: str, scale: float = 1.
     diagonal = np.diagonal(effect)[np.diagonal(x) < 0.92 * limits[0]]
     levels = MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(diagonal.min(), diagonal.max())
     levels = [level for level in levels if diagonal.min() < level < diagonal.max() and abs(level) > 1e-12]
+    marks = [(bound.treatment_share / limits[0], bound.outcome_share / limits[1]) for bound in bounds]
+    # Each figure goes where its line crosses the diagonal, unless a mark or another figure is there.
+    taken = [(0.0, 0.0), *marks]
     if levels:
-        lines = ax.contour(x, y, effect, levels=levels, colors=[GREY], linewidths=0.8, linestyles="solid")
-        # Each figure goes where its line crosses the diagonal.
-        at = [int(np.abs(diagonal - level).argmin()) for level in levels]
-        spots = [(x[i, i], y[i, i]) for i in at]
-        ax.clabel(lines, fmt=style.thousands, fontsize=SIZE - 1, colors=MUTED, manual=spots)
+        ax.contour(x, y, effect, levels=levels, colors=[GREY], linewidths=0.8, linestyles="solid")
+    for level in levels:
+        at = int(np.abs(diagonal - level).argmin())
+        place = x[at, at] / limits[0], y[at, at] / limits[1]
+        if _clear(place, taken):
+            taken.append(place)
+            box = {"facecolor": _ERASED if kept[at, at] < 0 else "white", "linewidth": 0, "pad": 1}
+            words = style.thousands(level)
+            ax.text(
+                x[at, at],
+                y[at, at],
+                words,
+                ha="center",
+                va="center",
+                fontsize=SIZE - 1,
+                color=MUTED,
+                bbox=box,
+            )
 
     handles = [
         *ax.plot(
@@ -67,22 +84,28 @@ def contours(found: Sensitivity, treatment: str, outcome: str, scale: float = 1.
     if benchmark:
         name = style.label(benchmark.node, 18)
         handles.append(Line2D([], [], ls="", marker="D", ms=5, color=INK, label=f"n× as strong as {name}"))
-    last = (-1.0, -1.0)
-    for bound in bounds:
+    named: list[tuple[float, float]] = []
+    for bound, place in zip(bounds, marks, strict=True):
         spot = (bound.treatment_share, bound.outcome_share)
-        if spot[0] > limits[0]:
+        if place[0] > 1:
             break
         ax.plot(*spot, "D", color=INK, markersize=5, clip_on=False)
-        if abs(spot[0] - last[0]) > 0.14 * limits[0] or abs(spot[1] - last[1]) > 0.06 * limits[1]:
+        if _clear(place, named):
+            named.append(place)
             words = f"{bound.times}×: {style.short(scale * bound.effect)}"
             colour = RUST if bound.effect * found.effect <= 0 else INK
-            shift = (6, -11) if spot[1] > 0.9 * limits[1] else (7, 2)
+            shift = (6, -11) if place[1] > 0.9 else (7, 2)
             placing: dict[str, Any] = {"textcoords": "offset points", "annotation_clip": False}
             ax.annotate(words, spot, shift, fontsize=SIZE, color=colour, **placing)
-            last = spot
     ax.set(xlim=(0, limits[0]), ylim=(0, limits[1]))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     style.legend(fig, handles)
     return fig
+
+
+def _clear(place: tuple[float, float], others: Sequence[tuple[float, float]]) -> bool:
+    """Whether words at this place, in shares of the axes, would miss those at the others."""
+    wide = 0.4 if style.on_phone() else 0.22
+    return all(abs(place[0] - x) > wide or abs(place[1] - y) > 0.1 for x, y in others)

@@ -11,6 +11,7 @@ import textwrap
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import accumulate
 from typing import Any, Literal, cast
 
@@ -32,8 +33,24 @@ __all__ = [
 
 SIZE = 9.0  # points, for all text but titles
 _TITLE_PAD = 9.0
-TITLE_ROOM = _TITLE_PAD + 0.8 * (SIZE + 1)
+TITLE_ROOM = _TITLE_PAD + 0.8 * (SIZE + 1)  # for one line
 _DRAWING = threading.RLock()
+_PHONE_INCHES = 4.1
+_phone = ContextVar("phone", default=False)
+
+
+@contextmanager
+def for_phone(narrow: bool = True) -> Iterator[None]:
+    """Within this, a figure is narrow and its words wrap. In a wide one, shrunk, they would be too small."""
+    token = _phone.set(narrow)
+    try:
+        yield
+    finally:
+        _phone.reset(token)
+
+
+def on_phone() -> bool:
+    return _phone.get()
 
 
 @contextmanager
@@ -70,6 +87,7 @@ class Plot(Figure):
 
 def figure(width: float = 7.2, height: float = 3.2) -> Figure:
     """An empty figure, in inches. The report's column is 7.2 wide."""
+    width = min(width, _PHONE_INCHES) if on_phone() else width
     return Plot(figsize=(width, height), dpi=150, layout="constrained", facecolor="white")
 
 
@@ -87,6 +105,8 @@ def axes(
     ax.set_prop_cycle(color=SERIES)
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.spines["bottom"].set_color(GREY)
+    if on_phone():
+        x = label(x.replace("\n", " "), 20 if where else 50, lines=2)
     ax.set_xlabel(x, fontsize=SIZE, color=MUTED)
     ax.set_ylabel(y, fontsize=SIZE, color=MUTED)
     ticks: dict[str, Any] = {
@@ -99,7 +119,7 @@ def axes(
     ax.xaxis.set_tick_params(**ticks, gridOn=grid == "x", length=3)
     ax.yaxis.set_tick_params(**ticks, gridOn=grid == "y", length=0, left=False)
     if title:
-        title = label(title, 76)
+        title = label(title, 46, lines=2) if on_phone() else label(title, 76)
         # A fixed height spares matplotlib a search for one.
         words = ax.set_title(
             title, loc="left", fontsize=SIZE + 1, fontweight="bold", color=INK, pad=_TITLE_PAD, y=1.0
@@ -133,6 +153,7 @@ def name_rows(ax: Axes, names: Sequence[str]) -> None:
     ax.set(yticks=[], ylim=(max(len(names), 1) - 0.4, -0.6))
     beside = offset_copy(ax.get_yaxis_transform(), cast(Figure, ax.figure), -5, 0, "points")
     for row, name in enumerate(names):
+        name = label(name, 22, lines=2) if on_phone() else name
         ax.text(0, row, name, transform=beside, ha="right", va="center_baseline", fontsize=SIZE, color=INK)
 
 
@@ -145,6 +166,10 @@ def bars(ax: Axes, boxes: Iterable[tuple[float, float, float, float]], color: st
 def legend(fig: Figure, handles: Any = None, columns: int = 4) -> None:
     """A key under the chart, where it can cover nothing."""
     chosen = {} if handles is None else {"handles": handles}
+    if on_phone():
+        shown = handles or [each for ax in fig.axes for each in ax.get_legend_handles_labels()[0]]
+        columns = min(columns, 2 if max((width(each.get_label()) for each in shown), default=0) <= 22 else 1)
+        fig.set_figheight(fig.get_figheight() + 0.18 * (-(-len(shown) // columns) - 1))
     fig.legend(
         **chosen, loc="outside lower center", ncols=columns, frameon=False, fontsize=SIZE, labelcolor=INK
     )

@@ -38,6 +38,7 @@ def summary(analysis: Analysis) -> tuple[Section, ...]:
         Section(None, tuple(_answer(analysis))),
         warnings,
         decision.section(analysis) if analysis.decision else Section(None, ()),
+        Section(decision.ADVICE, (Text(_best_use(analysis)),)),
         Section("Scenarios", (*_scenarios(analysis), _chart(analysis, "scenarios"))),
         Section(_SEGMENTS, tuple(_segments(analysis))),
         Section(_RANKING, (_ranking(analysis),)),
@@ -145,6 +146,25 @@ def _description(analysis: Analysis) -> Iterator[Part]:
         f"An active customer buys in {analysis.headline.effect:.1%} of {setting.period}s. Values are "
         f"discounted at {setting.terms.discount * 100:g}% a year, before any cost. "
         "None of this says what marketing adds."
+    )
+
+
+def _best_use(analysis: Analysis) -> str:
+    """What the best use of the budget is, and what it gains."""
+    found, sums, setting = analysis.get(Valuation), Sums.of(analysis), analysis.get(Setting)
+    best = next(each for each in found.scenarios if each.name == "best")
+    now, then = (sum(each.contacts.values()) / setting.terms.horizon for each in (found.today, best))
+    moves = sorted(found.segments, key=lambda each: each.contact_rate - each.best_rate)
+    up, down = (
+        f"from {each.contact_rate:.0%} to {each.best_rate:.0%} of the “{each.segment}” group"
+        for each in (moves[0], moves[-1])
+    )
+    today = "as today" if round(now) == round(then) else f"against {now:,.0f} today"
+    return (
+        f"The best use of the budget is {then:,.0f} contacts a {setting.period}, {today}, made to "
+        f"the customers for whom a contact adds most. The share contacted would go {up}, and {down}. "
+        f"Over {sums.horizon} that adds {sums.named(best.against_today.mean)} to today's policy "
+        f"({sums.between(best.against_today)}). For the list, use {_EXPORT}."
     )
 
 

@@ -2,18 +2,26 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from dagkit.findings import capital, listing
 from dagkit.keywords import flag
 from dagkit.render.document import Bullets, Section, Table, Text, number
 from dagkit.render.phrases import Scale, assumptions, caution, continuous, method_name, whom
+from dagkit.render.views import segments
 from dagkit.results.analysis import Analysis
-from dagkit.results.decision import Caveats, Decision, Total
+from dagkit.results.decision import Caveats, Decision, Total, detectable
 from dagkit.results.estimate import Estimate
+from dagkit.results.scale import interval_name
 
 TITLE = "The decision"
+ADVICE = "What to do"
 
-_VERDICTS = {"pays": "it pays", "does not pay": "it does not pay", "unclear": "whether it pays is unclear"}
+_VERDICTS = {
+    "pays": "it pays{}",
+    "does not pay": "it does not pay{}",
+    "unclear": "whether it pays{} is unclear",
+}
 
 
 def money(value: float, currency: str = "") -> str:
@@ -32,15 +40,57 @@ def assumed(estimate: Estimate) -> str:
 
 
 def section(analysis: Analysis) -> Section:
-    decision = analysis.decision
-    assert decision is not None
-    if analysis.design == "rows":
+    decision = _of(analysis)
+    if decision.totals[0].estimate.target.aggregate == "mean":
         notes = [_reach(analysis, decision), *_cost(analysis, decision), *_footing(analysis, decision)]
-        notes.append(_holdout(analysis, decision))
+        notes += [*segments.verdicts(analysis), _holdout(analysis, decision)]
     else:
         notes = [*_returns(analysis, decision), *_cost(analysis, decision)]
-    parts = (Text(_verdict(analysis, decision), strong=True), _table(analysis, decision))
+    parts = (Text(verdict(analysis), strong=True), _table(analysis, decision))
     return Section(TITLE, (*parts, Bullets(tuple(notes))) if notes else parts)
+
+
+def advice(analysis: Analysis) -> Iterator[str]:
+    """What to do about the verdict."""
+    decision = _of(analysis)
+    first, prices, spell = decision.totals[0], decision.prices, _spelling(decision)
+    if by_segment := list(segments.verdicts(analysis)):
+        yield f"Do not go by the total. {by_segment[0]} Keep it only where it pays."
+    elif caution(analysis):
+        yield "Do not act on this yet: a check has failed."
+    elif decision.verdict == "pays":
+        least = min(total.interval.scaled(prices.earns or 0).low for total in decision.totals)
+        yield f"Keep it going. Even at the low end of the range, it would cover a cost of {spell(least)}."
+    elif decision.verdict == "does not pay":
+        brings = first.gain * (prices.earns or 0)
+        worth = f" It would break even only at a cost of about {spell(brings)}."
+        yield "Do not repeat it as it is." + worth * (
+            brings > 0 and first.estimate.excludes_zero and bool(first.profit)
+        )
+    elif decision.verdict and prices.margin is not None:
+        yield "Do not expand it on this evidence: it may have made money, and it may have lost some."
+    if prices.cost is None:
+        wanted = ["cost", *(name for name in ("margin", "worth") if getattr(prices, name) is None)]
+        yield f"For a verdict, give {listing(map(flag, wanted))}."
+    yield from _cost(analysis, decision)
+    outcome = analysis.model.outcomes[0]
+    coding = analysis.codings.get(outcome)
+    if decision.options.worth is None and prices.worth and (not coding or coding.kind == "count"):
+        yield f"This takes `{outcome}` to be money. If it is a count of things, {flag('worth')} prices one."
+    if decision.verdict == "unclear" and prices.margin is not None:
+        yield _holdout(analysis, decision)
+
+
+def _of(analysis: Analysis) -> Decision:
+    assert analysis.decision is not None
+    return analysis.decision
+
+
+def _scale(analysis: Analysis) -> Scale:
+    """Money goes by differences, even where the estimates are shown as ratios."""
+    totals = _of(analysis).totals
+    differences = tuple(estimate.as_difference() for estimate in analysis)
+    return Scale.of(replace(analysis, estimates=differences, headline=totals[0].estimate))
 
 
 def _spelling(decision: Decision, *, priced: bool = True) -> Callable[[float], str]:
@@ -51,7 +101,8 @@ def _spelling(decision: Decision, *, priced: bool = True) -> Callable[[float], s
     return lambda value: money(round(value, decimals), currency)
 
 
-def _verdict(analysis: Analysis, decision: Decision) -> str:
+def verdict(analysis: Analysis) -> str:
+    decision = _of(analysis)
     first, cost, spell = decision.totals[0].estimate, decision.options.cost, _spelling(decision)
     if span := decision.range("profit"):
         what = "profit"
@@ -69,7 +120,8 @@ def _verdict(analysis: Analysis, decision: Decision) -> str:
     else:
         words = f"the data put no bound on the {what}."
     if decision.verdict:
-        words = f"{_VERDICTS[decision.verdict]}: {words}"
+        overall = " overall" * any(segments.verdicts(analysis))
+        words = f"{_VERDICTS[decision.verdict].format(overall)}: {words}"
     if assumed(first):
         words = f"assuming {assumed(first)}, {words}"
     return capital(words) + caution(analysis)
@@ -92,7 +144,8 @@ def _table(analysis: Analysis, decision: Decision) -> Table:
         further = [spell(value) for value in (total.profit, total.net) if value is not None]
         return name, spell(gain.effect), interval, *further
 
-    header = ["Method", "Revenue" if priced else f"Extra `{analysis.model.outcomes[0]}`", "95% interval"]
+    what = "Revenue" if priced else f"Extra `{analysis.model.outcomes[0]}`"
+    header = ["Method", what, interval_name(analysis.headline.level)]
     if options.margin is not None:
         header += [f"Profit at {100 * options.margin:g}%", *["After cost"] * (options.cost is not None)]
     rows = [row(total) for total in (*decision.totals, decision.claimed) if total]
@@ -100,7 +153,7 @@ def _table(analysis: Analysis, decision: Decision) -> Table:
 
 
 def _reach(analysis: Analysis, decision: Decision) -> str:
-    options, scale, outcome = decision.options, Scale.of(analysis), analysis.model.outcomes[0]
+    options, scale, outcome = decision.options, _scale(analysis), analysis.model.outcomes[0]
     treatment, dropped = analysis.model.treatments[0], analysis.rows_read - analysis.rows_used
     if continuous(analysis):
         reach = f"Totals cover all {money(round(decision.units, 2))} units of `{treatment}`"
@@ -108,6 +161,8 @@ def _reach(analysis: Analysis, decision: Decision) -> str:
     else:
         reach = f"Totals cover {'about' if dropped else 'the'} {decision.treated:,} treated rows"
         reach += f", over all the labels of `{treatment}`" if analysis.headline.contrast else ""
+    if analysis.model.weight:
+        reach += f", as weighted by `{analysis.model.weight}`"
     if dropped:
         reach += ", counting those dropped for missing values as like the others"
     if options.worth is None and analysis.codings[outcome].kind == "count":
@@ -126,7 +181,8 @@ def _returns(analysis: Analysis, decision: Decision) -> Iterator[str]:
         spent = money(1, decision.options.currency)
         yield (
             f"The return on spend is {number(back.effect)} in {what} for each {spent}"
-            f" (95% interval: {number(back.low, back.effect)} to {number(back.high, back.effect)})."
+            f" ({interval_name(analysis.headline.level)}: "
+            f"{number(back.low, back.effect)} to {number(back.high, back.effect)})."
         )
     if decision.break_even and decision.prices.margin is not None:
         needed = _spelling(decision, priced=False)(decision.break_even * decision.units)
@@ -140,7 +196,8 @@ def _cost(analysis: Analysis, decision: Decision) -> Iterator[str]:
         return
     if each and each.low > 0 and each.bounded and decision.prices.worth != 1:
         usual, best, worst = (money(value, options.currency) for value in (each.effect, each.low, each.high))
-        yield f"One more in `{outcome}` cost {usual} (95% interval: {best} to {worst})."
+        interval = f"{interval_name(analysis.headline.level)}: {best} to {worst}"
+        yield f"One more in `{outcome}` cost {usual} ({interval})."
     if decision.prices.worth is None:
         worth = f"the revenue from one `{outcome}`, negative for a loss"
         unless = f"Unless `{outcome}` is revenue, give {flag('worth')} too"
@@ -167,17 +224,22 @@ def _footing(analysis: Analysis, decision: Decision) -> Iterator[str]:
 
 
 def _holdout(analysis: Analysis, decision: Decision) -> str:
-    scale, main, other = Scale.of(analysis), decision.holdout, decision.holdout_for_any_effect
-    if not decision.totals[0].estimate.bounded or decision.programme.outcome_sd is None:
-        return "To settle it, hold out a group at random next time."
-    if main is None:
-        near = "zero" if other is None else "break-even"
-        return f"The estimate is too near {near} for any holdout to tell the two apart."
+    main, other, sd = decision.holdout, decision.holdout_for_any_effect, decision.programme.outcome_sd
+    opening = "To confirm it" if decision.verdict in ("pays", "does not pay") else "To settle it"
+    if not decision.totals[0].estimate.bounded or not sd:
+        return f"{opening}, hold out a group at random next time."
+    scale = _scale(analysis)
+    if main is None or main.treated > decision.treated:
+        least = detectable(sd, decision.treated, decision.units / decision.treated)
+        return (
+            f"A programme of {decision.treated:,} is too small for one holdout to tell this effect from "
+            f"{'break-even' if decision.break_even else 'none'}. Holding out half would show only a gap of "
+            f"{scale(least)}{scale.unit} or more, so hold out some every time, and pool the rounds."
+        )
     # One trial should answer both questions: whether it pays, and whether it works at all.
     lesser = None
     if other and main.against and other.held_out > main.held_out and other.size <= decision.treated:
         main, lesser = other, main
-    opening = "To confirm it" if decision.verdict in ("pays", "does not pay") else "To settle it"
     words = f"{opening}, hold out {main.held_out:,} of {main.size:,} at random next time"
     words += f" (this programme reached only {decision.treated:,})" if main.size > decision.treated else ""
     against = "break-even" if main.against else "none"

@@ -8,6 +8,8 @@ from dagkit.findings import capital, listing, p_value, ticked
 from dagkit.keywords import flag
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
 from dagkit.render.views.decision import money
+from dagkit.render.views.first_page import FirstPage, like_with_like, odds
+from dagkit.results.estimate import Reference
 from dagkit.results.interval import Interval
 from dagkit.results.scale import interval_name
 
@@ -19,6 +21,14 @@ _CAPTIONS = {
 }
 _FIXED = ("everyone", "no one")
 _MOST_LEFT_OUT = 8
+_R_LEARNER = Reference(
+    "Nie and Wager",
+    2021,
+    "Quasi-oracle estimation of heterogeneous treatment effects. Biometrika 108(2), 299–319.",
+)
+_SCORES = Reference(
+    "Athey and Wager", 2021, "Policy learning with observational data. Econometrica 89(1), 133–161."
+)
 
 
 def summary(found: Targeting) -> tuple[Section, ...]:
@@ -44,6 +54,28 @@ def details(found: Targeting) -> tuple[Section, ...]:
     )
 
 
+def opening(found: Targeting) -> FirstPage:
+    checked = (
+        "Each prediction was checked on rows that had no part in making it. "
+        f"A range like these holds the truth {odds(found.level)}."
+    )
+    sure = Section("How sure we are", (Bullets((checked, like_with_like(found.model, found.adjusted))),))
+    warnings = tuple(finding for finding in found.findings if finding.severity != "note")
+    return FirstPage(answer(found, tested=False), charts(found)[:1], warnings, (sure, *decision(found)))
+
+
+def methods(found: Targeting) -> Section:
+    words = (
+        f"dagkit learned each row's effect with a cross-fitted R-learner ({_R_LEARNER}), each stage a blend "
+        f"of a smooth fit and trees. Policies were judged by doubly robust scores ({_SCORES}) "
+        "on the fold, of five, that had not made them. The short rule's groups were chosen on all the rows. "
+        f"The test of one effect for all rows gives {p_value(found.p_value)}. "
+        f"Intervals are at {100 * found.level:g}%. They cover chance, and not a mistake in the graph."
+    )
+    works = tuple(f"{each.cited}. {each.work}" for each in (_SCORES, _R_LEARNER))
+    return Section("Methods and references", (Text(words), Bullets(works)))
+
+
 def charts(found: Targeting) -> tuple[Chart, ...]:
     def chart(name: str) -> Chart:
         """Matplotlib is loaded only when the chart is drawn."""
@@ -54,17 +86,19 @@ def charts(found: Targeting) -> tuple[Chart, ...]:
     return tuple(map(chart, _CAPTIONS))
 
 
-def answer(found: Targeting) -> str:
+def answer(found: Targeting, *, tested: bool = True) -> str:
+    """With `tested`, it gives the p-value too."""
+    p = f" ({p_value(found.p_value)})" * tested
     outcome, varied = found.model.outcomes[0], [arm for arm in found.arms if arm.varies]
     opening = f"assuming {listing(f'no `{each[3:]}`' for each in found.assumes)}, " * bool(found.assumes)
     if varied:
-        names, p = ticked(arm.name for arm in varied), p_value(found.p_value)
-        claim = f"the effect of {names} on `{outcome}` varies from row to row ({p}, on held-out rows)."
+        names = ticked(arm.name for arm in varied)
+        claim = f"the effect of {names} on `{outcome}` varies from row to row{p}."
         others = ticked(arm.name for arm in found.arms if not arm.varies)
         claim += f" That of {others} is not shown to vary." * bool(others)
     else:
-        claim = f"held-out rows show no sign that the effect of `{found.model.treatments[0]}` on `{outcome}`"
-        claim += f" varies ({p_value(found.p_value)})."
+        claim = f"there is no clear sign that the effect of `{found.model.treatments[0]}` on `{outcome}`"
+        claim += f" varies{p}."
     unit = " percentage points" * found.rate
     averages = (
         f"{_effect(found, arm.effect, unit)}{f' for `{arm.name}`' * (len(found.arms) > 1)}"
@@ -219,7 +253,8 @@ def _sum(found: Targeting) -> Iterator[str]:
         )
         factors += [f"a margin of {100 * prices.margin:g}%"] if prices.margin is not None else []
         cost = f", less {money(round(best.cost), found.options.currency)} for the contacts," * bool(best.cost)
-        yield f"The best policy's sum: {' × '.join(factors)}{cost} is about {_total(found, best.profit.effect)}."
+        profit = _total(found, best.profit.effect)
+        yield f"The best policy's sum: {' × '.join(factors)}{cost} is about {profit}."
     if prices.margin is None:
         yield f"That counts all revenue as profit. If only a share of it is, give {flag('margin')}."
 

@@ -1,7 +1,7 @@
 """A few groups, each named by one or two conditions, that say most of what the predicted effects say.
 
 The tree is grown on predictions, which are far less noisy than outcomes. A split earns its place by the
-share of the ranking's profit that it recovers, plus the share of the effects' variance that it explains.
+share of the ranking's profit that it recovers, and less by the share of the variance that it explains.
 """
 
 import math
@@ -13,7 +13,8 @@ import numpy as np
 from dagkit_estimators.core.rows import Array
 
 _DEPTH = 2
-_LEAST_GAIN = 0.08
+_LEAST_GAIN = 0.03
+_DESCRIBING = 0.25  # what a share of the variance counts for, beside a share of the profit
 _LEAST_SHARE = 0.04  # of the rows, in a group
 SAMPLE = 20_000  # rows are enough to grow the tree
 
@@ -56,7 +57,9 @@ def grow(x: Array, levels: Sequence[int], effects: Array, surplus: Array, weight
 
     def merit(sums: Array) -> Array:
         explained = (sums[..., 1 : 1 + arms] ** 2).sum(axis=-1) / sums[..., 0].clip(1e-12)
-        return np.asarray(explained / variance + sums[..., 1 + arms :].max(axis=-1).clip(0) / at_stake)
+        return np.asarray(
+            _DESCRIBING * explained / variance + sums[..., 1 + arms :].max(axis=-1).clip(0) / at_stake
+        )
 
     def split(group: Group, depth: int) -> list[Group]:
         inside = members(group, x)

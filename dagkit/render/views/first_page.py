@@ -1,0 +1,177 @@
+"""The report's first page, for a reader with no statistics: what happened, how sure we are, and what to do.
+
+It is built from the typed results alone, so a new design gets it without writing one. A view gives only its
+opening sentence and its main chart, and may add advice of its own in a section titled `decision.ADVICE`.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from dagkit.designs.rows.diagnostics import FirstStage, Segmentation
+from dagkit.findings import Finding, capital, listing, ticked
+from dagkit.graph.model import Model
+from dagkit.identify.campaign import Donors
+from dagkit.identify.strategies import Adjustment, FrontDoor, Within
+from dagkit.keywords import flag
+from dagkit.render.document import Bullets, Chart, Part, Section, Text
+from dagkit.render.phrases import Scale, caution, strategy_of
+from dagkit.render.views import decision, segments, the_sum
+from dagkit.results.analysis import Analysis
+from dagkit.results.decision import Increment
+from dagkit.results.estimate import Estimate
+from dagkit.results.interval import Interval
+
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class FirstPage:
+    answer: str
+    lead: tuple[Part, ...]  # under the answer
+    warnings: tuple[Finding, ...]
+    sections: tuple[Section, ...]
+
+    @property
+    def charts(self) -> set[str]:
+        return {part.name for part in self.lead if isinstance(part, Chart)}
+
+
+def of(analysis: Analysis, summary: Sequence[Section], charts: Sequence[Chart]) -> FirstPage:
+    answer = summary[0].parts[0]
+    assert isinstance(answer, Text)
+    apart = segments.differ(analysis)
+    main = [chart for chart in charts if apart and chart.name == "segments"] or charts[:1]
+    lead = (Text(segments.sentence(analysis), strong=apart),) if analysis.find(Segmentation) else ()
+    own = tuple(part for section in summary if section.title == decision.ADVICE for part in section.parts)
+    sections = [Section("How sure we are", (Bullets(tuple(_sureness(analysis))),))]
+    if analysis.decision:
+        verdict, advice = Text(decision.verdict(analysis), strong=True), tuple(decision.advice(analysis))
+        sections.append(Section(decision.TITLE, (verdict, Bullets(advice), *own)))
+        sections.append(the_sum.section(analysis))
+    elif analysis.headline.target.causal:
+        sections.append(Section(decision.ADVICE, (*own, Bullets(tuple(_unpriced(analysis))))))
+    warnings = tuple(finding for finding in analysis.findings if finding.severity != "note")
+    return FirstPage(answer.text, (*lead, *main), warnings, tuple(sections))
+
+
+def odds(level: float) -> str:
+    """Such as "19 times in 20"."""
+    out_of = next((n for n in (2, 4, 5, 10, 20, 100, 1000) if round(level * n, 6) % 1 == 0), 10_000)
+    return f"{round(level * out_of):,} times in {out_of:,}"
+
+
+def _sureness(analysis: Analysis) -> Iterator[str]:
+    headline = analysis.headline
+    if not headline.target.causal:
+        yield f"Nothing here shows what {ticked(analysis.model.treatments)} causes."
+        return
+    yield _chance(analysis)
+    if footing := _footing(analysis):
+        yield footing
+    if others := " ".join(_others(analysis)):
+        yield others
+
+
+def _chance(analysis: Analysis) -> str:
+    headline = analysis.headline
+    if not headline.bounded:
+        return "The data are too weak to say how large the effect is."
+    ranges = f"A range like this one holds the truth {odds(headline.level)}."
+    if own := headline.find(Increment):
+        total: Interval = own.increment
+        ends = (decision.money(round(end, total.decimals)) for end in (total.low, total.high))
+        ranges = f"The total is likely to be from {' to '.join(ends)}. {ranges}" if total.bounded else ranges
+    if headline.excludes_zero:
+        return f"Luck alone would seldom give such a result. {ranges}"
+    return f"The result could be luck: there may be no effect at all. {ranges}"
+
+
+def _footing(analysis: Analysis) -> str:
+    """What the headline compares, and so what would make it wrong."""
+    headline, model = analysis.headline, analysis.model
+    x, y, strategy = ticked(model.treatments), ticked(model.outcomes), strategy_of(headline)
+    if stage := headline.find(FirstStage):
+        z = ticked(stage.instruments)
+        return (
+            f"Those who got {x} differ from the rest, so it looks only at the differences in {x} that {z} "
+            f"made. It is wrong if {z} was not as good as a lottery, or changes {y} in some other way."
+        )
+    if strategy is Adjustment:
+        return like_with_like(model, headline.adjusted)
+    if strategy is FrontDoor:
+        return (
+            f"It follows the effect step by step. It is wrong if {x} reaches {y} by a way not in the graph."
+        )
+    if strategy is Donors:
+        return (
+            "It compares with a blend of untreated places that moved in step before the launch. "
+            f"It is wrong if something else changed {y} in the treated ones at the same time."
+        )
+    if strategy is Within:
+        return (
+            f"It compares how {y} changed where {x} did with how it changed elsewhere. "
+            "It is wrong if the two would have drifted apart anyway."
+        )
+    if analysis.design == "campaign":
+        return (
+            "It compares with a forecast made from the time before the launch. "
+            f"It is wrong if something else changed {y} at the same time."
+        )
+    if analysis.design == "customers":
+        return f"It compares each customer's own periods with and without {x}, and allows for those who left."
+    premise = headline.procedure and headline.procedure.premise
+    return f"It takes this on trust: {premise}." if premise else ""
+
+
+def like_with_like(model: Model, adjusted: Sequence[str]) -> str:
+    x, y = ticked(model.treatments), ticked(model.outcomes)
+    graph = model.graph.both_ways
+    if not any(graph.parents[each] or graph.spouses[each] for each in model.treatments):
+        return f"The graph says that chance alone decided {x}. If so, the comparison is fair."
+    controls = listing((f"`{node}`" for node in adjusted), most=_MOST_NAMED)
+    alike = f"It compares rows that are alike in {controls}. " if controls else ""
+    return f"{alike}It is wrong if {'something else' if controls else 'anything'} drove both {x} and {y}."
+
+
+def _others(analysis: Analysis) -> Iterator[str]:
+    """What the other methods and the plain comparison say."""
+    headline = analysis.headline
+    peers = [e for e in analysis if e is not headline and e.contrast == headline.contrast and e.bounded]
+    if not headline.bounded:
+        return
+    rivals = [e for e in peers if e.target.quantity == headline.target.quantity]
+    if apart := [e for e in rivals if _apart(e, headline)]:
+        ways = "Another way" if len(apart) == 1 else "Other ways"
+        yield f"{ways} of measuring it gave a clearly different answer."
+    elif rivals:
+        ways = "One other way" if len(rivals) == 1 else f"{len(rivals)} other ways"
+        yield f"{ways} of measuring it gave a range that overlaps this one."
+    for plain in (e for e in peers if e.target.quantity == "association" and _apart(e, headline)):
+        if analysis.codings:
+            scale = Scale.of(analysis)
+            figure = f"{scale(plain.effect)}{scale.unit}"
+            yield f"A plain comparison would give {figure}, but it mixes the effect with who was treated."
+
+
+def _apart(one: Estimate, other: Estimate) -> bool:
+    return one.low > other.high or one.high < other.low
+
+
+def _unpriced(analysis: Analysis) -> Iterator[str]:
+    headline, outcome = analysis.headline, ticked(analysis.model.outcomes)
+    if caution(analysis):
+        yield "Do not act on this yet: a check has failed."
+    elif not headline.excludes_zero:
+        yield "Do not count on an effect, and do not rule one out. A larger study would narrow the range."
+    elif segments.differ(analysis):
+        yield "Decide for each segment on its own, since the average hides how they differ."
+    else:
+        way = "raise" if headline.effect > headline.target.null else "lower"
+        if headline.bounded:
+            yield capital(
+                f"{ticked(analysis.model.treatments)} is a way to {way} {outcome}, as far as the above holds."
+            )
+    if headline.target.quantity == "total" and not (
+        headline.target.log_outcome or headline.target.log_treatment
+    ):
+        yield f"Whether it paid takes the prices: {listing(map(flag, ('cost', 'margin', 'worth')))}."
