@@ -90,6 +90,7 @@ class TermBalance:
     before: float
     after: float
     variance_ratio: float | None  # after adjusting; None for a yes/no term
+    names: tuple[str, ...] = field(default=(), metadata=HIDDEN)  # the variables that the term is made of
 
 
 @dataclass(frozen=True)

@@ -118,7 +118,16 @@ def adjusted_estimate(
     untreated, treated = comparison.overlap.counts.tolist()
     comparability = Comparability(
         ByArm(*comparison.left_out),
-        tuple(map(TermBalance, map(str, found.terms), found.before.tolist(), found.after.tolist(), ratios)),
+        tuple(
+            map(
+                TermBalance,
+                map(str, found.terms),
+                found.before.tolist(),
+                found.after.tolist(),
+                ratios,
+                [term.names for term in found.terms],
+            )
+        ),
         ScoreHistogram(tuple(at / BINS for at in range(BINS + 1)), tuple(untreated), tuple(treated)),
         ByArm(*found.effective_sizes.tolist()),
     )
