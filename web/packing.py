@@ -41,7 +41,8 @@ def pack(stage: Path) -> None:
 
 
 def _modules(folder: Path) -> Iterator[str]:
-    for file in sorted(folder.rglob("*.py")):
+    """Ours, and not click, whose modules for Windows fail elsewhere."""
+    for file in sorted(set(folder.rglob("*.py")) - set(folder.glob("click/*"))):
         yield ".".join(file.relative_to(folder).with_suffix("").parts).removesuffix(".__init__")
 
 

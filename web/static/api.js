@@ -9,12 +9,11 @@ import { python } from "../site/python.js";
 export * from "./server-api.js";
 
 // Simulated rows have a worker of their own, so that no verdict waits for an estimate.
-const NEED_ROWS = ["quick", "estimate", "chart", "tests", "report"];
 const graphs = python({ onStop: window.showTrouble });
 const rows = python();
 
 // A page cannot watch a file, so to the editor the file never changes.
-export const stored = (text) => ({ text, version: "browser" });
+export const stored = (text) => ({ text, version: "browser", table: null });
 
 const NAME = "dagkit file name";
 
@@ -41,7 +40,7 @@ const HERE = {
 };
 
 export async function ask(name, body = {}) {
-  return HERE[name] ? HERE[name](body) : (NEED_ROWS.includes(name) ? rows : graphs)(name, body);
+  return HERE[name] ? HERE[name](body) : (settings.withRows.includes(name) ? rows : graphs)(name, body);
 }
 
 export async function askForFile(name, body) {
