@@ -20,6 +20,7 @@ from dagkit.identify.campaign import CampaignPlan
 from dagkit.identify.lifetime import LifetimePlan
 from dagkit.identify.panel import PanelPlan
 from dagkit.identify.plan import Plan
+from dagkit.identify.randomised import Randomised
 from dagkit.identify.strategies import Adjustment, Direct, FrontDoor, Instruments, Within
 from dagkit.simulation.examples.lifetime_value import Market, draw
 from lifetime.customer_data import HEAD, HIDDEN
@@ -146,12 +147,22 @@ def sequences():
     return World(f"{model}\n", frames, 7.05, 1, Plan, {"visited"}, recodings, 100)
 
 
+def trial():
+    """The same customers, had the offer been given at random."""
+    world, random = customers(), np.random.default_rng(1)
+    table = world.frames["data"][["age", "region"]].assign(offer=random.integers(2, size=2_500))
+    table["spend"] = 3 * table["offer"] + 2 * table["age"] + random.normal(size=2_500)
+    graph = "treatment: offer; outcome: spend; age, region, offer -> spend\n"
+    return replace(world, graph=graph, frames={"data": table})
+
+
 def no_direct_effect():
     return replace(customers(), truth=0, options={})
 
 
 WORLDS = {
     **{("rows", strategy): [customers] for strategy in (None, Adjustment, Instruments, FrontDoor)},
+    ("rows", Randomised): [trial],
     ("rows", Direct): [no_direct_effect],
     ("rows", Within): [stores],
     "steps": [sequences],
@@ -217,7 +228,7 @@ def test_the_known_effect_is_found_and_the_plain_comparison_misses_it(case):
     assert found.low < found.effect < found.high and se < world.largest_se
     assert analysis.design != "campaign" or found.effect == pytest.approx(world.truth, rel=0.1)
     assert (abs(found.effect - world.truth) < 3 * se) == found.target.causal == case.is_causal
-    if "naive" in analysis and world.truth:
+    if "naive" in analysis and world.truth and case.make is not trial:
         assert analysis["naive"].low > world.truth and not analysis["naive"].identified
 
 
@@ -296,6 +307,7 @@ def test_a_result_carries_the_plan_that_was_used(case):
         used = {
             None: lambda: (),
             Adjustment: lambda: plan.adjustment.nodes,
+            Randomised: lambda: plan.adjustment.nodes,
             Instruments: lambda: plan.instrumented().given,
             FrontDoor: lambda: plan.front_door.given,
             Direct: lambda: plan.direct.given,

@@ -133,7 +133,7 @@ def estimate(
     cost: float | None = None,
     currency: str | None = None,
     worth: float | None = None,
-    by: str | None = None,
+    by: Names | None = None,
     terms: Literal["auto", "linear"] | None = None,
     neighbours: int | None = None,
     caliper: float | None = None,

@@ -17,6 +17,7 @@ from dagkit.tables.options import ReadOptions
 # and an instrument only for those whom it moves.
 _LISTED = (
     "rows.methods.naive:METHOD",
+    "rows.methods.lin:METHOD",
     "rows.methods.psm:METHOD",
     "rows.methods.stratify:METHOD",
     "rows.methods.ipw:METHOD",

@@ -62,9 +62,12 @@ def analyse(
     require(features, methods)
 
     request = Request(tuple(methods), estimand, tuple(assume_no), parsed, features)
+    several = model.outcomes[1:] and not (duration or model.indicators or model.graph.undirected)
 
     def run(model: Model, data: Any, request: Request = request, design: Design = design) -> Analysis:
         steps: StudyDesign[Any, Any, Any] = resolve_name(_DESIGNS["durations" if duration else design])
+        if several and design == "rows":
+            steps = resolve_name("dagkit.designs.rows.outcomes")
         if model.indicators:
             resolve_name("dagkit.designs.losses.bounds:require_recoverable")(model, data, request, design)
         plan = steps.plan(model, request)

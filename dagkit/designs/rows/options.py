@@ -38,7 +38,9 @@ class TermOptions:
 
 @dataclass(frozen=True)
 class SegmentOptions:
-    by: str | None = option(None, str, "Also give the effect for each value of this variable.")
+    by: tuple[str, ...] = option(
+        (), tuple, "Also give the effect within each value or band of one variable, or of two."
+    )
 
 
 @dataclass(frozen=True)

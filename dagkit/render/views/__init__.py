@@ -51,6 +51,10 @@ def view_of(analysis: "Analysis") -> View:
         from dagkit.render.views import durations
 
         return durations
+    if len(analysis.model.outcomes) > 1:
+        from dagkit.render.views import outcomes
+
+        return outcomes
     from dagkit.render.views import rows
 
     return rows
