@@ -10,13 +10,13 @@ import numpy as np
 import dagkit
 
 
-def feedback(steps, *, amounts=False, outcome="{} + normal(0, 1)"):
+def feedback(steps, *, amounts=False, pull=0.6, outcome="{} + normal(0, 1)"):
     """Each treatment moves a marker that decides the next. A hidden cause ties the markers to the outcome."""
     treatments, markers = ([f"{letter}{at}" for at in range(steps)] for letter in "am")
     lines = [f"treatment: {', '.join(treatments)}; outcome: y; unobserved: u; u = normal(0, 1)"]
     for at, (a, m) in enumerate(zip(treatments, markers, strict=True)):
         before, last = (f" + 0.6*a{at - 1} + 0.3*m{at - 1}", f" + 0.5*a{at - 1}") if at else ("", "")
-        odds = f"0.6*{m} - 0.4{last}"
+        odds = f"{pull}*{m} - 0.4{last}"
         lines += [f"u -> {m} -> {a} -> y; {m} -> y", f"{m} = 0.7*u{before} + normal(0, 0.7)"]
         lines += [f"a{at - 1} -> {m}, {a}; m{at - 1} -> {m}"] * bool(at)
         lines.append(f"{a} = {odds} + normal(0, 1)" if amounts else f"{a} = bernoulli(logistic({odds}))")
@@ -39,6 +39,7 @@ DESIGNS = {
     "feedback, 2 steps, 300 rows": (feedback(2), 300, False),
     "feedback, 2 steps, yes/no outcome": (feedback(2, outcome=YES_NO), 2_000, False),
     "feedback, 4 steps": (feedback(4), 2_000, False),
+    "feedback, 4 steps, heavy weights": (feedback(4, pull=1.2), 2_000, False),
     "feedback, 3 steps of amounts": (feedback(3, amounts=True), 2_000, False),
     "loss follows a mediator": (lost("y", "m", "0.8*m - 1.3"), 2_000, False),
     "loss follows a mediator, 300 rows": (lost("y", "m", "0.8*m - 1.3"), 300, False),
