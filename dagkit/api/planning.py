@@ -1,23 +1,28 @@
-"""`dagkit.power`: what a campaign test could show, asked before it runs."""
+"""`dagkit.power`: what a test could show, asked before it runs."""
 
 from typing import Any, Literal, Never
 
 from dagkit.api.display import Displayed
 from dagkit.api.models import required
 from dagkit.api.signatures import options_among, with_help_on
+from dagkit.designs.rows import sizing
+from dagkit.designs.rows.sizing_options import SizingOptions
 from dagkit.designs.series import planning
 from dagkit.designs.series.options import PlanningOptions
+from dagkit.errors import InputError
 from dagkit.graph.model import Model, Names
-from dagkit.options import choose, reject_unknown
+from dagkit.keywords import flag
+from dagkit.options import choose, declared, reject_unknown
 from dagkit.progress import working
 from dagkit.render.document import Section
+from dagkit.render.views import sizing as sizing_view
 from dagkit.render.views.planning import summary
 from dagkit.tables.cluster import connected
 from dagkit.tables.options import ReadOptions
 
-__all__ = ["Power", "power"]
+__all__ = ["Power", "Sizing", "power"]
 
-_OPTIONS = (PlanningOptions, ReadOptions)
+_OPTIONS = (SizingOptions, PlanningOptions, ReadOptions)
 
 
 class Power(Displayed, planning.Power):
@@ -27,14 +32,27 @@ class Power(Displayed, planning.Power):
         return summary(self)
 
 
+class Sizing(Displayed, sizing.Sizing):
+    """The `rows` of an experiment, the `effect` that it would detect, and the `power` with which it would."""
+
+    def sections(self) -> tuple[Section, ...]:
+        return sizing_view.summary(self)
+
+
 @with_help_on(_OPTIONS)
 def power(
     model: Model,
     data: Any,
-    periods: int,
+    periods: int | None = None,
     treated: Names | None = None,
     *,
     outcome: Names | None = None,
+    rows: int | None = None,
+    effect: float | None = None,
+    lift: float | None = None,
+    share: float | None = None,
+    power: float | None = None,
+    level: float | None = None,
     since: Any = None,
     sheet: Any = None,
     query: str | None = None,
@@ -44,17 +62,19 @@ def power(
     reference: Any = None,
     scheduler: str | None = None,
     **unknown: Never,
-) -> Power:
-    """Find the smallest lift that a campaign test would detect four times in five.
+) -> Power | Sizing:
+    """Find what a test would detect, or how large it must be, before it is run.
+
+    With `time:` in the graph it plans a campaign test, and without it an experiment on rows.
 
     Parameters
     ----------
     model : Model
         The graph, and the question asked of it.
     data : DataFrame or path
-        The history before the test, long or wide.
-    periods : int
-        How many days, weeks or months the test would run.
+        The history before the test. For rows, the outcome and the baseline variables are enough.
+    periods : int, optional
+        How many days, weeks or months a campaign test would run.
     treated : str or list of str, optional
         The units proposed for the test. By default, each unit is tried alone and ranked.
     outcome : str, optional
@@ -62,8 +82,9 @@ def power(
 
     Returns
     -------
-    Power
-        The smallest detectable lift of each candidate, with the best first.
+    Power or Sizing
+        For a campaign, the smallest detectable lift of each candidate, with the best first. For rows, the
+        test's `.rows`, `.effect` and `.power`.
 
     Raises
     ------
@@ -74,5 +95,13 @@ def power(
     """
     given = options_among(locals(), _OPTIONS)
     reject_unknown(given, _OPTIONS)
-    with working("Planning the test"), connected(choose(ReadOptions, given)):
-        return Power(**vars(planning.plan_test(required(model).asking(outcome=outcome), data, given)))
+    model = required(model).asking(outcome=outcome)
+    if idle := [name for name in declared(SizingOptions if model.time else PlanningOptions) if name in given]:
+        kind = (
+            "an experiment on rows, and the graph has" if model.time else "a campaign, and the graph has no"
+        )
+        raise InputError.of("bad-option", f"{flag(idle[0])} is for {kind} `time:`")
+    with working("Planning the test"), connected(reading := choose(ReadOptions, given)):
+        if model.time:
+            return Power(**vars(planning.plan_test(model, data, given)))
+        return Sizing(**vars(sizing.size_test(model, data, choose(SizingOptions, given), reading)))

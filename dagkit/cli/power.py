@@ -6,6 +6,7 @@ import click
 
 from dagkit.api.models import read
 from dagkit.cli import common
+from dagkit.designs.rows.sizing_options import SizingOptions
 from dagkit.designs.series.options import PlanningOptions
 from dagkit.progress import working
 
@@ -13,19 +14,20 @@ from dagkit.progress import working
 @common.command("power")
 @click.argument("graph")
 @click.argument("table")
-@common.declared_options(PlanningOptions)
+@common.declared_options(SizingOptions, heading=lambda _: "For an experiment on rows")
+@common.declared_options(PlanningOptions, heading=lambda _: "For a campaign, with `time:` in the graph")
 @common.json_option
 @common.question_options("outcome")
 @common.table_options
 def command(graph: str, table: str, as_json: bool, **options: Any) -> None:
-    """Plan a campaign test.
+    """Plan a test.
 
-    It gives the smallest lift that the test would detect, and the best units for it. TABLE is the
-    history, as `estimate` takes it.
+    For rows, it gives the smallest effect that the test would detect, or the rows that an effect needs.
+    For a campaign, it gives the smallest lift and the best units. TABLE holds past outcomes.
     """
     model = read(graph)
     with working("Planning the test"):
         from dagkit.api.planning import power
 
-        found = power(model, table, options.pop("periods"), **common.given(options))
+        found = power(model, table, **common.given(options))
     common.show(found.to_dict() if as_json else found.sections())

@@ -46,7 +46,7 @@ class RowsPlan:
 def plan(model: Model, request: Request) -> RowsPlan:
     panel = any(method.strategy is Within for method in request.methods)
     graph = (panel_plan if panel else make_plan)(model, request.assume_no)
-    treatment, outcome = _one_question(model)
+    treatment, outcome = one_question(model)
     instruments, by = request.options[InstrumentOptions].instruments, request.options[SegmentOptions].by
     jobs = able(plan_jobs(graph, request.methods, instruments), request.features)
     spare = [] if request.methods or instruments else second_opinions(jobs)
@@ -57,7 +57,7 @@ def plan(model: Model, request: Request) -> RowsPlan:
     return RowsPlan(graph, treatment, outcome, tuple(jobs), tuple(spare), segments, checks, tested)
 
 
-def _one_question(model: Model) -> tuple[str, str]:
+def one_question(model: Model) -> tuple[str, str]:
     for role, nodes in (("treatment", model.treatments), ("outcome", model.outcomes)):
         if len(nodes) > 1:
             message = f"an estimate is for one {role}, and the graph names {ticked(nodes)}"

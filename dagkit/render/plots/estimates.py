@@ -35,7 +35,7 @@ def comparison(
     zero: str = "no effect",
     null: float = 0.0,
 ) -> Figure:
-    fig = style.figure(7.2, 0.85 + 0.47 * len(rows))
+    fig = style.figure(7.2, 0.85 + (0.64 if style.on_phone() else 0.47) * len(rows))
     ax = style.axes(fig, x=style.label(axis, 80, lines=2), grid="x")
     ends = [end for row in rows for piece in row.intervals for end in piece]
     effects = [null, *(row.effect for row in rows)]
@@ -81,11 +81,14 @@ def _mark(ax: Axes, x: float, words: str, colour: str, dashes: str, side: int) -
     )
 
 
-def _row(ax: Axes, y: int, row: Row) -> None:
+def _row(ax: Axes, y: float, row: Row) -> None:
     colour, marker, fill = _MARKS[row.kind]
     left, right = ax.get_xlim()
     if row.headline:
         ax.axhspan(y - 0.46, y + 0.46, color=PALE, linewidth=0, zorder=0)
+    # A phone has no room beside the line, so the words stand above it.
+    phone = style.on_phone()
+    y, words_at = (y + 0.3, y - 0.14) if phone else (y, y)
     for low, high in row.intervals:
         if high < left or low > right:
             continue
@@ -106,14 +109,17 @@ def _row(ax: Axes, y: int, row: Row) -> None:
             (under, -6.5, SIZE - 1, MUTED, "normal"),
         ):
             ax.annotate(
-                style.label(words, 44),
-                (side, y),
-                (10 if side else -10, rise),
+                style.label(words, 30 if phone else 44),
+                (side, words_at),
+                ((-3 if phone else 10) * (1 if side else -1), rise),
                 xycoords=ax.get_yaxis_transform(),
                 textcoords="offset points",
-                ha="left" if side else "right",
+                ha="left" if side != phone else "right",
                 va="center",
                 fontsize=size,
                 fontweight=bold,
                 color=shade,
+                bbox={"facecolor": PALE if row.headline else "white", "linewidth": 0, "pad": 0}
+                if phone
+                else None,
             )
