@@ -30,7 +30,7 @@ from dagkit.results.estimate import Estimate, Procedure, Reference
 from dagkit.results.scale import ScaleOptions
 from dagkit_estimators.core.design import DesignMatrix, evaluate
 from dagkit_estimators.core.distributions import critical_wald
-from dagkit_estimators.core.rows import SAMPLING, Array, collect
+from dagkit_estimators.core.rows import SAMPLING, Array, Block, collect
 from dagkit_estimators.core.variance import Effect
 from dagkit_estimators.cutoff import bandwidth as choice
 from dagkit_estimators.cutoff.jump import Bandwidths, Column, Jumps, Window, adjusted
@@ -151,7 +151,7 @@ def run(plan: CutoffPlan, sample: Sample, sides: Sides, options: Options) -> Est
     return estimate.having(
         facts,
         Caveats((f"that the effect at the cutoff holds for all who got `{plan.treatment}`",)),
-        *_first_stage(plan, sample, take_up),
+        *_first_stage(plan, step, take_up),
         bandwidths=partial(list, [vars(each) for each in sweep]),
         bins=partial(dict, _bins(rule, sides, fitted, widths.main)),
     )
@@ -182,9 +182,12 @@ def _step(plan: CutoffPlan, sample: Sample) -> int:
         raise Refusal.of("graded-treatment", message, advice, nodes=(treatment,))
     if kind != "binary" or not (shown := rule_in(sample, treatment, rule.running)):
         return 0
-    if sample.rows.fold(
-        lambda block: (rule.holds(block[rule.running]) != shown.holds(block[rule.running])).any()
-    ):
+    flipped = rule.above != shown.above  # then the two rules split the rows alike if they never agree
+
+    def misplaced(block: Block) -> bool:
+        return bool(((rule.holds(block[rule.running]) != shown.holds(block[rule.running])) != flipped).any())
+
+    if sample.rows.fold(misplaced):
         message = f"the graph says `{rule}`, but `{treatment}` went to exactly the rows with `{shown}`"
         line = shown.line(treatment)
         raise Refusal(
@@ -236,13 +239,21 @@ def _ratio(jumps: Jumps, step: int, level: float) -> _Ratio:
     return _Ratio(effect, corrected, pieces, outcome.p_value, strength)
 
 
-def _first_stage(plan: CutoffPlan, sample: Sample, take_up: TakeUp | None) -> Iterator[Finding]:
+def _first_stage(plan: CutoffPlan, step: int, take_up: TakeUp | None) -> Iterator[Finding]:
     if take_up and take_up.f < WEAK:
         yield Finding(
             "weak-instrument",
             "warning",
             f"`{plan.treatment}` hardly jumps at the cutoff (F {take_up.f:.1f}), so the estimate is unsteady",
             f"go by the interval, which allows for that; check the rule, or widen {flag('bandwidth')}",
+            (plan.treatment,),
+        )
+    elif take_up.jump < 0 if take_up else (step > 0) != plan.rule.above:
+        yield Finding(
+            "bad-cutoff",
+            "warning",
+            f"`{plan.treatment}` is lower where `{plan.rule}` holds, not higher",
+            f"the estimate is still the effect of `{plan.treatment}`; check which of its values means treated",
             (plan.treatment,),
         )
 

@@ -7,7 +7,9 @@ import numpy as np
 
 from dagkit.data.sample import Sample
 from dagkit.designs.durations.diagnostics import FollowUp, Survival
+from dagkit.designs.registry import METHODS
 from dagkit.designs.rows.diagnostics import ArmMeans, ByArm
+from dagkit.identify.randomised import Randomised
 from dagkit.results.estimate import Estimate, Reference
 from dagkit.results.interval import Interval
 from dagkit_estimators.core.distributions import critical_t
@@ -49,7 +51,7 @@ class Followed:
 def with_curves(estimate: Estimate, followed: Followed) -> Estimate:
     """The estimate as it is, if its method has no weights for two arms."""
     means = estimate.find(ArmMeans)
-    if not means or (estimate.target.causal and "weights" not in estimate.tables):
+    if not means or not (_unweighted(estimate) or "weights" in estimate.tables):
         return estimate
     population, found = _population(estimate, followed), followed.uncensored
     risks = np.array([means.control_mean, means.treated_mean])
@@ -69,13 +71,19 @@ def with_curves(estimate: Estimate, followed: Followed) -> Estimate:
     return estimate.having(facts, curves=partial(dict, _table(estimate, followed, population, drawn)))
 
 
+def _unweighted(estimate: Estimate) -> bool:
+    """Whether the method takes the arms as they are, as it may in an experiment."""
+    return METHODS[estimate.method].strategy in (None, Randomised)
+
+
 def _population(estimate: Estimate, followed: Followed) -> Population:
     labels = followed.labels
     contrasts = [f"{label} vs {labels[0]}" for label in labels]
     arms = 0, contrasts.index(estimate.contrast) if estimate.contrast else 1
     within = np.equal.outer(arms, followed.arm)
-    if not estimate.target.causal:
-        return Population(arms, within * followed.weight, None)
+    if _unweighted(estimate):
+        member = within.any(axis=0) * followed.weight if estimate.adjusted else None
+        return Population(arms, within * followed.weight, member)
     table, copies = estimate.tables["weights"](), np.bincount(followed.row)
 
     def of_each_row(values: Array) -> Array:

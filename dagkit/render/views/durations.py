@@ -70,7 +70,7 @@ def _over_time(analysis: Analysis) -> Iterator[Part]:
         )
         notes += _hazard_ratios(found, level)
     else:
-        yield Text("Curves need two arms, and one of `aipw`, `ipw` and `psm`.")
+        yield Text("Curves need two arms, and a method that weights or matches them: `aipw`, `ipw` or `psm`.")
     yield Bullets(tuple(notes))
 
 
