@@ -17,6 +17,7 @@ import pytest
 import dagkit
 from dagkit.designs.registry import METHODS
 from dagkit.identify.campaign import CampaignPlan
+from dagkit.identify.cutoff import CutoffPlan
 from dagkit.identify.lifetime import LifetimePlan
 from dagkit.identify.panel import PanelPlan
 from dagkit.identify.plan import Plan
@@ -99,6 +100,23 @@ def rollout():
     return replace(world, frames={"data": table}, largest_se=0.4)
 
 
+def members():
+    """Gold status at 500 points adds 3 to spending that bends with the points."""
+    random = np.random.default_rng(0)
+    points, age = random.integers(200, 800, 3000), random.normal(size=3000)
+    spend = 3 * (points >= 500) + np.sin(points / 100) + age + random.normal(size=3000)
+    table = pd.DataFrame({"points": points, "age": age, "gold": 1 * (points >= 500), "spend": spend})
+    recodings = {
+        "points": lambda points: 500 + (points - 500) / 8,
+        "age": lambda age: 12 * age + 480,
+        "spend": lambda spend: 100 * spend + 7,
+        "gold": YES_NO.get,
+    }
+    graph = """treatment: gold; outcome: spend; points -> gold, spend; age, gold -> spend
+        gold [cutoff="points >= 500"]\n"""
+    return World(graph, {"data": table}, 3, 0.3, CutoffPlan, {"age"}, recodings, 100, {"cost": 100})
+
+
 def cities():
     """Ten cities over 70 days, with TV adding 200 a day in one of them for the last 14."""
     random = np.random.default_rng(0)
@@ -167,6 +185,7 @@ WORLDS = {
     ("rows", Within): [stores],
     "steps": [sequences],
     "panel": [rollout],
+    "cutoff": [members],
     "campaign": [cities],
     "customers": [buyers, logs],
 }
