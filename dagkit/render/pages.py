@@ -69,7 +69,7 @@ def _typeset(text: str) -> Markup:
 
 def _unbroken(text: str) -> Markup:
     """A browser may end a line between a minus and a currency's sign, which turns a loss into a gain."""
-    return Markup(_LOSS.sub(r'<span class="whole">\g<0></span>', escape(text)))
+    return Markup(_LOSS.sub(r'<span class="whole">\g<0></span>', str(escape(text))))
 
 
 def _sentence(message: str) -> str:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from dagkit.designs.rows.diagnostics import ScoreHistogram, TermBalance
+from dagkit.findings import listing
 from dagkit.render.plots import style
 from dagkit.render.plots.style import BLUE, GREY, INK, MUTED, ORANGE, PALE, RULE, SIZE, SKY
 
@@ -16,6 +17,8 @@ BALANCED = 0.1
 
 def balance(terms: Sequence[TermBalance]) -> Figure:
     """Standardised mean differences before and after. A long list keeps those that are worst afterwards."""
+    # Many terms can share a name, such as a curve's pieces. The worst of them stands for all.
+    terms = list({_name(term): term for term in sorted(terms, key=lambda term: abs(term.after))}.values())
     worst = sorted(terms, key=lambda term: (-round(abs(term.after), 2), -abs(term.before)))[:MOST_TERMS]
     shown = sorted(worst, key=lambda term: -abs(term.before))
     before, after = [abs(term.before) for term in shown], [abs(term.after) for term in shown]
@@ -39,11 +42,20 @@ def balance(terms: Sequence[TermBalance]) -> Figure:
         if kept := [row for row in rows if (after[row] <= BALANCED) == passed]:
             ax.plot([after[row] for row in kept], kept, marker, color=colour, label=name, clip_on=False)
     ax.axvspan(0, BALANCED, color=PALE, linewidth=0, zorder=0, label=f"balanced: under {BALANCED}")
-    style.name_rows(ax, [style.label(term.term) for term in shown])
+    style.name_rows(ax, [style.label(_name(term), lines=2) for term in shown])
     ax.set_xlim(-0.02 * edge, edge)
     ax.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     style.legend(fig)
     return fig
+
+
+def _name(term: TermBalance) -> str:
+    """A variable or a label as it is, and a formula by the variables in it."""
+    names = list(dict.fromkeys(term.names))
+    if len(names) > 1:
+        return f"{listing(names, most=3)} together"
+    plain = not names or term.term == names[0] or term.term.startswith(f"{names[0]} = ")
+    return term.term if plain else f"shape in {names[0]}"
 
 
 def overlap(histogram: ScoreHistogram, treatment: str) -> Figure:

@@ -16,6 +16,7 @@ from dagkit.results.scale import interval_name
 
 TITLE = "The decision"
 ADVICE = "What to do"
+WAIT = "Do not act on this yet: a check has failed."
 
 _VERDICTS = {
     "pays": "it pays{}",
@@ -39,6 +40,13 @@ def assumed(estimate: Estimate) -> str:
     return "" if estimate.identified else assumptions(estimate)
 
 
+def counted(analysis: Analysis) -> str:
+    """What the totals count: the outcome or, for a duration, its events."""
+    outcome = analysis.model.outcomes[0]
+    coding = analysis.codings.get(outcome)
+    return f"cases of {coding.unit}" if coding and coding.kind == "binary" and coding.unit else f"`{outcome}`"
+
+
 def section(analysis: Analysis) -> Section:
     decision = _of(analysis)
     if decision.totals[0].estimate.target.aggregate == "mean":
@@ -57,7 +65,7 @@ def advice(analysis: Analysis) -> Iterator[str]:
     if by_segment := list(segments.verdicts(analysis)):
         yield f"Do not go by the total. {by_segment[0]} Keep it only where it pays."
     elif caution(analysis):
-        yield "Do not act on this yet: a check has failed."
+        yield WAIT
     elif decision.verdict == "pays":
         least = min(total.interval.scaled(prices.earns or 0).low for total in decision.totals)
         yield f"Keep it going. Even at the low end of the range, it would cover a cost of {spell(least)}."
@@ -109,7 +117,7 @@ def verdict(analysis: Analysis) -> str:
     elif span := decision.range("revenue"):
         what = "revenue"
     else:
-        span, what = decision.range("gain"), f"gain in `{analysis.model.outcomes[0]}`"
+        span, what = decision.range("gain"), f"gain in {counted(analysis)}"
         spell = _spelling(decision, priced=False)
     assert span is not None
     ends = list(dict.fromkeys(map(spell, span)))
@@ -144,7 +152,7 @@ def _table(analysis: Analysis, decision: Decision) -> Table:
         further = [spell(value) for value in (total.profit, total.net) if value is not None]
         return name, spell(gain.effect), interval, *further
 
-    what = "Revenue" if priced else f"Extra `{analysis.model.outcomes[0]}`"
+    what = "Revenue" if priced else f"Extra {counted(analysis)}"
     header = ["Method", what, interval_name(analysis.headline.level)]
     if options.margin is not None:
         header += [f"Profit at {100 * options.margin:g}%", *["After cost"] * (options.cost is not None)]

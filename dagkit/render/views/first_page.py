@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from dagkit.designs.rows.diagnostics import FirstStage, Segmentation
-from dagkit.findings import Finding, capital, listing, ticked
+from dagkit.findings import Finding, listing, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.campaign import Donors
 from dagkit.identify.strategies import Adjustment, FrontDoor, Within
 from dagkit.keywords import flag
 from dagkit.render.document import Bullets, Chart, Part, Section, Text
 from dagkit.render.phrases import Scale, caution, strategy_of
-from dagkit.render.views import decision, segments, the_sum
+from dagkit.render.views import decision, losses, segments, the_sum
 from dagkit.results.analysis import Analysis
 from dagkit.results.decision import Increment
 from dagkit.results.estimate import Estimate
@@ -48,8 +48,8 @@ def of(analysis: Analysis, summary: Sequence[Section], charts: Sequence[Chart]) 
         verdict, advice = Text(decision.verdict(analysis), strong=True), tuple(decision.advice(analysis))
         sections.append(Section(decision.TITLE, (verdict, Bullets(advice), *own)))
         sections.append(the_sum.section(analysis))
-    elif analysis.headline.target.causal:
-        sections.append(Section(decision.ADVICE, (*own, Bullets(tuple(_unpriced(analysis))))))
+    elif analysis.headline.target.causal and (advice := tuple(_unpriced(analysis))):
+        sections.append(Section(decision.ADVICE, (*own, Bullets(advice))))
     warnings = tuple(finding for finding in analysis.findings if finding.severity != "note")
     return FirstPage(answer.text, (*lead, *main), warnings, tuple(sections))
 
@@ -68,6 +68,10 @@ def _sureness(analysis: Analysis) -> Iterator[str]:
     yield _chance(analysis)
     if footing := _footing(analysis):
         yield footing
+    if analysis.model.indicators:
+        yield from (
+            f"It takes this on trust: {each[0].lower()}{each[1:]}" for each in losses.assumed(analysis)
+        )
     if others := " ".join(_others(analysis)):
         yield others
 
@@ -146,11 +150,10 @@ def _others(analysis: Analysis) -> Iterator[str]:
     elif rivals:
         ways = "One other way" if len(rivals) == 1 else f"{len(rivals)} other ways"
         yield f"{ways} of measuring it gave a range that overlaps this one."
-    for plain in (e for e in peers if e.target.quantity == "association" and _apart(e, headline)):
-        if analysis.codings:
-            scale = Scale.of(analysis)
-            figure = f"{scale(plain.effect)}{scale.unit}"
-            yield f"A plain comparison would give {figure}, but it mixes the effect with who was treated."
+    plain = next((e for e in peers if e.target.quantity == "association"), None)
+    if plain and _apart(plain, headline) and analysis.codings:
+        scale = Scale.of(analysis)
+        yield f"A plain comparison would give {scale(plain.effect)}{scale.unit}, but it is not like with like."
 
 
 def _apart(one: Estimate, other: Estimate) -> bool:
@@ -158,20 +161,15 @@ def _apart(one: Estimate, other: Estimate) -> bool:
 
 
 def _unpriced(analysis: Analysis) -> Iterator[str]:
-    headline, outcome = analysis.headline, ticked(analysis.model.outcomes)
+    headline, target = analysis.headline, analysis.headline.target
     if caution(analysis):
-        yield "Do not act on this yet: a check has failed."
-    elif not headline.excludes_zero:
+        yield decision.WAIT
+    elif not (headline.excludes_zero and headline.bounded):
         yield "Do not count on an effect, and do not rule one out. A larger study would narrow the range."
     elif segments.differ(analysis):
         yield "Decide for each segment on its own, since the average hides how they differ."
-    else:
-        way = "raise" if headline.effect > headline.target.null else "lower"
-        if headline.bounded:
-            yield capital(
-                f"{ticked(analysis.model.treatments)} is a way to {way} {outcome}, as far as the above holds."
-            )
-    if headline.target.quantity == "total" and not (
-        headline.target.log_outcome or headline.target.log_treatment
-    ):
-        yield f"Whether it paid takes the prices: {listing(map(flag, ('cost', 'margin', 'worth')))}."
+    elif target.quantity == "total":
+        change = f"{'raise' if headline.effect > target.null else 'lower'} {decision.counted(analysis)}"
+        yield f"As far as the above holds, count on {ticked(analysis.model.treatments)} to {change}."
+    if target.quantity == "total" and not (target.log_outcome or target.log_treatment):
+        yield f"To learn whether it paid, give {listing(map(flag, ('cost', 'margin', 'worth')))}."

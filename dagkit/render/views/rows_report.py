@@ -27,6 +27,7 @@ from dagkit.render.plots.sensitivity import contours
 from dagkit.render.views import losses
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
+from dagkit.results.scale import interval_name
 
 _MOST_SEGMENTS = 24
 
@@ -61,8 +62,8 @@ def _compare(analysis: Analysis, estimates: Sequence[Estimate], break_even: floa
         return Row(
             name if estimate.contrast is None else f"{estimate.contrast}: {name}",
             note,
-            scale.factor * estimate.effect,
-            tuple((scale.factor * low, scale.factor * high) for low, high in estimate.intervals),
+            scale.value(estimate.effect),
+            tuple((scale.value(low), scale.value(high)) for low, high in estimate.intervals),
             scale(estimate.effect),
             scale.interval(estimate),
             "naive" if naive else "identified" if estimate.identified else "assumed",
@@ -70,33 +71,41 @@ def _compare(analysis: Analysis, estimates: Sequence[Estimate], break_even: floa
         )
 
     treatment, outcome = (model.about(n).label or n for n in (model.treatments[0], model.outcomes[0]))
-    axis = f"Change in {outcome}{f', in{scale.unit}' if scale.unit else ''}"
-    axis += f", per unit of {treatment}" if continuous(analysis) else ""
+    target = analysis.headline.target
+    if target.measure != "difference":
+        axis, break_even = f"{scale.heading} of {outcome}", None  # which is a difference
+    else:
+        axis = f"Change in {outcome}" + f", in {scale.unit.strip()}" * bool(scale.unit)
+    if target.log_treatment:
+        axis += f", for {'a 1% rise in' if target.log_outcome else 'a doubling of'} {treatment}"
+    elif continuous(analysis):
+        axis += f", per unit of {treatment}"
     return comparison(
-        [row(e) for e in estimates], axis, None if break_even is None else scale.factor * break_even
+        [row(e) for e in estimates], axis, break_even and scale.value(break_even), null=target.null
     )
 
 
-def estimates_chart(analysis: Analysis) -> Chart:
+def _break_even(analysis: Analysis) -> float | None:
+    """It is that of the whole programme, and so of no one contrast among several."""
     contrasts = {estimate.contrast for estimate in analysis}
-    # The break-even effect is that of the headline's contrast alone.
-    break_even = analysis.decision.break_even if analysis.decision and len(contrasts) == 1 else None
-    caption = "Each mark is an estimate, and each line its 95% interval."
+    return analysis.decision.break_even if analysis.decision and len(contrasts) == 1 else None
+
+
+def estimates_chart(analysis: Analysis) -> Chart:
+    caption = f"Each mark is an estimate, and each line its {interval_name(analysis.headline.level)}."
     if any(e.assumes for e in analysis):
         caption += " A hollow mark needs a further assumption."
     if any(float("inf") in (-e.low, e.high) for e in analysis):
         caption += " An arrow means no bound."
-    return Chart("estimates", partial(_compare, analysis, analysis.estimates, break_even), caption)
+    return Chart("estimates", partial(_compare, analysis, analysis.estimates, _break_even(analysis)), caption)
 
 
 def _segments(analysis: Analysis) -> Iterator[Chart]:
     if shown := analysis.segments[:_MOST_SEGMENTS]:
-        caption = (
-            f"The effect within each value of `{analysis.get(Segmentation).by}`, by `{shown[0].method}`."
-        )
+        caption = f"The effect within each value of `{analysis.get(Segmentation).by}`, with its likely range."
         if len(shown) < len(analysis.segments):
             caption += f" These are the first {len(shown)} of {len(analysis.segments):,}."
-        yield Chart("segments", partial(_compare, analysis, shown, None), caption)
+        yield Chart("segments", partial(_compare, analysis, shown, _break_even(analysis)), caption)
 
 
 def _diagnostics(analysis: Analysis) -> Iterator[Chart]:
@@ -105,12 +114,13 @@ def _diagnostics(analysis: Analysis) -> Iterator[Chart]:
     scale = Scale.of(analysis).factor
     if curved := next((e for e in peers if "dose_response" in e.tables), None):
         bend = curved.find(Bend)
-        departs = "departs" if bend and bend.curved else "does not clearly depart"
-        caption = f"The curve holds the controls fixed. It {departs} from a straight line."
+        chance = "more than" if bend and bend.curved else "no more than"
+        caption = f"The curve holds the controls fixed. It bends {chance} chance could explain."
+        axes = ("log " * analysis.codings[node].log + node for node in (treatment, outcome))
         table = partial(curved.table, "dose_response")
         yield Chart(
             "dose_response",
-            partial(dose_response, table, bend.slope if bend else curved.effect, treatment, outcome),
+            partial(dose_response, table, bend.slope if bend else curved.effect, *axes, curved.level),
             caption,
         )
     # In the order of the estimates, so that a default run shows the balance of its matching.
@@ -127,12 +137,18 @@ def _diagnostics(analysis: Analysis) -> Iterator[Chart]:
         )
         caption += " It speaks for the compliers." if stage.shares else ""
         caption += " This first stage is weak, so go by the interval." if stage.weak else ""
-        yield Chart("first_stage", partial(first_stage, stage, treatment, outcome, scale), caption)
+        yield Chart(
+            "first_stage",
+            partial(first_stage, stage, treatment, outcome, scale, analysis.headline.level),
+            caption,
+        )
     if (hidden := analysis.find(Sensitivity)) and hidden.scale:
         caption = (
             f"Each line gives the `{hidden.method}` estimate had a hidden cause of that strength worked "
         )
         caption += "against it. The further the shaded area is from the corner, the safer the estimate."
+        if analysis.headline.target.measure != "difference" or analysis.headline.target.log_outcome:
+            caption += " Its figures are differences, and so not on the scale of the other charts."
         yield Chart("sensitivity", partial(contours, hidden, treatment, outcome, scale), caption)
     tests = [*analysis.get(CrossChecks).placebos, *(stage.instrument_balance if stage else ())]
     if any(test.size is not None for test in tests):
