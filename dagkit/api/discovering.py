@@ -89,7 +89,7 @@ def discover(
     notes = (
         found.notes[0],
         survival,
-        "`a -- b` means that the data cannot tell the direction.",
+        "Two dashes mean that the data cannot tell the direction.",
         *found.notes[1:],
     )
     return Draft(**vars(found.model) | {"support": found.support, "notes": notes, "source": None})

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
+from pkgutil import resolve_name
 
 from dagkit.errors import InputError
 from dagkit.graph.attributes import Attributes
@@ -10,7 +11,6 @@ from dagkit.graph.graph import Edge
 from dagkit.graph.model import COLUMNS, LISTS, ROLES, Model
 from dagkit.graph.names import is_word, quote, spell, spell_list, suggest
 from dagkit.language.conventions import is_numbered
-from dagkit.language.diagrams import write_tikz
 from dagkit.language.mermaid import write_mermaid
 from dagkit.language.properties import graph_properties, node_properties, number, stated
 
@@ -139,12 +139,18 @@ def _write_graphml(model: Model) -> str:
     return write_graphml(model)
 
 
+def _write_tikz(model: Model) -> str:
+    """It is a picture, so it is made beside the drawings, which build on this package."""
+    text: str = resolve_name("dagkit.render.diagram.tikz:write_tikz")(model)
+    return text
+
+
 FORMATS: dict[str, Callable[[Model], str]] = {
     "dag": write_dag,
     "dagitty": write_dagitty,
     "dot": write_dot,
     "mermaid": write_mermaid,
-    "tikz": write_tikz,
+    "tikz": _write_tikz,
     "graphml": _write_graphml,
 }
 ENDINGS = {

@@ -57,6 +57,7 @@ def search(nodes: Sequence[str], independent: Independent, known: Knowledge) -> 
         for ends, given in separators.items()
         for middle in graph.sorted(beside[ends[0]] & beside[ends[1]] & set(nodes))
         if middle not in given and all(end not in known.later[middle] for end in ends)
+        if not independent(*ends, [*given, middle])
         for end in ends
     }
     disputed = {pair(arrow) for arrow in heads if arrow[::-1] in heads}

@@ -13,6 +13,7 @@ from dagkit.render.diagram.layout import Box
 # How far an arc's middle leaves the straight line, in points.
 _BENDS = (0, 14, 24, 36, 50, 68, 90)
 _CLEARANCE = 7
+_SMALL = 25  # nodes
 
 
 class Arc(NamedTuple):
@@ -52,6 +53,11 @@ def centre(box: Box) -> complex:
     return complex(box.x, box.y)
 
 
+def _touches(gap: complex, wide: float, high: float) -> bool:
+    """Whether a point is on a node itself, which is between an oval and a rectangle."""
+    return (gap.real / (wide - _CLEARANCE + 2)) ** 4 + (gap.imag / (high - _CLEARANCE + 2)) ** 4 < 1
+
+
 class Router:
     """Finds arcs among these nodes."""
 
@@ -88,7 +94,7 @@ class Router:
             and node != head
         ]
 
-        def hits(bend: float, enough: int) -> int:
+        def hits(bend: float, enough: int, tight: bool) -> int:
             # `Arc.at`, written out: the editor waits for this loop after every move.
             curl, count = -4j * bend * along, 0
             pull = end - start - curl
@@ -98,16 +104,22 @@ class Router:
                     for step in (0, -1, 1, -2, 2, -3, 3, -4, 4):
                         near = t + step * stride
                         gap = first + near * (pull + near * curl)
-                        if -high < gap.imag < high and -wide < gap.real < wide:
+                        inside = -high < gap.imag < high and -wide < gap.real < wide
+                        if inside and (not tight or _touches(gap, wide, high)):
                             count += 1
                             break
                     if count == enough:
                         break
             return count
 
+        # Where no arc has room to spare, a small graph is worth a search for one that squeezes through.
+        squeezes = range(round(bends[0]), round(bends[-1]), 4) if len(self._obstacles) <= _SMALL else ()
+        tries = [*((bend, False) for bend in bends), *((bend, True) for bend in squeezes)]
         best, fewest = 0.0, len(others) + 1
-        for bend in dict.fromkeys(side * bend for bend in bends for side in (outward, -outward)):
-            if (count := hits(bend, fewest)) < fewest:
+        for bend, tight in dict.fromkeys(
+            (side * bend, tight) for bend, tight in tries for side in (outward, -outward)
+        ):
+            if (count := hits(bend, fewest, tight)) < fewest:
                 best, fewest = bend, count
             if not fewest:
                 break

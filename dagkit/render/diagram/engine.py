@@ -14,6 +14,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from math import isqrt
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
@@ -96,10 +97,10 @@ def digraph(statements: Iterable[str], **settings: object) -> str:
 
 
 def lines(text: str, wrap: int = 16) -> list[str]:
-    """A user's words on up to four lines."""
+    """A user's words in lines, which grow wider with a long text so that it stays a compact block."""
     words = one_line(text)
     longest = max(map(len, words.split()), default=0)
-    return textwrap.wrap(words, max(wrap, min(longest, 2 * wrap)), max_lines=4, placeholder="…")
+    return textwrap.wrap(words, max(wrap, min(longest, 2 * wrap), isqrt(7 * len(words))))
 
 
 def literal(text: str, wrap: int = 16) -> str:

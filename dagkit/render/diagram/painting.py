@@ -154,7 +154,7 @@ def _entries(looks: Appearance) -> Iterator[tuple[str, NodeLook | tuple[Stroke, 
     if any(edge.link for edge in looks.edges):
         yield "hidden common cause", (Stroke("", MUTED, 0.9, "dashed"), 2)
     if any(edge.undirected for edge in looks.edges):
-        yield "direction unknown", (STROKES["plain"], 0)
+        yield "no head: direction unknown", (STROKES["plain"], 0)
     nodes = looks.nodes.values()
     if any(look.hidden for look in nodes):
         yield "unobserved", NodeLook(hidden=True)

@@ -1,5 +1,7 @@
 """The methods paragraph: what really ran, on which controls, after which papers, and what is dagkit's own."""
 
+from collections.abc import Iterator
+
 from dagkit.designs.rows.diagnostics import Sensitivity
 from dagkit.findings import listing, ticked
 from dagkit.identify.strategies import Adjustment
@@ -47,9 +49,23 @@ def section(analysis: Analysis) -> Section:
         cited.add(_SENSITIVITY)
     if any(e.target.quantity == "association" for e in analysis):
         sentences.append("The plain comparison adjusts for nothing, and is shown only for contrast.")
-    sentences.append("Intervals are at 95%. They cover chance, and not a mistake in the graph.")
+    sentences += _scales(analysis)
+    level = f"{100 * analysis.headline.level:g}%"
+    sentences.append(f"Intervals are at {level}. They cover chance, and not a mistake in the graph.")
     works = tuple(f"{each.cited}. {each.work}" for each in sorted(cited, key=str))
     return Section("Methods and references", (Text(" ".join(sentences)), Bullets(works)))
+
+
+def _scales(analysis: Analysis) -> Iterator[str]:
+    model = analysis.model
+    if model.weight:
+        yield f"Every fit, mean and variance used the sampling weights in `{model.weight}`."
+    if model.count:
+        yield f"Each row was counted as often as `{model.count}` says."
+    if logged := [node for node, coding in analysis.codings.items() if coding.log]:
+        yield f"Natural logarithms were taken of {ticked(logged)}."
+    if analysis.headline.target.measure != "difference":
+        yield "The ratio is marginal: it compares the whole population with and without the treatment."
 
 
 def _how(procedure: Procedure) -> str:
