@@ -1,9 +1,10 @@
-"""From an edit to its painted verdict, in Chromium. The target is under 100 ms at 50 nodes.
+"""In Chromium, from an edit to its painted verdict, and to its estimate.
 
     python benchmarks/editor.py [NODES ...]
 
-The clock runs in the page, from the key or the click to the frame that follows the new verdict. The
-estimate is switched on, and each edit waits for the last one's estimate, but for the last kind.
+The targets are 100 ms for the verdict at 50 nodes, and a second for the estimate at 100,000 rows. The table is
+simulated from the graph and read from CSV. The clock runs in the page, from the key or the click to the frame
+that follows the answer. Each edit waits for the last one's estimate and tests, but for the last kind.
 """
 
 import random
@@ -15,22 +16,25 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
+import dagkit
 from timing import DAGKIT
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from browser import launch
 
-ROUNDS = 10
+ROUNDS = 6
+ROWS = 100_000
 STOPWATCH = """() => {
   let start;
-  for (const type of ["keydown", "click"]) addEventListener(type, (event) => (start = event.timeStamp), true);
-  window.nextVerdict = () => (window.lap = new Promise((resolve) => {
+  for (const type of ["keydown", "beforeinput", "click"]) addEventListener(type, (event) => (start = event.timeStamp), true);
+  const next = (id) => new Promise((resolve) => {
     const seen = new MutationObserver(() => {
       seen.disconnect();
       requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
     });
-    seen.observe(document.getElementById("verdict"), { childList: true });
-  })) && null;
+    seen.observe(document.getElementById(id), { childList: true });
+  });
+  window.watch = () => void (window.laps = { verdict: next("verdict"), estimate: next("estimate-title") });
 }"""
 
 
@@ -42,34 +46,36 @@ def graph(size, seed=1):
     return "\n".join(lines) + "\n"
 
 
-def measure(page):
+def measure(page, outcome):
     page.evaluate(STOPWATCH)
     laps = {}
 
-    def lap(kind, act, wait=True):
+    def lap(kind, act, wait=True, estimate=False):
         if wait:
-            expect(page.locator("#estimate")).to_have_attribute("aria-busy", "false", timeout=60_000)
-        page.evaluate("nextVerdict()")
+            expect(page.locator('[aria-busy="true"]')).to_have_count(0, timeout=60_000)
+        page.evaluate("watch()")
         act()
-        laps.setdefault(kind, []).append(page.evaluate("lap"))
+        for answer in ("verdict", "estimate")[: 1 + estimate]:
+            laps.setdefault(f"{answer}: {kind}", []).append(page.evaluate(f"laps.{answer}"))
 
     def press(key):
         return lambda: page.keyboard.press(key)
 
     for turn in range(ROUNDS):
-        lap("toggle a control", page.locator(".chip").nth(turn % 5).click)
+        lap("toggle a control", page.locator(".chip").nth(turn % 5).click, estimate=True)
         page.locator("#canvas").focus()
         for key in ("Escape", "]", "]", "]", "e"):
             page.keyboard.press(key)
-        lap("delete an arrow", press("Delete"))
+        lap("delete an arrow", press("Delete"), estimate=True)
         lap("undo", press("Control+z"))
         page.keyboard.press("]")
         lap("move a node", press("Shift+ArrowDown"))
         page.locator("#text").focus()
         page.keyboard.press("Control+End")
-        lap("type a new node", press("abcdefghij"[turn]))
-        page.wait_for_timeout(300)
-        lap("type, mid-estimate", press("x"), wait=False)
+        page.keyboard.insert_text(f"\nv{turn} -> ")
+        lap("type an arrow", lambda: page.keyboard.insert_text(outcome), wait=False)
+        page.wait_for_timeout(350)
+        lap("type, mid-estimate", press(" "), wait=False)
     return laps
 
 
@@ -79,16 +85,18 @@ def main(sizes):
         for size in sizes:
             path = Path(folder, f"{size}.dag")
             path.write_text(graph(size))
-            argv = [DAGKIT, "edit", path, "--no-browser", "--port", "0"]
+            table = path.with_suffix(".csv")
+            dagkit.simulate(dagkit.read(path), ROWS).round(3).to_csv(table, index=False)
+            argv = [DAGKIT, "edit", path, "--data", table, "--no-browser", "--port", "0"]
             with subprocess.Popen(
                 argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
             ) as server:
                 try:
                     page = browser.new_page(viewport={"width": 1366, "height": 768})
                     page.goto(server.stdout.readline().strip())
-                    for kind, laps in measure(page).items():
+                    for kind, laps in sorted(measure(page, f"v{size - 1}").items()):
                         middle, worst = statistics.median(laps), max(laps)
-                        print(f"{size:4} nodes  {kind:<18} median {middle:5.0f} ms   slowest {worst:5.0f} ms")
+                        print(f"{size:4} nodes  {kind:<28} median {middle:5.0f} ms   slowest {worst:5.0f} ms")
                     page.close()
                 finally:
                     server.terminate()

@@ -158,7 +158,11 @@ def _for_outcome(analysis: Analysis, found: Estimate) -> Analysis:
 
 
 def _units(scale: Scale) -> str:
-    return "" if scale.heading == "Effect" else f" ({scale.heading.lower()})"
+    return (
+        ""
+        if scale.heading == "Effect"
+        else f" ({scale.heading.lower().replace('points', 'percentage points')})"
+    )
 
 
 def _standing(analysis: Analysis, found: Estimate) -> Standing:

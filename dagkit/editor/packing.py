@@ -30,6 +30,19 @@ def readable(model: Model, drawn: Boxes) -> Boxes:
     return packed if _zoom(packed) > _WORTHWHILE * _zoom(drawn) else drawn
 
 
+def above(boxes: Boxes, new: list[str]) -> Boxes:
+    """The new nodes in rows above the others, which stay where they are."""
+    rest = [box for node, box in boxes.items() if node not in new]
+    middle, y = fmean(box.x for box in rest), min(box.y - box.height / 2 for box in rest) - _AROUND_QUESTION
+    moved = {}
+    for row in reversed(_wrapped(new, max(5, ceil(1.3 * len(new) ** 0.5)))):
+        room = max(boxes[node].height for node in row) + _GAP
+        for node, x in _across(row, boxes, 0, spread=False).items():
+            moved[node] = replace(boxes[node], x=middle + x, y=y - room / 2)
+        y -= room
+    return boxes | moved
+
+
 def _zoom(boxes: Boxes) -> float:
     width = max(b.x + b.width / 2 for b in boxes.values()) - min(b.x - b.width / 2 for b in boxes.values())
     height = max(b.y + b.height / 2 for b in boxes.values()) - min(b.y - b.height / 2 for b in boxes.values())

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from dagkit.editor.packing import readable
+from dagkit.editor.packing import above, readable
 from dagkit.graph.attributes import BLANK
 from dagkit.graph.model import ROLES, Model
 from dagkit.identify.plan import Plan
@@ -20,6 +20,7 @@ _UNSCALED = (0.2, 1.25)
 _FARTHEST = 1e6  # points from the origin; a browser draws badly beyond it
 # Up to this size, a graph without positions is laid out afresh as its text is typed.
 _SMALL = 25
+_FEW = 3  # new nodes, which go beside their neighbours; more go in rows of their own
 
 
 class Frame(NamedTuple):
@@ -128,7 +129,9 @@ def _boxes(model: Model, frame: Frame, shown: Places, notes: Mapping[str, str]) 
     if not (fixed or shown):
         return readable(model, layout.layout(model, notes))
     boxes = layout.held(model, {**shown, **fixed}, notes)
-    return boxes | {node: replace(boxes[node], x=x, y=y) for node, (x, y) in fixed.items()}
+    boxes |= {node: replace(boxes[node], x=x, y=y) for node, (x, y) in fixed.items()}
+    new = [node for node in boxes if node not in shown and node not in written]
+    return above(boxes, new) if _FEW < len(new) < len(boxes) else boxes
 
 
 @lru_cache(maxsize=4)

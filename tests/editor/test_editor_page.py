@@ -218,7 +218,7 @@ def test_a_tables_questions_stand_in_place_of_the_number_until_they_are_answered
     asked.get_by_text("cluster: branch", exact=True).last.click()
     expect(asked).to_have_count(1)
     asked.get_by_text("spend [missing=[-1]]", exact=True).last.click()
-    user.sees('[data-row="current"]', "valid")
+    user.sees("#remarks", "spend")  # the rows that lack it are not alike in the two arms
     assert float(tab.locator('[data-row="current"] .figure').inner_text()) == pytest.approx(2, abs=0.7)
     model = dagkit.parse(user.text.input_value())
     assert (model.cluster, model.about("spend").missing) == ("branch", ("-1",))

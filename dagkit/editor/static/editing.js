@@ -32,7 +32,7 @@ export async function turn(edge, { tail, head, sign }) {
 
 /** An edit after which a graph that was never arranged by hand is laid out afresh. */
 const reshape = (...edits) =>
-  edit(() => ({ edits, ...(state.view?.pinned ? {} : { places: {}, refit: true }) }));
+  edit(() => ({ edits, refit: true, ...(!state.view?.pinned && { places: {} }) }));
 
 // Until there are edges, the question is all that says where a node belongs.
 export const toggle = (role, names) => (scene.edges.size ? run : reshape)(["toggle", role, ...names]);

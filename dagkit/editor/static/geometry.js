@@ -23,7 +23,7 @@ function covers(node, point) {
   return node.boxed ? Math.max(Math.abs(x), Math.abs(y)) < 1 : x * x + y * y < 1;
 }
 
-const at = ([start, control, end], t) => mix(mix(start, control, t), mix(control, end, t), t);
+export const at = ([start, control, end], t) => mix(mix(start, control, t), mix(control, end, t), t);
 
 function between(curve, first, last) {
   const [start, control, end] = curve;

@@ -1,11 +1,12 @@
 // What the table has against the graph: the count in the verdict, and the repairs in the panel and on the canvas.
 
 import { ask } from "./api.js";
+import { inView } from "./camera.js";
 import { scene } from "./canvas.js";
 import { $, arrows, html, prose, refill, svg } from "./dom.js";
 import { addEdges } from "./editing.js";
 import { follow } from "./follow.js";
-import { curveBetween, outline } from "./geometry.js";
+import { at as along, curveBetween, distance, outline } from "./geometry.js";
 import { sentence } from "./notices.js";
 import { lighting } from "./panel.js";
 import { asks, questions } from "./questions.js";
@@ -14,6 +15,7 @@ import { current, on, state, tell } from "./store.js";
 import { source, usesTable } from "./table.js";
 
 const STROKE = { colour: "currentColor", width: 2 };
+const BENDS = [0, 20, -20, 38, -38, 55, -55, 80, -80];
 
 let latest = { about: null };
 
@@ -45,10 +47,31 @@ function repairRow(repair) {
   );
 }
 
-function repairShape(repair) {
+/** The gentlest arc whose button is in view and clear of the nodes and of the buttons at `taken`. */
+function arcFor(tail, head, taken) {
+  const nodes = [...scene.nodes.values()];
+  const hits = (point, margin) =>
+    nodes.filter(
+      ({ x, y, width, height }) =>
+        Math.abs(point.x - x) < width / 2 + margin && Math.abs(point.y - y) < height / 2 + margin,
+    ).length;
+  const cost = (curve) => {
+    const middle = along(curve, 0.5);
+    const hidden =
+      hits(middle, 8) ||
+      !inView({ ...middle, width: 24, height: 24 }) ||
+      taken.some((other) => distance(other, middle) < 24);
+    return 10 * Boolean(hidden) + [0.2, 0.35, 0.65, 0.8].filter((t) => hits(along(curve, t), -6)).length;
+  };
+  const curve = BENDS.map((bend) => curveBetween(tail, head, bend)).sort((a, b) => cost(a) - cost(b))[0];
+  taken.push(along(curve, 0.5));
+  return curve;
+}
+
+function repairShape(repair, taken) {
   const [tail, head] = [repair.tail, repair.head].map((name) => scene.nodes.get(name));
   if (!tail || !head) return null;
-  const curve = curveBetween(tail, head, tail.x < head.x ? -42 : 42);
+  const curve = arcFor(tail, head, taken);
   const title = svg("title", {}, `The data suggest ${spelled(repair)}. Click to add it.`);
   const plus = [svg("circle", { r: 10 }), svg("path", { d: "M-5,0H5M0,-5V5" })];
   const { line, middle } = outline(curve, 0, repair.sign);
@@ -62,7 +85,10 @@ function repairShape(repair) {
   );
 }
 
-const drawRepairs = () => refill($("repairs"), upToDate() && latest.repairs?.map(repairShape));
+function drawRepairs() {
+  const taken = [];
+  refill($("repairs"), upToDate() && latest.repairs?.map((repair) => repairShape(repair, taken)));
+}
 
 function show() {
   const { count, bearing, repairs = [], refusal } = latest;
@@ -74,9 +100,12 @@ function show() {
       html("p", {}, sentence({ message: bearing })),
       html("ul", { class: "rows" }, repairs.map(repairRow)),
       repairs.length > 1 && all,
+      repairs.length > 0 &&
+        html("small", {}, "The data cannot prove a direction. Reverse one that you know better."),
     ],
   );
-  const untested = refusal && !asks(refusal) && `The graph is not tested: ${refusal.findings[0].message}.`;
+  const [fault] = asks(refusal) || state.view.lacking.length ? [] : (refusal?.findings ?? []);
+  const untested = fault && `The graph is not tested: ${fault.message}.`;
   refill($("test-questions"), asks(refusal) && questions(refusal), untested && prose(untested));
   drawRepairs();
   tell("tested");
