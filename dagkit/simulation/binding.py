@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from dagkit.data.sample import Sample
 from dagkit.graph.attributes import BLANK
 from dagkit.graph.model import COLUMNS, Model
 from dagkit.simulation.evaluation import Column
+from dagkit.simulation.examples import GENERATORS
 from dagkit.simulation.sampling import sample, simulate
 from dagkit_estimators.core.rows import ROW, Array, MemoryRows, Variable
 
@@ -21,6 +23,16 @@ _PLAIN = ("label", "pos", "cost", "columns", "type", "treated")
 def rows_for(model: Model, n: int, seed: int = 0) -> Any:
     """Rows drawn from the graph, to estimate from: a `Sample` if the graph is plain, or else a DataFrame."""
     return bound(model, sample(model, n, seed)) if _is_plain(model) else simulate(model, n, seed)
+
+
+def example_rows(model: Model, name: str, seed: int = 0) -> Any:
+    """As `rows_for`, with a worked example's rows. Only some examples have them as arrays."""
+    example = resolve_name(GENERATORS[name].partition(":")[0])
+    if hasattr(example, "columns") and _is_plain(model):
+        columns = example.columns(seed)
+        if all(model.columns_of(node)[0] in columns for node in {*model.graph.nodes} - {*model.unobserved}):
+            return bound(model, columns)
+    return example.table(seed)
 
 
 def bound(model: Model, columns: Mapping[str, Column | Array]) -> Sample:

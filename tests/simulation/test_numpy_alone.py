@@ -11,7 +11,7 @@ from scipy import special, stats
 import dagkit
 from dagkit.data.sample import Sample
 from dagkit.simulation import quantiles
-from dagkit.simulation.binding import rows_for
+from dagkit.simulation.binding import example_rows, rows_for
 from dagkit_estimators.core.distributions import critical_wald, f_p
 
 CHANCES = np.concatenate([np.random.default_rng(0).random(3000), [1e-9, 1e-6, 1e-3, 1 - 1e-3, 1 - 1e-6]])
@@ -71,6 +71,16 @@ def test_bound_rows_give_what_their_table_gives(graph):
     assert isinstance(rows, Sample)
     expected = answers(dagkit.simulate(model, 3000, seed=1))
     assert answers(rows) == {name: pytest.approx(figures, rel=1e-6) for name, figures in expected.items()}
+
+
+@pytest.mark.parametrize("name", ["corrib", "free-shipping"])
+def test_an_example_s_arrays_give_what_its_table_gives(name):
+    model, table = dagkit.example(name, seed=2)
+    rows = example_rows(model, name, seed=2)
+
+    assert isinstance(rows, Sample)
+    ours, theirs = (dagkit.estimate(model, data).headline for data in (rows, table))
+    assert (ours.effect, ours.low) == pytest.approx((theirs.effect, theirs.low))
 
 
 def test_a_graph_that_says_how_to_read_its_table_gets_a_table():
