@@ -20,7 +20,9 @@ def feedback(steps, *, amounts=False, pull=0.6, outcome="{} + normal(0, 1)"):
         lines += [f"u -> {m} -> {a} -> y; {m} -> y", f"{m} = 0.7*u{before} + normal(0, 0.7)"]
         lines += [f"a{at - 1} -> {m}, {a}; m{at - 1} -> {m}"] * bool(at)
         lines.append(f"{a} = {odds} + normal(0, 1)" if amounts else f"{a} = bernoulli(logistic({odds}))")
-    index = " + ".join(["u + 0.2*m0*m0", *(f"0.4*{a} + 0.3*{m}" for a, m in zip(treatments, markers, strict=True))])
+    index = " + ".join(
+        ["u + 0.2*m0*m0", *(f"0.4*{a} + 0.3*{m}" for a, m in zip(treatments, markers, strict=True))]
+    )
     index += f" + 0.4*{treatments[-1]}*{markers[-1]}" * (not amounts)
     return "\n".join([*lines, "u -> y", f"y = {outcome.format(index)}"])
 
@@ -46,11 +48,12 @@ DESIGNS = {
     "loss follows a mediator, yes/no outcome": (lost("y", "m", "0.8*m - 1.3", YES_NO), 2_000, False),
     "unexplained loss of the outcome": (lost("y", "a, x", "x + 0.5*a - 1.5"), 2_000, True),
     "unexplained loss of a control": (lost("z", "a, x", "x + 0.5*a - 1.5"), 2_000, True),
+    "unexplained loss of a control that hides itself": (lost("z", "a, z", "z + 0.5*a - 1.5"), 2_000, True),
 }
 
 
 def main(runs="1000", word=""):
-    print(f"{'design':<42}{'covers':>8}{'bias/sd':>9}{'se/sd':>7}{'refused':>9}")
+    print(f"{'design':<50}{'covers':>8}{'bias/sd':>9}{'se/sd':>7}{'refused':>9}")
     for name, (text, rows, unexplained) in DESIGNS.items():
         if word not in name:
             continue
@@ -61,13 +64,15 @@ def main(runs="1000", word=""):
         for seed in range(int(runs)):
             try:
                 table = dagkit.simulate(world, rows, seed)
-                found.append(dagkit.estimate(model, table, "aipw" if world.indicators else None, "ate").headline)
+                found.append(
+                    dagkit.estimate(model, table, "aipw" if world.indicators else None, "ate").headline
+                )
             except dagkit.Refusal:
                 continue
         effects, errors = np.array([(each.effect, each.se) for each in found]).T
         covers, sd = np.mean([each.low <= truth <= each.high for each in found]), effects.std()
         figures = f"{covers:8.1%}{(effects.mean() - truth) / sd:9.2f}{errors.mean() / sd:7.2f}"
-        print(f"{name:<42}{figures}{int(runs) - len(found):9}", flush=True)
+        print(f"{name:<50}{figures}{int(runs) - len(found):9}", flush=True)
 
 
 if __name__ == "__main__":

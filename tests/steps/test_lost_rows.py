@@ -96,8 +96,23 @@ def test_a_control_that_hides_itself_does_not_bias_a_constant_effect():
     text = SHOP.replace("2 + 2*age", "2")
     model = dagkit.parse(f"{text}income -> r; r [hides=income]; r = bernoulli(logistic(2*income - 1))")
     table = dagkit.simulate(model, 4000)
-    assert near(dagkit.estimate(dagkit.parse(f"{text}income [blank=missing]"), table, "aipw").headline, 2)
+    found = dagkit.estimate(dagkit.parse(f"{text}income [blank=missing]"), table, "aipw").headline
+    assert near(found, 2) and [(each.code, each.nodes) for each in found.findings] == [("gaps", ("income",))]
     assert dagkit.estimate(model, table, "aipw", selected="r").rows_used == len(table.dropna())
+
+
+def test_rows_that_lack_a_minor_control_cost_little_precision():
+    model = dagkit.parse(
+        SHOP.replace("2*income", "0.3*income").replace("2 + 2*age", "2") + "income [blank=missing]"
+    )
+    table = dagkit.simulate(model, 3000)
+    gappy = table.assign(income=table.income.where(table.index % 3 > 0))
+    whole, recovered, dropped = (
+        dagkit.estimate(model, each, "aipw").headline for each in (table, gappy, gappy.dropna())
+    )
+
+    assert whole.se < recovered.se < 1.06 * whole.se and dropped.se > 1.18 * whole.se
+    assert abs(recovered.effect - whole.effect) < whole.se
 
 
 def test_a_yes_or_no_outcome_in_words_keeps_its_ratio():

@@ -11,13 +11,16 @@ from dagkit.designs.protocol import Method
 from dagkit.designs.rows.diagnostics import ArmMeans
 from dagkit.designs.rows.study import Study
 from dagkit.errors import Refusal
-from dagkit.findings import ticked
+from dagkit.findings import Finding, ticked
+from dagkit.graph.names import spell
 from dagkit.identify.strategies import Adjustment
 from dagkit.keywords import flag
 from dagkit.results.estimate import Estimate, Reference
 from dagkit_estimators.core.rows import SAMPLING, Rows, without_weights
+from dagkit_estimators.effects.incomplete import sharpened
 from dagkit_estimators.effects.missing import LOSS_WEIGHT, OUTCOME_WEIGHT, RECORDED
-from dagkit_estimators.effects.weighting import WEIGHT
+from dagkit_estimators.effects.weighting import WEIGHT, Contrast, Solution
+from dagkit_estimators.nuisance.modeller import Modeller
 
 _STAND_IN = Reference(
     "Rubin and van der Laan",
@@ -91,6 +94,35 @@ def by_weights_alone(study: Study, rows: Rows) -> Rows:
     return rows.transform(
         lambda b: {**b, outcome: np.nan_to_num(b[RECORDED]), WEIGHT: b[WEIGHT] * b[OUTCOME_WEIGHT]}
     )
+
+
+def with_incomplete_rows(
+    study: Study, rows: Rows, solved: Solution, contrast: Contrast
+) -> tuple[Contrast, list[Finding], list[str]]:
+    """For `aipw` on independent rows: what the outcomes of rows that lack a control add to its contrast.
+
+    With the new contrast come notes on rows that could not be used, and a sentence on those that were.
+    """
+    losses, comparison, findings = study.sample.losses, study.comparison, list[Finding]()
+    if not losses or study.cluster or study.sample.used != losses.kept:
+        return contrast, findings, []
+    models, counts = Modeller(study.conventions.learn_terms), comparison.arms.sizes.tolist()
+    for node, loss in losses.sharpening.items():
+        if found := sharpened(contrast, solved, rows, loss, comparison.target, counts, models):
+            contrast = found
+            continue
+        message = (
+            f"rows that lack `{node}` differ in `{study.outcome}` from rows that are like them, "
+            "so their outcomes are not used"
+        )
+        advice = (
+            f"that is right if the value of `{node}` decides its own loss; if `{study.outcome}` does, "
+            f"add `{spell(study.outcome)} -> unknown; unknown [hides={spell(node)}]`"
+        )
+        findings.append(Finding("gaps", "note", message, advice, (node,)))
+    used = [node for node in losses.sharpening if not any(node in each.nodes for each in findings)]
+    sentence = f"The outcomes of rows that lack {ticked(used, last='or')} served as a control variate."
+    return contrast, findings, [sentence] * bool(used)
 
 
 def described(estimate: Estimate, study: Study) -> Estimate:

@@ -76,6 +76,7 @@ def _recovered(
     order = [*sorted(undeclared, key=lambda node: (node == outcome, lost[node])), *declared]
     _require_causes(model, sample, recovery, undeclared)
     given, findings, dropped = dict[str, tuple[str, ...]](), list[Finding](), 0
+    sharpening = dict[str, Loss]()
     for at, node in enumerate(order):
         if not (count := _lacking(sample, node)):
             continue
@@ -95,12 +96,16 @@ def _recovered(
             loss, binary = replace(loss, variables=sample.of(known)), sample.codings[outcome].kind == "binary"
             sample = replace(sample, rows=loss.stood_in(model.treatments[-1], models, binary=binary))
         else:
+            if node != outcome and node not in declared and model.treatments[0] in causes:
+                sharpening[node] = loss
             sample = with_rows(replace(sample, stands_for=sample.stands_for or 1.0), loss.weighted())
     losses = Losses(
         whole - dropped,
         {node: lost[node] for node in order},
         tuple(declared),
         model.graph.sorted({node for nodes in given.values() for node in nodes}),
+        sharpening=sharpening if sample.codings[model.treatments[0]].kind == "binary" else {},
+        kept=sample.used,
         surveyed=model.weight is not None,
         stand_in=order[-1:] == [outcome] and outcome in given,
         weighted=tuple(node for node in given if node != outcome or node != order[-1]),

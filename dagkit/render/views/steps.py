@@ -59,7 +59,7 @@ def charts(analysis: Analysis) -> tuple[Chart, ...]:
         return marked if e.identified else replace(marked, kind="assumed")
 
     def chart(name: str, rows: list[Row], caption: str) -> Chart:
-        return Chart(name, partial(comparison, rows, axis), caption)
+        return Chart(name, partial(comparison, rows, axis, null=headline.target.null), caption)
 
     what = "Always against never" if found.regimes else "One more unit at every step"
     methods = [

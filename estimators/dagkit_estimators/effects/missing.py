@@ -40,7 +40,7 @@ from dagkit_estimators.nuisance.modeller import Modeller
 RECORDED = "\0recorded"  # the outcome as the table has it, NaN where lost, in rows that have its stand-in
 OUTCOME_WEIGHT = "\0outcome weight"  # seen / p, in those rows
 LOSS_WEIGHT = "\0loss weight"  # the part of a row's sampling weight that makes up for incomplete rows
-_SEEN, _CHANCE, _WEIGHT = "\0seen", "\0chance", "\0arm weight"
+_SEEN, _CHANCE, _SURPLUS, _WEIGHT = "\0seen", "\0chance", "\0surplus of ", "\0arm weight"
 
 
 def is_missing(values: Array) -> Array:
@@ -66,7 +66,12 @@ class Loss:
     def of(cls, rows: Rows, keys: Sequence[str], variables: Sequence[Variable], models: Modeller) -> Self:
         rows = rows.transform(lambda block: {**block, _SEEN: has_all(keys, block).astype(float)})
         model = models.chance(rows, variables, _SEEN)
-        return cls(rows.transform(lambda b: {**b, _CHANCE: model.predict(b)}), tuple(keys), tuple(variables))
+
+        def add(block: Block) -> Block:
+            chance = np.maximum(model.predict(block), 1e-12)
+            return {**block, _CHANCE: chance, _SURPLUS + keys[0]: sampled(block, 1 - block[_SEEN] / chance)}
+
+        return cls(rows.transform(add), tuple(keys), tuple(variables))
 
     @property
     def unsupported(self) -> float:
@@ -97,8 +102,18 @@ class Loss:
         return keep(self.rows, lambda block: block[_SEEN] > 0)
 
 
+def surplus(keys: Sequence[str], block: Block) -> Array:
+    """At one `Loss`, a row's weight among all rows, less that among complete ones. Its mean is zero."""
+    return block[_SURPLUS + keys[0]]
+
+
+def surplus_variance(block: Block) -> Array:
+    """Of the rows of a `Loss`."""
+    return np.asarray(sampling(block) ** 2 * (1 / block[_CHANCE] - 1))
+
+
 def _stand_in(outcome: str, model: GlmFit, block: Block) -> Block:
-    expected, weights = model.predict(block), block[_SEEN] / np.maximum(block[_CHANCE], 1e-12)
+    expected, weights = model.predict(block), block[_SEEN] / block[_CHANCE]
     stand_in = expected + weights * np.nan_to_num(block[outcome] - expected)
     return {**block, outcome: stand_in, RECORDED: block[outcome], OUTCOME_WEIGHT: weights}
 

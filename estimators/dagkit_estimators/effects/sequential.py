@@ -16,7 +16,7 @@ does not explain.
 References: Robins (1986); Bang and Robins (2005); Vansteelandt and Joffe (2014) for the slopes.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -110,9 +110,10 @@ class Regimes:
 
     def means(self, regimes: Sequence[Regime]) -> Joint:
         """Each step's weights are scaled to sum to one, so the means keep to the outcome's own range."""
+        terms_of = partial(_terms, self.treatments, self.outcome, regimes)
 
         def summarise(block: Block) -> Array:
-            weights, terms = self._terms(regimes, block)
+            weights, terms = terms_of(block)
             return np.array(
                 [sampled(block, weights).sum(axis=-1), sampled(block, weights * terms).sum(axis=-1)]
             )
@@ -121,7 +122,7 @@ class Regimes:
         averages = sums / totals
 
         def influence(block: Block) -> tuple[Array, Array]:
-            weights, terms = self._terms(regimes, block)
+            weights, terms = terms_of(block)
             weights /= totals[..., None]
             values = weights * (terms - averages[..., None]) * leverage_correction(sampled(block, weights))
             return values.sum(axis=1).T, weights[:, -1].sum(axis=0)
@@ -131,33 +132,39 @@ class Regimes:
 
     def support(self, regime: Regime) -> Support:
         """A chance is no real one when not one row would go on, even if all that got so far had it."""
-        reached = self.rows.fold(lambda block: np.count_nonzero(list(self._weights(regime, block)), axis=1))
+        weights_of = partial(_weights, self.treatments, regime)
+        reached = self.rows.fold(lambda block: np.count_nonzero(weights_of(block), axis=1))
 
         def summarise(block: Block) -> tuple[Array, Array, float]:
-            weights = sampled(block, np.array(list(self._weights(regime, block))))
-            hopeless = np.array(list(self._chances(regime, block))) * reached[:-1, None] < 1
+            weights = sampled(block, weights_of(block))
+            hopeless = _chances(regime, block) * reached[:-1, None] < 1
             return weights.sum(axis=1), (weights[:-1] * hopeless).sum(axis=1), weights[-1] @ weights[-1]
 
         totals, unsupported, squares = self.rows.fold(summarise)
         return Support(float(totals[-1] ** 2 / squares), unsupported / totals[:-1])
 
-    def _chances(self, regime: Regime, block: Block) -> Iterator[Array]:
-        return (block[_chance(at)] if taken else 1 - block[_chance(at)] for at, taken in enumerate(regime))
 
-    def _weights(self, regime: Regime, block: Block) -> Iterator[Array]:
-        """Before the first step, and after each."""
-        yield (weights := np.ones(size(block)))
-        for name, taken, chance in zip(self.treatments, regime, self._chances(regime, block), strict=True):
-            yield (weights := weights * (block[name] == taken) / np.maximum(chance, 1e-12))
+def _chances(regime: Regime, block: Block) -> Array:
+    """At each step, every row's chance of doing what the regime says."""
+    return np.array(
+        [block[_chance(at)] if taken else 1 - block[_chance(at)] for at, taken in enumerate(regime)]
+    )
 
-    def _terms(self, regimes: Sequence[Regime], block: Block) -> Array:
-        """The weights, and what they average, each by regime, step and row."""
 
-        def differences(regime: Regime) -> Array:
-            keys = [*(_prediction(regime[at:]) for at in range(len(regime))), self.outcome]
-            return np.diff([block[key] for key in keys], axis=0, prepend=0)
+def _weights(treatments: Sequence[str], regime: Regime, block: Block) -> Array:
+    """Before the first step, and after each."""
+    steps = (stack(block, treatments) == regime).T / np.maximum(_chances(regime, block), 1e-12)
+    return np.cumprod([np.ones(size(block)), *steps], axis=0)
 
-        return np.array([[list(self._weights(r, block)) for r in regimes], [differences(r) for r in regimes]])
+
+def _terms(treatments: Sequence[str], outcome: str, regimes: Sequence[Regime], block: Block) -> Array:
+    """The weights, and what they average, each by regime, step and row."""
+
+    def differences(regime: Regime) -> Array:
+        keys = [*(_prediction(regime[at:]) for at in range(len(regime))), outcome]
+        return np.diff([block[key] for key in keys], axis=0, prepend=0)
+
+    return np.array([[_weights(treatments, each, block) for each in regimes], [*map(differences, regimes)]])
 
 
 def _chance(step: int) -> str:
