@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from dagkit.findings import Finding
 from dagkit_estimators.core.rows import Rows, Variable
+
+if TYPE_CHECKING:
+    from dagkit_estimators.effects.missing import Loss
 
 # Block keys for what is not a node's column. No name in a graph can hold a control character.
 CLUSTER = "\0cluster"  # integer code of the row's cluster, when the graph names one
@@ -37,6 +40,9 @@ class Losses:
     surveyed: bool  # whether the rows had sampling weights of their own
     stand_in: bool  # whether the outcome's column holds its doubly robust stand-in
     weighted: tuple[str, ...]  # the nodes for whose loss the rows are weighted
+    # For each missing control whose rows have outcomes to add, the rows as they were before its weights.
+    sharpening: "Mapping[str, Loss]"
+    kept: int  # the rows of the whole sample, which a segment has fewer of
 
     @property
     def assumed(self) -> tuple[str, ...]:

@@ -27,6 +27,7 @@ _TAPERED = (
 
 
 def run(study: Study) -> Estimate:
+    from dagkit.designs.losses.estimating import with_incomplete_rows
     from dagkit.designs.rows.exhibits import weight_table
     from dagkit.designs.rows.two_arms import adjusted_estimate
 
@@ -34,11 +35,12 @@ def run(study: Study) -> Estimate:
     family = study.outcome_family() or comparison.family
     rows, solved = comparison.doubly_robust(family)
     contrast = solved.contrast(rows, study.cluster, leverage=study.conventions.small_sample)
+    contrast, findings, added = with_incomplete_rows(study, rows, solved, contrast)
     estimate = adjusted_estimate(study, contrast, rows).having(
-        OutcomeModel(family), weights=partial(weight_table, study.treatment, rows)
+        OutcomeModel(family), *findings, weights=partial(weight_table, study.treatment, rows)
     )
     how = "augmented inverse probability weighting, which is doubly robust"
-    return study.described(estimate, how, _ROBINS, own=[_TAPERED] * comparison.pooled)
+    return study.described(estimate, how, _ROBINS, own=[_TAPERED] * comparison.pooled + added)
 
 
 METHOD = Method(
