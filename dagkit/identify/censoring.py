@@ -51,7 +51,7 @@ def on_censoring(model: Model, controls: Sequence[str]) -> Iterator[Finding]:
         yield Finding(
             "informative-censoring",
             "error",
-            f"what ends follow-up is tied to `{node}`, so the rows that stay cannot speak for those that left",
+            f"what ends follow-up is tied to `{node}`, so rows that stay cannot speak for those that left",
             "measure the cause that they share, or find out what became of the rows that left",
             (indicator, node),
             path=str(path),

@@ -143,7 +143,7 @@ class CutoffPlan:
             yield Finding(
                 "not-identified",
                 "error",
-                f"`{node}` changes at the same cutoff, so its effect cannot be told from `{self.treatment}`'s",
+                f"`{node}` changes at the same cutoff, so it cannot be told from `{self.treatment}`",
                 "make the two one treatment, for their joint effect",
                 (node,),
                 span=model.span(node),

@@ -181,3 +181,10 @@ def test_the_gallery_example_gives_its_true_effect():
     model, table = dagkit.example("gold-status")
     found = dagkit.estimate(model, table).headline
     assert found.low < dagkit.true_effect(model) < found.high < 30
+
+
+@pytest.mark.parametrize("rule", ["points >= 500", "points < -0.5", "points > 2025-03-01"])
+def test_a_graph_without_equations_is_simulated_by_its_rule(rule):
+    model = dagkit.parse(f'{PLAIN}gold [cutoff="{rule}"]')
+    found = dagkit.estimate(model, dagkit.simulate(model, 5000)).headline
+    assert found.details["sharp"] and abs(found.effect - dagkit.true_effect(model)) < 3 * found.se < 1

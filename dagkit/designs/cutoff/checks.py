@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from dagkit.data.sample import Sample
+from dagkit.data.whole import terms_of
 from dagkit.designs.cutoff.diagnostics import CutoffChecks, Density, Discontinuity, Placebo
-from dagkit.designs.cutoff.discontinuity import split, terms_of
+from dagkit.designs.cutoff.discontinuity import split
 from dagkit.errors import DagkitError
 from dagkit.findings import Finding, p_value
 from dagkit.identify.cutoff import CutoffPlan
@@ -69,7 +70,8 @@ def _alarms(plan: CutoffPlan, checks: CutoffChecks) -> Iterator[Finding]:
             yield Finding(
                 "placebo-jumps",
                 "warning",
-                f"`{each.node}` jumps at the cutoff ({p_value(each.p)}), though `{plan.treatment}` cannot move it",
+                f"`{each.node}` jumps at the cutoff ({p_value(each.p)}), "
+                f"though `{plan.treatment}` cannot move it",
                 f"either the two sides differ in more than `{plan.treatment}`, or the graph lacks "
                 f"`{plan.treatment} -> {each.node}`",
                 (each.node,),

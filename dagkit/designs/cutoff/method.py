@@ -15,7 +15,7 @@ class CutoffOptions:
     bandwidth: float | None = option(
         None,
         float,
-        "How far from the cutoff to look, in the running variable's units or in days. Default: from the data.",
+        "How far from the cutoff to look, in days for a date. Default: chosen from the data.",
         low=0,
     )
 

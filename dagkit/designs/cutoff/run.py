@@ -11,6 +11,7 @@ from dagkit.data.questions.evidence import Relation
 from dagkit.data.refusals import refusing
 from dagkit.data.sample import CLUSTER, Sample
 from dagkit.data.unused import unused_columns
+from dagkit.data.whole import require_one_place
 from dagkit.designs.cutoff import checks, discontinuity
 from dagkit.designs.cutoff.method import METHOD
 from dagkit.designs.protocol import Method, Request
@@ -28,7 +29,7 @@ from dagkit.results.decision import Decision, DecisionOptions, Prices, Programme
 from dagkit.results.estimate import Estimate
 from dagkit.tables.options import ReadOptions
 from dagkit.tables.table import Table
-from dagkit_estimators.core.rows import MemoryRows, collect, sampling
+from dagkit_estimators.core.rows import collect, sampling
 from dagkit_estimators.cutoff.days import days_differ
 
 
@@ -63,7 +64,7 @@ def plan(model: Model, request: Request) -> CutoffPlan:
 
 
 def _methods(plan: CutoffPlan, request: Request) -> Sequence[Method]:
-    """Across a launch date, matching speaks for far more rows than the jump, at the price of an assumption."""
+    """Across a launch date, matching speaks for more rows than the jump, on a further assumption."""
     matching = METHODS["psm"]
     offered = plan.rule.dated and plan.across and not matching.lacks(request.features)
     return request.methods or (METHOD, *[matching] * bool(offered))
@@ -87,9 +88,7 @@ def bind(plan: CutoffPlan, data: Any, request: Request) -> Bound:
             optional=[node for node in optional if node not in needed],
             relations=[Relation(plan.treatment, plan.outcome, (running, *plan.controls))],
         )
-    if not isinstance(sample.rows, MemoryRows):
-        message = "a cutoff needs all the rows in one place, and this table is in partitions"
-        raise Refusal.of("too-large", message, "pass the rows near the cutoff as one table")
+    require_one_place(sample, "a cutoff")
     # A placebo with missing values is still tested, on the rows that have it.
     notes = [each for each in sample.findings if each.code != "gaps" or {*each.nodes} <= {*plan.controls}]
     sample = replace(sample, findings=(*notes, *unused_columns(model, table)))
@@ -162,7 +161,7 @@ def diagnose(
         *failures,
         *(f for each in estimates for f in each.findings),
     ]
-    gaps = {node: "has missing values, and would only add precision" for node in sample.left_out}
+    gaps = dict.fromkeys(sample.left_out, "has missing values, and would only add precision")
     asked = request.options[DecisionOptions]
     return Analysis(
         plan.model,

@@ -33,7 +33,7 @@ def rule_in(sample: Sample, treatment: str, node: str) -> Rule | None:
 
 
 def with_cutoff_line(finding: Finding, sample: Sample, treatment: str) -> Finding:
-    """A refusal for poor overlap, with the line that turns it into a design where a threshold is the cause."""
+    """A refusal for poor overlap, with the `cutoff=` line if a threshold is the cause."""
     if finding.code != "poor-overlap" or sample.codings[treatment].kind != "binary":
         return finding
     for node in finding.nodes:
@@ -53,7 +53,7 @@ def with_cutoff_line(finding: Finding, sample: Sample, treatment: str) -> Findin
 
 
 def _roundest(low: float, high: float, dated: bool) -> float:
-    """The number with the fewest digits from `low` to `high`. A date is the last whole day, or else `high`."""
+    """The number with the fewest digits from `low` to `high`. For dates, the last midnight."""
     if dated:
         return math.floor(high) if math.floor(high) > low else high
     if low <= 0 <= high:

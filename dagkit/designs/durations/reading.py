@@ -9,6 +9,7 @@ from dagkit.data import binding
 from dagkit.data.questions.evidence import relations_of
 from dagkit.data.sample import Sample
 from dagkit.data.unused import unused_columns
+from dagkit.data.whole import require_one_place
 from dagkit.designs.protocol import Request
 from dagkit.designs.rows.planning import RowsPlan
 from dagkit.errors import InputError, Refusal
@@ -18,8 +19,8 @@ from dagkit.identify.censoring import measured_causes
 from dagkit.keywords import flag
 from dagkit.tables import labels
 from dagkit.tables.options import ReadOptions
-from dagkit.tables.readings import bad_cell, short
-from dagkit_estimators.core.rows import ROW, Array, MemoryRows, collect
+from dagkit.tables.quoting import bad_cell, short
+from dagkit_estimators.core.rows import ROW, Array, collect
 from dagkit_estimators.durations.follow_up import Arm, default_horizon
 
 
@@ -38,9 +39,7 @@ def read(plan: RowsPlan, duration: Duration, data: Any, request: Request) -> tup
     ]
     spare = [each for each in optional if each not in needed]
     sample = binding.bind(model, table, needed, optional=spare, relations=relations)
-    if not isinstance(sample.rows, MemoryRows):
-        message = "a duration needs all the rows in one place, and this table is in partitions"
-        raise Refusal.of("too-large", message, "pass a sample of the rows as one table")
+    require_one_place(sample, "a duration")
     columns = collect(sample.rows, [ROW, node, indicator])
     if (negative := np.flatnonzero(columns[node] < 0)).size:
         value, place = f"{columns[node][negative[0]]:g}", table.where(int(columns[ROW][negative[0]]))

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from dagkit.data.sample import CLUSTER, Coding, Sample
+from dagkit.data.whole import columns_of, standardised, terms_of
 from dagkit.designs.durations import reading
 from dagkit.designs.durations.diagnostics import FollowUp
 from dagkit.designs.durations.survival import Followed, with_curves
@@ -22,7 +23,6 @@ from dagkit.designs.rows.options import TermOptions
 from dagkit.designs.rows.planning import RowsPlan
 from dagkit.designs.rows.subsets import MOST_PARTS
 from dagkit.errors import InputError, Refusal
-from dagkit.findings import ticked
 from dagkit.graph.duration import Duration, duration_of, refuse_duration
 from dagkit.graph.model import Model
 from dagkit.identify.censoring import measured_causes
@@ -32,14 +32,12 @@ from dagkit.progress import working
 from dagkit.results.analysis import Analysis
 from dagkit.results.decision import DecisionOptions
 from dagkit.results.estimate import Estimate, Reference
-from dagkit_estimators.core.design import DesignMatrix, evaluate
-from dagkit_estimators.core.rows import ROW, SAMPLING, Array, collect
+from dagkit_estimators.core.rows import ROW, SAMPLING, Array
 from dagkit_estimators.core.threads import taking_over
 from dagkit_estimators.durations.censoring import uncensored
 from dagkit_estimators.durations.follow_up import Arm
 from dagkit_estimators.effects.missing import RECORDED
 
-_MOST_CELLS = 100_000_000  # rows times the controls' terms, which are all held at once
 _CURVED = 10  # different values, from which a control may bend
 # On the log hazard of a standardised term, these are priors with standard deviations of 1/2 and 1/5.
 _LINE_PENALTY, _BEND_PENALTY = 4.0, 25.0
@@ -77,8 +75,7 @@ def bind(plan: DurationPlan, data: Any, request: Request) -> Followed:
     node, treatment = plan.duration.node, plan.rows.treatment
     with working("Reading the table"):
         sample, time, event = reading.read(plan.rows, plan.duration, data, request)
-    keys = [key for key in (SAMPLING, CLUSTER) if key in sample.rows.map(list)[0]]
-    columns = collect(sample.rows, [ROW, treatment, *keys])
+    columns = columns_of(sample, [ROW, treatment])
     weight, levels = columns.get(SAMPLING, np.ones(len(time))), sample.codings[treatment].levels
     if len(levels) > MOST_PARTS:
         message = f"`{treatment}` has more than {MOST_PARTS} labels to compare"
@@ -110,29 +107,23 @@ def bind(plan: DurationPlan, data: Any, request: Request) -> Followed:
 
 
 def _predictors(plan: DurationPlan, sample: Sample) -> list[str]:
-    """What censoring may depend on: all that a method conditions on, and the causes that the graph gives it."""
+    """What censoring may depend on: all that a method conditions on, and its causes in the graph."""
     nodes = [node for job in plan.rows.jobs for node in (*plan.rows.needs(job), *job.controls)]
     nodes += measured_causes(plan.model, plan.duration)
     return [node for node in dict.fromkeys(nodes) if node in sample.variables]
 
 
 def _terms(sample: Sample, nodes: Sequence[str], curved: bool) -> tuple[Array, Array]:
-    """A standardised line for each number and level and, if `curved`, a bend at each median. With penalties."""
-    columns = DesignMatrix.of(sample.rows, sample.of(nodes)).columns if nodes else []
-    if len(columns) * sample.used > _MOST_CELLS:
-        message = f"{ticked(nodes)} make too many terms for this many rows"
-        raise Refusal.of("too-large", message, "group their labels, or use fewer rows")
-    lines = np.concatenate(sample.rows.map(partial(evaluate, columns))).T
+    """The standardised terms and their penalties. If `curved`, each number may bend at its median."""
+    lines = terms_of(sample, nodes)
     ordered = (np.sort(line) for line in lines[: curved * len(lines)])
     bends = [
         np.abs(line - values[len(values) // 2])
         for line, values in zip(lines, ordered, strict=False)
         if np.count_nonzero(np.diff(values)) >= _CURVED
     ]
-    terms = np.vstack([lines, *bends]).astype(float, order="C", copy=False)
-    terms -= terms.mean(axis=1, keepdims=True)
-    terms /= terms.std(axis=1, keepdims=True)
-    return terms, np.repeat([_LINE_PENALTY, _BEND_PENALTY], [len(lines), len(bends)])
+    penalty = np.repeat([_LINE_PENALTY, _BEND_PENALTY], [len(lines), len(bends)])
+    return standardised(np.vstack([lines, *bends])), penalty
 
 
 def _for_rows(request: Request) -> Request:
@@ -177,7 +168,7 @@ def _described(estimate: Estimate, duration: Duration, followed: Followed) -> Es
         )
     if not (procedure := estimate.procedure):
         return estimate
-    words = f"The outcome is whether the event had come when `{duration.node}` reached {followed.facts.horizon:,g}."
+    words = f"The outcome is the event up to `{duration.node}` = {followed.facts.horizon:,g}."
     if followed.facts.censored:
         words += (
             " Censoring was allowed for doubly robustly, by penalised Cox models of the event and of "

@@ -14,6 +14,7 @@ from dagkit.results.estimate import Estimate, Reference
 from dagkit.results.interval import Interval
 from dagkit_estimators.core.distributions import critical_t
 from dagkit_estimators.core.rows import Array
+from dagkit_estimators.core.variance import Effect
 from dagkit_estimators.durations.censoring import Uncensored
 from dagkit_estimators.durations.curves import Curves, Population, curves
 from dagkit_estimators.durations.follow_up import Arm
@@ -63,12 +64,17 @@ def with_curves(estimate: Estimate, followed: Followed) -> Estimate:
         ByArm(*drawn.means[:2, -1].tolist()),
         Interval(gained.effect, *gained.ends_at(estimate.level)),
         gained.se,
-        *(log and Interval(*np.exp([log.effect, *log.ends_at(estimate.level)]).tolist()) for log in logs),
+        _ratio(logs[0], estimate.level),
+        _ratio(logs[1], estimate.level),
     )
     if procedure := estimate.procedure:
         own, further = (*procedure.own, _HAZARD_RATIO), (*procedure.further, _MARGINAL)
         estimate = replace(estimate, procedure=replace(procedure, own=own, further=further))
     return estimate.having(facts, curves=partial(dict, _table(estimate, followed, population, drawn)))
+
+
+def _ratio(log: Effect | None, level: float) -> Interval | None:
+    return Interval(*np.exp([log.effect, *log.ends_at(level)]).tolist()) if log else None
 
 
 def _unweighted(estimate: Estimate) -> bool:

@@ -79,7 +79,7 @@ def charts(analysis: "Analysis") -> tuple[Chart, ...]:
         Chart(
             "bandwidths",
             partial(plots.bandwidths, facts, rule, Scale.of(analysis)),
-            "A wider bandwidth takes more rows, and leans more on straight lines. A hollow mark has no bound.",
+            "A wider bandwidth takes more rows, and needs straighter lines. A hollow mark has no bound.",
         ),
         Chart(
             "density",

@@ -10,11 +10,11 @@ Kalyanaraman (2012) add the bias's own variance to its square, so that a chance 
 
 import numpy as np
 
-from dagkit_estimators.core.rows import Array
 from dagkit_estimators.cutoff.jump import Bandwidths, Column
 from dagkit_estimators.cutoff.sides import LocalFit, Sides
 
 FEWEST_DISTINCT = 5  # values on each side, which a quartic needs
+FEWEST_ROWS = 10  # on each side, within the bandwidth
 _PILOT_DISTINCT = 10
 _SILVERMAN = 2.576  # for a triangular kernel
 _NORMAL_QUARTILES = 1.349  # standard deviations between them
@@ -54,7 +54,8 @@ def optimal(sides: Sides, column: Column, first: float) -> Bandwidths:
     return Bandwidths(for_line, max(for_line, for_parabola))
 
 
-def _within(sides: Sides, bandwidth: float | Array, distinct: int) -> float:
-    """No wider than the rows reach, and wide enough for so many different values on each side."""
+def _within(sides: Sides, bandwidth: float, distinct: int) -> float:
+    """No wider than the rows reach, and wide enough for some rows, and so many values, on each side."""
     widest = max(side.distance[-1] for side in sides)
-    return float(max(min(float(bandwidth), widest), *(side.reach(distinct) for side in sides)))
+    least = (side.reach(max(distinct, int(np.searchsorted(side.edges, FEWEST_ROWS)))) for side in sides)
+    return float(max(min(bandwidth, widest), *least))

@@ -33,7 +33,7 @@ class _Tally(NamedTuple):
     distance: Array
     share: Array
     within: Array
-    count: int  # of the rows on both sides
+    total: int  # of the rows on both sides
 
     @classmethod
     def of(cls, side: Side, count: int) -> "_Tally":
@@ -52,7 +52,8 @@ class _Tally(NamedTuple):
         fit = self.fit(order, bandwidth)
         weights = fit.weights(1) / bandwidth
         influence = np.cumsum(weights[::-1])[::-1]
-        return weights @ self.within[: fit.size], self.share[: fit.size] @ influence**2 / self.count
+        variance = self.share[: fit.size] @ influence**2 / self.total
+        return float(weights @ self.within[: fit.size]), float(variance)
 
 
 def bunching(sides: Sides) -> Bunching | None:
@@ -86,7 +87,7 @@ def _bandwidths(sides: Sides, tallies: list[_Tally], count: int) -> tuple[float,
 
 
 def _if_normal(order: int, power: int, z: float, count: int) -> float:
-    """The best bandwidth for a coefficient at a boundary, were the rows standard normal and the cutoff `z`."""
+    """The best bandwidth for a coefficient at a cutoff `z`, were the rows standard normal."""
     a, b = np.indices((order + 1, order + 1)) + 1.0
     row = np.linalg.inv(1 / (a + b - 1))[power]
     noise = row @ ((1 / (a + 1) + 1 / (b + 1)) / (a + b + 1)) @ row

@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from dagkit_estimators.core.failures import Unsupported
-from dagkit_estimators.core.rows import Array, MemoryRows
+from dagkit_estimators.core.rows import Array, Block, MemoryRows
 from dagkit_estimators.core.variance import Effect, sandwich
 from dagkit_estimators.cutoff.sides import LocalFit, Side, Sides
 
@@ -75,7 +75,7 @@ class Window:
 
     def jumps(self, columns: Sequence[Column], controls: int = 0) -> Jumps:
         """`controls` is the number of coefficients that were fitted to adjust the columns."""
-        plain, corrected, blocks = np.zeros(len(columns)), np.zeros(len(columns)), []
+        plain, corrected, blocks = np.zeros(len(columns)), np.zeros(len(columns)), list[Block]()
         ratio = self.bandwidths.main / self.bandwidths.bias
         for at, (side, line, parabola) in enumerate(zip(self.sides, self.lines, self.parabolas, strict=True)):
             level, weights = line.weights(0), -line.bias(0) * ratio**2 * parabola.weights(2)

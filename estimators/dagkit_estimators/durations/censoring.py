@@ -48,7 +48,9 @@ class Uncensored:
 def uncensored(arms: list[Arm], terms: Array, penalty: Array, horizon: float) -> Uncensored:
     """`terms` has a line for each standardised term, on which the event and censoring may both depend."""
     times, count = _grid(arms, horizon), terms.shape[1]
-    found = Uncensored(times, np.empty((len(times), count), np.float32), *np.empty((2, count)), [], [])
+    found = Uncensored(
+        times, np.empty((len(times), count), np.float32), np.empty(count), np.empty(count), [], []
+    )
     for arm in arms:
         _fill(found, arm, terms.take(arm.rows, axis=1), penalty)
     return found
