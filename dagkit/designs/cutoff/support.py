@@ -61,7 +61,7 @@ def too_narrow(plan: CutoffPlan, sides: Sides, widths: Bandwidths) -> Refusal | 
                 "few-rows",
                 f"within {widths.main:.4g} of the cutoff, one side has too few rows or values of "
                 f"`{plan.rule.running}`",
-                f"each side needs {FEWEST_ROWS} rows and {_PARABOLA} different values: widen {flag('bandwidth')}",
+                f"each side needs {FEWEST_ROWS} rows and {_PARABOLA} values: widen {flag('bandwidth')}",
                 nodes=(plan.rule.running,),
             )
     return None
