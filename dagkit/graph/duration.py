@@ -1,6 +1,6 @@
 """An outcome that is the time to an event: `days [event=churned]` or `days [censored=still_here]`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from dagkit.errors import InputError, Refusal
@@ -49,3 +49,12 @@ def refuse_duration(model: Model, what: str) -> None:
             f"make the outcome whether `{spell(found.node)}` ended by a time that every row reached",
             nodes=(found.node,),
         )
+
+
+def as_recorded(model: Model) -> Model:
+    """The graph of the table's own columns, in which whatever ends follow-up also shortens the duration."""
+    if not (found := duration_of(model)) or found.indicator not in model.graph:
+        return model
+    later = model.graph.descendants([found.node])
+    arrows = [(cause, found.node) for cause in found.causes_of_censoring(model) if cause not in later]
+    return replace(model.with_arrows(*arrows), unobserved=(*model.unobserved, found.indicator))

@@ -191,3 +191,10 @@ def test_a_ratio_a_level_counts_weights_and_clusters_are_honoured():
 )
 def test_what_the_rows_or_the_graph_cannot_support_is_refused(change, more, options, code):
     assert refusal(customers().assign(**change), GRAPH + more, **options) == code
+
+
+def test_censoring_does_not_make_the_data_contradict_a_true_graph():
+    model = dagkit.parse(GRAPH + "moved, days -> churned")
+    table = dagkit.simulate(model, 20_000)
+    assert table["moved"].corr(table["days"]) > 0.05 and dagkit.check(model, data=table).ok
+    assert "contradicted-by-data" not in [each.code for each in dagkit.check(model, data=table).findings]

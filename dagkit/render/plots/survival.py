@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from dagkit.render.plots import style
 from dagkit.render.plots.style import BLUE, MUTED, ORANGE, SIZE
@@ -18,7 +18,7 @@ _MARKS = 6
 def risk_curves(curves: "pd.DataFrame", title: str, time: str, arms: tuple[str, str]) -> Figure:
     """`arms` name the treated and the controls."""
     fig, times = style.figure(7.2, 3.9), curves["time"].to_numpy()
-    grid = fig.add_gridspec(2, 1, height_ratios=(6, 1))
+    grid = fig.add_gridspec(2, 1, height_ratios=(4, 1))
     ax = style.axes(fig, grid[0], title=title, x=style.label(time))
     counts = style.axes(fig, grid[1], grid=None, sharex=ax)
     # The times of the table that are nearest to round ones, and the horizon.
@@ -38,6 +38,6 @@ def risk_curves(curves: "pd.DataFrame", title: str, time: str, arms: tuple[str, 
     counts.set_axis_off()
     ax.set_xticks(times[marks], [style.short(each, 4) for each in times[marks]])
     ax.set_ylim(bottom=0)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(lambda risk, _: f"{100 * risk:g}%")
     style.legend(fig)
     return fig
