@@ -51,8 +51,8 @@ def advice(plan: Plan) -> Iterator[Advice]:
         if node in q.covariates:
             yield judge(node)
         elif node in q.hidden:
-            role = plan.roles[node][0]
-            yield Advice(node, "hidden", role.name, role.route if role == "confounder" else None)
+            path = plan.routes.back_door(node) if node in plan.routes.confounders else None
+            yield Advice(node, "hidden", "confounder" if path else plan.roles[node][0].name, path)
 
 
 class _Judge:

@@ -1,6 +1,6 @@
 """What each node is to the question, with the path that makes it so."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Self
 
@@ -34,17 +34,31 @@ class Role(str):
         return None if self.route is None else str(self.route)
 
 
-def find_roles(routes: Routes, instruments: Iterable[Instrument]) -> dict[str, tuple[Role, ...]]:
-    """Each node's roles, the weightiest first."""
-    q = routes.question
-    controls = {each.name: each.given for each in instruments}
-    roles = {}
-    for node in q.graph.nodes:
+class Roles(Mapping[str, tuple[Role, ...]]):
+    """Each node's roles, the weightiest first. They are worked out when the node is looked up."""
+
+    def __init__(self, routes: Routes, instruments: Iterable[Instrument]) -> None:
+        self._routes, self._controls = routes, {each.name: each.given for each in instruments}
+        self._found: dict[str, tuple[Role, ...]] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._routes.graph.nodes)
+
+    def __len__(self) -> int:
+        return len(self._routes.graph.nodes)
+
+    def __getitem__(self, node: str) -> tuple[Role, ...]:
+        if node not in self._found:
+            self._found[node] = self._of(node)
+        return self._found[node]
+
+    def _of(self, node: str) -> tuple[Role, ...]:
+        routes, q = self._routes, self._routes.question
         found = list(_main_roles(routes, node))
-        if node in controls:
-            relevance = partial(open_path, q.graph, [node], q.treatments, controls[node], q.filters)
+        if node in self._controls:
+            relevance = partial(open_path, q.graph, [node], q.treatments, self._controls[node], q.filters)
             found.append(Role("instrument", relevance))
-        if found == ["instrument"] and node in routes.from_collider:
+        if found == ["instrument"] and routes.follows_collider(node):
             found.append(Role("descendant of collider", partial(routes.from_collider.downward, node)))
         if not found or found == ["collider"]:
             found += _lesser_role(routes, node, collider=bool(found))
@@ -52,8 +66,7 @@ def find_roles(routes: Routes, instruments: Iterable[Instrument]) -> dict[str, t
             found.append(Role("unobserved"))
         if node in q.filters:
             found.append(Role("selected"))
-        roles[node] = tuple(found)
-    return roles
+        return tuple(found)
 
 
 def _main_roles(routes: Routes, node: str) -> Iterator[Role]:
@@ -66,7 +79,7 @@ def _main_roles(routes: Routes, node: str) -> Iterator[Role]:
         yield Role("mediator", partial(routes.causal, node))
     if node in routes.confounders:
         yield Role("confounder", partial(routes.back_door, node))
-    if node in routes.colliders:
+    if routes.is_collider(node):
         yield Role("collider", partial(routes.collision, node))
 
 
@@ -82,11 +95,13 @@ def _lesser_role(routes: Routes, node: str, *, collider: bool) -> list[Role]:
         ("descendant of treatment", q.from_treatment, Tree.downward),
         ("cause of confounder", q.to_outcome, Tree.onward),
         ("cause of treatment", routes.to_treatment, Tree.onward),
-        ("descendant of collider", routes.from_collider, Tree.downward),
-        ("proxy of confounder", routes.from_confounder, Tree.downward),
     ):
         if node in tree:
             return [Role(name, partial(trace, tree, node))]
+    if routes.follows_collider(node):
+        return [Role("descendant of collider", partial(routes.from_collider.downward, node))]
+    if node in routes.from_confounder:
+        return [Role("proxy of confounder", partial(routes.from_confounder.downward, node))]
     if node in (tied := routes.sides[1]):
         return [Role("predictor of outcome", lambda: tied.path(node).reversed())]
     return [Role("irrelevant")]

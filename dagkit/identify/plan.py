@@ -28,7 +28,7 @@ from dagkit.identify.instruments import (
     with_controls,
 )
 from dagkit.identify.losses import Recovery, find_recovery, not_recoverable, sparing
-from dagkit.identify.node_roles import Role, find_roles
+from dagkit.identify.node_roles import Role, Roles
 from dagkit.identify.options import CheckOptions, Effect, Kind
 from dagkit.identify.question import Question
 from dagkit.identify.routes import Routes
@@ -204,7 +204,7 @@ class Plan:
 
     @cached_property
     def roles(self) -> Mapping[str, tuple[Role, ...]]:
-        return find_roles(self.routes, self.all_instruments)
+        return Roles(self.routes, self.all_instruments)
 
     @cached_property
     def controls(self) -> Mapping[str, Control]:

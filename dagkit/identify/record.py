@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
 
+from dagkit.graph.memory import uncollected
 from dagkit.graph.paths import Path
 from dagkit.identify.advice import advice
 from dagkit.identify.fragility import Threat, threats
@@ -47,6 +48,7 @@ def listed_rejections(plan: Plan) -> Iterator[Rejection]:
     return filter(None, (plan.rejection(node) for node in q.graph.sorted(q.covariates - accepted)))
 
 
+@uncollected()
 def record(plan: Plan, show: Iterable[str] = ()) -> dict[str, Any]:
     q, door, used = plan.question, plan.front_door, plan.instruments
     reasons, more = first(plan, plan.roles.items())

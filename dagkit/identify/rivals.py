@@ -1,6 +1,6 @@
 """One analysis under another graph: whether it still holds there."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from itertools import combinations, permutations
 
@@ -21,14 +21,21 @@ def leading(plan: Plan) -> Adjustment | Instruments | FrontDoor | None:
     return plan.adjustment or plan.instrumented() or plan.front_door
 
 
-def survives(plan: Plan, other: Model) -> bool:
-    """Whether that way, with the very same nodes, is valid in the other graph too."""
+def survives(plan: Plan, other: Model, gappy: Collection[str] = ()) -> bool:
+    """Whether that way, with the very same nodes, is valid in the other graph too.
+
+    It must not lean on a control for precision that the estimate may drop: one that is `gappy`, or any
+    beside an instrument.
+    """
     there = make_plan(replace(other, adjust=None), effect=plan.question.effect)
     match leading(plan):
-        case Adjustment(nodes):
-            return there.sets.valid(nodes)
-        case Instruments(names, given):
-            return not any(there.rejection(name, given) for name in names)
+        case Adjustment(nodes, precision):
+            return there.sets.valid(nodes) and there.sets.valid(
+                set(nodes) - set(precision).intersection(gappy)
+            )
+        case Instruments(names, given, _, precision):
+            choices = {given, tuple(node for node in given if node not in precision)}
+            return not any(there.rejection(name, each) for name in names for each in choices)
         case FrontDoor(mediators, given):
             return is_front_door(there.question, mediators, given)
     return False
@@ -92,4 +99,4 @@ def change(plan: Plan, other: Plan) -> str:
     old, graph = plan.adjustment.nodes, other.question.graph
     new = graph.sorted(other.adjustment.nodes)
     steps = (("add", [n for n in new if n not in old]), ("drop", [n for n in old if n not in new]))
-    return " and ".join(f"{verb} {ticked(nodes)}" for verb, nodes in steps if nodes)
+    return " and ".join(f"{verb} {ticked(nodes)}" for verb, nodes in steps if nodes) or needs(other)

@@ -1,6 +1,5 @@
 """The paths that earn a node its role, each found without a search of its own."""
 
-from collections.abc import Collection
 from functools import cached_property
 from itertools import chain, product, zip_longest
 from typing import NamedTuple
@@ -38,6 +37,7 @@ class Routes:
     def __init__(self, question: Question) -> None:
         self.question = question
         self.graph = question.graph
+        self._collides: dict[str, bool] = {}
 
     @cached_property
     def to_treatment(self) -> Tree:
@@ -153,9 +153,13 @@ class Routes:
         q = self.question
         return walk(self.graph, q.treatments, q.outcomes), walk(self.graph, q.outcomes, q.treatments)
 
-    @cached_property
-    def colliders(self) -> Collection[str]:
-        return dict.fromkeys(filter(self._meeting, self.graph.nodes))
+    def is_collider(self, node: str) -> bool:
+        if node not in self._collides:
+            self._collides[node] = self._meeting(node) is not None
+        return self._collides[node]
+
+    def follows_collider(self, node: str) -> bool:
+        return node not in self._ends and node in self.from_collider
 
     def collision(self, node: str) -> Path | None:
         """A path from treatment to outcome on which the node is the only collider."""
@@ -205,7 +209,7 @@ class Routes:
 
     @cached_property
     def from_collider(self) -> Tree:
-        return Tree(self.colliders, self.graph.children, avoided=self._ends)
+        return Tree(filter(self.is_collider, self.graph.nodes), self.graph.children, avoided=self._ends)
 
     @cached_property
     def from_confounder(self) -> Tree:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from dagkit.decoding import in_utf8
 from dagkit.errors import InputError
 from dagkit.files import StrPath
+from dagkit.graph.memory import uncollected
 from dagkit.graph.model import Model
 from dagkit.language.bif import parse_bif
 from dagkit.language.braces import BracesParser
@@ -47,6 +48,7 @@ def format_of(text: str) -> str:
     return "legacy" if not arrows and re.match(_LEGACY, text) else "dag"
 
 
+@uncollected()
 def parse(text: str, *, file: str = "<text>") -> Model:
     """The model that a text describes, in any format that dagkit reads. `file` names it in messages."""
     if not isinstance(text, str):

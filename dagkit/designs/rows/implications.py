@@ -23,6 +23,7 @@ from dagkit.options import choose
 from dagkit.results.analysis import Analysis
 from dagkit.tables.cluster import connected
 from dagkit.tables.options import ReadOptions
+from dagkit.tables.source import heading
 from dagkit.tables.table import Table
 
 MOST_TESTS = 200
@@ -104,7 +105,7 @@ def check_against(
         advice = "those about the treatment and the outcome came first; test the rest as smaller graphs"
         findings.append(_untested(message, advice))
     findings += sample.findings
-    holds = stands(model, found) if found else None
+    holds = stands(model, found, _gappy(model, sample)) if found else None
     return DataCheck(
         tuple(tests),
         tuple(findings),
@@ -185,7 +186,14 @@ def _repaired(model: Model, sample: Sample, failed: Sequence[Tested], estimate: 
         )
 
     found = islice(repairs(model, failed, sample.variables, examine), MOST_REPAIRS)
-    return [judged(model, repair, estimate) for repair in found]
+    return [judged(model, repair, _gappy(model, sample), estimate) for repair in found]
+
+
+def _gappy(model: Model, sample: Sample) -> list[str]:
+    lacking = {heading(column) for column, count in sample.gaps.items() if count}
+    return [
+        node for node in model.graph.nodes if not lacking.isdisjoint(map(heading, model.columns_of(node)))
+    ]
 
 
 def _estimated(table: Table, model: Model) -> Analysis | None:

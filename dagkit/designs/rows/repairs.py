@@ -138,17 +138,19 @@ def _explained(model: Model, failed: Sequence[Tested]) -> tuple[Tested, ...]:
     )
 
 
-def judged(model: Model, repair: Repair, estimate: Callable[[Model], Analysis | None]) -> Repair:
-    """The repair, with what it alone would do to the analysis."""
-    if (holds := stands(model, [repair])) is not False:
-        hidden = holds and survives(make_plan(model), model.with_links((repair.cause, repair.effect)))
+def judged(
+    model: Model, repair: Repair, gappy: Collection[str], estimate: Callable[[Model], Analysis | None]
+) -> Repair:
+    """The repair, with what it alone would do to the analysis. The `gappy` nodes have missing values."""
+    if (holds := stands(model, [repair], gappy)) is not False:
+        hidden = holds and survives(make_plan(model), model.with_links((repair.cause, repair.effect)), gappy)
         return replace(repair, holds=holds, holds_if_hidden=hidden)
     mended = repair.applied(replace(model, adjust=None))
     instead = change(make_plan(model), make_plan(mended))
     return replace(repair, holds=False, change=instead, analysis=estimate(mended))
 
 
-def stands(model: Model, made: Sequence[Repair]) -> bool | None:
+def stands(model: Model, made: Sequence[Repair], gappy: Collection[str]) -> bool | None:
     """Whether the analysis is still valid once all these repairs are made. None if there is none to judge."""
     try:
         plan = make_plan(model)
@@ -158,4 +160,4 @@ def stands(model: Model, made: Sequence[Repair]) -> bool | None:
         return None
     for repair in made:
         model = repair.applied(model)
-    return survives(plan, model)
+    return survives(plan, model, gappy)

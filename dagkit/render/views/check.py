@@ -6,6 +6,7 @@ from typing import get_args
 
 from dagkit.findings import listing, ticked
 from dagkit.graph.directions import ticked_edges
+from dagkit.graph.memory import uncollected
 from dagkit.identify import verdicts
 from dagkit.identify.advice import Action, advice
 from dagkit.identify.options import chosen_details
@@ -21,6 +22,7 @@ _MOST_ROWS = 8  # of one kind of advice, each with its own path
 _MOST_ROLES = 20
 
 
+@uncollected()
 def summary(plan: Plan, show: str | Iterable[str] = (), tests: Iterable[Section] = ()) -> tuple[Section, ...]:
     """`show` names further sections, from `dagkit.identify.options.DETAILS`, or is "all".
 
