@@ -17,7 +17,7 @@ from dagkit.identify.strategies import Adjustment, Direct, FrontDoor, Instrument
 from dagkit.identify.verdicts import assuming, describe
 from dagkit.keywords import flag
 
-_WHY_NOT = ("not-identified", "no-estimator")
+_WHY_NOT = ("not-identified", "no-estimator", "unknown-direction")
 _NEEDS = {
     Adjustment: "a set of controls that closes every biasing path",
     Randomised: "a treatment with no back door, and controls that are independent of it",
