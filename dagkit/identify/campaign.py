@@ -15,8 +15,10 @@ from dagkit.graph.model import Model
 from dagkit.graph.paths import Path, Tree
 from dagkit.graph.separation import connected, open_path
 from dagkit.identify.assumptions import Hidden
+from dagkit.identify.panel import fixed_causes, panel_plan, parallel_trends
 from dagkit.identify.plan import make_plan
 from dagkit.identify.question import Question
+from dagkit.identify.strategies import Within
 from dagkit.keywords import flag
 
 SEASON = "season"  # what `assume_no` calls the time of year, which is a hidden cause of every series
@@ -56,6 +58,23 @@ class CampaignPlan:
             f"nothing outside the graph moved `{outcome}` at launch",
         )
 
+    @property
+    def within(self) -> Within | None:
+        """What `did` and `fe` would use, if the graph allows them."""
+        if not (self.model.unit and self.model.time):
+            return None
+        plan = panel_plan(self.model)
+        return None if any(finding.severity == "error" for finding in plan.findings) else plan.within
+
+    @property
+    def designs(self) -> dict[str, tuple[str, ...]]:
+        """The methods that the graph allows, each with what it assumes."""
+        model, found = self.model, {}
+        if within := self.within:
+            found["did"] = parallel_trends(model, within)
+            found["fe"] = fixed_causes(model.treatments[0], model.outcomes[0], within)
+        return found | {"synth" if model.unit else "impact": self.assumptions(donors=bool(model.unit))}
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "method": "synth" if self.model.unit else "impact",
@@ -64,6 +83,7 @@ class CampaignPlan:
             "left_out": dict(self.left_out),
             "spillover": list(self.model.spillover),
             "assumes": list(self.assumptions(donors=bool(self.model.unit))),
+            "designs": {name: list(assumed) for name, assumed in self.designs.items()},
         }
 
 

@@ -126,11 +126,13 @@ def panel_plan(model: Model, assume_no: Iterable[str] = ()) -> PanelPlan:
     return replace(plan, assumed=replace(plan, question=Question.of(without(inner, doubted))))
 
 
-def parallel_trends(model: Model, controls: Iterable[str]) -> tuple[str, ...]:
+def parallel_trends(model: Model, within: Within) -> tuple[str, ...]:
     """What a difference in differences assumes."""
     x, y = f"`{model.treatments[0]}`", f"`{model.outcomes[0]}`"
-    alike = f" that are alike in {names}" if (names := ticked(controls)) else ""
+    alike = f" that are alike in {names}" if (names := ticked(within.given)) else ""
+    fixed = f"{ticked(within.fixed)} {'does' if len(within.fixed) == 1 else 'do'} not change within a `{within.unit}`"
     return (
+        *[fixed] * bool(within.fixed),
         f"without {x}, {y} would have moved in parallel in treated and untreated units{alike}",
         f"{x} had no effect before its launch, and none on untreated units",
     )

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dagkit.data.frames import amounts, load_nodes, only_column
+from dagkit.data.frames import load_nodes, only_column
 from dagkit.designs.features import require
 from dagkit.designs.panel.layout import ALWAYS, Layout, Rollout, rollout
 from dagkit.designs.protocol import Request
 from dagkit.designs.registry import ALL_OPTIONS, COMMON_OPTIONS, METHODS, reject_idle
 from dagkit.designs.rows.options import SegmentOptions
-from dagkit.designs.series.grid import open_for
+from dagkit.designs.series.grid import doses_of, open_for
 from dagkit.designs.series.launches import least_history
 from dagkit.designs.series.methods import METHODS as CAMPAIGN_METHODS
 from dagkit.designs.series.options import LaunchOptions
@@ -85,12 +85,12 @@ def _chosen(layout: Layout, request: Request) -> Choice:
     unit, period = layout.unit, layout.period
     if layout.has_treatment:
         frame = load_nodes(model, layout.table, {only_column(model, treatment): treatment}, {})
-        dose = amounts(model, treatment, frame, arms=True)
+        dose = doses_of(model, frame, layout.table)
         unit, period = layout.at(frame.index.to_numpy())
         if (blank := np.isnan(dose)).any():
             dose = np.where(blank, 0, dose) if dose.all() else dose
             unit, period, dose = (each[~np.isnan(dose)] for each in (unit, period, dose))
-    launched = rollout(layout, unit, period, None if dose is None else dose != 0, options)
+    launched = rollout(layout, unit, period, dose, options)
     if len(launched.launches):
         choice = _by_shape(layout, launched)
     elif dose is not None and not nested(unit, dose):

@@ -17,6 +17,7 @@ from dagkit.errors import Refusal
 from dagkit.findings import Finding, listing, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.panel import parallel_trends
+from dagkit.identify.strategies import Within
 from dagkit.keywords import flag
 from dagkit.options import Options
 from dagkit.results.estimand import Estimand
@@ -28,7 +29,7 @@ from dagkit_estimators.panel.did import Effects, difference_in_differences
 from dagkit_estimators.panel.pairs import Observations
 from dagkit_estimators.panel.two_way import nested, renumbered
 
-_UNIT, _PERIOD, _ON = "\0unit", "\0period", "\0on"
+_UNIT, _PERIOD, _DOSE = "\0unit", "\0period", "\0dose"
 _MOST_CELLS = 50_000_000  # rows times the controls' terms, which are all held at once
 NOTABLE = 0.1  # the share of the variance from which it is worth saying that it was borrowed
 
@@ -55,8 +56,9 @@ def run(layout: Layout, sample: Sample, job: Job, options: Options, label: int |
     """The effect of being treated, or of the treatment's `label` against its first."""
     model, level = layout.model, options[ScaleOptions].level
     (treatment,), (outcome,) = model.treatments, model.outcomes
+    assert isinstance(job.strategy, Within)
     columns = _columns(layout, sample, job, label)
-    launched = rollout(layout, columns[_UNIT], columns[_PERIOD], columns.get(_ON), options[LaunchOptions])
+    launched = rollout(layout, columns[_UNIT], columns[_PERIOD], columns.get(_DOSE), options[LaunchOptions])
     _require_launch(layout, launched)
     after = (columns[_PERIOD] >= launched.launch[columns[_UNIT]]) & (columns[_PERIOD] < launched.stop)
     treated_rows = columns[SAMPLING] @ after * sample.stands_for if sample.stands_for else after.sum()
@@ -101,6 +103,7 @@ def run(layout: Layout, sample: Sample, job: Job, options: Options, label: int |
             min(max(low, 0.0), high) / found.lag,
         ),
         {layout.names[unit]: why for unit, why in launched.left_out.items()},
+        parallel_trends(model, job.strategy),
     )
     coding = sample.codings.get(treatment)
     findings = [
@@ -131,7 +134,7 @@ def run(layout: Layout, sample: Sample, job: Job, options: Options, label: int |
         },
         contrast=f"{coding.levels[label]} vs {coding.levels[0]}" if coding and label else None,
         diagnostics=(report,),
-        procedure=_procedure(model, job, report, found),
+        procedure=_procedure(job, report, found),
         p_value=overall.p_value,
         level=level,
     )
@@ -147,7 +150,7 @@ def _columns(layout: Layout, sample: Sample, job: Job, label: int | None) -> Blo
     if not layout.has_treatment:
         return columns
     dose = columns.pop(treatment)
-    columns[_ON] = (dose != 0) | sample.codings[treatment].log
+    columns[_DOSE] = np.exp(dose) if sample.codings[treatment].log else dose
     if label is None:
         return columns
     own, other = (
@@ -284,7 +287,7 @@ def _on_trends(
         yield Finding("changes-with-campaign", "note", message, advice, job.controls)
 
 
-def _procedure(model: Model, job: Job, report: Differences, found: Effects) -> Procedure:
+def _procedure(job: Job, report: Differences, found: Effects) -> Procedure:
     base = "mean of the periods" if report.base == "mean" else "last period"
     how = f"difference in differences against the units not yet treated, from the {base} before launch"
     how += ", doubly robust in the controls" * bool(job.controls)
@@ -302,7 +305,7 @@ def _procedure(model: Model, job: Job, report: Differences, found: Effects) -> P
         own.append(
             "dagkit first removed the effect of changes in the controls, learned from the untreated rows."
         )
-    premise = "; ".join(parallel_trends(model, job.controls))
+    premise = "; ".join(report.assumptions)
     return Procedure(
         how, (_CALLAWAY, *[_SANT_ANNA] * bool(job.controls)), tuple(own), premise, (_CONLEY,) * few
     )

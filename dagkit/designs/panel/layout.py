@@ -10,6 +10,7 @@ import pandas as pd
 
 from dagkit.data.frames import load_nodes
 from dagkit.designs.series.calendar import Calendar
+from dagkit.designs.series.dark import dark_windows, first_marked
 from dagkit.designs.series.grid import MOST_CELLS, find_unit, open_for, require_keys
 from dagkit.designs.series.launches import listed_units
 from dagkit.designs.series.options import LaunchOptions
@@ -90,14 +91,16 @@ class Rollout:
 ALWAYS = "it is treated from its first period"
 
 
-def rollout(layout: Layout, unit: Array, period: Array, on: Array | None, options: LaunchOptions) -> Rollout:
-    """The launches, from the options or else from the rows in which the treatment is `on`."""
+def rollout(
+    layout: Layout, unit: Array, period: Array, dose: Array | None, options: LaunchOptions
+) -> Rollout:
+    """The launches, from the options or else from the rows in which the treatment's `dose` is not 0."""
     model, calendar, count = layout.model, layout.calendar, len(layout.labels)
     first = 0 if options.since is None else calendar.first(options.since, "since")
     stop = len(calendar) if options.end is None else calendar.past(options.end, "end")
     start = None if options.start is None else calendar.first(options.start, "start")
-    states = np.zeros((2, len(calendar), count), bool)
-    states[0 if on is None else on.view(np.int8), period, unit] = True
+    cell, states = period * count + unit, np.zeros((2, len(calendar), count), bool)
+    states.ravel()[cell if dose is None else cell + (dose != 0) * states[0].size] = True
     crowded = len(unit) >= 1.5 * np.count_nonzero(seen := states.any(axis=0))
     states[:, :first] = states[:, stop:] = seen[:first] = seen[stop:] = False
     off, treated = states
@@ -108,47 +111,44 @@ def rollout(layout: Layout, unit: Array, period: Array, on: Array | None, option
     if options.treated:
         chosen = np.isin(np.arange(count), listed_units(model, layout.names, options.treated, left_out))
     chosen[[*left_out]] = False
-    began, ended = _first(treated, stop), _first(off, stop)
-    # A test may switch off what was running everywhere.
-    changes = chosen & (began < stop) & (ended < stop)
-    if withdrawn := bool(changes.any() and (began < ended)[changes].all()):
-        off, treated, began = treated, off, ended
+    steps, opened, dark = np.arange(len(calendar))[:, None], first_marked(seen[:stop]), None
+    began = first_marked(treated[:stop])
+    if dose is not None and (began < (opened + 1 if start is None else start)).any():
+        doses = np.full(seen.shape, np.nan)
+        doses.ravel()[cell] = dose
+        named = chosen if options.treated else None
+        if dark := dark_windows(np.where(seen, doses, np.nan)[:stop], named, start):
+            began, treated = dark[0], seen & (steps >= dark[0]) & (steps < dark[1])
+            off = seen & ~treated
     if not options.treated:
         chosen &= began < stop
-    elif not (began == began[0]).all():  # else the column only marks the dates
+    elif not (
+        began[opened < stop] <= np.maximum(opened, began.min())[opened < stop]
+    ).all():  # else all are alike
         others = np.flatnonzero(~chosen & (began < stop)).tolist()
         left_out = dict.fromkeys(others, f"`{model.treatments[0]}` says that it was treated too") | left_out
     launch = np.where(chosen, began if start is None else start, stop)
     if not (launch < stop).any():
         name = model.treatments[0]
-        cause = f"there is no column `{name}`" if on is None else f"`{name}` is never on in these rows"
+        cause = f"there is no column `{name}`" if dose is None else f"`{name}` is never on in these rows"
         advice = f"give {flag('treated', metavar='A,B')} and {flag('start', metavar='DATE')}"
         raise InputError.of("no-campaign", f"nothing says who was treated, and when: {cause}", advice)
 
-    steps, reverts = np.arange(len(calendar))[:, None], None
-    again = off & (steps >= np.maximum(launch, began))
+    reverts, again = None, off & (steps >= np.maximum(launch, began))
     if options.end is None and again.any():  # with an end, the user has said what counts as treated
         stop = int(np.flatnonzero((treated & chosen).any(axis=1))[-1]) + 1
         if again[:stop].any():
             when, who = np.argwhere(again)[0].tolist()
             reverts = who, when
     elif (mixed := off & treated & chosen).any():
-        reverts = tuple(np.argwhere(mixed)[0, ::-1].tolist())
-    opened = _first(seen, stop)
+        when, who = np.argwhere(mixed)[0].tolist()
+        reverts = who, when
     always = (launch <= opened) & (launch < stop)
     left_out = dict.fromkeys(np.flatnonzero(always).tolist(), ALWAYS) | left_out
     used = opened < stop
     used[[*left_out]] = False
     launch = _settled(launch.clip(max=stop), seen, used & (launch < stop)) if start is None else launch
-    return Rollout(launch.clip(max=stop), used, first, stop, left_out, withdrawn, reverts, crowded)
-
-
-def _first(marks: Array, otherwise: int) -> Array:
-    """Each unit's first marked period."""
-    found = np.full(marks.shape[1], otherwise)
-    for period in reversed(range(otherwise)):
-        np.copyto(found, period, where=marks[period])
-    return found
+    return Rollout(launch.clip(max=stop), used, first, stop, left_out, bool(dark), reverts, crowded)
 
 
 def _settled(launch: Array, seen: Array, treated: Array) -> Array:
@@ -157,14 +157,11 @@ def _settled(launch: Array, seen: Array, treated: Array) -> Array:
     sure = seen[launch[units] - 1, units]
     dates, launch = np.unique(launch[units[sure]]), launch.copy()
     unsure = units[~sure]
-    earlier = (
-        dates[(np.searchsorted(dates, launch[unsure], side="right") - 1).clip(0)]
-        if len(dates)
-        else launch[unsure]
-    )
-    steps = np.arange(len(seen))[:, None]
-    fits = (earlier <= launch[unsure]) & ~(
-        seen[:, unsure] & (steps >= earlier) & (steps < launch[unsure])
-    ).any(axis=0)
-    launch[unsure[fits]] = earlier[fits]
+    if len(dates) and len(unsure):
+        earlier, steps = (
+            dates[np.searchsorted(dates, launch[unsure], "right") - 1],
+            np.arange(len(seen))[:, None],
+        )
+        untreated = (seen[:, unsure] & (steps >= earlier) & (steps < launch[unsure])).any(axis=0)
+        launch[unsure] = np.where(untreated, launch[unsure], np.minimum(earlier, launch[unsure]))
     return launch

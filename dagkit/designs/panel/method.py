@@ -73,6 +73,7 @@ class Differences(Diagnostic):
     event_study: tuple[Event, ...]
     drift: Drift
     units_left_out: Mapping[str, str]  # unit -> why
+    assumptions: tuple[str, ...]
 
 
 METHOD = Method(

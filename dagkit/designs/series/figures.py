@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 from dagkit.designs.series.calendar import Calendar
 from dagkit.designs.series.launches import Campaign
 from dagkit.designs.series.results import FalseLaunch, Launch, Totals
+from dagkit.results.estimand import Estimand
+from dagkit.results.estimate import Estimate
 from dagkit.results.interval import Interval
-from dagkit_estimators.panel.distributions import Distribution, detectable
+from dagkit_estimators.panel.distributions import Distribution, detectable, mirrored
 from dagkit_estimators.panel.simplex import Floats
 
 
@@ -25,14 +28,52 @@ def lift(increment: float, observed: float) -> float:
     return increment / (observed - increment) if increment < observed else math.inf
 
 
-def totals(mean: Distribution, periods: int, observed: float, *, positive: bool) -> Totals:
-    """The campaign's totals, from its `mean` increment per period."""
-    increment, least = interval(mean).scaled(periods), detectable(mean) * periods
-    baseline = observed - increment.effect
-    if not positive or baseline <= 0:
-        return Totals(increment, observed, baseline, None, mean.p_value, least, None)
-    lifts = Interval(*(lift(end, observed) for end in (increment.effect, increment.low, increment.high)))
-    return Totals(increment, observed, baseline, lifts, mean.p_value, least, least / baseline)
+def effect_of(campaign: Campaign, gap: Distribution) -> Distribution:
+    """What the treatment adds, from the gap between the treated units and their counterfactual."""
+    return mirrored(gap) if campaign.dark else gap
+
+
+def share(campaign: Campaign, effect: float, observed: float, count: int) -> float:
+    """An effect as a share of the outcome without the treatment. Both are sums of `count` values."""
+    if campaign.log:
+        return math.expm1(min(effect / count, 700))
+    return effect / observed if campaign.dark else lift(effect, observed)
+
+
+def totals(
+    campaign: Campaign, gap: Distribution, periods: int, observed: float, count: int, *, positive: bool
+) -> Totals:
+    """The totals over `count` periods in all units, from the mean `gap` in each of the campaign's periods."""
+    increment, least = interval(effect_of(campaign, gap)).scaled(periods), detectable(gap) * periods
+    baseline = observed if campaign.dark else observed - increment.effect
+    if not campaign.log and (not positive or baseline <= 0):
+        return Totals(increment, observed, baseline, None, gap.p_value, least, None, count)
+    lifts = Interval(*(share(campaign, end, observed, count) for end in astuple(increment)))
+    smallest = share(campaign, least, observed, count) if campaign.log else least / baseline
+    return Totals(increment, observed, baseline, lifts, gap.p_value, least, smallest, count)
+
+
+def estimate(name: str, campaign: Campaign, gap: Distribution, **more: Any) -> Estimate:
+    found, target = effect_of(campaign, gap), Estimand("treated", aggregate="sum", log_outcome=campaign.log)
+    return Estimate(
+        name,
+        target,
+        found.centre,
+        found.se,
+        *found.interval,
+        p_value=found.p_value,
+        level=found.level,
+        **more,
+    )
+
+
+def _adds_up(campaign: Campaign) -> bool | None:
+    """Counts do, and shares and logarithms do not. Other amounts may be revenue, or a rate."""
+    values = campaign.grid.outcome[:, campaign.treated]
+    values = values[~np.isnan(values)]
+    if campaign.log:
+        return False
+    return True if (values % 1 == 0).all() else False if np.abs(values).max() <= 1 else None
 
 
 def dates(calendar: Calendar, start: int, stop: int) -> tuple[str, str, int]:
@@ -47,7 +88,15 @@ def launch(
     **limits: Floats,
 ) -> Launch:
     """`limits` are further columns of the series, which begin at launch."""
-    calendar, start, gaps = campaign.grid.calendar, campaign.start, observed - counterfactual
+    calendar, start, gaps = (
+        campaign.grid.calendar,
+        campaign.start,
+        campaign.sign * (observed - counterfactual),
+    )
+    if campaign.log_levels is not None:
+        level = campaign.log_levels[campaign.treated].sum()
+        observed, counterfactual = observed + level, counterfactual + level
+        limits = {name: values + level * name.startswith("counterfactual") for name, values in limits.items()}
     series: dict[str, list[Any]] = {
         "time": calendar.labels,
         "observed": observed.tolist(),
@@ -62,6 +111,9 @@ def launch(
         period=calendar.period,
         history=start,
         donors=len(campaign.untreated),
+        dark=campaign.dark,
+        log=campaign.log,
+        adds_up=_adds_up(campaign),
         false_launches=tuple(false_launches),
         series=series,
         times=calendar.times,

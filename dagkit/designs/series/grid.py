@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from dagkit.data.declared import declared_numbers
 from dagkit.data.frames import amounts, load_nodes, only_column
 from dagkit.designs.series.calendar import Calendar
-from dagkit.errors import InputError
+from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
-from dagkit.graph.names import suggest
+from dagkit.graph.names import spell, suggest
 from dagkit.identify.campaign import CampaignPlan
+from dagkit.keywords import flag
 from dagkit.tables import labels
 from dagkit.tables.options import ReadOptions
 from dagkit.tables.profile import Want
@@ -25,6 +26,12 @@ from dagkit_estimators.panel.simplex import Floats, Indices
 
 MOST_CELLS = 50_000_000
 _MOST_LABELS = 50
+
+
+class Arms(NamedTuple):
+    codes: Floats  # periods × units: the place in `labels`, or -1 for nothing
+    labels: list[str]
+    nothing: str
 
 
 @dataclass(frozen=True)
@@ -53,11 +60,32 @@ class Grid:
         return self.rows >= 0
 
     @cached_property
-    def treatment(self) -> Floats | None:
-        """1 where the campaign ran, or None if the table does not say. A column of spend will do."""
-        if not self.has(node := self.model.treatments[0]):
+    def doses(self) -> Floats | None:
+        """The treatment's amounts, or 1 for a label that means treated. None if the table does not say."""
+        if not self.has(self.model.treatments[0]):
             return None
-        return _laid_out(np.abs(np.sign(amounts(self.model, node, self.frame, arms=True))), self.rows)
+        return _laid_out(doses_of(self.model, self.frame, self.table), self.rows)
+
+    @cached_property
+    def treatment(self) -> Floats | None:
+        """1 where the campaign ran."""
+        return None if self.doses is None else np.abs(np.sign(self.doses))
+
+    @cached_property
+    def arms(self) -> Arms | None:
+        """The treatment's labels, if it has several beside the one that means nothing."""
+        if (
+            self.doses is None
+            or (values := self.frame[only_column(self.model, self.model.treatments[0])]).dtype.kind == "f"
+        ):
+            return None
+        codes, found = pd.factorize(values)
+        words = [str(word) for word in found]
+        if len(words) < 3 or (nothing := _nothing(words, self.table)) is None:
+            return None
+        return Arms(
+            _laid_out(np.where(codes == words.index(nothing), -1, codes), self.rows, -1), words, nothing
+        )
 
     def find(self, name: str, source: str) -> int:
         return find_unit(self.model, self.units, name, source)
@@ -71,6 +99,19 @@ class Grid:
 
     def layers(self, node: str) -> dict[str, Floats]:
         """A node as numbers: a layer for each column, or for each label of a category but the first."""
+        found = self._as_read(node)
+        if self.model.about(node).transform:
+            return {name: self.logarithm(node, values) for name, values in found.items()}
+        return found
+
+    def logarithm(self, node: str, values: Floats) -> Floats:
+        if len(faults := np.argwhere(values <= 0)):
+            period, unit = faults[0]
+            where = self.table.where(self.frame.index[self.rows[period, unit]])
+            raise no_logarithm(self.model, node, values[period, unit], where)
+        return np.log(values)
+
+    def _as_read(self, node: str) -> dict[str, Floats]:
         self.require(node)
         found = {}
         for column in self.model.columns_of(node):
@@ -90,7 +131,7 @@ class Grid:
 
     def numbers(self, node: str, units: list[int]) -> Floats:
         """Periods × series: those of a node's columns that hold numbers, in each of these units."""
-        layers, numeric = self.layers(node), self._numeric(node)
+        layers, numeric = self._as_read(node), self._numeric(node)
         return np.hstack([np.empty((len(self.calendar), 0)), *(layers[name][:, units] for name in numeric)])
 
     def with_unknown(self, node: str, codes: Sequence[float]) -> Self:
@@ -104,6 +145,26 @@ class Grid:
         return [column for column in self.model.columns_of(node) if self.frame[column].dtype.kind == "f"]
 
 
+def doses_of(model: Model, frame: pd.DataFrame, table: Table) -> Floats:
+    """The treatment in each row as a number, which is 0 where there was none."""
+    node = model.treatments[0]
+    values = frame[only_column(model, node)]
+    if table.options.reference is None or values.dtype.kind == "f" or model.about(node).treated:
+        return amounts(model, node, frame, arms=True)
+    words = [str(word) for word in values.dropna().unique()]
+    if (nothing := _nothing(words, table)) is None:
+        message = f"{flag('reference')} is `{table.options.reference}`, which `{node}` does not hold"
+        raise InputError.of("bad-option", message, f"it holds {ticked(words)}")
+    return np.where(values.isna(), np.nan, values != nothing)
+
+
+def _nothing(words: list[str], table: Table) -> str | None:
+    """The label that means untreated."""
+    if (given := table.options.reference) is None:
+        return labels.untreated(words)
+    return next((word for word in words if labels.same(word, given)), None)
+
+
 def find_unit(model: Model, units: Sequence[str], name: str, source: str) -> int:
     """Which unit the user means, whatever its case."""
     found = [at for at, unit in enumerate(units) if unit == name]
@@ -113,6 +174,14 @@ def find_unit(model: Model, units: Sequence[str], name: str, source: str) -> int
         advice = suggest(name, units, "its units are")
         raise InputError.of("unknown-unit", message, advice, span=model.span(name, "spillover"))
     return found[0]
+
+
+def no_logarithm(model: Model, node: str, value: float, where: str) -> Refusal:
+    message = f"`{node}` has `transform=log`, but is {value:g} in {where}, which has no logarithm"
+    advice = (
+        f"remove `transform=log`; if that value means unknown, write `{spell(node)} [missing=[{value:g}]]`"
+    )
+    return Refusal.of("no-logarithm", message, advice, nodes=(node,), span=model.span(node))
 
 
 def open_for(model: Model, data: Any, options: ReadOptions) -> Table:

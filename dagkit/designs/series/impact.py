@@ -9,14 +9,14 @@ from dagkit.designs.series import covariates, figures, procedures
 from dagkit.designs.series.launches import Campaign
 from dagkit.designs.series.options import ImpactOptions
 from dagkit.designs.series.results import FalseLaunch, ForecastModel
-from dagkit.errors import Refusal
+from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.identify.campaign import SEASON, CampaignPlan
 from dagkit.keywords import flag
 from dagkit.options import Options
 from dagkit.results.decision import Caveats
-from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate
+from dagkit.results.scale import ScaleOptions
 from dagkit_estimators.panel.forecast import Series, least_history
 from dagkit_estimators.panel.impact import Backtested, backtested
 
@@ -41,6 +41,9 @@ def prepare(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> P
         period, unit = np.argwhere(np.isnan(grid.outcome[:, treated]))[0]
         message = f"`{outcome}` has no value for `{grid.units[treated[unit]]}` on {calendar.label(period)}"
         raise Refusal.of("panel-gap", message, f"fill it in, or set {flag('end')} earlier")
+    if options.log and campaign.log:
+        message = f"`{outcome}` has `transform=log`, so {flag('log', True)} would take its logarithm twice"
+        raise InputError.of("bad-option", message, "leave one of them out")
     if options.log and values.min() <= 0:
         at = int(np.argmax(values <= 0))
         message = f"`{outcome}` is {values[at]:g} on {calendar.label(at)}, which has no logarithm"
@@ -50,7 +53,9 @@ def prepare(campaign: Campaign, plan: CampaignPlan, options: ImpactOptions) -> P
     terms, seasons = calendar.seasons(start, options.season)
     phases = None if options.season == 0 else calendar.phases(start)
     peak = None if options.season == 0 else calendar.christmas(start, seen=False)
-    series = Series(values, controls, terms, options.log, options.trend, used.required, phases, peak)
+    series = Series(
+        values, controls, terms, not campaign.log and options.log, options.trend, used.required, phases, peak
+    )
     campaign.require_history(max(least_history(series), 2 * (options.season or 0)))
     if not values[:start].any():
         message = f"`{outcome}` is 0 from {calendar.label(0)} to {calendar.label(start - 1)}"
@@ -63,17 +68,18 @@ def run(campaign: Campaign, plan: CampaignPlan, options: Options) -> Estimate:
     calendar, start, stop = campaign.grid.calendar, campaign.start, campaign.stop
     prepared = prepare(campaign, plan, options[ImpactOptions])
     values, controls = prepared.series.values, prepared.controls
-    tested = backtested(prepared.series, start, stop)
+    level, units = options[ScaleOptions].level, len(campaign.treated)
+    tested = backtested(prepared.series, start, stop, level)
     forecast, observed = tested.forecast, values[start:]
     season = season_assumption(campaign, plan, options[ImpactOptions], tracked=tested.tracked)
     if season is None:
         raise Refusal(unknown_season(campaign, controls.nodes))
-    mean, rise = forecast.effect(observed), forecast.chance_of_rise(observed)
-    positive = bool(values.min() >= 0)
+    mean, rise = forecast.effect(observed, level), forecast.chance_of_rise(observed)
+    positive = bool(campaign.log or values.min() >= 0)
 
     model = ForecastModel(
         probability=max(rise, 1 - rise),
-        direction="rise" if rise > 0.5 else "fall",
+        direction="rise" if (rise > 0.5) != campaign.dark else "fall",
         seasons=(*prepared.seasons, *["the holidays of earlier years"] * tested.holidays),
         trend=forecast.history.trend,
         log=forecast.log,
@@ -83,13 +89,17 @@ def run(campaign: Campaign, plan: CampaignPlan, options: Options) -> Estimate:
     false_launches = [
         FalseLaunch(
             *figures.dates(calendar, *window),
-            miss.centre,
-            figures.lift(miss.centre, values[slice(*window)].mean()) if positive else None,
-            *miss.interval,
+            campaign.sign * miss.centre,
+            figures.share(campaign, campaign.sign * miss.centre, values[slice(*window)].mean(), units)
+            if positive
+            else None,
+            *figures.effect_of(campaign, miss).interval,
         )
         for window, miss in reversed(tested.false_launches.items())
     ]
-    (low, high), (least, most) = forecast.band(), forecast.running_band()
+    (low, high), (least, most) = forecast.band(level), forecast.running_band(level)
+    gaps = np.sort(campaign.sign * (observed - [low, high]), axis=0)
+    running = np.sort(campaign.sign * (observed.cumsum() - [least, most]), axis=0)
     launch = figures.launch(
         campaign,
         false_launches,
@@ -97,20 +107,20 @@ def run(campaign: Campaign, plan: CampaignPlan, options: Options) -> Estimate:
         np.append(forecast.history.fitted(), forecast.expected),
         counterfactual_low=low,
         counterfactual_high=high,
-        gap_low=observed - high,
-        gap_high=observed - low,
-        cumulative_low=observed.cumsum() - most,
-        cumulative_high=observed.cumsum() - least,
+        gap_low=gaps[0],
+        gap_high=gaps[1],
+        cumulative_low=running[0],
+        cumulative_high=running[1],
     )
-    totals = figures.totals(mean, stop - start, float(observed.sum()), positive=positive)
+    totals = figures.totals(
+        campaign, mean, stop - start, float(observed.sum()), units * (stop - start), positive=positive
+    )
     widened = _on_widening(campaign, tested, [*controls.owners, *campaign.names(campaign.untreated)])
     caveats = (*campaign.caveats, *season)
-    return Estimate(
+    return figures.estimate(
         "impact",
-        Estimand("treated", aggregate="sum"),
-        mean.centre,
-        mean.se,
-        *mean.interval,
+        campaign,
+        mean,
         adjusted=controls.nodes,
         identified=season != _NO_SEASON,
         assumes=(*plan.assumptions(donors=False), *caveats),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dagkit.designs.series.calendar import Calendar
+from dagkit.designs.series.dark import dark_windows
 from dagkit.designs.series.grid import Grid, find_unit
 from dagkit.designs.series.options import LaunchOptions
 from dagkit.errors import InputError, Refusal
@@ -14,6 +15,7 @@ from dagkit.findings import Finding, did_you_mean, ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
 from dagkit.keywords import flag
+from dagkit_estimators.panel.simplex import Floats
 
 Window = tuple[int, int]  # the first period, and the one past the last
 _START = flag("start", metavar="DATE")
@@ -29,6 +31,30 @@ class Campaign:
     periods_after: int = 0  # that the table has beyond the campaign's end
     covariates: tuple[str, ...] = ()  # the nodes whose series the methods will read
     caveats: tuple[str, ...] = ()  # assumptions that belong in the opening sentence
+    dark: bool = False  # the treated units lost the treatment, so its effect is the opposite of their gap
+    log_levels: Floats | None = None  # what each unit's logarithms were lowered by, once they are taken
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.dark else 1
+
+    @property
+    def log(self) -> bool:
+        return self.log_levels is not None
+
+    def transformed(self) -> "Campaign":
+        """With `transform=log`, the campaign in logarithms.
+
+        Each unit's are moved to a mean of 1 before launch. Then no blend depends on the outcome's units, and
+        a gap as a share of the series is still a share of the outcome.
+        """
+        grid, node = self.grid, self.grid.model.outcomes[0]
+        if not (grid.model.about(node).transform and self.start):
+            return self
+        used = np.isin(np.arange(len(grid.units)), [*self.windows, *self.untreated])
+        logs = grid.logarithm(node, np.where(used, grid.outcome, 1))
+        levels = np.nanmean(logs[: self.start], axis=0) - 1
+        return replace(self, grid=replace(grid, outcome=logs - levels), log_levels=levels)
 
     @property
     def treated(self) -> list[int]:
@@ -118,7 +144,8 @@ def find_campaign(grid: Grid, options: LaunchOptions, *, everywhere: bool) -> Ca
     """
     grid = since(grid, options.since)
     excluded, calendar = set_aside(grid), grid.calendar
-    marked = marked_windows(grid)
+    dark = _dark_windows(grid, options, excluded)
+    marked = dark or marked_windows(grid)
     if options.end is not None:  # a unit that launches later is still untreated, and so a donor
         past = calendar.past(options.end, "end")
         marked = {unit: window for unit, window in marked.items() if window[0] < past} or marked
@@ -126,6 +153,12 @@ def find_campaign(grid: Grid, options: LaunchOptions, *, everywhere: bool) -> Ca
     if len(marked) < len(grid.units) or len(set(marked.values())) > 1:
         others = (unit for unit in marked if unit not in treated and unit not in excluded)
         excluded |= dict.fromkeys(others, f"`{grid.model.treatments[0]}` says that it got the campaign too")
+
+    if (arms := grid.arms) and not dark:  # `treated=` on the node may name one label of several
+        others = (
+            unit for unit in np.flatnonzero((arms.codes >= 0).any(axis=0)).tolist() if unit not in treated
+        )
+        excluded = dict.fromkeys(others, f"it got another label of `{grid.model.treatments[0]}`") | excluded
 
     windows = {}
     for unit in treated:
@@ -147,7 +180,7 @@ def find_campaign(grid: Grid, options: LaunchOptions, *, everywhere: bool) -> Ca
         edges = [start - 1] * (options.start is None) + [stop] * (options.end is None)
         _refuse_unknown_dates(grid, unit, edges)
 
-    campaign = Campaign(grid, windows, excluded)
+    campaign = Campaign(grid, windows, excluded, dark=bool(dark))
     if earlier := [unit for unit in treated if 0 < marked.get(unit, (0, 0))[0] < windows[unit][0]]:
         message = (
             f"`{grid.model.treatments[0]}` was already on in {ticked(campaign.names(earlier))} on"
@@ -165,6 +198,21 @@ def marked_windows(grid: Grid) -> dict[int, Window]:
     on = grid.treatment == 1
     firsts, pasts = on.argmax(axis=0), len(on) - on[::-1].argmax(axis=0)
     return {int(unit): (int(firsts[unit]), int(pasts[unit])) for unit in np.flatnonzero(on.any(axis=0))}
+
+
+def _dark_windows(grid: Grid, options: LaunchOptions, excluded: Mapping[int, str]) -> dict[int, Window]:
+    """Where the treatment was switched off, if the test did that."""
+    if (doses := grid.doses) is None:
+        return {}
+    if not (doses == 0).any():  # in a column of spend that has no zeros, a blank means no spend
+        doses = np.where(np.isnan(doses) & grid.present, 0, doses)
+    named = None
+    if options.treated or grid.national:
+        named = np.isin(np.arange(len(grid.units)), named_units(grid, options.treated, excluded))
+    start = None if options.start is None else grid.calendar.first(options.start, "start")
+    stop = None if options.end is None else grid.calendar.past(options.end, "end")
+    firsts, pasts = dark_windows(doses[:stop], named, start) or np.zeros((2, 0))
+    return {int(unit): (int(firsts[unit]), int(pasts[unit])) for unit in np.flatnonzero(firsts < pasts)}
 
 
 def _refuse_unknown_dates(grid: Grid, unit: int, edges: list[int]) -> None:

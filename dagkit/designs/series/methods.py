@@ -11,6 +11,7 @@ SYNTH = Method(
     options=(LaunchOptions, SyntheticOptions, PredictorOptions),
     strategy=Donors,
     design="campaign",
+    supports=("transform", "level"),
 )
 SDID = Method(
     "sdid",
@@ -19,6 +20,7 @@ SDID = Method(
     options=(LaunchOptions, SyntheticOptions),
     strategy=Donors,
     design="campaign",
+    supports=("transform", "level"),
 )
 IMPACT = Method(
     "impact",
@@ -26,5 +28,6 @@ IMPACT = Method(
     "dagkit.designs.series.impact:run",
     options=(LaunchOptions, ImpactOptions),
     design="campaign",
+    supports=("transform", "level"),
 )
 METHODS = (SYNTH, SDID, IMPACT)

@@ -114,6 +114,7 @@ def plan_test(model: Model, data: Any, given: Mapping[str, Any]) -> Power:
 
 def _proposals(campaign: Campaign, plan: CampaignPlan, periods: int) -> tuple[list[Proposal], list[Finding]]:
     grid, start, treated, findings = campaign.grid, campaign.start, campaign.treated, []
+    campaign = campaign.transformed()
     if not treated:
         means = _candidates(synth_pool(campaign, plan))
     elif campaign.untreated:
@@ -135,7 +136,9 @@ def _proposals(campaign: Campaign, plan: CampaignPlan, periods: int) -> tuple[li
     proposals = []
     for units, mean in means.items():
         observed = float(sums[[*units]].sum())
-        totals = figures.totals(mean, periods, observed, positive=positive)
+        totals = figures.totals(campaign, mean, periods, observed, periods * len(units), positive=positive)
+        if campaign.log and (lift := totals.detectable_lift):
+            totals = replace(totals, baseline=observed, detectable_increment=lift * observed)
         names, share = tuple(campaign.names([*units])), float(observed / everything) if positive else None
         least = totals.detectable_lift, totals.detectable_increment
         proposals.append(Proposal(() if grid.national else names, *least, totals.baseline, share))

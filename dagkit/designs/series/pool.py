@@ -13,12 +13,22 @@ from dagkit.findings import Finding
 from dagkit.identify.campaign import CampaignPlan
 from dagkit.keywords import flag
 from dagkit_estimators.panel.classic import classic
-from dagkit_estimators.panel.fits import Panel, SyntheticFit
+from dagkit_estimators.panel.fits import Panel, SyntheticFit, root_mean_square
 from dagkit_estimators.panel.simplex import Floats
-from dagkit_estimators.panel.synthetic import Estimator, Scale, difference_in_differences, synthetic_control
+from dagkit_estimators.panel.synthetic import (
+    Estimator,
+    Limits,
+    Scale,
+    difference_in_differences,
+    synthetic_control,
+)
 
 _LIKE_SIZE = 4  # the greatest ratio between the units' means at which they count as alike in size
 _CLEARLY = 0.7  # another scale is used if its RMSPE is below this share of the usual scale's
+_LEAST_WEIGHTS = (0.0, -0.02, -0.05, -0.1, -0.25, -0.5, -1.0)
+_STRETCHES = (1.0, 1.1, 1.5, 3.0, 10.0)
+_HELD_OUT = 5  # false launches
+_NEARLY = 1.05
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,7 @@ class Pool:
     confounding: covariates.Confounding
     matched: covariates.Predictors | None = None
     plain: bool = False  # the blend matches the outcome alone, with no intercept
+    limits: Limits | None = None  # on the weights, if they were chosen
 
     @property
     def predictors(self) -> tuple[str, ...]:
@@ -46,9 +57,22 @@ class Pool:
         return self.confounding.findings + (self.matched.findings if self.matched else ())
 
     def using(self, estimator: Estimator, scale: Scale) -> "Pool":
-        values = self.panel.values
+        values, levels = self.panel.values, self.campaign.log_levels
         variants = tuple(Panel(values + error, estimator) for error in self.confounding.errors)
-        return replace(self, panel=Panel(values, estimator, variants), scale=scale)
+        sizes = None if levels is None else np.exp(levels[self.units])
+        return replace(self, panel=Panel(values, estimator, variants, sizes), scale=scale)
+
+    @property
+    def scales(self) -> tuple[Scale, ...]:
+        """Those that suit the outcome, the usual one first. Logarithms are on one scale already."""
+        if self.campaign.log:
+            return ("none", "z")
+        return ("mean", "z", "none") if _sized(self) else ("z", "none")
+
+    @cached_property
+    def fits(self) -> list[SyntheticFit]:
+        """One for each launch."""
+        return [self.fit(units, window) for window, units in self.campaign.cohorts.items()]
 
     def fit(self, treated: list[int], window: Window) -> SyntheticFit:
         columns = np.searchsorted(self.units, treated)
@@ -64,17 +88,25 @@ class Pool:
 
     @cached_property
     def positive(self) -> bool:
-        return bool(self.observed.min() >= 0)
+        return bool(self.campaign.log or self.observed.min() >= 0)
 
 
 def synth_pool(
-    campaign: Campaign, plan: CampaignPlan, scale: Scale | None = None, predictors: tuple[str, ...] = ()
+    campaign: Campaign,
+    plan: CampaignPlan,
+    scale: Scale | None = None,
+    predictors: tuple[str, ...] = (),
+    *,
+    extrapolate: bool = False,
 ) -> Pool:
     pool = _unscaled(campaign, plan)
-    defaults: tuple[Scale, ...] = ("mean", "z") if _sized(pool) else ("z",)
+    defaults = pool.scales[:-1]  # the last is only for comparison
     pool = replace(_scaled(pool, synthetic_control, (scale,) if scale else defaults), plain=True)
+    if extrapolate and predictors:
+        message = f"{flag('predictors')} gives the classic method, whose weights stay between 0 and 1"
+        raise InputError.of("bad-option", message, f"leave out it or {flag('extrapolate', True)}")
     if not predictors:
-        return pool
+        return _with_limits(pool) if extrapolate else pool
     matched = covariates.predictors(campaign, plan, predictors, pool.units)
     if matched.names:
         outcomes = tuple(node in plan.model.outcomes for node in matched.nodes)
@@ -86,7 +118,9 @@ def sdid_pool(campaign: Campaign, plan: CampaignPlan, scale: Scale | None) -> Po
     pool = _unscaled(campaign, plan)
     means = pool.observed[: campaign.start].mean(axis=0)
     defaults: tuple[Scale, ...] = ("none",)
-    if _sized(pool):  # the intercept allows for different levels, but not for swings that grow with size
+    if (
+        _sized(pool) and not campaign.log
+    ):  # the intercept allows for different levels, but not for swings that grow with size
         defaults = ("none", "mean") if means.max() < _LIKE_SIZE * means.min() else ("mean", "none")
     return _scaled(pool, difference_in_differences, (scale,) if scale else defaults)
 
@@ -124,10 +158,24 @@ def _scaled(pool: Pool, estimator: Callable[[Scale], Estimator], scales: tuple[S
     return next((rival for rival in rivals if _clearly_closer(rival, usual)), usual)
 
 
+def _with_limits(pool: Pool) -> Pool:
+    """The pool with the tightest limits on the weights that predict held-out history nearly as well as any."""
+    choices = [Limits(least, stretch) for least in _LEAST_WEIGHTS for stretch in _STRETCHES]
+    pools = [
+        replace(pool.using(synthetic_control(pool.scale, each), pool.scale), limits=each) for each in choices
+    ]
+    errors = [
+        root_mean_square(
+            np.concatenate([past.after for fit in each.fits for past in fit.false_launches[:_HELD_OUT]])
+        )
+        for each in pools
+    ]
+    return next(each for each, error in zip(pools, errors, strict=True) if error <= _NEARLY * min(errors))
+
+
 def _clearly_closer(rival: Pool, usual: Pool) -> bool:
     """Units may move by equal shares of their size or by equal amounts. Only the history can say which."""
-    cohorts = usual.campaign.cohorts.items()
-    own, other = ([pool.fit(units, window) for window, units in cohorts] for pool in (usual, rival))
+    own, other = usual.fits, rival.fits
     return (
         not all(fit.exact for fit in own)
         and sum(fit.rmspe for fit in other) < _CLEARLY * sum(fit.rmspe for fit in own)

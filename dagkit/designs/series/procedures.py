@@ -1,6 +1,6 @@
 """What each campaign method really did, for the methods paragraph: its sources, and what is dagkit's own."""
 
-from dagkit.designs.series.results import ForecastModel
+from dagkit.designs.series.results import ForecastModel, SyntheticControl
 from dagkit.findings import listing, ticked
 from dagkit.results.estimate import Procedure, Reference
 
@@ -46,9 +46,11 @@ _OWN_INTERVALS = {
 
 
 def synthetic(
-    how: str, source: Reference, scale: str, inference: str, confounders: tuple[str, ...], launches: int
+    how: str, source: Reference, control: SyntheticControl, confounders: tuple[str, ...], launches: int
 ) -> Procedure:
-    own = []
+    own, scale, inference = [], control.scale, control.inference
+    if control.limits:
+        own.append("Limits on the weights and on their sum were chosen by the error on held-out history.")
     if scale != "none":
         own.append(f"Each series was first {SCALES[scale]}, which the published method does not do.")
     if confounders:

@@ -4,12 +4,16 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from dagkit.keywords import flag
 from dagkit.results.decision import Decision, Increment
 from dagkit.results.diagnostic import HIDDEN, Diagnostic
 from dagkit.results.interval import Interval
 
 if TYPE_CHECKING:
     from dagkit_estimators.panel.diagnostics import Quality
+    from dagkit_estimators.panel.synthetic import Limits
+
+LOOSER = 2  # times the held-out error of the fit that was used, beyond which another choice is not reasonable
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,9 @@ class Launch(Dates):
     period: str
     history: int  # periods before launch
     donors: int
+    dark: bool  # the treatment was switched off, and every gap is the counterfactual less the observed
+    log: bool
+    adds_up: bool | None  # whether a sum over units and periods means anything; None if the table cannot say
     false_launches: tuple[FalseLaunch, ...]
     series: Mapping[str, list[Any]]  # columns, with a value for each period
     times: Any = field(metadata=HIDDEN, compare=False)  # an array of the periods, as dates or numbers
@@ -57,6 +64,12 @@ class Totals(Increment):
     p_value: float
     detectable_increment: float
     detectable_lift: float | None
+    treated_periods: int  # summed over the units
+
+    @property
+    def mean(self) -> Interval:
+        """The effect in one unit and one period."""
+        return self.increment.scaled(1 / self.treated_periods)
 
 
 @dataclass(frozen=True)
@@ -84,6 +97,21 @@ class PlaceboRank:
 
 
 @dataclass(frozen=True)
+class Alternative:
+    """The effect per period under another choice."""
+
+    method: str
+    scale: str
+    effect: float
+    misfit: float  # on held-out history, as a multiple of the chosen fit's
+    disagrees: bool  # it fits about as well, and gives a clearly different effect
+
+    def option(self, used: str) -> str:
+        """What to give in place of the scale that was `used`, or else of the method."""
+        return flag("method", self.method) if self.scale == used else flag("scale", self.scale)
+
+
+@dataclass(frozen=True)
 class SyntheticControl(Diagnostic):
     """The blend of donors and its checks. With several launches, these are of the largest."""
 
@@ -97,6 +125,8 @@ class SyntheticControl(Diagnostic):
     time_weights: Mapping[str, float]  # of the periods before launch, if the method weights them
     fit: "Quality"
     placebo: PlaceboRank
+    limits: "Limits | None"  # on the weights, if they were chosen
+    alternatives: tuple[Alternative, ...]
     with_all_donors: float
     leave_one_out: Mapping[str, float]
     gaps: Mapping[str, Any] = field(metadata=HIDDEN, compare=False)  # the columns of the table `placebos`

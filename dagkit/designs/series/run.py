@@ -1,10 +1,13 @@
 """The four steps for a campaign: a graph with `time:`, and a table with a row for each period."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from dagkit.designs.protocol import Method, Request
 from dagkit.designs.registry import reject_idle
+from dagkit.designs.series import cells
 from dagkit.designs.series.donors import screened
 from dagkit.designs.series.grid import Grid, read_grid
 from dagkit.designs.series.launches import Campaign, find_campaign
@@ -40,43 +43,70 @@ def plan(model: Model, request: Request) -> CampaignPlan:
     if others := [name for name in request.assume_no if name != SEASON]:
         message = f"{flag('assume_no')} has no effect on {ticked(others)}: a campaign takes only `{SEASON}`"
         raise InputError.of("bad-option", message, "leave it out: hidden causes are stated as assumptions")
+    if logged := [node for node in model.treatments if model.about(node).transform]:
+        message = f"a campaign is on or off, so `{logged[0]}` cannot be in logarithms"
+        advice = f"remove its `transform=log`; for an elasticity, use {flag('method', 'fe')}"
+        raise Refusal.of("unsupported", message, advice, nodes=tuple(logged))
     return replace(accepted_plan(model), no_season=bool(request.assume_no))
 
 
-def bind(plan: CampaignPlan, data: Any, request: Request) -> Sample:
+def bind(plan: CampaignPlan, data: Any, request: Request) -> dict[str | None, Sample]:
+    """A sample for each cell of the test, by its contrast."""
     units_named = bool(request.options[LaunchOptions].treated)
-    grid = read_grid(plan, data, request.options[ReadOptions], units_named=units_named)
-    return _sample(plan, grid, request)
-
-
-def estimate(plan: CampaignPlan, sample: Sample, request: Request) -> tuple[Estimate, ...]:
-    def run(method: Method, campaign: Campaign) -> Estimate:
-        return method(campaign, plan, request.options)
-
-    first, *others = sample.methods
-    headline = asking(
-        sample.table,
-        sample.campaign,
-        lambda grid: run(first, (sample if grid is sample.table else _sample(plan, grid, request)).campaign),
-        lambda found: Interval(found.effect, found.low, found.high),
+    return _samples(
+        plan, read_grid(plan, data, request.options[ReadOptions], units_named=units_named), request
     )
-    return headline, *(run(method, sample.campaign) for method in others)
+
+
+def estimate(
+    plan: CampaignPlan, samples: Mapping[str | None, Sample], request: Request
+) -> tuple[Estimate, ...]:
+    def run(method: Method, cell: str | None, grid: Grid) -> Estimate:
+        sample = (samples if grid is samples[cell].table else _samples(plan, grid, request))[cell]
+        found = method(sample.campaign.transformed(), plan, request.options)
+        notes = (
+            replace(each, message=f"for {cell}, {each.message}") if cell else each for each in found.findings
+        )
+        return replace(found, contrast=cell, findings=tuple(notes))
+
+    estimates = []
+    for cell, sample in samples.items():
+        first, *others = sample.methods
+        answer = partial(run, first, cell)
+        estimates.append(
+            asking(sample.table, sample.campaign, answer, lambda e: Interval(e.effect, e.low, e.high))
+        )
+        estimates += [run(method, cell, sample.table) for method in others]
+    return tuple(estimates)
 
 
 def diagnose(
-    plan: CampaignPlan, sample: Sample, estimates: tuple[Estimate, ...], request: Request
+    plan: CampaignPlan,
+    samples: Mapping[str | None, Sample],
+    estimates: tuple[Estimate, ...],
+    request: Request,
 ) -> Analysis:
+    sample, campaigns = next(iter(samples.values())), [each.campaign for each in samples.values()]
     campaign, grid = sample.campaign, sample.table
-    used = campaign.grid.present[:, [*campaign.windows, *campaign.untreated]]
-    findings = [*plan.findings, *grid.table.findings, *campaign.findings]
-    findings += [finding for each in estimates for finding in each.findings]
-    left_out = {grid.units[unit]: why for unit, why in sorted(campaign.excluded.items())}
-    decision, options = None, request.options[DecisionOptions]
+    treated = [unit for each in campaigns for unit in each.windows]
+    used = campaign.grid.present[:, [*treated, *campaign.untreated]]
+    findings = [
+        *plan.findings,
+        *grid.table.findings,
+        *(f for each in (*campaigns, *estimates) for f in each.findings),
+    ]
+    left_out = {
+        grid.units[unit]: why for unit, why in sorted(campaign.excluded.items()) if unit not in treated
+    }
+    decision, options, outcome = None, request.options[DecisionOptions], plan.model.outcomes[0]
     if options.asked:
+        if estimates[0].target.log_outcome:
+            message = f"`{outcome}` is in logarithms, and percentages do not add up to an amount of money"
+            raise Refusal.of("no-decision", message, "remove `transform=log` to price it", nodes=(outcome,))
         # A series is as often a count of orders as money, so only a margin says that it is revenue.
-        prices = Prices.of(options, plan.model.outcomes[0], is_money=options.margin is not None)
-        programme = Programme(len(campaign.windows), campaign.stop - campaign.start)
-        decision = decide(estimates, programme, prices, options)
+        prices = Prices.of(options, outcome, is_money=options.margin is not None)
+        programme = Programme(len(treated), max(each.stop - each.start for each in campaigns))
+        decision = decide(cells.together(estimates), programme, prices, options)
     return Analysis(
         plan.model,
         plan,
@@ -93,7 +123,7 @@ def diagnose(
     )
 
 
-def _sample(plan: CampaignPlan, grid: Grid, request: Request) -> Sample:
+def _samples(plan: CampaignPlan, grid: Grid, request: Request) -> dict[str | None, Sample]:
     forecast_only = bool(request.methods) and all(method.strategy is not Donors for method in request.methods)
     campaign = find_campaign(grid, request.options[LaunchOptions], everywhere=forecast_only)
     methods, reason = _choose(campaign, request.methods)
@@ -102,11 +132,14 @@ def _sample(plan: CampaignPlan, grid: Grid, request: Request) -> Sample:
     if plan.no_season and all(blends):
         message = f"{flag('assume_no')} has no effect on {ticked((m.name for m in methods), last='or')}"
         raise InputError.of("bad-option", message, "leave it out: the untreated units show the season")
-    covariates = plan.confounders if all(blends) else plan.controls
-    campaign = without_missing(replace(campaign, covariates=covariates))
-    if campaign.start > 1:  # with no history every donor is constant, which is not the cause
-        campaign = screened(campaign, needed=any(blends))
-    return Sample(grid, campaign, methods, reason)
+    covariates, samples = plan.confounders if all(blends) else plan.controls, {}
+    for cell, part in cells.split(replace(campaign, covariates=covariates)).items():
+        whole = without_missing(part)
+        # With no history every donor is constant, which is not the cause.
+        samples[cell] = Sample(
+            grid, screened(whole, needed=any(blends)) if whole.start > 1 else whole, methods, reason
+        )
+    return samples
 
 
 def _choose(campaign: Campaign, asked: tuple[Method, ...]) -> tuple[tuple[Method, ...], str]:

@@ -1,90 +1,94 @@
 """`synth` and `sdid`: the treated units against a blend of untreated ones."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from dagkit.designs.series import figures, procedures
+from dagkit.designs.series.choices import alternatives
 from dagkit.designs.series.launches import Campaign
 from dagkit.designs.series.options import PredictorOptions, SyntheticOptions
 from dagkit.designs.series.pool import Pool, sdid_pool, synth_pool
-from dagkit.designs.series.results import FalseLaunch, PlaceboRank, SyntheticControl, UnitEffect
+from dagkit.designs.series.results import Alternative, FalseLaunch, PlaceboRank, SyntheticControl, UnitEffect
 from dagkit.errors import InputError, Refusal
-from dagkit.findings import Finding, ticked
+from dagkit.findings import Finding, listing, ticked
 from dagkit.identify.campaign import CampaignPlan
 from dagkit.keywords import flag
 from dagkit.options import Options
 from dagkit.progress import working
 from dagkit.results.decision import Caveats
-from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate, Reference
+from dagkit.results.scale import ScaleOptions, interval_name
 from dagkit_estimators.panel import diagnostics
-from dagkit_estimators.panel.distributions import ALPHA, Distribution, StudentT
+from dagkit_estimators.panel.distributions import Distribution, StudentT
 from dagkit_estimators.panel.fits import SyntheticFit
 from dagkit_estimators.panel.inference import INFERENCE, combined, regression_error
 from dagkit_estimators.panel.simplex import Floats
 
 _LEAST_WEIGHT = 5e-5  # below this a weight rounds to nothing
+_MOST_PLACEBOS = 400
 _NEGLIGIBLE = 0.33  # of an interval's width: an error this large would add 5% to it
 
 
 def synth(campaign: Campaign, plan: CampaignPlan, options: Options) -> Estimate:
-    chosen = options[SyntheticOptions]
-    pool = synth_pool(campaign, plan, chosen.scale, options[PredictorOptions].predictors)
+    scale, asked = options[SyntheticOptions].scale, options[PredictorOptions]
+    pool = synth_pool(campaign, plan, scale, asked.predictors, extrapolate=asked.extrapolate)
     matched = ticked(pool.predictors) or "the outcome in every period before launch"
-    how = f"a synthetic control that matches {matched}"
-    return _estimate("synth", how, procedures.ABADIE, pool, plan, chosen.inference)
+    return _estimate(
+        "synth", f"a synthetic control that matches {matched}", procedures.ABADIE, pool, plan, options
+    )
 
 
 def sdid(campaign: Campaign, plan: CampaignPlan, options: Options) -> Estimate:
-    chosen = options[SyntheticOptions]
-    pool, how = sdid_pool(campaign, plan, chosen.scale), "synthetic difference in differences"
-    return _estimate("sdid", how, procedures.ARKHANGELSKY, pool, plan, chosen.inference)
+    pool, how = (
+        sdid_pool(campaign, plan, options[SyntheticOptions].scale),
+        "synthetic difference in differences",
+    )
+    return _estimate("sdid", how, procedures.ARKHANGELSKY, pool, plan, options)
 
 
 def _estimate(
-    name: str, how: str, source: Reference, pool: Pool, plan: CampaignPlan, inference: str
+    name: str, how: str, source: Reference, pool: Pool, plan: CampaignPlan, options: Options
 ) -> Estimate:
-    campaign = pool.campaign
+    campaign, inference = pool.campaign, options[SyntheticOptions].inference
+    infer = partial(INFERENCE[inference], level=options[ScaleOptions].level)
     if inference == "conformal" and (not pool.plain or len(campaign.cohorts) > 1):
         message = "conformal inference needs plain `synth`, with no predictors and a single launch"
         raise InputError.of("bad-option", message, f"leave out {flag('inference')}")
     with working("Fitting the synthetic control") as step:
-        fits = [pool.fit(units, window) for window, units in campaign.cohorts.items()]
-        for fit in fits:
+        for fit in (fits := pool.fits):
             refuse_poor_fit(pool, fit)
-        parts = [INFERENCE[inference](fit) for fit in fits]
+        parts = [infer(fit) for fit in fits]
         lengths = np.array([fit.stop - fit.start for fit in fits])
         mean, total = (combined(fits, parts, w) for w in (np.ones(len(fits)), lengths / lengths.max()))
         _refuse_uncounted_error(pool, fits, mean, inference)
         units = []
         for unit, window in sorted(campaign.windows.items()):
             step(campaign.grid.units[unit])
-            units.append(_unit(pool, pool.fit([unit], window), inference))
+            units.append(_unit(pool, pool.fit([unit], window), infer))
         step("placebos")
         # The launch that carries most of the outcome speaks for the rest in the checks.
         main, main_part = max(zip(fits, parts, strict=True), key=lambda pair: abs(pair[0].baseline))
-        control = _checked(pool, main, mean, tuple(units), inference)
+        others = tuple(alternatives(name, pool, fits, mean))
+        control = _checked(pool, main, mean, tuple(units), inference, others)
 
     confounding = pool.confounding
-    procedure = procedures.synthetic(how, source, pool.scale, inference, confounding.nodes, len(fits))
+    procedure = procedures.synthetic(how, source, control, confounding.nodes, len(fits))
     launch = figures.launch(campaign, _false_launches(pool, main), *_series(pool, fits, parts))
-    observed = float(sum(_observed(pool, fit) for fit in fits))
+    observed, count = float(sum(_observed(pool, fit) for fit in fits)), sum(unit.periods for unit in units)
     caveats = (*(f"the donors track `{each.nodes[0]}`" for each in confounding.findings), *campaign.caveats)
     order = np.argsort(-main.blend.weights, kind="stable")
     weights = {"donor": [*map(pool.name, main.donors[order])], "weight": main.blend.weights[order]}
-    return Estimate(
+    return figures.estimate(
         name,
-        Estimand("treated", aggregate="sum"),
-        mean.centre,
-        mean.se,
-        *mean.interval,
+        campaign,
+        mean,
         adjusted=pool.adjusted,
         assumes=(*caveats, *plan.assumptions(donors=True)),
-        findings=(*pool.findings, *_weak_fits(pool, fits), *_doubts(main, main_part, control)),
+        findings=(*pool.findings, *_weak_fits(pool, fits), *_doubts(pool, main, main_part, control)),
         tables={
             "series": launch.columns,
             "units": partial(_unit_table, control.units),
@@ -93,7 +97,7 @@ def _estimate(
         },
         diagnostics=(
             launch,
-            figures.totals(total, int(lengths.max()), observed, positive=pool.positive),
+            figures.totals(campaign, total, int(lengths.max()), observed, count, positive=pool.positive),
             control,
             Caveats(caveats),
         ),
@@ -111,9 +115,9 @@ def refuse_poor_fit(pool: Pool, fit: SyntheticFit) -> None:
         return
     advice = (
         f"add donors that are more alike, shorten the history with {flag('since', metavar='DATE')},"
-        f" or try {flag('method', 'impact')}"
+        f" or try {flag('extrapolate', True) + ' or ' if pool.plain and not pool.limits else ''}{flag('method', 'impact')}"
     )
-    if pool.scale == "none":
+    if pool.scale == "none" and not pool.campaign.log:
         advice = f"put the units on one scale with {flag('scale', 'mean')}"
     message = f"no blend of the donors follows {_misfit(pool, fit, quality)}"
     raise Refusal.of("poor-fit", f"{message}, so a gap after launch would not show an effect", advice)
@@ -145,32 +149,42 @@ def _weak_fits(pool: Pool, fits: Sequence[SyntheticFit]) -> Iterator[Finding]:
             yield Finding("weak-fit", "warning", message, "more similar donors would narrow the interval")
 
 
-def _unit(pool: Pool, fit: SyntheticFit, inference: str) -> UnitEffect:
+def _unit(pool: Pool, fit: SyntheticFit, infer: Callable[[SyntheticFit], Distribution]) -> UnitEffect:
     dates = figures.dates(pool.campaign.grid.calendar, fit.start, fit.stop)
     name, verdict = pool.name(fit.treated[0]), diagnostics.quality(fit).verdict
     if verdict == "poor":
         return UnitEffect(*dates, name, verdict)
-    mean = combined([fit], [INFERENCE[inference](fit)], np.ones(1))
-    totals = figures.totals(mean, fit.stop - fit.start, _observed(pool, fit), positive=pool.positive)
+    mean = combined([fit], [infer(fit)], np.ones(1))
+    campaign, periods = pool.campaign, fit.stop - fit.start
+    totals = figures.totals(campaign, mean, periods, _observed(pool, fit), periods, positive=pool.positive)
     weights = _heaviest([*map(pool.name, fit.donors)], fit.blend.weights)
-    return UnitEffect(*dates, name, verdict, figures.interval(mean), totals, weights)
+    return UnitEffect(*dates, name, verdict, figures.interval(mean).scaled(campaign.sign), totals, weights)
 
 
 def _heaviest(names: Sequence[str], weights: Floats | None, least: float = _LEAST_WEIGHT) -> dict[str, float]:
     """The weights by name, the largest first."""
     pairs = () if weights is None else zip(names, weights.tolist(), strict=False)
-    return {name: weight for name, weight in sorted(pairs, key=lambda pair: -pair[1]) if weight >= least}
+    return {
+        name: weight for name, weight in sorted(pairs, key=lambda pair: -abs(pair[1])) if abs(weight) >= least
+    }
 
 
 def _checked(
-    pool: Pool, fit: SyntheticFit, mean: Distribution, units: tuple[UnitEffect, ...], inference: str
+    pool: Pool,
+    fit: SyntheticFit,
+    mean: Distribution,
+    units: tuple[UnitEffect, ...],
+    inference: str,
+    others: tuple[Alternative, ...],
 ) -> SyntheticControl:
-    calendar, stop = pool.campaign.grid.calendar, fit.stop
-    # Any fit but the plain one would take minutes to repeat in hundreds of donors.
-    fits = [fit, *(fit.placebos if pool.plain or inference == "placebo" else fit.neighbours)]
+    calendar, stop, sign = pool.campaign.grid.calendar, fit.stop, pool.campaign.sign
+    fits = [fit, *fit.neighbours]  # any fit but the plain one would take minutes in hundreds of donors
+    if inference == "placebo" or (pool.plain and not pool.limits):
+        every = inference == "placebo" or len(fit.donors) <= _MOST_PLACEBOS
+        fits[1:] = fit.placebos if every else fit.nearest(_MOST_PLACEBOS)
     ratios, names = diagnostics.ratios(fits), [" + ".join(map(pool.name, each.treated)) for each in fits]
     return SyntheticControl(
-        average=figures.interval(mean).scaled(1 / len(units)),
+        average=figures.interval(mean).scaled(sign / len(units)),
         units=units,
         scale=pool.scale,
         inference=inference,
@@ -180,12 +194,16 @@ def _checked(
         time_weights=_heaviest(calendar.labels, fit.blend.time_weights),
         fit=diagnostics.quality(fit),
         placebo=PlaceboRank(ratios[0], sum(ratio >= ratios[0] for ratio in ratios), len(fits)),
-        with_all_donors=fit.effect,
-        leave_one_out={pool.name(donor): effect for donor, effect in diagnostics.leave_one_out(fit).items()},
+        limits=pool.limits,
+        alternatives=others,
+        with_all_donors=sign * fit.effect,
+        leave_one_out={
+            pool.name(donor): sign * effect for donor, effect in diagnostics.leave_one_out(fit).items()
+        },
         gaps={
             "unit": np.array(names, object).repeat(stop),
             "time": np.tile(calendar.times[:stop], len(fits)),
-            "gap": np.concatenate([each.blend.gaps[:stop] for each in fits]),
+            "gap": sign * np.concatenate([each.blend.gaps[:stop] for each in fits]),
             "launched": np.tile(np.arange(stop) >= fit.start, len(fits)),
             "rmspe": np.repeat([each.rmspe for each in fits], stop),
             "ratio": np.repeat(ratios, stop),
@@ -197,24 +215,35 @@ def _false_launches(pool: Pool, fit: SyntheticFit) -> list[FalseLaunch]:
     return [
         FalseLaunch(
             *figures.dates(pool.campaign.grid.calendar, each.start, each.stop),
-            each.effect,
-            each.effect / each.baseline if pool.positive and each.baseline > 0 else None,
+            pool.campaign.sign * each.effect,
+            figures.share(pool.campaign, pool.campaign.sign * each.effect, seen, len(fit.treated))
+            if pool.positive and min(each.baseline, seen := each.baseline + each.effect) > 0
+            else None,
         )
         for each in reversed(fit.false_launches)
     ]
 
 
-def _doubts(fit: SyntheticFit, mean: Distribution, control: SyntheticControl) -> Iterator[Finding]:
-    (low, high), shift = mean.interval, mean.centre - fit.effect
+def _doubts(
+    pool: Pool, fit: SyntheticFit, mean: Distribution, control: SyntheticControl
+) -> Iterator[Finding]:
+    mean = figures.effect_of(pool.campaign, mean)
+    (low, high), shift = mean.interval, mean.centre - control.with_all_donors
     decisive = [donor for donor, effect in control.leave_one_out.items() if not low <= effect + shift <= high]
     # Without noise the interval is a point, and any change falls outside it.
     if decisive and high - low > 1e-6 * abs(fit.baseline):
         message = f"without {ticked(decisive, last='or')} the estimate would fall outside its interval"
         advice = "look for something else that happened there, and name it under `spillover:` to leave it out"
         yield Finding("one-donor-decides", "warning", message, advice)
-    if control.inference == "placebo" and len(fit.donors) + 1 < 1 / ALPHA:
-        message = f"{len(fit.donors)} placebos cannot bound a 95% interval: it takes {round(1 / ALPHA) - 1}"
+    if control.inference == "placebo" and len(fit.donors) < (
+        needed := math.ceil(1 / (1 - mean.level) - 1e-6) - 1
+    ):
+        message = f"{len(fit.donors)} placebos cannot bound a {interval_name(mean.level)}: it takes {needed}"
         yield Finding("few-placebos", "warning", message, f"leave out {flag('inference')}")
+    if rivals := [each.option(control.scale) for each in control.alternatives if each.disagrees]:
+        message = f"{listing(rivals)} would fit the history about as well, and give a very different effect"
+        advice = "quote the range; an outcome per head, or donors more like the treated, may narrow it"
+        yield Finding("choices-disagree", "warning", message, advice)
     if poor := [unit.unit for unit in control.units if unit.totals is None]:
         message = f"the donors follow the treated units' sum, but not {ticked(poor)} alone"
         yield Finding("poor-fit", "note", f"{message}, so no effect is given there")
@@ -232,6 +261,5 @@ def _series(pool: Pool, fits: Sequence[SyntheticFit], parts: Sequence[Distributi
 
 
 def _unit_table(units: Sequence[UnitEffect]) -> pd.DataFrame:
-
     rows = [{key: value for key, value in unit.view().items() if key != "weights"} for unit in units]
     return pd.json_normalize(rows, sep="_")

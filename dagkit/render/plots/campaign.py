@@ -22,12 +22,13 @@ _FEWEST_SHOWN = 120
 
 
 def counterfactual(analysis: Analysis) -> Figure:
-    treated, outcome = analysis.headline.get(Launch).treated, _outcome(analysis)
+    launch, outcome = analysis.headline.get(Launch), _outcome(analysis)
+    treated, test = launch.treated, "cut" if launch.dark else "campaign"
     where = f" in {style.label(listing(treated, most=3), 45)}" if treated else ""
-    fig, ax, series = _timeline(analysis, f"With and without the campaign: {outcome}{where}", height=3.2)
+    fig, ax, series = _timeline(analysis, f"With and without the {test}: {outcome}{where}", height=3.2)
     _band(ax, series, "counterfactual")
     x, dashed = series["x"], (0, (3, 1.2))
-    ax.plot(x, series["counterfactual"], color=ORANGE, lw=1.3, ls=dashed, label="Without the campaign")
+    ax.plot(x, series["counterfactual"], color=ORANGE, lw=1.3, ls=dashed, label=f"Without the {test}")
     ax.plot(x, series["observed"], color=BLUE, lw=1.4, label="Observed")
     style.legend(fig, ax.get_legend_handles_labels()[0][::-1])
     return fig
@@ -66,10 +67,10 @@ def weights(analysis: Analysis) -> Figure:
     style.bars(ax, [(0, weight, row - 0.35, row + 0.35) for row, (_, weight) in enumerate(shares)], color=SKY)
     edge = 1.1 * max(weight for _, weight in shares)
     for row, (_, weight) in enumerate(shares):
-        x = weight + edge / 100
+        x = max(weight, 0) + edge / 100
         ax.text(x, row, f"{weight:.1%}", va="center_baseline", fontsize=style.SIZE, color=INK)
     style.name_rows(ax, [name for name, _ in shares])
-    ax.set(xlim=(0, edge), xticks=[])
+    ax.set(xlim=(1.1 * min(0, *(weight for _, weight in shares)), edge), xticks=[])
     ax.spines["bottom"].set_visible(False)
     return fig
 
@@ -100,7 +101,15 @@ def placebos(analysis: Analysis) -> Figure:
 
 def _outcome(analysis: Analysis) -> str:
     outcome = analysis.model.outcomes[0]
-    return style.label(analysis.model.about(outcome).label or outcome, 30)
+    launch = analysis.headline.get(Launch)
+    kind = "mean " * (_divisor(analysis) > 1) + "log " * launch.log
+    return kind + style.label(analysis.model.about(outcome).label or outcome, 30)
+
+
+def _divisor(analysis: Analysis) -> int:
+    """The series are sums over the treated units, which suits only an outcome that is known to add up."""
+    launch = analysis.headline.get(Launch)
+    return 1 if launch.adds_up or analysis.decision else max(len(launch.treated), 1)
 
 
 def _first_shown(start: int, stop: int) -> int:
@@ -120,6 +129,9 @@ def _timeline(analysis: Analysis, title: str, height: float = 2.5) -> tuple[Figu
 def _series(ax: Axes, analysis: Analysis, first: int) -> dict[str, Any]:
     columns = analysis.headline.get(Launch).columns()
     series = {name: np.array(values[first:]) for name, values in columns.items()}
+    for name in series:
+        if name != "time" and not name.startswith("cumulative"):
+            series[name] = series[name] / _divisor(analysis)
     return series | {"x": _time_axis(ax, series["time"])}
 
 

@@ -4,38 +4,42 @@ import math
 from collections.abc import Iterator, Mapping
 from pkgutil import resolve_name
 
-from dagkit.designs.registry import METHODS
+from dagkit.designs.panel.method import Differences
 from dagkit.designs.series.results import ForecastModel, Launch, SyntheticControl, Totals, Unused
 from dagkit.findings import listing, p_value, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.campaign import SEASON, CampaignPlan, campaign_plan
 from dagkit.keywords import JSON, flag
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
+from dagkit.render.phrases import method_name
 from dagkit.render.views import campaign_checks, decision
 from dagkit.render.views.campaign_words import amount, amounts, percents, plural
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
 from dagkit.results.interval import Interval
+from dagkit.results.scale import interval_name
 
 _MOST_UNITS = 12
-_EFFECT_HEADER = ("Extra", "95% interval", "Lift", "95% interval")
 _CAPTIONS = {
-    "counterfactual": "What happened, and what would have happened without the campaign.",
-    "gap": "Observed minus counterfactual. Before launch it should stay near zero.",
-    "cumulative": "The gap added up since launch, with its 95% interval.",
+    "counterfactual": "What happened, and what would have happened without the {test}.",
+    "gap": "{gap}. Before launch it should stay near zero.",
+    "cumulative": "The gap added up since launch, with its {interval}.",
     "weights": "The untreated units that make up the counterfactual.",
     "placebos": "Each donor as if it had been treated. Gaps are in units of the misfit before launch.",
 }
 
 
 def summary(analysis: Analysis) -> tuple[Section, ...]:
-    headline = analysis.headline
+    headline, cell = (
+        analysis.headline,
+        f", for {analysis.headline.contrast}" * bool(analysis.headline.contrast),
+    )
     return (
         Section(None, tuple(_slide(analysis))),
         *([decision.section(analysis)] if analysis.decision else []),
-        Section("Each treated unit", tuple(_units(headline, _MOST_UNITS))),
+        Section("Each treated unit", tuple(_units(analysis, _MOST_UNITS))),
         Section("Methods", tuple(_methods(analysis))),
-        Section("How it was measured", (Bullets(tuple(campaign_checks.lines(analysis))),)),
+        Section(f"How it was measured{cell}", (Bullets(tuple(campaign_checks.lines(analysis))),)),
         Section("Left out", tuple(_left_out(analysis.left_out, analysis.get(Unused).units_left_out))),
         Section("This assumes that", (Bullets(headline.assumes),)),
         Section(None, analysis.findings),
@@ -43,13 +47,21 @@ def summary(analysis: Analysis) -> tuple[Section, ...]:
 
 
 def charts(analysis: Analysis) -> tuple[Chart, ...]:
-    captions, control = dict(_CAPTIONS), analysis.headline.find(SyntheticControl)
+    headline, captions = analysis.headline, dict(_CAPTIONS)
+    launch, control = headline.get(Launch), headline.find(SyntheticControl)
     if not control:
         del captions["weights"]
-        captions["counterfactual"] += " The band is its 95% interval."
+        captions["counterfactual"] += " The band is its {interval}."
     if not control or control.placebo.units < 2:
         del captions["placebos"]
-    return tuple(_chart(analysis, name, words) for name, words in captions.items())
+    if launch.adds_up is False:
+        del captions["cumulative"]
+    words = {
+        "test": "test" if launch.dark else "campaign",
+        "gap": "Counterfactual minus observed" if launch.dark else "Observed minus counterfactual",
+        "interval": interval_name(headline.level),
+    }
+    return tuple(_chart(analysis, name, caption.format(**words)) for name, caption in captions.items())
 
 
 def _chart(analysis: Analysis, name: str, caption: str) -> Chart:
@@ -58,78 +70,149 @@ def _chart(analysis: Analysis, name: str, caption: str) -> Chart:
 
 
 def details(analysis: Analysis) -> tuple[Section, ...]:
-    headline = analysis.headline
-    every = tuple(_units(headline, None)) if len(headline.get(Launch).treated) > _MOST_UNITS else ()
+    many = sum(len(each.get(Launch).treated) for each in _cells(analysis)) > _MOST_UNITS
+    later = charts(analysis)[1:]
     sections = (
-        Section("Each treated unit", every),
-        Section("Period by period", charts(analysis)[1:3]),
-        Section("Donors and placebos", charts(analysis)[3:]),
-        *campaign_checks.tables(headline),
+        Section("Each treated unit", tuple(_units(analysis, None)) if many else ()),
+        Section("Period by period", tuple(each for each in later if each.name in ("gap", "cumulative"))),
+        Section("Donors and placebos", tuple(each for each in later if each.name in ("weights", "placebos"))),
+        *campaign_checks.tables(analysis.headline),
     )
     return tuple(section for section in sections if section.parts)
 
 
+def _cells(analysis: Analysis) -> list[Estimate]:
+    return [each for each in analysis if each.method == analysis.headline.method]
+
+
+def _summed(analysis: Analysis) -> bool:
+    """Whether to speak of totals: the outcome is a count, or the user has put a price on it."""
+    return bool(analysis.headline.get(Launch).adds_up or analysis.decision)
+
+
 def sentence(analysis: Analysis) -> str:
-    model, estimate = analysis.model, analysis.headline
-    (treatment,), (outcome,) = model.treatments, model.outcomes
+    assuming = f", assuming {assumed}" if (assumed := decision.assumed(analysis.headline)) else ""
+    return " ".join(f"{_claim(analysis, each)}{assuming}.{_rivals(each)}" for each in _cells(analysis))
+
+
+def _claim(analysis: Analysis, estimate: Estimate) -> str:
     launch, totals = estimate.get(Launch), estimate.get(Totals)
-    increment, lift = totals.increment, totals.lift
-    where = f" in {listing(launch.treated, most=4)}" if launch.treated else ""
-    when = f"{where} over {plural(launch.periods, launch.period)}"
-    assuming = f", assuming {assumed}" if (assumed := decision.assumed(estimate)) else ""
+    cause = f"`{analysis.model.treatments[0]}`" + f" ({estimate.contrast})" * bool(estimate.contrast)
+    outcome, lift = f"`{analysis.model.outcomes[0]}`", totals.lift
+    figure = totals.increment if _summed(analysis) else totals.mean
+    when = f" in {listing(launch.treated, most=4)}" * bool(launch.treated)
+    length = plural(launch.periods, launch.period)
+    when += f" over the {length} of its cut" if launch.dark else f" over {length}"
     if not estimate.excludes_zero:
-        _, span = percents(lift) if lift and lift.high < math.inf else amounts(increment)
+        _, span = percents(lift) if lift and lift.high < math.inf else amounts(figure)
         span = "any value" if math.isinf(estimate.low) and math.isinf(estimate.high) else span
-        return f"No clear effect of `{treatment}` on `{outcome}`{when}: the data allow {span}{assuming}."
-    verb, link, change = ("added", "to", "a lift") if estimate.effect > 0 else ("took", "off", "a fall")
-    words = f"`{treatment}` {verb} {amount(abs(increment.effect), increment)} {link} `{outcome}`{when}"
-    return words + (f", {change} of {abs(lift.effect):.1%}" if lift else "") + f"{assuming}."
+        return f"No clear effect of {cause} on {outcome}{when}: the data allow {span}"
+    rose, size = estimate.effect > 0, amount(abs(figure.effect), figure)
+    change = f", {'a lift' if rose else 'a fall'} of {abs(lift.effect):.1%}" if lift else ""
+    if _summed(analysis):
+        added, took = ("would have added", "would have taken") if launch.dark else ("added", "took")
+        return f"{cause} {f'{added} {size} to' if rose else f'{took} {size} off'} {outcome}{when}{change}"
+    verb = f"{'would have ' * launch.dark}{'raised' if rose else 'lowered'}"
+    if launch.log and lift:
+        return f"{cause} {verb} {outcome} by {abs(lift.effect):.1%}{when}"
+    return f"{cause} {verb} {outcome} by {size} on average{when}{change}"
+
+
+def _rivals(estimate: Estimate) -> str:
+    control = estimate.find(SyntheticControl)
+    if not (control and any(each.disagrees for each in control.alternatives)):
+        return ""
+    effects = [estimate.effect, *(each.effect for each in control.alternatives if each.disagrees)]
+    span = campaign_checks.span(effects, estimate, len(control.units))
+    return f" Treat this with caution: choices that fit the history about equally well give {span}."
 
 
 def _slide(analysis: Analysis) -> Iterator[Part]:
-    estimate, outcome = analysis.headline, analysis.model.outcomes[0]
-    launch, totals, control = estimate.get(Launch), estimate.get(Totals), estimate.find(SyntheticControl)
-    staggered = control is not None and len(control.checked) < len(launch.treated)
-    mean = Interval(estimate.effect, estimate.low, estimate.high)
-    rows = (
-        (f"Extra `{outcome}`", *amounts(totals.increment)),
-        *([("Lift", *percents(totals.lift))] if totals.lift else []),
-        (f"Per {launch.period}{', once all had launched' * staggered}", *amounts(mean)),
-    )
     yield Text(sentence(analysis), strong=True)
-    yield Table((f"{launch.start} to {launch.end}", "Estimate", "95% interval"), rows, right=(1, 2))
+    estimate, interval = analysis.headline, interval_name(analysis.headline.level)
+    launch, totals = estimate.get(Launch), estimate.get(Totals)
+    if estimate.contrast:
+        rows = tuple(
+            (e.contrast or "", *_figures(analysis, e.get(Totals)), p_value(e.get(Totals).p_value))
+            for e in _cells(analysis)
+        )
+        yield Table(("Cell", *_header(analysis), ""), rows, right=(1, 2, 3, 4))
+        return
+    yield Table(
+        (f"{launch.start} to {launch.end}", "Estimate", interval), tuple(_rows(analysis)), right=(1, 2)
+    )
 
     words = f"The test against no effect gives {p_value(totals.p_value)}."
     if forecast := estimate.find(ForecastModel):
         sure = f"{forecast.probability:.1%}" if forecast.probability < 0.999 else "over 99.9%"
         words = f"The probability of a {forecast.direction} is {sure} ({p_value(totals.p_value)})."
-    if math.isfinite(totals.detectable_increment):
-        least = f"{totals.detectable_lift:.1%}" if totals.lift else amount(totals.detectable_increment)
-        words += f" The smallest lift that this test would detect four times in five is {least}."
+    if math.isfinite(least := totals.detectable_increment):
+        shown = amount(least if _summed(analysis) else least / totals.treated_periods)
+        shown = f"{totals.detectable_lift:.1%}" if totals.lift else shown
+        words += f" The smallest lift that this test would detect four times in five is {shown}."
     yield Text(words)
 
 
-def _effect_cells(totals: Totals | None) -> tuple[str, ...]:
-    return (*amounts(totals.increment), *percents(totals.lift)) if totals else ("poor fit", "", "", "")
+def _rows(analysis: Analysis) -> Iterator[tuple[str, ...]]:
+    estimate, outcome = analysis.headline, f"`{analysis.model.outcomes[0]}`"
+    launch, totals, control = estimate.get(Launch), estimate.get(Totals), estimate.find(SyntheticControl)
+    if _summed(analysis):
+        yield f"Extra {outcome}", *amounts(totals.increment)
+    else:
+        yield f"Mean change in {'log ' * launch.log}{outcome}", *amounts(totals.mean)
+    if totals.lift:
+        yield "Lift", *percents(totals.lift)
+    if _summed(analysis):
+        staggered = control is not None and len(control.checked) < len(launch.treated)
+        mean = Interval(estimate.effect, estimate.low, estimate.high)
+        yield f"Per {launch.period}{', once all had launched' * staggered}", *amounts(mean)
+    elif launch.adds_up is None and totals.lift:
+        yield "Total, if it adds up like revenue", *amounts(totals.increment)
 
 
-def _units(estimate: Estimate, most: int | None) -> Iterator[Part]:
-    control = estimate.find(SyntheticControl)
-    if not control or len(control.units) < 2:
+def _header(analysis: Analysis) -> tuple[str, ...]:
+    interval = interval_name(analysis.headline.level)
+    return "Extra" if _summed(analysis) else "Mean change", interval, "Lift", interval
+
+
+def _figures(analysis: Analysis, totals: Totals | None) -> tuple[str, ...]:
+    if not totals:
+        return "poor fit", "", "", ""
+    return *amounts(totals.increment if _summed(analysis) else totals.mean), *percents(totals.lift)
+
+
+def _units(analysis: Analysis, most: int | None) -> Iterator[Part]:
+    controls = [control for each in _cells(analysis) if (control := each.find(SyntheticControl))]
+    units = [unit for control in controls for unit in control.units]
+    if len(units) <= len(controls):
         return
-    rows = tuple((unit.unit, unit.start, *_effect_cells(unit.totals)) for unit in control.units[:most])
-    yield Table(("Unit", "From", *_EFFECT_HEADER), rows, right=(2, 3, 4, 5))
-    mean, span = amounts(control.average)
-    yield Text(f"The effect in the average unit is {mean} per {estimate.get(Launch).period} ({span}).")
-    more = f" These are {most} of {len(control.units)}; {JSON} and the report have all."
-    words = "Each unit is fitted on its own, so the rows need not add up to the total exactly."
-    yield Text(words + more * (len(rows) < len(control.units)))
+    rows = tuple((unit.unit, unit.start, *_figures(analysis, unit.totals)) for unit in units[:most])
+    yield Table(("Unit", "From", *_header(analysis)), rows, right=(2, 3, 4, 5))
+    if _summed(analysis) and len(controls) == 1:
+        mean, span = amounts(controls[0].average)
+        yield Text(
+            f"The effect in the average unit is {mean} per {analysis.headline.get(Launch).period} ({span})."
+        )
+    more = f" These are {most} of {len(units)}; {JSON} and the report have all."
+    words = "Each unit is fitted on its own, so the rows need not match the whole exactly."
+    yield Text(words + more * (len(rows) < len(units)))
 
 
 def _methods(analysis: Analysis) -> Iterator[Part]:
-    if len(analysis.estimates) > 1:
-        rows = tuple((METHODS[each.method].title, *_effect_cells(each.get(Totals))) for each in analysis)
-        yield Table(("Method", *_EFFECT_HEADER), rows, right=(1, 2, 3, 4), marked=0)
+    def row(estimate: Estimate) -> tuple[str, ...]:
+        if totals := estimate.find(Totals):
+            return method_name(estimate), *_figures(analysis, totals)
+        # A difference in differences gives the mean over the treated rows.
+        rows = estimate.get(Differences).compared_rows if _summed(analysis) else 1
+        return (
+            method_name(estimate),
+            *amounts(Interval(estimate.effect, estimate.low, estimate.high).scaled(rows)),
+            "",
+            "",
+        )
+
+    if len(analysis) > len(_cells(analysis)):
+        yield Table(("Method", *_header(analysis)), tuple(map(row, analysis)), right=(1, 2, 3, 4), marked=0)
 
 
 def _left_out(nodes: Mapping[str, str], units: Mapping[str, str]) -> Iterator[Part]:
@@ -157,7 +240,7 @@ def check_summary(model: Model) -> tuple[Section, ...]:
         Section(None, (answer, Bullets(tuple(_design(plan))))),
         Section("Left out", tuple(_left_out(plan.left_out, reached))),
         Section("Hidden confounders", (hidden,) if hidden.rows else ()),
-        Section("This assumes that", (Bullets(plan.assumptions(donors=bool(model.unit))),)),
+        *(Section(f"`{name}` assumes that", (Bullets(assumed),)) for name, assumed in plan.designs.items()),
         Section(None, plan.findings),
     )
 
@@ -165,10 +248,19 @@ def check_summary(model: Model) -> tuple[Section, ...]:
 def _design(plan: CampaignPlan) -> Iterator[str]:
     model = plan.model
     if model.unit:
-        yield "`estimate` runs `synth`: a blend of untreated units that follows the treated before launch."
-        yield "If every unit is treated it runs `impact`, which forecasts their sum from its past."
+        yield "`estimate` chooses the design from the table's shape."
+        if within := plan.within:
+            controls = f" Both adjust for {ticked(within.given)}." if within.given else ""
+            yield (
+                "`did` suits a launch with a short history or many treated units, and `fe` a treatment that "
+                f"comes and goes or is an amount.{controls}"
+            )
+        yield (
+            "`synth` suits a launch in a few units after a long history: it blends the untreated to follow them. "
+            "If every unit launches at once, `impact` forecasts their sum from its past."
+        )
         if plan.confounders:
-            yield f"It takes out the effect of {ticked(plan.confounders)}, where that changes over time."
+            yield f"`synth` takes out the effect of {ticked(plan.confounders)}, where that changes over time."
         if plan.controls:
             yield f"Admitted as predictors and control series: {ticked(plan.controls)}."
         return

@@ -1,10 +1,18 @@
 """How a campaign's counterfactual was built, and how it stood up to its checks."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from dagkit.designs.registry import METHODS
 from dagkit.designs.series.procedures import INTERVALS, SCALES
-from dagkit.designs.series.results import ForecastModel, Launch, PlaceboRank, SyntheticControl, Totals, Unused
+from dagkit.designs.series.results import (
+    LOOSER,
+    ForecastModel,
+    Launch,
+    PlaceboRank,
+    SyntheticControl,
+    Totals,
+    Unused,
+)
 from dagkit.findings import listing, p_value, ticked
 from dagkit.keywords import flag
 from dagkit.render.document import Section, Table, Text
@@ -12,6 +20,7 @@ from dagkit.render.views.campaign_words import amount, amounts, percent, plural
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
 from dagkit.results.interval import Interval
+from dagkit.results.scale import interval_name
 
 _NAMED_DONORS = 4
 
@@ -34,7 +43,10 @@ def _synthetic(estimate: Estimate, launch: Launch, control: SyntheticControl) ->
         yield f"Each launch has its own blend. These checks are of the largest: {listing(control.checked)}."
     shares = (f"{donor} {weight:.0%}" for donor, weight in control.weights.items())
     blend = listing(shares, most=_NAMED_DONORS + 1)
-    yield f"Of {plural(launch.donors, 'donor')}, each {SCALES[control.scale]}, the blend is {blend}."
+    yield f"Of {plural(launch.donors, 'donor')}, each {'in logarithms' if launch.log and control.scale == 'none' else SCALES[control.scale]}, the blend is {blend}."
+    if limits := control.limits:
+        sums = f"{1 / limits.stretch:.2g} to {limits.stretch:.2g}" if limits.stretch > 1 else "1"
+        yield f"Held-out history chose the limits: each weight from {limits.least:g} up, with a sum of {sums}."
     if control.importance:
         yield f"It matches {ticked(control.importance)}."
     elif estimate.adjusted:
@@ -43,14 +55,40 @@ def _synthetic(estimate: Estimate, launch: Launch, control: SyntheticControl) ->
     yield f"The fit before launch is {control.fit.verdict}: it misses by {miss}."
     if control.placebo.units > 1:
         yield _rank(control.placebo, estimate.get(Totals).p_value)
-    if others := control.leave_one_out.values():
-        span = f"{_gap(min(others), estimate)} to {_gap(max(others), estimate)}"
-        yield f"Leaving out one main donor at a time gives {span} per {launch.period}."
+    if effects := control.leave_one_out.values():
+        yield f"Leaving out one main donor at a time gives {span(effects, estimate)}."
+    if others := [each for each in control.alternatives if each.misfit <= LOOSER]:
+        gives = listing(
+            f"{each.option(control.scale)} gives {_gap(each.effect, estimate, len(launch.treated))}"
+            for each in others
+        )
+        yield f"Beside {_gap(estimate.effect, estimate, len(launch.treated))} {_each(launch)} here, {gives}."
     yield f"The interval and the p-value come from {INTERVALS[control.inference]}."
 
 
-def _gap(value: float, estimate: Estimate) -> str:
-    return amount(value, Interval(estimate.effect, estimate.low, estimate.high))
+def span(effects: Collection[float], estimate: Estimate, units: int | None = None) -> str:
+    """From the least of these effects per period to the greatest."""
+    least, most = (_gap(end(effects), estimate, units) for end in (min, max))
+    return f"{least} to {most} {_each(estimate.get(Launch))}"
+
+
+def _each(launch: Launch) -> str:
+    return (
+        f"per {launch.period}"
+        if launch.adds_up or len(launch.treated) < 2
+        else f"per unit and {launch.period}"
+    )
+
+
+def _per_unit(estimate: Estimate, units: int | None = None) -> float:
+    """What turns a sum over the checked units, or over so many, into the figure to show."""
+    launch, control = estimate.get(Launch), estimate.find(SyntheticControl)
+    return 1 if launch.adds_up else 1 / (units or len(control.checked if control else launch.treated) or 1)
+
+
+def _gap(value: float, estimate: Estimate, units: int | None = None) -> str:
+    factor = _per_unit(estimate, units)
+    return amount(value * factor, Interval(estimate.effect, estimate.low, estimate.high).scaled(factor))
 
 
 def _rank(placebo: PlaceboRank, p: float) -> str:
@@ -69,7 +107,7 @@ def _forecast(estimate: Estimate, launch: Launch, forecast: ForecastModel) -> It
     if forecast.condensed:
         yield "There are too many controls for the history, so their principal components stand in."
     if launches := launch.false_launches:
-        alarms = sum(not span.low <= 0 <= span.high for each in launches if (span := each.interval))
+        alarms = sum(not ends.low <= 0 <= ends.high for each in launches if (ends := each.interval))
         count = f"{len(launches)} false launch{'es' * (len(launches) > 1)}"
         yield f"Back-test: at {count} before the real one, it found an effect at {alarms or 'none'}."
     else:
@@ -81,13 +119,17 @@ def _forecast(estimate: Estimate, launch: Launch, forecast: ForecastModel) -> It
 def tables(estimate: Estimate) -> Iterator[Section]:
     launch = estimate.get(Launch)
     if launches := launch.false_launches:
-        interval = ["95% interval"] if launches[0].interval else []
-        header = ("From", "To", f"Gap per {launch.period}", *interval, "As a lift")
+        interval = [interval_name(estimate.level)] if launches[0].interval else []
+        header = ("From", "To", f"Gap {_each(launch)}", *interval, "As a lift")
         rows = tuple(
             (
                 each.start,
                 each.end,
-                *(amounts(each.interval) if each.interval else [_gap(each.effect, estimate)]),
+                *(
+                    amounts(each.interval.scaled(_per_unit(estimate)))
+                    if each.interval
+                    else [_gap(each.effect, estimate)]
+                ),
                 "" if each.lift is None else percent(each.lift),
             )
             for each in launches
@@ -101,7 +143,7 @@ def tables(estimate: Estimate) -> Iterator[Section]:
         for donor, weight in control.weights.items()
         if donor in control.leave_one_out
     )
-    words = Text(f"With all donors the gap is {_gap(control.with_all_donors, estimate)} per {launch.period}.")
+    words = Text(f"With all donors the gap is {_gap(control.with_all_donors, estimate)} {_each(launch)}.")
     yield Section("Main donors", (words, Table(("Donor", "Weight", "Gap without it"), rows, right=(1, 2))))
     for weights, title, name in (
         (control.importance, "Predictors", "Predictor"),

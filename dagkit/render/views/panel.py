@@ -8,7 +8,6 @@ from dagkit.designs.panel.did import NOTABLE
 from dagkit.designs.panel.method import Differences
 from dagkit.designs.series.results import Totals
 from dagkit.findings import capital, p_value, ticked
-from dagkit.identify.panel import parallel_trends
 from dagkit.keywords import JSON
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text, number
 from dagkit.render.phrases import Scale, answer, method_name, rows_used
@@ -33,7 +32,7 @@ def summary(analysis: Analysis) -> tuple[Section, ...]:
         Section(_BY_LAUNCH, tuple(_cohorts(analysis, _MOST_ROWS))),
         Section("Controls", (_controls(analysis),)),
         Section("Checks", (Bullets(tuple(_checks(analysis))),)),
-        Section("This assumes that", (Bullets(parallel_trends(model, headline.adjusted)),)),
+        Section("This assumes that", (Bullets(headline.get(Differences).assumptions),)),
         *([decision.section(analysis)] if analysis.decision else []),
         Section(None, analysis.findings),
     )
@@ -92,8 +91,7 @@ def _estimates(analysis: Analysis) -> Table:
 
     def row(estimate: Estimate) -> tuple[str, ...]:
         if totals := estimate.find(Totals):
-            mean = totals.increment.scaled(1 / totals.treated_periods)
-            estimate = replace(estimate, effect=mean.effect, low=mean.low, high=mean.high)
+            estimate = replace(estimate, **vars(totals.mean))
         p = "" if estimate.p_value is None else p_value(estimate.p_value)
         return (
             f"{method_name(estimate)} ({estimate.method})",

@@ -56,7 +56,7 @@ def ratios(fits: list[SyntheticFit]) -> list[float]:
 
 def leave_one_out(fit: SyntheticFit) -> dict[int, float]:
     """The effect without each of the heaviest donors."""
-    weights = fit.blend.weights
+    weights = np.abs(fit.blend.weights)
     heaviest = [at for at in np.argsort(-weights, kind="stable")[:_LEFT_OUT] if weights[at] > 0]
     if len(weights) < 2:
         return {}

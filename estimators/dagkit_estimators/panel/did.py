@@ -169,10 +169,9 @@ def difference_in_differences(
     source = source_of(rows)
     outcome = outcome - outcome.mean()
     tally = _tally(rows, source, outcome, pooled, small_sample)
-    unadjusted = None
-    if small_sample and isinstance(source, Followed) and source.moving:
-        if adjusted := _without_changes(tally, outcome, source.moving, pooled):
-            unadjusted, (tally, outcome) = float(tally.effects()[0]), adjusted
+    moving, unadjusted = source.moving if small_sample and isinstance(source, Followed) else [], None
+    if moving and (adjusted := _without_changes(tally, outcome, moving, pooled)):
+        unadjusted, (tally, outcome) = float(tally.effects()[0]), adjusted
     effects, averaging = tally.effects(), tally.averaging
     covariance, dof, borrowed = _covariance(tally, outcome, small_sample)
     # Rounding error is no effect, even in data without noise.

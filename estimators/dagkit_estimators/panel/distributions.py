@@ -1,6 +1,6 @@
 """Sampling distributions of an estimate. Each gives an interval and a p-value that agree with each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ from scipy.special import gammaln, ndtri, stdtr, stdtrit
 
 from dagkit_estimators.panel.simplex import Floats
 
-ALPHA = 0.05
+LEVEL = 0.95
 POWER = 0.8
 _CLOSE = 4e-3  # in normal scores; a last Newton step squares it
 
@@ -18,10 +18,11 @@ class StudentT:
     centre: float
     se: float
     df: float
+    level: float = LEVEL
 
     @property
     def interval(self) -> tuple[float, float]:
-        reach = float(stdtrit(self.df, 1 - ALPHA / 2)) * self.se
+        reach = float(stdtrit(self.df, (1 + self.level) / 2)) * self.se
         return self.centre - reach, self.centre + reach
 
     @property
@@ -37,11 +38,12 @@ class PlaceboRanks:
 
     centre: float
     errors: Floats
+    level: float = LEVEL
     se: None = None
 
     @property
     def interval(self) -> tuple[float, float]:
-        beyond = int(ALPHA * (len(self.errors) + 1) + 1e-9)
+        beyond = int((1 - self.level) * (len(self.errors) + 1) + 1e-9)
         reach = float(np.sort(np.abs(self.errors))[-beyond]) if beyond else np.inf
         return self.centre - reach, self.centre + reach
 
@@ -58,6 +60,7 @@ class Summary:
     interval: tuple[float, float]
     p_value: float
     se: float | None = None
+    level: float = LEVEL
 
 
 Distribution = StudentT | PlaceboRanks | Summary  # of an estimate, which is its `centre`
@@ -105,8 +108,16 @@ class Mixture:
         return np.asarray(values)
 
 
+def mirrored(distribution: Distribution) -> Distribution:
+    """That of the estimate with its sign changed."""
+    if isinstance(distribution, Summary):
+        low, high = distribution.interval
+        distribution = replace(distribution, interval=(-high, -low))
+    return replace(distribution, centre=-distribution.centre)
+
+
 def detectable(distribution: Distribution) -> float:
-    """The minimum detectable effect, at 80% power in a two-sided 5% test."""
+    """The minimum detectable effect, at 80% power in the two-sided test behind the interval."""
     df = distribution.df if isinstance(distribution, StudentT) else np.inf
     low, high = distribution.interval
-    return float((high - low) / 2 * (1 + stdtrit(df, POWER) / stdtrit(df, 1 - ALPHA / 2)))
+    return float((high - low) / 2 * (1 + stdtrit(df, POWER) / stdtrit(df, (1 + distribution.level) / 2)))

@@ -22,6 +22,7 @@ class Panel:
     values: Floats
     estimator: Estimator
     variants: tuple["Panel", ...] = ()  # the same, with a confounder's effect off by one standard error
+    sizes: Floats | None = None  # of the units, where the values do not show them
     _fitters: dict[tuple[int, int], Fitter] = field(default_factory=dict, init=False, repr=False)
     _fits: dict[Hashable, "SyntheticFit"] = field(default_factory=dict, init=False, repr=False)
 
@@ -115,10 +116,14 @@ class SyntheticFit:
 
     @cached_property
     def neighbours(self) -> list["SyntheticFit"]:
+        return self.nearest(_NEIGHBOURS)
+
+    def nearest(self, count: int) -> list["SyntheticFit"]:
         """The placebos nearest in size to the treated units, whose noise is most like theirs."""
-        sizes = np.log(np.abs(self.panel.values[: self.start]).mean(axis=0) + 1e-300)
+        past = np.abs(self.panel.values[: self.start])
+        sizes = np.log((past.mean(axis=0) if self.panel.sizes is None else self.panel.sizes) + 1e-300)
         distances = np.abs(sizes[self.donors] - np.logaddexp.reduce(sizes[self.treated]))
-        return self._placebos(self.donors[np.argsort(distances, kind="stable")[:_NEIGHBOURS]])
+        return self._placebos(self.donors[np.argsort(distances, kind="stable")[:count]])
 
     def without(self, donor: int) -> "SyntheticFit":
         return self.panel.fit(self.treated, self.donors[self.donors != donor], self.start, self.stop)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import chdtri
 
-from dagkit_estimators.panel.distributions import ALPHA, Mixture, Summary
+from dagkit_estimators.panel.distributions import LEVEL, Mixture, Summary
 from dagkit_estimators.panel.simplex import Floats, Indices
 from dagkit_estimators.panel.structural import Posterior
 
@@ -57,7 +57,7 @@ class FittedHistory:
         table = np.column_stack([regressors, np.append((values - centre) / sd, np.zeros(stop - start))])
         posterior, time = Posterior.of(table, start), sum(part.size // stop for part in columns) - 1
         scores = posterior.scores[(series.seasons.shape[1] <= kept) & (kept < time)]
-        tracked = bool(scores.size and scores @ scores > chdtri(scores.size, ALPHA))
+        tracked = bool(scores.size and scores @ scores > chdtri(scores.size, 1 - LEVEL))
         return cls(posterior, centre, sd, log, condensed, time in kept, tracked)
 
     @property
@@ -99,14 +99,14 @@ class Forecast:
     def expected(self) -> Floats:
         return np.exp(self.points.mean + self._uplift) if self.log else self.points.mean
 
-    def band(self) -> Floats:
+    def band(self, level: float) -> Floats:
         """Lower and upper limits for each period, in the outcome's units."""
-        limits = np.array([self.points.quantile(share) for share in (ALPHA / 2, 1 - ALPHA / 2)])
+        limits = np.array([self.points.quantile((1 + side) / 2) for side in (-level, level)])
         return np.exp(limits) if self.log else limits
 
-    def running_band(self) -> Floats:
+    def running_band(self, level: float) -> Floats:
         """Lower and upper limits for the running total."""
-        errors = np.array([self.averages.quantile(share) for share in (ALPHA / 2, 1 - ALPHA / 2)])
+        errors = np.array([self.averages.quantile((1 + side) / 2) for side in (-level, level)])
         errors -= self.averages.mean
         totals = self.expected.cumsum()
         return np.asarray(totals * np.exp(errors) if self.log else totals + errors * self.shares.cumsum())
@@ -117,15 +117,15 @@ class Forecast:
         error = np.log(total / expected) if self.log else (total - expected) / len(observed)
         return float(self._whole.below(self._whole.mean + error)[0])
 
-    def effect(self, observed: Floats) -> Summary:
+    def effect(self, observed: Floats, level: float = LEVEL) -> Summary:
         """The mean increment per period."""
         whole, expected = self._whole, float(self.expected.mean())
-        errors = np.array([whole.quantile(share)[0] for share in (1 - ALPHA / 2, ALPHA / 2)]) - whole.mean
+        errors = np.array([whole.quantile((1 + side) / 2)[0] for side in (level, -level)]) - whole.mean
         limits = expected * np.exp(errors) if self.log else expected + errors
         low, high = (observed.mean() - limits).tolist()
         chance = self.chance_of_rise(observed)
         se = float(np.sqrt(whole.variance[0])) * (expected if self.log else 1)
-        return Summary(float(observed.mean()) - expected, (low, high), 2 * min(chance, 1 - chance), se)
+        return Summary(float(observed.mean()) - expected, (low, high), 2 * min(chance, 1 - chance), se, level)
 
     @cached_property
     def _whole(self) -> Mixture:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtri, ndtri
 
-from dagkit_estimators.panel.distributions import ALPHA, Summary
+from dagkit_estimators.panel.distributions import LEVEL, Summary
 from dagkit_estimators.panel.extrapolation import Departure, find_departure
 from dagkit_estimators.panel.forecast import Forecast, Series, forecast, least_history
 from dagkit_estimators.panel.holidays import Holidays, Surge, anniversary_error, find_holidays, find_surge
@@ -32,7 +32,7 @@ class Backtested:
         return self.forecast.history.tracked or bool(self.departure and self.departure.control is not None)
 
 
-def backtested(series: Series, start: int, stop: int) -> Backtested:
+def backtested(series: Series, start: int, stop: int, level: float = LEVEL) -> Backtested:
     """Forecast a series without the campaign, and widen the intervals by what the history leaves in doubt.
 
     Parameters
@@ -41,6 +41,8 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
         The outcome, with its control series and seasonal terms.
     start, stop
         The campaign's first period, and the one past its last.
+    level
+        Of the intervals.
 
     Notes
     -----
@@ -68,7 +70,7 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
         (launch, launch + length): forecast(series, launch, launch + length)
         for launch in range(start - length, earliest - 1, -length)[:_FALSE_LAUNCHES]
     }
-    misses = {window: past.effect(series.values[slice(*window)]) for window, past in earlier.items()}
+    misses = {window: past.effect(series.values[slice(*window)], level) for window, past in earlier.items()}
     inflation = _inflation([*misses.values()])
     if last := earlier.get((start - length, start)):
         eve = _gaps(last, series.values[start - length : start])[length // 2 :].mean()
@@ -90,7 +92,7 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
     if surge:
         share = (surge.past - surge.first) / (stop - start)
         added = np.log1p(share * np.expm1(surge.height)) if final.log else share * surge.height
-        widening += float(abs(added) / np.sqrt(variance) / ndtri(1 - ALPHA / 2))
+        widening += float(abs(added) / np.sqrt(variance) / ndtri((1 + level) / 2))
     anniversary = holidays.unconfirmed and bool(unsure > inflation / 2)
     departure = departure if untried > inflation + unsure else None
     learned = bool(holidays.shape.any())
@@ -100,7 +102,7 @@ def backtested(series: Series, start: int, stop: int) -> Backtested:
 def _inflation(misses: list[Summary]) -> float:
     """How many times too small the variance was at the false launches; 1 if chance explains their misses."""
     chi_squared = sum(ndtri(max(miss.p_value / 2, 1e-300)) ** 2 for miss in misses)
-    if not misses or chi_squared <= chdtri(len(misses), ALPHA):
+    if not misses or chi_squared <= chdtri(len(misses), 1 - LEVEL):
         return 1.0
     return max(float(np.mean([(miss.centre / (miss.se or np.inf)) ** 2 for miss in misses])), 1.0)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dagkit_estimators.panel.distributions import ALPHA, Distribution, PlaceboRanks, StudentT, Summary
+from dagkit_estimators.panel.distributions import LEVEL, Distribution, PlaceboRanks, StudentT, Summary
 from dagkit_estimators.panel.fits import SyntheticFit, misfits, root_mean_square
 from dagkit_estimators.panel.simplex import Floats
 
@@ -14,38 +14,50 @@ _BLOCKS = 3
 _BORROWED_DF = 12
 
 
-def backtest(fit: SyntheticFit) -> StudentT:
+def backtest(fit: SyntheticFit, level: float = LEVEL) -> StudentT:
     """The estimate's error, measured where the effect is known to be zero: in space and in time.
 
     Parameters
     ----------
     fit
         The synthetic control for one launch.
+    level
+        Of the interval.
 
     Returns
     -------
     StudentT
-        With variance ``max(S, (S + T) / 2) + (e / 2)²``. `S` is the mean squared effect in placebo units,
-        each rescaled by its error before launch to that of the treated units. `T` is the mean squared
-        effect at false launches, and `e` the mean gap just before launch.
+        Its variance pools `S` and `T` by their degrees of freedom. `S` is the mean squared effect in placebo
+        units, each rescaled by its error before launch to that of the treated units. `T` is the mean squared
+        effect at false launches. To that is added half of ``e² - 2 E``, if it is above zero, where `e` is the
+        mean gap just before launch, and `E` the mean of its square in the rescaled placebos.
 
     Notes
     -----
     This is dagkit's own method. Placebos show the campaign's own periods, but for other units. False
-    launches show how far this very fit misses, but a short history holds few, and none shows a shock that
-    came with the campaign, so they may only raise the variance. A gap that was open just before launch may
-    stay or close, so half of it counts as error.
+    launches show how far this very fit misses, but a short history holds few. An unusual gap that was open
+    just before launch may stay or close, so it counts as error.
     """
     launches = fit.false_launches
     length = launches[0].stop - launches[0].start
-    variance, df = miss_in_time(fit) ** 2, (launches[0].stop - launches[-1].start) / length
-    if ratios := [placebo.effect / _noise(placebo) for placebo in fit.neighbours if _noise(placebo) > 0]:
-        in_space = (_noise(fit) * root_mean_square(ratios)) ** 2
-        variance, df = max(in_space, (in_space + variance) / 2), df + min(len(ratios) - 1, _BORROWED_DF)
-    eve = launches[0].after[length // 2 :].mean()
+    variance, df, usual = miss_in_time(fit) ** 2, (launches[0].stop - launches[-1].start) / length, 0.0
+    if scales := {
+        placebo: _noise(fit) / _noise(placebo) for placebo in fit.neighbours if _noise(placebo) > 0
+    }:
+        in_space = root_mean_square([placebo.effect * scale for placebo, scale in scales.items()]) ** 2
+        usual = root_mean_square([_eve(placebo) * scale for placebo, scale in scales.items()]) ** 2
+        weight = min(len(scales), _BORROWED_DF)
+        variance = (df * variance + weight * in_space) / (df + weight)
+        df += min(len(scales) - 1, _BORROWED_DF)
+    variance += max(_eve(fit) ** 2 - 2 * usual, 0) / 2
     # Rounding error is no effect, even in data without noise.
-    floor = 1e-9 * abs(fit.baseline)
-    return StudentT(fit.effect, max(float(np.sqrt(variance + eve**2 / 4)), floor), df)
+    return StudentT(fit.effect, max(float(np.sqrt(variance)), 1e-9 * abs(fit.baseline)), df, level)
+
+
+def _eve(fit: SyntheticFit) -> float:
+    """The mean gap just before launch, from a fit that did not see it."""
+    gaps = fit.false_launches[0].after
+    return float(gaps[len(gaps) // 2 :].mean())
 
 
 def _noise(fit: SyntheticFit) -> float:
@@ -60,7 +72,7 @@ def miss_in_time(fit: SyntheticFit) -> float:
     return root_mean_square(np.multiply([each.effect for each in launches], growth))
 
 
-def ttest(fit: SyntheticFit) -> StudentT:
+def ttest(fit: SyntheticFit, level: float = LEVEL) -> StudentT:
     """The cross-fitted t-test, which also corrects the estimate's bias.
 
     Each of K = 3 blocks of r periods before launch is held out in turn, and the mean gap in it is subtracted
@@ -79,10 +91,10 @@ def ttest(fit: SyntheticFit) -> StudentT:
         gaps = fitter(fit.treated, fit.donors).gaps
         effects.append(gaps[after].mean() - gaps[block].mean())
     se = np.sqrt(1 / _BLOCKS + length / len(after)) * np.std(effects, ddof=1)
-    return StudentT(float(np.mean(effects)), float(se), _BLOCKS - 1)
+    return StudentT(float(np.mean(effects)), float(se), _BLOCKS - 1, level)
 
 
-def placebo(fit: SyntheticFit) -> PlaceboRanks:
+def placebo(fit: SyntheticFit, level: float = LEVEL) -> PlaceboRanks:
     """Permutation inference: the rank of ``|mean gap| / RMSPE before launch`` among those of the donors.
 
     References
@@ -91,10 +103,12 @@ def placebo(fit: SyntheticFit) -> PlaceboRanks:
     """
     others = fit.placebos
     scales = misfits([fit, *others])
-    return PlaceboRanks(fit.effect, np.array([other.effect for other in others]) * scales[0] / scales[1:])
+    return PlaceboRanks(
+        fit.effect, np.array([other.effect for other in others]) * scales[0] / scales[1:], level
+    )
 
 
-def conformal(fit: SyntheticFit) -> Summary:
+def conformal(fit: SyntheticFit, level: float = LEVEL) -> Summary:
     """Conformal inference for a constant effect, with moving-block permutations.
 
     A supposed effect is subtracted, and the blend is refitted on all periods. The p-value is the share of
@@ -120,19 +134,19 @@ def conformal(fit: SyntheticFit) -> Summary:
         inside, step = fit.effect, direction * max(fit.held_out, 1e-9 * abs(fit.baseline)) / 4
         # Zero is tried itself, so that the interval holds it exactly when the p-value says so.
         towards_zero = direction * fit.effect < 0
-        if towards_zero and at_zero > ALPHA:
+        if towards_zero and at_zero > alpha:
             inside = 0.0
         for _ in range(24):
             outside = inside + step
-            if towards_zero and at_zero <= ALPHA and direction * outside >= 0:
-                return _bisect(lambda effect: p_value(effect) > ALPHA, inside, 0.0)
-            if p_value(outside) <= ALPHA:
-                return _bisect(lambda effect: p_value(effect) > ALPHA, inside, outside)
+            if towards_zero and at_zero <= alpha and direction * outside >= 0:
+                return _bisect(lambda effect: p_value(effect) > alpha, inside, 0.0)
+            if p_value(outside) <= alpha:
+                return _bisect(lambda effect: p_value(effect) > alpha, inside, outside)
             inside, step = outside, step * 1.6
         return direction * np.inf
 
-    at_zero = p_value(0)
-    return Summary(fit.effect, (end(-1), end(1)), at_zero)
+    at_zero, alpha = p_value(0), round(1 - level, 12)
+    return Summary(fit.effect, (end(-1), end(1)), at_zero, level=level)
 
 
 def _bisect(accepts: Callable[[float], bool], inside: float, outside: float) -> float:
@@ -142,7 +156,7 @@ def _bisect(accepts: Callable[[float], bool], inside: float, outside: float) -> 
     return inside
 
 
-INFERENCE: dict[str, Callable[[SyntheticFit], Distribution]] = {
+INFERENCE: dict[str, Callable[[SyntheticFit, float], Distribution]] = {
     "backtest": backtest,
     "ttest": ttest,
     "placebo": placebo,
@@ -169,7 +183,9 @@ def _summed(fits: Sequence[SyntheticFit], parts: Sequence[Distribution], weights
         return parts[0]
     centre = float(weights @ [part.centre for part in parts])
     if errors := [part.errors for part in parts if isinstance(part, PlaceboRanks)]:
-        return PlaceboRanks(centre, weights @ np.array(errors))  # each donor stands in for every launch
+        return PlaceboRanks(
+            centre, weights @ np.array(errors), parts[0].level
+        )  # each donor stands in for every launch
     students = [part for part in parts if isinstance(part, StudentT)]
     if len(students) < len(parts):
         raise ValueError("conformal inference needs a single launch")
@@ -177,4 +193,5 @@ def _summed(fits: Sequence[SyntheticFit], parts: Sequence[Distribution], weights
     gaps = np.array([fit.before[:shared] for fit in fits])
     gaps /= np.maximum(np.linalg.norm(gaps, axis=1, keepdims=True), 1e-300)
     correlations = np.maximum(gaps @ gaps.T, np.eye(len(parts)))
-    return StudentT(centre, float(np.sqrt(scales @ correlations @ scales)), min(part.df for part in students))
+    se, df = float(np.sqrt(scales @ correlations @ scales)), min(part.df for part in students)
+    return StudentT(centre, se, df, parts[0].level)

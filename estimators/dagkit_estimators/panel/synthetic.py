@@ -65,13 +65,34 @@ class Scaled:
 
     def restore(self, treated: Indices, donors: Indices, weights: Floats, shift: float = 0) -> Blend:
         """The blend of scaled donors, in the outcome's own units."""
-        used = weights > 0
+        used = weights != 0
         blend = self.values[:, donors[used]] @ weights[used] + shift
         counterfactual = self.centres[treated].sum() + self.size(treated) * blend
         return Blend(weights, self.raw[:, treated].sum(axis=1), counterfactual)
 
 
-def synthetic_control(scale: Scale) -> Estimator:
+@dataclass(frozen=True)
+class Limits:
+    """How far the donors' weights may go. The defaults allow only an average."""
+
+    least: float = 0.0  # of each weight
+    stretch: float = 1.0  # their sum lies between its inverse and itself
+
+    def weights(self, donors: Floats, target: Floats) -> Floats:
+        """The least-squares weights within the limits.
+
+        Less their floor, the weights are never negative and have a sum in a range. So they are a point of
+        the simplex over two copies of the donors, one at each end of that range.
+        """
+        if self == Limits():
+            return simplex(donors - target[:, None])
+        sums = np.unique([1 / self.stretch, self.stretch]) - self.least * donors.shape[1]
+        rest = target - self.least * donors.sum(axis=1)
+        shares = simplex(np.hstack([each * donors for each in sums]) - rest[:, None])
+        return np.asarray(self.least + sums @ shares.reshape(len(sums), -1))
+
+
+def synthetic_control(scale: Scale, limits: Limits = Limits()) -> Estimator:
     """The blend of donors that follows the treated units most closely before launch.
 
     The weights w minimise ``Σₜ (yₜ - Σⱼ wⱼ xⱼₜ)²`` over the periods before launch, with ``w ≥ 0`` and
@@ -81,6 +102,8 @@ def synthetic_control(scale: Scale) -> Estimator:
     ----------
     scale
         How each series is rescaled first: by its mean before launch, to z-scores, or not at all.
+    limits
+        Wider limits on the weights let the blend reach a unit that lies beyond all the donors.
 
     References
     ----------
@@ -93,7 +116,7 @@ def synthetic_control(scale: Scale) -> Estimator:
         past = _shortened(scaled.values[before])
 
         def fit(treated: Indices, donors: Indices) -> Blend:
-            weights = simplex(past[:, donors] - scaled.target(past, treated)[:, None])
+            weights = limits.weights(past[:, donors], scaled.target(past, treated))
             return scaled.restore(treated, donors, weights)
 
         return fit
