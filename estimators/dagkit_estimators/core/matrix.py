@@ -14,6 +14,7 @@ from dagkit_estimators.core.rows import Array, Block, Variable
 
 # A column that keeps less than this share of its sum of squares, given the earlier ones, adds nothing.
 ALIASED = 1e-10
+_LARGE = 100  # columns, from which a category's levels are worth setting apart
 _FEW = 4  # columns, which BLAS multiplies more quickly one at a time
 
 
@@ -98,6 +99,8 @@ def invert(gram: Array) -> Array:
     """The inverse of X'WX, with zero rows and columns for each column that earlier ones explain."""
     if len(gram) <= 1:
         return np.divide(1, gram, out=np.zeros_like(gram), where=gram > 0)
+    if len(gram) > _LARGE and (inverse := _invert_around_levels(gram)) is not None:
+        return inverse
     size = np.sqrt(gram.diagonal())
     kept = np.flatnonzero(size > 0)
     unit = gram[kept[:, None], kept] / np.outer(size[kept], size[kept])
@@ -106,6 +109,35 @@ def invert(gram: Array) -> Array:
         kept, lower = kept[independent], lower[np.ix_(independent, independent)]
     half, inverse = np.linalg.inv(lower) / size[kept], np.zeros_like(gram)
     inverse[kept[:, None], kept] = half.T @ half
+    return inverse
+
+
+def _invert_around_levels(gram: Array) -> Array | None:
+    """No row has two levels of a category, so their block D of [[A, B'], [B, D]] is diagonal.
+
+    Only A - B' D⁻¹ B then needs inverting, and the work grows as the square of the levels, not their cube.
+    None if there are few such columns, or if some column may be aliased, since their order decides which.
+    """
+    touching, diagonal = gram != 0, gram.diagonal()
+    apart, free = np.zeros(len(gram), bool), np.ones(len(gram), bool)
+    for at in np.argsort(touching.sum(axis=1), kind="stable"):
+        if free[at]:
+            apart[at] = True
+            free &= ~touching[at]
+    rest = np.flatnonzero(~apart)
+    if 2 * len(rest) > len(gram):
+        return None
+    reciprocals = np.divide(1, diagonal, out=np.zeros(len(gram)), where=apart & (diagonal > 0))
+    through = gram[rest] * reciprocals
+    size = np.sqrt(diagonal[rest])
+    left = (gram[np.ix_(rest, rest)] - through @ gram[rest].T) / np.outer(size, size)
+    values, vectors = np.linalg.eigh(left)
+    if values.min(initial=1) < 100 * ALIASED:
+        return None
+    through[np.arange(len(rest)), rest] = -1
+    half = (vectors / np.sqrt(values)).T / size @ through
+    inverse: Array = half.T @ half
+    inverse[np.diag_indices_from(inverse)] += reciprocals
     return inverse
 
 

@@ -19,6 +19,8 @@ from dagkit_estimators.core.least_squares import LeastSquares
 from dagkit_estimators.core.matrix import invert
 from dagkit_estimators.core.rows import Array
 
+_MANY = 100
+
 
 @dataclass(frozen=True)
 class Leftover:
@@ -56,12 +58,14 @@ class Leftover:
     def shares(self, names: Collection[str]) -> tuple[float, float]:
         """The partial R², with the treatment and with the outcome, of the terms in these variables."""
         columns, coefficients, bread = self._by_name
-        at = sorted({index for name in names for index in columns[name]})
+        at = sorted({index for name in names for index in columns[name] if bread[index, index] > 0})
         (treatment, outcome), inverse = coefficients[at].T, bread[at][:, at]
         # Adding the treatment as a regressor changes the coefficients and their covariance by rank one.
         outcome = outcome - self.slope * treatment
-        beside = inverse + np.outer(treatment, treatment) / self.squares[0]
-        gains = float(treatment @ invert(inverse) @ treatment), float(outcome @ invert(beside) @ outcome)
+        both = np.array([treatment, outcome])
+        # Solving is far quicker for a category's many levels, of which none is aliased by now.
+        forms = both @ (np.linalg.solve(inverse, both.T) if len(at) > _MANY else invert(inverse) @ both.T)
+        gains = float(forms[0, 0]), float(forms[1, 1] - forms[0, 1] ** 2 / (self.squares[0] + forms[0, 0]))
         first, second = (
             gain / (gain + rest) if gain > 0 else 0.0 for gain, rest in zip(gains, self.squares, strict=True)
         )
