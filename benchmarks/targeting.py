@@ -46,7 +46,7 @@ def drawn(design, rng, rows=4000):
     x = rng.random((6, rows)) if design == "A" else rng.normal(size=(6, rows))
     middle, chance, effect = truth(design, x)
     z = (rng.random(rows) < chance).astype(int)
-    noise = rng.lognormal(size=rows) if design == "small holdout" else rng.normal(size=rows)
+    noise = rng.lognormal(0.6 * x[0]) if design == "small holdout" else rng.normal(size=rows)
     return pd.DataFrame(x.T, columns=NAMES).assign(z=z, y=middle + (z - 0.5) * effect + noise), effect
 
 
@@ -78,7 +78,6 @@ def constant(runs=150):
         p = np.array([dagkit.target(MODEL, table).p_value for table in tables])
         print(
             f"{design:14} claims variation in {np.mean(p < 0.05):.1%} of {runs}",
-            np.sort(p)[:12].round(3),
             flush=True,
         )
 
@@ -96,8 +95,6 @@ def profit(runs=50):
             misses.append((claimed.effect - earned) / ((claimed.high - claimed.low) / 2 or 1))
         print(
             f"{design:14} covers {np.mean(np.abs(misses) <= 1):.0%} of {runs}",
-            np.mean(misses) * 1.96,
-            np.std(misses) * 1.96,
             flush=True,
         )
 

@@ -102,6 +102,7 @@ def target(
     costs: Any = None,
     budget: float | None = None,
     sheet: Any = None,
+    query: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
     dates: Literal["day-first", "month-first"] | None = None,
     drop_gaps: bool | None = None,

@@ -36,6 +36,8 @@ def report(analysis: Analysis) -> str:
     unseen = tuple(chart for chart in charts if chart.name not in page.charts)
     # An instrument often needs no controls, and then those of the method beside it say more.
     adjusting = next((e for e in (analysis.headline, *analysis) if e.adjusted), analysis.headline)
+    # The controls of several steps would be drawn as wrong if they were all boxed at once.
+    boxed = () if analysis.design == "steps" else adjusting.adjusted
     return render(
         "report.html",
         prose=partial(prose, own_files(analysis)),
@@ -45,7 +47,7 @@ def report(analysis: Analysis) -> str:
         page=page,
         sections=list(_sections(analysis, later, view.details(analysis), unseen)),
         rerun=rerun(analysis),
-        **_diagram(analysis.model, adjusting.adjusted, f"the controls of `{adjusting.method}`"),
+        **_diagram(analysis.model, boxed, f"the controls of `{adjusting.method}`"),
     )
 
 

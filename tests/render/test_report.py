@@ -51,10 +51,10 @@ def test_the_demo_report_opens_offline_with_the_answer_first(demo, page):
     assert (requests, complaints) == ([demo.as_uri()], [])
     assert page.inner_text(".answer").startswith("Loyalty email raised spend by 5.00")
     assert "95% interval" in page.inner_text(".answer")
-    chart = page.locator(".first svg").bounding_box()
+    chart = page.locator(".first .wide svg").bounding_box()
     assert chart["width"] > 600 and chart["y"] + chart["height"] < 800
     assert "€8,000 to €11,200" in page.inner_text(".first")
-    assert page.locator("figure svg").count() == 7  # the graph and the six plots
+    assert page.locator("figure svg:visible").count() == 7  # the graph and the six plots
     titles = page.locator("h2").all_inner_texts()
     wanted = [
         "The decision",
@@ -134,7 +134,7 @@ def test_users_text_stays_text(page, tmp_path):
 
     assert page.locator("script, img, a, [onerror]").count() == 0
     assert f"</title><script>alert(1)</script> raised {AWKWARD} spend" in page.inner_text(".answer")
-    assert page.locator("figure svg").count() == 7
+    assert page.locator("figure svg:visible").count() == 7
 
 
 def test_the_short_form_is_repeatable_and_styles_only_itself(corrib, page):

@@ -55,7 +55,8 @@ def bind(plan: TargetPlan, data: Any, options: ReadOptions) -> Campaign:
     keys = [variable.name for variable in variables]
     extra = [CLUSTER] * bool(sample.clusters) + [SAMPLING] * bool(sample.stands_for)
     table = collect(sample.rows, [treatment, outcome, *keys, *extra])
-    _require_rows(table[treatment].astype(int), table.get(CLUSTER), sample.codings[treatment].levels)
+    labels = [f"{treatment} = {label}" for label in sample.codings[treatment].levels]
+    _require_rows(table[treatment].astype(int), table.get(CLUSTER), labels)
 
     dealing = [Variable(key) for key in table if key not in (treatment, outcome, CLUSTER)]
     dealt = Folds.of(table, dealing, treatment, outcome, CLUSTER if sample.clusters else None, FOLDS)

@@ -35,12 +35,13 @@ class Column:
         low, high = condition.low, condition.high
         if condition.codes is not None:
             words = listing((self.coding.levels[code] for code in condition.codes), last="or", most=255)
-        elif self.coding.kind == "count":
+        elif self.coding.kind == "count" and not self.coding.dated:
             first, last = max(np.floor(low) + 1, self.low), np.floor(high)
             words = self.spell(first) + " or more" * math.isinf(last)
             words += f" to {self.spell(last)}" if first < last < math.inf else ""
         else:
-            above, below = ("after", "on or before") if self.coding.dated else ("over", "at most")
+            above, below = ("after", "on or before") if self.coding.dated else ("over", "up to")
             ends = ((above, low), (below, high))
             words = " and ".join(f"{side} {self.spell(end)}" for side, end in ends if math.isfinite(end))
-        return f"`{self.title}` is {words}"
+        one = condition.codes is not None or " " not in words
+        return f"`{self.title}`{' is' * one} {words}"

@@ -34,7 +34,7 @@ class HeldOut:
         self.judge = Judge(judge.weights[rows], clusters, judge.fold[rows])
         self.x, self.given = campaign.modifiers.x[rows], campaign.arm[rows]
         self.predicted, self.scores = learned.predicted[rows], learned.scores[rows]
-        self.received = learned.received[rows]
+        self.received, self.precisions = learned.received[rows], learned.precisions[rows]
         self.campaign, self.terms, self.population, self.level = campaign, terms, population, level
         self.sizes = (
             self.judge.weights * population / self.judge.weights.sum()
@@ -58,7 +58,7 @@ class HeldOut:
 
     def arm(self, at: int) -> Arm:
         predicted, scores = self.predicted[:, at], self.scores[:, at]
-        p = min(self.judge.varies_p(predicted, scores) * len(self.campaign.arms), 1.0)
+        p = min(self.judge.varies_p(predicted, scores, self.precisions[:, at]) * len(self.campaign.arms), 1.0)
         places = self.judge.places(self.terms.earns * predicted)
         fifths = tuple(
             Fifth(float(np.average(predicted, weights=self.sizes * rows)), self.measured(scores, rows))

@@ -23,5 +23,9 @@ class ContactOptions(DecisionOptions):
     )
     budget: float | None = option(None, float, "The most to spend on a table's rows in all.", low=0)
 
+    @property
+    def priced(self) -> bool:
+        return any(each is not None for each in (self.worth, self.margin, self.cost, self.costs))
+
 
 OPTIONS = (TargetOptions, ContactOptions, ReadOptions)

@@ -58,7 +58,7 @@ def learn(model: Model, data: Any, assume_no: Sequence[str], options: Options) -
             learned.models,
             fixed,
             terms,
-            prices,
+            money.priced,
             marker,
             options[ReadOptions],
         )

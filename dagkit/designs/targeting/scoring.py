@@ -12,7 +12,6 @@ from dagkit.designs.targeting.columns import Column
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
-from dagkit.results.decision import Prices
 from dagkit.tables import labels
 from dagkit.tables.options import ReadOptions
 from dagkit.tables.readings import Reading, Request, short
@@ -42,7 +41,7 @@ class Scorer:
     models: tuple[Stack, ...]
     fixed: Array  # the average effect of each arm whose ranking is not to be acted on, and else NaN
     terms: policies.Terms
-    prices: Prices
+    priced: bool
     marker: Any  # a classifier of the rows that had no comparison, if those were many
     options: ReadOptions
 
@@ -55,8 +54,8 @@ class Scorer:
         return np.where(np.isnan(self.fixed), effects, self.fixed)
 
     def score(self, model: Model, data: Any) -> Scored:
-        # A sheet belongs to the workbook that was learned from.
-        options = replace(self.options, sheet=None, scheduler=None)
+        # A sheet or a query belongs to the table that was learned from.
+        options = replace(self.options, sheet=None, query=None, scheduler=None)
         table = open_table(data, [column.name for column in self.columns], options)
         if isinstance(table.source, Partitioned):
             message = f"{table.source.title} is in partitions, and a ranking needs all its rows in one place"
@@ -92,7 +91,7 @@ class Scorer:
         net, rank = self.terms.net(effects)[everyone, shown], np.empty(len(arm), int)
         rank[np.lexsort((-net, arm == 0))] = everyone + 1
         scores = {"effect": effects[everyone, shown]}
-        if self.prices.worth is not None:
+        if self.priced:
             scores["profit"] = net
         scores |= {"rank": rank, "treat": arm > 0}
         if self.arms[1:]:

@@ -153,7 +153,7 @@ def _others(analysis: Analysis) -> Iterator[str]:
     plain = next((e for e in peers if e.target.quantity == "association"), None)
     if plain and _apart(plain, headline) and analysis.codings:
         scale = Scale.of(analysis)
-        yield f"A plain comparison would give {scale(plain.effect)}{scale.unit}, but it is not like with like."
+        yield f"A plain comparison would give {scale(plain.effect)}{scale.unit}, which misleads."
 
 
 def _apart(one: Estimate, other: Estimate) -> bool:

@@ -223,7 +223,7 @@ def _policies(found: Targeting) -> Table:
         return *cells, _total(found, profit.effect), _range(found, profit) * (policy.name != "no one"), behind
 
     outcome = found.model.outcomes[0]
-    what = f"Extra `{outcome}`" if not _priced(found) else "Profit"
+    what = f"Extra `{outcome}`" if not found.options.priced else "Profit"
     header = ("Policy", "Treated", what, interval_name(found.level), "Behind the best by")
     return Table(header, tuple(map(row, shown)), right=(1, 2, 3, 4), marked=best)
 
@@ -232,15 +232,10 @@ def _among(treated: tuple[float, ...], others: list[tuple[float, ...]]) -> bool:
     return any(max(abs(a - b) for a, b in zip(treated, each, strict=True)) < 1e-9 for each in others)
 
 
-def _priced(found: Targeting) -> bool:
-    options = found.options
-    return any(each is not None for each in (options.worth, options.margin, options.cost, options.costs))
-
-
 def _sum(found: Targeting) -> Iterator[str]:
     best, prices, outcome = found.best, found.prices, found.model.outcomes[0]
     yield f"Totals are against treating no one, for {found.population:,.0f} rows like these."
-    if not _priced(found):
+    if not found.options.priced:
         yield (
             f"Contacts are taken as free, and more `{outcome}` as better. {flag('cost')}, {flag('margin')} "
             f"and {flag('worth')} put in the prices, and {flag('budget')} a limit."

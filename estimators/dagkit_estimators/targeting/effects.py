@@ -26,18 +26,21 @@ class Effects:
     predicted: Array  # from the other folds
     scores: Array
     received: Array  # the scores of the effect that each row did get, which is none in another arm
+    precisions: Array  # roughly the inverse of each score's variance
     compared: Array  # whether rows like this one were seen in every arm
 
 
 def learn(controls: Features, modifiers: Features, arm: Array, y: Array, weights: Array) -> Effects:
     """`arm` is 0 for the untreated. Each other arm is learned from its own rows and theirs."""
     arms = range(1, arm.max() + 1)
-    models, predicted, residuals, odds = [], [], [], [np.ones(len(y))]
+    models, predicted, residuals, precisions, odds = [], [], [], [], [np.ones(len(y))]
     for each in arms:
         z, used = (arm == each).astype(float), weights * np.isin(arm, (0, each))
         chance = propensity(controls, z, used).clip(1e-4, 1 - 1e-4)
         left, dose = y - nuisance(controls, y, used), z - chance
-        effect, model = crossfit(modifiers, left / dose, used * dose**2)
+        noise = _noise(modifiers, left, used)
+        effect, model = crossfit(modifiers, left / dose, used * dose**2 / noise)
+        precisions.append(chance * (1 - chance) / noise**2)
         models.append(model)
         predicted.append(effect)
         residuals.append(left - dose * effect)
@@ -50,4 +53,23 @@ def learn(controls: Features, modifiers: Features, arm: Array, y: Array, weights
         (inverse[:, 1:] - inverse[:, :1]) * np.column_stack(residuals),
     )
     received = (arm[:, None] == arms) * effects + chances[:, 1:] * corrections
-    return Effects(tuple(models), effects, effects + corrections, received, (chances >= floor).all(axis=1))
+    return Effects(
+        tuple(models),
+        effects,
+        effects + corrections,
+        received,
+        np.column_stack(precisions),
+        (chances >= floor).all(axis=1),
+    )
+
+
+def _noise(features: Features, residuals: Array, weights: Array) -> Array:
+    """The size of each row's residual that is to be expected, against the mean size.
+
+    Without it, a few big spenders would drown what all the other rows show. Rows are weighted by the inverse
+    of this, and not of its square, because the big spenders' effects are where the money is.
+    """
+    sizes = np.abs(residuals)
+    if not (mean := np.average(sizes, weights=weights)):
+        return np.ones(len(sizes))
+    return np.asarray(np.maximum(nuisance(features, sizes, weights) / mean, 0.25))

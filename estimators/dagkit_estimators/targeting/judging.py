@@ -31,17 +31,19 @@ class Judge:
         found = sandwich(rows, lambda block: (block["influence"][:, None], block["share"]), cluster)
         return Effect(mean, float(np.sqrt(found.covariance(1)[0, 0])), found.dof)
 
-    def varies_p(self, predicted: Array, scores: Array) -> float:
+    def varies_p(self, predicted: Array, scores: Array, precisions: Array) -> float:
         """The p-value for "the effect is the same in every row": do higher predictions go with higher scores?
 
         This is the test of the best linear predictor (Chernozhukov, Demirer, Duflo and Fernández-Val 2018).
         When there is nothing to learn, two rows in different folds count twice, since each helps to predict
         the other. That doubles the variance.
         """
-        apart = predicted - self._by_fold(predicted)
+        weights = self.weights * precisions
+        means = np.bincount(self.fold, weights * predicted) / np.bincount(self.fold, weights).clip(1e-300)
+        apart = predicted - means[self.fold]
         if np.ptp(apart) <= 1e-9 * np.abs(predicted).max():
             return 1.0
-        found = self.mean(apart * (scores - np.average(scores, weights=self.weights)))
+        found = self.mean(precisions * apart * (scores - np.average(scores, weights=weights)))
         return float(stdtr(found.dof, -found.effect / (np.sqrt(2) * found.se))) if found.se else 1.0
 
     def places(self, predicted: Array) -> Array:
@@ -58,9 +60,3 @@ class Judge:
     def each_fold(self, work: Callable[[Array], Array]) -> Array:
         """What `work` gives for each fold's rows, joined. The rows are sorted by fold."""
         return np.concatenate([work(np.flatnonzero(self.fold == k)) for k in np.unique(self.fold)])
-
-    def _by_fold(self, values: Array) -> Array:
-        means = np.bincount(self.fold, self.weights * values) / np.bincount(self.fold, self.weights).clip(
-            1e-300
-        )
-        return np.asarray(means[self.fold])

@@ -1,0 +1,231 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import dagkit
+from dagkit.cli import main
+from dagkit.simulation.examples import win_back
+
+GRAPH = "treatment: z; outcome: y; x, plan -> z, y; z -> y"
+MODEL = dagkit.parse(GRAPH)
+
+
+def campaign(effect, rows=2_000, seed=0):
+    """Rows with a high `x` are likelier to be treated, and do better anyway."""
+    rng = np.random.default_rng(seed)
+    x, plan = rng.normal(size=rows).round(2), rng.choice(["basic", "plus", "gold"], rows)
+    z = (rng.logistic(size=rows) < x).astype(int)
+    y = 2 * x + z * effect(x, plan) + rng.normal(size=rows)
+    return pd.DataFrame({"x": x, "plan": plan, "z": z, "y": y})
+
+
+def on_gold(x, plan):
+    return 3.0 * (plan == "gold")
+
+
+def covers(interval, truth):
+    """Within one and a half half-widths, which is three standard errors."""
+    return abs(interval.effect - truth) <= 0.75 * (interval.high - interval.low)
+
+
+def refusal(graph, table=None, **options):
+    with pytest.raises(dagkit.DagkitError) as caught:
+        dagkit.target(dagkit.parse(graph), table, **options)
+    return caught.value.findings[0]
+
+
+@pytest.fixture(scope="module")
+def gold():
+    return dagkit.target(MODEL, campaign(on_gold), cost=1)
+
+
+def test_each_policy_is_worth_what_the_true_effects_say():
+    model, table = dagkit.example("win-back")
+    fresh = win_back.table(1)
+    net, net_today = (0.4 * win_back.effect(each) - 3 for each in (fresh, table))
+
+    found = dagkit.target(model, table, margin=0.4, cost=3)
+
+    earned = net @ found.predict(fresh)["treat"]
+    assert found.best.name == "ranking" and list(found.left_out) == ["visited"]
+    assert covers(found.best.profit, earned) and earned > 0.9 * net.clip(0).sum()
+    assert covers(found.policy("everyone").profit, net.sum())
+    assert covers(found.policy("today").profit, net_today @ (table["voucher"] == "yes"))
+    assert covers(found.policy("today").shortfall, earned - net_today @ (table["voucher"] == "yes"))
+    assert all(covers(fifth.measured, fifth.predicted) for fifth in found.arms[0].fifths)
+    (treated,) = (group.condition for group in found.rule if group.treated == (1,))
+    assert treated.startswith("`months_away` 7 or more and `sale_share` over 0.2")
+
+
+def test_the_rule_names_the_labels_that_respond_despite_confounding(gold):
+    rule = {group.condition: group for group in gold.rule}
+
+    assert {name: group.treated for name, group in rule.items()} == {
+        "`plan` is gold": (1,),
+        "`plan` is basic or plus": (0,),
+    }
+    assert covers(rule["`plan` is gold"].effects[0], 3) and covers(gold.arms[0].effect, 1)
+
+
+def test_one_effect_for_all_means_everyone_or_no_one():
+    table = campaign(lambda x, plan: 1.0)
+
+    cheap, dear = (dagkit.target(MODEL, table, cost=cost) for cost in (0.5, 1.5))
+
+    assert not cheap.varies and not cheap.rule
+    assert cheap.predict(table)["treat"].all() and not dear.predict(table)["treat"].any()
+    assert "Treat everyone" in repr(cheap) and "Treat no one" in repr(dear)
+
+
+def test_an_outcome_that_is_a_loss_is_lowered():
+    table = campaign(on_gold)
+
+    found = dagkit.target(MODEL, table.assign(y=-table.y), worth=-1, cost=1)
+
+    assert (found.predict(table)["treat"] == (table.plan == "gold")).mean() > 0.99
+
+
+def test_each_row_gets_its_best_arm_within_the_budget():
+    rng = np.random.default_rng(0)
+    x, z = rng.normal(size=4_000), rng.choice(["none", "call", "email"], 4_000)
+    y = x + 6 * (z == "call") * (x > 0) + 1.5 * (z == "email") + rng.normal(size=4_000)
+    table, model = pd.DataFrame({"x": x, "z": z, "y": y}), dagkit.parse("treatment: z; outcome: y; x, z -> y")
+
+    free, tight = (dagkit.target(model, table, costs="call=2,email=0.5", budget=b) for b in (None, 3_500))
+
+    assert [arm.varies for arm in free.arms] == [True, False]
+    assert (free.predict(table)["arm"] == np.where(x > 0, "call", "email")).mean() > 0.97
+    spent = tight.predict(table)["arm"].map({"call": 2, "email": 0.5, "": 0}).sum()
+    assert 3_498 <= spent <= 3_500 and tight.best.cost == pytest.approx(3_500)
+    assert covers(
+        tight.best.profit, 7_000
+    )  # a call to a high `x` returns 2 on its cost, and so does an email
+
+
+def test_row_order_units_and_counts_change_nothing(gold):
+    table = campaign(on_gold)
+    other = dagkit.target(MODEL, table.iloc[::-1].assign(y=100 * table.y), cost=100)
+    assert other.best.profit.low == pytest.approx(100 * gold.best.profit.low)
+
+    table = table.assign(x=table.x.round(), y=table.y.round())
+    counted = table.value_counts().rename("n").reset_index()
+    whole, short = dagkit.target(MODEL, table), dagkit.target(dagkit.parse(f"{GRAPH}; count: n"), counted)
+    assert short.best.profit.low == pytest.approx(whole.best.profit.low)
+
+
+def test_sampling_weights_give_the_totals_of_the_population():
+    table = campaign(on_gold)
+    table["w"] = np.where(table.plan == "gold", 30, 5)
+
+    found = dagkit.target(dagkit.parse(f"{GRAPH}; weight: w"), table, cost=1)
+
+    assert found.population == pytest.approx(table.w.sum())
+    assert covers(found.best.profit, 2 * 30 * (table.plan == "gold").sum())
+
+
+def test_copies_within_a_cluster_are_no_further_evidence():
+    table = campaign(on_gold, rows=500).rename_axis("shop").reset_index()
+
+    once = dagkit.target(MODEL, table).arms[0].effect
+    copied = dagkit.target(dagkit.parse(f"{GRAPH}; cluster: shop"), pd.concat([table] * 6)).arms[0].effect
+
+    assert copied.high - copied.low > 0.8 * (once.high - once.low)
+
+
+def test_rows_that_were_never_treated_are_left_out_and_marked():
+    table = campaign(on_gold, rows=3_000)
+    table.loc[table.plan == "basic", "z"] = 0
+
+    found = dagkit.target(MODEL, table)
+
+    assert "poor-overlap" in [finding.code for finding in found.findings]
+    assert found.population == pytest.approx((table.plan != "basic").sum(), rel=0.05)
+    assert ((found.predict(table)["note"] == "no comparison") == (table.plan == "basic")).mean() > 0.95
+    assert refusal(GRAPH, table.assign(z=(table.x > 0).astype(int))).code == "poor-overlap"
+
+
+def test_the_graph_says_which_variables_may_choose():
+    graph = f"{GRAPH}; z -> visit -> y; z <-> m <-> y; coin -> z"
+    table = campaign(on_gold).assign(visit=0, m=0, coin=0)
+
+    found = dagkit.target(dagkit.parse(graph), table)
+
+    assert found.using == ("x", "plan") and set(found.left_out) == {"visit", "m", "coin"}
+    assert refusal(graph, using="visit").path == "z -> visit"
+    assert refusal(graph, using="m").path == "z <-> m <-> y"
+
+
+def test_a_confounder_that_does_not_choose_is_still_adjusted_for():
+    found = dagkit.target(MODEL, campaign(on_gold), using="plan")
+
+    assert found.adjusted == ("x", "plan")
+    effects = found.predict(pd.DataFrame({"plan": ["gold", "plus"]}))["effect"]
+    assert effects.tolist() == pytest.approx([3, 0], abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("graph", "options", "code"),
+    [
+        (f"{GRAPH}; z <-> y; slot -> z", {}, "not-identified"),
+        ("treatment: z; outcome: y; z -> y", {}, "bad-segment"),
+        (f"{GRAPH}; y [transform=log]", {}, "unsupported"),
+        (f"{GRAPH}; y [event=left]", {}, "unsupported"),
+        ("treatment: x; outcome: y; plan, x -> y", {}, "graded-treatment"),
+        (GRAPH, {"budget": 100}, "bad-option"),
+    ],
+)
+def test_what_cannot_be_learned_is_refused(graph, options, code):
+    assert refusal(graph, campaign(on_gold, rows=300), **options).code == code
+
+
+def test_odd_values_are_scored_counted_and_marked(gold):
+    new = pd.DataFrame(
+        {"id": list("abcde"), "x": [0, 0, 99, np.nan, 0], "plan": ["Gold ", "trial", "gold", "gold", None]},
+        index=[9, 7, 5, 3, 1],
+    )
+
+    scored = pickle.loads(pickle.dumps(gold)).predict(new)
+
+    assert scored["id"].equals(new["id"]) and scored["effect"].notna().all()
+    assert scored["note"].tolist() == ["", "new label in plan", "x out of range", "x missing", "plan missing"]
+    assert scored["effect"].iloc[[0, 2, 3]].tolist() == pytest.approx([3] * 3, abs=0.5)
+    with pytest.raises(dagkit.InputError) as caught:
+        gold.predict(new.drop(columns="plan"))
+    assert (caught.value.findings[0].code, caught.value.findings[0].nodes) == ("missing-column", ("plan",))
+
+
+def test_the_command_scores_a_file_and_keeps_its_ids_as_typed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("g.dag").write_text(GRAPH)
+    campaign(on_gold).to_csv("old.csv", index=False)
+    Path("new.csv").write_text("ID;Plan;x\n007;gold;0,5\n1e3;basic;-1,5\n\n0100;trial;0\n")
+    words = ["target", "g.dag", "old.csv", "--score", "new.csv", "--cost", "2"]
+
+    done = CliRunner().invoke(main, [*words, "-o", "out.csv", "--json"])
+
+    scored = pd.read_csv("out.csv", dtype={"ID": str})
+    assert scored["ID"].tolist() == ["007", "1e3", "0100"] and scored["treat"].tolist() == [
+        True,
+        False,
+        False,
+    ]
+    assert json.loads(done.stdout)["scored"]["marked"] == 1
+    assert CliRunner().invoke(main, [*words, "-o", "new.csv"]).exit_code == 2
+
+
+def test_the_womens_email_works_on_past_buyers_of_womens_goods(shared):
+    table = pd.read_csv(shared / "data" / "hillstrom.csv.gz").query("segment != 'Mens E-Mail'")
+    before = "recency, history, mens, womens, zip_code, newbie, channel"
+
+    found = dagkit.target(
+        dagkit.parse(f"treatment: segment; outcome: visit; {before}, segment -> visit"), table
+    )
+
+    rates = table.groupby(["womens", "segment"])["visit"].mean().unstack().diff(axis=1).iloc[:, -1]
+    effects = {group.condition: group.effects[0].effect for group in found.rule}
+    assert effects == pytest.approx({"`womens` is 0": rates[0], "`womens` is 1": rates[1]}, abs=0.003)
