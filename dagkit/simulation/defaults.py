@@ -14,6 +14,7 @@ from dagkit.graph.directions import require_directions
 from dagkit.graph.equation import Equation, spell_operand
 from dagkit.graph.model import Model
 from dagkit.graph.names import quote, spell
+from dagkit.graph.rule import Rule
 from dagkit.language.dag import parse_equation
 from dagkit.simulation.draws import Numbers, uniforms
 from dagkit.simulation.evaluation import Column, is_draw
@@ -60,6 +61,8 @@ def _default(model: Model, node: str, system: System) -> str:
     named = about.treated if about.treated and about.treated.strip() else None
     asked = node in model.treatments and about.type != "number"
     filtering = node in model.selected and node not in model.outcomes
+    if rule := Rule.of(model, node):
+        return f"{spell_operand(rule.running)} {rule.sign} {rule.cutoff!r}"
     if about.event or about.censored:
         return f"gamma(1, 100*exp({_index(model, node, system, _DURATION_SPREAD) or 0}))"
     if about.hides:
@@ -74,7 +77,11 @@ def _default(model: Model, node: str, system: System) -> str:
         index = _index(model, node, system, _TREATMENT_SPREAD) or "0"
         return f"categorical(a=exp(-({index})), b=1, c=exp({index}))"
     index = _index(model, node, system, None)
-    return f"{index} + normal(0, 1)" if index else "normal(0, 1)"
+    values = f"{index} + normal(0, 1)" if index else "normal(0, 1)"
+    for rule in (Rule.of(model, child) for child in model.graph.children[node]):
+        if rule and rule.running == node:  # it must fall on both sides of the cutoff
+            return f"{rule.cutoff!r} + {30 if rule.dated else abs(rule.cutoff) / 10 or 1:.2g}*({values})"
+    return values
 
 
 def _index(model: Model, node: str, system: System, spread: float | None) -> str:

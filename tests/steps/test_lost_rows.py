@@ -77,6 +77,15 @@ def test_with_no_node_the_answer_is_still_about_everyone(node):
     assert (found["psm"].estimand == "ATE") == (node == "spend")  # matching takes no weights
 
 
+def test_in_an_experiment_the_plain_comparison_of_complete_rows_needs_an_assumption():
+    text = SHOP.replace("age, income -> email, spend", "age, income -> spend").replace(
+        "0.5*age + 0.5*income", "0"
+    )
+    world = dagkit.parse(f"{text}age -> r; r [hides=spend]; r = bernoulli(logistic(1.5*age - 1))")
+    found = dagkit.estimate(dagkit.parse(f"{text}spend [blank=missing]"), dagkit.simulate(world, 4000))
+    assert near(found.headline, 2) and found["naive"].high < 1.5 and not found["naive"].identified
+
+
 def test_either_model_is_enough():
     curved = SHOP.replace("2*age)", "2*age*age - 2)")
     for text, chance in ((curved, "age - email"), (SHOP, "age*age*email - 1")):

@@ -45,13 +45,13 @@ _GRAPHS = Reference(
 def run(method: Method, study: Study) -> Estimate:
     if not (losses := study.sample.losses):
         return method(study)
+    by_arm_alone = losses.given == (study.treatment,)
     if method.strategy is None:
-        return _counting_all(method(on(study, complete(study.sample, study.outcome))), study)
-    if (
-        isinstance(study.strategy, Adjustment)
-        and losses.given == (study.treatment,)
-        and not (study.adjusted or study.continuous)
-    ):
+        found = _counting_all(method(on(study, complete(study.sample, study.outcome))), study)
+        if found.target.causal and not by_arm_alone:  # in an experiment
+            return replace(found, identified=False, assumes=("that the loss depends on the arm alone",))
+        return described(found, study) if found.target.causal else found
+    if by_arm_alone and isinstance(study.strategy, Adjustment) and not (study.adjusted or study.continuous):
         # Each arm's complete rows are then a fair sample of it, and the others have nothing to add.
         return described(method(on(study, complete(study.sample, study.outcome))), study)
     if not (losses.weighted and method.lacks(["weight"])):
@@ -134,7 +134,7 @@ def described(estimate: Estimate, study: Study) -> Estimate:
         said[_GRAPHS] = f"The graph allows the missing values of {ticked(losses.declared)} to be recovered"
     if losses.weighted:
         said[_WEIGHTS] = f"Rows with {ticked(losses.weighted)} were weighted by their inverse chance of that"
-    if losses.stand_in:
+    if losses.stand_in and losses.given != (study.treatment,):
         said[_STAND_IN] = "Lost outcomes were made up for by censoring weights, with a regression beside them"
         said[_STAND_IN] += " in every method but `ipw`" * (not study.conventions.stable_weights)
     if old := estimate.procedure:

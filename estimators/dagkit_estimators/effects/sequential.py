@@ -153,8 +153,10 @@ def _chances(regime: Regime, block: Block) -> Array:
 
 def _weights(treatments: Sequence[str], regime: Regime, block: Block) -> Array:
     """Before the first step, and after each."""
-    steps = (stack(block, treatments) == regime).T / np.maximum(_chances(regime, block), 1e-12)
-    return np.cumprod([np.ones(size(block)), *steps], axis=0)
+    weights, chances = np.ones((len(regime) + 1, size(block))), np.maximum(_chances(regime, block), 1e-12)
+    for at, (name, taken) in enumerate(zip(treatments, regime, strict=True)):
+        weights[at + 1] = weights[at] * (block[name] == taken) / chances[at]
+    return weights
 
 
 def _terms(treatments: Sequence[str], outcome: str, regimes: Sequence[Regime], block: Block) -> Array:
