@@ -15,10 +15,9 @@ ROOT, NPM, WHEELS = WEB.parent, WEB / "node_modules", WEB / "wheels"
 _PARTS = {
     "dagkit": (ROOT / "dagkit", ROOT / "notebooks/tutor", WHEELS / "click"),
     "dagkit_estimators": (ROOT / "estimators/dagkit_estimators",),
-    "numpy": (WHEELS / "numpy",),
-    "jinja2": (WHEELS / "jinja2", WHEELS / "markupsafe"),
-    "networkx": (WHEELS / "networkx",),
-    "charset_normalizer": (WHEELS / "charset_normalizer",),
+    **{
+        name: (WHEELS / name,) for name in ("numpy", "jinja2", "markupsafe", "networkx", "charset_normalizer")
+    },
 }
 _UNUSED = shutil.ignore_patterns(
     *(

@@ -1,6 +1,7 @@
 """The built site in a real browser. `make test-site` builds it and runs these."""
 
 import threading
+import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -12,7 +13,7 @@ from browser import launch
 
 SITE = Path(__file__).parents[2] / "site"
 PATH = "/any/path/"
-PATIENCE = 60_000
+PATIENCE = 20_000
 
 expect.set_options(timeout=PATIENCE)
 
@@ -36,7 +37,7 @@ class Files(SimpleHTTPRequestHandler):
         if self.path.startswith(PATH):
             self.path = self.path.removeprefix(PATH[:-1])
             if (file := Path(self.translate_path(self.path))).exists():
-                self.server.sent.append(file)
+                self.server.sent.append((time.time(), file))
                 super().do_GET()
                 return
         self.server.strays.append(self.path)

@@ -26,7 +26,7 @@ COURSE = [
         ("4.2", "less noise", "the other way", "more noise"),
         ("4.3", "less noise", "worse than noise", "adds bias"),
         ("4.4", "removes bias", "is a collider", "adds bias"),
-        ("4.5", {"season"}, "coupon ← loyalty → spend", {"season", "loyalty"}),
+        ("4.5", {"season"}, "coupon <- loyalty -> spend", {"season", "loyalty"}),
     ],
     [
         (

@@ -13,13 +13,16 @@ from dagkit.language import gallery
 from web.editor import STARTER
 
 GRAPH = "treatment: ads\noutcome: sales\nsaison_é -> ads, sales\nads -> sales  # (100% of it.)\n"
+STOPWATCH = """new MutationObserver(() => {
+    if (document.querySelector("#verdict *")) window.firstVerdict ??= Date.now() / 1000;
+}).observe(document, { childList: true, subtree: true })"""
 PLAIN_HTTP = "delete Crypto.prototype.randomUUID; delete Navigator.prototype.locks"
 
 
 @pytest.fixture(scope="module")
 def page(visit):
     """One tab for most checks, since Python takes a while to start."""
-    tab = visit()
+    tab = visit(script=STOPWATCH)
     expect(tab.locator("#verdict")).to_contain_text("Adjust for loyalty")
     return tab
 
@@ -54,11 +57,11 @@ def export(page, title):
 
 def test_under_9_mb_come_before_the_first_verdict_and_numpy_after(page):
     expect(page.locator("#chart")).to_contain_text("The truth")
-    sent = list(dict.fromkeys(page.host.sent))
-    first = sent[: [file.name for file in sent].index("dagkit_estimators.bin")]
+    verdict = page.evaluate("firstVerdict")
+    first = [file for when, file in page.host.sent if when < verdict]
 
-    assert sum(file.stat().st_size for file in first) < 9e6
-    assert "numpy.bin" in {file.name for file in sent}
+    assert 5e6 < sum(file.stat().st_size for file in first) < 9e6
+    assert "numpy.bin" in {file.name for _, file in page.host.sent} - {file.name for file in first}
 
 
 def test_the_estimate_is_the_installed_editor_s_and_moves_with_the_controls(page):
@@ -68,7 +71,7 @@ def test_the_estimate_is_the_installed_editor_s_and_moves_with_the_controls(page
         expect(page.locator("#text")).to_have_value(re.compile(f"adjust:.*{control}"))
         figures = calls.answer("estimate", {"text": page.input_value("#text")})
         (current,) = (row for row in figures["rows"] if row["key"] == "current")
-        expect(page.locator("#chart")).to_contain_text(current["text"])
+        expect(page.locator("#chart")).to_contain_text(current["text"].replace("-", "−"))
 
 
 def test_every_gallery_graph_gets_the_verdict_of_the_command(page):

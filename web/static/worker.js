@@ -3,7 +3,7 @@
 import contents from "../runtime/contents.js";
 import { loadPyodide } from "../runtime/pyodide.js";
 
-const HOME = "/home/dagkit"; // which Pyodide puts on Python's path
+const PYTHONPATH = "/packages";
 
 const address = (name) => new URL(`../runtime/${name}`, import.meta.url).href;
 const download = fetch.bind(self);
@@ -38,11 +38,14 @@ async function start() {
       indexURL: address(""),
       createPyodideModule: engine.default,
       lockFileContents: contents.lock,
-      env: { HOME, OMP_NUM_THREADS: "1" },
+      env: { PYTHONPATH, OMP_NUM_THREADS: "1" },
     }),
     viz.instance(),
   ]);
-  const install = (archive) => pyodide.unpackArchive(archive, "zip", { extractDir: HOME });
+  function install(archive) {
+    pyodide.unpackArchive(archive, "zip", { extractDir: PYTHONPATH });
+    pyodide.pyimport("importlib").invalidate_caches();
+  }
   install(dagkit);
   const calls = pyodide.pyimport("web.browser.calls");
   calls.draw_with((dot, engine, format) => graphviz.render(dot, { engine, format }).output ?? "");
