@@ -18,7 +18,9 @@ SIMPLE = "treatment: t; outcome: y; a, t -> y\n"
 def lin(table, treatment, outcome, nodes, weights=1.0, **how):
     weights = np.broadcast_to(weights, len(table))
     centred = table.assign(**(table[nodes] - np.average(table[nodes], axis=0, weights=weights)))
-    fit = smf.wls(f"{outcome} ~ Q('{treatment}') * ({' + '.join(nodes)})", centred, weights=weights).fit(**how)
+    fit = smf.wls(f"{outcome} ~ Q('{treatment}') * ({' + '.join(nodes)})", centred, weights=weights).fit(
+        **how
+    )
     return fit.params.iloc[1], fit.bse.iloc[1]
 
 
@@ -37,8 +39,13 @@ def test_nsw_leads_with_lins_estimate_beside_a_causal_difference_in_means():
     analysis = dagkit.estimate(MODEL, NSW)
     effect, se = lin(NSW, "treat", "re78", BASELINE, cov_type="HC2")
 
-    assert [(e.method, e.estimand, e.identified) for e in analysis] == [("naive", "ATE", True), ("lin", "ATE", True)]
-    assert analysis.headline.effect == pytest.approx(effect) and analysis.headline.se == pytest.approx(se, rel=0.01)
+    assert [(e.method, e.estimand, e.identified) for e in analysis] == [
+        ("naive", "ATE", True),
+        ("lin", "ATE", True),
+    ]
+    assert analysis.headline.effect == pytest.approx(effect) and analysis.headline.se == pytest.approx(
+        se, rel=0.01
+    )
     assert analysis["naive"].effect == pytest.approx(1794.34, abs=0.01)
     assert analysis.details["randomisation"]["holds"] and not analysis.findings
     assert "experiment" in str(analysis) and "not causal" not in str(analysis)
@@ -57,7 +64,9 @@ def test_thornton_keeps_the_rows_and_the_variable_that_have_a_few_gaps():
 
 
 def test_a_missing_label_of_a_baseline_variable_is_a_label_of_its_own():
-    table = trial().assign(a=lambda t: pd.cut(t["a"], [-9, -1, 0, 9], labels=["low", "mid", "high"]).astype(str))
+    table = trial().assign(
+        a=lambda t: pd.cut(t["a"], [-9, -1, 0, 9], labels=["low", "mid", "high"]).astype(str)
+    )
     gappy = table.assign(a=table["a"].where(table["a"] != "mid"))
     found, whole = (dagkit.estimate(dagkit.parse(SIMPLE), each).headline for each in (gappy, table))
     assert (found.effect, found.se) == pytest.approx((whole.effect, whole.se))
@@ -110,13 +119,17 @@ def test_an_option_for_matching_still_brings_matching():
 @pytest.mark.parametrize("labels", [["only treated", "b", "c"], ["z only treated", "b", "c"]])
 def test_a_level_that_one_arm_lacks_gives_shared_slopes_whatever_its_name(labels):
     table = trial()
-    table["a"] = np.where((table["a"] > 2) & (table["t"] == 1), labels[0], np.where(table["a"] > 0, *labels[1:]))
+    table["a"] = np.where(
+        (table["a"] > 2) & (table["t"] == 1), labels[0], np.where(table["a"] > 0, *labels[1:])
+    )
     found = dagkit.estimate(dagkit.parse(SIMPLE), table, "lin").headline
     assert found.effect == pytest.approx(smf.ols("y ~ t + a", table).fit().params["t"])
 
 
 def test_the_intention_to_treat_stands_beside_the_effect_on_compliers():
-    model = dagkit.parse("treatment: got; outcome: hiv2004; cluster: villnum; any -> got -> hiv2004; got <-> hiv2004")
+    model = dagkit.parse(
+        "treatment: got; outcome: hiv2004; cluster: villnum; any -> got -> hiv2004; got <-> hiv2004"
+    )
     table = HIV.query("hiv2004 >= 0")
     analysis = dagkit.estimate(model, table)
     fit = smf.ols("hiv2004 ~ Q('any')", table).fit(cov_type="cluster", cov_kwds={"groups": table["villnum"]})
@@ -133,3 +146,13 @@ def test_a_trial_with_a_duration_has_its_curves():
     for graph in (SIMPLE, "treatment: t; outcome: y; t -> y\n"):
         analysis = dagkit.estimate(dagkit.parse(graph + "y [event=ended]"), table)
         assert analysis.table("curves")["difference"].iloc[-1] == pytest.approx(analysis.headline.effect)
+
+
+def test_when_the_lost_rows_differ_by_arm_only_the_adjusted_estimate_is_causal():
+    table = trial(3_000)
+    lost = np.random.default_rng(1).random(3_000) < 0.5 * table["t"] * (table["a"] > 0)
+    analysis = dagkit.estimate(
+        dagkit.parse(SIMPLE + "y [blank=missing]"), table.assign(y=table["y"].mask(lost))
+    )
+    assert not analysis["naive"].identified and analysis["naive"].high < 2
+    assert analysis.headline.method == "lin" and abs(analysis.headline.effect - 2) < 3 * analysis.headline.se

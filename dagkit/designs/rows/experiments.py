@@ -63,8 +63,12 @@ class Randomisation(Diagnostic):
         )
 
 
-def suited(jobs: Sequence[Job], found: Randomisation, request: Request) -> list[Job]:
-    """The jobs once the randomisation is tested. If it fails, they are those of an observational study."""
+def suited(jobs: Sequence[Job], found: Randomisation, request: Request, attrition: bool) -> list[Job]:
+    """The jobs once the randomisation is tested. If it fails, they are those of an observational study.
+
+    `attrition` says that which rows are complete may depend on more than the treatment. The plain comparison
+    is of those rows, and so is not causal then.
+    """
     plain, *others = jobs
     asked = bool(request.methods)
     sharpening = [job for job in others if isinstance(job.strategy, Randomised)]
@@ -79,8 +83,8 @@ def suited(jobs: Sequence[Job], found: Randomisation, request: Request) -> list[
             if job.method.strategy is not Adjustment
             or any(given & declared(group).keys() for group in job.method.options)
         ]
-        others = [job for job in others if job.controls or job not in sharpening]
-    return [replace(plain, strategy=Randomised(())), *others]
+        others = [job for job in others if job.controls or attrition or job not in sharpening]
+    return [plain if attrition else replace(plain, strategy=Randomised(())), *others]
 
 
 def whom(study: Study) -> Estimand:

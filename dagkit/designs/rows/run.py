@@ -68,7 +68,8 @@ def estimate(plan: RowsPlan, sample: Sample, request: Request) -> Estimated:
     randomisation = None
     if plan.baseline is not None:
         randomisation = Randomisation.of(sample, plan.treatment, plan.baseline)
-        jobs = suited(jobs, randomisation, request)
+        attrition = bool(sample.losses and set(sample.losses.given) - {plan.treatment})
+        jobs = suited(jobs, randomisation, request, attrition)
     runners = [
         Runner(part, plan.treatment, plan.outcome, request.estimand, request.options, name)
         for name, part in contrasts(sample, plan.treatment)

@@ -32,10 +32,11 @@ def is_experiment(analysis: Analysis) -> bool:
 
 def reading(analysis: Analysis) -> str:
     plain = "slope" if continuous(analysis) else "comparison"
-    return (
-        f"The graph leaves no back door, so this is read as an experiment: the plain {plain} is causal, "
-        f"provided that `{analysis.model.treatments[0]}` was assigned at random or as good as."
-    )
+    opening = "The graph leaves no back door, so this is read as an experiment"
+    premise = f"`{analysis.model.treatments[0]}` was assigned at random or as good as"
+    if not analysis.estimates[0].target.causal:
+        return f"{opening}, in which {premise}. The plain {plain} is not causal, since rows were lost."
+    return f"{opening}: the plain {plain} is causal, provided that {premise}."
 
 
 def balance(analysis: Analysis) -> Iterator[str]:

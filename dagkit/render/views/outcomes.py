@@ -71,9 +71,9 @@ def _methods(analysis: Analysis) -> Iterator[tuple[str, ...]]:
 
 def _notes(analysis: Analysis) -> Iterator[str]:
     treatment = analysis.model.treatments[0]
-    first, *_ = each = analysis.get(Outcomes).analyses.values()
+    each = analysis.get(Outcomes).analyses.values()
     if (coding := analysis.codings[treatment]).kind == "binary":
         yield f"Treated means `{treatment}` = {coding.levels[1]}."
     if all(experiments.is_experiment(one) for one in each):
-        yield experiments.reading(first)
+        yield experiments.reading(min(each, key=lambda one: one.estimates[0].target.causal))
     yield from dict.fromkeys(words for one in each for words in experiments.balance(one))

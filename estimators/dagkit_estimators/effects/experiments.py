@@ -49,9 +49,9 @@ class Sharpened:
         return np.asarray(block[how.outcome] - predicted)
 
     def _cluster_dof(self, cluster: str) -> float:
-        """Each cluster's share of the variance, at the correlation that its rows show (Imbens and Kolesár 2016).
+        """The degrees of freedom at the correlation that clusters show (Imbens and Kolesár 2016).
 
-        The usual count takes a cluster's rows to be all alike, and so is far too low when both arms are in it.
+        The usual count takes a cluster's rows to be all alike, and is far too low when both arms are in it.
         """
         treatment = self.solution.weighting.treatment
 
@@ -78,20 +78,21 @@ def sharpened(
     `origin` is a value near the outcome's mean.
     """
     fits = [fit(rows, design, Response(outcome, within=(treatment, arm))) for arm in (0, 1) if own_slopes]
-    if not fits or any(each.rank < _rank(rows, design, outcome) for each in fits):
+    # A design has no idle columns, except among the levels of a wide category.
+    rank = fit(rows, design, Response(outcome)).rank if design.wide else design.width
+    if not fits or any(each.rank < rank for each in fits):
         both = DesignMatrix.of(rows, [Variable(treatment), *design.variables])
         fits = [fit(rows, both, Response(outcome))] * 2
-        if fits[0].rank <= _rank(rows, design, outcome):
+        if fits[0].rank <= rank:
             reason = f"`{treatment}` does not vary once the baseline variables are held fixed"
-            raise Unsupported("poor-overlap", reason, "take those that decide it out of the graph", (treatment,))
+            raise Unsupported(
+                "poor-overlap", reason, "take those that decide it out of the graph", (treatment,)
+            )
         if (count := rows.fold(size)) < _ROWS_FOR_A_SHARED_SLOPE * fits[0].rank:
             reason = f"{count:,} rows are too few for a model with {fits[0].rank:,} coefficients"
             raise Unsupported("few-rows", reason, "keep only the baseline variables that predict most")
-    rows = rows.transform(lambda block: {**block, MEMBER: np.ones(size(block)), WEIGHT: np.zeros(size(block))})
+    rows = rows.transform(
+        lambda block: {**block, MEMBER: np.ones(size(block)), WEIGHT: np.zeros(size(block))}
+    )
     models = fits[0], fits[1]
     return Sharpened(rows, Weighting(treatment, outcome, origin, models).solve(rows), models)
-
-
-def _rank(rows: Rows, design: DesignMatrix, outcome: str) -> int:
-    """A design has no idle columns, except among the levels of a wide category."""
-    return fit(rows, design, Response(outcome)).rank if design.wide else design.width
