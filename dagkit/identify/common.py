@@ -17,7 +17,7 @@ from dagkit.identify.options import Kind
 from dagkit.identify.question import Question
 from dagkit.identify.strategies import Adjustment, Instrument, Instruments
 
-_MOST_TRIED = 20  # sets of controls for one instrument
+_MOST_TRIED = 6  # minimal sets of controls for one instrument
 
 
 def sets_for(question: Question, include: Nodes = frozenset(), allow: Nodes | None = None) -> AdjustmentSets:

@@ -33,7 +33,7 @@ def test_each_direction_gives_the_answer_of_its_own_graph(table, tmp_path):
     low, high = own.values()
     assert found.details["range"] == [low.effect, high.effect]
     assert (found.headline.low, found.headline.high, found.headline.identified) == (low.low, high.high, False)
-    assert [finding.code for finding in found.findings][0] == "unknown-direction"
+    assert found.findings[0].code == "unknown-direction"
     assert json.dumps(pickle.loads(pickle.dumps(found)).to_dict(), allow_nan=False)
     found.report(tmp_path / "report.html")
     assert "x -- bmi" in (tmp_path / "report.html").read_text().replace("bmi -- x", "x -- bmi")

@@ -16,6 +16,7 @@ from dagkit.designs.rows.repairs import Repair, judged, repairs, stands
 from dagkit.designs.run import analyse
 from dagkit.errors import DagkitError
 from dagkit.findings import Finding
+from dagkit.graph.duration import as_recorded
 from dagkit.graph.model import Model
 from dagkit.identify.design import design_of
 from dagkit.identify.implications import Independence, implied_independencies
@@ -154,7 +155,7 @@ def _questions_from(step: Callable[[], object]) -> tuple[Finding, ...]:
 
 
 def _claims(model: Model, first: Sequence[Independence]) -> tuple[list[Independence], bool]:
-    claims = list(islice(implied_independencies(model), _MOST_LISTED))
+    claims = list(islice(implied_independencies(as_recorded(model)), _MOST_LISTED))
     asked = {*model.treatments, *model.outcomes}
     claims.sort(key=lambda claim: asked.isdisjoint((claim.x, claim.y)))
     pairs = {(claim.x, claim.y) for claim in first}
