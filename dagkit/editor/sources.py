@@ -18,7 +18,7 @@ from dagkit.graph.model import Model
 from dagkit.language import gallery
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
-from dagkit.simulation.binding import rows_for
+from dagkit.simulation.binding import example_rows, rows_for
 from dagkit.simulation.examples import GENERATORS
 from dagkit.simulation.truth import Truth, truth_of
 
@@ -99,7 +99,9 @@ def fresh_analysis(model: Model, source: Source) -> Analysis:
     if isinstance(source, OwnTable):
         found = estimate(model, source.data, **source.options)
         return replace(found, source=found.source or source.name)
-    return estimate(_as_simulated(model) if isinstance(source, Simulated) else model, source.data)
+    if isinstance(source, Story):
+        return estimate(model, example_rows(model, source.name, source.seed))
+    return estimate(_as_simulated(model), source.data)
 
 
 def tests_of(model: Model, source: OwnTable | Story) -> "DataCheck":
