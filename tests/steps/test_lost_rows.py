@@ -83,7 +83,7 @@ def test_in_an_experiment_the_plain_comparison_of_complete_rows_needs_an_assumpt
     )
     world = dagkit.parse(f"{text}age -> r; r [hides=spend]; r = bernoulli(logistic(1.5*age - 1))")
     found = dagkit.estimate(dagkit.parse(f"{text}spend [blank=missing]"), dagkit.simulate(world, 4000))
-    assert near(found.headline, 2) and found["naive"].high < 1.5 and not found["naive"].identified
+    assert near(found.headline, 2) and not near(found["naive"], 2) and not found["naive"].identified
 
 
 def test_either_model_is_enough():
