@@ -94,7 +94,7 @@ def time_drafts(runs):
 
 
 if __name__ == "__main__":
-    runs = int(sys.argv[1]) if sys.argv[1:] else 200
+    runs = int(sys.argv[1]) if sys.argv[1:] else 150
     time_checks(runs)
     for verdict, count in Counter(map(first_repair, range(runs))).most_common():
         print(f"{count / runs:6.1%}  {verdict}")

@@ -42,7 +42,7 @@ class Comparison(Displayed):
 
     def to_dict(self) -> dict[str, Any]:
         rivals = self.rivals
-        graphs = [
+        graphs: list[dict[str, Any]] = [
             {
                 "name": name,
                 "adjust": list(plan.adjustment.nodes) if plan.adjustment else None,

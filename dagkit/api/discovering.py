@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dagkit.api.models import Model, required
@@ -92,4 +92,4 @@ def discover(
         "Two dashes mean that the data cannot tell the direction.",
         *found.notes[1:],
     )
-    return Draft(**vars(found.model) | {"support": found.support, "notes": notes, "source": None})
+    return replace(Draft(**vars(found.model)), support=found.support, notes=notes, source=None)
