@@ -80,6 +80,7 @@ def _recovered(
     for at, node in enumerate(order):
         if not (count := _lacking(sample, node)):
             continue
+        # What every remaining row has. Only the graph can say that a loss depends on the outcome.
         known = [n for n in held if n not in order[at:] and (n != outcome or node in declared)]
         known = [n for n in known if n not in lost or not _lacking(sample, n)]
         # A few gaps cannot show what they depend on.
@@ -90,6 +91,7 @@ def _recovered(
                 raise Refusal(_unsupported(node, known, share))
             findings.append(_dropped(node, count, _unsupported(node, known, share)))
             sample, dropped = part_of(sample, partial(has_all, loss.keys)), dropped + count
+            del lost[node]
             continue
         given[node] = tuple(known)
         if node == outcome == order[-1]:
@@ -101,7 +103,7 @@ def _recovered(
             sample = with_rows(replace(sample, stands_for=sample.stands_for or 1.0), loss.weighted())
     losses = Losses(
         whole - dropped,
-        {node: lost[node] for node in order},
+        {node: lost[node] for node in order if node in lost},
         tuple(declared),
         model.graph.sorted({node for nodes in given.values() for node in nodes}),
         sharpening=sharpening if sample.codings[model.treatments[0]].kind == "binary" else {},
@@ -139,8 +141,8 @@ def _require_causes(model: Model, sample: Sample, recovery: Recovery, undeclared
                     "not-recoverable",
                     f"`{cause}` explains why `{node}` is missing, "
                     f"but is itself missing in {where_lost:.0%} of those rows",
-                    f"find `{cause}` for them, or write `unobserved: "
-                    f"{spell(cause)}` to see what can still be said",
+                    f"find `{cause}` for them, or write `unobserved: {spell(cause)}` "
+                    "to see what can still be said",
                     nodes=(cause, node),
                 )
 

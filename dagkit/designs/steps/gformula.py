@@ -16,7 +16,7 @@ from dagkit.designs.rows.comparison import HANDFUL
 from dagkit.designs.rows.diagnostics import Part
 from dagkit.designs.rows.study import Study
 from dagkit.designs.rows.two_arms import contrast_estimate
-from dagkit.designs.steps.methods import RegimeMean, Sequence
+from dagkit.designs.steps.methods import InSteps, RegimeMean
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.identify.steps import Steps
@@ -98,16 +98,7 @@ def _regimes(study: Study, steps: Steps, stages: list[Stage], models: Modeller) 
     listed = list(product((0, 1), repeat=len(names))) if len(names) <= _EVERY_REGIME else [never, always]
     counts = study.rows.fold(partial(_followers, names, listed))
     for regime in (always, never):
-        if counts[regime] < HANDFUL:
-            message = (
-                f"only {counts[regime]} of the rows had {_words(names, regime)}, "
-                "too few for an honest interval"
-            )
-            advice = (
-                f"always and never each need {HANDFUL} rows or more; "
-                f"ask about fewer steps with {flag('treatment')}"
-            )
-            raise Refusal.of("few-rows", message, advice, nodes=names)
+        _require_followers(names, regime, counts[regime])
     common = [regime for regime in listed if counts[regime] >= HANDFUL]
     fitted = Regimes.of(study.rows, stages, study.outcome, common, models, binary=study.binary_outcome)
     support = {regime: fitted.support(regime) for regime in common}
@@ -115,35 +106,30 @@ def _regimes(study: Study, steps: Steps, stages: list[Stage], models: Modeller) 
     known = [regime for regime in common if support[regime].unsupported.sum() <= _MOST_UNSUPPORTED]
     ends = on(study, always_or_never(study.sample, steps))
 
-    def against_never(regime: Regime) -> tuple[Estimate, Part]:
-        joint = fitted.means([never, regime])
+    estimates, regimes = {}, []
+    for regime in listed:
+        if regime not in known:
+            regimes.append(RegimeMean(regime, counts[regime]))
+            continue
+        joint, sizes = (
+            fitted.means([never, regime]),
+            [support[each].effective_rows for each in (never, regime)],
+        )
         contrast = Contrast(joint.values, joint.covariance, joint.dof)
         if study.binary_outcome:
-            contrast = contrast.allowing_for_rare_events(
-                np.array([support[r].effective_rows for r in (never, regime)])
-            )
-        mean = Effect(float(joint.values[1]), float(np.sqrt(contrast.covariance[1, 1])), joint.dof)
-        return contrast_estimate(
-            ends, Estimand("everyone"), contrast, (counts[never], counts[regime])
-        ), _part(study, mean)
-
-    found = {regime: against_never(regime) for regime in known}
-    regimes = [
-        RegimeMean(regime, counts[regime])
-        if regime not in found
-        else RegimeMean(
-            regime,
-            counts[regime],
-            support[regime].effective_rows,
-            found[regime][1],
-            _figures(found[regime][0]) if any(regime) else None,
+            contrast = contrast.allowing_for_rare_events(np.array(sizes))
+        mean = _part(
+            study, Effect(float(joint.values[1]), float(contrast.covariance[1, 1] ** 0.5), joint.dof)
         )
-        for regime in listed
-    ]
+        estimates[regime] = contrast_estimate(
+            ends, Estimand("everyone"), contrast, (counts[never], counts[regime])
+        )
+        effect = _figures(estimates[regime]) if regime != never else None
+        regimes.append(RegimeMean(regime, counts[regime], sizes[1], mean, effect))
     both = len(names) == 2 and known == listed
     interaction = _part(study, fitted.means(listed).combined([1, -1, -1, 1])) if both else None
-    return found[always][0].having(
-        Sequence(steps.steps, tuple(regimes), interaction=interaction),
+    return estimates[always].having(
+        InSteps(steps.steps, tuple(regimes), interaction=interaction),
         *findings,
         regimes=partial(_table, names, regimes),
     )
@@ -158,8 +144,18 @@ def _slopes(study: Study, steps: Steps, stages: list[Stage], models: Modeller) -
     parts = tuple(_part(study, joint.combined(one)) for one in each)
     found = study.estimate(Estimand("everyone", scale="slope"), joint.combined(each[:count].sum(axis=0)))
     return found.having(
-        Sequence(steps.steps, slopes=parts[:count], interaction=next(iter(parts[count:]), None))
+        InSteps(steps.steps, slopes=parts[:count], interaction=next(iter(parts[count:]), None))
     )
+
+
+def _require_followers(names: tuple[str, ...], regime: Regime, count: int) -> None:
+    if count < HANDFUL:
+        raise Refusal.of(
+            "few-rows",
+            f"only {count} of the rows had {_words(names, regime)}, too few for an honest interval",
+            f"always and never each need {HANDFUL} rows; ask about fewer steps with {flag('treatment')}",
+            nodes=names,
+        )
 
 
 def _overlap(steps: Steps, regime: Regime, support: Support) -> Iterator[Finding]:

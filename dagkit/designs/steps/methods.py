@@ -33,7 +33,7 @@ class RegimeMean:
 
 
 @dataclass(frozen=True)
-class Sequence(Diagnostic):
+class InSteps(Diagnostic):
     steps: tuple[Step, ...]
     regimes: tuple[RegimeMean, ...] = ()  # for yes/no treatments
     slopes: tuple[Part, ...] = ()  # or else one for each step

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 from dagkit.designs.rows.diagnostics import Part as Figures
-from dagkit.designs.steps.methods import Faults, RegimeMean, Sequence
+from dagkit.designs.steps.methods import Faults, InSteps, RegimeMean
 from dagkit.findings import capital, ticked
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text, number
 from dagkit.render.phrases import Scale, assumptions, claim, rows_used
@@ -22,7 +23,7 @@ _NAMES = {
 
 
 def summary(analysis: Analysis) -> tuple[Section, ...]:
-    scale, found = Scale.of(analysis), analysis.headline.get(Sequence)
+    scale, found = Scale.of(analysis), analysis.headline.get(InSteps)
     rows = ((f"{_NAMES[e.method]} ({e.method})", scale(e.effect), scale.interval(e)) for e in analysis)
     table = Table(("Method", scale.heading, _interval(analysis)), tuple(rows), (1,), len(analysis) - 1)
     return (
@@ -36,7 +37,7 @@ def summary(analysis: Analysis) -> tuple[Section, ...]:
 def charts(analysis: Analysis) -> tuple[Chart, ...]:
     from dagkit.render.plots.estimates import Row, comparison  # it loads matplotlib
 
-    scale, found, headline = Scale.of(analysis), analysis.headline.get(Sequence), analysis.headline
+    scale, found, headline = Scale.of(analysis), analysis.headline.get(InSteps), analysis.headline
     outcome = analysis.model.about(analysis.model.outcomes[0]).label or analysis.model.outcomes[0]
     ratio = headline.target.null == 1
     axis = f"{scale.heading} of {outcome}" if ratio else f"Change in {outcome}"
@@ -81,7 +82,7 @@ def details(analysis: Analysis) -> tuple[Section, ...]:
 
 
 def _answer(analysis: Analysis) -> str:
-    found = analysis.headline.get(Sequence)
+    found = analysis.headline.get(InSteps)
     names = [step.treatment for step in found.steps]
     every, none = ("both", "neither") if len(names) == 2 else ("all of", "none")
     cause = f"giving {every} {ticked(names)}, against {none}," if names[1:] else ticked(names)
@@ -104,12 +105,12 @@ def _why(analysis: Analysis) -> Iterator[str]:
             yield f"{_NAMES[method]} leaves no biasing path open in this graph."
 
 
-def _parts(analysis: Analysis, found: Sequence) -> Iterator[Part]:
+def _parts(analysis: Analysis, found: InSteps) -> Iterator[Part]:
     scale, interval = Scale.of(analysis), _interval(analysis)
     coding = analysis.codings[analysis.model.outcomes[0]]
 
-    def cells(part: Figures | None, shown: Scale = scale) -> tuple[str, str]:
-        return (shown(part.effect), shown.interval(_as_estimate(analysis, part))) if part else ("", "")
+    def cells(part: Figures | None) -> tuple[str, str]:
+        return (scale(part.effect), scale.interval(_as_estimate(analysis, part))) if part else ("", "")
 
     def mean(each: RegimeMean) -> str:
         if each.mean is None:
@@ -145,17 +146,11 @@ def _parts(analysis: Analysis, found: Sequence) -> Iterator[Part]:
         )
 
 
-def _controls(analysis: Analysis, found: Sequence) -> Iterator[Part]:
-    rows, before = [], list[str]()
-    for step in found.steps:
-        words = ticked([*before, *step.controls]) or "nothing"
-        rows.append(
-            (
-                f"for `{step.treatment}`",
-                f"also {words}" if len(rows) > 1 or (rows and found.steps[0].controls) else words,
-            )
-        )
-        before = [step.treatment]
+def _controls(analysis: Analysis, found: InSteps) -> Iterator[Part]:
+    first = found.steps[0]
+    rows = [(f"for `{first.treatment}`", ticked(first.controls) or "nothing")]
+    for before, step in pairwise(found.steps):
+        rows.append((f"for `{step.treatment}`", f"also {ticked([before.treatment, *step.controls])}"))
     yield Table((), (*rows, *(("left out", f"`{node}`: {why}") for node, why in analysis.left_out.items())))
     coded = [
         f"`{step.treatment}` = {coding.levels[1]}"
@@ -177,7 +172,7 @@ def _assumptions(analysis: Analysis) -> Iterator[str]:
     yield f"{capital(headline.procedure.premise)}." + f" This means assuming {assumptions(headline)}." * bool(
         headline.assumes
     )
-    if headline.get(Sequence).slopes:
+    if headline.get(InSteps).slopes:
         yield "Each slope is an average over the doses seen, and may not hold beyond them."
     if model.selected:
         yield f"The rows were filtered on {ticked(model.selected)}, and the answer is about such rows."
@@ -190,7 +185,7 @@ def _assumptions(analysis: Analysis) -> Iterator[str]:
     yield f"One row's treatments do not change another's `{model.outcomes[0]}`, and {linked}."
 
 
-def _regime(found: Sequence, each: RegimeMean, form: str) -> str:
+def _regime(found: InSteps, each: RegimeMean, form: str) -> str:
     if len(set(each.regime)) == 1:
         return "always" if each.regime[0] else "never"
     given = [
