@@ -2,9 +2,10 @@
 
     python benchmarks/editor.py [NODES ...]
 
-The targets are 100 ms for the verdict at 50 nodes, and a second for the estimate at 100,000 rows. The table is
-simulated from the graph and read from CSV. The clock runs in the page, from the key or the click to the frame
-that follows the answer. Each edit waits for the last one's estimate and tests, but for the last kind.
+The targets are 100 ms for the verdict at 50 nodes, and a second for the estimate at 100,000 rows. The table
+is simulated from the graph and read from CSV. The clock runs in the page, from the key or the click to the
+frame that follows the answer. Each edit but typing waits for the last one's estimate. None waits for the
+tests of the graph, so the server is busy throughout.
 """
 
 import random
@@ -26,15 +27,20 @@ ROUNDS = 6
 ROWS = 100_000
 STOPWATCH = """() => {
   let start;
-  for (const type of ["keydown", "beforeinput", "click"]) addEventListener(type, (event) => (start = event.timeStamp), true);
-  const next = (id) => new Promise((resolve) => {
+  for (const type of ["keydown", "beforeinput", "click"])
+    addEventListener(type, (event) => (start = event.timeStamp), true);
+  const next = (id, ready = () => true) => new Promise((resolve) => {
     const seen = new MutationObserver(() => {
+      if (!ready()) return;
       seen.disconnect();
       requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
     });
     seen.observe(document.getElementById(id), { childList: true });
   });
-  window.watch = () => void (window.laps = { verdict: next("verdict"), estimate: next("estimate-title") });
+  const full = () => !document.querySelector("#estimate.quick");
+  window.watch = () => void (window.laps = {
+    verdict: next("verdict"), quick: next("estimate-title"), estimate: next("estimate-title", full),
+  });
 }"""
 
 
@@ -52,10 +58,10 @@ def measure(page, outcome):
 
     def lap(kind, act, wait=True, estimate=False):
         if wait:
-            expect(page.locator('[aria-busy="true"]')).to_have_count(0, timeout=60_000)
+            expect(page.locator("#estimate")).to_have_attribute("aria-busy", "false", timeout=60_000)
         page.evaluate("watch()")
         act()
-        for answer in ("verdict", "estimate")[: 1 + estimate]:
+        for answer in ("verdict", "quick", "estimate") if estimate else ("verdict",):
             laps.setdefault(f"{answer}: {kind}", []).append(page.evaluate(f"laps.{answer}"))
 
     def press(key):

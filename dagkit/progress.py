@@ -12,6 +12,26 @@ from dagkit.findings import printable
 QUIET_SECONDS = 1.0
 
 _doing: ContextVar[list[str] | None] = ContextVar("doing", default=None)
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+
+
+class Interrupted(BaseException):
+    """As with Ctrl+C, no handler of errors should take this for one."""
+
+
+@contextmanager
+def interruptible(stop: threading.Event) -> Iterator[None]:
+    """Once `stop` is set, work raises `Interrupted` as it next names a task or says how far it is."""
+    token = _stop.set(stop)
+    try:
+        yield
+    finally:
+        _stop.reset(token)
+
+
+def _stop_if_asked() -> None:
+    if (stop := _stop.get()) and stop.is_set():
+        raise Interrupted
 
 
 @contextmanager
@@ -20,6 +40,7 @@ def working(task: str) -> Iterator[Callable[[str], None]]:
 
     Nothing shows unless standard error is a terminal and the outermost task is slow.
     """
+    _stop_if_asked()
     outer = _doing.get()
     tasks = [] if outer is None else outer
     token = _doing.set(tasks)
@@ -29,8 +50,13 @@ def working(task: str) -> Iterator[Callable[[str], None]]:
     shown = threading.Thread(target=_show, args=(tasks, done), daemon=True)
     if outer is None and sys.stderr is not None and sys.stderr.isatty():
         shown.start()
+
+    def say(state: str) -> None:
+        _stop_if_asked()
+        tasks[depth] = f"{task}: {state}"
+
     try:
-        yield lambda state: tasks.__setitem__(depth, f"{task}: {state}")
+        yield say
     finally:
         done.set()
         if shown.is_alive():

@@ -13,7 +13,9 @@ from dagkit.files import refuse_overwrite
 
 @common.command("edit")
 @click.argument("graph")
-@common.option("--data", metavar="TABLE", help="Show the estimate from this table as the controls change.")
+@common.option(
+    "--data", metavar="TABLE", help="Offer its columns, estimate from it, and test the graph on it."
+)
 @common.option(
     "--port",
     type=click.IntRange(0, 65_535),

@@ -103,6 +103,15 @@ def estimate(call: Call) -> Answer:
     return figures(model, call.source(model))
 
 
+def quick(call: Call) -> Answer:
+    """The estimate on a part of a long table, to stand in for a moment. Rows over time cannot be thinned."""
+    from dagkit.editor.figures import figures
+
+    model, table = call.model(), call.own_table()
+    part = table.thinned if table and not model.time else None
+    return figures(model, part) if part else {}
+
+
 def chart(call: Call) -> Answer:
     from dagkit.editor.figures import chart
 
@@ -132,12 +141,13 @@ CALLS: Mapping[str, Callable[[Call], Answer | str | bytes]] = {
     "lesson": lesson,
     "export": export,
     "columns": columns,
+    "quick": quick,
     "estimate": estimate,
     "chart": chart,
     "tests": tests,
     "report": report,
 }
-WITH_ROWS = ("columns", "estimate", "chart", "tests", "report")
+WITH_ROWS = ("columns", "quick", "estimate", "chart", "tests", "report")
 
 
 def answer(name: str, body: Any, table: OwnTable | None = None) -> Answer | str | bytes:

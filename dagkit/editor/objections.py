@@ -87,5 +87,5 @@ def _harmless(model: Model, check: "DataCheck") -> bool:
     rest = [(test.x, test.y) for test in check.failed if test not in explained]
     hidden = [*rest, *((repair.cause, repair.effect) for repair in check.repairs)]
     return {*used.nodes} >= {node for pair in rest for node in pair} and survives(
-        plan, model.with_links(*hidden)
+        plan, model.with_links(*hidden), used.precision
     )

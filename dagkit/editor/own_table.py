@@ -5,7 +5,7 @@ import os
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 MOST_COLUMNS = 2_000
 _MOST_LABELS = 1_000
+_LONG, _THINNED = 30_000, 8_000  # rows
 
 
 class _Upload(io.BytesIO):
@@ -65,6 +66,26 @@ class OwnTable:
             raise InputError.of("too-large", message, "type the names that you need")
         with connected(self.opened.options):
             return list(_profiles(self.opened, names)) if names else []
+
+    @cached_property
+    def thinned(self) -> "OwnTable | None":
+        """A random part of a long table that is in memory. Each of its columns is read once."""
+        import numpy as np
+
+        from dagkit.tables.source import Columns, Source, Wanted
+
+        whole, kept = self.opened.source, dict[Any, Any]()
+        if not isinstance(whole, Source) or (count := len(whole.read({0: "category"}, None)[0])) < _LONG:
+            return None
+        rows = np.sort(np.random.default_rng(0).choice(count, _THINNED, replace=False))
+
+        def read(wanted: Wanted, most: int | None) -> Columns:
+            if new := {at: want for at, want in wanted.items() if (at, want) not in kept}:
+                kept.update({(at, new[at]): cells.take(rows) for at, cells in whole.read(new, None).items()})
+            return {at: kept[at, want] for at, want in wanted.items()}
+
+        part = replace(self.opened, source=replace(whole, read=read), findings=[])
+        return replace(self, version=f"{self.version}, thinned", data=part)
 
     def node_of(self, model: Model) -> dict[str, str]:
         """The node that stands for each column, where one does."""

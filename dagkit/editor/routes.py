@@ -1,9 +1,8 @@
 """The editor over HTTP: the page's own files, the graph file, and the calls."""
 
-import threading
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from flask import Blueprint, Response, abort, request
@@ -13,6 +12,7 @@ from dagkit.editor import calls
 from dagkit.editor.calls import Answer, Call
 from dagkit.editor.graph_file import GraphFile, digest
 from dagkit.editor.own_table import OwnTable
+from dagkit.editor.turns import Turns
 from dagkit.errors import DagkitError
 
 LARGEST_UPLOAD = 500_000_000
@@ -41,7 +41,7 @@ class Files:
 
 def blueprint(files: Files) -> Blueprint:
     routes = Blueprint("page", __name__, static_folder="static", static_url_path="/static")
-    turn = threading.Lock()  # for the calls that need rows, so that no verdict waits
+    turns = Turns()
 
     @routes.get("/")
     def index() -> Response:
@@ -77,8 +77,7 @@ def blueprint(files: Files) -> Blueprint:
         """A table that cannot be read leaves the present one in place."""
         request.max_content_length = LARGEST_UPLOAD
         chosen = OwnTable.uploaded(request.args.get("name", "table"), request.get_data())
-        with turn:
-            calls.answer("columns", {}, chosen)
+        turns.take("columns", None, partial(calls.answer, "columns", {}, chosen))
         files.path, files.held = None, chosen
         return files.on_disk()
 
@@ -86,8 +85,13 @@ def blueprint(files: Files) -> Blueprint:
     def call(name: str) -> Answer | Response:
         if name not in calls.CALLS:
             abort(404)
-        with turn if name in calls.WITH_ROWS else nullcontext():
-            found = calls.answer(name, request.get_json(), files.table())
+        body = request.get_json()
+        do = partial(calls.answer, name, body, files.table())
+        found = (
+            turns.take(name, Call(body).field("meaning", str | None), do) if name in calls.WITH_ROWS else do()
+        )
+        if name == "view" and isinstance(found, dict):
+            turns.edited(found["meaning"])
         return found if isinstance(found, dict) else Response(found, mimetype="application/octet-stream")
 
     return routes

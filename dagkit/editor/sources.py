@@ -15,6 +15,7 @@ from dagkit.editor.own_table import OwnTable
 from dagkit.editor.picture import with_places
 from dagkit.errors import DagkitError, Refusal
 from dagkit.graph.model import Model
+from dagkit.identify.plan import make_plan
 from dagkit.language import gallery
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
@@ -105,11 +106,13 @@ def fresh_analysis(model: Model, source: Source) -> Analysis:
 
 
 def tests_of(model: Model, source: OwnTable | Story) -> "DataCheck":
-    return _tests(with_places(model, {}), source)
+    """Controls that the graph rejects play no part in the tests, so trying them costs no new ones."""
+    own = bool(model.treatments and model.outcomes) and make_plan(model).keeps_own_controls
+    return _tests(with_places(model if own else replace(model, adjust=None), {}), source)
 
 
 # An analysis holds its rows, so few are kept: enough to toggle a control off and on again.
-_analysis = lru_cache(maxsize=4)(fresh_analysis)
+_analysis = lru_cache(maxsize=6)(fresh_analysis)
 
 
 @lru_cache(maxsize=8)

@@ -9,7 +9,9 @@ import pytest
 import dagkit
 from dagkit.editor import calls
 from dagkit.editor.own_table import OwnTable
+from dagkit.editor.turns import Turns
 from dagkit.language import gallery
+from dagkit.progress import working
 
 ROWS = 3_000
 QUESTION = "treatment: t; outcome: y; t -> y\n"
@@ -113,6 +115,30 @@ def test_the_first_draw_of_an_example_covers_its_truth(example):
     for row in shown["rows"]:
         if shown["truth"] and row["standing"] != "biased":
             assert row["low"] <= shown["truth"]["at"] <= row["high"]
+
+
+def test_a_long_table_gets_a_quick_figure_from_a_random_part(random):
+    t = np.repeat([0, 1], 20_000)
+    table = table_of({"t": t, "y": 2 * t + random.normal(size=len(t))})
+    quick, full = (call(name, QUESTION, table)["rows"][-1] for name in ("quick", "estimate"))
+
+    width = quick["high"] - quick["low"]
+    assert width / (full["high"] - full["low"]) == pytest.approx(5**0.5, rel=0.05)
+    assert quick["at"] == pytest.approx(full["at"], abs=width)
+    assert call("quick", QUESTION, table_of({"t": t[::10], "y": t[::10]})) == {}
+
+
+def test_work_on_a_graph_that_was_edited_since_gives_way():
+    turns = Turns()
+
+    def slow(edited_to):
+        turns.edited(edited_to)
+        with working("Estimating"):
+            return "done"
+
+    assert turns.take("estimate", "a", lambda: slow("b")) == {"overtaken": True}
+    assert turns.take("estimate", "a", lambda: slow("a")) == "done"
+    assert turns.take("report", "a", lambda: slow("b")) == "done"
 
 
 def test_later_draws_are_left_to_chance():

@@ -6,6 +6,7 @@ const MEANINGS = {
   valid: "The graph allows this figure, and no check objects to it",
   biased: "The graph says that this is not the effect",
   "in doubt": "The graph allows this figure, but the data raise a doubt",
+  quick: "A stand-in from a part of the rows, and no figure to quote",
   depends: "It depends on an edge whose direction is unknown",
   unaffected: "The data contradict the graph, but nowhere that bears on this figure",
   untested: "The graph allows this figure, but could not be tested against the table",

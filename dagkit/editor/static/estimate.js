@@ -5,7 +5,7 @@ import { chart } from "./chart.js";
 import { chartsFor } from "./charts.js";
 import { $, html, prose, refill, showEach } from "./dom.js";
 import { toggle } from "./editing.js";
-import { follow } from "./follow.js";
+import { follow, settled } from "./follow.js";
 import { sentence } from "./notices.js";
 import { standingOfValid } from "./objections.js";
 import { shown } from "./panes.js";
@@ -81,6 +81,7 @@ function showFigures() {
 
 function show(answer, refusal) {
   latest = answer;
+  $("estimate").classList.toggle("quick", Boolean(answer?.quick));
   const asking = asks(refusal);
   const title = answer?.title ?? (asking ? "The estimate depends on your answers" : "Estimate");
   refill($("estimate-title"), prose(title));
@@ -97,10 +98,22 @@ function show(answer, refusal) {
   chartsFor(answer?.accepted ? question() : null);
 }
 
+/** On a long table, a figure from a part of it stands in while the real one comes. */
+async function send(body, stillWanted) {
+  const [quick] = body.table ? await settled(ask("quick", body)) : [];
+  if (!stillWanted()) return { overtaken: true };
+  if (quick?.rows) {
+    const rough = (row) => ({ ...row, text: `≈ ${row.text}`, standing: "quick" });
+    const basis = "Quick figures from a part of the rows, while the real ones are worked out.";
+    show({ title: quick.title, rows: quick.rows.map(rough), findings: [], basis, quick: true });
+  }
+  return ask("estimate", body);
+}
+
 const update = follow({
   parts: [$("estimate")],
   question,
-  send: (body) => ask("estimate", body),
+  send,
   show,
   pause: () => (document.activeElement === $("text") ? 250 : 0),
 });

@@ -5,7 +5,7 @@ import { current, on, state } from "./store.js";
 
 /**
  * `question()` gives what the answer depends on, or null when there is nothing to ask. The text is added to it.
- * `show(answer, refusal)` gets what `send(body)` gave. Until then, `parts` are marked as busy.
+ * `show(answer, refusal)` gets what `send(body, stillWanted)` gave. Until then, `parts` are marked as busy.
  * `pause()` is how many milliseconds the text must rest before costly work starts.
  */
 export function follow({ parts, question, send, show, pause = () => 0 }) {
@@ -26,8 +26,10 @@ export function follow({ parts, question, send, show, pause = () => 0 }) {
         if (key !== "null") await new Promise((resolve) => setTimeout(resolve, pause()));
         if (key !== wanted()) continue;
         const body = JSON.parse(key);
-        const [answer, refusal] = body ? await settled(send({ ...body, text: state.work.text })) : [];
-        if (key !== wanted()) continue;
+        const [answer, refusal] = body
+          ? await settled(send({ ...body, text: state.work.text }, () => key === wanted()))
+          : [];
+        if (key !== wanted() || answer?.overtaken) continue;
         shown = key;
         show(answer, refusal);
       }
