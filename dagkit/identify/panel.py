@@ -130,7 +130,7 @@ def parallel_trends(model: Model, within: Within) -> tuple[str, ...]:
     """What a difference in differences assumes."""
     x, y = f"`{model.treatments[0]}`", f"`{model.outcomes[0]}`"
     alike = f" that are alike in {names}" if (names := ticked(within.given)) else ""
-    fixed = f"{ticked(within.fixed)} {'does' if len(within.fixed) == 1 else 'do'} not change within a `{within.unit}`"
+    fixed = f"what {ticked(within.fixed)} did to {y} in each `{within.unit}` did not change over time"
     return (
         *[fixed] * bool(within.fixed),
         f"without {x}, {y} would have moved in parallel in treated and untreated units{alike}",

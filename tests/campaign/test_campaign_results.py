@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -93,13 +94,16 @@ def test_the_examples_find_their_lift_and_draw_every_chart(name, example, tmp_pa
 
 
 def test_a_lift_of_the_detectable_size_is_mostly_detected(regional, wide):
-    history, detected = wide.iloc[:56].reset_index(), []
-    for proposal in power(regional, history, 14).proposals:
-        [city] = proposal.units
-        lifted = wide.assign(**{city: wide[city] * (1 + proposal.lift * (wide.index >= "2025-03-03"))})
-        detected.append(
-            dagkit.estimate(regional, lifted.reset_index(), treated=city, start="2025-03-03").headline.low > 0
+    random, detected = np.random.default_rng(0), []
+    for _ in range(8):  # the cities of one table share their luck
+        table = wide.mean() * np.exp(
+            pd.DataFrame(random.normal(0, 0.01, wide.shape), wide.index, wide.columns)
         )
+        for proposal in power(regional, table.iloc[:56].reset_index(), 14).proposals:
+            [city] = proposal.units
+            lifted = table.assign(**{city: table[city] * (1 + proposal.lift * (table.index >= "2025-03-03"))})
+            found = dagkit.estimate(regional, lifted.reset_index(), treated=city, start="2025-03-03")
+            detected.append(found.headline.low > 0)
 
     assert np.mean(detected) >= 0.7
 

@@ -65,7 +65,11 @@ def test_any_calendar_gives_the_same_answer(regional, long, times, start, period
             "`A` on 2025-03-08",
         ),
         (lambda t: t.assign(tv=t["tv"].mask(at(t, "A", "2025-03-02"))), {}, "dates are unknown"),
-        (lambda t: t[t["date"] > "2025-02-25"], {}, "`A`: 5 days before the launch on 2025-03-03"),
+        (
+            lambda t: t[t["date"] > "2025-02-25"],
+            {"method": "synth"},
+            "`A`: 5 days before the launch on 2025-03-03",
+        ),
         (lambda t: t[t["date"].dt.month != 2], {}, "no row for 2025-02-01"),
         (lambda t: t.assign(tv=t["city"] == "A"), {}, "give `--start DATE`"),
         (lambda t: t.drop(columns="tv"), {"start": "2025-03-03"}, "--treated A,B"),

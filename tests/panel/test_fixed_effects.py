@@ -121,9 +121,12 @@ def test_where_fixed_effects_would_mislead_they_are_refused(x, code):
     assert refusal(panel(x)).code == code
 
 
-def test_the_castle_doctrine_laws_are_a_staggered_launch():
-    graph = "treatment: post; outcome: l_homicide; unit: sid; time: year; post -> l_homicide"
-    assert refusal(castle.load_pandas().data, graph=graph).code == "staggered-launch"
+def test_weighted_castle_doctrine_laws_agree_with_fixest_and_are_pointed_to_did():
+    """No treated row has a negative weight here. The figures are fixest's, with `weights=~popwt`."""
+    graph = "treatment: post; outcome: l_homicide; unit: sid; time: year; weight: popwt; post -> l_homicide"
+    analysis = fe(castle.load_pandas().data, graph=graph, terms="linear")
+    assert figures(analysis) == pytest.approx([0.075533, 0.033194, 0.008828, 0.142238], abs=1e-6)
+    assert "staggered-launch" in [finding.code for finding in analysis.findings]
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def run(layout: Layout, sample: Sample, job: Job, options: Options, label: int |
             overall.effect / found.lag,
             min(max(low, 0.0), high) / found.lag,
         ),
-        {layout.names[unit]: why for unit, why in launched.left_out.items()},
+        dict(sorted((layout.names[unit], why) for unit, why in launched.left_out.items())),
         parallel_trends(model, job.strategy),
     )
     coding = sample.codings.get(treatment)
@@ -242,7 +242,7 @@ def _on_rows(layout: Layout, launched: Rollout, report: Differences, treated: in
     model = layout.model
     if always := [unit for unit, why in report.units_left_out.items() if why == ALWAYS]:
         state = "without" if launched.withdrawn else "with"
-        message = f"left out, since they were {state} `{model.treatments[0]}` from the start: {ticked(sorted(always))}"
+        message = f"left out for being {state} `{model.treatments[0]}` from the start: {ticked(always)}"
         yield Finding("always-treated", "note", message, "earlier rows would bring them in")
     if report.compared_rows < treated:
         message = f"{treated - report.compared_rows:,} of the {treated:,} treated rows are not counted"
@@ -272,7 +272,8 @@ def _on_trends(
         )
     if found.extrapolated:
         message = (
-            f"in {ticked(job.controls)}, some units that launched in {listing(dates[at] for at in found.extrapolated)} "
+            f"in {ticked(job.controls)}, some units that launched in "
+            f"{listing(dates[at] for at in found.extrapolated)} "
             "lie beyond all the untreated, so their effect rests on a straight line alone"
         )
         yield Finding("poor-overlap", "warning", message, "add untreated units that are more like them")

@@ -1,4 +1,4 @@
-"""A test with several cells, such as video and search. Each is measured against the units that got nothing."""
+"""A test with several cells, such as video and search. Each is set against the units that got nothing."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from dagkit.results.interval import Interval
 
 
 def split(campaign: Campaign) -> dict[str | None, Campaign]:
-    """A campaign for each cell by its contrast, the largest first. Units with the same labels share a cell."""
+    """A campaign for each cell, by its contrast and the largest first. A cell is one set of labels."""
     grid, cells = campaign.grid, defaultdict(list)
     if campaign.dark or not (arms := grid.arms):
         return {None: campaign}

@@ -159,7 +159,7 @@ def _scaled(pool: Pool, estimator: Callable[[Scale], Estimator], scales: tuple[S
 
 
 def _with_limits(pool: Pool) -> Pool:
-    """The pool with the tightest limits on the weights that predict held-out history nearly as well as any."""
+    """The pool with the tightest limits that predict held-out history nearly as well as any."""
     choices = [Limits(least, stretch) for least in _LEAST_WEIGHTS for stretch in _STRETCHES]
     pools = [
         replace(pool.using(synthetic_control(pool.scale, each), pool.scale), limits=each) for each in choices

@@ -115,7 +115,7 @@ def refuse_poor_fit(pool: Pool, fit: SyntheticFit) -> None:
         return
     advice = (
         f"add donors that are more alike, shorten the history with {flag('since', metavar='DATE')},"
-        f" or try {flag('extrapolate', True) + ' or ' if pool.plain and not pool.limits else ''}{flag('method', 'impact')}"
+        f" or try {flag('extrapolate', True) if pool.plain and not pool.limits else flag('method', 'impact')}"
     )
     if pool.scale == "none" and not pool.campaign.log:
         advice = f"put the units on one scale with {flag('scale', 'mean')}"

@@ -256,7 +256,8 @@ def _design(plan: CampaignPlan) -> Iterator[str]:
                 f"comes and goes or is an amount.{controls}"
             )
         yield (
-            "`synth` suits a launch in a few units after a long history: it blends the untreated to follow them. "
+            "`synth` suits a launch in a few units after a long history, in which a blend of the "
+            "untreated can be matched to them. "
             "If every unit launches at once, `impact` forecasts their sum from its past."
         )
         if plan.confounders:

@@ -43,10 +43,11 @@ def _synthetic(estimate: Estimate, launch: Launch, control: SyntheticControl) ->
         yield f"Each launch has its own blend. These checks are of the largest: {listing(control.checked)}."
     shares = (f"{donor} {weight:.0%}" for donor, weight in control.weights.items())
     blend = listing(shares, most=_NAMED_DONORS + 1)
-    yield f"Of {plural(launch.donors, 'donor')}, each {'in logarithms' if launch.log and control.scale == 'none' else SCALES[control.scale]}, the blend is {blend}."
+    scaled = "in logarithms" if launch.log and control.scale == "none" else SCALES[control.scale]
+    yield f"Of {plural(launch.donors, 'donor')}, each {scaled}, the blend is {blend}."
     if limits := control.limits:
         sums = f"{1 / limits.stretch:.2g} to {limits.stretch:.2g}" if limits.stretch > 1 else "1"
-        yield f"Held-out history chose the limits: each weight from {limits.least:g} up, with a sum of {sums}."
+        yield f"Held-out history chose weights from {limits.least:g} up, with a sum of {sums}."
     if control.importance:
         yield f"It matches {ticked(control.importance)}."
     elif estimate.adjusted:

@@ -41,7 +41,7 @@ def summary(analysis: Analysis) -> tuple[Section, ...]:
 def charts(analysis: Analysis) -> tuple[Chart, ...]:
     found = analysis.headline.get(Differences)
     captions = {
-        "event_study": f"The treated units' gap to those not yet treated, from the {found.period} before launch. "
+        "event_study": f"The gap to the units not yet treated, from the {found.period} before launch. "
         "The band holds all the points at once, and before launch it should hold zero.",
         "cohorts": f"The mean effect in each wave, with its {interval_name(analysis.headline.level)}.",
     }
@@ -134,14 +134,11 @@ def _checks(analysis: Analysis) -> Iterator[str]:
     period, drift = found.period, found.drift
     if headline.contrast:
         yield f"The figures that follow are for {headline.contrast}."
-    yield (
-        f"{rows_used(analysis)} over {plural(found.periods, period)}: {plural(found.treated_units, 'treated unit')}, "
-        f"and {found.never_treated or 'none':{',' * bool(found.never_treated)}} never treated."
-    )
-    base = f"mean of the {period}s" if found.base == "mean" else f"last {period}"
-    yield f"The effect is the mean over {plural(found.compared_rows, 'treated row')}, from the {base} before launch."
-    if analysis.decision:
-        yield f"The totals cover the whole programme, which stands for {analysis.decision.treated:,} rows."
+    treated, never = plural(found.treated_units, "treated unit"), f"{found.never_treated:,} never treated"
+    yield f"{rows_used(analysis)} over {plural(found.periods, period)}: {treated}, and {never}."
+    pooled = found.base == "mean" and drift.before_launch
+    base = f"the {f'mean of the {period}s' if pooled else f'last {period}'} before launch"
+    yield f"The effect is the mean over {plural(found.compared_rows, 'treated row')}, measured from {base}."
     errors = (
         f"Errors are clustered by `{found.clustered_by}`"
         if found.clustered_by

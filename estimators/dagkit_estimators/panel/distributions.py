@@ -119,5 +119,8 @@ def mirrored(distribution: Distribution) -> Distribution:
 def detectable(distribution: Distribution) -> float:
     """The minimum detectable effect, at 80% power in the two-sided test behind the interval."""
     df = distribution.df if isinstance(distribution, StudentT) else np.inf
-    low, high = distribution.interval
-    return float((high - low) / 2 * (1 + stdtrit(df, POWER) / stdtrit(df, (1 + distribution.level) / 2)))
+    (low, high), critical = distribution.interval, stdtrit(df, (1 + distribution.level) / 2)
+    # The next test estimates its standard error afresh, which moves the bar that the effect must clear.
+    # In simulation, the logarithm of the two errors' ratio has a variance of up to 2 / df.
+    noise = np.sqrt(1 + 2 * critical**2 / df)
+    return float((high - low) / 2 * (1 + stdtrit(df, POWER) * noise / critical))

@@ -31,7 +31,7 @@ class Borrowed:
 
 
 def _blocks(rows: Observations) -> tuple[Array, Array, Array]:
-    """A block is a cluster's units in one cohort. Gives each unit's block, and each block's cluster and cohort."""
+    """Each unit's block, which is its cluster's part of its cohort, and each block's cluster and cohort."""
     if rows.cluster is rows.unit:
         return rows.unit_cluster, rows.unit_cluster, rows.cohort
     keys, block = np.unique(rows.unit_cluster * len(rows.launches) + rows.cohort, return_inverse=True)
