@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from dagkit_estimators.core.rows import Array
 
@@ -16,7 +17,7 @@ _KNOTS = (0.08, 0.25, 0.42, 0.58, 0.75, 0.92)  # quantiles
 _MOST_KNOTS = 300  # over all the variables
 _LANDMARKS = 120
 _SAMPLE = 20_000  # rows that settle the scales and the knots
-_CHUNK = 8_192
+_CHUNK = 2_048
 
 
 @dataclass(frozen=True)
@@ -99,21 +100,34 @@ class Basis:
         """What trees split on. Left to themselves, they would spend most of their time finding bins."""
         return np.column_stack([each.bin(column) for each, column in zip(self.variables, x.T, strict=True)])
 
-    def chunks(self, x: Array) -> Iterator[tuple[slice, Array]]:
-        """The terms of a few thousand rows at a time, since those of all rows may not fit in memory."""
-        for start in range(0, len(x), _CHUNK):
-            rows = x[start : start + _CHUNK]
+    def times(self, x: Array, coefficients: Array) -> Array:
+        """The function with these coefficients, at each row."""
+        head, bumps = np.split(coefficients, [-self.whitening.shape[1]])
+        raw = np.concatenate([head, self.whitening @ bumps, [0]])
+        return np.concatenate([terms @ raw for terms in self._chunks(x, np.zeros(len(x)))])
+
+    def gram(self, x: Array, y: Array, weights: Array) -> Array:
+        """The weighted cross-products of the terms and, last, of `y`."""
+        roots = (np.sqrt(weights[at : at + _CHUNK, None]) for at in range(0, len(x), _CHUNK))
+        scaled = (
+            np.multiply(terms, root, out=terms) for terms, root in zip(self._chunks(x, y), roots, strict=True)
+        )
+        raw = np.asarray(sum(terms.T @ terms for terms in scaled))
+        change = block_diag(np.eye(len(raw) - len(self.whitening) - 1), self.whitening, 1)
+        return np.asarray(change.T @ raw @ change)
+
+    def _chunks(self, x: Array, y: Array) -> Iterator[Array]:
+        """The terms and `y`, a few rows at a time. The bumps are whitened later, in the sums."""
+        for at in range(0, len(x), _CHUNK):
+            rows = x[at : at + _CHUNK]
             lines = self.lines(rows)
             bends = [
                 np.abs(each.line(column) - each.knots)
                 for each, column in zip(self.variables, rows.T, strict=True)
                 if isinstance(each, _Number)
             ]
-            bumps = _kernel(lines, self.landmarks, len(self.variables)) @ self.whitening
-            yield slice(start, start + len(rows)), np.hstack([np.ones((len(rows), 1)), lines, *bends, bumps])
-
-    def times(self, x: Array, coefficients: Array) -> Array:
-        return np.concatenate([terms @ coefficients for _, terms in self.chunks(x)])
+            bumps = _kernel(lines, self.landmarks, len(self.variables))
+            yield np.column_stack([np.ones(len(rows)), lines, *bends, bumps, y[at : at + _CHUNK]])
 
 
 def _kernel(rows: Array, landmarks: Array, variables: int) -> Array:

@@ -22,7 +22,7 @@ from dagkit_estimators.core.rows import Array
 from dagkit_estimators.core.threads import in_order
 from dagkit_estimators.targeting.basis import Basis
 
-_ENOUGH = 100_000  # rows
+_ENOUGH = 125_000  # rows
 _ROUNDS = 8  # of updates to the prior variances
 _BOOSTED = {
     "learning_rate": 0.2,
@@ -32,6 +32,8 @@ _BOOSTED = {
     "validation_fraction": 0.2,
     "n_iter_no_change": 4,
 }
+_LONG = 50_000  # rows, from which boosting can take longer steps, and so fewer
+_QUICKER = {"learning_rate": 0.4, "max_iter": 60}
 # Boosting blurs a step, which one small tree finds whole.
 _ONE_TREE = {"learning_rate": 1, "max_iter": 1, "max_leaf_nodes": 3, "early_stopping": False}
 
@@ -81,7 +83,7 @@ def crossfit(features: Features, y: Array, weights: Array) -> tuple[Array, Stack
 
     A row of weight zero is predicted, and not learned from.
     """
-    fits = _fits(features, y, weights, (_BOOSTED, _ONE_TREE), len(y))
+    fits = _fits(features, y, weights, (_BOOSTED, _ONE_TREE))
     unseen, shares = _blended(fits, features.folds, y, weights)
     coefficients = shares[0] * np.mean([fit.coefficients for fit in fits], axis=0)
     coefficients[0] += (1 - shares.sum()) * np.average(y, weights=weights)
@@ -93,14 +95,15 @@ def crossfit(features: Features, y: Array, weights: Array) -> tuple[Array, Stack
 
 def nuisance(features: Features, y: Array, weights: Array) -> Array:
     """The same predictions, made more cheaply: their errors reach an effect only as a product of two."""
-    return _blended(_fits(features, y, weights, (_BOOSTED,), _ENOUGH), features.folds, y, weights)[0]
+    return _blended(_fits(features, y, _thinned(weights), (_BOOSTED,)), features.folds, y, weights)[0]
 
 
 def propensity(features: Features, treated: Array, weights: Array) -> Array:
     """As `nuisance`, with a logit too: least squares misjudges the small chances, on which weights depend."""
-    fits = _fits(features, treated, weights, (_BOOSTED,), _ENOUGH)
+    few = _thinned(weights)
+    fits = _fits(features, treated, few, (_BOOSTED,))
     for k, (fit, fold) in enumerate(zip(fits, features.folds, strict=True)):
-        learn = _others(fold, weights, _ENOUGH)
+        learn = _others(fold, few)
         lines = features.basis.lines(features.x[learn])
         model = LogisticRegression().fit(lines, treated[learn], weights[learn] / weights[learn].mean())
         pieces = np.array_split(features.x[fold], len(fit.moves) // _ENOUGH + 1)
@@ -109,31 +112,39 @@ def propensity(features: Features, treated: Array, weights: Array) -> Array:
     return _blended(fits, features.folds, treated, weights)[0]
 
 
-def _others(fold: slice, weights: Array, most: int) -> Array:
+def _thinned(weights: Array) -> Array:
+    """The weights of no more rows than a nuisance needs, and zero for the rest."""
+    rows, kept = np.flatnonzero(weights), np.zeros(len(weights))
+    rows = rows[:: (len(rows) - 1) // _ENOUGH + 1]
+    kept[rows] = weights[rows]
+    return kept
+
+
+def _others(fold: slice, weights: Array) -> Array:
     """The rows to learn from, for a fold."""
     rows = np.flatnonzero(weights)
-    rows = rows[(rows < fold.start) | (rows >= fold.stop)]
-    return rows[:: (len(rows) - 1) // most + 1]
+    return np.asarray(rows[(rows < fold.start) | (rows >= fold.stop)])
 
 
-def _fits(
-    features: Features, y: Array, weights: Array, kinds: Sequence[Mapping[str, Any]], most: int
-) -> list[_Fit]:
-    """Each of the `kinds` of trees learns from at most `most` rows, and the smooth fit from all."""
+def _fits(features: Features, y: Array, weights: Array, kinds: Sequence[Mapping[str, Any]]) -> list[_Fit]:
     x, folds, basis = features.x, features.folds, features.basis
     weights = weights / weights[weights > 0].mean()
     centre = np.average(y, weights=weights)
     scale = np.sqrt(np.average((y - centre) ** 2, weights=weights)) or 1.0
-    standard = (y - centre) / scale
-    with in_order(lambda fold: _gram(basis, x[fold], standard[fold], weights[fold]), folds) as found:
+
+    def gram(fold: slice) -> Any:
+        rows = fold.start + np.flatnonzero(weights[fold])
+        return basis.gram(x[rows], (y[rows] - centre) / scale, weights[rows]) if rows.size else 0
+
+    with in_order(gram, folds) as found:
         grams = list(found)
 
     def fit(k: int) -> _Fit:
-        rows, few = (_others(folds[k], weights, limit) for limit in (len(y), most))
+        rows = _others(folds[k], weights)
         smooth = scale * _ridge(sum(grams[:k] + grams[k + 1 :]), basis.groups, len(rows))
         smooth[0] += centre
         constant = float(np.average(y[rows], weights=weights[rows]))
-        trees = [_grow(kind, features.levels, features.bins[few], y[few], weights[few]) for kind in kinds]
+        trees = [_grow(kind, features.levels, features.bins[rows], y[rows], weights[rows]) for kind in kinds]
         predicted = [_predict(tree, features.bins[folds[k]]) for tree in trees]
         moves = np.column_stack([basis.times(x[folds[k]], smooth), *predicted]) - constant
         return _Fit(constant, smooth, trees, moves)
@@ -169,14 +180,6 @@ def _shares(products: Any) -> Array:
     return np.asarray(shares / max(shares.sum(), 1))
 
 
-def _gram(basis: Basis, x: Array, y: Array, weights: Array) -> Any:
-    """The weighted cross-products of the terms and, last, of `y`."""
-    used = weights > 0
-    x, y, root = x[used], y[used], np.sqrt(weights[used])[:, None]
-    both = (np.column_stack([terms, y[rows]]) * root[rows] for rows, terms in basis.chunks(x))
-    return sum(each.T @ each for each in both)
-
-
 def _ridge(gram: Array, groups: Array, count: int) -> Array:
     """Coefficients under a normal prior whose variance, for each group of terms, is learned from the data."""
     means = gram[0, 1:] / gram[0, 0]
@@ -201,7 +204,7 @@ def _grow(kind: Mapping[str, Any], levels: Sequence[int], bins: Array, y: Array,
         min_samples_leaf=max(20, round(np.sqrt(len(y)) / 2)),
         tol=0,
         random_state=0,
-        **kind,
+        **{**kind, **(_QUICKER if kind is _BOOSTED and len(y) > _LONG else {})},
     )
     with _openmp().limit(limits=1):
         return trees.fit(bins, y, None if np.ptp(weights) == 0 else weights)
