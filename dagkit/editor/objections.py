@@ -67,7 +67,8 @@ def _count(check: "DataCheck") -> str:
     tested = sum(test.p is not None for test in check.tests)
     if tested == 1:
         return "the data contradict the graph's one claim"
-    return f"the data contradict {len(check.failed):,} of the graph's {tested:,} claims"
+    claims = f"{tested:,} claims that were tested" if check.truncated else f"graph's {tested:,} claims"
+    return f"the data contradict {len(check.failed):,} of the {claims}"
 
 
 def _bearing(model: Model, check: "DataCheck") -> str:

@@ -59,7 +59,7 @@ function legend({ nodes, edges, strokes }) {
   return [
     Object.entries(strokes)
       .filter(([name, { meaning }]) => used.has(name) && meaning)
-      .map(([, stroke]) => entry(stroke.meaning, strand(line, stroke))),
+      .map(([name, stroke]) => entry(stroke.meaning, strand(line, stroke, name === "decides" ? "--" : "->"))),
     Object.entries({ "<->": "hidden cause", "--": "direction unknown" })
       .filter(([sign]) => edges.some((edge) => edge.sign === sign))
       .map(([sign, words]) => entry(words, strand(line, strokes.plain, sign))),

@@ -163,6 +163,8 @@ export function saved({ text, base, branch }, version) {
   disk = { text, version };
   for (const step of [...state.past, state.work, ...state.future])
     if (step.branch === branch && step.base === base) step.base = version;
+  const { borrowed } = state.work;
   state.work.borrowed = null;
   tell("work");
+  if (borrowed) inTurn(refresh); // an example that is now one's own graph goes with one's own table
 }

@@ -103,7 +103,11 @@ async function send(body, stillWanted) {
   const [quick] = body.table ? await settled(ask("quick", body)) : [];
   if (!stillWanted()) return { overtaken: true };
   if (quick?.rows) {
-    const rough = (row) => ({ ...row, text: `≈ ${row.text}`, standing: "quick" });
+    const rough = (row) => ({
+      ...row,
+      text: `≈ ${row.text}`,
+      standing: row.standing === "biased" ? "biased" : "quick",
+    });
     const basis = "Quick figures from a part of the rows, while the real ones are worked out.";
     show({ title: quick.title, rows: quick.rows.map(rough), findings: [], basis, quick: true });
   }
