@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dagkit.data.frames import load_nodes, only_column
 from dagkit.designs.features import require
 from dagkit.designs.panel.layout import ALWAYS, Layout, Rollout, rollout
 from dagkit.designs.protocol import Request
@@ -84,9 +83,7 @@ def _chosen(layout: Layout, request: Request) -> Choice:
     treatment, dose = model.treatments[0], None
     unit, period = layout.unit, layout.period
     if layout.has_treatment:
-        frame = load_nodes(model, layout.table, {only_column(model, treatment): treatment}, {})
-        dose = doses_of(model, frame, layout.table)
-        unit, period = layout.at(frame.index.to_numpy())
+        dose = doses_of(model, layout.frame, layout.table)
         if (blank := np.isnan(dose)).any():
             dose = np.where(blank, 0, dose) if dose.all() else dose
             unit, period, dose = (each[~np.isnan(dose)] for each in (unit, period, dose))

@@ -146,7 +146,10 @@ def _columns(layout: Layout, sample: Sample, job: Job, label: int | None) -> Blo
     nodes = [*model.outcomes, *job.controls, *[treatment] * layout.has_treatment]
     keys = [ROW, *[CLUSTER] * bool(sample.clusters), *[SAMPLING] * bool(sample.stands_for)]
     columns = collect(sample.rows, [*keys, *(variable.name for variable in sample.of(nodes))])
-    columns[_UNIT], columns[_PERIOD] = layout.at(columns.pop(ROW))
+    places = layout.places(columns.pop(ROW))
+    columns[_UNIT], columns[_PERIOD] = layout.unit[places], layout.period[places]
+    if not isinstance(places, slice):
+        columns = dict(where(columns, places >= 0))
     if not layout.has_treatment:
         return columns
     dose = columns.pop(treatment)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from dagkit.data.frames import load_nodes
+from dagkit.data.frames import load_nodes, only_column
 from dagkit.designs.series.calendar import Calendar
 from dagkit.designs.series.dark import dark_windows, first_marked
 from dagkit.designs.series.grid import MOST_CELLS, find_unit, open_for, require_keys
@@ -26,7 +26,7 @@ from dagkit_estimators.core.rows import Array
 class Layout:
     model: Model
     table: Table
-    rows: Array  # positions in the table
+    frame: pd.DataFrame  # indexed by position in the table
     unit: Array
     period: Array
     labels: pd.Index  # of the units
@@ -39,7 +39,10 @@ class Layout:
         for statement, name in (("unit", unit), ("time", time)):
             table.place(model.columns_of(name)[0], model.span(name, statement))
         unit, time = model.columns_of(unit)[0], model.columns_of(time)[0]
-        frame = load_nodes(model, table, {}, {unit: "category", time: "time"})
+        # The outcome is read too, since it is what shows a row of totals.
+        ends = {only_column(model, node): node for node in (*model.outcomes, *model.treatments)}
+        ends = {column: node for column, node in ends.items() if table.has(column)}
+        frame = load_nodes(model, table, ends, {unit: "category", time: "time"})
         require_keys(frame, (unit, time), table)
         period, times = pd.factorize(frame[time].to_numpy(), sort=True)
         labels = frame[unit].cat.categories
@@ -51,7 +54,7 @@ class Layout:
         except InputError:  # a survey's waves need not be evenly spaced
             calendar = Calendar(times, np.arange(len(times)), "period", options.dates)
         codes = frame[unit].cat.codes.to_numpy(np.intp)
-        return cls(model, table, frame.index.to_numpy(), codes, period, labels, calendar)
+        return cls(model, table, frame, codes, period, labels, calendar)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -61,12 +64,10 @@ class Layout:
     def has_treatment(self) -> bool:
         return all(map(self.table.has, self.model.columns_of(self.model.treatments[0])))
 
-    def at(self, rows: Array) -> tuple[Array, Array]:
-        """The unit and the period of the rows at these positions in the table."""
-        if np.array_equal(rows, self.rows):
-            return self.unit, self.period
-        places = np.searchsorted(self.rows, rows)
-        return self.unit[places], self.period[places]
+    def places(self, rows: Array) -> Array | slice:
+        """Where the rows at these positions in the table are in the frame; -1 for one that is no record."""
+        own = self.frame.index
+        return slice(None) if np.array_equal(rows, own) else own.get_indexer(pd.Index(rows))
 
 
 @dataclass(frozen=True)
