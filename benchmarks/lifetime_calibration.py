@@ -42,7 +42,9 @@ def covers(figure, truth):
 def effects(fit):
     """Each channel's lift and mean probit shift."""
     means, sds = models.Fitted("", fit).effects
-    return [tuple(map(Credible.of, mean[:2], sd[:2])) for mean, sd in zip(means.T, sds.T, strict=True)]
+    return [
+        tuple(map(Credible.of, mean[:2], sd[:2], [0.95] * 2)) for mean, sd in zip(means.T, sds.T, strict=True)
+    ]
 
 
 def score(world, fit, market):

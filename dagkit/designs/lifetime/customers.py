@@ -46,7 +46,7 @@ def point_estimates(planner: Planner, conventional: Array) -> pd.DataFrame:
 
 def with_intervals(frame: pd.DataFrame, planner: Planner, sample: Sample) -> pd.DataFrame:
     with working("Finding each customer's intervals"):
-        ends = planner.forecast.intervals(policies.shares(planner.today))
+        ends = planner.forecast.intervals(policies.shares(planner.today), sample.money.terms.level)
     earns, charged = sample.money.earns, planner.today @ sample.money.charges
     intervals = {
         "baseline": ends["baseline"],
@@ -64,7 +64,7 @@ def with_intervals(frame: pd.DataFrame, planner: Planner, sample: Sample) -> pd.
 def described(forecast: Forecast, sample: Sample) -> pd.DataFrame:
     """The table of customers in a descriptive analysis."""
     expected, earns = forecast.expected, sample.money.earns
-    ends = forecast.intervals(np.ones((len(earns), 1)))
+    ends = forecast.intervals(np.ones((len(earns), 1)), sample.money.terms.level)
     frame = pd.DataFrame({"active": expected.active, "chance": expected.chances[:, 0]})
     frame["value"] = expected.purchases[:, 0] * earns
     return _table(frame, {"chance": ends["baseline"], "value": ends["without"] * earns}, sample.customers)

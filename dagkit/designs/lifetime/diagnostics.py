@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import NormalDist
 from typing import Literal, Self
 
 from dagkit.results.diagnostic import HIDDEN, Diagnostic
-from dagkit.results.interval import Z_95
 
 # The conventional model knows nothing of marketing, and the naive one is the unadjusted comparison.
 ModelName = Literal["joint", "no-targeting", "conventional", "naive"]
@@ -13,15 +13,15 @@ ModelName = Literal["joint", "no-targeting", "conventional", "naive"]
 
 @dataclass(frozen=True)
 class Credible:
-    """A posterior mean, with its 95% interval."""
+    """A posterior mean, with its interval."""
 
     mean: float
     low: float
     high: float
 
     @classmethod
-    def of(cls, mean: float, sd: float) -> Self:
-        reach = Z_95 * sd
+    def of(cls, mean: float, sd: float, level: float) -> Self:
+        reach = NormalDist().inv_cdf((1 + level) / 2) * sd
         return cls(float(mean), float(mean - reach), float(mean + reach))
 
 
@@ -51,6 +51,7 @@ class Terms:
     horizon: int
     discount: float
     recent_periods: int  # those whose contact rates make today's policy
+    level: float = field(metadata=HIDDEN)  # of every interval
 
 
 @dataclass(frozen=True)

@@ -9,4 +9,5 @@ METHOD = Method(
     "dagkit.designs.lifetime.run:estimate",
     GROUPS,
     design="customers",
+    supports=("level",),
 )

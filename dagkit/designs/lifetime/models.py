@@ -63,7 +63,7 @@ def estimate(plan: LifetimePlan, sample: Sample, request: Request) -> Models:
         conventional = Fitted("conventional", fit_purchases(panel.without_marketing(), progress))
     if options.descriptive:
         lead = _sampled(conventional, options)
-        return Models(lead, lead, (_chance_of_buying(lead),))
+        return Models(lead, lead, (_chance_of_buying(lead, sample.money.terms.level),))
     (lead, *others), findings = fit_both(panel, plan)
     lead = allowing_for_extrapolation(_sampled(lead, options))
     estimates = tuple(_lifts(plan, sample, [lead, *others]))
@@ -151,14 +151,20 @@ def _sampled(model: Fitted, options: FitOptions) -> Fitted:
 
 def _lifts(plan: LifetimePlan, sample: Sample, models: Sequence[Fitted]) -> Iterator[Estimate]:
     """For each channel, each model's estimate and then the unadjusted comparison."""
-    channels, lead = plan.model.treatments, models[0]
+    channels, lead, level = plan.model.treatments, models[0], sample.money.terms.level
     fixed = tuple(f"{name} is fixed for each customer" for name in plan.hidden)
     for channel, name in enumerate(channels):
         contrast = name if len(channels) > 1 else None
         for model in models:
             method = "clv" if model is lead else f"clv-{model.name}"
             yield replace(
-                _lift(method, Estimand("active"), model.name, *(each[:, channel] for each in model.effects)),
+                _lift(
+                    method,
+                    Estimand("active"),
+                    model.name,
+                    level,
+                    *(each[:, channel] for each in model.effects),
+                ),
                 adjusted=(*sample.records.traits, *sample.records.calendar),
                 identified=model.name in ("joint", lead.name),
                 assumes=fixed if model.name == "joint" else (),
@@ -166,22 +172,28 @@ def _lifts(plan: LifetimePlan, sample: Sample, models: Sequence[Fitted]) -> Iter
                 procedure=model.procedure,
             )
         figures = checks.unadjusted(sample.panel, channel)
-        naive = _lift("naive", Estimand("everyone", "association"), "naive", *figures)
+        naive = _lift("naive", Estimand("everyone", "association"), "naive", level, *figures)
         yield replace(naive, identified=False, contrast=contrast, procedure=procedure("naive"))
 
 
-def _lift(method: str, target: Estimand, model: ModelName, means: Array, sds: Array) -> Estimate:
-    lift, shift, baseline = map(Credible.of, means, sds)
+def _lift(
+    method: str, target: Estimand, model: ModelName, level: float, means: Array, sds: Array
+) -> Estimate:
+    lift, shift, baseline = map(partial(Credible.of, level=level), means, sds)
     diagnostics = Source(model), Response(shift, baseline)
-    return Estimate(method, target, lift.mean, float(sds[0]), lift.low, lift.high, diagnostics=diagnostics)
+    return Estimate(
+        method, target, lift.mean, float(sds[0]), lift.low, lift.high, diagnostics=diagnostics, level=level
+    )
 
 
-def _chance_of_buying(model: Fitted) -> Estimate:
+def _chance_of_buying(model: Fitted, level: float) -> Estimate:
     chances = partial(mean_chances, model.fit.likelihood.panel)
     sd = float(model.fit.sd(chances)[0])
-    chance = Credible.of(chances(model.fit.population)[0], sd)
+    chance = Credible.of(chances(model.fit.population)[0], sd, level)
     found = Estimate("clv", Estimand("everyone", "forecast"), chance.mean, sd, chance.low, chance.high)
-    return replace(found, identified=False, diagnostics=(Source(model.name),), procedure=model.procedure)
+    return replace(
+        found, identified=False, level=level, diagnostics=(Source(model.name),), procedure=model.procedure
+    )
 
 
 def _on_history(joint: Fit, stated: Panel, plan: LifetimePlan) -> Iterator[Finding]:

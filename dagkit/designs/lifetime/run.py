@@ -56,7 +56,7 @@ def diagnose(plan: LifetimePlan, sample: Sample, fitted: Models, request: Reques
     with working("Valuing the customers"):
         forecast = Forecast(lead.fit, money.horizon)
         if request.options[FitOptions].descriptive:
-            values = Description(Credible.of(*forecast.total(money.earns[:, None])))
+            values = Description(Credible.of(*forecast.total(money.earns[:, None]), money.terms.level))
             tables["customers"] = partial(customers.described, forecast, sample)
         else:
             planner = scenarios.Planner(forecast, money, request.options[ValueOptions])

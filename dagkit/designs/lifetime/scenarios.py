@@ -45,7 +45,7 @@ class Planner:
         if against is not None:
             shares, contacts = shares - policies.shares(against), contacts - against.sum(axis=0)
         mean, sd = self.forecast.total(shares * self.money.earns[:, None])
-        return Credible.of(mean - contacts @ self.money.charges, sd)
+        return Credible.of(mean - contacts @ self.money.charges, sd, self.money.terms.level)
 
     def scenarios(self, contact_list: Array | None) -> tuple[Scenario, ...]:
         options, today, listed = self.options, self.today, self.forecast.panel.listed

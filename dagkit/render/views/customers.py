@@ -13,14 +13,15 @@ from dagkit.render.views import decision
 from dagkit.render.views.customers_words import Sums, model_name, points
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
+from dagkit.results.scale import interval_name
 
 _PLOTS = "dagkit.render.plots.customers"
 _SEGMENTS = "Segments"
 _RANKING = "Whom to contact"
 _EXPORT = either("`--export customers=FILE`", '`.table("customers")`')
 _CAPTIONS = {
-    "estimates": "The lift from one contact by each model, with its 95% interval.",
-    "scenarios": "What each policy would gain or lose against today's, with its 95% interval.",
+    "estimates": "The lift from one contact by each model, with its interval.",
+    "scenarios": "What each policy would gain or lose against today's, with its interval.",
     "segments": "Each dot is a customer's best estimate. The segments meet at the medians.",
     "ranking": "What contacting customers from the top of each ranking would add. Where the lines are "
     "close, the model changes the size of the effect, and hardly whom to contact.",
@@ -96,6 +97,10 @@ def _follows(channel: str, features: Sequence[str] | None) -> str:
     return f"By the graph, `{channel}` follows {listing(features) or 'no past purchase'}."
 
 
+def _interval(analysis: Analysis) -> str:
+    return interval_name(analysis.headline.level)
+
+
 def _assuming(analysis: Analysis) -> str:
     return f"assuming that {listing(analysis.get(Setting).conditions, last='and that')}"
 
@@ -111,7 +116,7 @@ def _answer(analysis: Analysis) -> Iterator[Part]:
     for each in analysis:
         interval, shift = f"{points(each.low)} to {points(each.high)}", each.get(Response).probit_shift
         rows.append((model_name(each), points(each.effect), interval, f"{shift.mean:z.2f}"))
-    header = ("Model", "Lift, points", "95% interval", "Probit shift")
+    header = ("Model", "Lift, points", _interval(analysis), "Probit shift")
     yield Table(header, tuple(rows), right=(1, 2, 3), marked=0)
 
     gain = analysis.get(Valuation).today.against_none
@@ -119,27 +124,29 @@ def _answer(analysis: Analysis) -> Iterator[Part]:
     cost = " after their cost" if setting.terms.costs else ""
     yield Text(
         f"Over the next {sums.horizon}, today's contacts {verb} {sums.named(abs(gain.mean))}{cost} "
-        f"(95% interval: {sums.between(gain, sign)}). {capital(analysis.reason)}."
+        f"({_interval(analysis)}: {sums.between(gain, sign)}). {capital(analysis.reason)}."
     )
 
 
 def _claim(channel: str, estimate: Estimate, chance: str) -> str:
     lift, low, high = estimate.effect, estimate.low, estimate.high
     if not estimate.excludes_zero:
-        interval = f"95% interval: {points(low)} to {points(high)} points"
+        interval = f"{interval_name(estimate.level)}: {points(low)} to {points(high)} points"
         return f"`{channel}` has no clear effect on {chance} ({interval})"
     before, (least, most) = estimate.get(Response).baseline.mean, sorted((abs(low), abs(high)))
     return (
         f"`{channel}` {'raises' if lift > 0 else 'lowers'} {chance} by {points(abs(lift))} points, from "
-        f"{before:.1%} to {before + lift:.1%} (95% interval: {points(least)} to {points(most)})"
+        f"{before:.1%} to {before + lift:.1%} "
+        f"({interval_name(estimate.level)}: {points(least)} to {points(most)})"
     )
 
 
 def _description(analysis: Analysis) -> Iterator[Part]:
     setting, value, sums = analysis.get(Setting), analysis.get(Description).value, Sums.of(analysis)
     yield Text(
-        f"Over the next {sums.horizon} these customers should bring {sums.named(value.mean)} (95% interval: "
-        f"{sums.between(value)}) if marketing goes on as it has, {_assuming(analysis)}.",
+        f"Over the next {sums.horizon} these customers should bring {sums.named(value.mean)} "
+        f"({_interval(analysis)}: {sums.between(value)}) if marketing goes on as it has, "
+        f"{_assuming(analysis)}.",
         strong=True,
     )
     yield Text(
@@ -177,7 +184,7 @@ def _scenarios(analysis: Analysis) -> Iterator[Part]:
         cells = each.title.replace("`", ""), size, sums(each.value.mean)
         rows.append(cells + (("", "") if each is found.today else change))
     size = "Spend" if terms.costs else "Contacts"
-    header = ("Policy", size, terms.measure.capitalize(), "Against today", "95% interval")
+    header = ("Policy", size, terms.measure.capitalize(), "Against today", _interval(analysis))
     yield Table(header, tuple(rows), right=(1, 2, 3, 4))
 
     cost = f"with contacts taken as free; {listing(map(flag, ('worth', 'margin', 'cost')))} put in the prices"
@@ -186,7 +193,7 @@ def _scenarios(analysis: Analysis) -> Iterator[Part]:
     yield Text(
         f"Totals over {sums.horizon}, discounted at {terms.discount * 100:g}% a year, {cost}. "
         f"Today's policy keeps each customer's contact rate of the last {terms.recent_periods} "
-        f"{setting.period}s; its 95% interval is {sums.between(found.today.value)}. "
+        f"{setting.period}s; its {_interval(analysis)} is {sums.between(found.today.value)}. "
         "A model that ignores marketing values the same customers at "
         f"{sums(found.conventional_value)} before costs, with or without contact."
     )

@@ -172,8 +172,8 @@ class Forecast:
         shared = np.einsum("pnc,nc->p", slopes, weights[rows]) * len(self.panel) / len(rows)
         return float(each.sum()), float(np.sqrt(max(own, 0) + shared @ shared))
 
-    def intervals(self, shares: Array, count: int = 256) -> dict[str, Array]:
-        """Each customer's 95% credible intervals.
+    def intervals(self, shares: Array, level: float = 0.95, count: int = 256) -> dict[str, Array]:
+        """Each customer's credible intervals, at this `level`.
 
         They come from a normal with the moments of the customer's posterior, widened by the uncertainty
         of the population's means. Future purchases are zero with the chance that the customer has left.
@@ -216,27 +216,27 @@ class Forecast:
             sure, active = np.ones(len(rows)), self.expected.active[rows]
             latents = draw(part.latents, part.weights)
             buying = chances(panel, population, latents)
-            found["baseline"][:, rows] = _interval(buying[:, 0], sure)
+            found["baseline"][:, rows] = _interval(buying[:, 0], sure, level)
             for channel in range(panel.channels):
-                found["response"][:, rows, channel] = _interval(latents[:, 1 + channel], sure)
-                found["lift"][:, rows, channel] = _interval(buying[:, 2**channel] - buying[:, 0], sure)
+                found["response"][:, rows, channel] = _interval(latents[:, 1 + channel], sure, level)
+                found["lift"][:, rows, channel] = _interval(buying[:, 2**channel] - buying[:, 0], sure, level)
             latents = draw(part.latents, part.weights * part.evidence.active + 1e-300)
             buying = chances(panel, population, latents) * periods[ages[rows], None]
             marketed = np.einsum("nc,ncg->ng", shares[rows], buying)
             values = buying[:, 0], marketed, marketed - buying[:, 0], buying[:, -1] - buying[:, 0]
             for name, value in zip(names[1:], values, strict=True):
-                found[name][:, rows] = _interval(value, active)
+                found[name][:, rows] = _interval(value, active, level)
         return found
 
 
-def _interval(draws: Array, chance: Array) -> Array:
-    """(2, customers): the 95% interval of a value that is like the draws with some chance, and else zero."""
+def _interval(draws: Array, chance: Array, level: float) -> Array:
+    """(2, customers): the interval of a value that is like the draws with some chance, and else zero."""
     draws = np.sort(draws, axis=1)
     rows, count = np.arange(len(draws)), draws.shape[1]
-    levels = np.array([[0.025], [0.975]])
+    levels = np.array([[1 - level], [1 + level]]) / 2
 
-    def quantile(level: Array) -> Array:
-        place = np.clip(level / np.maximum(chance, 1e-9) * count, 0, count - 1)
+    def quantile(share: Array) -> Array:
+        place = np.clip(share / np.maximum(chance, 1e-9) * count, 0, count - 1)
         return np.asarray(draws[rows, place.astype(int)])
 
     below = np.where(levels < chance, np.minimum(quantile(levels), 0), 0)
