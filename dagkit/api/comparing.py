@@ -91,7 +91,7 @@ def compare(
         A table against which to test both, and from which to estimate the effect under each.
     treatment, outcome : str or list of str, optional
         Take the place of both models' statements.
-    **reading
+    reading : keyword arguments
         How to read the table, as for `check`.
 
     Returns

@@ -61,7 +61,7 @@ def discover(
         The question. The outcome is then no cause of the treatment.
     resamples : int, default 50
         How many times the search is repeated on resampled rows.
-    **reading
+    reading : keyword arguments
         How to read the table, as for `check`.
 
     Returns

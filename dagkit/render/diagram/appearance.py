@@ -37,8 +37,6 @@ STROKES = {
     "opened": Stroke("bias opened by a control", ORANGE, 3.0, mark="ring"),
     "closed": Stroke("bias closed by a control", GREEN, 1.2, mark="bar"),
     "decides": Stroke("its direction decides the controls", INK, 3.0),
-    "first": Stroke("only in the first graph", BLUE, 2.0),
-    "second": Stroke("only in the second graph", ORANGE, 3.0),
     "plain": Stroke("", MUTED, 1.1),
 }
 
@@ -170,13 +168,14 @@ def appearance(model: Model, *, verdict: bool = True, plan: Plan | None = None) 
 
 def contrasted(model: Model, differences: Sequence["Difference"], names: Sequence[str]) -> Appearance:
     """The looks for two graphs at once. `model` has the edges of both."""
+    first, second = "causal", "biasing"  # for their strokes alone, which differ in colour and in weight
     plain, differing = appearance(model, verdict=False), {each.ends for each in differences}
     edges = [edge for edge in plain.edges if pair((edge.tail, edge.head)) not in differing]
     for ours, theirs in (each.edges for each in differences):
         for at, (edge, sign) in enumerate(dict.fromkeys(ours + theirs)):
-            state = "second" if (edge, sign) not in ours else "plain" if (edge, sign) in theirs else "first"
+            state = second if (edge, sign) not in ours else "plain" if (edge, sign) in theirs else first
             edges.append(EdgeLook(*edge, sign == "<->", (state,), sign == "--", aside=at > 0))
-    meanings = {"first": f"only in {names[0]}", "second": f"only in {names[1]}", "plain": "in both"}
+    meanings = {first: f"only in {names[0]}", second: f"only in {names[1]}", "plain": "in both"}
     return Appearance(plain.nodes, tuple(edges), meanings)
 
 
