@@ -25,7 +25,7 @@ _UNKNOWN = "(missing)"
 
 def filled(typed: Typed, kept: CompleteCases, names: Mapping[str, str]) -> tuple[Typed, CompleteCases]:
     """The columns in `names` with their mean, or a label of its own, in place of each missing value."""
-    readings, fills, notes = dict(typed.readings), {}, []
+    readings, fills, notes = dict(typed.readings), dict[str, float](), []
     for key, name in names.items():
         gaps, known, total = kept.parts.fold(partial(_sums, key)).tolist()
         if not gaps:

@@ -29,7 +29,7 @@ def against_cps(nsw):
 def test_an_experiment_gives_nearly_its_difference_in_means_and_no_warning(nsw):
     analysis = dagkit.estimate(dagkit.parse(f"{TRAINING}{BASELINE} -> re78"), nsw)
 
-    assert analysis.headline.method == "aipw" and "psm" in analysis
+    assert analysis.headline.method == "lin"
     assert abs(analysis.headline.effect - EXPERIMENTAL) < analysis.headline.se / 2
     assert not [finding for finding in analysis.findings if finding.severity == "warning"]
 

@@ -8,6 +8,7 @@ import pytest
 
 import dagkit
 from dagkit.designs.registry import ALL_OPTIONS
+from dagkit.designs.rows.sizing_options import SizingOptions
 from dagkit.designs.series.options import PlanningOptions
 from dagkit.graph.model import Names
 from dagkit.identify.options import CheckOptions
@@ -28,7 +29,7 @@ def annotation(spec):
     [
         (dagkit.estimate, ALL_OPTIONS),
         (dagkit.check, (CheckOptions, ReadOptions)),
-        (dagkit.power, (PlanningOptions, ReadOptions)),
+        (dagkit.power, (SizingOptions, PlanningOptions, ReadOptions)),
     ],
 )
 def test_the_signature_names_each_declared_option_with_its_type(function, groups):

@@ -20,12 +20,14 @@ Weighted = tuple[Rows, Callable[[Block], Array]]  # the rows that a method compa
 def table_one(
     study: Study, nodes: Sequence[str], after: Weighted | None = None, att: bool = False
 ) -> list[dict[str, Any]]:
-    """The first line counts the rows, or after adjustment their effective number. A label's mean is its share.
+    """The first line counts the rows, or after adjustment their effective number.
 
-    `smd` is the standardised mean difference, treated less control.
+    A label's mean is its share. `smd` is the standardised mean difference, treated less control.
     """
     codings = study.sample.codings
-    yes = {node: codings[node].levels[1] for node in nodes if node in codings and codings[node].kind == "binary"}
+    yes = {
+        node: codings[node].levels[1] for node in nodes if node in codings and codings[node].kind == "binary"
+    }
 
     def measured(rows: Rows, weight: Callable[[Block], Array]) -> Balance:
         return balance(rows, study.plain(nodes), study.treatment, weight, yes, att)
@@ -48,26 +50,31 @@ def table_one(
         lines[term] = dict(zip(columns, cells, strict=True))
     if after:
         found = measured(*after)
-        lines[None] |= _after(*found.effective_sizes.round(), np.nan)
+        lines[None] |= _after(found.effective_sizes.round(), np.nan)
         for at, term in enumerate(found.terms):
             if term in lines:
-                lines[term] |= _after(*found.means[2:, at], found.after[at])
+                lines[term] |= _after(found.means[2:, at], found.after[at])
     return list(lines.values())
 
 
-def _after(control: float, treated: float, smd: float) -> dict[str, float]:
-    return {"treated_after": treated, "control_after": control, "smd_after": round(smd, 12) + 0.0}
+def _after(arms: Array, smd: float) -> dict[str, float]:
+    return {"treated_after": arms[1], "control_after": arms[0], "smd_after": round(smd, 12) + 0.0}
 
 
-def completed(estimates: Sequence[Estimate], studies: Sequence[Study], nodes: Sequence[str]) -> list[Estimate]:
+def completed(
+    estimates: Sequence[Estimate], studies: Sequence[Study], nodes: Sequence[str]
+) -> list[Estimate]:
     """The estimates, with each method's table spanning all its contrasts.
 
-    If no method has a table, the plain comparison gets one of these `nodes`. `studies` has one for each contrast.
+    If no method has a table, the plain comparison gets one of these `nodes`. There is a study for each
+    contrast.
     """
     if not any(NAME in e.tables for e in estimates) and not studies[0].continuous:
         study_of = dict(zip(dict.fromkeys(e.contrast for e in estimates), studies, strict=True))
         estimates = [
-            e.having(table_one=partial(table_one, study_of[e.contrast], nodes)) if e.method == estimates[0].method else e
+            e.having(table_one=partial(table_one, study_of[e.contrast], nodes))
+            if e.method == estimates[0].method
+            else e
             for e in estimates
         ]
 
@@ -76,6 +83,8 @@ def completed(estimates: Sequence[Estimate], studies: Sequence[Study], nodes: Se
         return [{"contrast": e.contrast, **line} for e in parts for line in e.tables[NAME]()]
 
     return [
-        replace(e, tables={**e.tables, NAME: partial(whole, e.method)}) if e.contrast and NAME in e.tables else e
+        replace(e, tables={**e.tables, NAME: partial(whole, e.method)})
+        if e.contrast and NAME in e.tables
+        else e
         for e in estimates
     ]

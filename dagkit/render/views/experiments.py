@@ -14,7 +14,6 @@ from dagkit.results.analysis import Analysis
 
 _MOST_LINES = 60
 _HEADINGS = {
-    "contrast": "Arms",
     "variable": "Variable",
     "treated": "Treated",
     "control": "Control",
@@ -79,7 +78,7 @@ def table_one(analysis: Analysis) -> Iterator[Section]:
     if len(lines) > _MOST_LINES:
         how = either(f"`--export {NAME}=FILE`", f'`.table("{NAME}")`')
         words += f" These are the first {_MOST_LINES} lines of {len(lines):,}; {how} gives them all."
-    right = tuple(at for at, key in enumerate(keys) if key not in ("contrast", "variable"))
+    right = tuple(range(1, len(keys)))
     yield Section(
         "The arms side by side", (Table(tuple(map(_HEADINGS.__getitem__, keys)), rows, right), Text(words))
     )

@@ -57,11 +57,11 @@ def table(found: Family, own: Own) -> tuple[Table, Text]:
                 adjusted,
             )
         )
-    effect, interval, se, _ = zip(*(headings(Scale.of(own(e)), e) for e in found.together), strict=True)
+    effect, intervals, se, _ = zip(*(headings(Scale.of(own(e)), e) for e in found.together), strict=True)
     header = (
         "Outcome" if first.outcome else "Arms",
         effect[0] if first.target.measure != "difference" and len(set(effect)) == 1 else "Effect",
-        f"Joint {interval[0]}",
+        f"Joint {intervals[0]}",
         se[0] if len(set(se)) == 1 else "SE (of log, for %)",
         "p alone",
         "p adjusted",

@@ -1,8 +1,10 @@
 """The one screen for a table with a row for each customer."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
+from itertools import groupby
+from operator import attrgetter
 
 from dagkit.designs.losses.diagnostics import Recovered
 from dagkit.designs.registry import METHODS
@@ -77,18 +79,30 @@ def details(analysis: Analysis) -> tuple[Section, ...]:
 
 
 def estimates_table(analysis: Analysis) -> Table:
-    scale, rows, marked = Scale.of(analysis), list[tuple[str, ...]](), None
-    for at, estimate in enumerate(analysis.estimates):
-        if estimate.contrast and not (at and estimate.contrast == analysis.estimates[at - 1].contrast):
-            rows.append((estimate.contrast, *[""] * 5))
-        if offered := estimate.find(IntentionToTreat):
+    scale = Scale.of(analysis)
+
+    def lines(e: Estimate) -> Iterator[tuple[str, ...]]:
+        if offered := e.find(IntentionToTreat):
             about = f"ITT: of `{offered.offer}`, for everyone"
-            rows.append(("Intention to treat", *cells(scale, offered.on_outcome), about))
-        marked = len(rows) if estimate == analysis.headline else marked
-        name = f"{'  ' * bool(estimate.contrast)}{METHODS[estimate.method].title} ({estimate.method})"
-        rows.append((name, *cells(scale, estimate), _about(analysis, estimate)))
+            yield "Intention to treat", *cells(scale, offered.on_outcome), about
+        yield f"{METHODS[e.method].title} ({e.method})", *cells(scale, e), _about(analysis, e)
+
     header = ("Method", *headings(scale, analysis.headline), "About")
-    return Table(header, tuple(rows), right=(1, 3, 4), marked=marked)
+    rows, places = _by_contrast(analysis.estimates, lines, len(header))
+    return Table(header, rows, right=(1, 3, 4), marked=places[analysis.estimates.index(analysis.headline)])
+
+
+def _by_contrast(
+    estimates: Sequence[Estimate], lines: Callable[[Estimate], Iterator[tuple[str, ...]]], width: int
+) -> tuple[tuple[tuple[str, ...], ...], list[int]]:
+    """The estimates' lines, set in under the name of any contrast, and the place of each one's last line."""
+    rows, places = list[tuple[str, ...]](), []
+    for contrast, group in groupby(estimates, key=attrgetter("contrast")):
+        rows += [(contrast, *[""] * (width - 1))] if contrast else []
+        for estimate in group:
+            rows += [("  " * bool(contrast) + name, *rest) for name, *rest in lines(estimate)]
+            places.append(len(rows) - 1)
+    return tuple(rows), places
 
 
 def _about(analysis: Analysis, estimate: Estimate) -> str:
@@ -245,19 +259,11 @@ def _by_method(analysis: Analysis, peers: Sequence[Estimate]) -> Iterator[str]:
 
 def _segments(analysis: Analysis) -> Iterator[Part]:
     scale = Scale.of(analysis)
-    rows = (
-        (
-            ", ".join(filter(None, (e.segment, e.contrast))),
-            f"{e.get(SegmentSize).rows:,}",
-            *cells(scale, e),
-            _about(analysis, e),
-        )
-        for e in analysis.segments
-    )
-    yield Table(
-        ("Segment", "Rows", *headings(scale, analysis.headline), "About"),
-        tuple(rows),
-        (1, 2, 4, 5),
-    )
+
+    def lines(e: Estimate) -> Iterator[tuple[str, ...]]:
+        yield e.segment or "", f"{e.get(SegmentSize).rows:,}", *cells(scale, e), _about(analysis, e)
+
+    header = ("Segment", "Rows", *headings(scale, analysis.headline), "About")
+    yield Table(header, _by_contrast(analysis.segments, lines, len(header))[0], (1, 2, 4, 5))
     if (p := analysis.get(Segmentation).segments_differ_p) is not None:
         yield Text(f"The segments differ by {'more' if p < 0.05 else 'no more'} than chance ({p_value(p)}).")

@@ -21,8 +21,8 @@ def summary(found: Sizing) -> tuple[Section, ...]:
     rows = tuple(tuple(cell(size) for cell in shown.values()) for size in found.sizes)
     marked = [size.rows for size in found.sizes].index(found.rows)
     table = Table(tuple(shown), rows, tuple(range(len(shown))), marked)
-    parts = (Text(_answer(found), strong=True), table, Bullets(tuple(_notes(found))), *found.findings)
-    return (Section(None, parts),)
+    answer, notes = Text(_answer(found), strong=True), Bullets(tuple(_notes(found)))
+    return (Section(None, (answer, table, notes, *found.findings)),)
 
 
 def _answer(found: Sizing) -> str:

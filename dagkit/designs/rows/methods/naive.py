@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dagkit.designs.protocol import EVERY_FEATURE, Method
+from dagkit.identify.randomised import Randomised
 from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate, Procedure
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 def run(study: Study) -> Estimate:
     from dagkit.designs.rows.experiments import premise, whom
 
-    if study.strategy is None:
+    if not isinstance(study.strategy, Randomised):
         return _compared(study, Estimand("everyone", "association"))
     how = "the unadjusted slope" if study.continuous else "comparing the arms' means"
     return replace(_compared(study, whom(study)), procedure=Procedure(how, premise=premise(study)))
