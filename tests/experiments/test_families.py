@@ -37,7 +37,9 @@ def test_the_critical_value_is_dunnetts_and_sidaks():
 def test_arms_get_dunnetts_intervals_beside_their_own():
     table = TABLE.assign(t=np.array(["none", "call", "mail"])[np.arange(900) % 3])
     analysis = dagkit.estimate(dagkit.parse("treatment: t; outcome: other; t -> other"), table)
-    theirs = stats.dunnett(*(table["other"][table["t"] == arm] for arm in ("call", "mail")), control=table["other"][::3])
+    theirs = stats.dunnett(
+        *(table["other"][table["t"] == arm] for arm in ("call", "mail")), control=table["other"][::3]
+    )
     ours = analysis.table("comparisons")
 
     assert list(ours["p_adjusted"]) == pytest.approx(theirs.pvalue, abs=0.02)
@@ -75,7 +77,9 @@ def test_the_command_reads_standard_input_once_and_reports_every_outcome(tmp_pat
     result = CliRunner().invoke(main, arguments, input=TABLE.to_csv(index=False))
     analysis = pickle.loads(pickle.dumps(dagkit.estimate(MODEL, TABLE)))
 
-    assert [e["low"] for e in json.loads(result.stdout)["estimates"]] == pytest.approx([e.low for e in analysis])
+    assert [e["low"] for e in json.loads(result.stdout)["estimates"]] == pytest.approx(
+        [e.low for e in analysis]
+    )
     assert "Hothorn" in report.read_text() and "Joint 95% interval" in str(analysis)
 
 
@@ -92,4 +96,6 @@ def test_partitions_give_the_numbers_of_one_table():
     parts = dd.from_pandas(table, npartitions=3)
     for name in ("comparisons", "table_one"):
         pd.testing.assert_frame_equal(*(dagkit.estimate(MODEL, data).table(name) for data in (parts, table)))
-    assert dagkit.power(MODEL, parts, outcome="y").effect == pytest.approx(dagkit.power(MODEL, table, outcome="y").effect)
+    assert dagkit.power(MODEL, parts, outcome="y").effect == pytest.approx(
+        dagkit.power(MODEL, table, outcome="y").effect
+    )

@@ -34,8 +34,12 @@ def test_table_one_holds_the_arms_means_before_and_after_weighting():
 
 
 def test_table_one_spans_all_the_arms_and_needs_no_weights():
-    arms = dagkit.estimate(dagkit.parse("treatment: plan; outcome: y; age, plan -> y"), TABLE).table("table_one")
-    assert list(arms.query("variable == 'age'")["treated"]) == pytest.approx(list(TABLE.groupby("plan")["age"].mean()[1:]))
+    arms = dagkit.estimate(dagkit.parse("treatment: plan; outcome: y; age, plan -> y"), TABLE).table(
+        "table_one"
+    )
+    assert list(arms.query("variable == 'age'")["treated"]) == pytest.approx(
+        list(TABLE.groupby("plan")["age"].mean()[1:])
+    )
     assert list(dagkit.estimate(MODEL, TABLE, "regression", pooled=True).table("table_one"))[-1] == "smd"
 
 
@@ -78,21 +82,32 @@ def test_a_number_is_cut_into_bands_within_which_it_is_still_adjusted_for():
 @pytest.mark.parametrize("heap", [np.maximum, np.minimum])
 def test_a_heap_at_either_end_still_gives_bands_that_hold_every_row(heap):
     table = TABLE.assign(past=heap(random.normal(size=3_000) + (1.2 if heap is np.minimum else -1.2), 0))
-    segments = dagkit.estimate(dagkit.parse("treatment: t; outcome: y; past, t -> y"), table, by="past").segments
-    assert len(segments) == 2 and [len(table.query(e.segment)) for e in segments] == [e.details["rows"] for e in segments]
+    segments = dagkit.estimate(
+        dagkit.parse("treatment: t; outcome: y; past, t -> y"), table, by="past"
+    ).segments
+    assert len(segments) == 2 and [len(table.query(e.segment)) for e in segments] == [
+        e.details["rows"] for e in segments
+    ]
 
 
 def test_two_variables_make_a_segment_for_each_pair():
     segments = dagkit.estimate(MODEL, TABLE, "regression", by=["plan", "age"], terms="linear").segments
     plan, band = segments[4].segment.split(", ")
     alone = dagkit.estimate(MODEL, TABLE.query(f"plan == 'b' and {band}"), "regression", terms="linear")
-    assert len(segments) == 9 and plan == "plan = b" and segments[4].effect == pytest.approx(alone.headline.effect)
+    assert (
+        len(segments) == 9
+        and plan == "plan = b"
+        and segments[4].effect == pytest.approx(alone.headline.effect)
+    )
 
 
 def test_splitting_an_experiment_on_a_collider_brings_adjustment():
     model = dagkit.parse("treatment: t; outcome: y; z -> t, m; age -> m, y; t -> y")
     table = TABLE.assign(z=random.normal(size=3_000))
-    table["t"], table["m"] = 1 * (table["z"] > random.normal(size=3_000)), table["z"] + table["age"] / 20 > 2.5
+    table["t"], table["m"] = (
+        1 * (table["z"] > random.normal(size=3_000)),
+        table["z"] + table["age"] / 20 > 2.5,
+    )
     table["y"] = 2 * table["t"] + table["age"] + random.normal(size=3_000)
     analysis = dagkit.estimate(model, table, by="m")
     assert analysis.headline.method == "lin" and len(analysis.segments) == 2

@@ -24,7 +24,9 @@ def power(more="", table=PAST, **options):
 def test_without_baseline_variables_it_is_the_power_of_the_t_test():
     theirs, sd = TTestIndPower(), PAST["y"].std()
     assert power(rows=60).effect == pytest.approx(sd * theirs.solve_power(None, 30, 0.05, 0.8), rel=1e-4)
-    assert power(rows=100, effect=-1, share=0.2, level=0.9).power == pytest.approx(theirs.power(1 / sd, 20, 0.1, 4))
+    assert power(rows=100, effect=-1, share=0.2, level=0.9).power == pytest.approx(
+        theirs.power(1 / sd, 20, 0.1, 4)
+    )
     needed = theirs.solve_power(0.01 * PAST["y"].mean() / sd, None, 0.05, 0.9)
     assert power(lift=0.01, power=0.9).rows == np.ceil(2 * needed)
 
@@ -38,14 +40,18 @@ def test_a_rate_needs_the_rows_of_the_textbook():
 def test_a_baseline_variable_saves_the_share_that_it_explains_and_a_mediator_is_not_used():
     found = power("before -> t, y; t -> opened -> y; t <-> y", effect=0.1)
     assert found.baseline == ("before",)
-    assert found.rows / power(effect=0.1).rows == pytest.approx(1 - PAST["y"].corr(PAST["before"]) ** 2, rel=0.005)
+    assert found.rows / power(effect=0.1).rows == pytest.approx(
+        1 - PAST["y"].corr(PAST["before"]) ** 2, rel=0.005
+    )
 
 
 def test_clusters_cost_their_design_effect():
     means = PAST.groupby("store")["y"].mean()
     found = power("cluster: store", rows=400)
     assert found.clusters == 40 and found.design_effect == pytest.approx(10 * means.var() / PAST["y"].var())
-    assert found.effect == pytest.approx(means.std() * TTestIndPower().solve_power(None, 20, 0.05, 0.8), rel=1e-4)
+    assert found.effect == pytest.approx(
+        means.std() * TTestIndPower().solve_power(None, 20, 0.05, 0.8), rel=1e-4
+    )
 
 
 def test_variables_of_pure_noise_save_nothing_among_few_clusters():
@@ -59,14 +65,24 @@ def test_variables_of_pure_noise_save_nothing_among_few_clusters():
 
 @pytest.mark.parametrize(
     ("more", "options"),
-    [("", {"periods": 4}), ("time: store", {"rows": 99}), ("", {"effect": 1, "lift": 0.1}), ("", {"rows": 9}), ("weight: store", {})],
+    [
+        ("", {"periods": 4}),
+        ("time: store", {"rows": 99}),
+        ("", {"effect": 1, "lift": 0.1}),
+        ("", {"rows": 9}),
+        ("weight: store", {}),
+    ],
 )
 def test_what_cannot_be_honoured_is_refused(more, options):
-    with pytest.raises(dagkit.DagkitError, match="periods|rows|lift|weight"):
+    with pytest.raises(dagkit.DagkitError, match=r"periods|rows|lift|weight"):
         power(more, **options)
 
 
 def test_the_command_gives_what_python_does(tmp_path):
     (graph := tmp_path / "g.dag").write_text(PLAIN)
-    result = CliRunner().invoke(main, ["power", str(graph), "-", "--lift", "1%", "--json"], input=PAST.to_csv())
-    assert json.loads(result.stdout)["rows"] == power(lift=0.01).rows == power(lift=0.01).to_frame()["rows"][2]
+    result = CliRunner().invoke(
+        main, ["power", str(graph), "-", "--lift", "1%", "--json"], input=PAST.to_csv()
+    )
+    assert (
+        json.loads(result.stdout)["rows"] == power(lift=0.01).rows == power(lift=0.01).to_frame()["rows"][2]
+    )

@@ -117,7 +117,9 @@ def _influence(member: Member, shared: Sample) -> Callable[[Block], Array] | Non
     if not set(labels) <= set(shared.codings[runner.treatment].levels):
         return None
     study = Study(shared, runner.treatment, runner.outcome, options=runner.options)
-    design = study.design_for(adjusted, [] if isinstance(strategy, Randomised) else [Response(runner.outcome)])
+    design = study.design_for(
+        adjusted, [] if isinstance(strategy, Randomised) else [Response(runner.outcome)]
+    )
     compared = _compared(runner, shared)
     fit = least_squares(shared.rows, design, [lever, runner.treatment, runner.outcome], compared)
     if not fit.scatter[0, 1]:

@@ -1,6 +1,6 @@
 """Intervals and p-values that hold for several correlated estimates together.
 
-They come from the distribution of the largest absolute z statistic. Bonferroni's rule ignores the correlation,
+They come from the distribution of the largest absolute z statistic. Bonferroni's rule ignores correlation,
 and so is needlessly wide for outcomes that move together and for arms that share their controls.
 
 Reference: Hothorn, Bretz and Westfall (2008); Dunnett (1955) for arms.
