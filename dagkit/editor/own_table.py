@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from dagkit.tables.table import Table
 
 MOST_COLUMNS = 2_000
-_MOST_LABELS = 1_000
+_MOST_LABELS = 99
 _LONG, _THINNED = 30_000, 8_000  # rows
 
 
@@ -59,7 +59,7 @@ class OwnTable:
         """Each column that a node could stand for, with its kind and the share of it that is missing."""
         from dagkit.tables.cluster import connected
 
-        headers = dict.fromkeys(plain(header.strip()) for header in self.opened.names)
+        headers = dict.fromkeys(_as_name(header) for header in self.opened.names)
         names = [name for name in headers if not fault(name)]
         if len(names) > MOST_COLUMNS:
             message = f"`{self.name}` has {len(names):,} columns, and the editor lists up to {MOST_COLUMNS:,}"
@@ -93,7 +93,7 @@ class OwnTable:
         for node in model.graph.nodes:
             for name in filter(table.has, model.columns_of(node)):
                 with suppress(InputError):  # two columns have that name, which their entry says
-                    nodes[plain(table.names[table.place(name)].strip())] = node
+                    nodes[_as_name(table.names[table.place(name)])] = node
         return nodes
 
     def lacking(self, model: Model) -> tuple[Finding, ...]:
@@ -107,12 +107,17 @@ class OwnTable:
         return ()
 
 
+def _as_name(header: str) -> str:
+    """A spreadsheet's header may take several lines, and a name takes one."""
+    return " ".join(plain(header).split())
+
+
 def _profiles(table: "Table", names: Sequence[str]) -> Iterator[dict[str, Any]]:
     """One reading serves all the columns. Where one cannot be read, halving the list finds it."""
     from dagkit.tables.readings import Request
 
     try:
-        typed = table.typed({name: Request(name, most=_MOST_LABELS + 1) for name in names})
+        typed = table.typed({name: Request(name) for name in names})
     except DagkitError as error:
         if error.findings[0].code in ("empty-table", "too-large"):
             raise
@@ -126,10 +131,8 @@ def _profiles(table: "Table", names: Sequence[str]) -> Iterator[dict[str, Any]]:
     parts = typed.parts.map(lambda block: {name: _seen(block[name], readings[name]) for name in names})
     for name in names:
         values = frozenset[float]().union(*(part[name][1] for part in parts))
-        kind = _kind(readings[name], values)
-        # Labels past the limit read as missing, so the share would mislead.
-        share = None if kind == "text" else sum(part[name][0] for part in parts) / typed.count
-        yield {"name": name, "spelt": spell(name), "kind": kind, "missing": share}
+        share = sum(part[name][0] for part in parts) / typed.count
+        yield {"name": name, "spelt": spell(name), "kind": _kind(readings[name], values), "missing": share}
 
 
 def _seen(values: Any, reading: "Reading") -> tuple[int, frozenset[float]]:
@@ -141,10 +144,8 @@ def _seen(values: Any, reading: "Reading") -> tuple[int, frozenset[float]]:
 
 
 def _kind(reading: "Reading", values: frozenset[float]) -> str:
-    if not values:
-        return "empty"
-    if reading.kind == "time":
-        return "date"
+    if len(values) < 2:
+        return "constant" if values else "empty"
     if reading.kind == "category":
-        return "text" if len(reading.labels) > _MOST_LABELS else f"{len(reading.levels)} labels"
-    return "yes/no" if values == {0, 1} else "constant" if len(values) == 1 else "number"
+        return "text" if len(reading.levels) > _MOST_LABELS else f"{len(reading.levels)} labels"
+    return "date" if reading.kind == "time" else "yes/no" if values == {0, 1} else "number"

@@ -67,7 +67,7 @@ def _in_rows(model: Model, bands: tuple[list[str], ...], sizes: Boxes, most: int
             if row != asked:
                 row.sort(key=lambda n: fmean(x[m] for m in (n, *graph.parents[n], *graph.children[n])))
                 x |= _across(row, sizes, width, spread=False)
-    boxes, y = {}, 0.0
+    boxes, y = Boxes(), 0.0
     for row in rows:
         room = max(sizes[node].height for node in row) + _GAP + 2 * _AROUND_QUESTION * (row == asked)
         boxes |= {node: replace(sizes[node], x=x[node], y=y + room / 2) for node in row}

@@ -81,7 +81,7 @@ def invented(model: Model, example: str | None, draw: int) -> Story | Simulated:
     """
     told = gallery.model(example) if example in GENERATORS else None
     if example and told and not told.equations and _observed(model) <= _observed(told):
-        return _remembered(Story(example, draw))
+        return _story(example, draw)
     if model.time:
         raise Refusal.of(
             "not-simulated",
@@ -145,7 +145,7 @@ def _first_seed(example: str) -> int:
 
 
 def _simulated(model: Model, seed: int) -> Simulated:
-    return _remembered(Simulated(_as_simulated(with_places(replace(model, adjust=None), {})), seed))
+    return _drawn(_as_simulated(with_places(replace(model, adjust=None), {})), seed)
 
 
 def _as_simulated(model: Model) -> Model:
@@ -158,7 +158,6 @@ def _observed(model: Model) -> set[str]:
     return set(model.graph.nodes).difference(model.unrecorded)
 
 
-@lru_cache(maxsize=2)
-def _remembered(source: Any) -> Any:
-    """The first of equal sources, which holds the rows once they are made."""
-    return source
+# Each gives the first of equal sources, which holds the rows once they are made.
+_story = lru_cache(maxsize=2)(Story)
+_drawn = lru_cache(maxsize=2)(Simulated)

@@ -180,7 +180,7 @@ def test_every_design_has_the_commands_figure_and_main_chart(name):
 
 def test_columns_come_with_their_kind_and_missing_share_and_a_bad_one_spoils_no_other():
     frame = {
-        "Sign-up date": ["2025-01-02", "2025-01-03", "", "2025-02-01"] * 5,
+        "Sign-up\ndate": ["2025-01-02", "2025-01-03", "", "2025-02-01"] * 5,
         "email": [0, 1, 1, 0] * 5,
         "plan": ["basic", "pro", "team", None] * 5,
         "spend": [1.5, None, None, 4] * 5,

@@ -17,8 +17,11 @@ AWKWARD = """treatment: "e-mail (sent)"; outcome: "año 2"; unobserved: dag; adj
 READ = """
 for (path in commandArgs(TRUE)) {
   g <- dagitty::dagitty(paste(readLines(path, encoding = "UTF-8"), collapse = "\\n"))
-  found <- list(nodes = names(g), edges = dagitty::edges(g)[c("v", "e", "w")], treatments = dagitty::exposures(g),
-    outcomes = dagitty::outcomes(g), unobserved = dagitty::latents(g), adjust = dagitty::adjustedNodes(g))
+  found <- list(
+    nodes = names(g), edges = dagitty::edges(g)[c("v", "e", "w")],
+    treatments = dagitty::exposures(g), outcomes = dagitty::outcomes(g),
+    unobserved = dagitty::latents(g), adjust = dagitty::adjustedNodes(g)
+  )
   writeLines(jsonlite::toJSON(found), useBytes = TRUE)
 }
 """
