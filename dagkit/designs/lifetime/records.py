@@ -25,6 +25,7 @@ Wanted = Mapping[str, Want]
 MOST_PERIODS = 2_000
 MOST_CELLS = 300_000_000
 MATERIAL = 0.02  # the share of a column's total from which a possible code for unknown is asked about
+_AT_ONCE = 1_000_000  # rows: grouping takes several times their memory
 
 
 @dataclass(frozen=True)
@@ -130,8 +131,15 @@ def _on_codes(model: Model, node: str, column: pd.Series) -> Iterator[Finding]:
 
 def constant_within(frame: pd.DataFrame, groups: Array, count: int) -> pd.DataFrame | None:
     """Each group's value in every column, missing values aside, or None when some group has two."""
-    firsts = frame.groupby(groups).first().reindex(range(count))
-    agrees = ((firsts[name].array.take(groups) == column) | column.isna() for name, column in frame.items())
+    starts = range(0, len(frame), _AT_ONCE)
+    parts = [(frame.iloc[at : at + _AT_ONCE], groups[at : at + _AT_ONCE]) for at in starts]
+    firsts = pd.concat(part.groupby(keys).first() for part, keys in parts).groupby(level=0).first()
+    firsts = firsts.reindex(range(count))
+    agrees = (
+        (firsts[name].array.take(keys) == column) | column.isna()
+        for part, keys in parts
+        for name, column in part.items()
+    )
     return firsts if all(each.all() for each in agrees) else None
 
 
