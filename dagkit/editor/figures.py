@@ -1,4 +1,4 @@
-"""The figures on screen. Each is what `dagkit.estimate` gives, so nothing here knows a design or a method."""
+"""The figures on screen. Each is what `dagkit.estimate` gives, whatever the design or the method."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -38,7 +38,7 @@ def figures(model: Model, source: Source) -> dict[str, Any]:
             raise
         return _rejected(model, source, check, refusal.findings[0])
     scale, headline = Scale.of(analysis), analysis.headline
-    rows = _plain(check, analysis, scale)
+    rows = _plain(check, analysis, scale, _standing(analysis, headline))
     if check.plan.controls_serve_instruments and model.adjust:
         with suppress(DagkitError):
             alone = analysis_of(_as_if_valid(model), source)
@@ -83,7 +83,7 @@ def _rejected(model: Model, source: Source, check: Check, reason: Finding) -> di
     else:
         blank = {"at": None, "low": None, "high": None, "text": "?", "interval": "no estimate"}
         rows = [
-            *_plain(check, tried, scale),
+            *_plain(check, tried, scale, "valid"),
             mine | {"note": "with your controls"} | (blank if findings[1:] else {}),
         ]
     if model.adjust is not None:
@@ -102,12 +102,9 @@ def _as_if_valid(model: Model) -> Model:
     if hidden := [node for node in (*asked, *controls) if node in model.unrecorded]:
         raise Refusal.of("adjusts-unobserved", f"there are no data on {ticked(hidden)}", nodes=tuple(hidden))
     first = {*controls, *(node for node in model.treatments if not model.about(node).cutoff)}
+    kept = [(a, b) for a, b in model.graph.arrows if b not in first or {a, b} <= {*model.treatments}]
     arrows = [
-        *(
-            arrow
-            for arrow in model.graph.arrows
-            if arrow[1] not in first or set(arrow) <= {*model.treatments}
-        ),
+        *kept,
         *((cause, effect) for cause in model.treatments for effect in model.outcomes),
         *((control, end) for control in controls for end in asked),
     ]
@@ -121,12 +118,12 @@ def _unadjusted(analysis: Analysis) -> Estimate | None:
     return next((each for each in plain if each.contrast == headline.contrast), None)
 
 
-def _plain(check: Check, analysis: Analysis, scale: Scale) -> list[Row]:
+def _plain(check: Check, analysis: Analysis, scale: Scale, at_best: Standing) -> list[Row]:
     """The plain comparison, where the design has one."""
     if not (naive := _unadjusted(analysis)):
         return []
     unbiased = check.plan.sets.valid(()) and not (check.over_time or check.plan.model.indicators)
-    return [_row("naive", "No controls", naive, scale, _standing(analysis, naive) if unbiased else "biased")]
+    return [_row("naive", "No controls", naive, scale, at_best if unbiased else "biased")]
 
 
 def _answers(key: str, analysis: Analysis, scale: Scale) -> Iterator[Row]:
@@ -158,18 +155,15 @@ def _for_outcome(analysis: Analysis, found: Estimate) -> Analysis:
 
 
 def _units(scale: Scale) -> str:
-    return (
-        ""
-        if scale.heading == "Effect"
-        else f" ({scale.heading.lower().replace('points', 'percentage points')})"
-    )
+    heading = scale.heading.lower().replace("points", "percentage points")
+    return "" if heading == "effect" else f" ({heading})"
 
 
 def _standing(analysis: Analysis, found: Estimate) -> Standing:
     """Valid only when the graph allows it, the data bound it and the command has no warning about it."""
     warned = any(finding.severity != "note" for finding in _about(analysis, found))
-    assumed = found.target.causal and not found.identified
-    return "in doubt" if assumed or warned or caution(analysis) or not found.bounded else "valid"
+    sound = found.identified and found.bounded
+    return "valid" if sound and not (warned or caution(analysis)) else "in doubt"
 
 
 def _about(analysis: Analysis, found: Estimate) -> list[Finding]:

@@ -87,6 +87,5 @@ def _harmless(model: Model, check: "DataCheck") -> bool:
     explained = {test for repair in check.repairs for test in repair.explains}
     rest = [(test.x, test.y) for test in check.failed if test not in explained]
     hidden = [*rest, *((repair.cause, repair.effect) for repair in check.repairs)]
-    return {*used.nodes} >= {node for pair in rest for node in pair} and survives(
-        plan, model.with_links(*hidden), used.precision
-    )
+    among_controls = all(node in used.nodes for pair in rest for node in pair)
+    return among_controls and survives(plan, model.with_links(*hidden), used.precision)

@@ -6,7 +6,6 @@ The rows are the user's table, a worked example's, or drawn from the graph. Simu
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from math import ceil, log10
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -66,8 +65,11 @@ class Simulated:
         if truth.error <= 1e-9 * abs(truth.ate):
             return Known(truth.ate, "")
         treated = target.population == "treated" and truth.att is not None
-        # It is a mean over many rows, and its last digits are their noise.
-        effect = round(truth.att or 0 if treated else truth.ate, -ceil(log10(4 * truth.error)))
+        mean = (truth.att or 0) if treated else truth.ate
+        # As a mean over rows, a true 1 comes out as 0.999. Take the roundest figure within its error.
+        effect = next(
+            (near for at in range(12) if abs((near := round(mean, at)) - mean) <= truth.error), mean
+        )
         return Known(effect, "for the treated" if treated else "for everyone")
 
 
@@ -158,6 +160,6 @@ def _observed(model: Model) -> set[str]:
     return set(model.graph.nodes).difference(model.unrecorded)
 
 
-# Each gives the first of equal sources, which holds the rows once they are made.
+# The same source each time, since it holds its rows once they are made.
 _story = lru_cache(maxsize=2)(Story)
 _drawn = lru_cache(maxsize=2)(Simulated)
