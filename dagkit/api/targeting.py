@@ -43,13 +43,13 @@ class Targeting(Displayed, results.Targeting):
         Returns
         -------
         pandas.DataFrame
-            A row for each of the table's, in its order. Columns that the graph does not name, such as an id,
+            A row for each of the table's, in its order. Its other columns, such as an id,
             come first. Then come `effect`, `profit` if the outcome has a price, `rank`, `treat`, and a `note`
             on any value that is new, missing or outside the learned range. With several arms, `arm` is the
             one to give, and each has a column of its own effects.
         """
         with working("Scoring"):
-            return self.scorer.score(self.model, data).frame
+            return self.scorer.score(data).frame
 
     def plot(self, name: Literal["uplift", "fifths"] = "uplift") -> "Figure":
         """Draw the uplift curve, or the measured effect in each fifth against the predicted one.

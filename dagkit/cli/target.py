@@ -52,7 +52,7 @@ def command(
         from dagkit.tables.export import write_table
 
         found = target(model, table, **common.given(options))
-        scored = found.scorer.score(found.model, score or table) if score or output else None
+        scored = found.scorer.score(score or table) if score or output else None
     if scored and output:
         with working(f"Writing {output}"), files.guarded("table of scores", inputs, force=force):
             write_table(scored.frame, output)

@@ -11,7 +11,6 @@ from dagkit.data.declared import as_declared
 from dagkit.designs.targeting.columns import Column
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
-from dagkit.graph.model import Model
 from dagkit.tables import labels
 from dagkit.tables.options import ReadOptions
 from dagkit.tables.readings import Reading, Request, short
@@ -53,7 +52,7 @@ class Scorer:
         """The effects to act on: differences between rows count only where held-out rows bore them out."""
         return np.where(np.isnan(self.fixed), effects, self.fixed)
 
-    def score(self, model: Model, data: Any) -> Scored:
+    def score(self, data: Any) -> Scored:
         # A sheet or a query belongs to the table that was learned from.
         options = replace(self.options, sheet=None, query=None, scheduler=None)
         table = open_table(data, [column.name for column in self.columns], options)
@@ -71,7 +70,7 @@ class Scorer:
             notes[mark.rows] = np.where(
                 notes[mark.rows] == "", mark.note, notes[mark.rows] + f"; {mark.note}"
             )
-        kept = _other_columns(model, table, data, rows)
+        kept = _other_columns(self.columns, table, data, rows)
         frame = kept.rename(columns={name: f"{name} (given)" for name in scores}).assign(**scores)
         counted = (
             Finding("unseen-value", "warning", f"{mark.rows.sum():,} of {len(x):,} rows {mark.message}")
@@ -152,9 +151,9 @@ def _missing(column: Column, rows: Array) -> _Mark:
     return _Mark(rows, f"{column.name} missing", f"have no `{column.name}`, and are scored without it")
 
 
-def _other_columns(model: Model, table: Table, data: Any, rows: Array) -> pd.DataFrame:
-    """The columns that the graph does not name, as they stand. The rows' ids are among them."""
-    named = {table.find(name) for node in model.graph.nodes for name in model.columns_of(node)}
+def _other_columns(used: Sequence[Column], table: Table, data: Any, rows: Array) -> pd.DataFrame:
+    """The columns that the model does not read, as they stand. The rows' ids are among them."""
+    named = {table.find(each.name) for each in used}
     places = [at for at, name in enumerate(table.names) if name.strip() and name not in named]
     if isinstance(data, pd.DataFrame):
         others = {table.names[at] for at in places}

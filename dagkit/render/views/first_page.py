@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from dagkit.designs.rows.diagnostics import FirstStage, Segmentation
+from dagkit.designs.rows.family import Family
 from dagkit.findings import Finding, listing, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.campaign import Donors
@@ -80,6 +81,11 @@ def _chance(analysis: Analysis) -> str:
     headline = analysis.headline
     if not headline.bounded:
         return "The data are too weak to say how large the effect is."
+    if analysis.find(Family):
+        return (
+            "With many comparisons, one can stand out by luck, so go by the joint ranges. "
+            f"Ranges like them all hold the truth {odds(headline.level)}."
+        )
     ranges = f"A range like this one holds the truth {odds(headline.level)}."
     if own := headline.find(Increment):
         total: Interval = own.increment
@@ -141,7 +147,7 @@ def _others(analysis: Analysis) -> Iterator[str]:
     """What the other methods and the plain comparison say."""
     headline = analysis.headline
     peers = [e for e in analysis if e is not headline and e.contrast == headline.contrast and e.bounded]
-    if not headline.bounded:
+    if not headline.bounded or headline.outcome:  # with several outcomes, the others measure other things
         return
     rivals = [e for e in peers if e.target.quantity == headline.target.quantity]
     if apart := [e for e in rivals if _apart(e, headline)]:
@@ -164,6 +170,8 @@ def _unpriced(analysis: Analysis) -> Iterator[str]:
     headline, target = analysis.headline, analysis.headline.target
     if caution(analysis):
         yield decision.WAIT
+    elif analysis.find(Family):
+        yield "Count only on the effects that are beyond chance, and do not rule out the others."
     elif not (headline.excludes_zero and headline.bounded):
         yield "Do not count on an effect, and do not rule one out. A larger study would narrow the range."
     elif segments.differ(analysis):
@@ -171,5 +179,5 @@ def _unpriced(analysis: Analysis) -> Iterator[str]:
     elif target.quantity == "total":
         change = f"{'raise' if headline.effect > target.null else 'lower'} {decision.counted(analysis)}"
         yield f"As far as the above holds, count on {ticked(analysis.model.treatments)} to {change}."
-    if target.quantity == "total" and not (target.log_outcome or target.log_treatment):
+    if target.quantity == "total" and not (target.log_outcome or target.log_treatment or headline.outcome):
         yield f"To learn whether it paid, give {listing(map(flag, ('cost', 'margin', 'worth')))}."
