@@ -10,7 +10,7 @@ import click
 from web import runtime
 
 # The tutor stands beside the notebooks that import it.
-sys.path.append(str(runtime.ROOT / "notebooks"))
+sys.path.insert(0, str(runtime.ROOT / "notebooks"))
 
 from web import course, editor, manual, pages
 

@@ -26,8 +26,8 @@ _SETTINGS = {
     "templates_path": ["_templates"],
     "html_static_path": ["_static"],
     "html_css_files": ["manual.css"],
-    "mathjax_path": "",  # which would be another host
     "myst_heading_anchors": 3,
+    "suppress_warnings": ["myst.header"],  # an exercise may come before any section
     "autodoc_typehints": "none",  # the docstrings give the types, as users would say them
     "default_role": "code",
     "highlight_language": "text",

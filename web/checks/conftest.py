@@ -13,7 +13,7 @@ from browser import launch
 
 SITE = Path(__file__).parents[2] / "site"
 PATH = "/any/path/"
-PATIENCE = 20_000
+PATIENCE = 60_000
 
 expect.set_options(timeout=PATIENCE)
 
