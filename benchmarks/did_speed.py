@@ -1,5 +1,7 @@
 """CPU time of `did` and `fe` at a million rows, beside diff-diff and fixest, and of `synth` by its donors.
 
+Each is timed on its second run in a process.
+
 PEER_PYTHON=... PEER_RSCRIPT=... python benchmarks/did_speed.py
 """
 
@@ -18,7 +20,7 @@ import json, sys, time, warnings, numpy as np, pandas as pd
 warnings.simplefilter("ignore")
 table = pd.read_csv(sys.argv[1])
 {}
-run(table[table["unit"] < 40])
+run(table)
 start = time.process_time()
 answer = run(table)
 print(json.dumps(dict(seconds=time.process_time() - start, answer=float(answer))))
@@ -33,7 +35,7 @@ run = lambda table: model.fit(table, covariates=sys.argv[2:] or None, **named).o
 FIXEST = """
 library(fixest); setFixest_nthreads(1); table <- data.table::fread(commandArgs(TRUE)[1])
 run <- function(table) coeftable(feols(y ~ price | unit + time, table, cluster = ~unit))[1, 1]
-invisible(run(table[1:400])); seconds <- system.time(answer <- run(table))
+invisible(run(table)); seconds <- system.time(answer <- run(table))
 cat(sprintf('{"seconds": %f, "answer": %.12f}', seconds[1] + seconds[2], answer))
 """
 

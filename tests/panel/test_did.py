@@ -74,6 +74,22 @@ def test_two_groups_agree_with_fixest_and_with_drdid():
     assert adjusted.headline.effect == pytest.approx(0.202948034407384)
 
 
+@pytest.mark.parametrize("names", [("pre", "post"), ("before", "later"), (False, True)])
+def test_two_periods_may_have_names(names):
+    table = panel((STORE < 30) & (WEEK > 4), 2 * (STORE < 30) * (WEEK > 4)).assign(
+        week=lambda t: 1 * (t["week"] > 4)
+    )
+    named, expected = table.assign(week=table["week"].map(names.__getitem__)), did(table).headline.effect
+    marked = named.assign(x=named["store"] < 30)
+
+    assert did(named, method=None).headline.effect == pytest.approx(expected)
+    assert did(marked, method=None, start=names[1]).headline.effect == pytest.approx(expected)
+    assert did(named.drop(columns="x"), treated=range(30), start=names[1]).headline.effect == pytest.approx(
+        expected
+    )
+    assert refusal(marked, method=None) == "no-campaign"
+
+
 def test_one_treated_state_is_not_taken_for_a_clear_effect():
     """Clustered, p would be 0.001. Its rank among the states as placebos gives 0.19."""
     graph = "treatment: policy; outcome: Rate; unit: State; time: Quarter_Num; policy -> Rate"

@@ -44,9 +44,11 @@ def analyse(model: Model, data: Any, request: Request, run: Run) -> Analysis:
     table, given = open_for(model, data, request.options[ReadOptions]), request.options.given
     layout, choice = None, Choice(None)
     try:
-        layout = Layout.of(model, table, request.options[ReadOptions])
+        layout = Layout.of(model, table, request.options)
         choice = _chosen(layout, request)
     except DagkitError as fault:  # the method that reads the table will say what is wrong with it
+        if layout is None and fault.findings[0].code == "no-campaign":
+            raise
         if fault.findings[0].code == "too-large":
             choice = Choice("fe", "there are too many units and periods for any other method")
 
@@ -92,8 +94,8 @@ def _chosen(layout: Layout, request: Request) -> Choice:
         choice = _by_shape(layout, launched)
     elif dose is not None and not nested(unit, dose):
         choice = Choice("fe", f"`{treatment}` is an amount that changes within each `{model.unit}`")
-    else:
-        return Choice(None)
+    else:  # there is no launch, and the method that suits the rows says what is missing
+        return Choice("did" if launched.crowded else None)
 
     def takes(name: str | None) -> bool:
         heard = _heard(name) if name else _heard("synth") | _heard("impact")

@@ -117,7 +117,7 @@ def run(layout: Layout, sample: Sample, job: Job, options: Options, label: int |
         "did",
         Estimand(
             "treated",
-            restriction="where a comparison exists" if compared < after.sum() else None,
+            restriction="comparable rows" if compared < after.sum() else None,
             log_outcome=sample.codings[outcome].log,
         ),
         overall.effect,
@@ -247,6 +247,9 @@ def _on_rows(layout: Layout, launched: Rollout, report: Differences, treated: in
         state = "without" if launched.withdrawn else "with"
         message = f"left out for being {state} `{model.treatments[0]}` from the start: {ticked(always)}"
         yield Finding("always-treated", "note", message, "earlier rows would bring them in")
+    if launched.depth > 1 and not launched.crowded:
+        message = f"some units have more than one row in a {report.period}, and all those rows are counted"
+        yield Finding("repeated-period", "warning", message, "if they are repeats, delete them")
     if report.compared_rows < treated:
         message = f"{treated - report.compared_rows:,} of the {treated:,} treated rows are not counted"
         message += ": they come when too few units are still untreated"

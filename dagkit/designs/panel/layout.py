@@ -1,7 +1,7 @@
 """Each row's unit and period, and from those and the treatment, who launched when."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,12 +11,15 @@ import pandas as pd
 from dagkit.data.frames import load_nodes, only_column
 from dagkit.designs.series.calendar import Calendar
 from dagkit.designs.series.dark import dark_windows, first_marked
-from dagkit.designs.series.grid import MOST_CELLS, find_unit, open_for, require_keys
+from dagkit.designs.series.grid import MOST_CELLS, doses_of, find_unit, open_for, require_keys
 from dagkit.designs.series.launches import listed_units
 from dagkit.designs.series.options import LaunchOptions
 from dagkit.errors import InputError, Refusal
+from dagkit.findings import ticked
 from dagkit.graph.model import Model
 from dagkit.keywords import flag
+from dagkit.options import Options
+from dagkit.tables.labels import same
 from dagkit.tables.options import ReadOptions
 from dagkit.tables.table import Table
 from dagkit_estimators.core.rows import Array
@@ -33,28 +36,28 @@ class Layout:
     calendar: Calendar
 
     @classmethod
-    def of(cls, model: Model, data: Any, options: ReadOptions) -> Self:
+    def of(cls, model: Model, data: Any, options: Options) -> Self:
         assert model.unit and model.time
-        table, (unit, time) = open_for(model, data, options), (model.unit, model.time)
+        table, (unit, time) = open_for(model, data, options[ReadOptions]), (model.unit, model.time)
         for statement, name in (("unit", unit), ("time", time)):
             table.place(model.columns_of(name)[0], model.span(name, statement))
         unit, time = model.columns_of(unit)[0], model.columns_of(time)[0]
         # The outcome is read too, since it is what shows a row of totals.
         ends = {only_column(model, node): node for node in (*model.outcomes, *model.treatments)}
         ends = {column: node for column, node in ends.items() if table.has(column)}
-        frame = load_nodes(model, table, ends, {unit: "category", time: "time"})
-        require_keys(frame, (unit, time), table)
-        period, times = pd.factorize(frame[time].to_numpy(), sort=True)
-        labels = frame[unit].cat.categories
-        if len(labels) * len(times) > MOST_CELLS:
-            message = f"{len(labels):,} units in {len(times):,} periods make over {MOST_CELLS:,} cells"
-            raise Refusal.of("too-large", message, f"use longer periods, or {flag('method', 'fe')}")
         try:
-            calendar = Calendar.of(times, time, options.dates)
-        except InputError:  # a survey's waves need not be evenly spaced
-            calendar = Calendar(times, np.arange(len(times)), "period", options.dates)
-        codes = frame[unit].cat.codes.to_numpy(np.intp)
-        return cls(model, table, frame, codes, period, labels, calendar)
+            frame = load_nodes(model, table, ends, {unit: "category", time: "time"})
+        except InputError:
+            frame = load_nodes(model, table, ends, {unit: "category", time: "category"})
+            if frame[time].nunique() != 2:
+                raise
+        require_keys(frame, (unit, time), table)
+        period, calendar = _periods(model, table, frame, time, options[LaunchOptions].start)
+        labels = frame[unit].cat.categories
+        if len(labels) * len(calendar) > MOST_CELLS:
+            message = f"{len(labels):,} units in {len(calendar):,} periods make over {MOST_CELLS:,} cells"
+            raise Refusal.of("too-large", message, f"use longer periods, or {flag('method', 'fe')}")
+        return cls(model, table, frame, frame[unit].cat.codes.to_numpy(np.intp), period, labels, calendar)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -71,6 +74,52 @@ class Layout:
 
 
 @dataclass(frozen=True)
+class BeforeAndAfter(Calendar):
+    """Two periods that have names in place of dates."""
+
+    names: tuple[str, ...] = ()
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return list(self.names)
+
+    def first(self, when: object, option: str) -> int:
+        for at, name in enumerate(self.names):
+            if same(name, when):
+                return at
+        raise InputError.of(
+            "bad-option", f"{flag(option)} cannot be `{when}`", f"give {ticked(self.names, last='or')}"
+        )
+
+    def past(self, when: object, option: str) -> int:
+        return self.first(when, option) + 1
+
+
+def _periods(
+    model: Model, table: Table, frame: pd.DataFrame, time: str, start: object
+) -> tuple[Array, Calendar]:
+    """Each row's period. Of two with names, the later is the `start`, or else the only one with treatment."""
+    if frame[time].dtype != "category":
+        period, times = pd.factorize(frame[time].to_numpy(), sort=True)
+        try:
+            return period, Calendar.of(times, time, table.options.dates)
+        except InputError:  # a survey's waves need not be evenly spaced
+            return period, Calendar(times, np.arange(len(times)), "period", table.options.dates)
+    period, names = pd.factorize(frame[time])
+    calendar = BeforeAndAfter(np.arange(2.0), np.arange(2), "period", names=tuple(names))
+    if start is not None:
+        later = calendar.first(start, "start")
+    else:
+        known = only_column(model, model.treatments[0]) in frame
+        on = np.nan_to_num(doses_of(model, frame, table)) != 0 if known else np.zeros(len(frame))
+        if (treated := np.bincount(period, on) > 0).sum() != 1:
+            message = f"nothing says which of {ticked(calendar.names)} came later"
+            raise InputError.of("no-campaign", message, f"give it as {flag('start')}")
+        later = int(treated.argmax())
+    return 1 * (period == later), replace(calendar, names=calendar.names[:: 1 if later else -1])
+
+
+@dataclass(frozen=True)
 class Rollout:
     """Who launched when. Arrays have a value for each unit, and periods count from the table's first."""
 
@@ -81,7 +130,12 @@ class Rollout:
     left_out: Mapping[int, str]
     withdrawn: bool  # the launch is that of switching the treatment off
     reverts: tuple[int, int] | None  # a unit and a period in which it is untreated again
-    crowded: bool  # a unit usually has several rows in a period
+    depth: float  # the mean number of rows that a unit has in a period
+
+    @property
+    def crowded(self) -> bool:
+        """Whether the table is of repeated cross-sections."""
+        return self.depth >= 1.5
 
     @property
     def launches(self) -> Array:
@@ -100,9 +154,14 @@ def rollout(
     first = 0 if options.since is None else calendar.first(options.since, "since")
     stop = len(calendar) if options.end is None else calendar.past(options.end, "end")
     start = None if options.start is None else calendar.first(options.start, "start")
+    if max(first, start or 0) >= stop:
+        message = f"the dates given leave no period to count: the table runs from {calendar.label(0)} to {calendar.label(-1)}"
+        raise InputError.of(
+            "no-campaign", message, f"check {flag('start')}, {flag('end')} and {flag('since')}"
+        )
     cell, states = period * count + unit, np.zeros((2, len(calendar), count), bool)
     states.ravel()[cell if dose is None else cell + (dose != 0) * states[0].size] = True
-    crowded = len(unit) >= 1.5 * np.count_nonzero(seen := states.any(axis=0))
+    depth = len(unit) / np.count_nonzero(seen := states.any(axis=0))
     states[:, :first] = states[:, stop:] = seen[:first] = seen[stop:] = False
     off, treated = states
 
@@ -149,7 +208,7 @@ def rollout(
     used = opened < stop
     used[[*left_out]] = False
     launch = _settled(launch.clip(max=stop), seen, used & (launch < stop)) if start is None else launch
-    return Rollout(launch.clip(max=stop), used, first, stop, left_out, bool(dark), reverts, crowded)
+    return Rollout(launch.clip(max=stop), used, first, stop, left_out, bool(dark), reverts, depth)
 
 
 def _settled(launch: Array, seen: Array, treated: Array) -> Array:

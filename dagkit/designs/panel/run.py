@@ -9,7 +9,7 @@ from dagkit.data import binding
 from dagkit.data.gaps import Purpose
 from dagkit.data.questions.evidence import Relation
 from dagkit.data.sample import Coding, Sample
-from dagkit.designs.panel.layout import Layout
+from dagkit.designs.panel.layout import BeforeAndAfter, Layout
 from dagkit.designs.panel.method import METHOD, Differences
 from dagkit.designs.protocol import Request
 from dagkit.designs.rows.jobs import Job, plan_jobs
@@ -22,7 +22,6 @@ from dagkit.progress import working
 from dagkit.results.analysis import Analysis
 from dagkit.results.decision import Decision, DecisionOptions, Prices, Programme, decide
 from dagkit.results.estimate import Estimate
-from dagkit.tables.options import ReadOptions
 
 
 @dataclass(frozen=True)
@@ -51,13 +50,14 @@ def plan(model: Model, request: Request) -> Planned:
 
 def bind(plan: Planned, data: Any, request: Request) -> Bound:
     model, job = plan.graph.model, plan.job
-    layout = data if isinstance(data, Layout) else Layout.of(model, data, request.options[ReadOptions])
+    layout = data if isinstance(data, Layout) else Layout.of(model, data, request.options)
     (treatment,), (outcome,) = model.treatments, model.outcomes
     cluster = None if model.cluster == model.unit else model.cluster
     model, cause = replace(model, cluster=cluster, independent=not cluster), treatment
     if not layout.has_treatment:  # the options say who was treated, and the questions go by the period
         assert model.time
-        cause, ordered = model.time, replace(model.about(model.time), **dict[str, Any](type="time"))
+        kind: dict[str, Any] = {"type": "category" if isinstance(layout.calendar, BeforeAndAfter) else "time"}
+        cause, ordered = model.time, replace(model.about(model.time), **kind)
         attributes = {**model.attributes, cause: ordered}
         model = replace(model, unobserved=(*model.unobserved, treatment), attributes=attributes)
     # Differences between units can drown what a code such as 999 in a control does to the effect.

@@ -33,6 +33,7 @@ _WOOLDRIDGE = Reference(
 )
 _MOST_CELLS = 200_000_000  # rows times the controls' columns, which are all held at once
 _MOST_LEVERAGE = 0.4  # of one cluster; each of two treated units among many has nearly a half
+_MOST_OF_AMOUNTS = 0.6  # the same, where every other cluster also has changes that show the slope
 _MANY_CLUSTERS = 30  # effective ones, from which the conventional interval holds
 _MOST_NEGATIVE = 0.1  # of the weights on the treated rows of units that switch, which sum to 1
 _HARMLESS = 1e-3  # of those weights, in a launch, where effects are likeliest to grow
@@ -97,7 +98,7 @@ def run(study: Study) -> Estimate:
     x, y, rank = _residuals(study, within, panel, columns)
     weights = panel.weight * x / (panel.weight * x @ x)  # the estimate is the sum of weight × outcome
     effect, leverage = float(weights @ y), np.bincount(cluster, weights * x)
-    if leverage.max() > _MOST_LEVERAGE:
+    if leverage.max() > (_MOST_OF_AMOUNTS if study.continuous else _MOST_LEVERAGE):
         raise Refusal.of(
             "few-clusters",
             f"one cluster holds {leverage.max():.0%} of the evidence on `{treatment}`, "
