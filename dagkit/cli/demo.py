@@ -44,9 +44,8 @@ def command(folder: Path | None, name: str, force: bool) -> None:
             with files.guarded("demo file", force=force):
                 files.unpack({graph: text.encode(), rows: cells.encode()})
             model = replace(model, source=str(graph))
-        analysis = (dagkit.target if name in _TARGETED else dagkit.estimate)(
-            model, table, **_OPTIONS.get(name, {})
-        )
+        run: Any = dagkit.target if name in _TARGETED else dagkit.estimate
+        analysis = run(model, table, **_OPTIONS.get(name, {}))
     click.echo(text)
     common.show(analysis.sections())
     if folder is not None:

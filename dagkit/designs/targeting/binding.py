@@ -121,7 +121,7 @@ def _require_room(sample: Sample, variables: Sequence[Variable]) -> None:
 
 def _require_rows(arm: Array, clusters: Array | None, labels: Sequence[str]) -> None:
     for code, label in enumerate(labels):
-        if (count := np.count_nonzero(arm == code)) < _FEWEST_ROWS:
+        if (count := int(np.count_nonzero(arm == code))) < _FEWEST_ROWS:
             message = f"only {count} rows have `{label}`, too few to learn from some and check on others"
             raise Refusal.of(
                 "few-rows", message, f"each arm needs {_FEWEST_ROWS}; `estimate` gives the average"

@@ -35,8 +35,9 @@ def plan(model: Model, using: Sequence[str], assume_no: Sequence[str]) -> Target
         raise _no_adjustment(own, faults)
     # The analyst's own controls may hold a harmless effect of the treatment, which no new row has yet.
     adjusted = [node for node in own.adjustment.nodes if node in own.question.earlier]
+    left_out: dict[str, str] = {}
     if chosen:
-        adjusted, left_out = _holding(own, adjusted, chosen), {}
+        adjusted = _holding(own, adjusted, chosen)
     else:
         adjusted, left_out = _widened(own, _holding(own, adjusted, ()))
         chosen = tuple(adjusted)

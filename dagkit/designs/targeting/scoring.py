@@ -112,7 +112,7 @@ class Scorer:
         }
         typed = as_declared(table.typed(requests), requests)
         read = collect(typed.parts, [ROW, *requests])
-        x, marks = np.empty((typed.count, len(self.columns)), order="F"), []
+        x, marks = np.empty((typed.count, len(self.columns)), order="F"), list[_Mark]()
         for column, into in zip(self.columns, x.T, strict=True):
             values = read.pop(column.name)
             if column.coding.levels:

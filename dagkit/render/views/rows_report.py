@@ -116,11 +116,11 @@ def _diagnostics(analysis: Analysis) -> Iterator[Chart]:
         bend = curved.find(Bend)
         chance = "more than" if bend and bend.curved else "no more than"
         caption = f"The curve holds the controls fixed. It bends {chance} chance could explain."
-        axes = ("log " * analysis.codings[node].log + node for node in (treatment, outcome))
+        x, y = ("log " * analysis.codings[node].log + node for node in (treatment, outcome))
         table = partial(curved.table, "dose_response")
         yield Chart(
             "dose_response",
-            partial(dose_response, table, bend.slope if bend else curved.effect, *axes, curved.level),
+            partial(dose_response, table, bend.slope if bend else curved.effect, x, y, curved.level),
             caption,
         )
     # In the order of the estimates, so that a default run shows the balance of its matching.

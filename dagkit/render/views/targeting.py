@@ -57,7 +57,7 @@ def details(found: Targeting) -> tuple[Section, ...]:
 def opening(found: Targeting) -> FirstPage:
     checked = (
         "Each prediction was checked on rows that had no part in making it. "
-        f"A range like these holds the truth {odds(found.level)}."
+        f"Ranges like these hold the truth {odds(found.level)}."
     )
     sure = Section("How sure we are", (Bullets((checked, like_with_like(found.model, found.adjusted))),))
     warnings = tuple(finding for finding in found.findings if finding.severity != "note")

@@ -45,7 +45,7 @@ def learn(controls: Features, modifiers: Features, arm: Array, y: Array, weights
         predicted.append(effect)
         residuals.append(left - dose * effect)
         odds.append(chance / (1 - chance))
-    chances = np.column_stack(odds) / sum(odds)[:, None]
+    chances = np.column_stack(odds) / np.sum(odds, axis=0)[:, None]
     floor = np.minimum(_RARE, np.bincount(arm, weights) / weights.sum() / 5)
     inverse = (arm[:, None] == np.arange(len(odds))) / np.maximum(chances, floor)
     effects, corrections = (

@@ -53,4 +53,5 @@ def firm(policy: Array, terms: Terms) -> Array:
     cheap = np.where(possible, costs, np.inf).argmin(axis=1)
     dear = np.where(possible, costs, -np.inf).argmax(axis=1)
     left = (policy @ terms.costs).sum() - costs[cheap].sum()
-    return np.where(np.cumsum(costs[dear] - costs[cheap]) <= left * (1 + 1e-9), dear, cheap)
+    affordable = np.cumsum(costs[dear] - costs[cheap]) <= left * (1 + 1e-9)
+    return np.asarray(np.where(affordable, dear, cheap))

@@ -141,7 +141,8 @@ def _fits(features: Features, y: Array, weights: Array, kinds: Sequence[Mapping[
 
     def fit(k: int) -> _Fit:
         rows = _others(folds[k], weights)
-        smooth = scale * _ridge(sum(grams[:k] + grams[k + 1 :]), basis.groups, len(rows))
+        others = np.asarray(sum(grams[:k] + grams[k + 1 :]))
+        smooth = scale * _ridge(others, basis.groups, len(rows))
         smooth[0] += centre
         constant = float(np.average(y[rows], weights=weights[rows]))
         trees = [_grow(kind, features.levels, features.bins[rows], y[rows], weights[rows]) for kind in kinds]
