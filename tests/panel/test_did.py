@@ -183,6 +183,16 @@ def test_each_label_is_set_against_the_units_that_got_nothing():
     assert analysis.decision.totals[0].gain == pytest.approx(3 * (x == "video").sum() + (x == "search").sum())
 
 
+def test_segments():
+    analysis = did(
+        panel(effect=WAVES * (1 + STORE % 2), noise=0, big=STORE % 2), "big -> y", method=None, by="big"
+    )
+    assert {each.segment: each.effect for each in analysis.segments} == pytest.approx(
+        {"big = 0": 1, "big = 1": 2}
+    )
+    assert "big = 1" in str(analysis)
+
+
 def test_logarithms():
     table = panel()
     found = did(table.assign(y=np.exp(table["y"])), "y [transform=log]").headline

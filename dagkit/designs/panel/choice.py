@@ -21,6 +21,7 @@ from dagkit.errors import DagkitError
 from dagkit.graph.model import Model
 from dagkit.identify.campaign import SEASON, accepted_plan
 from dagkit.identify.design import Design
+from dagkit.identify.strategies import Within
 from dagkit.options import Options, declared
 from dagkit.results.analysis import Analysis
 from dagkit.results.decision import DecisionOptions
@@ -63,7 +64,7 @@ def analyse(model: Model, data: Any, request: Request, run: Run) -> Analysis:
     analysis = by(choice.method, given)
     if choice.reason and analysis.headline.method != "impact":
         analysis = replace(analysis, reason=choice.reason)
-    if choice.other:
+    if choice.other and not analysis.segments:
         options = {
             name: given[name] for name in given if name in _heard(choice.other) - {*declared(DecisionOptions)}
         }
@@ -75,7 +76,11 @@ def analyse(model: Model, data: Any, request: Request, run: Run) -> Analysis:
 
 
 def _heard(method: str) -> set[str]:
-    groups = [*COMMON_OPTIONS, *METHODS[method].options, *[SegmentOptions] * (method == "fe")]
+    groups = [
+        *COMMON_OPTIONS,
+        *METHODS[method].options,
+        *[SegmentOptions] * (METHODS[method].strategy is Within),
+    ]
     return {name for group in groups for name in declared(group)}
 
 

@@ -98,7 +98,7 @@ def run(layout: Layout, sample: Sample, job: Job, options: Options, label: int |
         ),
         _events(found, level),
         Drift(
-            found.drift and Interval(found.drift.effect, *found.drift.ends_at(level)),
+            Interval(found.drift.effect, *found.drift.ends_at(level)) if found.drift else None,
             overall.effect / found.lag,
             min(max(low, 0.0), high) / found.lag,
         ),

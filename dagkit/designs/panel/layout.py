@@ -155,13 +155,14 @@ def rollout(
     stop = len(calendar) if options.end is None else calendar.past(options.end, "end")
     start = None if options.start is None else calendar.first(options.start, "start")
     if max(first, start or 0) >= stop:
-        message = f"the dates given leave no period to count: the table runs from {calendar.label(0)} to {calendar.label(-1)}"
+        message = f"the dates given leave nothing to count in {calendar.label(0)} to {calendar.label(-1)}"
         raise InputError.of(
             "no-campaign", message, f"check {flag('start')}, {flag('end')} and {flag('since')}"
         )
     cell, states = period * count + unit, np.zeros((2, len(calendar), count), bool)
     states.ravel()[cell if dose is None else cell + (dose != 0) * states[0].size] = True
-    depth = len(unit) / np.count_nonzero(seen := states.any(axis=0))
+    seen = states[0] | states[1]
+    depth = len(unit) / int(np.count_nonzero(seen))
     states[:, :first] = states[:, stop:] = seen[:first] = seen[stop:] = False
     off, treated = states
 

@@ -13,8 +13,11 @@ from dagkit.designs.panel.layout import BeforeAndAfter, Layout
 from dagkit.designs.panel.method import METHOD, Differences
 from dagkit.designs.protocol import Request
 from dagkit.designs.rows.jobs import Job, plan_jobs
-from dagkit.errors import InputError, Refusal
-from dagkit.findings import ticked
+from dagkit.designs.rows.options import SegmentOptions
+from dagkit.designs.rows.segments import Segments
+from dagkit.designs.rows.subsets import segments, subset
+from dagkit.errors import DagkitError, InputError, Refusal
+from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.panel import PanelPlan, panel_plan
 from dagkit.keywords import flag
@@ -28,6 +31,8 @@ from dagkit.results.estimate import Estimate
 class Planned:
     graph: PanelPlan
     job: Job
+    by: tuple[str, ...]
+    in_segment: Job  # a segment is a filter, which can open paths that other controls must close
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,13 @@ def plan(model: Model, request: Request) -> Planned:
             message = f"`did` is for one {role}, and the graph names {ticked(nodes)}"
             raise Refusal.of("no-estimator", message, f"choose one with {flag(role)}", nodes=nodes)
     graph = panel_plan(model, request.assume_no)
-    return Planned(graph, plan_jobs(graph, [METHOD])[-1])
+    job = plan_jobs(graph, [METHOD])[-1]
+    if not (by := request.options[SegmentOptions].by):
+        return Planned(graph, job, (), job)
+    split = Segments.of(graph, by, request.assume_no, ())
+    return Planned(
+        graph, job, split.by, plan_jobs(panel_plan(split.plan.model, request.assume_no), [METHOD])[-1]
+    )
 
 
 def bind(plan: Planned, data: Any, request: Request) -> Bound:
@@ -62,33 +73,58 @@ def bind(plan: Planned, data: Any, request: Request) -> Bound:
         model = replace(model, unobserved=(*model.unobserved, treatment), attributes=attributes)
     # Differences between units can drown what a code such as 999 in a control does to the effect.
     relations = [Relation(node, outcome, (cause,)) for node in job.controls]
+    needed = [
+        *plan.by,
+        *(n for each in (job, plan.in_segment) for n in each.controls if n not in each.optional),
+    ]
+    optional = [node for node in job.optional if node not in needed]
     with working("Reading the table"):
         sample = binding.bind(
             model,
             layout.table,
-            [cause, outcome, *(node for node in job.controls if node not in job.optional)],
-            optional=job.optional,
-            purposes=dict.fromkeys(job.optional, Purpose()),
+            [cause, outcome, *needed],
+            optional=optional,
+            purposes=dict.fromkeys(optional, Purpose()),
             relations=[Relation(cause, outcome, job.controls), *relations],
         )
     return Bound(layout, sample)
 
 
 def estimate(plan: Planned, bound: Bound, request: Request) -> tuple[Estimate, ...]:
-    """One for each label of the treatment, the one with the most rows first."""
-    job, coding = (
-        plan.job.without(bound.sample.left_out),
-        bound.sample.codings.get(plan.graph.model.treatments[0]),
-    )
-    labels = range(1, len(coding.levels)) if coding and coding.kind == "category" else [None]
     with working(METHOD.title):
-        found = [METHOD(bound.layout, bound.sample, job, request.options, label) for label in labels]
+        return _each_label(plan.job, bound, request)
+
+
+def _each_label(job: Job, bound: Bound, request: Request) -> tuple[Estimate, ...]:
+    """One estimate for each label of the treatment, the one with the most rows first."""
+    layout, sample = bound.layout, bound.sample
+    job = job.without([node for node in job.optional if node not in sample.variables])
+    coding = sample.codings.get(layout.model.treatments[0])
+    labels = range(1, len(coding.levels)) if coding and coding.kind == "category" else [None]
+    found = [METHOD(layout, sample, job, request.options, label) for label in labels]
     return tuple(sorted(found, key=lambda each: -each.get(Differences).treated_rows))
+
+
+def _in_segments(plan: Planned, bound: Bound, request: Request) -> tuple[tuple[Estimate, ...], list[Finding]]:
+    estimates, findings = list[Estimate](), list[Finding]()
+    for name, holds in segments(bound.sample, plan.by).items() if plan.by else ():
+        if not (part := subset(bound.sample, holds)).used:
+            continue
+        try:
+            found = _each_label(plan.in_segment, replace(bound, sample=part), request)
+        except DagkitError as fault:
+            findings += (replace(f, message=f"no estimate where {name}: {f.message}") for f in fault.findings)
+        else:
+            estimates += (replace(each, segment=name) for each in found)
+            doubts = (f for each in found for f in each.findings if f.severity != "note")
+            findings += (replace(f, message=f"where {name}, {f.message}") for f in doubts)
+    return tuple(estimates), findings
 
 
 def diagnose(plan: Planned, bound: Bound, estimates: tuple[Estimate, ...], request: Request) -> Analysis:
     model, sample, options = plan.graph.model, bound.sample, request.options[DecisionOptions]
     findings = [*plan.graph.findings, *sample.findings, *(f for each in estimates for f in each.findings)]
+    parts, doubts = _in_segments(plan, bound, request)
     return Analysis(
         model,
         plan.graph,
@@ -99,8 +135,10 @@ def diagnose(plan: Planned, bound: Bound, estimates: tuple[Estimate, ...], reque
         sample.read,
         sample.used,
         tuple(
-            replace(f, severity="warning") if f.severity == "error" else f for f in dict.fromkeys(findings)
+            replace(f, severity="warning") if f.severity == "error" else f
+            for f in dict.fromkeys(findings + doubts)
         ),
+        segments=parts,
         codings={**sample.codings, model.treatments[0]: Coding("binary", _levels(model, sample))},
         left_out={
             node: why for node, why in plan.graph.left_out.items() if node not in estimates[0].adjusted

@@ -17,7 +17,7 @@ from dagkit.designs.series.options import LaunchOptions
 from dagkit.designs.series.outliers import asking
 from dagkit.designs.series.results import Money, Unused
 from dagkit.errors import InputError, Refusal
-from dagkit.findings import ticked
+from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.campaign import SEASON, CampaignPlan, Donors, accepted_plan
 from dagkit.keywords import flag
@@ -93,8 +93,13 @@ def diagnose(
     findings = [
         *plan.findings,
         *grid.table.findings,
-        *(f for each in (*campaigns, *estimates) for f in each.findings),
+        *(f for each in campaigns for f in each.findings),
+        *(f for each in estimates for f in each.findings),
     ]
+    if (cluster := plan.model.cluster) not in (None, plan.model.unit):
+        message = f"`cluster: {cluster}` is not used: `{estimates[0].method}` judges chance by whole series"
+        advice = f"{flag('method', 'did')} uses it" if plan.model.unit else None
+        findings.append(Finding("dependent-rows", "warning", message, advice))
     left_out = {
         grid.units[unit]: why for unit, why in sorted(campaign.excluded.items()) if unit not in treated
     }

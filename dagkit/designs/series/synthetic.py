@@ -54,7 +54,10 @@ def _estimate(
     name: str, how: str, source: Reference, pool: Pool, plan: CampaignPlan, options: Options
 ) -> Estimate:
     campaign, inference = pool.campaign, options[SyntheticOptions].inference
-    infer = partial(INFERENCE[inference], level=options[ScaleOptions].level)
+
+    def infer(fit: SyntheticFit) -> Distribution:
+        return INFERENCE[inference](fit, options[ScaleOptions].level)
+
     if inference == "conformal" and (not pool.plain or len(campaign.cohorts) > 1):
         message = "conformal inference needs plain `synth`, with no predictors and a single launch"
         raise InputError.of("bad-option", message, f"leave out {flag('inference')}")

@@ -30,6 +30,7 @@ def summary(analysis: Analysis) -> tuple[Section, ...]:
     return (
         Section(None, (Text(words, strong=True), _estimates(analysis), choice)),
         Section(_BY_LAUNCH, tuple(_cohorts(analysis, _MOST_ROWS))),
+        Section("By segment", tuple(_segments(analysis))),
         Section("Controls", (_controls(analysis),)),
         Section("Checks", (Bullets(tuple(_checks(analysis))),)),
         Section("This assumes that", (Bullets(headline.get(Differences).assumptions),)),
@@ -114,6 +115,22 @@ def _cohorts(analysis: Analysis, most: int | None) -> Iterator[Part]:
     yield Table(("From", "Units", scale.heading, interval_name(analysis.headline.level)), rows, right=(1, 2))
     if len(rows) < len(cohorts):
         yield Text(f"These are {most} of {len(cohorts)}; {JSON} and the report have all.")
+
+
+def _segments(analysis: Analysis) -> Iterator[Part]:
+    scale = Scale.of(_alone(analysis))
+    rows = tuple(
+        (
+            ", ".join(filter(None, (e.segment, e.contrast))),
+            f"{e.get(Differences).treated_units:,}",
+            scale(e.effect),
+            scale.interval(e),
+        )
+        for e in analysis.segments
+    )
+    if rows:
+        header = ("Segment", "Treated units", scale.heading, interval_name(analysis.headline.level))
+        yield Table(header, rows, right=(1, 2))
 
 
 def _controls(analysis: Analysis) -> Table:

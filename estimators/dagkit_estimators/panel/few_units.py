@@ -84,7 +84,7 @@ def borrowed(
         )
         x -= np.array([np.bincount(peers, term) / np.bincount(peers) for term in x])[:, peers]
         slopes, _, rank, _ = np.linalg.lstsq(x.T, residuals.T)
-        residuals, spare = (residuals - slopes.T @ x) * seen, spare - rank
+        residuals, spare = (residuals - slopes.T @ x) * seen, spare - int(rank)
 
     shown = 1 - 1 / np.bincount(peers)[peers]  # the share of each block's noise that its residuals show
     scale = _scales(means[: rows.launches[0]], residuals, sizes.sum(axis=0) / seen.sum(axis=0), shown > 0)

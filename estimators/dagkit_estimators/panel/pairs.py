@@ -128,7 +128,8 @@ class Followed:
                 weights = [weights[0] * own, weights[1] * self.seen[base.start, :waiting]]
             if base.start == period or not enough(weights[:1], weights[1:], len(self.x)):
                 continue
-            read = min(base, slice(period, period + 1)) if self.moving else slice(0, 1)
+            earlier = base if base.start < period else slice(period, period + 1)
+            read = earlier if self.moving else slice(0, 1)
             groups = [
                 Group(y[period, at] - _mean(y[base, at]), weight, _mean(self.x[:, read, at]), sign, sign > 0)
                 for at, weight, sign in zip(places, weights, (1, -1), strict=True)
