@@ -58,7 +58,7 @@ def readers(option: str) -> list[str]:
 def reject_idle(given: Iterable[str], methods: Sequence[Method]) -> None:
     """An option that none of these methods reads would be ignored in silence, so it is an error."""
     groups = [*COMMON_OPTIONS, *(group for method in methods for group in method.options)]
-    if methods[0].design == "rows":
+    if methods[0].design in ("rows", "panel"):
         # A script may set `terms` once and loop over methods, the plain comparison among them.
         groups += [SegmentOptions, TermOptions]
     heard = {name for group in groups for name in declared(group)}
