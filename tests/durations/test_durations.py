@@ -183,6 +183,7 @@ def test_a_ratio_a_level_counts_weights_and_clusters_are_honoured():
         ({"churned": 0}, "", {}, "no-variation"),
         ({}, "", {"horizon": 2000}, "beyond-follow-up"),
         ({}, "", {"cost": 5}, "bad-option"),
+        ({}, "", {"worth": -5}, "bad-option"),
         ({}, "days [censored=churned]", {}, "bad-duration"),
         ({"plan": 1}, "plan -> email, churned", {}, "bad-duration"),
         ({}, "unobserved: mood; mood -> days, churned; days -> churned", {}, "informative-censoring"),

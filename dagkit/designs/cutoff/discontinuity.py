@@ -6,7 +6,6 @@ about those whom it moves.
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -33,6 +32,7 @@ from dagkit_estimators.core.variance import Effect
 from dagkit_estimators.cutoff import bandwidth as choice
 from dagkit_estimators.cutoff.bins import binned
 from dagkit_estimators.cutoff.jump import Bandwidths, Column, Jumps, Window, adjusted
+from dagkit_estimators.cutoff.leftover import leftover_bias
 from dagkit_estimators.cutoff.sides import Sides, sides_of
 from dagkit_estimators.effects.anderson_rubin import confidence_set
 
@@ -93,7 +93,16 @@ def run(plan: CutoffPlan, sample: Sample, sides: Sides, options: Options) -> Est
     }
     jumps = {multiple: window.jumps(fitted, rank) for multiple, window in windows.items()}
     support.require_jump(plan, jumps[1], columns)
-    ratios = {multiple: _ratio(each, step, level) for multiple, each in jumps.items()}
+    # A given bandwidth is the parabolas' too, which leaves them little bias.
+    allowances = np.zeros(len(windows))
+    if asked is None:
+        rise, first_stage = jumps[1].plain[0], jumps[1].plain[-1]
+        net = fitted[0] if step else Column.of(sides, columns[0] * first_stage - columns[1] * rise)
+        allowances = leftover_bias(windows[1], list(windows.values()), net) / (step or first_stage or 1) ** 2
+    ratios = {
+        multiple: _ratio(each, step, allowance, level)
+        for (multiple, each), allowance in zip(jumps.items(), allowances, strict=True)
+    }
     found, lines = ratios[1], windows[1].lines
     take_up = None if step else TakeUp(float(jumps[1].plain[1]) * (1 if rule.above else -1), found.strength)
     sweep = tuple(
@@ -150,18 +159,21 @@ def run(plan: CutoffPlan, sample: Sample, sides: Sides, options: Options) -> Est
     )
 
 
-def _ratio(jumps: Jumps, step: int, level: float) -> _Ratio:
-    """With a strong first stage, the delta method's interval. With a weak one, Anderson and Rubin's set."""
+def _ratio(jumps: Jumps, step: int, allowance: float, level: float) -> _Ratio:
+    """With a strong first stage, the delta method's interval. With a weak one, Anderson and Rubin's set.
+
+    `allowance` is a squared bias in the outcome's jump.
+    """
     outcome = jumps.effect(0)
     if step:
-        corrected = replace(outcome, effect=step * outcome.effect)
+        corrected = Effect(step * outcome.effect, math.sqrt(outcome.se**2 + allowance), jumps.dof)
         return _Ratio(
-            step * float(jumps.plain[0]), corrected, (corrected.ends_at(level),), outcome.p_value, math.inf
+            step * float(jumps.plain[0]), corrected, (corrected.ends_at(level),), corrected.p_value, math.inf
         )
     rise, first = jumps.plain.tolist()
     first = first or math.ulp(1.0)  # at a narrower bandwidth than the main one, the treatment may not vary
     effect, gradient = rise / first, np.array([1, -rise / first]) / first
-    se = math.sqrt(max(gradient @ jumps.covariance @ gradient, 0))
+    se = math.sqrt(max(gradient @ jumps.covariance @ gradient, 0) + allowance / first / first)
     corrected = Effect(effect + float(gradient @ jumps.corrected), se, jumps.dof)
     strength = (first / noise) ** 2 if (noise := jumps.effect(1).se) else math.inf
     if strength >= WEAK:
@@ -209,6 +221,7 @@ def _procedure(plan: CutoffPlan, facts: Discontinuity, controlled: bool, chosen:
         + ", with a robust bias-corrected interval"
     )
     own = ["The interval takes Student's t on the effective number of rows or clusters near the cutoff."]
+    own += ["It is widened where a local quintic shows bias that the correction leaves."] * chosen
     premise = plan.premise
     if facts.first_stage:
         premise += f"; and crossing it pushes everyone the same way in `{plan.treatment}`"

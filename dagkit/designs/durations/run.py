@@ -60,9 +60,12 @@ def plan(model: Model, request: Request) -> DurationPlan:
     assert duration
     if model.indicators:
         refuse_duration(model, "making up for the values that a node `hides`")
-    if (money := request.options[DecisionOptions]).asked and money.worth is None:
-        message = f"`{duration.node}` is the time to an event, so there is no revenue to count"
-        advice = f"add {flag('worth')} with the revenue from one row that is spared the event"
+    if (money := request.options[DecisionOptions]).asked and (money.worth or 0) <= 0:
+        message = f"`{duration.node}` is the time to an event, so money needs the worth of a row that is kept"
+        advice = (
+            f"give {flag('worth')} above zero: the revenue from one row that is spared the event. "
+            "To price an event that you want, make the outcome whether it came by a set time"
+        )
         raise InputError.of("bad-option", message, advice)
     found = rows.plan(model, request)
     if duration.indicator in model.graph:

@@ -15,6 +15,7 @@ from dagkit.options import Option, Options
 from dagkit.results.decision import Decision, DecisionOptions, Prices, Programme, contact_costs, decide
 from dagkit.results.estimand import Estimand
 from dagkit.results.estimate import Estimate
+from dagkit.results.scale import ScaleOptions
 from dagkit_estimators.lifetime import policies
 from dagkit_estimators.lifetime.panel import Array, Panel
 from dagkit_estimators.lifetime.value import Forecast, Horizon, credible_amounts
@@ -60,7 +61,16 @@ class Money:
             )
         recent = min(max(round(RECENT_WEEKS / panel.weeks), 6), panel.periods)
         measure = "purchases" if prices.worth is None else "revenue" if prices.margin is None else "profit"
-        terms = Terms(measure, options.currency, earns.mean(), named, periods, valuing.discount, recent)
+        terms = Terms(
+            measure,
+            options.currency,
+            earns.mean(),
+            named,
+            periods,
+            valuing.discount,
+            recent,
+            given[ScaleOptions].level,
+        )
         horizon = Horizon(periods, (1 + valuing.discount) ** -years)
         return cls(options, prices, model.treatments, amounts, earns, costs, horizon, terms)
 
@@ -75,8 +85,10 @@ class Money:
             return None
         change = policies.shares(policy) - policies.shares(0 * policy)
         mean, sd = np.divide(forecast.total(change * self.amounts[:, None]), self.horizon.periods).tolist()
-        gain = Credible.of(mean, sd)
-        each_period = Estimate("clv", Estimand("active", aggregate="sum"), mean, sd, gain.low, gain.high)
+        gain = Credible.of(mean, sd, self.terms.level)
+        each_period = Estimate(
+            "clv", Estimand("active", aggregate="sum"), mean, sd, gain.low, gain.high, level=self.terms.level
+        )
         programme = Programme(treated=int(policy.any(axis=1).sum()), units=self.horizon.periods)
         cost = float(policy.sum(axis=0) @ self.charges) if self.terms.costs else None
         prices, options = replace(self.prices, cost=cost), replace(self.options, cost=cost)

@@ -71,6 +71,7 @@ def _over_time(analysis: Analysis) -> Iterator[Part]:
         notes += _hazard_ratios(found, level)
     else:
         yield Text("Curves need two arms, and a method that weights or matches them: `aipw`, `ipw` or `psm`.")
+    notes += ["The money is the worth of the rows spared the event by the horizon."] * bool(analysis.decision)
     yield Bullets(tuple(notes))
 
 

@@ -11,6 +11,7 @@ controls and clusters.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -73,14 +74,21 @@ class Window:
         """The rows within the main bandwidth."""
         return sum(line.size for line in self.lines)
 
+    @cached_property
+    def weights(self) -> list[Array]:
+        """On each side, what a row's value counts for in the corrected level at the cutoff."""
+        ratio, found = self.bandwidths.main / self.bandwidths.bias, []
+        for line, parabola in zip(self.lines, self.parabolas, strict=True):
+            found.append(-line.bias(0) * ratio**2 * parabola.weights(2))
+            found[-1][: line.size] += line.weights(0)
+        return found
+
     def jumps(self, columns: Sequence[Column], controls: int = 0) -> Jumps:
         """`controls` is the number of coefficients that were fitted to adjust the columns."""
         plain, corrected, blocks = np.zeros(len(columns)), np.zeros(len(columns)), list[Block]()
-        ratio = self.bandwidths.main / self.bandwidths.bias
         for at, (side, line, parabola) in enumerate(zip(self.sides, self.lines, self.parabolas, strict=True)):
-            level, weights = line.weights(0), -line.bias(0) * ratio**2 * parabola.weights(2)
-            weights[: line.size] += level
-            plain += [side.sign * level @ column.values[at][: line.size] for column in columns]
+            weights = self.weights[at]
+            plain += [side.sign * line.coefficients(column.values[at])[0] for column in columns]
             corrected += [side.sign * weights @ column.values[at][: parabola.size] for column in columns]
             errors = np.array([column.errors(at, parabola) for column in columns]).T
             cluster = {} if side.cluster is None else {"cluster": side.cluster[: parabola.size]}
