@@ -137,15 +137,19 @@ def test_copies_within_a_cluster_are_no_further_evidence():
     assert copied.high - copied.low > 0.8 * (once.high - once.low)
 
 
-def test_rows_that_were_never_treated_are_left_out_and_marked():
+@pytest.mark.parametrize("rule", ["plan == 'basic'", "x > 0.8"])
+def test_rows_that_were_never_treated_are_left_out_and_marked(rule):
     table = campaign(on_gold, rows=3_000)
-    table.loc[table.plan == "basic", "z"] = 0
+    table.loc[never := table.eval(rule), "z"] = 0
 
     found = dagkit.target(MODEL, table)
 
     assert "poor-overlap" in [finding.code for finding in found.findings]
-    assert found.population == pytest.approx((table.plan != "basic").sum(), rel=0.05)
-    assert ((found.predict(table)["note"] == "no comparison") == (table.plan == "basic")).mean() > 0.95
+    assert found.population == pytest.approx((~never).sum(), rel=0.05)
+    scored = found.predict(table)
+    marked = scored["note"] == "no comparison"
+    assert (marked == never).mean() > 0.95 and not scored["treat"][marked].any()
+    assert not found.predict(table[marked].head(1))["treat"].any()
     assert refusal(GRAPH, table.assign(z=(table.x > 0).astype(int))).code == "poor-overlap"
 
 
@@ -177,6 +181,7 @@ def test_a_confounder_that_does_not_choose_is_still_adjusted_for():
         (f"{GRAPH}; y [event=left]", {}, "unsupported"),
         ("treatment: x; outcome: y; plan, x -> y", {}, "graded-treatment"),
         (GRAPH, {"budget": 100}, "bad-option"),
+        (GRAPH, {"cost": 30_000}, "bad-option"),
     ],
 )
 def test_what_cannot_be_learned_is_refused(graph, options, code):

@@ -40,7 +40,7 @@ def learn(model: Model, data: Any, assume_no: Sequence[str], options: Options) -
     sample, outcome = campaign.sample, model.outcomes[0]
     rate = sample.codings[outcome].kind == "binary"
     prices = Prices.of(money, outcome, is_money=not rate)
-    terms = _terms(campaign.arms, outcome, prices, money)
+    terms = _terms(campaign, outcome, prices, money)
     with working("Learning each row's effect"), taking_over():
         learned = effects.learn(
             campaign.controls, campaign.modifiers, campaign.arm, campaign.outcome, campaign.judge.weights
@@ -89,8 +89,8 @@ def learn(model: Model, data: Any, assume_no: Sequence[str], options: Options) -
     )
 
 
-def _terms(arms: tuple[str, ...], outcome: str, prices: Prices, options: ContactOptions) -> policies.Terms:
-    costs = contact_costs(arms, options.cost, options.costs)
+def _terms(campaign: Campaign, outcome: str, prices: Prices, options: ContactOptions) -> policies.Terms:
+    costs = contact_costs(campaign.arms, options.cost, options.costs)
     if options.budget is not None and not costs:
         raise InputError.of("bad-option", "a budget needs the cost of one contact", f"add {flag('cost')}")
     if costs and prices.worth is None:
@@ -101,8 +101,14 @@ def _terms(arms: tuple[str, ...], outcome: str, prices: Prices, options: Contact
         raise InputError.of(
             "bad-option", message, f"give a {flag('margin')} and a {flag('worth')} other than 0"
         )
-    each = np.array([costs[arm] if costs else 0.0 for arm in arms])
-    return policies.Terms(prices.earns or 1.0, each, options.budget)
+    each = np.array([costs[arm] if costs else 0.0 for arm in campaign.arms])
+    earns = prices.earns or 1.0
+    if each.min() > (most := abs(earns) * np.ptp(campaign.outcome)):
+        message = (
+            f"a contact can hardly cost {each.min():,g} if no row's `{outcome}` could earn over {most:,g}"
+        )
+        raise InputError.of("bad-option", message, "for `target`, give the cost of one contact")
+    return policies.Terms(earns, each, options.budget)
 
 
 def _compared(

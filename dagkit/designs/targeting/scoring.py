@@ -60,11 +60,11 @@ class Scorer:
             message = f"{table.source.title} is in partitions, and a ranking needs all its rows in one place"
             raise Refusal.of("unsupported", message, "give one file, or a pandas frame")
         rows, x, marks = self._read(table)
-        if self.marker:
-            message = "are of a kind that was hardly ever seen in one arm, so their effects are guesses"
-            marks.append(_Mark(self.marker.predict(x), "no comparison", message))
+        unknown = self.marker.predict(x) if self.marker else np.zeros(len(x), bool)
+        message = "are of a kind hardly ever seen in one arm, so their effects are guesses: none is chosen"
+        marks.append(_Mark(unknown, "no comparison", message))
         marks = [mark for mark in marks if mark.rows.any()]
-        scores = self._scores(self.effects(x))
+        scores = self._scores(self.effects(x), unknown)
         scores["note"] = notes = np.full(len(x), "", object)
         for mark in marks:
             notes[mark.rows] = np.where(
@@ -78,13 +78,13 @@ class Scorer:
         )
         return Scored(frame, (*table.findings, *counted))
 
-    def _scores(self, effects: Array) -> dict[str, Array]:
+    def _scores(self, effects: Array, unknown: Array) -> dict[str, Array]:
         acted_on, everyone = self.trusted(effects), np.arange(len(effects))
         # Of rows that are alike to the policy, the likelier go first when the budget runs out.
         order = np.argsort(-self.terms.net(effects).max(axis=1), kind="stable")
-        arm = np.empty(len(effects), int)
+        order, arm = order[~unknown[order]], np.zeros(len(effects), int)
         arm[order] = policies.firm(
-            policies.best(acted_on, np.ones(len(arm)), self.terms)[0][order], self.terms
+            policies.best(acted_on[order], np.ones(len(order)), self.terms)[0], self.terms
         )
         shown = np.where(arm > 0, arm - 1, self.terms.net(acted_on).argmax(axis=1))
         net, rank = self.terms.net(effects)[everyone, shown], np.empty(len(arm), int)

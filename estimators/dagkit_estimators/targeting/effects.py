@@ -11,10 +11,12 @@ References: Nie and Wager (2021); Athey and Wager (2021) for the scores.
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.tree import DecisionTreeClassifier
 
 from dagkit_estimators.core.rows import Array
 from dagkit_estimators.targeting.stack import Features, Stack, crossfit, nuisance, propensity
 
+_TREE_ROWS = 40_000
 _RARE = 0.02  # a chance of an arm below this, and below a fifth of its share, leaves no comparison
 
 
@@ -53,14 +55,31 @@ def learn(controls: Features, modifiers: Features, arm: Array, y: Array, weights
         (inverse[:, 1:] - inverse[:, :1]) * np.column_stack(residuals),
     )
     received = (arm[:, None] == arms) * effects + chances[:, 1:] * corrections
+    compared = (chances >= floor).all(axis=1)
+    for each, least in enumerate(floor):
+        compared &= ~_never(controls, arm == each, least)
     return Effects(
         tuple(models),
         effects,
         effects + corrections,
         received,
         np.column_stack(precisions),
-        (chances >= floor).all(axis=1),
+        compared,
     )
+
+
+def _never(features: Features, given: Array, floor: float) -> Array:
+    """The rows that a rule kept out of an arm. A blend of models rounds such an edge off.
+
+    The tree is grown on some rows, and a leaf counts only if the arm is as rare among the others.
+    """
+    growing = np.arange(len(given)) % max(2, len(given) // _TREE_ROWS) == 0
+    tree = DecisionTreeClassifier(
+        criterion="entropy", max_leaf_nodes=16, min_samples_leaf=round(1.5 / floor), random_state=0
+    )
+    leaf = tree.fit(features.bins[growing], given[growing]).apply(features.bins)
+    rare = [np.bincount(leaf, rows * (given - floor)) < 0 for rows in (growing, ~growing)]
+    return np.asarray((rare[0] & rare[1])[leaf])
 
 
 def _noise(features: Features, residuals: Array, weights: Array) -> Array:
