@@ -79,7 +79,7 @@ def _rejected(model: Model, source: Source, check: Check, reason: Finding) -> di
     scale, naive = Scale.of(tried), _unadjusted(tried)
     mine = _row("current", method_name(tried.headline), tried.headline, scale, "biased")
     if not model.adjust:
-        rows = [_row("current", "No controls", naive, scale, "biased") if naive else mine]
+        rows = [_row("current", "No controls", naive or tried.headline, scale, "biased")]
     else:
         blank = {"at": None, "low": None, "high": None, "text": "?", "interval": "no estimate"}
         rows = [
@@ -113,8 +113,9 @@ def _as_if_valid(model: Model) -> Model:
 
 
 def _unadjusted(analysis: Analysis) -> Estimate | None:
+    """The plain comparison, unless it is the headline itself, as in a trial with no baseline."""
     headline = analysis.headline
-    plain = (each for each in analysis if each.target.quantity == "association" and each is not headline)
+    plain = (each for each in analysis if each.method == "naive" and each is not headline)
     return next((each for each in plain if each.contrast == headline.contrast), None)
 
 
