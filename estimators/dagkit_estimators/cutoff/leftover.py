@@ -11,9 +11,11 @@ import numpy as np
 
 from dagkit_estimators.core.rows import Array
 from dagkit_estimators.cutoff.jump import Column, Window
+from dagkit_estimators.cutoff.sides import LocalFit
 
 _ORDER, _WIDER = 5, 3  # than the parabolas' window
 _FEWEST_DISTINCT = 12
+_MOST_POINTS = 5_000
 _CLEAR = 2  # times its own variance
 
 
@@ -24,13 +26,30 @@ def leftover_bias(main: Window, windows: Sequence[Window], column: Column) -> Ar
         reach = min(_WIDER * main.bandwidths.bias, side.reach(side.distinct))
         if side.distinct < _FEWEST_DISTINCT or reach < side.reach(_FEWEST_DISTINCT):
             return np.zeros(len(windows))
-        fit = side.fit(_ORDER, reach)
-        # Powers up to the second leave no bias.
-        used = (each.weights[at][: fit.size] for each in windows)
-        leaks = np.array([fit.powers[3:, : len(weights)] @ weights for weights in used])
-        influence = fit.bread[3:] @ fit.powers * (fit.kernel * column.errors(at, fit))
+        # So smooth a fit loses nothing if a long table's neighbouring rows are pooled.
+        count = int(np.searchsorted(side.distance, reach))
+        starts = side.edges[: np.searchsorted(side.edges, count)]
+        starts = starts[:: 1 + len(starts) // _MOST_POINTS]
+        sizes, values = np.diff(starts, append=count), column.values[at][:count]
+        weight = np.ones(count) if side.weight is None else side.weight[:count]
+        mass = np.add.reduceat(weight, starts)
+        distance, means = (
+            np.add.reduceat(weight * each, starts) / mass for each in (side.distance[:count], values)
+        )
+        fit = LocalFit.of(distance, mass, _ORDER, reach)
+        leaks = np.array([_leak(fit, starts, window.weights[at][:count]) for window in windows])
+        found = fit.coefficients(means)
+        errors = column.noise[at][:count] if column.noise else values - (found @ fit.powers).repeat(sizes)
+        influence = (fit.bread[3:] @ fit.powers * fit.kernel / mass).repeat(sizes, axis=1)
+        influence *= weight * errors
         if side.cluster is not None:
-            influence = np.array([np.bincount(side.cluster[: fit.size], each) for each in influence])
-        bias += side.sign * leaks @ fit.coefficients(column.values[at])[3:]
+            influence = np.array([np.bincount(side.cluster[:count], each) for each in influence])
+        bias += side.sign * leaks @ found[3:]
         variance += (leaks @ (influence @ influence.T) * leaks).sum(axis=1)
     return np.asarray(np.maximum(bias**2 - _CLEAR * variance, 0))
+
+
+def _leak(fit: LocalFit, starts: Array, weights: Array) -> Array:
+    """What each power from the third adds to a sum with these weights. The lower ones add nothing."""
+    pooled = np.add.reduceat(weights, starts[starts < len(weights)])
+    return np.asarray(fit.powers[3:, : len(pooled)] @ pooled)
