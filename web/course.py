@@ -17,7 +17,7 @@ from markupsafe import Markup
 import dagkit
 import tutor
 from dagkit.render.plots.inline import svg
-from web.browser.puzzles import SIZES, candidates
+from web.browser.puzzles import LEVELS, candidates
 from web.pages import TEMPLATES, write_page
 from web.runtime import ROOT, WEB
 
@@ -29,7 +29,8 @@ _STEP_END = "<!-- answered -->"
 
 
 def _html(markdown: str) -> Markup:
-    return Markup(_MARKDOWN.render(markdown))
+    """Without the alignment of tables' columns, since the pages allow no inline style."""
+    return Markup(re.sub(r' style="text-align:\w+"', "", _MARKDOWN.render(markdown)))
 
 
 @dataclass
@@ -39,13 +40,10 @@ class Lesson:
     number: int
     notebook: str
     cells: dict[str, str]
+    title: str = ""
     minutes: int = 0
     steps: list[Markup] = field(default_factory=list)  # each but the last ends with an exercise
     key: dict[str, tuple[str, str]] = field(default_factory=dict)  # each exercise's heading and answer
-
-    @property
-    def title(self) -> str:
-        return self.cells["cell-0"].partition("\n")[0].partition(". ")[2]
 
     @property
     def take_away(self) -> Markup:
@@ -118,6 +116,7 @@ def _lesson(number: int, file: Path) -> Lesson:
     methods = {name: getattr(lesson, name) for name in ("cell", "choose", "shapes", "ask")}
     made: Any = TEMPLATES.get_template(file.name).make_module(_HELPERS | methods)
     lesson.minutes, lesson.steps = made.minutes, [_html(step) for step in str(made).split(_STEP_END)]
+    lesson.title = getattr(made, "title", cells[0].source.partition("\n")[0].partition(". ")[2])
     return lesson
 
 
@@ -139,7 +138,7 @@ def write(site: Path, assets: str) -> None:
         for name in ("fork", "chain", "collider")
     }
     common = {"assets": assets, "lessons": lessons}
-    write_page(site / "course.html", "course.html", levels=list(SIZES), **common)
+    write_page(site / "course.html", "course.html", levels=list(LEVELS), **common)
     write_page(
         site / "teacher.html", "teacher.html", hints=hints, questions=questions, starts=starts, **common
     )

@@ -3,10 +3,10 @@ from itertools import chain, combinations
 import pytest
 
 import dagkit
-from web.browser.puzzles import SIZES, candidates, puzzle
+from web.browser.puzzles import LEVELS, candidates, puzzle
 
 
-@pytest.mark.parametrize("level", SIZES)
+@pytest.mark.parametrize("level", LEVELS)
 def test_a_puzzle_has_an_answer_that_is_neither_nothing_nor_everything(level):
     drawn = [puzzle(level, seed) for seed in range(25)]
 

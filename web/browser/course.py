@@ -80,8 +80,9 @@ def instrument(strength: float, leak: float) -> Answer:
     }
     world = dagkit.with_equations(believed.with_arrows(("invited", "spend")), equations)
     analysis = dagkit.estimate(believed, bound(believed, sample(world, 20_000)), ["naive", "iv"])
-    moved = f"The invitation brings the app to {analysis['iv'].details['first_stage']:.0%} more customers."
-    blame = " All that it adds by itself is credited to those few, and no table would show it."
+    share = analysis["iv"].details["first_stage"]
+    moved = f"Of 100 who are invited, {100 * share:.0f} install the app because of it."
+    blame = " All that it adds by itself is credited to their app, and no table would show it."
     return {
         "rows": [_row("Plain gap", analysis["naive"], False), _row("Instrument", analysis["iv"], not leak)],
         "line": _line("Truth", dagkit.true_effect(world)),

@@ -1,50 +1,14 @@
 """The built site in a real browser. `make test-site` builds it and runs these."""
 
-import threading
-import time
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from browser import launch
+from web.checks.host import PATH, SITE, Host
 
-SITE = Path(__file__).parents[2] / "site"
-PATH = "/any/path/"
 PATIENCE = 60_000
 
 expect.set_options(timeout=PATIENCE)
-
-
-class Host(ThreadingHTTPServer):
-    """A plain file server, which has the site under PATH. It compresses nothing, and notes what it sends."""
-
-    request_queue_size = 64
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), partial(Files, directory=SITE))
-        self.address = f"http://127.0.0.1:{self.server_port}{PATH}"
-        self.sent, self.strays, self.down = [], [], False
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-
-
-class Files(SimpleHTTPRequestHandler):
-    def do_GET(self):
-        if self.server.down:
-            return
-        if self.path.startswith(PATH):
-            self.path = self.path.removeprefix(PATH[:-1])
-            if (file := Path(self.translate_path(self.path))).exists():
-                self.server.sent.append((time.time(), file))
-                super().do_GET()
-                return
-        self.server.strays.append(self.path)
-        self.send_error(404)
-
-    def log_message(self, *details):
-        pass
 
 
 @pytest.fixture(scope="session")
@@ -58,7 +22,7 @@ def chromium():
 def visit(chromium):
     """Opens a page as a new visitor, from a host of its own. Every other host is blocked.
 
-    A script error, a missing file or a request to another host fails the module.
+    A script error, a missing file, or a request that is blocked or goes to another host fails the module.
     """
     visits, faults = [], []
 
@@ -71,6 +35,9 @@ def visit(chromium):
         context.route(lambda url: not url.startswith(own), lambda route: route.abort())
         context.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
         context.on("weberror", lambda error: faults.append(error.error))
+        context.on(
+            "console", lambda note: "Content Security Policy" in note.text and faults.append(note.text)
+        )
         if script:
             context.add_init_script(script)
         visits.append((host, context))
@@ -82,7 +49,6 @@ def visit(chromium):
     yield visit
     for host, context in visits:
         context.close()
-        host.shutdown()
         host.server_close()
         faults += host.strays
     assert not faults

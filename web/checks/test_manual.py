@@ -4,9 +4,9 @@ from urllib.parse import unquote
 from playwright.sync_api import expect
 
 import dagkit
+from web.checks.host import SITE
 from web.runtime import ROOT
 
-SITE = ROOT / "site"
 MANUAL = SITE / "manual"
 
 

@@ -75,8 +75,9 @@ export function startExercise(form, onProgress) {
   const link = (words, onclick) => html("button", { type: "button", class: "link", onclick }, words);
 
   function record(entry) {
-    remember(exercise, { ...entry, passed: true });
-    skip.hidden = true;
+    // What follows a drawing shows the right graph, so a wrong one does not let it out.
+    skip.hidden ||= !(kind === "graph" && entry.verdict?.status === "wrong");
+    remember(exercise, { ...entry, passed: skip.hidden });
     onProgress();
   }
 

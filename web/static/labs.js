@@ -47,9 +47,9 @@ function slider([label, min, max, step, value], onChange) {
 }
 
 /** Fill a lab's element. It has a chip for each of the `options`, or else `sliders`. */
-export function startLab(element, name, { text, options, held = [], sliders = {}, verb = "Hold fixed" }) {
+export function startLab(element, name, { text, options, held = [], sliders = [], verb = "Hold fixed" }) {
   const update = () => refresh({ text, ...Object.fromEntries(inputs.map(([key, input]) => [key, input.get()])) });
-  const inputs = Object.entries(sliders).map(([key, settings]) => [key, slider(settings, update)]);
+  const inputs = sliders.map(([key, ...settings]) => [key, slider(settings, update)]);
   if (options) inputs.push(["held", chips(options, update)]);
   if (options) inputs.at(-1)[1].set(held);
 
