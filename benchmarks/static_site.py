@@ -23,7 +23,8 @@ VISITS = 3
 EDITS = 12
 FIRSTS = """window.firsts = {};
 new MutationObserver(() => {
-  for (const id of ["verdict", "chart"]) if (document.querySelector(`#${id} *`)) firsts[id] ??= performance.now();
+  for (const id of ["verdict", "chart"])
+    if (document.querySelector(`#${id} *`)) firsts[id] ??= performance.now();
 }).observe(document, { childList: true, subtree: true })"""
 
 
