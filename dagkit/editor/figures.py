@@ -27,6 +27,8 @@ from dagkit.simulation.defaults import left_unsimulated
 Standing = Literal["valid", "in doubt", "depends", "biased"]
 Row = dict[str, Any]
 
+_NO_ESTIMATE = dict.fromkeys(("at", "low", "high", "interval")) | {"title": "Your controls", "text": "?"}
+
 
 def figures(model: Model, source: Source) -> dict[str, Any]:
     """Rows of a chart. The one with the key "current" answers for the text as it stands."""
@@ -38,7 +40,11 @@ def figures(model: Model, source: Source) -> dict[str, Any]:
             raise
         return _rejected(model, source, check, refusal.findings[0])
     scale, headline = Scale.of(analysis), analysis.headline
-    rows = _plain(check, analysis, scale, _standing(analysis, headline))
+    rows = []
+    if (plain := _unadjusted(analysis)) and headline.method != plain.method:
+        rows.append(
+            _row("naive", "No controls", plain, scale, _plainly(check, _standing(analysis, headline)))
+        )
     if check.plan.controls_serve_instruments and model.adjust:
         with suppress(DagkitError):
             alone = analysis_of(_as_if_valid(model), source)
@@ -76,19 +82,19 @@ def _rejected(model: Model, source: Source, check: Check, reason: Finding) -> di
             raise
         findings.append(refusal.findings[0])
         tried = analysis_of(_as_if_valid(replace(model, adjust=None)), source)
-    scale, naive = Scale.of(tried), _unadjusted(tried)
-    mine = _row("current", method_name(tried.headline), tried.headline, scale, "biased")
+    scale, found = Scale.of(tried), tried.headline
+    plain = _unadjusted(tried)
+    mine = _row("current", method_name(found), found, scale, "biased")
     if not model.adjust:
-        rows = [_row("current", "No controls", naive or tried.headline, scale, "biased")]
+        rows = [_row("current", "No controls", plain, scale, "biased") if plain else mine]
     else:
-        blank = {"at": None, "low": None, "high": None, "text": "?", "interval": "no estimate"}
-        rows = [
-            *_plain(check, tried, scale, "valid"),
-            mine | {"note": "with your controls"} | (blank if findings[1:] else {}),
-        ]
+        rows = [_row("naive", "No controls", plain, scale, _plainly(check, "valid"))] if plain else []
+        rows.append(mine | (_NO_ESTIMATE if findings[1:] else {"note": "with your controls"}))
     if model.adjust is not None:
         with suppress(DagkitError):
-            rows += _answers("other", analysis_of(replace(model, adjust=None), source), scale)
+            best = analysis_of(replace(model, adjust=None), source)
+            if best.headline.method != "naive":  # which has its row already
+                rows += _answers("other", best, scale)
     return _framed(model, source, tried, rows) | {"findings": described(findings)}
 
 
@@ -113,18 +119,16 @@ def _as_if_valid(model: Model) -> Model:
 
 
 def _unadjusted(analysis: Analysis) -> Estimate | None:
-    """The plain comparison, unless it is the headline itself, as in a trial with no baseline."""
-    headline = analysis.headline
-    plain = (each for each in analysis if each.method == "naive" and each is not headline)
-    return next((each for each in plain if each.contrast == headline.contrast), None)
-
-
-def _plain(check: Check, analysis: Analysis, scale: Scale, at_best: Standing) -> list[Row]:
     """The plain comparison, where the design has one."""
-    if not (naive := _unadjusted(analysis)):
-        return []
+    return next(
+        (e for e in analysis if e.method == "naive" and e.contrast == analysis.headline.contrast), None
+    )
+
+
+def _plainly(check: Check, at_best: Standing) -> Standing:
+    """The plain comparison's standing."""
     unbiased = check.plan.sets.valid(()) and not (check.over_time or check.plan.model.indicators)
-    return [_row("naive", "No controls", naive, scale, at_best if unbiased else "biased")]
+    return at_best if unbiased else "biased"
 
 
 def _answers(key: str, analysis: Analysis, scale: Scale) -> Iterator[Row]:
