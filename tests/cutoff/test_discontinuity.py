@@ -8,7 +8,7 @@ from causaldata import gov_transfers, gov_transfers_density, mortgages
 import dagkit
 from dagkit_estimators.cutoff.density import bunching
 from dagkit_estimators.cutoff.jump import Bandwidths, Column, Window
-from dagkit_estimators.cutoff.leftover import leftover_bias
+from dagkit_estimators.cutoff.leftover import Leftover
 from dagkit_estimators.cutoff.sides import sides_of
 
 PLAIN = "treatment: gold; outcome: spend; points -> gold, spend; gold -> spend; age -> spend\n"
@@ -198,5 +198,7 @@ def test_the_interval_allows_for_a_bend_that_parabolas_miss():
     window = Window.of(sides, Bandwidths(0.2, 0.3))
     cubic, parabola = Column.of(sides, 50 * x**3), Column.of(sides, 50 * x**2)
     missed = window.jumps([cubic]).corrected[0]  # there is no jump, so this is all bias
-    assert leftover_bias(window, [window], cubic) == pytest.approx([missed**2], rel=0.01) and missed**2 > 1e-3
-    assert leftover_bias(window, [window], parabola) == pytest.approx([0])
+    assert (
+        Leftover.of(window, cubic).squared(window) == pytest.approx(missed**2, rel=0.01) and missed**2 > 1e-3
+    )
+    assert Leftover.of(window, parabola).squared(window) == pytest.approx(0)

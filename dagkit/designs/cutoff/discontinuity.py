@@ -32,7 +32,7 @@ from dagkit_estimators.core.variance import Effect
 from dagkit_estimators.cutoff import bandwidth as choice
 from dagkit_estimators.cutoff.bins import binned
 from dagkit_estimators.cutoff.jump import Bandwidths, Column, Jumps, Window, adjusted
-from dagkit_estimators.cutoff.leftover import leftover_bias
+from dagkit_estimators.cutoff.leftover import Leftover
 from dagkit_estimators.cutoff.sides import Sides, sides_of
 from dagkit_estimators.effects.anderson_rubin import confidence_set
 
@@ -86,35 +86,28 @@ def run(plan: CutoffPlan, sample: Sample, sides: Sides, options: Options) -> Est
     same = asked is None and not rank
     fitted = [outcome if same and not at else Column.of(sides, each) for at, each in enumerate(columns)]
 
-    windows = {
-        multiple: Window.of(sides, scaled)
-        for multiple in _MULTIPLES
-        if not support.too_narrow(plan, sides, scaled := Bandwidths(*(multiple * each for each in widths)))
-    }
-    jumps = {multiple: window.jumps(fitted, rank) for multiple, window in windows.items()}
-    support.require_jump(plan, jumps[1], columns)
-    # A given bandwidth is the parabolas' too, which leaves them little bias.
-    allowances = np.zeros(len(windows))
-    if asked is None:
-        rise, first_stage = jumps[1].plain[0], jumps[1].plain[-1]
-        net = fitted[0] if step else Column.of(sides, columns[0] * first_stage - columns[1] * rise)
-        allowances = leftover_bias(windows[1], list(windows.values()), net) / (step or first_stage or 1) ** 2
-    ratios = {
-        multiple: _ratio(each, step, allowance, level)
-        for (multiple, each), allowance in zip(jumps.items(), allowances, strict=True)
-    }
-    found, lines = ratios[1], windows[1].lines
-    take_up = None if step else TakeUp(float(jumps[1].plain[1]) * (1 if rule.above else -1), found.strength)
-    sweep = tuple(
-        AtBandwidth(
-            multiple * widths.main,
-            windows[multiple].size,
-            each.effect,
-            each.pieces[0][0],
-            each.pieces[-1][1],
-        )
-        for multiple, each in ratios.items()
-    )
+    window = Window.of(sides, widths)
+    jumps = window.jumps(fitted, rank)
+    support.require_jump(plan, jumps, columns)
+    leftover = None
+    if asked is None:  # a given bandwidth is the parabolas' too, which leaves them little bias
+        slope = jumps.plain[0] / (jumps.plain[-1] or math.inf)
+        net = fitted[0] if step else Column.of(sides, columns[0] - columns[1] * slope)
+        leftover = Leftover.of(window, net)
+
+    def ratio(each: Window, its: Jumps) -> _Ratio:
+        return _ratio(its, step, leftover.squared(each) if leftover else 0, level)
+
+    def again(multiple: float) -> Iterator[AtBandwidth]:
+        scaled = Bandwidths(multiple * widths.main, multiple * widths.bias)
+        if not support.too_narrow(plan, sides, scaled):
+            each = window if multiple == 1 else Window.of(sides, scaled)
+            other = found if multiple == 1 else ratio(each, each.jumps(fitted, rank))
+            yield AtBandwidth(scaled.main, each.size, other.effect, other.pieces[0][0], other.pieces[-1][1])
+
+    found, lines = ratio(window, jumps), window.lines
+    take_up = None if step else TakeUp(float(jumps.plain[1]) * (1 if rule.above else -1), found.strength)
+    sweep = tuple(each for multiple in _MULTIPLES for each in again(multiple))
     ends = tuple(
         tuple(
             tuple(np.cumsum(line.coefficients(part)).tolist())
