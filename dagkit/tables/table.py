@@ -21,7 +21,7 @@ from dagkit.tables.options import ReadOptions
 from dagkit.tables.profile import Profile, Want, profile
 from dagkit.tables.readings import Classifier, Reading, Request, short
 from dagkit.tables.source import Partitioned, Source, heading
-from dagkit_estimators.core.rows import ROW, Array, Block, MemoryRows, Rows, collect
+from dagkit_estimators.core.rows import ROW, Array, Block, MemoryRows, Rows
 
 # The most cells that `load` brings together from a partitioned table: about 800 MB.
 MOST_COLLECTED = 100_000_000
@@ -105,19 +105,26 @@ class Table:
             message = f"this method needs its columns on one machine, and they have {typed.count:,} rows"
             advice = f"sum or sample the table down to {MOST_COLLECTED // len(columns):,} rows first"
             raise Refusal.of("too-large", message, advice)
-        values = collect(typed.parts, [ROW, *columns])
-        readings = typed.readings
-        del typed  # its blocks are as large as the frame
+        blocks, readings = typed.parts.map(dict), typed.readings
+        del typed  # its blocks are as large as the frame, so each column leaves them as it is copied
+
+        def joined(name: str) -> Array:
+            pa.default_memory_pool().release_unused()
+            return np.concatenate([block.pop(name) for block in blocks])
+
+        rows = joined(ROW)
+        index = pd.RangeIndex(len(rows)) if rows[-1] == len(rows) - 1 else rows  # a range takes no memory
+        del rows
+        values = {name: joined(name) for name in columns}
         for name, reading in readings.items():
             if reading.kind == "time" and columns[name].want != "number":
-                # Days as floats are exact to a microsecond or so. `collect` made a copy, so work in place.
+                # Days as floats are exact to a microsecond or so. This is a copy, so work in place.
                 times = values[name]
                 np.round(np.multiply(times, 86_400e3, out=times), out=times)
                 values[name] = np.multiply(times, 1e3, out=times).astype("M8[us]")
             elif reading.kind == "category":
                 values[name] = _labels(values[name], reading, columns[name].want)
-        rows = values.pop(ROW)
-        return pd.DataFrame(values, index=rows, copy=False)
+        return pd.DataFrame(values, index=index, copy=False)
 
     def typed(self, requests: Mapping[str, Request]) -> Typed:
         with working("Reading the table"), within_memory(self.source.title):

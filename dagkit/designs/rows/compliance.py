@@ -1,4 +1,4 @@
-"""An offer that not everyone takes up: its own effect, which is the intention to treat, beside the compliers'."""
+"""An offer that not all take up: its own effect, the intention to treat, beside that on compliers."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial

@@ -7,12 +7,13 @@ from typing import Self
 
 import numpy as np
 
+from dagkit.data.parts import part_of
 from dagkit.data.sample import Sample
 from dagkit.designs.rows.diagnostics import Segmentation, SegmentSize, weak
 from dagkit.designs.rows.jobs import Job, plan_jobs
 from dagkit.designs.rows.methods import regression
 from dagkit.designs.rows.runner import Runner
-from dagkit.designs.rows.subsets import segments, subset
+from dagkit.designs.rows.subsets import segments
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, did_you_mean, ticked
 from dagkit.graph.names import plain, spell
@@ -64,7 +65,7 @@ class Segments:
         findings: list[Finding] = []
         cells = segments(sample, self.by)
         for runner, (name, holds) in product(runners, cells.items()):
-            if not (part := subset(runner.sample, holds)).used:
+            if not (part := part_of(runner.sample, holds)).used:
                 continue
             try:
                 estimate = replace(_estimate(replace(runner, sample=part), job), segment=name)

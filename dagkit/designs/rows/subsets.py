@@ -8,11 +8,12 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from dagkit.data.sample import CLUSTER, Coding, Sample
+from dagkit.data.parts import part_of
+from dagkit.data.sample import Coding, Sample
 from dagkit.errors import Refusal
 from dagkit.findings import ticked
 from dagkit_estimators.core.moments import extremes
-from dagkit_estimators.core.rows import Array, Block, Variable, distinct, keep, larger, size
+from dagkit_estimators.core.rows import Array, Block, Variable, distinct, larger
 from dagkit_estimators.nuisance.shapes import histogram_of
 
 MOST_PARTS = 50
@@ -105,7 +106,7 @@ def _all(conditions: Sequence[Condition], block: Block) -> Array:
 
 
 def _contrast(sample: Sample, treatment: str, code: int) -> Sample:
-    pair, levels = subset(sample, partial(_among, treatment, (0, code))), sample.codings[treatment].levels
+    pair, levels = part_of(sample, partial(_among, treatment, (0, code))), sample.codings[treatment].levels
     return replace(
         pair,
         rows=pair.rows.transform(
@@ -114,15 +115,6 @@ def _contrast(sample: Sample, treatment: str, code: int) -> Sample:
         variables={**pair.variables, treatment: (Variable(treatment),)},
         codings={**pair.codings, treatment: Coding("binary", (levels[0], levels[code]))},
     )
-
-
-def subset(sample: Sample, holds: Condition) -> Sample:
-    rows = keep(sample.rows, holds)
-    if not sample.clusters:
-        return replace(sample, rows=rows, used=rows.fold(size))
-    left = distinct(rows, CLUSTER)
-    rows = rows.transform(lambda block: {**block, CLUSTER: np.searchsorted(left, block[CLUSTER])})
-    return replace(sample, rows=rows, used=rows.fold(size), clusters=len(left))
 
 
 def _check_count(node: str, count: int, what: str) -> None:
