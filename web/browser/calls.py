@@ -19,6 +19,9 @@ def draw_with(graphviz: Callable[[str, str, str], str]) -> None:
     """A browser starts no second process, so Graphviz is called in this one. It gives "" if it fails."""
 
     def run(dot: str, program: str, format: str) -> bytes:
+        # With no fonts to measure, Graphviz knows the widths of a few by name, and takes the rest for Times.
+        for font, known in ((engine.FONT, "Helvetica"), (engine.BOLD, "Helvetica-Bold")):
+            dot = dot.replace(f'fontname="{font}"', f'fontname="{known}"')
         if not (drawn := graphviz(dot, program, format)):
             raise InputError.of("too-large-to-draw", "Graphviz failed on this graph")
         return drawn.encode()

@@ -19,7 +19,9 @@ export async function png(svg) {
   const image = Object.assign(new Image(), { src: imageAddress(svg) });
   await image.decode();
   const canvas = Object.assign(document.createElement("canvas"), { width: width * scale, height: height * scale });
-  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+  const pen = Object.assign(canvas.getContext("2d"), { fillStyle: "white" });
+  pen.fillRect(0, 0, canvas.width, canvas.height);
+  pen.drawImage(image, 0, 0, canvas.width, canvas.height);
   return new Promise((resolve) => canvas.toBlob(resolve));
 }
 
@@ -34,9 +36,17 @@ export async function pdf(svg) {
     await import(`../runtime/${name}.js`).catch(() => {
       throw refusal("the part that writes PDF could not be fetched", "check the connection, and reload the page");
     });
-  for (const text of element.querySelectorAll("text")) text.setAttribute("font-family", "helvetica");
   const orientation = width > height ? "landscape" : "portrait";
   const page = new window.jspdf.jsPDF({ unit: "pt", format: [width, height], orientation });
+  // Left to itself, svg2pdf centres a text by its width in whatever font the browser has.
+  for (const text of element.querySelectorAll('text[text-anchor="middle"]')) {
+    page.setFont("helvetica", text.getAttribute("font-weight") ?? "normal");
+    const length = page.getStringUnitWidth(text.textContent) * text.getAttribute("font-size");
+    text.setAttribute("x", text.getAttribute("x") - length / 2);
+    text.setAttribute("text-anchor", "start");
+  }
+  for (const text of element.querySelectorAll("text")) text.setAttribute("font-family", "helvetica");
+  page.setFont("helvetica", "normal");
   await page.svg(element, { width, height });
   return page.output("blob");
 }
