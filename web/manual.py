@@ -26,6 +26,7 @@ _SETTINGS = {
     "templates_path": ["_templates"],
     "html_static_path": ["_static"],
     "html_css_files": ["manual.css"],
+    "smartquotes": False,  # which would turn the edge `--` into a dash
     "myst_heading_anchors": 3,
     "suppress_warnings": ["myst.header"],  # an exercise may come before any section
     "autodoc_typehints": "none",  # the docstrings give the types, as users would say them
