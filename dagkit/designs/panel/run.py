@@ -7,6 +7,7 @@ import numpy as np
 
 from dagkit.data import binding
 from dagkit.data.gaps import Purpose
+from dagkit.data.parts import part_of
 from dagkit.data.questions.evidence import Relation
 from dagkit.data.sample import Coding, Sample
 from dagkit.designs.panel.layout import BeforeAndAfter, Layout
@@ -15,7 +16,7 @@ from dagkit.designs.protocol import Request
 from dagkit.designs.rows.jobs import Job, plan_jobs
 from dagkit.designs.rows.options import SegmentOptions
 from dagkit.designs.rows.segments import Segments
-from dagkit.designs.rows.subsets import segments, subset
+from dagkit.designs.rows.subsets import segments
 from dagkit.errors import DagkitError, InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
@@ -108,7 +109,7 @@ def _each_label(job: Job, bound: Bound, request: Request) -> tuple[Estimate, ...
 def _in_segments(plan: Planned, bound: Bound, request: Request) -> tuple[tuple[Estimate, ...], list[Finding]]:
     estimates, findings = list[Estimate](), list[Finding]()
     for name, holds in segments(bound.sample, plan.by).items() if plan.by else ():
-        if not (part := subset(bound.sample, holds)).used:
+        if not (part := part_of(bound.sample, holds)).used:
             continue
         try:
             found = _each_label(plan.in_segment, replace(bound, sample=part), request)
