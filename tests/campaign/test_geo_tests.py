@@ -82,6 +82,8 @@ def test_logarithms_give_a_percentage_in_any_units(regional, cities, method):
     )
     assert found.details["lift"]["effect"] == pytest.approx(0.2, abs=0.015) and found.target.log_outcome
     assert (cents.effect, cents.low) == pytest.approx((found.effect, found.low))
+    with pytest.raises(dagkit.Refusal, match="do not add up"):
+        dagkit.estimate(model, table, method, cost=1, **NAMED)
     with pytest.raises(dagkit.Refusal, match="no logarithm"):
         dagkit.estimate(model, table.assign(sales=table["sales"] - 1000), method, **NAMED)
 

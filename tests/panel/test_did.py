@@ -225,6 +225,7 @@ def test_refusals():
     assert refusal(table, "site [varies=true]") == "varying-confounder"
     assert refusal(table, "x -> side; adjust: side") == "control-caused-by-campaign"
     assert refusal(table, "cluster: week") == "unsupported"
+    assert refusal(table.assign(y=np.exp(table["y"])), "y [transform=log]", cost=1) == "no-decision"
     assert refusal(table, estimand="ate") == "bad-option"
     assert refusal(table.query("store in (0, 40)")) == "few-clusters"
     assert refusal(panel(WEEK > 4)) == "no-donors"

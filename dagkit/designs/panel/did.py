@@ -31,6 +31,7 @@ from dagkit_estimators.panel.two_way import nested, renumbered
 
 _UNIT, _PERIOD, _DOSE = "\0unit", "\0period", "\0dose"
 _MOST_CELLS = 50_000_000  # rows times the controls' terms, which are all held at once
+_SURE = 0.99  # of an earlier trend, before it puts a caution on the answer
 NOTABLE = 0.1  # the share of the variance from which it is worth saying that it was borrowed
 
 _CALLAWAY = Reference(
@@ -108,7 +109,7 @@ def run(layout: Layout, sample: Sample, job: Job, options: Options, label: int |
     coding = sample.codings.get(treatment)
     findings = [
         *_on_rows(layout, launched, report, int(after[kept].sum())),
-        *_on_trends(model, job, found, dates, level),
+        *_on_trends(model, job, found, dates),
     ]
     if coding and coding.kind in ("count", "number"):
         message = f"`{treatment}` holds amounts, and the effect is that of any amount against none"
@@ -264,11 +265,9 @@ def _on_rows(layout: Layout, launched: Rollout, report: Differences, treated: in
         )
 
 
-def _on_trends(
-    model: Model, job: Job, found: Effects, dates: Sequence[str], level: float
-) -> Iterator[Finding]:
+def _on_trends(model: Model, job: Job, found: Effects, dates: Sequence[str]) -> Iterator[Finding]:
     outcome = model.outcomes[0]
-    if (drift := found.drift) and drift.beyond_chance(level):
+    if (drift := found.drift) and drift.beyond_chance(_SURE):
         message = f"before launch, `{outcome}` in the treated units was already drifting away from the others"
         advice = (
             f"add to the graph what sets the trend, shorten the history with {flag('since', metavar='DATE')}"

@@ -156,9 +156,6 @@ def _levels(model: Model, sample: Sample) -> tuple[str, ...]:
 def _decision(
     outcome: str, sample: Sample, estimates: tuple[Estimate, ...], options: DecisionOptions
 ) -> Decision:
-    if estimates[0].target.log_outcome:
-        message = f"`{outcome}` is in logarithms, and percentages do not add up to an amount of money"
-        raise Refusal.of("no-decision", message, "remove `transform=log` to price it", nodes=(outcome,))
     # The cost is that of the whole programme, so rows dropped for missing values count, as like the others.
     rows = np.array([each.get(Differences).treated_rows for each in estimates]) * sample.read / sample.used
     # Labels share their comparison units, so their ends are averaged too, which errs on the wide side.

@@ -105,9 +105,6 @@ def diagnose(
     }
     decision, options, outcome = None, request.options[DecisionOptions], plan.model.outcomes[0]
     if options.asked:
-        if estimates[0].target.log_outcome:
-            message = f"`{outcome}` is in logarithms, and percentages do not add up to an amount of money"
-            raise Refusal.of("no-decision", message, "remove `transform=log` to price it", nodes=(outcome,))
         # A series is as often a count of orders as money, so only a margin says that it is revenue.
         prices = Prices.of(options, outcome, is_money=options.margin is not None)
         programme = Programme(len(treated), max(each.stop - each.start for each in campaigns))
