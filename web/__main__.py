@@ -25,11 +25,11 @@ def build(folder: Path, no_manual: bool) -> None:
         raise click.ClickException(f"`{folder}` holds other files, and a build replaces all that is in it")
     with TemporaryDirectory() as scratch:
         site = Path(scratch, "site")
+        if not no_manual:
+            manual.write(site / "manual")  # first, since it forks, and the course starts threads
         assets = pages.write_assets(site, editor.settings())
         editor.write(site, assets)
         course.write(site, assets)
-        if not no_manual:
-            manual.write(site / "manual")
         (site / "licences.txt").write_text(runtime.licences(), encoding="utf-8")
         (site / ".nojekyll").touch()  # or GitHub Pages leaves out the manual's `_static`
         pages.write_offline(site)

@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pygments.lexer import RegexLexer, bygroups
-from pygments.token import Comment, Keyword, Operator, String, Text
+from pygments.lexer import RegexLexer, bygroups  # type: ignore[import-untyped]
+from pygments.token import Comment, Keyword, Operator, String, Text  # type: ignore[import-untyped]
 from sphinx.application import Sphinx
 from sphinx.util.docutils import docutils_namespace
 
@@ -49,7 +49,7 @@ _BRAND = """{% include "!sidebar/brand.html" %}
 """
 
 
-class _GraphLexer(RegexLexer):
+class _GraphLexer(RegexLexer):  # type: ignore[misc]
     tokens = {  # noqa: RUF012
         "root": [
             (r"#.*", Comment),
@@ -67,7 +67,7 @@ def write(folder: Path) -> None:
         _stage(source)
         (source / "conf.py").write_text("".join(f"{key} = {value!r}\n" for key, value in _SETTINGS.items()))
         built = Path(scratch, "html")
-        sphinx = Sphinx(source, source, built, Path(scratch, "trees"), "html", status=None)
+        sphinx = Sphinx(source, source, built, Path(scratch, "trees"), "html", status=None, parallel=2)
         sphinx.add_lexer("dag", _GraphLexer)
         sphinx.build()
         shutil.copytree(built, folder, ignore=shutil.ignore_patterns("*.map", "_sources"))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import dagkit
 from dagkit.findings import ticked
+from dagkit.results.estimate import Estimate
 from dagkit.simulation.binding import bound
 from dagkit.simulation.examples.free_shipping import LIFT, columns
 from tutor.predictions import judge_direction
@@ -29,7 +30,7 @@ _TWINS = {
 _trial = cache(columns)
 
 
-def matched_on(controls: Collection[str]) -> dagkit.Estimate:
+def matched_on(controls: Collection[str]) -> Estimate:
     """What an analyst gets who believes these to be the only confounders."""
     believed = GRAPH.without_nodes(*(node for node in CONFOUNDERS if node not in controls))
     method = "psm" if controls else "naive"
