@@ -14,7 +14,8 @@ const linkTo = (part) => $("parts").querySelector(`[href="#${part.id}"]`);
 function unfold(part) {
   for (const step of part.querySelectorAll(".step")) {
     step.hidden = false;
-    for (const lab of step.querySelectorAll(".lab:empty")) startLab(lab, lab.dataset.lab, JSON.parse(lab.dataset.details));
+    for (const lab of step.querySelectorAll(".lab:empty"))
+      startLab(lab, lab.dataset.lab, JSON.parse(lab.dataset.details));
     const form = step.querySelector("form");
     if (form && !form.firstChild) startExercise(form, () => [unfold(part), count(part)]);
     if (form && !recall(form.dataset.exercise)?.passed) break;
@@ -25,7 +26,9 @@ function count(part) {
   const verdicts = [...part.querySelectorAll("form")].map((form) => recall(form.dataset.exercise)?.verdict);
   const done = verdicts.filter((verdict) => verdict && verdict.status !== "wrong").length;
   if (verdicts.length)
-    linkTo(part).querySelector(".count").textContent = done ? `· ${done === verdicts.length ? "✓" : `${done} of ${verdicts.length}`}` : "";
+    linkTo(part).querySelector(".count").textContent = done
+      ? `· ${done === verdicts.length ? "✓" : `${done} of ${verdicts.length}`}`
+      : "";
 }
 
 function turn() {

@@ -49,7 +49,13 @@ function copyable(label, text) {
     // The newer clipboard is withheld over plain HTTP.
     target.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
   };
-  return html("div", { class: "copyable" }, html("h3", {}, label), box, html("button", { onclick: copy }, "Copy"));
+  return html(
+    "div",
+    { class: "copyable" },
+    html("h3", {}, label),
+    box,
+    html("button", { onclick: copy }, "Copy"),
+  );
 }
 
 const share = () =>
@@ -66,13 +72,19 @@ const share = () =>
 
 function addFileActions() {
   const picker = html("input", { id: "picker", type: "file", hidden: "" });
-  picker.addEventListener("change", () => picker.files[0] && openChosen(picker.files[0]).then(() => (picker.value = "")));
+  picker.addEventListener(
+    "change",
+    () => picker.files[0] && openChosen(picker.files[0]).then(() => (picker.value = "")),
+  );
   $("export").before(
     picker,
     html("button", { id: "open", title: "Open a graph file", onclick: () => picker.click() }, "Open"),
     html("button", { id: "share", title: "Copy a link to this graph", onclick: share }, "Link"),
   );
-  addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+  addEventListener(
+    "dragover",
+    (event) => event.dataTransfer.types.includes("Files") && event.preventDefault(),
+  );
   addEventListener("drop", (event) => {
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();
@@ -86,8 +98,7 @@ function addFileActions() {
   });
 }
 
-if (embedded)
-  on("view", async () => ($("whole").hash = await fragment(state.work.text).catch(() => "")));
+if (embedded) on("view", async () => ($("whole").hash = await fragment(state.work.text).catch(() => "")));
 else addFileActions();
 
 if (location.hash) $("starting").querySelector("img")?.remove(); // it shows another graph

@@ -10,8 +10,17 @@ const check = () => html("button", { class: "primary" }, "Check");
 // Each kind gives its elements, and functions to read and to set the answer.
 const KINDS = {
   number() {
-    const input = html("input", { type: "number", step: "any", required: "", "aria-label": "Your answer, in euros" });
-    return { parts: ["€", input, check()], get: () => input.valueAsNumber, set: (value) => (input.value = value) };
+    const input = html("input", {
+      type: "number",
+      step: "any",
+      required: "",
+      "aria-label": "Your answer, in euros",
+    });
+    return {
+      parts: ["€", input, check()],
+      get: () => input.valueAsNumber,
+      set: (value) => (input.value = value),
+    };
   },
 
   choose({ options }, form) {
@@ -41,7 +50,12 @@ const KINDS = {
   },
 
   graph({ start, options }, form) {
-    const text = html("textarea", { rows: 8, spellcheck: "false", autocapitalize: "off", "aria-label": "Your graph" });
+    const text = html("textarea", {
+      rows: 8,
+      spellcheck: "false",
+      autocapitalize: "off",
+      "aria-label": "Your graph",
+    });
     const [drawing, mistake] = [html("div"), html("p", { class: "mistake" })];
     const link = html("a", { href: "index.html", target: "_blank" }, "Open in the editor");
     const show = (answer) => [refill(drawing, picture(answer.picture)), refill(mistake)];
@@ -54,12 +68,14 @@ const KINDS = {
     }
     text.addEventListener("input", () => set(text.value));
 
-    const ends = options && chips(options, (name) => {
-      const [cause] = ends.get().filter((other) => other !== name);
-      if (!cause) return;
-      ends.set([]);
-      set(`${text.value.trimEnd()}\n${cause} -> ${name}\n`);
-    });
+    const ends =
+      options &&
+      chips(options, (name) => {
+        const [cause] = ends.get().filter((other) => other !== name);
+        if (!cause) return;
+        ends.set([]);
+        set(`${text.value.trimEnd()}\n${cause} -> ${name}\n`);
+      });
     const tapping = ends && html("p", {}, "Type, or tap a cause and then its effect: ", ends.element);
     const parts = [tapping, html("div", { class: "sketch" }, text, drawing), mistake, check(), link];
     return { parts, get: () => text.value, set, start };

@@ -11,7 +11,9 @@ function chart() {
   let [least, most] = [0, 0];
 
   function addRow() {
-    const [title, bar, dot, figure] = ["title", "bar", "dot", "figure"].map((name) => html("span", { class: name }));
+    const [title, bar, dot, figure] = ["title", "bar", "dot", "figure"].map((name) =>
+      html("span", { class: name }),
+    );
     const row = html("div", { class: "row" }, title, html("span", { class: "track" }, bar, dot), figure);
     element.append(row);
     return { row, title, bar, dot, figure };
@@ -21,7 +23,8 @@ function chart() {
     const seen = [mark.at, ...rows.flatMap(({ at, low, high }) => [at, low ?? at, high ?? at])];
     [least, most] = [Math.min(least, ...seen), Math.max(most, ...seen)];
     const percent = (value) => 4 + (92 * (value - least)) / (most - least);
-    if (!parts.length) element.append(html("div", { class: "row" }, html("span"), html("span", { class: "track" }, line)));
+    if (!parts.length)
+      element.append(html("div", { class: "row" }, html("span"), html("span", { class: "track" }, line)));
     line.style.left = `${percent(mark.at)}%`;
     line.firstChild.textContent = mark.text;
     rows.forEach(({ title, at, low, high, text, biased }, index) => {
@@ -48,7 +51,8 @@ function slider([label, min, max, step, value], onChange) {
 
 /** Fill a lab's element. It has a chip for each of the `options`, or else `sliders`. */
 export function startLab(element, name, { text, options, held = [], sliders = [], verb = "Hold fixed" }) {
-  const update = () => refresh({ text, ...Object.fromEntries(inputs.map(([key, input]) => [key, input.get()])) });
+  const update = () =>
+    refresh({ text, ...Object.fromEntries(inputs.map(([key, input]) => [key, input.get()])) });
   const inputs = sliders.map(([key, ...settings]) => [key, slider(settings, update)]);
   if (options) inputs.push(["held", chips(options, update)]);
   if (options) inputs.at(-1)[1].set(held);
@@ -66,6 +70,16 @@ export function startLab(element, name, { text, options, held = [], sliders = []
     refill(words, why);
   });
   const heading = html("strong", {}, options ? `Try it. ${verb}:` : "Try it.");
-  refill(element, html("div", { class: "inputs" }, heading, inputs.map(([, input]) => input.element)), results, drawing);
+  refill(
+    element,
+    html(
+      "div",
+      { class: "inputs" },
+      heading,
+      inputs.map(([, input]) => input.element),
+    ),
+    results,
+    drawing,
+  );
   update();
 }

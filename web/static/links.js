@@ -6,7 +6,8 @@ const LONG = 1500; // characters; mail and chat programs cut addresses not much 
 
 export class BadLink extends Error {}
 
-const tooLarge = () => new BadLink(`a link may hold ${MOST_BYTES / 1000} kB of text, and this graph is larger`);
+const tooLarge = () =>
+  new BadLink(`a link may hold ${MOST_BYTES / 1000} kB of text, and this graph is larger`);
 
 /** The bytes after a stream has changed them. It stops at the limit, since a short link can swell hugely. */
 async function through(bytes, stream) {
@@ -33,7 +34,9 @@ export async function fragment(text) {
 async function inflated(base64) {
   const packed = atob(base64.replaceAll("-", "+").replaceAll("_", "/"));
   const bytes = Uint8Array.from(packed, (letter) => letter.charCodeAt(0));
-  return new TextDecoder("utf-8", { fatal: true }).decode(await through(bytes, new DecompressionStream("deflate")));
+  return new TextDecoder("utf-8", { fatal: true }).decode(
+    await through(bytes, new DecompressionStream("deflate")),
+  );
 }
 
 /** The text that a fragment holds, or null if it is about something else. */

@@ -18,7 +18,10 @@ export async function png(svg) {
   const scale = Math.min(DOTS_PER_POINT, MOST_DOTS / Math.max(width, height));
   const image = Object.assign(new Image(), { src: imageAddress(svg) });
   await image.decode();
-  const canvas = Object.assign(document.createElement("canvas"), { width: width * scale, height: height * scale });
+  const canvas = Object.assign(document.createElement("canvas"), {
+    width: width * scale,
+    height: height * scale,
+  });
   const pen = Object.assign(canvas.getContext("2d"), { fillStyle: "white" });
   pen.fillRect(0, 0, canvas.width, canvas.height);
   pen.drawImage(image, 0, 0, canvas.width, canvas.height);
@@ -34,7 +37,10 @@ export async function pdf(svg) {
     throw refusal(`a PDF made in the browser cannot show \`${stranger}\``, "export SVG or PNG instead");
   for (const name of ["jspdf", "svg2pdf"])
     await import(`../runtime/${name}.js`).catch(() => {
-      throw refusal("the part that writes PDF could not be fetched", "check the connection, and reload the page");
+      throw refusal(
+        "the part that writes PDF could not be fetched",
+        "check the connection, and reload the page",
+      );
     });
   const orientation = width > height ? "landscape" : "portrait";
   const page = new window.jspdf.jsPDF({ unit: "pt", format: [width, height], orientation });

@@ -18,7 +18,8 @@ function pose({ text, picture: svg, options }) {
 
   function judged(verdict, { held }) {
     const { tried, solved } = score();
-    if (!lab.className) remember("puzzles", { tried: tried + 1, solved: solved + (verdict.status === "right") });
+    if (!lab.className)
+      remember("puzzles", { tried: tried + 1, solved: solved + (verdict.status === "right") });
     showScore();
     refill(said, reply(verdict));
     lab.className = "lab";
@@ -26,8 +27,17 @@ function pose({ text, picture: svg, options }) {
   }
 
   const judge = asker(said, "solve", judged, (why) => refill(said, why));
-  const check = html("button", { class: "primary", onclick: () => judge({ text, held: choice.get() }) }, "Check");
-  refill(body, picture(svg), html("div", { class: "exercise" }, html("div", { class: "inputs" }, choice.element, check), said), lab);
+  const check = html(
+    "button",
+    { class: "primary", onclick: () => judge({ text, held: choice.get() }) },
+    "Check",
+  );
+  refill(
+    body,
+    picture(svg),
+    html("div", { class: "exercise" }, html("div", { class: "inputs" }, choice.element, check), said),
+    lab,
+  );
 }
 
 const draw = asker(body, "puzzle", pose, (why) => refill(body, why));

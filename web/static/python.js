@@ -10,9 +10,13 @@ const FAILURES = {
 };
 const NOT_HERE = ["this needs more of dagkit than runs in a browser", settings.install];
 
-export const refusal = (message, help) => new Refused([{ severity: "error", message, help, trail: [], nodes: [] }]);
+export const refusal = (message, help) =>
+  new Refused([{ severity: "error", message, help, trail: [], nodes: [] }]);
 
-/** Gives `call(name, body)`. The worker starts at the first call, and again after a start that failed. */
+/**
+ * Gives `call(name, body)`. The worker starts at the first call, and again if it has stopped.
+ * `onStop` is told why it could not start.
+ */
 export function python({ onStop = () => {} } = {}) {
   const waiting = new Map();
   let worker;
@@ -22,7 +26,7 @@ export function python({ onStop = () => {} } = {}) {
     worker?.terminate();
     worker = undefined;
     for (const id of waiting.keys()) settle({ id, failed: why });
-    onStop(why);
+    if (why !== "fault") onStop(why);
   }
 
   function settle({ id, answer, findings, missing, failed }) {

@@ -33,7 +33,13 @@
 
   // A slide shows the same graph every time, and leaves the viewer's own drafts alone.
   if (embedded) {
-    var forgetful = { getItem: function () { return null; }, setItem: function () {}, removeItem: function () {} };
+    var forgetful = {
+      getItem: function () {
+        return null;
+      },
+      setItem: function () {},
+      removeItem: function () {},
+    };
     supply(window, "localStorage", forgetful);
     supply(window, "sessionStorage", forgetful);
   }

@@ -7,9 +7,11 @@ import { python } from "./python.js";
 
 export const ask = python({ onStop: window.showTrouble });
 
-export const picture = (svg) => svg && html("figure", {}, html("img", { src: imageAddress(svg), alt: describe(svg) }));
+export const picture = (svg) =>
+  svg && html("figure", {}, html("img", { src: imageAddress(svg), alt: describe(svg) }));
 
-const describe = (svg) => new DOMParser().parseFromString(svg, "image/svg+xml").documentElement.getAttribute("aria-label");
+const describe = (svg) =>
+  new DOMParser().parseFromString(svg, "image/svg+xml").documentElement.getAttribute("aria-label");
 
 /**
  * Gives a function that asks Python and shows the answer, with `part` marked as busy meanwhile. One question
@@ -22,7 +24,7 @@ export function asker(part, name, show, fail) {
     wanted = body;
     if (busy) return;
     part.setAttribute("aria-busy", true);
-    for (let asked; asked !== wanted; ) {
+    for (let asked; asked !== wanted;) {
       asked = wanted;
       await ask(name, asked).then(
         (answer) => show(answer, asked),
@@ -37,12 +39,15 @@ export function asker(part, name, show, fail) {
 /** Buttons that stay pressed. Gives their element, and functions to read and to set what is pressed. */
 export function chips(options, onChange = () => {}) {
   const get = () => options.filter((_, at) => buttons[at].getAttribute("aria-pressed") === "true");
-  const set = (names) => buttons.forEach((button, at) => button.setAttribute("aria-pressed", names.includes(options[at])));
+  const set = (names) =>
+    buttons.forEach((button, at) => button.setAttribute("aria-pressed", names.includes(options[at])));
   const onclick = ({ target }) => {
     target.setAttribute("aria-pressed", target.getAttribute("aria-pressed") !== "true");
     onChange(target.textContent);
   };
-  const buttons = options.map((name) => html("button", { type: "button", "aria-pressed": false, onclick }, name));
+  const buttons = options.map((name) =>
+    html("button", { type: "button", "aria-pressed": false, onclick }, name),
+  );
   return { element: html("span", { class: "chips" }, buttons), get, set };
 }
 

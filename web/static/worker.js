@@ -58,7 +58,7 @@ const libraries = new Map();
 /** A library is fetched when Python first misses it, and the call is then made again. */
 async function answer(name, body) {
   const { reply, install } = await started;
-  for (const fetched = new Set(); ; ) {
+  for (const fetched = new Set(); ;) {
     const found = JSON.parse(reply(name, JSON.stringify(body)));
     const { missing } = found;
     if (!contents.libraries.includes(missing) || fetched.has(missing)) return found;
@@ -71,16 +71,19 @@ async function answer(name, body) {
   }
 }
 
-started.catch((error) => {
+const running = started.catch((error) => {
   console.error(error);
   postMessage({ stopped: error instanceof Unreachable ? "unreachable" : "unsupported" });
 });
 
 onmessage = async ({ data: { id, name, body } }) => {
+  if (!(await running)) return;
   try {
     postMessage({ id, ...(await answer(name, body)) });
   } catch (error) {
-    if (!(error instanceof Unreachable)) console.error(error);
-    postMessage({ id, failed: error instanceof Unreachable ? "unreachable" : "fault" });
+    if (error instanceof Unreachable) return postMessage({ id, failed: "unreachable" });
+    console.error(error);
+    // Python outlives its own errors, which have a type. Any other, such as a lack of memory, ends it.
+    postMessage(error.type ? { id, failed: "fault" } : { stopped: "fault" });
   }
 };
