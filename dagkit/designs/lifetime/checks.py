@@ -32,7 +32,8 @@ def require_purchases(records: Records) -> None:
         raise Refusal.of("few-purchases", message, advice)
     if records.bought[records.seen].all():
         message = f"every customer bought in every {period}"
-        raise Refusal.of("no-variation", message, f"add the {period}s without a purchase")
+        advice = f"add the {period}s without a purchase; for an amount such as a store's sales, "
+        raise Refusal.of("no-variation", message, f"{advice}give {flag('method', 'did')} or `fe`")
 
 
 def on_purchases(panel: Panel) -> Iterator[Finding]:

@@ -64,7 +64,9 @@ def analyse(model: Model, data: Any, request: Request, run: Run) -> Analysis:
     analysis = by(choice.method, given)
     if choice.reason and analysis.headline.method != "impact":
         analysis = replace(analysis, reason=choice.reason)
-    if choice.other and not analysis.segments:
+    # With one label of several marked as treated, the methods do not agree on who is untreated.
+    marked = model.about(model.treatments[0]).treated and layout and layout.labels_of_treatment > 2
+    if choice.other and not (analysis.segments or marked):
         options = {
             name: given[name] for name in given if name in _heard(choice.other) - {*declared(DecisionOptions)}
         }

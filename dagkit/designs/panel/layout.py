@@ -67,6 +67,11 @@ class Layout:
     def has_treatment(self) -> bool:
         return all(map(self.table.has, self.model.columns_of(self.model.treatments[0])))
 
+    @property
+    def labels_of_treatment(self) -> int:
+        column = self.model.columns_of(self.model.treatments[0])[0]
+        return int(self.frame[column].nunique()) if self.has_treatment else 0
+
     def places(self, rows: Array) -> Array | slice:
         """Where the rows at these positions in the table are in the frame; -1 for one that is no record."""
         own = self.frame.index

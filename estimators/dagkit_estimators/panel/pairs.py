@@ -4,6 +4,7 @@ Units are numbered from the latest launch to the earliest, so that a cohort is a
 not yet treated are the slice from 0.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,8 @@ import numpy as np
 from dagkit_estimators.core.rows import Array
 from dagkit_estimators.panel.doubly_robust import Group, Propensity
 from dagkit_estimators.panel.two_way import nested
+
+_MOST_BASES = 30  # for a pooled base, in a panel whose periods have different units
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +99,12 @@ def source_of(rows: Observations) -> Source:
     return CrossSections(rows)
 
 
+class _Base(NamedTuple):
+    periods: list[int]
+    units: Array  # whether each of the cohort's is measured from them
+    share: float
+
+
 class Followed:
     """A row for each unit, holding its change between two periods. Controls are read in the earlier one."""
 
@@ -109,49 +118,57 @@ class Followed:
         self.x = np.zeros(shape)
         self.x[:, rows.period if self.moving else 0, rows.unit] = rows.controls
         self._scores: dict[tuple[int, ...], Propensity | None] = {}
-        self._bases: dict[int, Array] = {}
+        self._bases: dict[tuple[int, bool], list[_Base]] = {}
 
     def arranged(self, outcome: Array) -> Array:
         return self.rows.means(outcome)
 
     def pairs(self, y: Array, cohort: slice, waiting: int, period: int, *, pooled: bool) -> Iterator[Pair]:
-        launch, sizes, places = int(self.rows.launch[cohort.start]), self.rows.sizes, [cohort, slice(waiting)]
-        bases = [slice(at, at + 1) for at in range(launch)]
-        if self.complete:
-            bases = [slice(0 if pooled else launch - 1, launch)]
-        elif not pooled:
-            bases = [bases[at] for at in np.unique(self._last_seen(cohort, launch))]
-        for base in bases:
+        sizes, places = self.rows.sizes, [cohort, slice(waiting)]
+        if (key := (cohort.start, pooled)) not in self._bases:
+            self._bases[key] = self._pooled(cohort) if pooled else self._last(cohort)
+        for base, own, share in self._bases[key]:
             weights = [sizes[period, at] for at in places]
             if not self.complete:
-                own = self.seen[base.start, cohort] if pooled else self._bases[launch] == base.start
-                weights = [weights[0] * own, weights[1] * self.seen[base.start, :waiting]]
-            if base.start == period or not enough(weights[:1], weights[1:], len(self.x)):
+                weights = [weights[0] * own, weights[1] * self.seen[base[0], :waiting]]
+            if base[0] == period or not enough(weights[:1], weights[1:], len(self.x)):
                 continue
-            earlier = base if base.start < period else slice(period, period + 1)
-            read = earlier if self.moving else slice(0, 1)
+            read = [0] if not self.moving else base if base[0] < period else [period]
             groups = [
-                Group(y[period, at] - _mean(y[base, at]), weight, _mean(self.x[:, read, at]), sign, sign > 0)
+                Group(
+                    y[period, at] - _mean(y[:, at], base),
+                    weight,
+                    _mean(self.x[..., at], read),
+                    sign,
+                    sign > 0,
+                )
                 for at, weight, sign in zip(places, weights, (1, -1), strict=True)
             ]
             change = np.zeros(self.rows.periods)
-            change[period], change[base] = 1, -1 / (base.stop - base.start)
+            change[period], change[base] = 1, -1 / len(base)
             score = self._score(groups, places, read) if len(self.x) else None
-            middle = (base.start + base.stop - 1) / 2
-            yield Pair(groups, places, [change, change], score, middle, 1 / len(bases) if pooled else 1)
+            yield Pair(groups, places, [change, change], score, sum(base) / len(base), share)
 
-    def _last_seen(self, cohort: slice, launch: int) -> Array:
-        if launch not in self._bases:
-            self._bases[launch] = launch - 1 - self.seen[launch - 1 :: -1, cohort].argmax(axis=0)
-        return self._bases[launch]
+    def _last(self, cohort: slice) -> list[_Base]:
+        """Each unit is measured from the last period before launch in which it has a row."""
+        launch = self.rows.launch[cohort.start]
+        last = launch - 1 - self.seen[launch - 1 :: -1, cohort].argmax(axis=0)
+        return [_Base([at], last == at, 1) for at in np.flatnonzero(np.bincount(last)).tolist()]
 
-    def _score(self, groups: list[Group], places: list[slice], read: slice) -> Propensity | None:
+    def _pooled(self, cohort: slice) -> list[_Base]:
+        """Periods that have the same units are averaged. Of many such sets, the largest and latest serve."""
+        alike = defaultdict(list)
+        for at in np.flatnonzero(self.seen[: self.rows.launch[cohort.start], cohort].any(axis=1)).tolist():
+            alike[self.seen[at].tobytes()].append(at)
+        bases = sorted(alike.values(), key=lambda base: (len(base), base[-1]))[-_MOST_BASES:]
+        return [_Base(base, self.seen[base[0], cohort], len(base) / sum(map(len, bases))) for base in bases]
+
+    def _score(self, groups: list[Group], places: list[slice], read: list[int]) -> Propensity | None:
         """One logit serves all the periods that have the same units and controls."""
-        if (key := (places[0].start, places[1].stop, read.start, read.stop)) not in self._scores:
-            sizes = self.rows.sizes[read if self.moving else slice(None)]
-            self._scores[key] = Propensity.of(
-                [group._replace(weight=_mean(sizes[:, at])) for group, at in zip(groups, places, strict=True)]
-            )
+        if (key := (places[0].start, places[1].stop, *read)) not in self._scores:
+            weight = _mean(self.rows.sizes, read) if self.moving else self.rows.sizes.mean(axis=0)
+            weighted = [group._replace(weight=weight[at]) for group, at in zip(groups, places, strict=True)]
+            self._scores[key] = Propensity.of(weighted)
         return self._scores[key]
 
 
@@ -197,6 +214,6 @@ def enough(treated: list[Array], comparison: list[Array], terms: int) -> bool:
     return all(map(np.any, treated)) and all(np.count_nonzero(each) > terms + 1 for each in comparison)
 
 
-def _mean(values: Array) -> Array:
-    """Over periods, which are the last axis but one."""
-    return np.asarray(values[..., 0, :] if values.shape[-2] == 1 else values.mean(axis=-2))
+def _mean(values: Array, periods: list[int]) -> Array:
+    """Over these periods, which lie along the last axis but one."""
+    return np.asarray(values[..., periods, :].mean(axis=-2) if periods[1:] else values[..., periods[0], :])
