@@ -1,5 +1,6 @@
 """What to say about each kind of result."""
 
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Protocol
 
 from dagkit.graph.duration import duration_of
@@ -22,39 +23,13 @@ class View(Protocol):
 
 
 def view_of(analysis: "Analysis") -> View:
-    # Imported here so that a run pays only for its own design.
+    """The module named like the design, which is imported only now, so that a run pays for no other."""
+    name: str = analysis.design
     if analysis.find(Possibilities):
-        from dagkit.render.views import possibilities
-
-        return possibilities
-    if analysis.design == "campaign":
-        from dagkit.render.views import campaign
-
-        return campaign
-    if analysis.design == "panel":
-        from dagkit.render.views import panel
-
-        return panel
-    if analysis.design == "customers":
-        from dagkit.render.views import customers
-
-        return customers
-    if analysis.design == "cutoff":
-        from dagkit.render.views import cutoff
-
-        return cutoff
-    if analysis.design == "steps":
-        from dagkit.render.views import steps
-
-        return steps
-    if duration_of(analysis.model):
-        from dagkit.render.views import durations
-
-        return durations
-    if len(analysis.model.outcomes) > 1:
-        from dagkit.render.views import outcomes
-
-        return outcomes
-    from dagkit.render.views import rows
-
-    return rows
+        name = "possibilities"
+    elif name == "rows" and duration_of(analysis.model):
+        name = "durations"
+    elif name == "rows" and analysis.model.outcomes[1:]:
+        name = "outcomes"
+    view: View = resolve_name(f"{__name__}.{name}")
+    return view

@@ -1,0 +1,79 @@
+"""From the methods that a call names, or else from the graph, to the study design that answers it."""
+
+from collections.abc import Mapping, Sequence
+from pkgutil import resolve_name
+from typing import Any
+
+from dagkit.designs.cutoff.method import compare_across
+from dagkit.designs.protocol import Method, StudyDesign
+from dagkit.designs.registry import METHODS, reject_idle
+from dagkit.errors import InputError, Refusal
+from dagkit.findings import did_you_mean, ticked
+from dagkit.graph.duration import duration_of, refuse_duration
+from dagkit.graph.model import Model
+from dagkit.identify.design import Design, design_of
+from dagkit.identify.strategies import Within
+from dagkit.keywords import flag
+
+_MODULES = {
+    "rows": "rows.run",
+    "steps": "steps.run",
+    "panel": "panel.run",
+    "campaign": "series.run",
+    "customers": "lifetime.run",
+    "cutoff": "cutoff.run",
+}
+
+
+def method_named(name: str) -> Method:
+    if name.lower() not in METHODS:
+        advice = did_you_mean(name, METHODS) or f"the methods are {', '.join(METHODS)}"
+        raise InputError.of("bad-option", f"there is no method `{name}`", advice)
+    return METHODS[name.lower()]
+
+
+def design_for(model: Model, methods: Sequence[Method], given: Mapping[str, Any]) -> Design:
+    if compare_across(model, methods):
+        return "cutoff"
+    panel = {method.strategy is Within for method in methods if method.strategy}
+    if len(panel) > 1 or len({method.design for method in methods}) > 1:
+        message = f"{ticked(method.name for method in methods)} need different kinds of table"
+        raise InputError.of("bad-option", message, "run them one at a time")
+    if not methods:
+        return "customers" if "contacts" in given else design_of(model)
+    design = methods[0].design
+    if design == "rows" and not any(panel) and model.time and not (model.grouping or model.independent):
+        raise Refusal.of(
+            "dependent-rows",
+            f"`{methods[0].name}` takes rows to be independent, and `time: {model.time}` makes them a series",
+            f"leave out {flag('method')} to run `impact`, "
+            "or name a `cluster:` of periods that are independent",
+        )
+    return design
+
+
+def is_left_to_the_table(model: Model, design: Design, methods: Sequence[Method]) -> bool:
+    """Whether the table's shape is to choose among `synth`, `did` and `fe`."""
+    return design == "campaign" and bool(model.unit) and not methods
+
+
+def require_heard(model: Model, design: Design, methods: Sequence[Method], given: Mapping[str, Any]) -> None:
+    """Refuse an option, or a duration, that none of the methods that may run would heed."""
+    by_shape = is_left_to_the_table(model, design, methods)
+    candidates = methods or [
+        each for each in METHODS.values() if each.design == design or (by_shape and each.strategy is Within)
+    ]
+    if design != "rows" or any(method.strategy is Within for method in methods):
+        refuse_duration(model, ticked((method.name for method in candidates), last="or"))
+    reject_idle((name for name in given if name != "horizon" or not duration_of(model)), candidates)
+
+
+def module_for(model: Model, design: Design) -> StudyDesign[Any, Any, Any]:
+    """The design's four steps. A duration, and several outcomes, each wrap those for rows."""
+    name = _MODULES[design]
+    if duration_of(model):
+        name = "durations.run"
+    elif design == "rows" and model.outcomes[1:] and not (model.indicators or model.graph.undirected):
+        name = "rows.outcomes"
+    module: StudyDesign[Any, Any, Any] = resolve_name(f"dagkit.designs.{name}")
+    return module
