@@ -186,11 +186,11 @@ def rollout(
         if dark := dark_windows(np.where(seen, doses, np.nan)[:stop], named, start):
             began, treated = dark[0], seen & (steps >= dark[0]) & (steps < dark[1])
             off = seen & ~treated
+    # A column that is alike in all units marks only the dates.
+    alike = (began <= np.maximum(opened, began.min())).all()
     if not options.treated:
         chosen &= began < stop
-    elif not (
-        began[opened < stop] <= np.maximum(opened, began.min())[opened < stop]
-    ).all():  # else all are alike
+    elif not alike:
         others = np.flatnonzero(~chosen & (began < stop)).tolist()
         left_out = dict.fromkeys(others, f"`{model.treatments[0]}` says that it was treated too") | left_out
     launch = np.where(chosen, began if start is None else start, stop)
@@ -200,15 +200,12 @@ def rollout(
         advice = f"give {flag('treated', metavar='A,B')} and {flag('start', metavar='DATE')}"
         raise InputError.of("no-campaign", f"nothing says who was treated, and when: {cause}", advice)
 
-    reverts, again = None, off & (steps >= np.maximum(launch, began))
-    if options.end is None and again.any():  # with an end, the user has said what counts as treated
+    again = off & (steps >= np.maximum(launch, began))
+    if options.end is not None:  # the user has said what counts as treated, unless a period is both
+        again &= treated
+    elif again.any():
         stop = int(np.flatnonzero((treated & chosen).any(axis=1))[-1]) + 1
-        if again[:stop].any():
-            when, who = np.argwhere(again)[0].tolist()
-            reverts = who, when
-    elif (mixed := off & treated & chosen).any():
-        when, who = np.argwhere(mixed)[0].tolist()
-        reverts = who, when
+    reverts = next(((who, when) for when, who in np.argwhere(again[:stop])[:1].tolist()), None)
     always = (launch <= opened) & (launch < stop)
     left_out = dict.fromkeys(np.flatnonzero(always).tolist(), ALWAYS) | left_out
     used = opened < stop
@@ -224,10 +221,8 @@ def _settled(launch: Array, seen: Array, treated: Array) -> Array:
     dates, launch = np.unique(launch[units[sure]]), launch.copy()
     unsure = units[~sure]
     if len(dates) and len(unsure):
-        earlier, steps = (
-            dates[np.searchsorted(dates, launch[unsure], "right") - 1],
-            np.arange(len(seen))[:, None],
-        )
+        earlier = dates[np.searchsorted(dates, launch[unsure], "right") - 1]
+        steps = np.arange(len(seen))[:, None]
         untreated = (seen[:, unsure] & (steps >= earlier) & (steps < launch[unsure])).any(axis=0)
         launch[unsure] = np.where(untreated, launch[unsure], np.minimum(earlier, launch[unsure]))
     return launch
