@@ -113,7 +113,7 @@ def not_recoverable(model: Model, path: Path) -> Finding:
     hidden, inner = model.indicators[node], path.nodes[1:-1]
     own = "its own value" if cause == hidden else f"`{cause}`, which may be missing too"
     message = (
-        f"whether `{hidden}` is missing depends on {own}, so the rows that have it are not like the others"
+        f"whether `{hidden}` is missing is tied to {own}, so the rows that have it are not like the others"
     )
     unmeasured = [each for each in inner if each in model.unobserved and each not in path.colliders]
     ways = [f"measure {ticked(unmeasured, last='or')}"] * bool(unmeasured)
