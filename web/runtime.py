@@ -11,27 +11,15 @@ from tempfile import TemporaryDirectory
 WEB = Path(__file__).parent
 ROOT, NPM, WHEELS = WEB.parent, WEB / "node_modules", WEB / "wheels"
 
+_LIBRARIES = ("numpy", "jinja2", "markupsafe", "networkx", "charset_normalizer")
 # Each archive, and the folders in it. After the first, each is named for the import that calls for it.
 _PARTS = {
     "dagkit": (ROOT / "dagkit", ROOT / "notebooks/tutor", WHEELS / "click"),
     "dagkit_estimators": (ROOT / "estimators/dagkit_estimators",),
-    **{
-        name: (WHEELS / name,) for name in ("numpy", "jinja2", "markupsafe", "networkx", "charset_normalizer")
-    },
+    **{name: (WHEELS / name,) for name in _LIBRARIES},
 }
 _UNUSED = shutil.ignore_patterns(
-    *(
-        "__pycache__",
-        "__main__.py",
-        "cli",
-        "static",
-        "tests",
-        "f2py",
-        "include",
-        "*.pyi",
-        "*.a",
-        "*-linux-gnu.so",
-    )
+    "__pycache__", "__main__.py", "cli", "static", "tests", "f2py", "include", "*.pyi", "*.a", "*-gnu.so"
 )
 _PLAIN = {
     "pyodide.js": "pyodide/pyodide.mjs",  # some hosts do not know the type of an .mjs file

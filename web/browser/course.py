@@ -35,13 +35,12 @@ def controls(text: str, held: Sequence[str]) -> Answer:
     model, rows, truth = _world(text)
     none, yours = attempt(model, rows, ()), attempt(model, rows, held)
     named = ("No controls", none), ("Your controls", yours)
+    faults = [replace(fault, help=None) for fault in yours.faults]  # the help would give the answer away
     return {
         "rows": [_row(title, tried.estimate, tried.valid) for title, tried in named if tried.estimate],
         "line": _line("Truth", truth),
         "picture": dagkit.draw(model, adjust=held).svg,
-        "words": retold([replace(yours.faults[0], help=None)])
-        if yours.faults
-        else "No back door is open, and the effect is left alone.",
+        "words": retold(faults) if faults else "No back door is open, and the effect is left alone.",
     }
 
 
@@ -62,9 +61,7 @@ def match(held: Sequence[str]) -> Answer:
         ],
         "line": _line("Truth", 100 * LIFT),
         "picture": dagkit.draw(matching.GRAPH, adjust=held).svg,
-        "words": "The groups are alike in every confounder."
-        if fair
-        else f"The groups may still differ in {ticked(left)}.",
+        "words": f"The groups may still differ in {ticked(left)}." if left else "The groups are now alike.",
     }
 
 
