@@ -74,10 +74,12 @@ def _read(column: Column | Array, *, as_labels: bool) -> tuple[Array, tuple[str,
 
 
 def _is_plain(model: Model) -> bool:
+    """Whether the estimate needs the nodes' values and nothing else of a table."""
     others = [field.name for field in fields(BLANK) if field.name not in _PLAIN]
     return (
         len(model.treatments) == len(model.outcomes) == 1
         and not {*model.treatments, *model.outcomes} & {*model.unobserved}
+        and not (model.graph.undirected or model.draft)
         and not any(getattr(model, statement) for statement in COLUMNS)
         and all(
             len(about.columns) < 2 and not any(getattr(about, name) for name in others)

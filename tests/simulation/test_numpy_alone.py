@@ -83,6 +83,11 @@ def test_an_example_s_arrays_give_what_its_table_gives(name):
     assert (ours.effect, ours.low) == pytest.approx((theirs.effect, theirs.low))
 
 
+def test_an_example_with_an_edge_of_unknown_direction_gets_its_table():
+    model = dagkit.parse("treatment: email; outcome: spend; boxes -> email -> spend; boxes -- newsletter")
+    assert not isinstance(example_rows(model, "corrib"), Sample)
+
+
 def test_a_graph_that_says_how_to_read_its_table_gets_a_table():
     for extra in ("cluster: shop", "y [transform=log]; y = lognormal(x, 1)", "z -> y; z [column=[a, b]]"):
         assert not isinstance(
