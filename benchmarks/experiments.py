@@ -110,9 +110,9 @@ OURS = """
 import json, sys, time, pandas as pd, dagkit
 table = pd.read_csv(sys.argv[1])
 model = dagkit.parse("treatment: t; outcome: y; " + ", ".join(table.columns.drop("y")) + " -> y")
-dagkit.estimate(model, table[:500])
+dagkit.estimate(model, table[:500], "lin")
 start = time.process_time()
-effect = dagkit.estimate(model, table).headline.effect
+effect = dagkit.estimate(model, table, "lin").headline.effect
 print(json.dumps({"seconds": time.process_time() - start, "answer": effect}))
 """
 FIXEST = """

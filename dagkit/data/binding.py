@@ -85,7 +85,7 @@ def bind(
     asked = blanks.ask(model, table, cells, kept, requests)
     asked += codes.about_labelled(typed, {key: requests[key] for key in kept.keys})
     try:
-        sample = weights.applied(_coded(model, table, typed, kept, keys, requests), typed)
+        sample = weights.applied(_coded(model, table, typed, kept, keys, requests), typed, model)
     except DagkitError:
         ask(asked)  # the answer may well mend the other fault
         raise

@@ -14,7 +14,7 @@ import numpy as np
 
 from dagkit.data.gaps import CompleteCases
 from dagkit.data.weights import COUNT
-from dagkit.findings import Finding
+from dagkit.findings import Finding, listing
 from dagkit.tables.cells import strings
 from dagkit.tables.table import Typed
 from dagkit_estimators.core.rows import Array, Block
@@ -25,7 +25,7 @@ _UNKNOWN = "(missing)"
 
 def filled(typed: Typed, kept: CompleteCases, names: Mapping[str, str]) -> tuple[Typed, CompleteCases]:
     """The columns in `names` with their mean, or a label of its own, in place of each missing value."""
-    readings, fills, notes = dict(typed.readings), dict[str, float](), []
+    readings, fills, ways = dict(typed.readings), dict[str, float](), dict[str, dict[str, float]]()
     for key, name in names.items():
         gaps, known, total = kept.parts.fold(partial(_sums, key)).tolist()
         if not gaps:
@@ -35,13 +35,19 @@ def filled(typed: Typed, kept: CompleteCases, names: Mapping[str, str]) -> tuple
             readings[key] = readings[key]._replace(levels=strings([*levels, _UNKNOWN]))
             fills[key], how = len(levels), "count as a label of their own"
         else:
-            fills[key], how = total / known if known else 1.0, "are given its mean"
-        message = f"rows with no value for `{name}` ({gaps:,.0f}) {how}, which cannot bias an experiment"
-        notes.append(Finding("gaps", "note", message, nodes=(name,)))
+            fills[key], how = total / known if known else 1.0, "are given their column's mean"
+        ways.setdefault(how, {})[name] = gaps
     if not fills:
         return typed, kept
+    notes = (_note(how, gaps) for how, gaps in ways.items())
     parts = kept.parts.transform(partial(_fill, fills))
     return replace(typed, readings=readings), kept._replace(parts=parts, findings=(*kept.findings, *notes))
+
+
+def _note(how: str, gaps: Mapping[str, float]) -> Finding:
+    where = listing(f"`{name}` ({count:,.0f})" for name, count in gaps.items())
+    message = f"the missing values in {where} {how}, which cannot bias an experiment"
+    return Finding("gaps", "note", message, nodes=tuple(gaps))
 
 
 def _sums(key: str, block: Block) -> Array:

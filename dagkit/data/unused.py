@@ -22,7 +22,8 @@ _OF_WEIGHTS = (
     "samp[a-z]*|survey|svy|design|post ?strat[a-z]*|final|fnl|person|per|household|hh|case|ipw?|[pa]"
 )
 # For each kind of column: its headers, a test of its different values, and what goes wrong without it.
-_KINDS: tuple[tuple[str, Callable[[Array], object], str, str], ...] = (
+_Kind = tuple[str, Callable[[Array], object], str, str]
+_WEIGHTS: tuple[_Kind, ...] = (
     (
         rf"(?:(?:{_OF_WEIGHTS}) ?)(?:weight|wg?t)s?|weights?|wgt",
         lambda values: values[0] >= 0,
@@ -36,22 +37,24 @@ _KINDS: tuple[tuple[str, Callable[[Array], object], str, str], ...] = (
         "each row counts once. If it says how many people a row stands for, the result is wrong",
         "to use it, add `count: {column}` to the graph",
     ),
-    (
-        r"(?:.* )?cens(?:or(?:ed|ing)?)?(?: .*)?",
-        lambda values: len(values) == 2,
-        "every `{outcome}` is taken as final. If some were cut short, the result is biased",
-        "write `{outcome} [censored={column}]` if a yes there means cut short, "
-        "or `{outcome} [event={column}]` if it means the event",
-    ),
+)
+_CENSORING: _Kind = (
+    r"(?:.* )?cens(?:or(?:ed|ing)?)?(?: .*)?",
+    lambda values: len(values) == 2,
+    "every `{outcome}` is taken as final. If some were cut short, the result is biased",
+    "write `{outcome} [censored={column}]` if a yes there means cut short, "
+    "or `{outcome} [event={column}]` if it means the event",
 )
 
 
-def unused_columns(model: Model, table: Table) -> Iterator[Finding]:
+def unused_columns(model: Model, table: Table, yes_no: bool = False) -> Iterator[Finding]:
+    """`yes_no` says that the outcome is so, and therefore no duration."""
+    kinds = _WEIGHTS if yes_no else (*_WEIGHTS, _CENSORING)
     named = {heading(name) for node in model.graph.nodes for name in model.columns_of(node)}
     endings = (about.event or about.censored for about in model.attributes.values())
     named |= {heading(name) for name in (model.weight, model.count, *endings) if name}
     for at, header in enumerate(table.names):
-        for pattern, fits, harm, advice in _KINDS:
+        for pattern, fits, harm, advice in kinds:
             if heading(header) in named or not re.fullmatch(pattern, heading(header)):
                 continue
             if len(values := _different_values(table, at)) > 1 and fits(values):

@@ -42,6 +42,8 @@ def test_nsw_leads_with_lins_estimate_beside_a_causal_difference_in_means():
     assert [(e.method, e.estimand, e.identified) for e in analysis] == [
         ("naive", "ATE", True),
         ("lin", "ATE", True),
+        ("psm", "ATT", True),
+        ("aipw", "ATT", True),
     ]
     assert analysis.headline.effect == pytest.approx(effect) and analysis.headline.se == pytest.approx(
         se, rel=0.01
@@ -108,12 +110,15 @@ def test_a_random_dose_has_a_causal_plain_slope_and_regression_leads():
 def test_with_no_baseline_variable_the_difference_in_means_leads_and_is_priced():
     table = trial()
     analysis = dagkit.estimate(dagkit.parse("treatment: t; outcome: y; t -> y"), table, cost=10)
-    assert [e.method for e in analysis] == ["naive"]
+    assert analysis.headline.method == "naive" and "lin" not in analysis
     assert analysis.decision.totals[0].gain == pytest.approx(analysis.headline.effect * table["t"].sum())
 
 
-def test_an_option_for_matching_still_brings_matching():
-    assert [e.method for e in dagkit.estimate(MODEL, NSW, neighbours=2)] == ["naive", "lin", "psm"]
+def test_matching_that_cannot_run_is_missed_only_if_it_was_wanted():
+    cells = pd.DataFrame({"t": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [9e6, 1e6, 8e6, 2e6]})
+    model = dagkit.parse("treatment: t; outcome: y; count: n; t -> y")
+    assert not dagkit.estimate(model, cells).findings
+    assert codes(dagkit.estimate(model, cells, neighbours=2)) == ["too-large"]
 
 
 @pytest.mark.parametrize("labels", [["only treated", "b", "c"], ["z only treated", "b", "c"]])

@@ -70,12 +70,19 @@ def test_variables_of_pure_noise_save_nothing_among_few_clusters():
         ("time: store", {"rows": 99}),
         ("", {"effect": 1, "lift": 0.1}),
         ("", {"rows": 9}),
-        ("weight: store", {}),
     ],
 )
 def test_what_cannot_be_honoured_is_refused(more, options):
-    with pytest.raises(dagkit.DagkitError, match=r"periods|rows|lift|weight"):
+    with pytest.raises(dagkit.DagkitError, match=r"periods|rows|lift"):
         power(more, **options)
+
+
+@pytest.mark.parametrize("more", ["", "; cluster: store"])
+def test_with_weights_it_plans_for_the_error_that_the_weighted_estimate_will_have(more):
+    table = PAST.assign(w=1 + 4 * (PAST["store"] % 3 == 0), t=PAST["store"] % 2 if more else PAST.index % 2)
+    graph = "weight: w; before -> y" + (more or "; cluster:")
+    later = dagkit.estimate(dagkit.parse(PLAIN + graph), table, "lin").headline
+    assert power(graph, table).effect == pytest.approx((1.96 + 0.84) * later.se, rel=0.02)
 
 
 def test_the_command_gives_what_python_does(tmp_path):

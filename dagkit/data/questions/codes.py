@@ -1,5 +1,7 @@
 """Does a value such as 99 or -1 stand for "unknown"?"""
 
+import operator
+from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 
@@ -53,11 +55,26 @@ def _doubted(evidence: Evidence, key: str) -> Array:
     strays = (values != 0) & (values != 1)
     if key in evidence.model.treatments and len(values) > 2 and counts[strays].sum() == 1 < counts.sum() / 30:
         return np.asarray(values[strays])
-    for end in evidence.sample.ranges[key]:  # a rare code may have missed the excerpt
-        if end not in values[[0, -1]]:
-            at = np.searchsorted(values, end)
-            values, counts = np.insert(values, at, end), np.insert(counts, at, 1)
-    return outlying_values(values, counts)
+    # A rare code may have missed the excerpt. So may the values that join a long tail to its cap.
+    values, counts = _with_unseen(values, counts, dict.fromkeys(evidence.sample.ranges[key], 1))
+    codes = outlying_values(values, counts)
+    if not codes.size or evidence.share == 1:
+        return codes
+    usual = np.setdiff1d(evidence.tallies[key][0], codes)[[0, -1]]
+    beyond = evidence.sample.rows.fold(partial(_beyond, key, usual, codes), operator.add)
+    return outlying_values(*_with_unseen(values, counts, beyond))
+
+
+def _with_unseen(values: Array, counts: Array, more: Mapping[float, int]) -> tuple[Array, Array]:
+    unseen = np.setdiff1d(list(more), values, assume_unique=True)
+    unseen.sort()
+    at = np.searchsorted(values, unseen)
+    return np.insert(values, at, unseen), np.insert(counts, at, [more[value] for value in unseen.tolist()])
+
+
+def _beyond(key: str, usual: Array, codes: Array, block: Block) -> Counter[float]:
+    outside = block[key][(block[key] < usual[0]) | (block[key] > usual[1])]
+    return Counter(outside[~np.isin(outside, codes)].tolist())
 
 
 def _are_an_arm(evidence: Evidence, key: str, codes: Array) -> bool:

@@ -59,7 +59,8 @@ def bind(plan: RowsPlan, data: Any, request: Request) -> Sample:
             sample = recovery.bind(read, (judge or plan.graph).model, needed, purposes, request.options)
         if isinstance(plan.graph, PanelPlan) and isinstance(sample.rows, MemoryRows):
             sample = _with_units(model, table, sample)
-        return replace(sample, findings=(*sample.findings, *unused_columns(model, table)))
+        unused = unused_columns(model, table, yes_no=sample.codings[outcome].kind == "binary")
+        return replace(sample, findings=(*sample.findings, *unused))
 
 
 def _relations(job: Job, treatment: str, outcome: str) -> list[Relation]:

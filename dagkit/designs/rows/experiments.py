@@ -63,28 +63,34 @@ class Randomisation(Diagnostic):
         )
 
 
-def suited(jobs: Sequence[Job], found: Randomisation, request: Request, attrition: bool) -> list[Job]:
+def suited(jobs: Sequence[Job], found: Randomisation, asked: bool, attrition: bool) -> list[Job]:
     """The jobs once the randomisation is tested. If it fails, they are those of an observational study.
 
     `attrition` says that which rows are complete may depend on more than the treatment. The plain comparison
     is of those rows, and so is not causal then.
     """
     plain, *others = jobs
-    asked = bool(request.methods)
-    sharpening = [job for job in others if isinstance(job.strategy, Randomised)]
-    if not found.holds:
-        return [job for job in jobs if asked or job not in sharpening]
-    if sharpening and not asked:
-        # Matching and weighting have nothing to undo here, so they run only if an option is meant for them.
-        given = request.options.given.keys() - declared(TermOptions).keys()
+    if not asked:
         others = [
             job
             for job in others
-            if job.method.strategy is not Adjustment
-            or any(given & declared(group).keys() for group in job.method.options)
+            if not isinstance(job.strategy, Randomised) or (found.holds and (job.controls or attrition))
         ]
-        others = [job for job in others if job.controls or attrition or job not in sharpening]
-    return [plain if attrition else replace(plain, strategy=Randomised(())), *others]
+    return [replace(plain, strategy=Randomised(())) if found.holds and not attrition else plain, *others]
+
+
+def needless(jobs: Sequence[Job], request: Request) -> list[Job]:
+    """Matching and weighting, which in an experiment have nothing to undo, unless an option is for them."""
+    if request.methods or not any(isinstance(job.strategy, Randomised) for job in jobs):
+        return []
+    given = request.options.given.keys() - declared(TermOptions).keys()
+    return [
+        job
+        for job in jobs
+        if job.method.strategy is Adjustment
+        and job.method.default != "continuous"
+        and not any(given & declared(group).keys() for group in job.method.options)
+    ]
 
 
 def whom(study: Study) -> Estimand:

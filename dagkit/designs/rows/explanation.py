@@ -15,10 +15,10 @@ from dagkit.results.estimate import Estimate
 
 def ranked(estimates: Sequence[Estimate], asked: bool) -> list[Estimate]:
     """From the headline down. Equals keep their order, which is the user's when methods were `asked` for."""
-
-    sharpened = (asked and len({e.method for e in estimates}) > 1) or any(
-        METHODS[e.method].strategy in (Adjustment, Randomised) for e in estimates
-    )
+    modelled = [e for e in estimates if METHODS[e.method].strategy in (Adjustment, Randomised)]
+    # With no controls, only a continuous treatment leaves a model anything to add.
+    sharpened = any(e.adjusted or e.target.scale == "slope" for e in modelled)
+    sharpened = sharpened or (asked and len({e.method for e in estimates}) > 1)
 
     def rank(estimate: Estimate) -> tuple[bool, ...]:
         target = estimate.target

@@ -41,10 +41,6 @@ def needs_effect_on_treated(analysis: Analysis, study: Study) -> bool:
 
 def decision(analysis: Analysis, options: DecisionOptions) -> Decision:
     outcome, headline = analysis.model.outcomes[0], analysis.headline
-    if headline.target.log_outcome or headline.target.log_treatment:
-        node = outcome if headline.target.log_outcome else analysis.model.treatments[0]
-        message = f"`{node}` is in logarithms, and percentages do not add up to an amount of money"
-        raise Refusal.of("no-decision", message, "remove `transform=log` to price it", nodes=(node,))
     analysis = replace(analysis, estimates=tuple(estimate.as_difference() for estimate in analysis))
     peers = _over_all_labels(analysis) if headline.contrast else list(analysis.estimates)
     peers.sort(key=lambda estimate: estimate.method != headline.method)

@@ -68,7 +68,7 @@ def estimate(plans: Plans, samples: Samples, request: Request) -> list[run.Estim
     found = []
     for each, sample in zip(plans.each, samples.each, strict=True):
         with _about(each.outcome):
-            found.append(run.estimate(each, sample, request))
+            found.append(run.estimate(each, sample, request, alone=False))
     return found
 
 
@@ -78,7 +78,7 @@ def diagnose(
     analyses, members = {}, list[Member]()
     for each, sample, found in zip(plans.each, samples.each, estimated, strict=True):
         with _about(each.outcome):
-            analysis = analyses[each.outcome] = run.diagnose(each, sample, found, request, together=False)
+            analysis = analyses[each.outcome] = run.diagnose(each, sample, found, request, alone=False)
         members += [
             replace(member, estimate=replace(member.estimate, outcome=each.outcome))
             for member in found.members(analysis.headline.method)

@@ -9,7 +9,7 @@ from dagkit.designs.protocol import Request
 from dagkit.designs.registry import reject_idle
 from dagkit.designs.rows import cross_checks, explanation, money, table_one
 from dagkit.designs.rows.diagnostics import TableSummary
-from dagkit.designs.rows.experiments import Randomisation, suited
+from dagkit.designs.rows.experiments import Randomisation, needless, suited
 from dagkit.designs.rows.family import Member, family
 from dagkit.designs.rows.jobs import Job, defaults_for
 from dagkit.designs.rows.options import TermOptions
@@ -17,7 +17,7 @@ from dagkit.designs.rows.planning import RowsPlan, plan
 from dagkit.designs.rows.runner import Runner
 from dagkit.designs.rows.sensitivity import assess
 from dagkit.designs.rows.study import Study
-from dagkit.designs.rows.subsets import contrasts
+from dagkit.designs.rows.subsets import contrasts, reference_note
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.identify.randomised import Randomised
@@ -27,6 +27,7 @@ from dagkit.results.analysis import Analysis
 from dagkit.results.decision import DecisionOptions
 from dagkit.results.diagnostic import Diagnostic
 from dagkit.results.estimate import Estimate
+from dagkit.tables.options import ReadOptions
 from dagkit_estimators.core.moments import Moments
 from dagkit_estimators.core.rows import BLOCK_ROWS, SAMPLING, stack
 from dagkit_estimators.core.threads import taking_over
@@ -58,7 +59,8 @@ def bind(plan: RowsPlan, data: object, request: Request) -> Sample:
     return binding.bind(plan, data, request)
 
 
-def estimate(plan: RowsPlan, sample: Sample, request: Request) -> Estimated:
+def estimate(plan: RowsPlan, sample: Sample, request: Request, alone: bool = True) -> Estimated:
+    """`alone` is false for one of several outcomes, of which only the headlines are shown."""
     jobs = [
         job.without(sample.left_out) for job in plan.jobs if set(plan.needs(job)).isdisjoint(sample.left_out)
     ]
@@ -69,26 +71,28 @@ def estimate(plan: RowsPlan, sample: Sample, request: Request) -> Estimated:
     if plan.baseline is not None:
         randomisation = Randomisation.of(sample, plan.treatment, plan.baseline)
         attrition = bool(sample.losses and set(sample.losses.given) - {plan.treatment})
-        jobs = suited(jobs, randomisation, request, attrition)
+        jobs = suited(jobs, randomisation, bool(request.methods), attrition)
+    spare = needless(jobs, request)
+    jobs = [job for job in jobs if alone or job not in spare]
     runners = [
         Runner(part, plan.treatment, plan.outcome, request.estimand, request.options, name)
         for name, part in contrasts(sample, plan.treatment)
     ]
     with nullcontext() if _suits_blas(sample, jobs) else taking_over():
-        estimates, failures = _estimate(runners, jobs, strict=bool(request.methods))
+        estimates, failures = _estimate(runners, jobs, bool(request.methods), spare)
     earlier = [node for node in sample.variables if node in plan.graph.question.earlier]
     estimates = table_one.completed(estimates, [runner.study(None) for runner in runners], earlier)
     return Estimated(jobs, runners, estimates, failures, randomisation)
 
 
 def diagnose(
-    plan: RowsPlan, sample: Sample, estimated: Estimated, request: Request, together: bool = True
+    plan: RowsPlan, sample: Sample, estimated: Estimated, request: Request, alone: bool = True
 ) -> Analysis:
     jobs, estimates = estimated.jobs, estimated.estimates
     ranked = explanation.ranked(estimates, asked=bool(request.methods))
     arms = None
     # With several outcomes, the arms are corrected for later, together with those.
-    if together and len(members := estimated.members(ranked[0].method)) > 1:
+    if alone and len(members := estimated.members(ranked[0].method)) > 1:
         arms = family(members, sample)
         estimates = [arms.shown_on(e) if e.method == ranked[0].method else e for e in estimates]
         ranked = explanation.ranked(estimates, asked=bool(request.methods))
@@ -111,10 +115,16 @@ def diagnose(
     findings = [
         *plan.graph.findings,
         *sample.findings,
+        *reference_note(sample, plan.treatment, request.options[ReadOptions]),
         *estimated.failures,
         *(estimated.randomisation.findings() if estimated.randomisation else ()),
         *explanation.other_estimand(request.estimand, headline),
-        *(finding for estimate in estimates for finding in estimate.findings),
+        *(
+            finding
+            for e in estimates
+            if e.target.causal or not headline.target.causal
+            for finding in e.findings
+        ),
         *cross_checks.disagreements(estimates),
         *failed,
         *(parts.findings if parts else ()),
@@ -162,9 +172,12 @@ def _suits_blas(sample: Sample, jobs: Sequence[Job]) -> bool:
 
 
 def _estimate(
-    runners: Sequence[Runner], jobs: Sequence[Job], strict: bool
+    runners: Sequence[Runner], jobs: Sequence[Job], strict: bool, spare: Sequence[Job] = ()
 ) -> tuple[list[Estimate], list[Finding]]:
-    """A method that was asked for must answer. A default one may fail, while another stands in for it."""
+    """A method that was asked for must answer. A default one may fail, while another stands in for it.
+
+    Nothing is lost when a `spare` one fails, so nothing is said.
+    """
     estimates: list[Estimate] = []
     failures: list[Finding] = []
     for runner in runners:
@@ -176,7 +189,7 @@ def _estimate(
             except Refusal as refusal:
                 if strict or job.method.strategy is None:
                     raise
-                for finding in refusal.findings:
+                for finding in () if job in spare else refusal.findings:
                     refused.setdefault(finding, []).append(job.method.name)
         if refused and not any(e.target.causal for e in found):
             raise Refusal(*refused)

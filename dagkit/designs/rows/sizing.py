@@ -21,6 +21,7 @@ from dagkit.results.diagnostic import HIDDEN, plain
 from dagkit.tables.options import ReadOptions
 from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.moments import Moments
+from dagkit_estimators.core.rows import SAMPLING
 from dagkit_estimators.effects.power import Noise, Test
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class Sizing:
     log: bool
     past_rows: int
     cluster: str | None
+    weight: str | None
     findings: tuple[Finding, ...] = field(metadata=HIDDEN)
 
     def to_dict(self) -> dict[str, Any]:
@@ -77,7 +79,7 @@ def size_test(model: Model, data: Any, options: SizingOptions, reading: ReadOpti
     """With an effect it finds the rows, with rows the effect, and with both the power."""
     sample, outcome, baseline = _past(model, data, reading)
     coding, cluster = sample.codings[outcome], CLUSTER if sample.clusters else None
-    moments = sample.rows.fold(lambda block: Moments.of(block[outcome][:, None]))
+    moments = sample.rows.fold(lambda block: Moments.of(block[outcome][:, None], block.get(SAMPLING)))
     mean, per_unit = float(moments.mean[0]), sample.used / (sample.clusters or sample.used)
     rate = mean if coding.kind == "binary" else None
     positive = not coding.log and (rate is not None or sample.ranges[outcome][0] >= 0)
@@ -134,6 +136,7 @@ def size_test(model: Model, data: Any, options: SizingOptions, reading: ReadOpti
         coding.log,
         sample.used,
         model.grouping,
+        model.weight,
         sample.findings,
     )
 
@@ -141,9 +144,6 @@ def size_test(model: Model, data: Any, options: SizingOptions, reading: ReadOpti
 def _past(model: Model, data: Any, reading: ReadOptions) -> tuple[Sample, str, tuple[str, ...]]:
     """The outcome and the baseline variables. No other node needs a column, least of all the treatment."""
     refuse_duration(model, "`power`")
-    if model.weight:
-        advice = "remove `weight:` to size a test among rows like those in the table"
-        raise Refusal.of("unsupported", "`power` cannot take sampling weights", advice)
     make_plan(model)  # which says so if the graph asks no question
     treatment, outcome = one_question(model)
     # In the test, chance takes the place of whatever decides the treatment now.

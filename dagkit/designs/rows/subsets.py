@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import pairwise, product
 
@@ -11,7 +12,10 @@ import numpy as np
 from dagkit.data.parts import part_of
 from dagkit.data.sample import Coding, Sample
 from dagkit.errors import Refusal
-from dagkit.findings import ticked
+from dagkit.findings import Finding, ticked
+from dagkit.keywords import flag
+from dagkit.tables.labels import untreated
+from dagkit.tables.options import ReadOptions
 from dagkit_estimators.core.moments import extremes
 from dagkit_estimators.core.rows import Array, Block, Variable, distinct, larger
 from dagkit_estimators.nuisance.shapes import histogram_of
@@ -34,6 +38,17 @@ def contrasts(sample: Sample, treatment: str) -> Iterator[tuple[str | None, Samp
         yield f"{coding.levels[code]} vs {coding.levels[0]}", _contrast(sample, treatment, code)
 
 
+def reference_note(sample: Sample, treatment: str, options: ReadOptions) -> Iterator[Finding]:
+    coding = sample.codings[treatment]
+    if coding.kind == "category" and options.reference is None and not untreated(coding.levels):
+        message = (
+            f"none of {ticked(coding.levels)} plainly means untreated, "
+            f"so the others are compared with the first, `{coding.levels[0]}`"
+        )
+        advice = f"to compare with another, give {flag('reference', metavar='LABEL')}"
+        yield Finding("treated-value", "note", message, advice, (treatment,))
+
+
 def segments(sample: Sample, nodes: Sequence[str]) -> dict[str, Condition]:
     """Each combination of the nodes' values or bands, by its name."""
     each = [_values(sample, node, _BANDS[len(nodes)]) for node in nodes]
@@ -54,18 +69,18 @@ def _values(sample: Sample, node: str, bands: int) -> dict[str, Condition]:
     if not coding.levels and len(values) > _MOST_UNBANDED:
         return _bands(sample, node, bands)
     _check_count(node, len(values), "values to make segments of")
-    labels = (
-        coding.levels[int(value)]
-        if coding.levels
-        else f"{math.exp(value):.12g}"
-        if coding.log
-        else f"{value:.15g}"
-        for value in values
-    )
     return {
-        f"{node} = {label}": partial(_among, key, (value,))
-        for label, value in zip(labels, values, strict=True)
+        f"{node} = {_shown(coding, math.exp(value) if coding.log else value)}": partial(_among, key, (value,))
+        for value in values
     }
+
+
+def _shown(coding: Coding, value: float) -> str:
+    if coding.levels:
+        return coding.levels[int(value)]
+    if coding.dated:
+        return str(datetime(1970, 1, 1) + timedelta(seconds=round(value * 86_400))).removesuffix(" 00:00:00")
+    return f"{value:z.{12 if coding.log else 15}g}"
 
 
 def _bands(sample: Sample, node: str, count: int) -> dict[str, Condition]:
@@ -80,12 +95,14 @@ def _bands(sample: Sample, node: str, count: int) -> dict[str, Condition]:
     quantiles = histogram.at_shares(np.arange(1, count) / count)
     negated, highest = rows.fold(lambda block: extremes(amounts(block)), larger).tolist()
     decimals = 1 - math.floor(math.log10(np.ptp(quantiles) or highest + negated))
-    if coding.kind == "count":
+    if coding.dated:
+        decimals = max(decimals - 1, 0)  # no day is rounder than another
+    elif coding.kind == "count":
         decimals = min(decimals, 0)
     edges = sorted({edge for edge in quantiles.round(decimals).tolist() if -negated <= edge < highest})
     # Where most rows share the highest value, or the rounding leaves no edge, the mean parts them.
     edges = edges or [float(rows.fold(lambda block: amounts(block).sum())) / sample.used]
-    shown = [f"{edge:z.12g}" for edge in edges]
+    shown = [_shown(coding, edge) for edge in edges]
     names = [
         f"{node} <= {shown[0]}",
         *(f"{a} < {node} <= {b}" for a, b in pairwise(shown)),

@@ -1,6 +1,6 @@
 """Several comparisons in one table, one sentence and one chart, with a correction for their number."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ from dagkit.designs.rows.family import Family
 from dagkit.findings import listing
 from dagkit.render.document import Chart, Table, Text
 from dagkit.render.phrases import Scale, assumptions, whom
-from dagkit.render.views.figures import cells, error, headings, p_cell
+from dagkit.render.views.figures import cells, headings, p_cell
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
 from dagkit.results.scale import interval_name
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Own = Callable[[Estimate], Analysis]  # gives the analysis of an estimate's outcome, which has its units
+Beside = tuple[str, Sequence[Estimate]]  # a last column: its heading, and an estimate for each line
 
 _MOST_DRAWN = 30
 
@@ -42,20 +43,14 @@ def verdict(found: Family, own: Own) -> str:
     return f"{allowing}, {len(clear)} {'is' if len(clear) == 1 else 'are'} beyond chance: {named}."
 
 
-def table(found: Family, own: Own) -> tuple[Table, Text]:
+def table(found: Family, own: Own, beside: Beside | None = None) -> tuple[Table, Text]:
     first, rows = found.together[0], []
-    for alone, joint in zip(found.alone, found.together, strict=True):
+    for at, (alone, joint) in enumerate(zip(found.alone, found.together, strict=True)):
         scale = Scale.of(own(joint))
-        _, interval, _, adjusted = cells(scale, joint)
+        _, interval, se, adjusted = cells(scale, joint)
+        other = [scale(beside[1][at].effect)] if beside else []
         rows.append(
-            (
-                name(joint),
-                figure(scale, joint),
-                interval,
-                error(scale, joint),
-                p_cell(alone.p_value),
-                adjusted,
-            )
+            (name(joint), figure(scale, joint), interval, se, p_cell(alone.p_value), adjusted, *other)
         )
     effect, intervals, se, _ = zip(*(headings(Scale.of(own(e)), e) for e in found.together), strict=True)
     header = (
@@ -65,9 +60,10 @@ def table(found: Family, own: Own) -> tuple[Table, Text]:
         se[0] if len(set(se)) == 1 else "SE (of log, for %)",
         "p alone",
         "p adjusted",
+        *(beside[:1] if beside else ()),
     )
     words = f"Joint intervals all hold their true effects at once, {100 * first.level:g}% of the time."
-    return Table(header, tuple(rows), right=(1, 3, 4, 5)), Text(words)
+    return Table(header, tuple(rows), right=(1, 3, 4, 5, 6)), Text(words)
 
 
 def chart(title: str, found: Family, own: Own) -> Chart:

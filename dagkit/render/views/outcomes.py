@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from dagkit.designs.rows.compliance import IntentionToTreat
+from dagkit.designs.rows.experiments import Randomisation
 from dagkit.designs.rows.family import Family
 from dagkit.designs.rows.outcomes import Outcomes
 from dagkit.findings import capital, ticked
@@ -17,7 +19,7 @@ def summary(analysis: Analysis) -> tuple[Section, ...]:
     methods = Table(("Outcome", "Method", "Rows", "About"), tuple(_methods(analysis)))
     more = f"For one outcome's checks and other methods, give {flag('outcome', metavar='NAME')}."
     return (
-        Section(None, (Text(_answer(analysis), strong=True), *family.table(found, own))),
+        Section(None, (Text(_answer(analysis), strong=True), *family.table(found, own, _beside(analysis)))),
         Section("Each outcome", (methods, Bullets((*_notes(analysis), more)))),
         Section(None, analysis.findings),
     )
@@ -45,6 +47,16 @@ def details(analysis: Analysis) -> tuple[Section, ...]:
 def _own(analysis: Analysis) -> family.Own:
     each = analysis.get(Outcomes).analyses
     return lambda estimate: each[estimate.outcome or ""]
+
+
+def _beside(analysis: Analysis) -> family.Beside | None:
+    """What an experiment shows beside each estimate: the effect of the offer, or the plain comparison."""
+    own = _own(analysis)
+    if all(e.find(IntentionToTreat) for e in analysis):
+        return "Intention to treat", [e.get(IntentionToTreat).on_outcome for e in analysis]
+    if any(e.adjusted for e in analysis) and all(experiments.is_experiment(own(e)) for e in analysis):
+        return "Unadjusted", [next(one for one in own(e) if one.contrast == e.contrast) for e in analysis]
+    return None
 
 
 def _answer(analysis: Analysis) -> str:
@@ -76,4 +88,5 @@ def _notes(analysis: Analysis) -> Iterator[str]:
         yield f"Treated means `{treatment}` = {coding.levels[1]}."
     if all(experiments.is_experiment(one) for one in each):
         yield experiments.reading(min(each, key=lambda one: one.estimates[0].target.causal))
-    yield from dict.fromkeys(words for one in each for words in experiments.balance(one))
+        # The outcomes may differ in their rows and baseline variables, so the least even speaks for all.
+        yield from experiments.balance(min(each, key=lambda one: one.get(Randomisation).p_value or 2))

@@ -25,6 +25,7 @@ from dagkit.designs.rows.diagnostics import (
 )
 from dagkit.designs.rows.family import Family
 from dagkit.findings import p_value, ticked
+from dagkit.identify.randomised import Randomised
 from dagkit.keywords import JSON
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
 from dagkit.render.phrases import (
@@ -108,8 +109,12 @@ def _by_contrast(
 def _about(analysis: Analysis, estimate: Estimate) -> str:
     if not estimate.target.causal:
         return whom(analysis, estimate)
-    words = f"{estimate.target.label}: {whom(analysis, estimate)}"
-    return words + (f", assuming {assumptions(estimate)}" if estimate.assumes else "")
+    label, group = estimate.target.label, whom(analysis, estimate)
+    if not estimate.assumes:
+        return f"{label}: {group}"
+    # To keep to one line, it does without words that only spell out the label.
+    spelt = "" if group in ("the treated", "everyone") else f": {group}"
+    return f"{label}{spelt}, assuming {assumptions(estimate)}"
 
 
 def _reading(analysis: Analysis) -> Iterator[Text]:
@@ -184,7 +189,8 @@ def _checks(analysis: Analysis) -> Iterator[str]:
     yield from experiments.balance(analysis)
     if analysis.headline.contrast:
         yield f"The figures that follow are for {analysis.headline.contrast}."
-    if balanced := next((e for e in peers if (found := e.find(Comparability)) and found.balance), None):
+    balanced = next((e for e in peers if (found := e.find(Comparability)) and found.balance), None)
+    if balanced and strategy_of(analysis.headline) is not Randomised:
         yield _balance(balanced)
     if (ratio := analysis.headline.find(RiskRatio)) and analysis.headline.target.measure != "ratio":
         yield "Risk ratio: {:.2f} ({:.2f} to {:.2f}).".format(*astuple(ratio.risk_ratio))

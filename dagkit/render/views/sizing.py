@@ -54,6 +54,8 @@ def _notes(found: Sizing) -> Iterator[str]:
     else:
         saved = f"{found.variance_removed:.0%} of the {'clusters' if found.clusters else 'rows'}"
         yield f"Adjusting for {ticked(found.baseline)}, as `estimate` will, saves {saved}."
+    if found.weight:
+        yield f"The test is taken to draw its rows as the past did, and to weight them by `{found.weight}`."
     if found.clusters:
         yield (
             f"Whole clusters of `{found.cluster}` are assigned, which takes {found.design_effect:.1f} times "

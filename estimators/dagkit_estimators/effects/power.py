@@ -15,7 +15,7 @@ from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.distributions import critical_t
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.least_squares import least_squares
-from dagkit_estimators.core.rows import Array, Block, Rows
+from dagkit_estimators.core.rows import Array, Block, Rows, sampled
 from dagkit_estimators.core.variance import cluster_totals
 
 _FEWEST_DOF = 5
@@ -33,11 +33,14 @@ class Noise:
     @classmethod
     def of(cls, rows: Rows, design: DesignMatrix, outcome: str, cluster: str | None) -> Self:
         fit = least_squares(rows, design, [outcome])
-        units, used, squares = fit.count, float(fit.rank), float(fit.scatter[0, 0])
-        if cluster:
+        units, used = fit.count, float(fit.rank)
+        if not cluster:
+            squares = float(rows.fold(lambda block: (sampled(block, fit.residuals(block).T) ** 2).sum()))
+        else:
 
             def columns(block: Block) -> Array:
-                return np.hstack([fit.residuals(block), design.matrix(block) @ np.eye(design.width)])
+                both = np.hstack([fit.residuals(block), design.matrix(block) @ np.eye(design.width)])
+                return sampled(block, both.T).T
 
             totals = cluster_totals(rows, columns, cluster)
             errors, sums, units = totals[:, 0], totals[:, 1:], len(totals)

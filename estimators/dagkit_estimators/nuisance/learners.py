@@ -1,5 +1,6 @@
 """Learners for cross-fitting. Each takes a response and a fold, and predicts the rows that it did not see."""
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
@@ -61,8 +62,8 @@ class Estimators:
             if np.ptp(observed[learn]) == 0:
                 predicted[predict] = observed[learn[0]]
                 continue
+            weights = {_weights_keyword(estimator): columns[SAMPLING][learn]} if SAMPLING in columns else {}
             try:
-                weights = {"sample_weight": columns[SAMPLING][learn]} if SAMPLING in columns else {}
                 model = _seeded(estimator).fit(features[learn], observed[learn], **weights)
                 rows = features[predict]
                 predicted[predict] = (
@@ -123,6 +124,19 @@ def _seeded(estimator: Any) -> Any:
         key for key, value in copy.get_params().items() if key.endswith("random_state") and value is None
     ]
     return copy.set_params(**dict.fromkeys(unset, 0))
+
+
+def _weights_keyword(estimator: Any) -> str:
+    """The keyword by which `fit` takes sampling weights. A pipeline hands them to its last step."""
+    if steps := getattr(estimator, "steps", None):
+        return f"{steps[-1][0]}__{_weights_keyword(steps[-1][1])}"
+    taken = inspect.signature(estimator.fit).parameters
+    if "sample_weight" not in taken and all(each.kind != each.VAR_KEYWORD for each in taken.values()):
+        reason = f"the learner `{type(estimator).__name__}` cannot take sampling weights"
+        raise Unsupported(
+            "unsupported", reason, "use one whose `fit` has `sample_weight`, such as `boosting`"
+        )
+    return "sample_weight"
 
 
 def _failed(name: str, why: str) -> Unsupported:
