@@ -44,7 +44,7 @@ class PanelPlan(Plan):
     def findings(self) -> tuple[Finding, ...]:
         if not (hidden := self._fixed):
             return super().findings
-        message = f"the answer takes {describe(hidden)} not to change within a `{self.model.unit}`"
+        message = f"the answer takes {describe(hidden)} to stay the same in each `{self.model.unit}`"
         advice = "a hidden cause that comes and goes is an `unobserved:` node with `[varies=true]`"
         return (*super().findings, Finding("fixed-confounder", "note", message, advice, hidden.nodes))
 
@@ -93,8 +93,8 @@ class PanelPlan(Plan):
         yield Finding(
             "varying-confounder",
             "error",
-            f"comparing each `{model.unit}` with itself does not remove {ticked(varying)}, "
-            "which is hidden and changes over time",
+            f"`did` and `fe` compare each `{model.unit}` with itself, which does not remove "
+            f"{ticked(varying)}: it is hidden and changes over time",
             f"measure it, or find an instrument; if it changes alike in every `{model.unit}`, write "
             f"`{spell(varying[0])} [varies=false]`, since the period effects then remove it",
             varying,
@@ -143,8 +143,8 @@ def fixed_causes(treatment: str, outcome: str, within: Within) -> tuple[str, ...
     beyond = f"apart from {ticked(within.given)}, " if within.given else ""
     hidden = f", such as {ticked(within.fixed)}," if within.fixed else ""
     return (
-        f"{beyond}every common cause of `{treatment}` and `{outcome}`{hidden} is fixed within a "
-        f"`{within.unit}` or the same for all in a `{within.time}`",
+        f"{beyond}every common cause of `{treatment}` and `{outcome}`{hidden} is fixed within each "
+        f"`{within.unit}` or the same for all in each `{within.time}`",
         f"`{treatment}` does not follow earlier values of `{outcome}`",
         "its effect does not carry over to later periods",
     )

@@ -1,15 +1,16 @@
-"""Which method suits a graph with `unit:` and `time:`. Only the table's shape decides, never its outcomes."""
+"""Which method suits a graph with `unit:` and `time:`. The table's shape decides, never an estimate."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from dagkit.data.frames import only_column
 from dagkit.designs.features import require
 from dagkit.designs.panel.layout import ALWAYS, Layout, Rollout, rollout
-from dagkit.designs.protocol import Request
+from dagkit.designs.protocol import Method, Request
 from dagkit.designs.registry import ALL_OPTIONS, COMMON_OPTIONS, METHODS, reject_idle
 from dagkit.designs.rows.options import SegmentOptions
 from dagkit.designs.series.grid import doses_of, open_for
@@ -17,11 +18,14 @@ from dagkit.designs.series.launches import least_history
 from dagkit.designs.series.methods import METHODS as CAMPAIGN_METHODS
 from dagkit.designs.series.options import LaunchOptions
 from dagkit.designs.series.results import Launch
-from dagkit.errors import DagkitError
+from dagkit.errors import DagkitError, InputError
+from dagkit.findings import ticked
 from dagkit.graph.model import Model
 from dagkit.identify.campaign import SEASON, accepted_plan
 from dagkit.identify.design import Design
+from dagkit.identify.lifetime import lifetime_plan
 from dagkit.identify.strategies import Within
+from dagkit.keywords import flag
 from dagkit.options import Options, declared
 from dagkit.results.analysis import Analysis
 from dagkit.results.decision import DecisionOptions
@@ -30,6 +34,7 @@ from dagkit_estimators.panel.two_way import nested
 
 Run = Callable[[Model, Any, Request, Design], Analysis]
 
+_OVER_TIME = (*CAMPAIGN_METHODS, METHODS["did"], METHODS["fe"])
 _MOST_BLENDED = 50  # treated units; `synth` fits each alone, which is too slow for a second opinion
 _FEW_WAITING = 0.25  # of the periods after the first launch
 
@@ -40,53 +45,75 @@ class Choice(NamedTuple):
     other: str | None = None  # to show beside it
 
 
-def analyse(model: Model, data: Any, request: Request, run: Run) -> Analysis:
-    accepted_plan(model)
-    table, given = open_for(model, data, request.options[ReadOptions]), request.options.given
-    layout, choice = None, Choice(None)
+def analyse(model: Model, data: Any, request: Request, design: Design, run: Run) -> Analysis:
+    """Run the methods that were asked for side by side, or else those that suit the table."""
+    given = request.options.given
+    if design == "customers" and not (
+        lifetime_plan(model).identified and _heard(*_OVER_TIME) >= given.keys()
+    ):
+        return run(model, data, request, design)
+    if design == "campaign":
+        accepted_plan(model)
+    table, layout = open_for(model, data, request.options[ReadOptions]), None
+
+    def by(methods: Sequence[Method], options: Mapping[str, Any]) -> Analysis:
+        asked = replace(request, methods=tuple(methods), options=Options.of(options, ALL_OPTIONS))
+        reject_idle(options, methods or CAMPAIGN_METHODS)
+        require(request.features, methods)
+        own = methods[0].design if methods else "campaign"
+        return run(model, layout if own == "panel" and layout and not model.indicators else table, asked, own)
+
+    def beside(first: Analysis, methods: Sequence[Method]) -> Analysis:
+        names = (_heard(*methods) - {*declared(DecisionOptions)}) | {*declared(LaunchOptions)}
+        options = {name: given[name] for name in given if name in names}
+        if launch := first.headline.find(Launch):  # so that pauses count for both
+            options.setdefault("end", launch.end)
+        return by(methods, options)
+
+    if request.methods:
+        if "by" in given:
+            message = f"{flag('by')} cannot split {ticked(each.name for each in request.methods)} together"
+            raise InputError.of("bad-option", message, "run them one at a time")
+        leading = [each for each in request.methods if each.design == design]
+        names = _heard(*leading) | {*declared(LaunchOptions)}
+        first = by(leading, {name: given[name] for name in given if name in names})
+        second = beside(first, [each for each in request.methods if each not in leading])
+        return replace(
+            first,
+            estimates=first.estimates + tuple(each for each in second if each.target.causal),
+            reason="it is the first method asked for",
+            findings=tuple(dict.fromkeys(first.findings + second.findings)),
+        )
+
+    choice = Choice("clv" if design == "customers" else None)
     try:
         layout = Layout.of(model, table, request.options)
-        choice = _chosen(layout, request)
+        choice = _chosen(layout, request, design)
     except DagkitError as fault:  # the method that reads the table will say what is wrong with it
         if layout is None and fault.findings[0].code == "no-campaign":
             raise
-        if fault.findings[0].code == "too-large":
+        if fault.findings[0].code == "too-large" and design == "campaign":
             choice = Choice("fe", "there are too many units and periods for any other method")
-
-    def by(name: str | None, options: Mapping[str, Any]) -> Analysis:
-        methods = (METHODS[name],) if name else ()
-        asked = replace(request, methods=methods, options=Options.of(options, ALL_OPTIONS))
-        reject_idle(options, methods or CAMPAIGN_METHODS)
-        require(request.features, methods)
-        shared = layout if name == "did" and not model.indicators else table
-        return run(model, shared, asked, methods[0].design if methods else "campaign")
-
-    analysis = by(choice.method, given)
+    analysis = by([METHODS[choice.method]] if choice.method else [], given)
     if choice.reason and analysis.headline.method != "impact":
         analysis = replace(analysis, reason=choice.reason)
     # With one label of several marked as treated, the methods do not agree on who is untreated.
     marked = model.about(model.treatments[0]).treated and layout and layout.labels_of_treatment > 2
     if choice.other and not (analysis.segments or marked):
-        options = {
-            name: given[name] for name in given if name in _heard(choice.other) - {*declared(DecisionOptions)}
-        }
-        if launch := analysis.headline.find(Launch):  # so that pauses count for both
-            options.setdefault("end", launch.end)
         with suppress(DagkitError):
-            analysis = replace(analysis, estimates=analysis.estimates + by(choice.other, options).estimates)
+            second = beside(analysis, [METHODS[choice.other]])
+            analysis = replace(analysis, estimates=analysis.estimates + second.estimates)
     return analysis
 
 
-def _heard(method: str) -> set[str]:
-    groups = [
-        *COMMON_OPTIONS,
-        *METHODS[method].options,
-        *[SegmentOptions] * (METHODS[method].strategy is Within),
-    ]
+def _heard(*methods: Method) -> set[str]:
+    """The options that any of these methods takes."""
+    groups = [*COMMON_OPTIONS, *(group for method in methods for group in method.options)]
+    groups += [SegmentOptions] * any(method.strategy is Within for method in methods)
     return {name for group in groups for name in declared(group)}
 
 
-def _chosen(layout: Layout, request: Request) -> Choice:
+def _chosen(layout: Layout, request: Request, design: Design) -> Choice:
     """The method that the shape suggests, unless what was asked for belongs to another."""
     model, options = layout.model, request.options[LaunchOptions]
     treatment, dose = model.treatments[0], None
@@ -97,6 +124,10 @@ def _chosen(layout: Layout, request: Request) -> Choice:
             dose = np.where(blank, 0, dose) if dose.all() else dose
             unit, period, dose = (each[~np.isnan(dose)] for each in (unit, period, dose))
     launched = rollout(layout, unit, period, dose, options)
+    if design == "customers" and (launched.reverts or not len(launched.launches)):
+        outcome = layout.frame[only_column(model, model.outcomes[0])]
+        if outcome.dtype.kind not in "iuf" or (outcome == 0).any():  # as where a customer did not buy
+            return Choice("clv")
     if len(launched.launches):
         choice = _by_shape(layout, launched)
     elif dose is not None and not nested(unit, dose):
@@ -105,12 +136,10 @@ def _chosen(layout: Layout, request: Request) -> Choice:
         return Choice("did" if launched.crowded else None)
 
     def takes(name: str | None) -> bool:
-        heard = _heard(name) if name else _heard("synth") | _heard("impact")
-        season = {each == SEASON for each in request.assume_no} <= {name is None}
+        methods = [METHODS[name]] if name else CAMPAIGN_METHODS
+        season = all((each == SEASON) == (name is None) for each in request.assume_no)
         return (
-            season
-            and heard >= {*request.options.given}
-            and not METHODS[name or "synth"].lacks(request.features)
+            season and _heard(*methods) >= {*request.options.given} and not methods[0].lacks(request.features)
         )
 
     if takes(choice.method):
@@ -145,7 +174,7 @@ def _by_shape(layout: Layout, launched: Rollout) -> Choice:
         if not untreated and last - first < _FEW_WAITING * (launched.stop - first):
             return Choice(None)
     if launched.reverts:
-        return Choice("fe", f"`{model.treatments[0]}` comes and goes within a `{model.unit}`")
+        return Choice("fe", f"`{model.treatments[0]}` comes and goes within each `{model.unit}`")
     if not untreated and first == last:
         return Choice(None)
     if against or not untreated:

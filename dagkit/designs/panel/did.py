@@ -103,6 +103,7 @@ def run(layout: Layout, sample: Sample, job: Job, options: Options, label: int |
             overall.effect / found.lag,
             min(max(low, 0.0), high) / found.lag,
         ),
+        None if sample.codings[outcome].log else found.proportional,
         dict(sorted((layout.names[unit], why) for unit, why in launched.left_out.items())),
         parallel_trends(model, job.strategy),
     )

@@ -72,6 +72,7 @@ class Differences(Diagnostic):
     cohorts: tuple[Cohort, ...]
     event_study: tuple[Event, ...]
     drift: Drift
+    proportional: float | None  # the effect if trends are parallel in percentages, where that differs
     units_left_out: Mapping[str, str]  # unit -> why
     assumptions: tuple[str, ...]
 

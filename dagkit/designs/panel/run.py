@@ -13,6 +13,7 @@ from dagkit.data.sample import Coding, Sample
 from dagkit.designs.panel.layout import BeforeAndAfter, Layout
 from dagkit.designs.panel.method import METHOD, Differences
 from dagkit.designs.protocol import Request
+from dagkit.designs.registry import ALL_OPTIONS
 from dagkit.designs.rows.jobs import Job, plan_jobs
 from dagkit.designs.rows.options import SegmentOptions
 from dagkit.designs.rows.segments import Segments
@@ -22,6 +23,7 @@ from dagkit.findings import Finding, ticked
 from dagkit.graph.model import Model
 from dagkit.identify.panel import PanelPlan, panel_plan
 from dagkit.keywords import flag
+from dagkit.options import Options
 from dagkit.progress import working
 from dagkit.results.analysis import Analysis
 from dagkit.results.decision import Decision, DecisionOptions, Prices, Programme, decide
@@ -106,7 +108,11 @@ def _each_label(job: Job, bound: Bound, request: Request) -> tuple[Estimate, ...
     return tuple(sorted(found, key=lambda each: -each.get(Differences).treated_rows))
 
 
-def _in_segments(plan: Planned, bound: Bound, request: Request) -> tuple[tuple[Estimate, ...], list[Finding]]:
+def _in_segments(
+    plan: Planned, bound: Bound, request: Request, base: str
+) -> tuple[tuple[Estimate, ...], list[Finding]]:
+    """Every segment is measured from the whole table's kind of `base`, so that they can be compared."""
+    request = replace(request, options=Options.of({**request.options.given, "base": base}, ALL_OPTIONS))
     estimates, findings = list[Estimate](), list[Finding]()
     for name, holds in segments(bound.sample, plan.by).items() if plan.by else ():
         if not (part := part_of(bound.sample, holds)).used:
@@ -125,7 +131,7 @@ def _in_segments(plan: Planned, bound: Bound, request: Request) -> tuple[tuple[E
 def diagnose(plan: Planned, bound: Bound, estimates: tuple[Estimate, ...], request: Request) -> Analysis:
     model, sample, options = plan.graph.model, bound.sample, request.options[DecisionOptions]
     findings = [*plan.graph.findings, *sample.findings, *(f for each in estimates for f in each.findings)]
-    parts, doubts = _in_segments(plan, bound, request)
+    parts, doubts = _in_segments(plan, bound, request, estimates[0].get(Differences).base)
     return Analysis(
         model,
         plan.graph,

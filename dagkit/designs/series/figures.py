@@ -46,11 +46,12 @@ def totals(
     """The totals over `count` periods in all units, from the mean `gap` in each of the campaign's periods."""
     increment, least = interval(effect_of(campaign, gap)).scaled(periods), detectable(gap) * periods
     baseline = observed if campaign.dark else observed - increment.effect
+    se = gap.se and gap.se * periods
     if not campaign.log and (not positive or baseline <= 0):
-        return Totals(increment, observed, baseline, None, gap.p_value, least, None, count)
+        return Totals(increment, observed, baseline, None, se, gap.p_value, least, None, count)
     lifts = Interval(*(share(campaign, end, observed, count) for end in astuple(increment)))
     smallest = share(campaign, least, observed, count) if campaign.log else least / baseline
-    return Totals(increment, observed, baseline, lifts, gap.p_value, least, smallest, count)
+    return Totals(increment, observed, baseline, lifts, se, gap.p_value, least, smallest, count)
 
 
 def estimate(name: str, campaign: Campaign, gap: Distribution, **more: Any) -> Estimate:

@@ -61,6 +61,7 @@ class Totals(Increment):
     observed: float
     baseline: float
     lift: Interval | None
+    increment_se: float | None
     p_value: float
     detectable_increment: float
     detectable_lift: float | None
@@ -70,6 +71,10 @@ class Totals(Increment):
     def mean(self) -> Interval:
         """The effect in one unit and one period."""
         return self.increment.scaled(1 / self.treated_periods)
+
+    @property
+    def mean_se(self) -> float | None:
+        return self.increment_se and self.increment_se / self.treated_periods
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from dagkit.keywords import JSON, flag
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
 from dagkit.render.phrases import method_name
 from dagkit.render.views import campaign_checks, decision
-from dagkit.render.views.campaign_words import amount, amounts, percents, plural
+from dagkit.render.views.campaign_words import amount, amounts, in_proportion, percents, plural
+from dagkit.render.views.figures import p_cell
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
 from dagkit.results.interval import Interval
@@ -132,15 +133,11 @@ def _slide(analysis: Analysis) -> Iterator[Part]:
     estimate, interval = analysis.headline, interval_name(analysis.headline.level)
     launch, totals = estimate.get(Launch), estimate.get(Totals)
     if estimate.contrast:
-        rows = tuple(
-            (e.contrast or "", *_figures(analysis, e.get(Totals)), p_value(e.get(Totals).p_value))
-            for e in _cells(analysis)
-        )
-        yield Table(("Cell", *_header(analysis), ""), rows, right=(1, 2, 3, 4))
+        rows = tuple((e.contrast or "", *_figures(analysis, e.get(Totals))) for e in _cells(analysis))
+        yield Table(("Cell", *_header(analysis)), rows, right=(1, 2, 3, 4, 5, 6))
         return
-    yield Table(
-        (f"{launch.start} to {launch.end}", "Estimate", interval), tuple(_rows(analysis)), right=(1, 2)
-    )
+    header = (f"{launch.start} to {launch.end}", "Estimate", interval, "SE" * (estimate.se is not None))
+    yield Table(header, tuple(_rows(analysis)), right=(1, 2, 3))
 
     words = f"The test against no effect gives {p_value(totals.p_value)}."
     if forecast := estimate.find(ForecastModel):
@@ -157,28 +154,33 @@ def _rows(analysis: Analysis) -> Iterator[tuple[str, ...]]:
     estimate, outcome = analysis.headline, f"`{analysis.model.outcomes[0]}`"
     launch, totals, control = estimate.get(Launch), estimate.get(Totals), estimate.find(SyntheticControl)
     if _summed(analysis):
-        yield f"Extra {outcome}", *amounts(totals.increment)
+        yield f"Extra {outcome}", *_with_error(totals.increment, totals.increment_se)
     else:
-        yield f"Mean change in {'log ' * launch.log}{outcome}", *amounts(totals.mean)
+        yield f"Mean change in {'log ' * launch.log}{outcome}", *_with_error(totals.mean, totals.mean_se)
     if totals.lift:
-        yield "Lift", *percents(totals.lift)
+        yield "Lift", *percents(totals.lift), ""
     if _summed(analysis):
         staggered = control is not None and len(control.checked) < len(launch.treated)
         mean = Interval(estimate.effect, estimate.low, estimate.high)
-        yield f"Per {launch.period}{', once all had launched' * staggered}", *amounts(mean)
+        yield f"Per {launch.period}{', once all had launched' * staggered}", *_with_error(mean, estimate.se)
     elif launch.adds_up is None and totals.lift:
-        yield "Total, if it adds up like revenue", *amounts(totals.increment)
+        yield "Total, if it adds up like revenue", *_with_error(totals.increment, totals.increment_se)
+
+
+def _with_error(figure: Interval, se: float | None) -> tuple[str, str, str]:
+    return *amounts(figure), "" if se is None else amount(se, figure)
 
 
 def _header(analysis: Analysis) -> tuple[str, ...]:
     interval = interval_name(analysis.headline.level)
-    return "Extra" if _summed(analysis) else "Mean change", interval, "Lift", interval
+    return "Extra" if _summed(analysis) else "Mean change", interval, "SE", "p", "Lift", interval
 
 
 def _figures(analysis: Analysis, totals: Totals | None) -> tuple[str, ...]:
     if not totals:
-        return "poor fit", "", "", ""
-    return *amounts(totals.increment if _summed(analysis) else totals.mean), *percents(totals.lift)
+        return "poor fit", *[""] * 5
+    shown = (totals.increment, totals.increment_se) if _summed(analysis) else (totals.mean, totals.mean_se)
+    return *_with_error(*shown), p_cell(totals.p_value), *percents(totals.lift)
 
 
 def _units(analysis: Analysis, most: int | None) -> Iterator[Part]:
@@ -187,7 +189,7 @@ def _units(analysis: Analysis, most: int | None) -> Iterator[Part]:
     if len(units) <= len(controls):
         return
     rows = tuple((unit.unit, unit.start, *_figures(analysis, unit.totals)) for unit in units[:most])
-    yield Table(("Unit", "From", *_header(analysis)), rows, right=(2, 3, 4, 5))
+    yield Table(("Unit", "From", *_header(analysis)), rows, right=(2, 3, 4, 5, 6, 7))
     if _summed(analysis) and len(controls) == 1:
         mean, span = amounts(controls[0].average)
         yield Text(
@@ -199,20 +201,19 @@ def _units(analysis: Analysis, most: int | None) -> Iterator[Part]:
 
 
 def _methods(analysis: Analysis) -> Iterator[Part]:
-    def row(estimate: Estimate) -> tuple[str, ...]:
-        if totals := estimate.find(Totals):
-            return method_name(estimate), *_figures(analysis, totals)
-        # A difference in differences gives the mean over the treated rows.
-        rows = estimate.get(Differences).compared_rows if _summed(analysis) else 1
-        return (
-            method_name(estimate),
-            *amounts(Interval(estimate.effect, estimate.low, estimate.high).scaled(rows)),
-            "",
-            "",
-        )
-
+    rows, doubts = list[tuple[str, ...]](), []
+    for each in analysis:
+        if not (found := each.find(Differences)):
+            rows.append((method_name(each), *_figures(analysis, each.get(Totals))))
+            continue
+        count = found.compared_rows if _summed(analysis) else 1  # its effect is the mean over those rows
+        figure, se = Interval(each.effect, each.low, each.high).scaled(count), each.se and each.se * count
+        rows.append((method_name(each), *_with_error(figure, se), p_cell(each.p_value), "", ""))
+        if found.proportional is not None and not each.contrast:
+            doubts.append(Text(in_proportion(analysis, amount(found.proportional * count, figure))))
     if len(analysis) > len(_cells(analysis)):
-        yield Table(("Method", *_header(analysis)), tuple(map(row, analysis)), right=(1, 2, 3, 4), marked=0)
+        yield Table(("Method", *_header(analysis)), tuple(rows), right=(1, 2, 3, 4, 5, 6), marked=0)
+        yield from doubts
 
 
 def _left_out(nodes: Mapping[str, str], units: Mapping[str, str]) -> Iterator[Part]:

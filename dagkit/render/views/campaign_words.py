@@ -2,7 +2,9 @@
 
 import math
 
+from dagkit.graph.names import spell
 from dagkit.render.document import number
+from dagkit.results.analysis import Analysis
 from dagkit.results.interval import Interval
 
 
@@ -25,6 +27,14 @@ def percents(figure: Interval | None) -> tuple[str, str]:
     if figure is None:
         return "", ""
     return percent(figure.effect), f"{percent(figure.low)} to {percent(figure.high)}"
+
+
+def in_proportion(analysis: Analysis, effect: str) -> str:
+    return (
+        f"The treated and untreated units differ in size. If all would have grown by the same percentage, "
+        f"and not by the same amount, `did` gives {effect}. "
+        f"`{spell(analysis.model.outcomes[0])} [transform=log]` assumes that."
+    )
 
 
 def plural(count: int, word: str) -> str:

@@ -7,12 +7,13 @@ from pkgutil import resolve_name
 from dagkit.designs.panel.did import NOTABLE
 from dagkit.designs.panel.method import Differences
 from dagkit.designs.series.results import Totals
-from dagkit.findings import capital, p_value, ticked
+from dagkit.findings import capital, ticked
 from dagkit.keywords import JSON
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text, number
 from dagkit.render.phrases import Scale, answer, method_name, rows_used
 from dagkit.render.views import decision
-from dagkit.render.views.campaign_words import plural
+from dagkit.render.views.campaign_words import in_proportion, plural
+from dagkit.render.views.figures import cells, headings
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
 from dagkit.results.scale import interval_name
@@ -92,17 +93,11 @@ def _estimates(analysis: Analysis) -> Table:
 
     def row(estimate: Estimate) -> tuple[str, ...]:
         if totals := estimate.find(Totals):
-            estimate = replace(estimate, **vars(totals.mean))
-        p = "" if estimate.p_value is None else p_value(estimate.p_value)
-        return (
-            f"{method_name(estimate)} ({estimate.method})",
-            scale(estimate.effect),
-            scale.interval(estimate),
-            p,
-        )
+            estimate = replace(estimate, **vars(totals.mean), se=totals.mean_se)
+        return f"{method_name(estimate)} ({estimate.method})", *cells(scale, estimate)
 
-    header = ("Method", scale.heading, interval_name(analysis.headline.level), "")
-    return Table(header, tuple(map(row, analysis)), right=(1,), marked=0)
+    header = ("Method", *headings(scale, analysis.headline))
+    return Table(header, tuple(map(row, analysis)), right=(1, 3, 4), marked=0)
 
 
 def _cohorts(analysis: Analysis, most: int | None) -> Iterator[Part]:
@@ -176,7 +171,9 @@ def _checks(analysis: Analysis) -> Iterator[str]:
         yield f"There is only one {period} before launch, so earlier trends cannot be compared."
     words = f"A drift of {each(drift.erasing)}{scale.unit} a {period} would erase the whole estimate"
     if drift.doubting:
-        words += f", and one of {each(drift.doubting)} would bring the interval to zero"
+        words += f", and one of {each(drift.doubting)}{scale.unit} would bring the interval to zero"
         if seen and seen.low <= drift.doubting <= seen.high:
             words += ". The history cannot rule that out"
     yield f"{words}."
+    if found.proportional is not None:
+        yield in_proportion(analysis, scale(found.proportional) + scale.unit)

@@ -25,6 +25,7 @@ from dagkit_estimators.panel.two_way import TwoWay
 _MOST_EVENTS = 100  # points in the event study; neighbours are merged beyond that
 _MOST_HELD = 50_000_000  # influences, for all estimates and clusters
 _MOST_PAIRS = 200_000
+_ALIKE = 0.05  # a difference between cohorts' mean outcomes, as a share of the largest
 _MATTERS = 1 / 3  # standard errors of bias, which take a 95% interval's coverage under 94%
 
 
@@ -40,6 +41,7 @@ class Effects:
     borrowed: float  # the share of the overall variance that other units' noise had to supply
     extrapolated: tuple[int, ...]  # launches whose units resemble no comparison unit
     unadjusted: float | None  # the overall effect, if changes in the controls then had to be taken out
+    proportional: float | None  # the overall effect if all units grow by one percentage, where that differs
 
     def band(self, level: float) -> Array:
         """Half-widths that hold every event's effect at once: the sup-t band.
@@ -166,7 +168,7 @@ def difference_in_differences(
         Whether to allow for few units, and for controls that change with the launch. Without it the numbers
         are those of R's `did`, whose errors also count the cohorts' sizes as drawn at random.
     """
-    source = source_of(rows)
+    source, growth = source_of(rows), _common_growth(rows, outcome)
     outcome = outcome - outcome.mean()
     tally = _tally(rows, source, outcome, pooled, small_sample)
     moving, unadjusted = source.moving if small_sample and isinstance(source, Followed) else [], None
@@ -179,6 +181,7 @@ def difference_in_differences(
     overall, drift, *rest = map(Effect, effects.tolist(), se.tolist(), dof.tolist())
     launches = [launch for launch, sizes in zip(tally.launches, tally.sizes, strict=False) if sizes.any()]
     events = slice(2 + len(launches), None)
+    bias = 0.0 if growth is None else float(_tally(rows, source, growth, pooled, False).effects()[0])
     return Effects(
         overall,
         dict(zip(launches, rest, strict=False)),
@@ -190,7 +193,29 @@ def difference_in_differences(
         borrowed,
         tuple(sorted(tally.extrapolated)),
         unadjusted,
+        overall.effect - bias if abs(bias) > overall.se else None,
     )
+
+
+def _common_growth(rows: Observations, outcome: Array) -> Array | None:
+    """Each row's outcome if every unit kept its first size and grew by the percentage that the untreated did.
+
+    Trends cannot be parallel both in amounts and in percentages, unless the groups are alike in size
+    (Roth and Sant'Anna 2023). The answer is None if they are, or if the outcome takes both signs.
+    """
+    if (least := outcome.min()) < 0 < outcome.max():
+        return None
+    sums, first = rows.summed(rows.weight * np.abs(outcome)), rows.launches[0]
+    before, weight = sums[:first].sum(axis=0), rows.sizes[:first].sum(axis=0)
+    if not weight.any():
+        return None
+    sizes = np.bincount(rows.cohort, before) / np.bincount(rows.cohort, weight).clip(1e-300)
+    if np.ptp(sizes) <= _ALIKE * sizes.max():
+        return None
+    size = np.where(weight > 0, before / weight.clip(1e-300), before.sum() / weight.sum())
+    untreated = (np.arange(rows.periods)[:, None] < rows.launch) & (weight > 0)
+    growth = (sums * untreated).sum(axis=1) / ((rows.sizes * untreated) @ size).clip(1e-300)
+    return np.asarray(np.copysign(size[rows.unit] * growth[rows.period], least))
 
 
 def _covariance(tally: _Tally, outcome: Array, small_sample: bool) -> tuple[Array, Array, float]:

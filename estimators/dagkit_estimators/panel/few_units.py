@@ -19,7 +19,7 @@ from dagkit_estimators.core.variance import effective_dof
 from dagkit_estimators.panel.pairs import Observations
 from dagkit_estimators.panel.two_way import TwoWay
 
-_PRIOR_STEPS = 2  # a unit's own history is steadied by this many steps of the usual size
+_PRIOR_STEPS = 1  # a unit's own history is steadied by this many steps of the usual size
 
 
 @dataclass(frozen=True)

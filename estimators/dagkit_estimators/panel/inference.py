@@ -29,7 +29,7 @@ def backtest(fit: SyntheticFit, level: float = LEVEL) -> StudentT:
     StudentT
         Its variance pools `S` and `T` by their degrees of freedom. `S` is the mean squared effect in placebo
         units, each rescaled by its error before launch to that of the treated units. `T` is the mean squared
-        effect at false launches. To that is added half of ``e² - 2 E``, if it is above zero, where `e` is the
+        effect at false launches. To that is added ``e² - 2 E``, if it is above zero, where `e` is the
         mean gap just before launch, and `E` the mean of its square in the rescaled placebos.
 
     Notes
@@ -49,7 +49,7 @@ def backtest(fit: SyntheticFit, level: float = LEVEL) -> StudentT:
         weight = min(len(scales), _BORROWED_DF)
         variance = (df * variance + weight * in_space) / (df + weight)
         df += min(len(scales) - 1, _BORROWED_DF)
-    variance += max(_eve(fit) ** 2 - 2 * usual, 0) / 2
+    variance += max(_eve(fit) ** 2 - 2 * usual, 0)
     # Rounding error is no effect, even in data without noise.
     return StudentT(fit.effect, max(float(np.sqrt(variance)), 1e-9 * abs(fit.baseline)), df, level)
 
