@@ -14,13 +14,16 @@ class Randomised(Adjustment):
 
 def baseline(plan: Plan) -> tuple[str, ...] | None:
     """Those of the controls that the graph makes independent of the treatment. None if it has a back door."""
-    # Rows that are lost for a reason, or an arrow of unknown direction, may set the arms apart as well.
-    if plan.model.indicators or plan.model.graph.undirected:
+    # Rows that are lost for a reason may set the arms apart as well.
+    if plan.model.indicators or plan.adjustment is None or not plan.sets.valid(()):
         return None
-    if plan.adjustment is None or not plan.sets.valid(()):
+    q, graph = plan.question, plan.model.graph
+    if graph.undirected and q.filters:
         return None
-    q = plan.question
-    tied = connected(q.graph, q.treatments, (), q.filters).nodes()
+    tied = connected(graph if graph.undirected else q.graph, q.treatments, (), q.filters).nodes()
+    # The direction of an edge does not matter where no open path from the treatment reaches it.
+    if any(end in tied or end in q.treatments for edge in graph.undirected for end in edge):
+        return None
     return tuple(node for node in plan.adjustment.nodes if node not in tied)
 
 

@@ -99,6 +99,15 @@ def test_a_graph_with_a_back_door_or_a_filter_is_no_experiment(more):
         assert not dagkit.estimate(model, table, "naive").headline.identified
 
 
+def test_an_unknown_direction_between_baseline_variables_leaves_an_experiment():
+    table = trial().assign(b=trial(seed=1)["a"])
+    doubtful, sure = (
+        dagkit.estimate(dagkit.parse(f"{SIMPLE}; b -> y; a {edge} b"), table) for edge in ("--", "->")
+    )
+    assert doubtful["naive"].identified and doubtful.headline.method == "lin"
+    assert doubtful.headline.effect == pytest.approx(sure.headline.effect)
+
+
 def test_a_random_dose_has_a_causal_plain_slope_and_regression_leads():
     table = trial().assign(t=lambda t: t["t"] + np.random.default_rng(1).random(len(t)))
     analysis = dagkit.estimate(dagkit.parse(SIMPLE), table)
