@@ -16,7 +16,7 @@ from dagkit.render.document import Chart, Section, spelt_for
 _TICKED = re.compile("`([^`]+)`")
 _INTERVAL = re.compile(r"(\([\d.]+% interval: [^()]*\)\.?)")
 _MINUS = re.compile(r"(?<![\w-])-(?=[^\w\s-]?[\d∞])")
-_LOSS = re.compile(r"−[^\w\s&][\d,.]*\d")
+_WHOLE = re.compile(r"−[^\w\s&][\d,.]*\d|^--[a-z-]+")
 _ARROWS = {" <-> ": " ↔ ", " -> ": " → ", " <- ": " ← "}
 
 
@@ -50,7 +50,7 @@ def prose(shown_as: Mapping[str, str], text: str, *, python: bool = False) -> Ma
     """Plain text as HTML. What stands in backticks is set apart, under the name it has in `shown_as`."""
     # Every second piece stood between backticks.
     return Markup("").join(
-        Markup("<code>{}</code>").format(printable(shown_as.get(piece, piece)))
+        Markup("<code>{}</code>").format(_unbroken(printable(shown_as.get(piece, piece))))
         if index % 2
         else _typeset(piece)
         for index, piece in enumerate(_TICKED.split(printable(spelt(text, python=python))))
@@ -68,8 +68,8 @@ def _typeset(text: str) -> Markup:
 
 
 def _unbroken(text: str) -> Markup:
-    """A browser may end a line between a minus and a currency's sign, which turns a loss into a gain."""
-    return Markup(_LOSS.sub(r'<span class="whole">\g<0></span>', str(escape(text))))
+    """A browser may end a line after a minus, which turns a loss into a gain or splits an option."""
+    return Markup(_WHOLE.sub(r'<span class="whole">\g<0></span>', str(escape(text))))
 
 
 def _sentence(message: str) -> str:

@@ -6,7 +6,6 @@ It prints the sections of any design's view, so it knows no method and works out
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
@@ -62,7 +61,7 @@ def short(analysis: Analysis) -> str:
 def targeting_report(found: "Targeting") -> str:
     from dagkit.render.views import targeting as view
 
-    files = {path: Path(path).name for path in (found.model.source, found.source) if path}
+    files = own_files(found)
     checked, *rest = view.details(found)
     sections = [replace(checked, parts=(*view.charts(found)[1:], *checked.parts)), *rest, view.methods(found)]
     return render(
@@ -73,7 +72,7 @@ def targeting_report(found: "Targeting") -> str:
         basis=f"From {found.rows_used:,} rows",
         page=view.opening(found),
         sections=sections + [Section("Warnings and notes", found.findings)] * bool(found.findings),
-        rerun=None,
+        rerun=rerun(found, "target"),
         **_diagram(found.model, found.adjusted, "the controls"),
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -180,10 +181,10 @@ def _lift(
     method: str, target: Estimand, model: ModelName, level: float, means: Array, sds: Array
 ) -> Estimate:
     lift, shift, baseline = map(partial(Credible.of, level=level), means, sds)
-    diagnostics = Source(model), Response(shift, baseline)
-    return Estimate(
-        method, target, lift.mean, float(sds[0]), lift.low, lift.high, diagnostics=diagnostics, level=level
-    )
+    sd = float(sds[0])
+    p = 2 * NormalDist().cdf(-abs(lift.mean) / sd) if sd else None
+    found = Estimate(method, target, lift.mean, sd, lift.low, lift.high, p_value=p, level=level)
+    return found.having(Source(model), Response(shift, baseline))
 
 
 def _chance_of_buying(model: Fitted, level: float) -> Estimate:

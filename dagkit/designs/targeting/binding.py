@@ -48,7 +48,12 @@ def bind(plan: TargetPlan, data: Any, options: ReadOptions) -> Campaign:
     (treatment,), (outcome,) = model.treatments, model.outcomes
     relation = Relation(treatment, outcome, plan.adjusted)
     sample = binding.bind(
-        model, data, [treatment, outcome, *plan.adjusted], options=options, relations=[relation]
+        model,
+        data,
+        [treatment, outcome, *plan.adjusted],
+        options=options,
+        relations=[relation],
+        filled=plan.filled,
     )
     arms, variables = _arms(sample, treatment, options), sample.of(plan.adjusted)
     _require_room(sample, variables)

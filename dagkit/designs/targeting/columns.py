@@ -9,6 +9,8 @@ import numpy as np
 from dagkit.data.sample import Coding
 from dagkit.findings import listing
 from dagkit.graph.attributes import Attributes
+from dagkit.tables.profile import Want
+from dagkit.tables.readings import Request
 from dagkit_estimators.core.rows import Array
 from dagkit_estimators.targeting.rules import Condition
 
@@ -27,6 +29,12 @@ class Column:
     def of(cls, name: str, node: str, about: Attributes, coding: Coding, values: Array) -> Self:
         title = name if len(about.columns) > 1 else node
         return cls(name, title, node, about, coding, float(values.min()), float(values.max()))
+
+    @property
+    def request(self) -> Request:
+        """How to read the same column in another table."""
+        want: Want = "category" if self.coding.levels else "time" if self.coding.dated else "number"
+        return Request(self.name, want, self.node, attributes=self.about)
 
     def spell(self, value: float) -> str:
         return str(np.datetime64(math.floor(value), "D")) if self.coding.dated else f"{value + 0.0:,.10g}"

@@ -10,6 +10,7 @@ from dagkit.graph.names import spell
 from dagkit.graph.separation import connected
 from dagkit.identify.design import design_of
 from dagkit.identify.plan import Plan, make_plan
+from dagkit.identify.randomised import baseline
 from dagkit.keywords import flag
 
 
@@ -18,6 +19,7 @@ class TargetPlan:
     model: Model
     using: tuple[str, ...]  # the effect modifiers
     adjusted: tuple[str, ...]  # a valid set that holds them
+    filled: tuple[str, ...]  # those that cannot bias the comparison, so that their gaps can be filled
     left_out: Mapping[str, str]  # node -> why it does not choose
     assumes: tuple[str, ...]
     findings: tuple[Finding, ...]
@@ -49,7 +51,8 @@ def plan(model: Model, using: Sequence[str], assume_no: Sequence[str]) -> Target
         )
     order = model.graph.sorted
     assumes = () if own is graph else graph.assumes
-    return TargetPlan(model, order(chosen), order(adjusted), left_out, assumes, tuple(own.findings))
+    filled = order(set(adjusted).intersection(baseline(own) or ()))
+    return TargetPlan(model, order(chosen), order(adjusted), filled, left_out, assumes, tuple(own.findings))
 
 
 def _require_one_off(model: Model) -> None:

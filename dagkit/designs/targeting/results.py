@@ -73,12 +73,13 @@ class Targeting:
     population: float  # the rows that the totals are for
     rate: bool  # whether the outcome is yes or no
     level: float
-    options: ContactOptions
+    money: ContactOptions
     prices: Prices
     arms: tuple[Arm, ...]
     rule: tuple[Group, ...]  # empty unless the effect varies
     policies: tuple[Policy, ...]  # the best first
     findings: tuple[Finding, ...]
+    options: Mapping[str, Any] = field(repr=False)  # as given, to rerun it
     source: str | None  # the table's file, when it came from one
     scorer: "Scorer" = field(repr=False, compare=False)
 
@@ -104,6 +105,6 @@ class Targeting:
             "treatment": self.model.treatments[0],
             "outcome": self.model.outcomes[0],
             "rows": {"read": self.rows_read, "used": self.rows_used},
-            **{key: plain(getattr(self, key)) for key in (*keys, "options", "arms", "rule", "policies")},
+            **{key: plain(getattr(self, key)) for key in (*keys, "money", "arms", "rule", "policies")},
             "findings": [finding.to_dict() for finding in self.findings],
         }

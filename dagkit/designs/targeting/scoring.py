@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 
 from dagkit.data.declared import as_declared
+from dagkit.data.filling import UNKNOWN
 from dagkit.designs.targeting.columns import Column
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import Finding, ticked
 from dagkit.tables import labels
 from dagkit.tables.options import ReadOptions
-from dagkit.tables.readings import Reading, Request, short
+from dagkit.tables.readings import Reading, short
 from dagkit.tables.source import Partitioned
 from dagkit.tables.table import Table, open_table
 from dagkit_estimators.core.rows import ROW, Array, collect
 from dagkit_estimators.core.threads import taking_over
 from dagkit_estimators.targeting import policies
-from dagkit_estimators.targeting.stack import Stack
+from dagkit_estimators.targeting.effects import EffectModel
 
 
 class Scored(NamedTuple):
@@ -37,7 +38,7 @@ class _Mark(NamedTuple):
 class Scorer:
     columns: tuple[Column, ...]
     arms: tuple[str, ...]
-    models: tuple[Stack, ...]
+    models: tuple[EffectModel, ...]
     fixed: Array  # the average effect of each arm whose ranking is not to be acted on, and else NaN
     terms: policies.Terms
     priced: bool
@@ -63,8 +64,12 @@ class Scorer:
         unknown = self.marker.predict(x) if self.marker else np.zeros(len(x), bool)
         message = "are of a kind hardly ever seen in one arm, so their effects are guesses: none is chosen"
         marks.append(_Mark(unknown, "no comparison", message))
+        # A line of units, or a total of some other column, is no customer.
+        empty = np.isnan(x).all(axis=1) & (x.shape[1] > 1)
+        marks = [mark._replace(rows=mark.rows & ~empty) for mark in marks]
+        marks.append(_Mark(empty, "nothing known", "have no value that the model knows: none is chosen"))
         marks = [mark for mark in marks if mark.rows.any()]
-        scores = self._scores(self.effects(x), unknown)
+        scores = self._scores(self.effects(x), unknown | empty)
         scores["note"] = notes = np.full(len(x), "", object)
         for mark in marks:
             notes[mark.rows] = np.where(
@@ -104,19 +109,18 @@ class Scorer:
         names = [column.name for column in self.columns]
         if absent := [table.absence(name, None, advice, names) for name in names if not table.has(name)]:
             raise InputError(*absent)
-        requests = {
-            each.name: Request(
-                each.name, "category" if each.coding.levels else "number", each.node, attributes=each.about
-            )
-            for each in self.columns
-        }
+        requests = {each.name: each.request for each in self.columns}
         typed = as_declared(table.typed(requests), requests)
         read = collect(typed.parts, [ROW, *requests])
         x, marks = np.empty((typed.count, len(self.columns)), order="F"), list[_Mark]()
         for column, into in zip(self.columns, x.T, strict=True):
-            values = read.pop(column.name)
+            values, reading = read.pop(column.name), typed.readings[column.name]
             if column.coding.levels:
-                marks += _labels(column, typed.readings[column.name], values, into)
+                marks += _labels(column, reading, values, into)
+            elif (reading.kind == "time") != column.coding.dated and not np.isnan(values).all():
+                then, now = ("dates", "numbers") if column.coding.dated else ("numbers", "dates")
+                message = f"`{column.name}` holds {now} in {table.source.title}, and was learned from {then}"
+                raise InputError.of("bad-column", message, f"write it as {then}", nodes=(column.node,))
             else:
                 marks += _numbers(column, values, into)
         return read[ROW], x, marks
@@ -124,7 +128,7 @@ class Scorer:
 
 def _labels(column: Column, reading: Reading, codes: Array, into: Array) -> Iterator[_Mark]:
     given: list[str] = reading.levels.to_pylist()
-    places = np.array([*(_place(label, column.coding.levels) for label in given), np.nan])
+    places = np.array([_place(label, column.coding.levels) for label in (*given, UNKNOWN)])
     into[:] = places[codes]
     new = ticked(short(label) for label, place in zip(given, places, strict=False) if np.isnan(place))
     message = f"have a label in `{column.name}` that the model never saw ({new}), and are scored without it"

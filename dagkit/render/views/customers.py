@@ -11,6 +11,7 @@ from dagkit.keywords import either, flag
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
 from dagkit.render.views import decision
 from dagkit.render.views.customers_words import Sums, model_name, points
+from dagkit.render.views.figures import p_cell
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
 from dagkit.results.scale import interval_name
@@ -66,7 +67,7 @@ def check_summary(model: Model) -> tuple[Section, ...]:
     plan = lifetime_plan(model)
     effect = f"The effect of {ticked(model.treatments)} on `{model.outcomes[0]}`"
     if not plan.identified:
-        verdict = Text(f"{effect} cannot be measured from these customers' periods.", strong=True)
+        verdict = Text(f"{effect} cannot be measured as the graph stands.", strong=True)
         return (Section(None, (verdict, *plan.findings)),)
     verdict = Text(f"{effect} can be measured by comparing each customer's own periods, with `clv`.", True)
     return (Section(None, (verdict, Bullets(tuple(_plan_lines(plan))), *plan.findings)),)
@@ -78,6 +79,8 @@ def _chart(analysis: Analysis, name: str) -> Chart:
 
 
 def _plan_lines(plan: LifetimePlan) -> Iterator[str]:
+    if not any(about.history for about in plan.model.attributes.values()):
+        yield "For a launch, or an outcome that is never zero, `estimate` runs `did`, `fe` or `synth`."
     if plan.causes:
         yield (
             f"It holds {ticked(plan.causes)} fixed: as a trait where the table has one value for each "
@@ -102,7 +105,7 @@ def _interval(analysis: Analysis) -> str:
 
 
 def _assuming(analysis: Analysis) -> str:
-    return f"assuming that {listing(analysis.get(Setting).conditions, last='and that')}"
+    return f"assuming {listing(f'that {each}' for each in analysis.get(Setting).conditions)}"
 
 
 def _answer(analysis: Analysis) -> Iterator[Part]:
@@ -115,9 +118,10 @@ def _answer(analysis: Analysis) -> Iterator[Part]:
     rows = []
     for each in analysis:
         interval, shift = f"{points(each.low)} to {points(each.high)}", each.get(Response).probit_shift
-        rows.append((model_name(each), points(each.effect), interval, f"{shift.mean:z.2f}"))
-    header = ("Model", "Lift, points", _interval(analysis), "Probit shift")
-    yield Table(header, tuple(rows), right=(1, 2, 3), marked=0)
+        errors = f"{100 * (each.se or 0):.2f}", p_cell(each.p_value)
+        rows.append((model_name(each), points(each.effect), interval, *errors, f"{shift.mean:z.2f}"))
+    header = ("Model", "Lift, points", _interval(analysis), "SE", "p", "Probit shift")
+    yield Table(header, tuple(rows), right=(1, 2, 3, 4, 5), marked=0)
 
     gain = analysis.get(Valuation).today.against_none
     verb, sign = ("lose", -1) if gain.mean < 0 else ("add", 1)

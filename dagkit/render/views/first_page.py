@@ -4,8 +4,8 @@ It is built from the typed results alone, so a new design gets it without writin
 opening sentence and its main chart, and may add advice of its own in a section titled `decision.ADVICE`.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from dagkit.designs.rows.diagnostics import FirstStage, Segmentation
 from dagkit.designs.rows.family import Family
@@ -17,10 +17,12 @@ from dagkit.keywords import flag
 from dagkit.render.document import Bullets, Chart, Part, Section, Text
 from dagkit.render.phrases import Scale, caution, strategy_of
 from dagkit.render.views import decision, losses, segments, the_sum
+from dagkit.render.views.directions import either
 from dagkit.results.analysis import Analysis
 from dagkit.results.decision import Increment
 from dagkit.results.estimate import Estimate
 from dagkit.results.interval import Interval
+from dagkit.results.possibilities import Possibilities
 
 _MOST_NAMED = 5
 
@@ -42,13 +44,20 @@ def of(analysis: Analysis, summary: Sequence[Section], charts: Sequence[Chart]) 
     assert isinstance(answer, Text)
     apart = segments.differ(analysis)
     main = [chart for chart in charts if apart and chart.name == "segments"] or charts[:1]
-    lead = (Text(segments.sentence(analysis), strong=apart),) if analysis.find(Segmentation) else ()
+    lead = [Text(segments.sentence(analysis), strong=apart)] if analysis.find(Segmentation) else []
+    lead += tuple(
+        Text(f"If {when}: {segments.sentence(own)}", strong=True)
+        for when, own in _cases(analysis).items()
+        if segments.differ(own)
+    )
     own = tuple(part for section in summary if section.title == decision.ADVICE for part in section.parts)
     sections = [Section("How sure we are", (Bullets(tuple(_sureness(analysis))),))]
     if analysis.decision:
         verdict, advice = Text(decision.verdict(analysis), strong=True), tuple(decision.advice(analysis))
         sections.append(Section(decision.TITLE, (verdict, Bullets(advice), *own)))
         sections.append(the_sum.section(analysis))
+    elif cases := _priced_cases(analysis):
+        sections += _decision_in_doubt(cases, analysis.get(Possibilities))
     elif analysis.headline.target.causal and (advice := tuple(_unpriced(analysis))):
         sections.append(Section(decision.ADVICE, (*own, Bullets(advice))))
     warnings = tuple(finding for finding in analysis.findings if finding.severity != "note")
@@ -61,12 +70,49 @@ def odds(level: float) -> str:
     return f"{round(level * out_of):,} times in {out_of:,}"
 
 
+def _cases(analysis: Analysis) -> dict[str, Analysis]:
+    """Where `--` edges leave the answer open, the analysis under each choice of their directions."""
+    found = analysis.find(Possibilities)
+    return {either(one.cases): one.analysis for one in (found.each if found else ()) if one.analysis}
+
+
+def _priced_cases(analysis: Analysis) -> dict[str, Analysis]:
+    return {when: own for when, own in _cases(analysis).items() if own.decision}
+
+
+def _decision_in_doubt(cases: Mapping[str, Analysis], found: Possibilities) -> list[Section]:
+    """Each case's verdict, then the advice and the sum for the case that earns least."""
+    decisions = {when: own.decision for when, own in cases.items() if own.decision}
+    worst = min(
+        decisions, key=lambda when: decisions[when].totals[0].gain * (decisions[when].prices.worth or 1)
+    )
+    lines = [f"If {when}: {decision.verdict(own)}" for when, own in cases.items()]
+    idle = [f"If {either(one.cases)}: It has no effect." for one in found.each if not one.analysis]
+    if idle or len({each.verdict for each in decisions.values()}) > 1:
+        lead, advice = "It depends on which way the causes run. Find that out before you act.", []
+    else:
+        lead, advice = (
+            "The advice is the same whichever way the causes run.",
+            [*decision.advice(cases[worst])],
+        )
+    return [
+        Section(decision.TITLE, (Text(lead, strong=True), Bullets((*lines, *idle, *advice)))),
+        replace(the_sum.section(cases[worst]), title=f"The sum, if {worst}"),
+    ]
+
+
 def _sureness(analysis: Analysis) -> Iterator[str]:
     headline = analysis.headline
     if not headline.target.causal:
         yield f"Nothing here shows what {ticked(analysis.model.treatments)} causes."
         return
     yield _chance(analysis)
+    if analysis.find(Possibilities):
+        yield (
+            "The graph does not say which way some causes run, so the range covers every way that it allows. "
+            "It is wrong if the graph leaves out a cause."
+        )
+        return
     if footing := _footing(analysis):
         yield footing
     if analysis.model.indicators:
@@ -83,8 +129,8 @@ def _chance(analysis: Analysis) -> str:
         return "The data are too weak to say how large the effect is."
     if analysis.find(Family):
         return (
-            "With many comparisons, one can stand out by luck, so go by the joint ranges. "
-            f"Ranges like them all hold the truth {odds(headline.level)}."
+            "Among several comparisons one can stand out by luck, so the ranges are widened for that. "
+            f"Ranges like these all hold the truth {odds(headline.level)}."
         )
     ranges = f"A range like this one holds the truth {odds(headline.level)}."
     if own := headline.find(Increment):
@@ -134,7 +180,7 @@ def _footing(analysis: Analysis) -> str:
 
 
 def like_with_like(model: Model, adjusted: Sequence[str]) -> str:
-    x, y = ticked(model.treatments), ticked(model.outcomes)
+    x, y = ticked(model.treatments), ticked(model.outcomes) if not model.outcomes[1:] else "an outcome"
     graph = model.graph.both_ways
     if not any(graph.parents[each] or graph.spouses[each] for each in model.treatments):
         return f"The graph says that chance alone decided {x}. If so, the comparison is fair."
@@ -149,7 +195,10 @@ def _others(analysis: Analysis) -> Iterator[str]:
     peers = [e for e in analysis if e is not headline and e.contrast == headline.contrast and e.bounded]
     if not headline.bounded or headline.outcome:  # with several outcomes, the others measure other things
         return
-    rivals = [e for e in peers if e.target.quantity == headline.target.quantity]
+    # A model that is shown only for contrast is no second opinion.
+    rivals = [
+        e for e in peers if e.target.quantity == headline.target.quantity and (e.identified or e.assumes)
+    ]
     if apart := [e for e in rivals if _apart(e, headline)]:
         ways = "Another way" if len(apart) == 1 else "Other ways"
         yield f"{ways} of measuring it gave a clearly different answer."
@@ -170,8 +219,8 @@ def _unpriced(analysis: Analysis) -> Iterator[str]:
     headline, target = analysis.headline, analysis.headline.target
     if caution(analysis):
         yield decision.WAIT
-    elif analysis.find(Family):
-        yield "Count only on the effects that are beyond chance, and do not rule out the others."
+    elif family := analysis.find(Family):
+        yield from _comparisons(analysis, family)
     elif not (headline.excludes_zero and headline.bounded):
         yield "Do not count on an effect, and do not rule one out. A larger study would narrow the range."
     elif segments.differ(analysis):
@@ -181,3 +230,20 @@ def _unpriced(analysis: Analysis) -> Iterator[str]:
         yield f"As far as the above holds, count on {ticked(analysis.model.treatments)} to {change}."
     if target.quantity == "total" and not (target.log_outcome or target.log_treatment or headline.outcome):
         yield f"To learn whether it paid, give {listing(map(flag, ('cost', 'margin', 'worth')))}."
+
+
+def _comparisons(analysis: Analysis, family: Family) -> Iterator[str]:
+    """What each arm can be counted on to do to each outcome."""
+    moved: dict[str, dict[str, list[str]]] = {}
+    for each in family.together:
+        way = "raise" if each.effect > each.target.null else "lower"
+        cause = f"`{each.contrast}`" if each.contrast else ticked(analysis.model.treatments)
+        outcomes = moved.setdefault(cause, {}).setdefault(way if each.excludes_zero else "", [])
+        outcomes.append(each.outcome or analysis.model.outcomes[0])
+    for cause, ways in moved.items():
+        unclear = ticked(ways.pop("", ()), last="or")
+        clear = listing(f"to {way} {ticked(outcomes)}" for way, outcomes in ways.items())
+        if clear:
+            yield f"Count on {cause} {clear}." + f" It may or may not change {unclear}." * bool(unclear)
+        else:
+            yield f"{cause} may or may not change {unclear}."

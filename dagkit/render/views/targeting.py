@@ -61,7 +61,8 @@ def opening(found: Targeting) -> FirstPage:
     )
     sure = Section("How sure we are", (Bullets((checked, like_with_like(found.model, found.adjusted))),))
     warnings = tuple(finding for finding in found.findings if finding.severity != "note")
-    return FirstPage(answer(found, tested=False), charts(found)[:1], warnings, (sure, *decision(found)))
+    advice, earnings = decision(found)
+    return FirstPage(answer(found, tested=False), charts(found)[:1], warnings, (advice, sure, earnings))
 
 
 def methods(found: Targeting) -> Section:
@@ -120,7 +121,7 @@ def _figure(found: Targeting, effect: float) -> str:
 def _total(found: Targeting, value: float) -> str:
     """A total, to the digits that the interval of treating everyone supports."""
     digits = found.arms[0].curve[-1].scaled(found.scorer.terms.earns).decimals
-    return money(round(value, digits), found.options.currency if found.prices.worth is not None else "")
+    return money(round(value, digits), found.money.currency if found.prices.worth is not None else "")
 
 
 def _range(found: Targeting, total: Interval) -> str:
@@ -170,7 +171,7 @@ def _earns(found: Targeting) -> str:
 
 
 def _allowed(found: Targeting, policy: Policy) -> bool:
-    return found.options.budget is None or policy.cost <= found.options.budget * (1 + 1e-6)
+    return found.money.budget is None or policy.cost <= found.money.budget * (1 + 1e-6)
 
 
 def _rule(found: Targeting) -> Iterator[Part]:
@@ -181,10 +182,10 @@ def _rule(found: Targeting) -> Iterator[Part]:
         return
     unit = ", in points" * found.rate
     names = [f"`{arm.name}`{unit}" for arm in found.arms] if found.arms[1:] else [f"Effect{unit}"]
-    header = ("The short rule: if" if ranked else "Where", "Rows", *names, *["Then"] * ranked)
+    header = ("The short rule" if ranked else "Where", "Rows", *names, *["Then"] * ranked)
     rows = tuple(
         (
-            group.condition,
+            "If " * ranked + group.condition,
             _percent(group.share),
             *(_effect(found, each) for each in group.effects),
             *[_action(found, group.treated)] * ranked,
@@ -207,12 +208,12 @@ def _policies(found: Targeting) -> Table:
         "today": "As today",
     }
     fixed = [each.treated for each in found.policies if each.name in _FIXED]
-    shown = [each for each in found.policies if each.name != "blanket" or not _among(each.treated, fixed)]
-    same = found.best.name == "blanket" and found.best not in shown
+    # A policy that comes down to everyone or no one is shown under that name alone.
+    shown = [e for e in found.policies if e.name in (*_FIXED, "today") or not _among(e.treated, fixed)]
     best = next(
         at
         for at, each in enumerate(shown)
-        if each is found.best or (same and each.name in _FIXED and _among(each.treated, [found.best.treated]))
+        if each is found.best or (each.name in _FIXED and _among(each.treated, [found.best.treated]))
     )
 
     def row(policy: Policy) -> tuple[str, ...]:
@@ -223,7 +224,7 @@ def _policies(found: Targeting) -> Table:
         return *cells, _total(found, profit.effect), _range(found, profit) * (policy.name != "no one"), behind
 
     outcome = found.model.outcomes[0]
-    what = f"Extra `{outcome}`" if not found.options.priced else "Profit"
+    what = f"Extra `{outcome}`" if not found.money.priced else "Profit"
     header = ("Policy", "Treated", what, interval_name(found.level), "Behind the best by")
     return Table(header, tuple(map(row, shown)), right=(1, 2, 3, 4), marked=best)
 
@@ -234,20 +235,26 @@ def _among(treated: tuple[float, ...], others: list[tuple[float, ...]]) -> bool:
 
 def _sum(found: Targeting) -> Iterator[str]:
     best, prices, outcome = found.best, found.prices, found.model.outcomes[0]
-    yield f"Totals are against treating no one, for {found.population:,.0f} rows like these."
-    if not found.options.priced:
+    whom = (
+        "that had a comparison. Do not treat the others on this evidence"
+        if found.scorer.marker
+        else "like these"
+    )
+    yield f"Totals are against treating no one, for {found.population:,.0f} rows {whom}."
+    if not found.money.priced:
         yield (
             f"Contacts are taken as free, and more `{outcome}` as better. {flag('cost')}, {flag('margin')} "
             f"and {flag('worth')} put in the prices, and {flag('budget')} a limit."
         )
         return
     if best.cost or best.gain:
-        factors = [f"{money(round(best.gain, found.arms[0].curve[-1].decimals))} in `{outcome}`"]
+        currency = found.money.currency if prices.worth == 1 else ""
+        factors = [f"{money(round(best.gain, found.arms[0].curve[-1].decimals), currency)} in `{outcome}`"]
         factors += (
-            [f"{money(prices.worth, found.options.currency)} each"] if prices.worth not in (None, 1) else []
+            [f"{money(prices.worth, found.money.currency)} each"] if prices.worth not in (None, 1) else []
         )
         factors += [f"a margin of {100 * prices.margin:g}%"] if prices.margin is not None else []
-        cost = f", less {money(round(best.cost), found.options.currency)} for the contacts," * bool(best.cost)
+        cost = f", less {money(round(best.cost), found.money.currency)} for the contacts," * bool(best.cost)
         profit = _total(found, best.profit.effect)
         yield f"The best policy's sum: {' × '.join(factors)}{cost} is about {profit}."
     if prices.margin is None:

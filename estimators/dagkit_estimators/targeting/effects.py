@@ -14,17 +14,37 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from dagkit_estimators.core.rows import Array
-from dagkit_estimators.targeting.stack import Features, Stack, crossfit, nuisance, propensity
+from dagkit_estimators.targeting.stack import Features, Stack, crossfit, propensity
 
 _TREE_ROWS = 40_000
 _RARE = 0.02  # a chance of an arm below this, and below a fifth of its share, leaves no comparison
+_LEAST_NOISE = 0.25  # against the mean
+_EVEN = 0.1  # noise whose size varies by less than this share is no guide to the effect's
+
+
+@dataclass(frozen=True)
+class EffectModel:
+    """A blend of two models: of the effect itself, and of the effect as a multiple of the row's noise."""
+
+    absolute: Stack
+    share: float = 0.0  # of the second
+    relative: Stack | None = None
+    noise: Stack | None = None
+
+    def predict(self, x: Array) -> Array:
+        effect = self.absolute.predict(x)
+        if self.share and self.relative and self.noise:
+            effect += self.share * (
+                self.relative.predict(x) * self.noise.predict(x).clip(_LEAST_NOISE) - effect
+            )
+        return effect
 
 
 @dataclass(frozen=True)
 class Effects:
     """Arrays have a row for each row, and a column for each arm but the untreated."""
 
-    models: tuple[Stack, ...]
+    models: tuple[EffectModel, ...]
     predicted: Array  # from the other folds
     scores: Array
     received: Array  # the scores of the effect that each row did get, which is none in another arm
@@ -39,9 +59,8 @@ def learn(controls: Features, modifiers: Features, arm: Array, y: Array, weights
     for each in arms:
         z, used = (arm == each).astype(float), weights * np.isin(arm, (0, each))
         chance = propensity(controls, z, used).clip(1e-4, 1 - 1e-4)
-        left, dose = y - nuisance(controls, y, used), z - chance
-        noise = _noise(modifiers, left, used)
-        effect, model = crossfit(modifiers, left / dose, used * dose**2 / noise)
+        left, dose = y - crossfit(controls, y, used, rough=True)[0], z - chance
+        effect, noise, model = _r_learner(modifiers, left, dose, used)
         precisions.append(chance * (1 - chance) / noise**2)
         models.append(model)
         predicted.append(effect)
@@ -82,13 +101,28 @@ def _never(features: Features, given: Array, floor: float) -> Array:
     return np.asarray((rare[0] & rare[1])[leaf])
 
 
-def _noise(features: Features, residuals: Array, weights: Array) -> Array:
-    """The size of each row's residual that is to be expected, against the mean size.
+def _r_learner(
+    features: Features, left: Array, dose: Array, weights: Array
+) -> tuple[Array, Array, EffectModel]:
+    """Each row's effect and the size of its noise, both from the other folds, and the model for new rows.
 
-    Without it, a few big spenders would drown what all the other rows show. Rows are weighted by the inverse
-    of this, and not of its square, because the big spenders' effects are where the money is.
+    Less weight on noisy rows keeps a few big spenders from drowning what the others show. But it also
+    pulls the big spenders' effects, where the money is, towards the small ones'. The second model supposes
+    instead that effects grow with the noise, as a lift in percent does, and held-out rows set the blend.
     """
-    sizes = np.abs(residuals)
-    if not (mean := np.average(sizes, weights=weights)):
-        return np.ones(len(sizes))
-    return np.asarray(np.maximum(nuisance(features, sizes, weights) / mean, 0.25))
+    sizes = np.abs(left) / (np.average(np.abs(left), weights=weights) or 1.0)
+    noise, noise_model = crossfit(features, sizes, weights, rough=True)
+    noise, raw, weights = noise.clip(_LEAST_NOISE), left / dose, weights * dose**2
+    effect, absolute = crossfit(features, raw, weights / noise)
+    if noise.std() < _EVEN:
+        return effect, noise, EffectModel(absolute)
+    multiple, relative = crossfit(features, raw / noise, weights, rough=True)
+    move = multiple * noise - effect
+    sums = np.array([(weights * move / noise)[k] @ np.c_[(raw - effect)[k], move[k]] for k in features.folds])
+
+    def share(evidence: float, size: float) -> float:
+        return float(np.clip(evidence / size, 0, 1)) if size else 0.0
+
+    for fold, own in zip(features.folds, sums, strict=True):
+        effect[fold] += share(*sums.sum(axis=0) - own) * move[fold]
+    return effect, noise, EffectModel(absolute, share(*sums.sum(axis=0)), relative, noise_model)

@@ -78,12 +78,14 @@ class _Fit:
     moves: Array  # on that fold, each model's prediction less the constant: the smooth fit, then the trees
 
 
-def crossfit(features: Features, y: Array, weights: Array) -> tuple[Array, Stack]:
+def crossfit(features: Features, y: Array, weights: Array, *, rough: bool = False) -> tuple[Array, Stack]:
     """Each row's mean of `y` as learned from the other folds, and the model for new rows.
 
-    A row of weight zero is predicted, and not learned from.
+    A row of weight zero is predicted, and not learned from. A `rough` fit is cheaper, and does for a
+    nuisance, whose errors reach an effect only as a product of two.
     """
-    fits = _fits(features, y, weights, (_BOOSTED, _ONE_TREE))
+    kinds = (_BOOSTED,) if rough else (_BOOSTED, _ONE_TREE)
+    fits = _fits(features, y, _thinned(weights) if rough else weights, kinds)
     unseen, shares = _blended(fits, features.folds, y, weights)
     coefficients = shares[0] * np.mean([fit.coefficients for fit in fits], axis=0)
     coefficients[0] += (1 - shares.sum()) * np.average(y, weights=weights)
@@ -93,13 +95,8 @@ def crossfit(features: Features, y: Array, weights: Array) -> tuple[Array, Stack
     return unseen, Stack(features.basis, coefficients, tuple(each for each in trees if each[0]))
 
 
-def nuisance(features: Features, y: Array, weights: Array) -> Array:
-    """The same predictions, made more cheaply: their errors reach an effect only as a product of two."""
-    return _blended(_fits(features, y, _thinned(weights), (_BOOSTED,)), features.folds, y, weights)[0]
-
-
 def propensity(features: Features, treated: Array, weights: Array) -> Array:
-    """As `nuisance`, with a logit too: least squares misjudges the small chances, on which weights depend."""
+    """A rough fit with a logit too: least squares misjudges the small chances, on which weights depend."""
     few = _thinned(weights)
     fits = _fits(features, treated, few, (_BOOSTED,))
     for k, (fit, fold) in enumerate(zip(fits, features.folds, strict=True)):
