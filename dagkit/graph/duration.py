@@ -6,6 +6,7 @@ from typing import Self
 from dagkit.errors import InputError, Refusal
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
+from dagkit.keywords import flag
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,17 @@ class Duration:
 def duration_of(model: Model) -> Duration | None:
     """The outcome as a duration, if it is one."""
     return next(filter(None, (Duration.of(model, node) for node in model.outcomes)), None)
+
+
+def not_a_duration(model: Model) -> InputError:
+    """For a horizon that is given with an ordinary outcome."""
+    node = spell(model.outcomes[0] if model.outcomes else "days")
+    return InputError.of(
+        "bad-option",
+        f"{flag('horizon')} is for the time to an event, and the graph does not say that `{node}` is one",
+        f"name the yes/no column that says how each time ended, as in `{node} [event=churned]` or "
+        f"`{node} [censored=still_here]`; for lifetime values, choose {flag('method', 'clv')}",
+    )
 
 
 def refuse_duration(model: Model, what: str) -> None:

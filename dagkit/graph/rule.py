@@ -79,7 +79,8 @@ class Rule:
 def _value(text: str) -> tuple[float, bool] | None:
     """The number, and whether it is a date."""
     with suppress(ValueError):
-        return (number, False) if math.isfinite(number := float(text.replace("−", "-"))) else None
+        number = float(text.replace("−", "-").removesuffix("%")) / (100 if text.endswith("%") else 1)
+        return (number, False) if math.isfinite(number) else None
     with suppress(ValueError):
         return (datetime.fromisoformat(text).replace(tzinfo=None) - _EPOCH) / _DAY, True
     return None

@@ -9,6 +9,7 @@ import numpy as np
 from dagkit.data import binding
 from dagkit.data.questions.evidence import Relation
 from dagkit.data.refusals import refusing
+from dagkit.data.ruled import require_comparable
 from dagkit.data.sample import CLUSTER, Sample
 from dagkit.data.unused import unused_columns
 from dagkit.data.whole import require_one_place
@@ -89,9 +90,11 @@ def bind(plan: CutoffPlan, data: Any, request: Request) -> Bound:
             relations=[Relation(plan.treatment, plan.outcome, (running, *plan.controls))],
         )
     require_one_place(sample, "a cutoff")
+    require_comparable(plan.rule, sample)
     # A placebo with missing values is still tested, on the rows that have it.
     notes = [each for each in sample.findings if each.code != "gaps" or {*each.nodes} <= {*plan.controls}]
-    sample = replace(sample, findings=(*notes, *unused_columns(model, table)))
+    yes_no = sample.codings[plan.outcome].kind == "binary"
+    sample = replace(sample, findings=(*notes, *unused_columns(model, table, yes_no)))
     by_day = plan.rule.dated and not (model.cluster or model.independent)
     return Bound(model, table, _by_day(plan, sample) if by_day else sample)
 
