@@ -38,6 +38,8 @@ def truth(design, x):
             return x[2] + abs(x[3]), 0.5, 1.0 * (x[0] > 0.3)
         case "three steps":
             return x[2] + abs(x[3]), expit(x[2]), 2.0 * (x[0] > 0) * (x[1] > -0.5) - (x[4] > 1)
+        case "percent":
+            return 1.2 * (usual := np.exp(0.8 * x[0] + 0.3 * x[1])), 0.5, 0.4 * usual
         case "small holdout":
             return u, 0.9, np.full(x.shape[1], 0.5)
 
@@ -47,6 +49,7 @@ def drawn(design, rng, rows=4000):
     middle, chance, effect = truth(design, x)
     z = (rng.random(rows) < chance).astype(int)
     noise = rng.lognormal(0.6 * x[0]) if design == "small holdout" else rng.normal(size=rows)
+    noise *= 2 * effect if design == "percent" else 1
     return pd.DataFrame(x.T, columns=NAMES).assign(z=z, y=middle + (z - 0.5) * effect + noise), effect
 
 
@@ -59,7 +62,7 @@ def boosted_r_learner(table):
 
 
 def errors(runs=10):
-    for design in ("A", "B", "C", "D", "one step", "three steps"):
+    for design in ("A", "B", "C", "D", "one step", "three steps", "percent"):
         ours, theirs = [], []
         for run in range(runs):
             rng = np.random.default_rng([1, run])

@@ -55,6 +55,30 @@ def test_segments_that_differ_lead_the_page_and_split_the_verdict():
     assert (opening(split).charts, opening(alike).charts) == ({"segments"}, {"estimates"})
 
 
+def test_an_unknown_direction_gets_a_verdict_for_each_way():
+    rng = np.random.default_rng(0)
+    email = rng.integers(0, 2, 1_000)
+    visits = email + rng.normal(size=1_000)
+    table = pd.DataFrame(
+        {"email": email, "visits": visits, "spend": email + 3 * visits + rng.normal(size=1_000)}
+    )
+    model = dagkit.parse("treatment: email; outcome: spend; email -- visits; email, visits -> spend")
+
+    cheap, dear = (opening(dagkit.estimate(model, table, margin=1, cost=k)).sections for k in (100, 1_000))
+
+    assert "the same" in cheap[1].parts[0].text and "It depends" in dear[1].parts[0].text
+    assert dear[2].title == "The sum, if `visits -> email`"
+
+
+def test_several_outcomes_each_get_their_direction():
+    table = trial(4, 4).assign(calls=lambda t: -t.spend, age=np.random.default_rng(1).normal(size=4_000))
+    model = dagkit.parse("treatment: email; outcome: spend, calls, age; email -> spend, calls, age")
+
+    (advice,) = opening(dagkit.estimate(model, table)).sections[-1].parts[0].items
+
+    assert advice == "Count on `email` to raise `spend` and to lower `calls`. It may or may not change `age`."
+
+
 def test_the_sum_can_be_redone_by_hand(corrib):
     assert figures(corrib) == [5, 4_000, 20_000, 40, 8_000, 30_000, -22_000]
 

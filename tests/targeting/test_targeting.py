@@ -72,6 +72,29 @@ def test_the_rule_names_the_labels_that_respond_despite_confounding(gold):
     assert covers(rule["`plan` is gold"].effects[0], 3) and covers(gold.arms[0].effect, 1)
 
 
+def test_a_lift_in_percent_is_not_flattened_for_the_big_spenders():
+    rng = np.random.default_rng(0)
+    x, z = rng.normal(size=4_000), rng.integers(0, 2, 4_000)
+    usual = np.exp(0.8 * x)
+    table = pd.DataFrame({"x": x, "z": z, "y": usual * (rng.gamma(4, 1 / 4, 4_000) + 0.4 * z)})
+
+    effects = dagkit.target(dagkit.parse("treatment: z; outcome: y; x, z -> y"), table).predict(table).effect
+
+    assert effects[x > 0.84].mean() == pytest.approx(0.4 * usual[x > 0.84].mean(), rel=0.15)
+
+
+def test_an_experiment_keeps_its_rows_with_gaps_and_learns_from_the_gap():
+    rng = np.random.default_rng(0)
+    plan, z = rng.choice(["basic", "gold", None], 900), rng.integers(0, 2, 900)
+    table = pd.DataFrame(
+        {"plan": plan, "z": z, "y": z * np.where(pd.isna(plan), 3, -1) + rng.normal(size=900)}
+    )
+
+    found = dagkit.target(dagkit.parse("treatment: z; outcome: y; plan, z -> y"), table)
+
+    assert found.rows_used == 900 and (found.predict(table)["treat"] == table.plan.isna()).all()
+
+
 def test_one_effect_for_all_means_everyone_or_no_one():
     table = campaign(lambda x, plan: 1.0)
 
@@ -172,20 +195,50 @@ def test_a_confounder_that_does_not_choose_is_still_adjusted_for():
     assert effects.tolist() == pytest.approx([3, 0], abs=0.3)
 
 
+BINARY = GRAPH.replace("y", "bought")
+HIDDEN = f"{GRAPH}; z <-> y; slot -> z"
+
+
 @pytest.mark.parametrize(
-    ("graph", "options", "code"),
+    ("graph", "options", "code", "advice", "mended_graph", "mended_options"),
     [
-        (f"{GRAPH}; z <-> y; slot -> z", {}, "not-identified"),
-        ("treatment: z; outcome: y; z -> y", {}, "bad-segment"),
-        (f"{GRAPH}; y [transform=log]", {}, "unsupported"),
-        (f"{GRAPH}; y [event=left]", {}, "unsupported"),
-        ("treatment: x; outcome: y; plan, x -> y", {}, "graded-treatment"),
-        (GRAPH, {"budget": 100}, "bad-option"),
-        (GRAPH, {"cost": 30_000}, "bad-option"),
+        (HIDDEN, {}, "not-identified", "--treatment slot", HIDDEN, {"treatment": "slot"}),
+        ("treatment: z; outcome: y; z -> y", {}, "bad-segment", "-> y", GRAPH, {}),
+        (f"{GRAPH}; y [transform=log]", {}, "unsupported", "remove `transform=log`", GRAPH, {}),
+        (f"{GRAPH}; y [event=left]", {}, "unsupported", "yes or no", BINARY, {}),
+        (f"{GRAPH}; z -> slot", {"using": ["x", "slot"]}, "bad-segment", "--using", GRAPH, {"using": "x"}),
+        (GRAPH, {"outcome": ["y", "x"]}, "no-estimator", "--outcome", GRAPH, {"outcome": "y"}),
+        (
+            "treatment: dose; outcome: y; x, dose -> y",
+            {},
+            "graded-treatment",
+            "dose [type=category]",
+            "treatment: dose; outcome: y; x, dose -> y; dose [type=category]",
+            {},
+        ),
+        (
+            "treatment: plan; outcome: y; x, plan -> y",
+            {},
+            "unclear-treatment",
+            "--reference",
+            "treatment: plan; outcome: y; x, plan -> y",
+            {"reference": "basic"},
+        ),
+        (GRAPH, {"budget": 100}, "bad-option", "--cost", GRAPH, {"budget": 100, "cost": 1}),
+        (GRAPH, {"cost": 30_000}, "bad-option", "one contact", GRAPH, {"cost": 1}),
+        (BINARY, {"cost": 1}, "bad-option", "--worth", BINARY, {"cost": 1, "worth": 20}),
     ],
 )
-def test_what_cannot_be_learned_is_refused(graph, options, code):
-    assert refusal(graph, campaign(on_gold, rows=300), **options).code == code
+def test_the_advice_in_a_refusal_leads_to_an_answer(
+    graph, options, code, advice, mended_graph, mended_options
+):
+    table = campaign(on_gold, rows=240)
+    table = table.assign(slot=table.index % 2, dose=table.index % 3, bought=table.y > 0)
+
+    refused = refusal(graph, table, **options)
+
+    assert refused.code == code and advice in str(refused)
+    assert dagkit.target(dagkit.parse(mended_graph), table, **mended_options).rows_used == 240
 
 
 def test_odd_values_are_scored_counted_and_marked(gold):
@@ -204,6 +257,21 @@ def test_odd_values_are_scored_counted_and_marked(gold):
     assert (caught.value.findings[0].code, caught.value.findings[0].nodes) == ("missing-column", ("plan",))
 
 
+def test_a_file_to_score_is_read_as_the_first_table_was(tmp_path):
+    table = campaign(lambda x, plan: 3.0 * (x > 0), rows=600)
+    table["x"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(100 * table.x, "D")
+    found = dagkit.target(MODEL, table)
+    (path := tmp_path / "new.csv").write_text("id,x,plan\na,45400,gold\nb,45200,gold\nTotal,,\n")
+
+    scored = found.predict(path)
+
+    assert scored["note"].tolist() == ["", "", "nothing known"] and not scored["treat"].iloc[2]
+    dated = pd.DataFrame({"x": ["2024-04-18", "2023-10-01"], "plan": "gold"})
+    assert scored["effect"][:2].tolist() == found.predict(dated)["effect"].tolist()
+    with pytest.raises(dagkit.InputError, match="learned from dates"):
+        found.predict(dated.assign(x=[3, 4]))
+
+
 def test_the_command_scores_a_file_and_keeps_its_ids_as_typed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("g.dag").write_text(GRAPH)
@@ -211,7 +279,7 @@ def test_the_command_scores_a_file_and_keeps_its_ids_as_typed(tmp_path, monkeypa
     Path("new.csv").write_text("ID;Plan;x\n007;gold;0,5\n1e3;basic;-1,5\n\n0100;trial;0\n")
     words = ["target", "g.dag", "old.csv", "--score", "new.csv", "--cost", "2"]
 
-    done = CliRunner().invoke(main, [*words, "-o", "out.csv", "--json"])
+    done = CliRunner().invoke(main, [*words, "-o", "out.csv", "--json", "--report", "r.html"])
 
     scored = pd.read_csv("out.csv", dtype={"ID": str})
     assert scored["ID"].tolist() == ["007", "1e3", "0100"] and scored["treat"].tolist() == [
@@ -219,6 +287,7 @@ def test_the_command_scores_a_file_and_keeps_its_ids_as_typed(tmp_path, monkeypa
         False,
         False,
     ]
+    assert "<pre>dagkit target g.dag old.csv --cost 2</pre>" in Path("r.html").read_text()
     assert json.loads(done.stdout)["scored"]["marked"] == 1
     assert CliRunner().invoke(main, [*words, "-o", "new.csv"]).exit_code == 2
 

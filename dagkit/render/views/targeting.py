@@ -194,10 +194,10 @@ def _rule(found: Targeting) -> Iterator[Part]:
     )
     yield Table(header, rows, right=tuple(range(1, len(names) + 2)))
     if ranked:
-        adds = f"{_total(found, rule.shortfall.effect)} to this rule ({_range(found, rule.shortfall)})"
-        yield Text(
-            f"The full ranking adds {adds}{', so the rule may do as well' * (rule.shortfall.low <= 0)}."
-        )
+        more = rule.shortfall
+        adds = _total(found, more.effect) if more.effect > 0 else "nothing"
+        enough = ", so the rule may do as well" * (more.low <= 0)
+        yield Text(f"The full ranking adds {adds} to this rule ({_range(found, more)}){enough}.")
 
 
 def _policies(found: Targeting) -> Table:
@@ -225,7 +225,7 @@ def _policies(found: Targeting) -> Table:
 
     outcome = found.model.outcomes[0]
     what = f"Extra `{outcome}`" if not found.money.priced else "Profit"
-    header = ("Policy", "Treated", what, interval_name(found.level), "Behind the best by")
+    header = ("Policy", "Treated", what, interval_name(found.level), "The advice gains")
     return Table(header, tuple(map(row, shown)), right=(1, 2, 3, 4), marked=best)
 
 
