@@ -24,7 +24,7 @@ _MOST_DRAWN = 30
 
 
 def name(estimate: Estimate) -> str:
-    return ", ".join(filter(None, (estimate.outcome and f"`{estimate.outcome}`", estimate.contrast)))
+    return " on ".join(filter(None, (estimate.contrast, estimate.outcome and f"`{estimate.outcome}`")))
 
 
 def figure(scale: Scale, estimate: Estimate) -> str:
@@ -37,10 +37,12 @@ def verdict(found: Family, own: Own) -> str:
     allowing = f"Allowing for the {len(found.together)} comparisons"
     if not clear:
         return f"{allowing}, none is beyond chance."
-    if len(clear) == len(found.together):
+    every = len(clear) == len(found.together)
+    if every and not clear[0].outcome:  # the sentence before has given each arm's figure
         return f"{allowing}, each is beyond chance."
     named = listing((f"{name(e)} ({figure(Scale.of(own(e)), e)})" for e in clear), most=4)
-    return f"{allowing}, {len(clear)} {'is' if len(clear) == 1 else 'are'} beyond chance: {named}."
+    count = "each is" if every else "1 is" if len(clear) == 1 else f"{len(clear)} are"
+    return f"{allowing}, {count} beyond chance: {named}."
 
 
 def table(found: Family, own: Own, beside: Beside | None = None) -> tuple[Table, Text]:
@@ -63,6 +65,8 @@ def table(found: Family, own: Own, beside: Beside | None = None) -> tuple[Table,
         *(beside[:1] if beside else ()),
     )
     words = f"Joint intervals all hold their true effects at once, {100 * first.level:g}% of the time."
+    if first.outcome and first.target.measure != "difference":
+        words += " They are of marginal ratios, which compare whole populations, treated and not."
     return Table(header, tuple(rows), right=(1, 3, 4, 5, 6)), Text(words)
 
 

@@ -55,7 +55,7 @@ def _beside(analysis: Analysis) -> family.Beside | None:
     if all(e.find(IntentionToTreat) for e in analysis):
         return "Intention to treat", [e.get(IntentionToTreat).on_outcome for e in analysis]
     if any(e.adjusted for e in analysis) and all(experiments.is_experiment(own(e)) for e in analysis):
-        return "Unadjusted", [next(one for one in own(e) if one.contrast == e.contrast) for e in analysis]
+        return "Plain", [next(one for one in own(e) if one.contrast == e.contrast) for e in analysis]
     return None
 
 
