@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dagkit.data import filling, gaps, weights
+from dagkit.data import filling, gaps, ruled, weights
 from dagkit.data.coding import Coder, Part, Recode, Values, renumbered
 from dagkit.data.declared import as_declared
 from dagkit.data.logarithms import in_logarithms
@@ -65,6 +65,7 @@ def bind(
     if table.options.scheduler and not isinstance(table.source, Partitioned):
         message = f"{flag('scheduler')} has no effect on {table.source.title}, which is read in this process"
         raise InputError.of("bad-option", message, "give a folder of Parquet files or a Dask frame")
+    nodes = tuple(dict.fromkeys([*nodes, *(ruled.source_of(model, table, node) for node in nodes)]))
     keys, requests = _requests(model, table, nodes)
     if len(requests) > MAX_COLUMNS:
         raise _too_wide(len(requests), "use fewer columns")
@@ -89,6 +90,7 @@ def bind(
     except DagkitError:
         ask(asked)  # the answer may well mend the other fault
         raise
+    sample = ruled.with_treatments(model, table, sample)
     complete = part_of(sample, partial(has_all, sample.incomplete)) if sample.incomplete else sample
     ask([*questions(model, table, complete, relations), *asked])
     return in_logarithms(model, sample, requests, table)
@@ -203,7 +205,7 @@ def _check_present(model: Model, table: Table, nodes: Sequence[str]) -> None:
     free = {heading(header) for header in headers - claimed}
     missing = []
     for node in nodes:
-        columns = model.columns_of(node)
+        columns = () if ruled.rule_for(model, table, node) else model.columns_of(node)
         absent = [name for name in columns if name not in headers and heading(name) not in free]
         if not (node in model.selected and _part(model, node) == "other" and len(absent) == len(columns)):
             missing += [(node, name) for name in absent]

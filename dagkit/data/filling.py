@@ -20,7 +20,7 @@ from dagkit.tables.table import Typed
 from dagkit_estimators.core.rows import Array, Block
 from dagkit_estimators.effects.missing import is_missing
 
-_UNKNOWN = "(missing)"
+UNKNOWN = "(missing)"
 
 
 def filled(typed: Typed, kept: CompleteCases, names: Mapping[str, str]) -> tuple[Typed, CompleteCases]:
@@ -32,7 +32,7 @@ def filled(typed: Typed, kept: CompleteCases, names: Mapping[str, str]) -> tuple
             continue
         if readings[key].kind == "category":
             levels = readings[key].levels.to_pylist()
-            readings[key] = readings[key]._replace(levels=strings([*levels, _UNKNOWN]))
+            readings[key] = readings[key]._replace(levels=strings([*levels, UNKNOWN]))
             fills[key], how = len(levels), "count as a label of their own"
         else:
             fills[key], how = total / known if known else 1.0, "are given their column's mean"

@@ -18,7 +18,7 @@ from dagkit_estimators.core.rows import ROW, Block
 
 def in_logarithms(model: Model, sample: Sample, requests: Mapping[str, Request], table: Table) -> Sample:
     """The sample with the natural logarithm in place of each column that the graph asks it for."""
-    keys = [v.name for v in sample.of(sample.variables) if requests[v.name].attributes.transform]
+    keys = [v.name for v in sample.of(node for node in sample.variables if model.about(node).transform)]
     for key in keys:
         row, value = sample.rows.fold(partial(_first_not_positive, key), min)
         if value <= 0:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dagkit.designs.registry import ALL_OPTIONS
 from dagkit.findings import listing, printable
@@ -17,6 +17,9 @@ from dagkit.options import declared, names
 from dagkit.results.analysis import Analysis
 from dagkit.results.diagnostic import plain
 from dagkit.tables.urls import split
+
+if TYPE_CHECKING:
+    from dagkit.designs.targeting.results import Targeting
 
 _LIBRARIES = ("dagkit", "numpy", "scipy", "pandas")
 _DECLARED = {name: entry for group in ALL_OPTIONS for name, entry in declared(group).items()}
@@ -33,7 +36,7 @@ class Rerun:
     versions: str
 
 
-def own_files(analysis: Analysis) -> dict[str, str]:
+def own_files(analysis: "Analysis | Targeting") -> dict[str, str]:
     """Each path that the analysis was given, with the bare name that may stand for it in print."""
     options = [
         os.fspath(value)
@@ -51,7 +54,7 @@ def _names_file(text: str) -> bool:
     return os.path.exists(text) or (os.path.isabs(text) and bool(Path(text).suffix))
 
 
-def rerun(analysis: Analysis) -> Rerun:
+def rerun(analysis: "Analysis | Targeting", verb: str = "estimate") -> Rerun:
     bare = own_files(analysis)
     source = analysis.model.source
     graph_file = printable(f"{Path(source).stem}.dag") if source and source[0] != "<" else "graph.dag"
@@ -64,13 +67,13 @@ def rerun(analysis: Analysis) -> Rerun:
 
     keywords = [f"{name}={'...' if value is None else repr(value)}" for name, value in options.items()]
     call = ", ".join(["model", repr(table) if table else "data", *keywords])
-    python = f"import dagkit\n\nmodel = dagkit.read({graph_file!r})\nanalysis = dagkit.estimate({call})"
+    python = f"import dagkit\n\nmodel = dagkit.read({graph_file!r})\nanalysis = dagkit.{verb}({call})"
     command = None
     if table and None not in options.values():
         flags = [word for name, value in options.items() for word in _flag(name, value)]
         # A bare name that starts with a dash would be taken for an option.
         paths = [f"./{name}" if name.startswith("-") else name for name in (graph_file, table)]
-        command = printable(shlex.join(["dagkit", "estimate", *paths, *flags]))
+        command = printable(shlex.join(["dagkit", verb, *paths, *flags]))
 
     held = f"the table `{table}`" if table else "the same table, as `data`"
     needs = f"The same input gives the same figures. You need the graph below and {held} "

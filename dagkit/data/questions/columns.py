@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dagkit.data.questions.evidence import Evidence, Relation, at_rows
+from dagkit.data.ruled import source_of
 from dagkit.errors import InputError
 from dagkit.tables import cells
 from dagkit.tables.labels import MISSING
@@ -38,7 +39,7 @@ class Column(NamedTuple):
 def grouping_columns(evidence: Evidence, relations: Sequence[Relation]) -> list[Column]:
     """The columns whose values may go with x in one of the relations."""
     model, table, sample = evidence.model, evidence.table, evidence.sample
-    assigned = {table.place(model.columns_of(relation.x)[0]) for relation in relations}
+    assigned = {table.place(model.columns_of(source_of(model, table, each.x))[0]) for each in relations}
     bound = {
         table.place(name): node
         for node in sample.codings

@@ -10,6 +10,7 @@ import numpy as np
 from dagkit.data.sample import CLUSTER, Sample
 from dagkit.errors import DagkitError
 from dagkit.graph.model import Model
+from dagkit.graph.rule import Rule
 from dagkit.identify.plan import make_plan
 from dagkit.identify.strategies import Adjustment, Direct, FrontDoor, Instruments, Strategy
 from dagkit.tables.table import Table
@@ -34,6 +35,7 @@ from dagkit_estimators.core.variance import Effect
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 50_000, 10_000, 1_000_000
 _MOST_INDICATORS = 60
+_KNOTS = np.linspace(0.1, 0.9, 9)
 _X, _Y = "\0x", "\0y"
 
 
@@ -155,6 +157,12 @@ class Evidence:
                     columns[variable.name] = np.searchsorted(values, columns[variable.name])
                     variable, spare = Variable(variable.name, tuple(map(str, values))), spare - len(values)
                 variables.append(variable)
+            if (rule := Rule.of(self.model, relation.x)) and rule.running in relation.given:
+                # `rd` follows a curve in the running variable, so none must be left to pass for clusters.
+                running = self.excerpt[rule.running]
+                for at, knot in enumerate(np.unique(np.quantile(running, _KNOTS))):
+                    columns[f"{_X}{at}"] = np.abs(running - knot)
+                    variables.append(Variable(f"{_X}{at}", None))
             rows = MemoryRows((columns,))
             x, y = least_squares(rows, DesignMatrix.of(rows, variables), [_X, _Y]).residuals(columns).T
             powers = _powers(columns[_X], x, self.sample.variables[relation.x][0], columns)

@@ -49,10 +49,10 @@ def table(found: Family, own: Own, beside: Beside | None = None) -> tuple[Table,
     first, rows = found.together[0], []
     for at, (alone, joint) in enumerate(zip(found.alone, found.together, strict=True)):
         scale = Scale.of(own(joint))
-        _, interval, se, adjusted = cells(scale, joint)
+        _, interval, error, adjusted = cells(scale, joint)
         other = [scale(beside[1][at].effect)] if beside else []
         rows.append(
-            (name(joint), figure(scale, joint), interval, se, p_cell(alone.p_value), adjusted, *other)
+            (name(joint), figure(scale, joint), interval, error, p_cell(alone.p_value), adjusted, *other)
         )
     effect, intervals, se, _ = zip(*(headings(Scale.of(own(e)), e) for e in found.together), strict=True)
     header = (

@@ -25,6 +25,7 @@ from dagkit.designs.rows.diagnostics import (
 )
 from dagkit.designs.rows.family import Family
 from dagkit.findings import p_value, ticked
+from dagkit.graph.duration import duration_of
 from dagkit.identify.randomised import Randomised
 from dagkit.keywords import JSON
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
@@ -225,7 +226,7 @@ def _rows(analysis: Analysis, naive: Estimate) -> str:
         words += f" are treated, meaning `{treatment}` = {coding.levels[1]}"
     elif coding.kind == "category":
         words += f"; each label of `{treatment}` is compared with {coding.levels[0]}"
-    if result.kind == "binary":
+    if result.kind == "binary" and not duration_of(analysis.model):
         words += f"; the rate is that of `{outcome}` = {result.levels[1]}"
     return words + "."
 
