@@ -101,7 +101,12 @@ def test_the_graph_is_tested_in_the_population():
         random.random(12_000) < chance
     ]
     codes = [
-        {each.code for each in dagkit.check(dagkit.parse(f"treatment: a; outcome: c; a, b -> c; {more}"), data=table).findings}
+        {
+            each.code
+            for each in dagkit.check(
+                dagkit.parse(f"treatment: a; outcome: c; a, b -> c; {more}"), data=table
+            ).findings
+        }
         for more in ("", "weight: w")
     ]
     assert ["contradicted-by-data" in each for each in codes] == [True, False]

@@ -64,7 +64,7 @@ def _sets_treatment(evidence: Evidence, relation: Relation, column: Column) -> b
         return column.node == rule.running
     if column.node not in relation.given or column.numbers is None:
         return False
-    return np.count_nonzero(np.diff(column.groups.means(evidence.residuals(relation).assigned))) == 1
+    return int(np.count_nonzero(np.diff(column.groups.means(evidence.residuals(relation).assigned)))) == 1
 
 
 def _dependence(
