@@ -1,6 +1,7 @@
 """Coverage with sampling weights and for ratios, and the speed of weighted estimates at a million rows.
 
     python benchmarks/weights.py coverage [RUNS]
+    python benchmarks/weights.py clusters [RUNS]
     python benchmarks/weights.py speed
 
 Each sample of about 2,000 rows is drawn from a population with unequal chances, and weighted by their
@@ -61,6 +62,26 @@ def coverage(runs):
         print(f"| {name} |", " | ".join(f"{share:.1f}" for share in 100 * np.mean(covered, axis=0)), "|")
 
 
+def villages(random, count=60):
+    """A survey of whole villages, drawn unequally on what changes the effect. The true ratio is 1.5."""
+    remote, shock = random.random(count) < 0.25, random.normal(size=count)  # half of all villages are remote
+    village = np.repeat(np.arange(count), random.integers(10, 50, count))
+    a, b = random.normal(size=(2, len(village))) + 0.5 * random.normal(size=(2, count))[:, village]
+    t = random.random(len(a)) < expit(0.6 * a + 0.5 * random.normal(size=count)[village])
+    risk = 0.3 * expit(a + shock[village]) * np.where(t, 1 + remote[village], 1)
+    table = pd.DataFrame({"a": a, "b": b, "t": t, "y": random.random(len(a)) < risk})
+    return table.assign(g=village, w=np.where(remote, 3, 1)[village])
+
+
+def clustered(runs):
+    model, random = dagkit.parse(GRAPH + "weight: w; cluster: g"), np.random.default_rng(0)
+    found = (dagkit.estimate(model, villages(random), METHODS, measure="ratio") for _ in range(runs))
+    shares = np.mean(
+        [[one[method].low <= 1.5 <= one[method].high for method in METHODS] for one in found], axis=0
+    )
+    print("| ratio, 60 weighted villages |", " | ".join(f"{100 * share:.1f}" for share in shares), "|")
+
+
 def weighted(rows, **settings):
     table = estimates.customers(rows, width=10, labels=0, shape="straight", **settings)
     return table.assign(w=np.random.default_rng(1).lognormal(0, 0.6, rows).round(3))
@@ -83,4 +104,7 @@ coef(svyglm(y ~ x, svydesign(~1, weights = ~v, data = table)))[[2]]"""
 
 
 if __name__ == "__main__":
-    speed() if sys.argv[1] == "speed" else coverage(int(sys.argv[2]) if sys.argv[2:] else 400)
+    if sys.argv[1] == "speed":
+        speed()
+    else:
+        {"coverage": coverage, "clusters": clustered}[sys.argv[1]](int(sys.argv[2]) if sys.argv[2:] else 400)

@@ -9,7 +9,7 @@ from dagkit.designs.protocol import Method, StudyDesign
 from dagkit.designs.registry import METHODS, reject_idle
 from dagkit.errors import InputError, Refusal
 from dagkit.findings import did_you_mean, ticked
-from dagkit.graph.duration import duration_of, refuse_duration
+from dagkit.graph.duration import duration_of, not_a_duration, refuse_duration
 from dagkit.graph.model import Model
 from dagkit.identify.design import Design, design_of
 from dagkit.identify.strategies import Within
@@ -36,7 +36,7 @@ def design_for(model: Model, methods: Sequence[Method], given: Mapping[str, Any]
     if compare_across(model, methods):
         return "cutoff"
     panel = {method.strategy is Within for method in methods if method.strategy}
-    if len(panel) > 1 or len({method.design for method in methods}) > 1:
+    if (len(panel) > 1 or len({method.design for method in methods}) > 1) and not side_by_side(methods):
         message = f"{ticked(method.name for method in methods)} need different kinds of table"
         raise InputError.of("bad-option", message, "run them one at a time")
     if not methods:
@@ -52,19 +52,30 @@ def design_for(model: Model, methods: Sequence[Method], given: Mapping[str, Any]
     return design
 
 
+def side_by_side(methods: Sequence[Method]) -> bool:
+    """Whether `did` is asked for beside `fe`, or beside methods for campaigns. Each takes its own steps."""
+    designs, within = {each.design for each in methods}, all(each.strategy is Within for each in methods)
+    return designs == {"panel", "campaign"} or (within and len(designs) > 1)
+
+
 def is_left_to_the_table(model: Model, design: Design, methods: Sequence[Method]) -> bool:
-    """Whether the table's shape is to choose among `synth`, `did` and `fe`."""
-    return design == "campaign" and bool(model.unit) and not methods
+    """Whether the table's shape is to choose the method. Only a `history` says for sure that it is `clv`."""
+    unsure = design == "customers" and not any(about.history for about in model.attributes.values())
+    return (design == "campaign" or unsure) and bool(model.unit) and not methods
 
 
 def require_heard(model: Model, design: Design, methods: Sequence[Method], given: Mapping[str, Any]) -> None:
     """Refuse an option, or a duration, that none of the methods that may run would heed."""
     by_shape = is_left_to_the_table(model, design, methods)
     candidates = methods or [
-        each for each in METHODS.values() if each.design == design or (by_shape and each.strategy is Within)
+        each
+        for each in METHODS.values()
+        if each.design == design or (by_shape and (each.strategy is Within or each.design == "campaign"))
     ]
     if design != "rows" or any(method.strategy is Within for method in methods):
         refuse_duration(model, ticked((method.name for method in candidates), last="or"))
+    if "horizon" in given and design == "rows" and not duration_of(model):
+        raise not_a_duration(model)
     reject_idle((name for name in given if name != "horizon" or not duration_of(model)), candidates)
 
 

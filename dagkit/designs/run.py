@@ -56,10 +56,12 @@ def analyse(
 
 def _directed(request: Request, design: Design, model: Model, data: Any) -> Analysis:
     """The analysis of a graph whose edges all have a direction, or whose unknown ones do not matter."""
-    if choosing.is_left_to_the_table(model, design, request.methods):
+    if choosing.is_left_to_the_table(model, design, request.methods) or choosing.side_by_side(
+        request.methods
+    ):
         from dagkit.designs.panel import choice
 
-        return choice.analyse(model, data, request, _run)
+        return choice.analyse(model, data, request, design, _run)
     return _run(model, data, request, design)
 
 

@@ -249,9 +249,7 @@ def claim(analysis: Analysis, cause: str) -> str:
         return capital(f"{opening}the data put no bound on the effect of {cause} on {target} ({interval}).")
     if ratio:
         ruled = "" if estimate.excludes_zero else " A ratio of 1, which is no effect, is not ruled out."
-        marginal = (
-            f" This {scale.heading.lower()} is marginal: it compares whole populations, treated and not."
-        )
+        marginal = f" It compares whole populations, treated and not (a marginal {scale.heading.lower()})."
         change = f"multiplied {target} by {scale(estimate.effect)}{group} ({interval})"
         return capital(f"{opening}{cause} {change}.{ruled}{marginal}")
     if not (estimate.low > 0 or estimate.high < 0):
