@@ -85,7 +85,7 @@ def test_each_customers_intervals_hold_their_truth(analysis, world):
 def test_the_report_and_the_json_hold_every_part(analysis, tmp_path):
     analysis.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
-    assert page.count('aria-label="What each policy would gain') == 1
+    assert page.count('aria-label="What each policy would gain') == 2  # drawn wide and narrow
 
     for words in (
         "Best use of",
@@ -95,6 +95,8 @@ def test_the_report_and_the_json_hold_every_part(analysis, tmp_path):
     ):
         assert words in page
     assert json.loads(json.dumps(analysis.to_dict(), allow_nan=False))["headline"] == "clv"
+
+    assert analysis.headline.to_dict()["p_value"] < 0.001 and ">SE</th>" in page
 
 
 def test_two_channels_each_get_their_effect_and_budget_can_move():

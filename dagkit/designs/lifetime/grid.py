@@ -31,9 +31,9 @@ def read_grid(model: Model, table: Table, causes: Sequence[str], options: LogOpt
     who, customers = frame[unit].array.codes, frame[unit].cat.categories
     times = np.sort(pd.unique(frame[time].to_numpy()))
     clock, numbers, last = _periods(times, time, options.period)
-    when = numbers.astype(np.int32)[np.searchsorted(times, frame[time].to_numpy())]
     shape = len(customers), int(numbers[-1]) + 1
     check_size(*shape)
+    when = numbers.astype(np.int16)[np.searchsorted(times, frame.pop(time).to_numpy())]
     cell = who.astype(np.int32) * np.int32(shape[1]) + when
 
     def marked(rows: Array | slice) -> Array:
