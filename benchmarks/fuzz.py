@@ -19,7 +19,7 @@ from dagkit.graph.model import ROLES
 from dagkit.language import editing
 from dagkit.language.reading import parse
 from dagkit.language.script import as_dag
-from dagkit.language.writing import FORMATS, convert
+from dagkit.render.formats import FORMATS, convert
 
 DAG = r"""# A title
 Treatment: "ad spend (€)"; outcome: größe  # the question

@@ -23,13 +23,18 @@ class Draft(Model):
     """A model drafted from data. Its text, `str(draft)`, says how often each edge survived resampling."""
 
     support: Mapping[Edge, float] = field(default_factory=dict, compare=False)  # by the two names, sorted
-    notes: tuple[str, ...] = field(default=(), compare=False)
+    notes: tuple[str, ...] = field(default=(), compare=False)  # on the rows and columns used
+    resamples: int = field(default=0, compare=False)
 
     def __str__(self) -> str:
         def remark(edge: Edge) -> str:
             return f"{self.support[pair(edge)]:.0%}" if pair(edge) in self.support else "given"
 
-        head = textwrap.wrap(one_line(" ".join(self.notes)), 100, initial_indent="# ", subsequent_indent="# ")
+        words = (
+            f"{' '.join(self.notes)} Each percentage is how often that edge, in either direction, "
+            f"survived in {self.resamples} resamples. Two dashes mean that the data cannot tell the direction."
+        )
+        head = textwrap.wrap(one_line(words), 100, initial_indent="# ", subsequent_indent="# ")
         return write_dag(self, head, remark)
 
 
@@ -56,7 +61,8 @@ def discover(
         Columns in order of time, such as `[["age", "sex"], "smokes", "weight"]`, or the text
         `"age, sex < smokes < weight"`. No arrow runs backward. A column that is left out may come anywhere.
     columns : str or list of str, optional
-        The columns to use, beside those named in `known` and `order`. By default, all.
+        The columns to use, beside those named in `known` and `order`. By default, all but dates, free text
+        and identifiers.
     treatment, outcome : str or list of str, optional
         The question. The outcome is then no cause of the treatment.
     resamples : int, default 50
@@ -85,11 +91,6 @@ def discover(
         with connected(options := choose(ReadOptions, reading)):
             chosen = None if columns is None else names(columns)
             found = run.discover(data, start, chosen, list(map(names, order)), resamples, options)
-    survival = f"Each percentage is how often that edge survived in {resamples} resamples of them."
-    notes = (
-        found.notes[0],
-        survival,
-        "Two dashes mean that the data cannot tell the direction.",
-        *found.notes[1:],
+    return replace(
+        Draft(**vars(found.model)), support=found.support, notes=found.notes, resamples=resamples, source=None
     )
-    return replace(Draft(**vars(found.model)), support=found.support, notes=notes, source=None)

@@ -8,9 +8,9 @@ from dagkit.api.models import Model, displayed, required
 from dagkit.graph import model as plain
 from dagkit.graph.graph import Edge
 from dagkit.language import gallery as examples
-from dagkit.language import writing
 from dagkit.language.dag import parse_equation
 from dagkit.options import names
+from dagkit.render import formats
 
 __all__ = [
     "build",
@@ -104,7 +104,7 @@ def convert(model: plain.Model, to: str) -> str:
     str
         The content of a file in that format.
     """
-    return writing.convert(required(model), to)
+    return formats.convert(required(model), to)
 
 
 def gallery() -> dict[str, str]:

@@ -9,8 +9,8 @@ from dagkit.cli import common
 from dagkit.errors import InputError
 from dagkit.findings import ticked
 from dagkit.language.reading import read
-from dagkit.language.writing import ENDINGS, FORMATS, convert
 from dagkit.progress import working
+from dagkit.render.formats import ENDINGS, FORMATS, convert
 
 
 @common.command("convert")

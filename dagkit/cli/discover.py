@@ -25,10 +25,12 @@ def command(table: str, output: str | None, known: str | None, force: bool, **op
 
     It writes `a -- b` where the data cannot tell the direction. Hidden causes are not sought.
     """
-    text = str(discover(table, read(known) if known else None, **common.given(options)))
+    draft = discover(table, read(known) if known else None, **common.given(options))
+    text = str(draft)
     if output is None or output == "-":
         click.echo(text.encode(), nl=False)
     else:
         with files.guarded("drafted graph", [table, known], force=force):
             files.write(output, text)
         common.wrote([output])
+        common.say("\n".join(draft.notes))

@@ -19,7 +19,6 @@ from dagkit.graph.model import Model
 from dagkit.identify.design import Design
 from dagkit.identify.plan import make_plan
 from dagkit.identify.strategies import Adjustment, FrontDoor, Instruments
-from dagkit.identify.unsure import UnsurePlan
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
 from dagkit.results.possibilities import Possibilities, Possibility
@@ -37,6 +36,8 @@ def despite_doubts(model: Model, data: Any, request: Request, design: Design, ru
 
     table = table_for(model, data, (), request.options[ReadOptions])
     analysis = _each(model, cases, table, run) if cases else run(model, table)
+    if analysis.find(Possibilities) and design == "rows" and not request.methods:
+        analysis = _with_sure(analysis, partial(run, model, table))
     if not model.draft:
         return analysis
     from dagkit.designs.discovery.fingerprint import on_draft
@@ -65,8 +66,7 @@ def _each(model: Model, cases: Mapping[Arrows, Model], table: Any, run: Run) -> 
 def _cases(model: Model, request: Request, design: Design) -> dict[Arrows, Model]:
     """The models to analyse in turn, by the directions that each takes. None, if the plan serves them all."""
     strategies = {method.strategy for method in request.methods}
-    plain = design == "rows" and len(model.treatments) == 1 and not (model.indicators or duration_of(model))
-    if not (plain and strategies <= {None, Adjustment, Instruments, FrontDoor}):
+    if not (design == "rows" and _plain(model) and strategies <= {None, Adjustment, Instruments, FrontDoor}):
         graphs = few_graphs(model.graph, model.asked)
         return {unknown_among(model.graph, graph.arrows): replace(model, graph=graph) for graph in graphs}
     plan = make_plan(model, request.assume_no)
@@ -74,9 +74,10 @@ def _cases(model: Model, request: Request, design: Design) -> dict[Arrows, Model
         each and (each.adjustment if Adjustment in strategies else each.estimable)
         for each in (plan, plan.assumed)
     )
+    if not strategies and plan.side_by_side:
+        served = bool(plan.assumed and plan.assumed.estimable)
     if served or strategies == {None} or model.adjust is not None or not plan.deciding:
         return {}
-    assert isinstance(plan, UnsurePlan)
     if len(plan.cases) > MOST_CASES:
         raise Refusal.of(
             "unknown-direction",
@@ -84,6 +85,27 @@ def _cases(model: Model, request: Request, design: Design) -> dict[Arrows, Model
             f"give a direction to some of {ticked_edges(plan.deciding, '--')}",
         )
     return {case.arrows: case.plan.model for case in plan.cases}
+
+
+def _with_sure(analysis: Analysis, run: Callable[[], Analysis]) -> Analysis:
+    """Beside the cases, the estimate from an instrument or a front door that serves them all."""
+    if not (_plain(analysis.model) and make_plan(analysis.model).estimable):
+        return analysis
+    try:
+        sure = run()
+    except Refusal:
+        return analysis  # each case has tried it too, and says why it failed
+    estimates = tuple(e for e in sure if e.method == sure.headline.method)
+    findings = (each for each in sure.findings if each.severity != "note")
+    return replace(
+        analysis,
+        estimates=analysis.estimates + estimates,
+        findings=tuple(dict.fromkeys([*analysis.findings, *findings])),
+    )
+
+
+def _plain(model: Model) -> bool:
+    return len(model.treatments) == 1 and not (model.indicators or duration_of(model))
 
 
 def _under(arrows: Arrows, run: Callable[[], Analysis]) -> Analysis | None:

@@ -39,7 +39,7 @@ KINDS: Mapping[str, tuple[Verdict, str]] = {
     "gains-precision": ("neutral", "explains the outcome, so adds precision"),
     "loses-precision": ("neutral", "tied only to the treatment, so would cost precision"),
     "no-effect": ("neutral", "makes no difference"),
-    "depends": ("bad", "needed under some directions, and harmful under others"),
+    "depends": ("bad", "a control under some directions, and harmful under others"),
 }
 _FORBIDDEN = {
     "mediator": "overcontrol",
@@ -92,7 +92,7 @@ class Controls(Mapping[str, Control]):
         if node not in self._question.covariates:
             raise KeyError(node)
         if node in self._question.forbidden:
-            role, path = self._routes.forbidding(node)
+            role, path = self._routes.forbidding(node, self._given)
             return Control(node, _FORBIDDEN[role], path)
         if self._adjustment is None:
             return self._by_role(node)

@@ -148,8 +148,11 @@ class LifetimePlan:
                 yield _on_path(
                     "varying-confounder",
                     f"`{moving[0]}` is hidden, changes over time, and moves both `{path.nodes[0]}` and "
-                    f"`{outcome}`, so even a customer's own periods are not comparable",
-                    f"leave out the contacts that it triggers, or hold some back at random; {DESCRIPTIVE}",
+                    f"`{outcome}`. `did`, `fe` and `clv` compare each `{model.unit}` with itself, and so "
+                    "cannot allow for it",
+                    f"measure it, or hold `{path.nodes[0]}` back at random. With a long history, "
+                    f"{flag('method', 'synth')} assumes that untreated units track it. For customers, "
+                    f"leave out the contacts that it triggers; {DESCRIPTIVE}",
                     path,
                 )
             else:

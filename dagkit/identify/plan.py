@@ -7,8 +7,9 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from dagkit.findings import Finding, ticked
-from dagkit.graph.directions import forced
-from dagkit.graph.graph import Edge
+from dagkit.graph.directions import MOST_CASES, forced
+from dagkit.graph.graph import Edge, pair
+from dagkit.graph.memory import uncollected
 from dagkit.graph.model import Model
 from dagkit.graph.separation import connected
 from dagkit.identify import verdicts
@@ -44,6 +45,14 @@ _ALTERNATIVES = 3
 
 
 @dataclass(frozen=True)
+class Case:
+    """Directions for some of the `--` edges. One analysis serves however the others point."""
+
+    arrows: tuple[Edge, ...]
+    plan: "Plan"
+
+
+@dataclass(frozen=True)
 class Plan:
     model: Model
     question: Question
@@ -68,10 +77,43 @@ class Plan:
         """The question with its `--` edges as they are drawn."""
         return self.question
 
+    @cached_property
+    def cases(self) -> tuple[Case, ...]:
+        """The possibilities that need different analyses, and one more than MOST_CASES when they go on."""
+        return tuple(islice(self._cases(), MOST_CASES + 1))
+
+    def _cases(self) -> Iterator[Case]:
+        yield Case((), self)
+
+    @cached_property
+    def groups(self) -> tuple[tuple[Case, ...], ...]:
+        """The cases, gathered by the controls that they need."""
+        found: dict[object, list[Case]] = {}
+        for case in self.cases[:MOST_CASES]:
+            found.setdefault(case.plan._way, []).append(case)
+        return tuple(map(tuple, found.values()))
+
+    @property
+    def _way(self) -> object:
+        """What two cases must share to be one group."""
+        if not self.question.steps:
+            return "no effect"
+        if self.adjustment:
+            return self.adjustment.nodes
+        found = self.instruments
+        return found and (found.names, found.given), self.front_door, self.identified
+
     @property
     def deciding(self) -> tuple[Edge, ...]:
         """The `--` edges that keep one set of controls from serving whichever way they point."""
-        return ()
+        return tuple(dict.fromkeys(pair(arrow) for case in self.cases for arrow in case.arrows))
+
+    @property
+    def side_by_side(self) -> bool:
+        """Whether the answer is one for each case. Controls in each come before one instrument for all."""
+        if not (self.deciding and self.estimable):
+            return bool(self.deciding)
+        return len(self.cases) <= MOST_CASES and all(case.plan.adjustable for case in self.cases)
 
     def directions(self) -> dict[str, Any] | None:
         """What turns on the `--` edges, as JSON values."""
@@ -235,6 +277,7 @@ class Plan:
         return Hidden() if self.adjustable else worth_measuring(self.drawn)
 
     @cached_property
+    @uncollected()
     def findings(self) -> tuple[Finding, ...]:
         """An error among them means that no estimate may be made."""
         if self.assumed is None:

@@ -17,8 +17,8 @@ MOST_TRIED = 40  # nodes, between each two of which an edge is tried against an 
 
 
 def leading(plan: Plan) -> Adjustment | Instruments | FrontDoor | None:
-    """The way of estimating that the plan names first."""
-    return plan.adjustment or plan.instrumented() or plan.front_door
+    """The way of estimating that the plan names first. None where each case has its own."""
+    return plan.adjustment or (None if plan.side_by_side else plan.instrumented() or plan.front_door)
 
 
 def survives(plan: Plan, other: Model, gappy: Collection[str] = ()) -> bool:

@@ -11,6 +11,7 @@ from dagkit.identify.question import Question
 # How many ways into a node are paired up in the search for a path on which it is a collider.
 _WAYS_IN = 5
 _SMALL_GRAPH = 300  # nodes and edges, up to which a node may have walks of its own
+_LONGEST_WAY = _SMALL_GRAPH  # edges. Comparing longer ways for every node would take quadratic time
 
 
 class _Way(NamedTuple):
@@ -63,14 +64,14 @@ class Routes:
             self.question.from_treatment.downward(start).then(path) if start in self.question.steps else path
         )
 
-    def forbidding(self, node: str) -> tuple[str, Path]:
-        """The role that makes a forbidden node so, and its path."""
+    def forbidding(self, node: str, given: frozenset[str] = frozenset()) -> tuple[str, Path]:
+        """The role that makes a forbidden node so, and its path, which the `given` nodes do not close."""
         q = self.question
         if node in q.outcomes:
             return "outcome", self.after(self.from_outcome, node)
         if q.effect == "total" and node in q.mediators:
             return "mediator", self.causal(node)
-        if path := self.collision(node):
+        if (path := self.collision(node)) and given.isdisjoint(path.nodes):
             return "collider", path
         if node in self.from_outcome:
             return "descendant of outcome", self.after(self.from_outcome, node)
@@ -205,7 +206,7 @@ class Routes:
             for other in others[node]
             if other in arrivals and (other not in ends or not (arrivals[other][0] or head))
         ]
-        return [_Way(side, edge, other, head) for _, edge, other, head in sorted(ways)[:_WAYS_IN]]
+        return [_Way(side, *way[1:]) for way in sorted(ways)[:_WAYS_IN] if way[0] <= _LONGEST_WAY]
 
     @cached_property
     def from_collider(self) -> Tree:

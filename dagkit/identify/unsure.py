@@ -11,6 +11,8 @@ from dagkit.graph.directions import (
     MOST_CASES,
     completed,
     few_graphs,
+    forced,
+    possible_graphs,
     provided,
     require_directions,
     spell_edge,
@@ -19,30 +21,21 @@ from dagkit.graph.directions import (
     ways,
 )
 from dagkit.graph.duration import duration_of
-from dagkit.graph.graph import Edge, Graph, either_way, pair
+from dagkit.graph.graph import Edge, Graph, either_way
 from dagkit.identify import verdicts
 from dagkit.identify.censoring import on_censoring
 from dagkit.identify.common import CommonAdjustment, CommonInstruments
 from dagkit.identify.controls import Control, Controls
 from dagkit.identify.instruments import Rejection
 from dagkit.identify.node_roles import Role
-from dagkit.identify.plan import Plan, plan_for
+from dagkit.identify.plan import Case, Plan, plan_for
 from dagkit.identify.question import Question
 from dagkit.identify.strategies import Direct, Instrument, Instruments
 
 if TYPE_CHECKING:
     from dagkit.identify.general import Formula
 
-_MOST_SAMPLES = 12
 _STRONG_ROLES = ("treatment", "outcome", "mediator", "confounder", "collider", "unobserved", "selected")
-
-
-@dataclass(frozen=True)
-class Case:
-    """Directions for some of the edges. One analysis serves however the others point."""
-
-    arrows: tuple[Edge, ...]
-    plan: Plan
 
 
 @dataclass(frozen=True)
@@ -54,23 +47,6 @@ class UnsurePlan(Plan):
     @property
     def drawn(self) -> Question:
         return self.as_drawn
-
-    @cached_property
-    def cases(self) -> tuple[Case, ...]:
-        """The possibilities that need different analyses, and one more than MOST_CASES when they go on."""
-        return tuple(islice(self._cases(), MOST_CASES + 1))
-
-    @cached_property
-    def groups(self) -> tuple[tuple[Case, ...], ...]:
-        """The cases, gathered by the controls that they need."""
-        found: dict[object, list[Case]] = {}
-        for case in self.cases[:MOST_CASES]:
-            found.setdefault(_way(case.plan), []).append(case)
-        return tuple(map(tuple, found.values()))
-
-    @property
-    def deciding(self) -> tuple[Edge, ...]:
-        return tuple(dict.fromkeys(pair(arrow) for case in self.cases for arrow in case.arrows))
 
     def directions(self) -> dict[str, Any]:
         groups = [
@@ -118,10 +94,10 @@ class UnsurePlan(Plan):
 
     @cached_property
     def roles(self) -> Mapping[str, tuple[Role, ...]]:
-        """The main roles that a node has with any one edge turned, or else its lesser one."""
+        """The main roles that a node has in any of the samples, or else its lesser one."""
         instruments, found = {each.name for each in self.all_instruments}, {}
         for node in self.drawn.graph.nodes:
-            held = dict.fromkeys(role for plan in self._samples[:_MOST_SAMPLES] for role in plan.roles[node])
+            held = dict.fromkeys(role for plan in self._samples for role in plan.roles[node])
             kept = [role for role in held if role != "instrument" or node in instruments]
             lesser = [role for role in kept if role not in _STRONG_ROLES and role != "instrument"]
             lesser.sort(key=lambda role: role == "irrelevant")
@@ -159,8 +135,10 @@ class UnsurePlan(Plan):
 
     @cached_property
     def _samples(self) -> tuple[Plan, ...]:
-        """One possible graph, and one with each edge the other way, nearest the question first."""
+        """Every possible graph. Where they are many: one, and one with each edge the other way."""
         q = self.drawn
+        if len(every := list(islice(possible_graphs(q.graph), MOST_CASES + 1))) <= MOST_CASES:
+            return tuple(map(self.under, every))
         first, near = completed(q.graph), q.graph.both_ways.ancestors(q.treatments + q.outcomes)
         edges = sorted(
             (edge for edge in q.graph.undirected if edge[0] in near),
@@ -178,8 +156,7 @@ class UnsurePlan(Plan):
             return
         turns = list(ways(self.drawn.graph, edge))
         for arrow, graph in turns:
-            plan = self.under(graph)
-            for case in plan._cases() if isinstance(plan, UnsurePlan) else [Case((), plan)]:
+            for case in self.under(forced(graph))._cases():
                 yield Case((arrow, *case.arrows), case.plan) if turns[1:] else case
 
     @cached_property
@@ -193,11 +170,10 @@ class UnsurePlan(Plan):
         if sets.deciding or self.estimable:
             return sets.deciding
         first, *others = self._samples
-        for plan in others:
-            if _way(plan) != _way(first):
-                differ = set(plan.question.graph.arrows).difference(first.question.graph.arrows)
-                return next(arrow for arrow in either_way(self.drawn.graph.undirected) if arrow in differ)
-        return None
+        arrows = set(first.question.graph.arrows)
+        turns = (arrows.difference(plan.question.graph.arrows) for plan in others if plan._way != first._way)
+        fewest = min(turns, key=len, default=set[Edge]())
+        return next((arrow for arrow in either_way(self.drawn.graph.undirected) if arrow in fewest), None)
 
     def _on_controls(self) -> Iterator[Finding]:
         if self.model.adjust is None and self.adjustable and not self.sets.exist:
@@ -238,16 +214,6 @@ class UnsurePlan(Plan):
             )
 
 
-def _way(plan: Plan) -> object:
-    """What two cases must share to be one group."""
-    if not plan.question.steps:
-        return "no effect"
-    if plan.adjustment:
-        return plan.adjustment.nodes
-    found = plan.instruments
-    return found and (found.names, found.given), plan.front_door, plan.identified
-
-
 def _undecided(edges: Sequence[Edge], claim: str) -> Finding:
     one, other = map(spell_edge, either_way(edges[:1]))
     return Finding(
@@ -278,9 +244,10 @@ class _Controls(Mapping[str, Control]):
         if node not in plan.drawn.covariates:
             raise KeyError(node)
         if plan.adjustment is None:
-            plans = [case.plan for case in plan.cases] if plan.deciding else plan._samples[:_MOST_SAMPLES]
+            plans = [case.plan for case in plan.cases] if plan.deciding else plan._samples
             found = {(control := each.controls[node]).verdict: control for each in plans}
-            if "bad" in found and "good" in found:
+            held = any(each.adjustment and node in each.adjustment.nodes for each in plans)
+            if "bad" in found and (held or "good" in found):
                 return Control(node, "depends")
             control = found.get("bad") or found.get("good") or found["neutral"]
         else:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable
 from typing import Any
-from xml.etree.ElementTree import ParseError
+from xml.etree import ElementTree
+from xml.sax.saxutils import quoteattr
 
 import networkx as nx
 
@@ -35,7 +36,7 @@ def to_networkx(model: Model) -> Any:
     Each `a <-> b` becomes a latent parent of the two, marked `link=True`. No DAG can hold `a -- b`, so
     that is refused.
     """
-    require_directions(model.graph, "a networkx, pgmpy or GraphML graph")
+    require_directions(model.graph, "a networkx or pgmpy graph")
     network = nx.DiGraph(**graph_properties(model))
     network.add_nodes_from(node_properties(model).items())
     network.add_edges_from(model.graph.arrows)
@@ -77,7 +78,8 @@ def _draft(network: Any, *, numbered: bool = False) -> Draft:
     for cause, effect, data in network.edges(data=True):
         if cause in names:
             hidden = data.get("dir") == "both" or data.get("type") == "bidirected"  # as in DOT, or pgmpy
-            draft.join([names[cause]], "<->" if hidden else "->", [names[effect]], 0)
+            sign = "<->" if hidden else "--" if data.get("dir") == "none" else "->"
+            draft.join([names[cause]], sign, [names[effect]], 0)
         else:
             a, b = network[cause]
             draft.join([names[a]], "<->", [names[b]], 0)
@@ -122,24 +124,41 @@ def from_pgmpy(dag: Any) -> Model:
 
 
 def write_graphml(model: Model) -> str:
-    network = to_networkx(model)
+    network = to_networkx(model.without_undirected(*model.graph.undirected))
     for node, data in network.nodes(data=True):
         if is_numbered(node) and "label" in data:
             data["name"] = node
         if "pos" in data:
             data["x"], data["y"] = data.pop("pos")
-    return "\n".join(nx.generate_graphml(network)) + "\n"
+    # GraphML can mix the two kinds of edge, but networkx cannot.
+    undirected = "".join(
+        f'  <edge source={quoteattr(a)} target={quoteattr(b)} directed="false" />\n  '
+        for a, b in model.graph.undirected
+    )
+    return "\n".join(nx.generate_graphml(network)).replace("</graph>", f"{undirected}</graph>") + "\n"
 
 
 def parse_graphml(text: str, file: str) -> Model:
     if "<!ENTITY" in text:
         advice = "save it without its `<!DOCTYPE>`"
         raise InputError.of("syntax", f"`{file}` defines XML entities, which GraphML has no need of", advice)
-    network = _parsed(lambda: nx.parse_graphml(text.lstrip()), file, "GraphML")
+    network = _parsed(lambda: _mixed_graphml(text.lstrip()), file, "GraphML")
     for _, data in network.nodes(data=True):
         for key, value in network.graph.get("node_default", {}).items():
             data.setdefault(key, value)
     return _draft(network, numbered=True).model()
+
+
+def _mixed_graphml(text: str) -> Any:
+    """An edge with `directed="false"` gets `dir="none"`, as in DOT."""
+    root, undirected = ElementTree.fromstring(text), []
+    for graph in root.findall(".//{*}graph"):
+        for edge in graph.findall("{*}edge[@directed='false']"):
+            graph.remove(edge)
+            undirected.append((edge.attrib["source"], edge.attrib["target"]))
+    network = nx.parse_graphml(ElementTree.tostring(root) if undirected else text, force_multigraph=True)
+    network.add_edges_from(undirected, dir="none")
+    return network
 
 
 def parse_gml(text: str, file: str) -> Model:
@@ -158,9 +177,14 @@ def parse_gml(text: str, file: str) -> Model:
 def _parsed(parse: Callable[[], Any], file: str, kind: str) -> Any:
     try:
         return parse()
-    except (ParseError, nx.NetworkXError, ValueError, LookupError, TypeError, AttributeError) as error:
-        if "directed=false" in str(error):
-            raise Draft().not_a_dag(0, "an undirected edge of GraphML") from None
+    except (
+        ElementTree.ParseError,
+        nx.NetworkXError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+    ) as error:
         raise InputError.of("syntax", f"`{file}` is not valid {kind}: {str(error)[:200]}") from None
     except RecursionError:
         raise InputError.of("too-large", f"`{file}` is nested too deeply") from None

@@ -33,7 +33,7 @@ _OPENINGS = {
         " ",
         r"(?:\s*+---\n(?s:.*?)\n---)?(?:\s|```\w*+|%%.*+)*+(?:flowchart|graph) ++(?:T[BD]|BT|LR|RL)\b",
     ),
-    "dagify": ("dagify", r"""(?:.*+\n)*?[^#"'\n]*?\bdagify *+\("""),
+    "dagify": ("dagify", r"""(?:.*+\n)*?[^#"'“”„‘’\n]*?\bdagify *+\("""),
 }
 # Names are URL-encoded in dagitty's first format, so this line can be no statement of a .dag file.
 _LEGACY = r"\s*+(?:[\w%.()*!~'+-]++ )+?(?:1|[EOAU]++)(?: @[-\d.,e]++)? *+(?:\n|\Z)"

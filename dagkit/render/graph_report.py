@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Protocol
 
 from markupsafe import Markup
@@ -13,14 +14,15 @@ from dagkit.graph.model import Model
 from dagkit.identify.implications import implied_independencies
 from dagkit.identify.plan import Plan
 from dagkit.identify.record import first
-from dagkit.identify.rivals import MOST_TRIED, leading, leans_on
+from dagkit.identify.rivals import MOST_TRIED, leading, leans_on, needs
 from dagkit.identify.strategies import Adjustment, FrontDoor, Instruments
-from dagkit.language.writing import convert
+from dagkit.language.writing import write_dag
 from dagkit.render.diagram import layout
 from dagkit.render.document import Bullets, Part, Section, Table, Text
 from dagkit.render.drawing import draw
 from dagkit.render.pages import prose, render
 from dagkit.render.views import check as view
+from dagkit.render.views.directions import either
 from dagkit.results.estimate import Reference
 
 if TYPE_CHECKING:
@@ -93,7 +95,7 @@ def graph_report(check: Checked) -> str:
         diagram=Markup(draw(shown).svg) if layout.fits(model) else "",
         caption=caption if layout.fits(model) else "The graph is too large to draw. Its text is at the end.",
         sections=[section for section in sections if section.parts],
-        graph=convert(model, "dag").strip(),
+        graph=write_dag(model).strip(),
     )
 
 
@@ -118,11 +120,12 @@ def _question(model: Model) -> Section:
 
 def _leans_on(plan: Plan) -> Section:
     """The missing edges, gathered by the node that they start from."""
-    if leading(plan) is None or not plan.question.steps:
+    plans = [case.plan for case in plan.cases] if plan.side_by_side else [plan]
+    if not (plans := [each for each in plans if leading(each) and each.question.steps]):
         return Section(None, ())
-    found, more = first(plan, leans_on(plan), _MOST_EDGES)
+    found, more = first(plan, chain.from_iterable(map(leans_on, plans)), _MOST_EDGES)
     ends: dict[tuple[str, str], list[str]] = {}
-    for start, sign, end in found:
+    for start, sign, end in dict.fromkeys(found):
         ends.setdefault((sign, start), []).append(end)
     words = {"<->": "shares no hidden cause with", "->": "has no direct effect on"}
     items = tuple(
@@ -130,7 +133,7 @@ def _leans_on(plan: Plan) -> Section:
         for (sign, start), others in ends.items()
     )
     lead = "The analysis takes each of these to be true. If any one is false, the estimate may be biased."
-    more |= not plan.adjustment and len(plan.model.graph.nodes) > MOST_TRIED
+    more |= not all(each.adjustment for each in plans) and len(plan.model.graph.nodes) > MOST_TRIED
     cut = (Text("The graph is large, and the list is cut short."),) * more
     return Section("What the result leans on", (Text(lead), Bullets(items), *cut))
 
@@ -176,6 +179,13 @@ def _methods(plan: Plan, rows: bool) -> Section:
     faulty = any(finding.severity == "error" for finding in plan.findings)
     if rows and not faulty and plan.question.steps and (way := leading(plan)):
         sentences += _identification(plan, way, cited)
+    elif rows and plan.side_by_side:
+        cited.append(CRITERION)
+        sentences.append(
+            f"No one set of controls meets the adjustment criterion ({CRITERION}) under all directions, "
+            "so we analyse each possibility and report the range."
+        )
+        sentences += (f"If {either(case.arrows for case in g)}: {needs(g[0].plan)}." for g in plan.groups)
     elif rows:
         sentences.append(view.verdict(plan))
     further = "further " * bool(hidden)

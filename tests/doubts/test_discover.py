@@ -61,6 +61,13 @@ def test_a_draft_says_what_it_is_in_any_order_of_rows():
     assert str(dagkit.discover(rows().sample(frac=1, random_state=1), resamples=10)) == text
 
 
+@pytest.mark.parametrize("key", [np.arange(2_000), np.arange(2_000) ** 3 * 1.0, np.arange(2_000) // 4])
+def test_an_identifier_is_left_out_unless_it_is_named(key):
+    table = rows()[["a", "c"]].sort_values("c").assign(key=key, age=lambda t: (40 + 9 * t.a).round())
+    assert set(dagkit.discover(table, resamples=1).graph.nodes) == {"a", "c", "age"}
+    assert "key" in dagkit.discover(table, columns=["c", "key"], resamples=1).graph
+
+
 def test_what_the_user_knows_is_kept():
     known = dagkit.parse("d -> a; u -> b, c; unobserved: u")
     graph = dagkit.discover(rows(), known, order="plan < e", resamples=5).graph

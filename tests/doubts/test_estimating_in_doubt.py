@@ -39,6 +39,13 @@ def test_each_direction_gives_the_answer_of_its_own_graph(table, tmp_path):
     assert "x -- bmi" in (tmp_path / "report.html").read_text().replace("bmi -- x", "x -- bmi")
 
 
+def test_an_instrument_for_every_direction_stands_beside_the_range(table):
+    found = estimate("z -> x -- bmi; x, bmi -> y", table)
+    assert found.details["range"] == estimate("x -- bmi; x, bmi -> y", table).details["range"]
+    (sure,) = (each for each in found if each.identified)
+    assert sure.method == "iv" and sure.low < 1 < sure.high
+
+
 def test_an_edge_that_does_not_matter_changes_nothing(table):
     found, plain = (estimate(f"{edge}; bmi -> x, y; x -> y", table) for edge in ("age -- bmi", "age -> bmi"))
     assert found.headline.identified and found.headline.effect == plain.headline.effect

@@ -10,6 +10,7 @@ import dagkit
 from dagkit.errors import InputError
 from dagkit.graph.directions import MOST_EDGES
 from dagkit.graph.graph import Graph
+from dagkit.identify.advice import advice
 from dagkit.identify.plan import make_plan
 from identify.oracle import minimal, random_model, subsets
 
@@ -74,6 +75,19 @@ def check_instruments(seed):
         assert all(dagkit.is_front_door_set(dag, door.mediators, door.given) for dag in with_effect)
 
 
+def check_roles_and_advice(seed):
+    model, dags = unsure_model(seed)
+    plan, plans = make_plan(model), [make_plan(dag) for dag in dags]
+    for node, role in product(covariates(model), ("mediator", "confounder", "collider")):
+        assert (role in plan.roles[node]) == any(role in each.roles[node] for each in plans)
+    with_effect = [each for each in plans if each.question.steps]
+    assert not plan.identified or all(each.identified for each in with_effect)
+    assert plan.identified or plan.deciding or not any(each.estimable for each in with_effect)
+    held = {node for case in plan.cases if case.plan.adjustment for node in case.plan.adjustment.nodes}
+    if not plan.estimable:
+        assert held.isdisjoint(each.name for each in advice(plan) if each.action == "never adjust")
+
+
 def check_claims(seed):
     model, dags = unsure_model(seed)
     observed = set(model.graph.nodes).difference(model.unobserved)
@@ -98,7 +112,14 @@ def check_output(seed):
 
 
 @pytest.mark.parametrize(
-    ("check", "graphs"), [(check_sets, 250), (check_instruments, 100), (check_claims, 40), (check_output, 40)]
+    ("check", "graphs"),
+    [
+        (check_sets, 250),
+        (check_roles_and_advice, 120),
+        (check_instruments, 100),
+        (check_claims, 40),
+        (check_output, 40),
+    ],
 )
 def test_answers_agree_with_trying_every_direction(check, graphs):
     for seed in range(graphs):

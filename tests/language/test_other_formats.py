@@ -1,5 +1,6 @@
 import json
 import random
+import re
 
 import networkx as nx
 import pygraphviz
@@ -9,7 +10,7 @@ import dagkit
 from dagkit.errors import InputError
 from dagkit.language import networks
 from dagkit.language.reading import parse
-from dagkit.language.writing import convert
+from dagkit.render.formats import convert
 
 FULL = parse(r"""
 treatment: "e-mail"; outcome: spend; unobserved: u; adjust: "a:b"; selected: node
@@ -330,3 +331,14 @@ def test_the_reference_graphs_are_read_whole(shared):
         assert (len(model.graph.arrows), len(model.graph.links)) == (text.count(" -> "), text.count(" <-> "))
         assert len(model.unobserved) == text.count("latent")
         assert parse(convert(model, "dag")) == model
+
+
+def test_graphml_keeps_an_unknown_direction(fuzz):
+    model = parse('treatment: x; x -- "a<b & </graph>" -> y; x <-> y; x -- y')
+    assert fuzz.unordered(parse(convert(model, "graphml"))) == fuzz.unordered(model)
+
+
+def test_tikz_takes_a_graph_too_large_to_draw():
+    tikz = convert(parse(";".join(f"v{i // 2} -> v{i}" for i in range(1, 300))), "tikz")
+    places = re.findall(r"\\node \S+ at (\(.*?\))", tikz)
+    assert len(set(places)) == 300 and tikz.count(r"\draw[->]") == 299

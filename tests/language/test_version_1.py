@@ -66,3 +66,12 @@ def test_every_equation_keeps_its_meaning():
         f"(sqrt (abs {AD})))))",
         "größe": f"(+ (if email (exp (neg (^ age 2))) (log (^ age 0.5))) (* (sin mood) (cos {AD})))",
     }
+
+
+def test_words_and_signs_of_later_versions_are_still_names_and_arithmetic():
+    model = dagkit.parse(
+        "“dagify(” -> weight, count --> draft\ncount\ndraft = weight--count\ncluster: weight"
+    )
+    assert model.graph.nodes == ("dagify(", "weight", "count", "draft")
+    assert (model.weight, model.count, model.draft, model.graph.undirected) == (None, None, (), ())
+    assert bracketed(model.equations["draft"]) == "(- weight (neg count))"

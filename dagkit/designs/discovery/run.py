@@ -7,8 +7,10 @@ from itertools import combinations, product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dagkit.data.binding import bind
+from dagkit.data.questions import Unanswered
 from dagkit.designs.discovery.fingerprint import fingerprint
 from dagkit.designs.discovery.search import Knowledge, search
 from dagkit.designs.rows.independence import LEVEL, MOST_ROWS, TRIVIAL
@@ -107,24 +109,30 @@ def _with_columns(
             f"choose those that bear on the question, with {flag('columns', metavar='A,B')}",
         )
     frame = table.load({name: "auto" for name in names.values() if name not in asked}) if headers else {}
-    unfit = {}
-    for name in frame:
-        count = frame[name].nunique()
-        if (
-            count < 2
-            or frame[name].dtype.kind == "M"
-            or (frame[name].dtype == "category" and count > MOST_LABELS)
-        ):
-            unfit[name] = (
-                "one value"
-                if count < 2
-                else "dates"
-                if frame[name].dtype.kind == "M"
-                else f"{count:,} labels"
-            )
+    unfit = {name: why for name in frame if (why := _unfit(frame[name], counted=bool(known.count)))}
     kept = sorted((header for header, name in names.items() if name not in unfit), key=table.names.index)
-    notes = [f"Left out: {', '.join(f'{name} ({why})' for name, why in unfit.items())}."] * bool(unfit)
+    left = ", ".join(f"{name} ({why})" for name, why in unfit.items())
+    notes = [f"Left out: {left}. To use such a column, name it among the columns or in the order."] * bool(
+        left
+    )
     return known.with_nodes(*(new_name(names[header]) for header in kept)), notes
+
+
+def _unfit(column: pd.Series, *, counted: bool) -> str | None:
+    """Why a column that nobody asked for is no variable."""
+    times = column.value_counts().loc[lambda times: times > 0]
+    if len(times) < 2:
+        return "one value"
+    if column.dtype.kind == "M":
+        return "dates"
+    if len(times) <= MOST_LABELS:
+        return None
+    if column.dtype == "category":
+        return f"{len(times):,} labels"
+    # A measure repeats some values by chance. Keys come once each, or once in each period.
+    if not counted and times.nunique() == 1 and (times.index % 1 == 0).all():
+        return "seems an identifier"
+    return None
 
 
 def _before(model: Model, order: Sequence[Sequence[str]]) -> tuple[Edge, ...]:
@@ -143,7 +151,14 @@ def _values(model: Model, table: Table, nodes: Sequence[str]) -> tuple[Array, li
     """The rows in an order of their own, each node's number of columns, and a note on the rows used."""
     if len(nodes) < 2:
         raise Refusal.of("no-variation", "a draft needs at least two columns that vary", table.contents)
-    sample = bind(replace(model, treatments=(), outcomes=()), table, nodes)
+    try:
+        sample = bind(replace(model, treatments=(), outcomes=()), table, nodes)
+    except Unanswered as asked:
+        where = (
+            f". Here the graph is the one given with {flag('known', metavar='GRAPH')}, "
+            f"and {flag('columns', metavar='A,B')} can leave a column out"
+        )
+        raise Unanswered(*(replace(each, help=f"{each.help}{where}") for each in asked.findings)) from None
     if sample.used < FEWEST_ROWS:
         message = f"{sample.used:,} complete rows are too few to draft a graph, which takes {FEWEST_ROWS}"
         raise Refusal.of("few-rows", message, "draw the graph from what you know")

@@ -7,19 +7,20 @@ would raise the likelihood most.
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from math import log1p
 from typing import Any, Literal
 
 from dagkit.designs.rows.independence import LEVEL, Claim, Tested
-from dagkit.errors import DagkitError
+from dagkit.errors import DagkitError, InputError
 from dagkit.findings import Finding
-from dagkit.graph.directions import spell_edge
+from dagkit.graph.directions import provided, spell_edge
 from dagkit.graph.graph import either_way
 from dagkit.graph.model import Model
 from dagkit.graph.separation import open_path
 from dagkit.graph.separators import Separators
 from dagkit.identify.design import design_of
-from dagkit.identify.plan import make_plan
+from dagkit.identify.plan import Case, make_plan
 from dagkit.identify.rivals import change, leading, survives
 from dagkit.results.analysis import Analysis
 
@@ -142,22 +143,44 @@ def judged(
     model: Model, repair: Repair, gappy: Collection[str], estimate: Callable[[Model], Analysis | None]
 ) -> Repair:
     """The repair, with what it alone would do to the analysis. The `gappy` nodes have missing values."""
-    if (holds := stands(model, [repair], gappy)) is not False:
-        hidden = holds and survives(make_plan(model), model.with_links((repair.cause, repair.effect)), gappy)
-        return replace(repair, holds=holds, holds_if_hidden=hidden)
-    mended = repair.applied(replace(model, adjust=None))
-    instead = change(make_plan(model), make_plan(mended))
-    return replace(repair, holds=False, change=instead, analysis=estimate(mended))
+    if not (cases := _cases(model)):
+        return repair
+    if spoilt := next(_spoilt(cases, [repair.applied], gappy), None):
+        case, mended = spoilt
+        instead = provided(case.arrows) + change(case.plan, make_plan(replace(mended, adjust=None)))
+        analysis = estimate(repair.applied(replace(model, adjust=None)))
+        return replace(repair, holds=False, change=instead, analysis=analysis)
+    hidden = _spoilt(cases, [lambda each: each.with_links((repair.cause, repair.effect))], gappy)
+    return replace(repair, holds=True, holds_if_hidden=not any(hidden))
 
 
 def stands(model: Model, made: Sequence[Repair], gappy: Collection[str]) -> bool | None:
     """Whether the analysis is still valid once all these repairs are made. None if there is none to judge."""
+    cases = _cases(model)
+    return not any(_spoilt(cases, [repair.applied for repair in made], gappy)) if cases else None
+
+
+def _cases(model: Model) -> list[Case]:
+    """The analysis to judge, or one for each possibility that `--` edges leave."""
     try:
+        if design_of(model) != "rows":
+            return []
         plan = make_plan(model)
-        if design_of(model) != "rows" or leading(plan) is None:
-            return None
+        return [
+            case for case in (plan.cases if plan.side_by_side else [Case((), plan)]) if leading(case.plan)
+        ]
     except DagkitError:
-        return None
-    for repair in made:
-        model = repair.applied(model)
-    return survives(plan, model, gappy)
+        return []
+
+
+def _spoilt(
+    cases: Sequence[Case], edits: Sequence[Callable[[Model], Model]], gappy: Collection[str]
+) -> Iterator[tuple[Case, Model]]:
+    """Each case whose analysis fails after the edits, with its edited model."""
+    for case in cases:
+        try:
+            mended = reduce(lambda model, edit: edit(model), edits, case.plan.model)
+        except InputError:
+            continue  # a loop: the new arrows rule this case out
+        if not survives(case.plan, mended, gappy):
+            yield case, mended

@@ -72,6 +72,11 @@ class Router:
         self._xs = sorted(box.x for box in boxes.values())
         self._reach = max((max(wide, high) for _, _, wide, high in self._obstacles), default=0)
 
+    def direct(self, tail: str, head: str, *, bowed: bool = False) -> Arc:
+        """As `route`, but heedless of the other nodes, and so quick on a graph of any size."""
+        start, end = self._centres[tail], self._centres[head]
+        return Arc(start, (start + end) / 2 + 0.4j * bowed * (end - start), end)
+
     def route(self, tail: str, head: str, *, bowed: bool = False) -> Arc:
         """An arc from centre to centre. A `bowed` one is never straight, as suits a hidden common cause."""
         start, end = self._centres[tail], self._centres[head]

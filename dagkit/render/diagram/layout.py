@@ -91,6 +91,21 @@ def layout(model: Model, notes: Mapping[str, str] | None = None, *, keep: bool =
     return {node: Box(*places[node], *sizes[node]) for node in graph.nodes}
 
 
+def columns(model: Model) -> dict[str, Box]:
+    """For a graph of any size: the user's places if every node has one, or else causes left of effects."""
+    graph, sizes = completed(model.graph), _measure(model, {})
+    wide, high = (max(axis) + _GAP for axis in zip(*sizes.values(), strict=True))
+    given = _in_unit_square({node: pos for node in graph.nodes if (pos := model.about(node).pos)})
+    if len(set(given.values())) == len(graph.nodes):
+        side = 2 * wide * math.sqrt(len(given))
+        return {node: Box(side * x, side * y, *sizes[node]) for node, (x, y) in given.items()}
+    rows: dict[int, count[int]] = defaultdict(count)
+    return {
+        node: Box(2 * wide * graph.depth[node], high * next(rows[graph.depth[node]]), *sizes[node])
+        for node in graph.nodes
+    }
+
+
 def _pointed(model: Model) -> Model:
     """Levels need directions. A node on a `--` edge to the treatment or the outcome stands above it."""
     graph, asked = model.graph, {*model.treatments, *model.outcomes}

@@ -7,7 +7,7 @@ from itertools import combinations
 from dagkit.graph.model import Model
 from dagkit.graph.names import one_line
 from dagkit.render.diagram import curves, engine
-from dagkit.render.diagram.layout import FONT_SIZE, Box, caption, layout
+from dagkit.render.diagram.layout import FONT_SIZE, Box, caption, columns, fits, layout
 
 _STYLES = {
     "treatment": "draw, very thick, fill=blue!12",
@@ -41,13 +41,13 @@ _UNICODE_FONT = (
 
 def write_tikz(model: Model) -> str:
     """A `tikzpicture` that fits a page, and needs no TikZ library."""
-    graph, (boxes, zoom) = model.graph, _boxes(model)
+    graph, small = model.graph, fits(model)
+    boxes, zoom = _boxes(model) if small else (columns(model), 1)
     ids = {node: f"n{index}" for index, node in enumerate(graph.nodes, 1)}
     router = curves.Router(boxes)
     kinds = (("->", graph.arrows), ("<->, dashed", graph.links), ("-", graph.undirected))
-    arcs = {
-        (style, a, b): router.route(a, b, bowed="dashed" in style) for style, pairs in kinds for a, b in pairs
-    }
+    route = router.route if small else router.direct
+    arcs = {(style, a, b): route(a, b, bowed="dashed" in style) for style, pairs in kinds for a, b in pairs}
     low, high, scale = _fit(
         [*_corners(boxes), *(arc.at(step / 8) for arc in arcs.values() for step in range(9))]
     )
@@ -64,7 +64,7 @@ def write_tikz(model: Model) -> str:
     font = r"\fontsize{12}{14}\selectfont" + r"\dagfont" * (not plain)
     options = [
         f"x=1pt, y=-1pt, >=stealth, font={font}",
-        f"every node/.style={{scale={scale * zoom:.3f}, fill=white, rounded corners, inner sep=4pt}}",
+        f"every node/.style={{scale={scale * zoom:.5f}, fill=white, rounded corners, inner sep=4pt}}",
         "align=flush center",
         *(f"{role}/.style={{{style}}}" for role, style in _STYLES.items() if model.listed(role)),
     ]

@@ -36,8 +36,9 @@ def _repairs(check: "DataCheck") -> Iterator[Part]:
     for repair in check.repairs:
         finding = repair.finding()
         if check.analysis and repair.analysis:
-            moved = f". The estimate would go from {figure(check.analysis)} to {figure(repair.analysis)}"
-            finding = replace(finding, help=f"{finding.help}{moved}")
+            old, new = figure(check.analysis), figure(repair.analysis)
+            moved = f"stay {old}" if old == new else f"be {new}, where it is now {old}"
+            finding = replace(finding, help=f"{finding.help}. The estimate would {moved}")
         yield finding
     words = "Add only what could be true, and check again."
     if check.holds is False and all(repair.holds for repair in check.repairs):

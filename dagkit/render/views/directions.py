@@ -16,9 +16,6 @@ def section(plan: Plan) -> Iterator[Section]:
         return
     parts: list[Part] = []
     if plan.deciding:
-        from dagkit.identify.unsure import UnsurePlan
-
-        assert isinstance(plan, UnsurePlan)
         lines = (
             f"If {either(case.arrows for case in g)}: {needs(g[0].plan)}." for g in plan.groups[:_MOST_GROUPS]
         )

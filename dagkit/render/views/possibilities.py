@@ -10,6 +10,7 @@ from dagkit.render.phrases import Scale
 from dagkit.render.views import view_of
 from dagkit.render.views.directions import either
 from dagkit.results.analysis import Analysis
+from dagkit.results.estimate import Estimate
 from dagkit.results.possibilities import Possibilities
 from dagkit.results.scale import interval_name
 
@@ -61,9 +62,14 @@ def _rows(analysis: Analysis, scale: Scale) -> Iterator[tuple[str, ...]]:
             continue
         for e in own:
             if e.method == own.headline.method:
-                about = ", ".join(filter(None, [e.contrast, e.method, e.target.label]))
-                how = f"{about}, adjusted for {ticked(e.adjusted) or 'nothing'}"
-                yield scale(e.effect), scale.interval(e), f"{either(one.cases)}: {how}"
+                yield _row(e, either(one.cases), scale)
+    yield from (_row(e, "any direction", scale) for e in analysis if not e.assumes)
+
+
+def _row(e: Estimate, when: str, scale: Scale) -> tuple[str, ...]:
+    about = ", ".join(filter(None, [e.contrast, e.method, e.target.label]))
+    how = f"{about}, adjusted for {ticked(e.adjusted) or 'nothing'}"
+    return scale(e.effect), scale.interval(e), f"{when}: {how}"
 
 
 def _screens(analysis: Analysis) -> Iterator[Section]:
@@ -88,7 +94,7 @@ def _chart(analysis: Analysis) -> "Figure":
     scale, rows = Scale.of(analysis), []
     for e in analysis:
         ends = tuple((scale.value(low), scale.value(high)) for low, high in e.intervals)
-        name = f"If {e.assumes[-1]}".replace(" -> ", " → ")
+        name = f"If {e.assumes[-1]}".replace(" -> ", " → ") if e.assumes else f"Any direction ({e.method})"
         note = e.contrast or e.target.label
         rows.append(
             Row(name, note, scale.value(e.effect), ends, scale(e.effect), scale.interval(e), "assumed")
