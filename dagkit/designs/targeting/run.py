@@ -84,7 +84,7 @@ def learn(model: Model, data: Any, assume_no: Sequence[str], options: Options) -
         rule,
         compared,
         (*planned.findings, *sample.findings, *overlap),
-        ({"assume_no": tuple(assume_no)} if assume_no else {}) | options.given,
+        ({"assume_no": tuple(assume_no)} if assume_no else {}) | dict(options.given),
         os.fspath(public(data)) if isinstance(data, str | os.PathLike) else None,
         scorer,
     )
