@@ -37,6 +37,8 @@ DESIGNS = {
     "30 treated, twice as noisy": {"noisier": 2},
     "30 treated, 15% of rows missing": {"missing": 0.15},
     "3 treated, 15% of rows missing": {"treated": 3, "missing": 0.15},
+    "15 treated, half the rows missing": {"treated": 15, "waves": 3, "never": 25, "missing": 0.5},
+    "6 untreated, 40% of rows missing": {"never": 6, "waves": 2, "missing": 0.4},
     "30 treated, unequal weights": {"weighted": True},
     "3 treated, a control sets the trend": {"treated": 3, "trend": 0.3},
     "30 treated, a control sets the trend": {"trend": 0.3},

@@ -61,6 +61,9 @@ def analyse(model: Model, data: Any, request: Request, design: Design, run: Run)
         reject_idle(options, methods or CAMPAIGN_METHODS)
         require(request.features, methods)
         own = methods[0].design if methods else "campaign"
+        if any(each.design == "campaign" for each in request.methods):  # each takes its own assumptions
+            taken = (each for each in request.assume_no if (each == SEASON) == (own == "campaign"))
+            asked = replace(asked, assume_no=tuple(taken))
         return run(model, layout if own == "panel" and layout and not model.indicators else table, asked, own)
 
     def beside(first: Analysis, methods: Sequence[Method]) -> Analysis:

@@ -92,7 +92,7 @@ def run(layout: Layout, sample: Sample, job: Job, options: Options, label: int |
         base,
         clustered_by,
         overall.dof,
-        found.borrowed,
+        found.borrowed if clustered_by else 0.0,
         tuple(
             Cohort(dates[at], int((rows.launch == at).sum()), each.effect, each.se, *each.ends_at(level))
             for at, each in found.cohorts.items()
@@ -184,7 +184,8 @@ def _require_launch(layout: Layout, launched: Rollout) -> None:
         raise Refusal.of(
             "not-a-launch",
             f"no `{model.unit}` has rows from both before and after `{treatment}` began there",
-            f"if the column marks the units but not the dates, give {flag('start', metavar='DATE')}; "
+            "the column should be 0 until a unit's launch. If it marks only the units, and they launched "
+            f"together, give {flag('start', metavar='DATE')}; "
             f"for an amount that is never 0, use {flag('method', 'fe')}",
             nodes=(treatment,),
         )
@@ -215,7 +216,9 @@ def _observations(
     place[units[order]] = np.arange(len(units))
     unit = place[columns[_UNIT]]
     cluster, name = unit, model.unit
-    if CLUSTER in columns:
+    if len(units) == 2 and not launched.crowded:
+        name = None
+    elif CLUSTER in columns:
         cluster, name = renumbered(columns[CLUSTER].astype(np.intp)), model.cluster
         if not (nested(unit, cluster) or nested(cluster, unit)):
             message = (
@@ -254,16 +257,15 @@ def _on_rows(layout: Layout, launched: Rollout, report: Differences, treated: in
         yield Finding("repeated-period", "warning", message, "if they are repeats, delete them")
     if report.compared_rows < treated:
         message = f"{treated - report.compared_rows:,} of the {treated:,} treated rows are not counted"
-        message += ": they come when too few units are still untreated"
+        message += ": too few untreated units have rows to compare them with"
         yield Finding("no-donors", "note", message, "add units that never got the treatment")
     if report.clustered_by is None and not model.independent:
         message = (
             f"with two groups the rows are taken as independent, so the interval leaves out whatever else "
             f"moved one `{model.unit}` as a whole"
         )
-        yield Finding(
-            "two-groups", "note", message, "more groups would show how far they drift apart by chance"
-        )
+        advice = "more groups would show how far they drift apart by chance"
+        yield Finding("two-groups", "note" if launched.crowded else "warning", message, advice)
 
 
 def _on_trends(model: Model, job: Job, found: Effects, dates: Sequence[str]) -> Iterator[Finding]:

@@ -100,7 +100,10 @@ class Campaign:
             )
             advice = "add earlier rows; several times the campaign's length is best"
             if not self.start:
-                advice += f". If the treatment's column marks the units but not the dates, give {_START}"
+                advice = (
+                    "the treatment's column should be 0 until a unit's launch. If it marks only the units, "
+                    f"and they launched together, give {_START}"
+                )
                 if not self.grid.national:
                     advice += f". If it comes and goes in each unit, give {flag('method', 'fe')}"
             elif self.untreated:

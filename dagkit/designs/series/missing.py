@@ -53,6 +53,7 @@ def without_missing(campaign: Campaign) -> Campaign:
     ambiguous = bool(near_zero) and grid.model.about(outcome).blank is None
     severity: Severity = "warning" if ambiguous else "note"
     findings, caveats = [], []
+    otherwise = f"; {flag('method', 'did')} allows missing rows" * bool(campaign.untreated and not grid.wide)
     if opened:
         message = f"{first(0)}, so the history begins {calendar.label(opened)}"
         findings.append(Finding("panel-gap", "note", message))
@@ -67,7 +68,7 @@ def without_missing(campaign: Campaign) -> Campaign:
             raise _zero_or_unknown(outcome, message, has_rows=not absent)
         if absent + blank > max(_MOST_SKIPPED * length, 1):
             advice = f"fill them in, or begin after them with {flag('since', metavar='DATE')}"
-            raise Refusal.of("panel-gap", message, advice)
+            raise Refusal.of("panel-gap", message, advice + otherwise)
         findings.append(Finding("panel-gap", severity, message, "the fit skips those dates"))
 
     if blank := int(skipped[start:].sum()):
@@ -76,7 +77,8 @@ def without_missing(campaign: Campaign) -> Campaign:
             raise _zero_or_unknown(outcome, message, has_rows=True)
         windows = [skipped[slice(*window)] for window in campaign.cohorts]
         if any(lost.all() or lost.sum() > max(_MOST_SKIPPED * len(lost), 1) for lost in windows):
-            raise Refusal.of("panel-gap", message, f"fill the values in, or set {flag('end')} earlier")
+            advice = f"fill the values in, or set {flag('end')} earlier"
+            raise Refusal.of("panel-gap", message, advice + otherwise)
         message += f", so the totals leave out {calendar.count(blank)}"
         findings.append(Finding("panel-gap", "warning", message, "fill the values in to count those dates"))
         caveats.append(f"nothing was gained in the {calendar.count(blank)} left out")

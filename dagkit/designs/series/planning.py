@@ -31,11 +31,13 @@ from dagkit.results.diagnostic import plain
 from dagkit.results.interval import Interval
 from dagkit.tables.options import ReadOptions
 from dagkit_estimators.panel import diagnostics
-from dagkit_estimators.panel.distributions import Distribution
+from dagkit_estimators.panel.distributions import Distribution, StudentT
 from dagkit_estimators.panel.impact import backtested
 from dagkit_estimators.panel.inference import backtest, miss_in_time
 
 _SHORTLIST = 40  # candidates that get the whole analysis; false launches alone choose them
+_CHANCE = 1.5  # over the degrees of freedom: the variance of a log standard error, as simulated
+_MOST_LUCK = 0.9  # so that the ranking keeps its order
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,6 @@ class Power:
         return plain(asdict(replace(self, findings=()))) | {"findings": [f.to_dict() for f in self.findings]}  # type: ignore[no-any-return]
 
     def to_frame(self) -> pd.DataFrame:
-
         return pd.DataFrame([asdict(each) | {"units": ", ".join(each.units)} for each in self.proposals])
 
 
@@ -142,7 +143,25 @@ def _proposals(campaign: Campaign, plan: CampaignPlan, periods: int) -> tuple[li
         names, share = tuple(campaign.names([*units])), float(observed / everything) if positive else None
         least = totals.detectable_lift, totals.detectable_increment
         proposals.append(Proposal(() if grid.national else names, *least, totals.baseline, share))
+    if len(proposals) > 1:
+        proposals = _without_luck(
+            proposals, next(each.df for each in means.values() if isinstance(each, StudentT))
+        )
     return sorted(proposals, key=lambda each: each.lift or each.increment), findings
+
+
+def _without_luck(proposals: list[Proposal], df: float) -> list[Proposal]:
+    """The best of many units owes its place partly to a quiet stretch, which the real test will not have.
+
+    So each figure below the mean is drawn up towards it, by the share of their spread that chance explains.
+    """
+    logs = np.log([each.lift or each.increment or 1e-300 for each in proposals])
+    luck = min(_CHANCE / df / (logs.var(ddof=1) or 1), _MOST_LUCK)
+    factors = np.exp(luck * (logs.mean() - logs).clip(0)).tolist()
+    return [
+        replace(each, lift=each.lift and each.lift * factor, increment=each.increment * factor)
+        for each, factor in zip(proposals, factors, strict=True)
+    ]
 
 
 def _before_any_campaign(grid: Grid) -> tuple[Grid, list[Finding]]:

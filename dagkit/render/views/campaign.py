@@ -101,7 +101,8 @@ def _claim(analysis: Analysis, estimate: Estimate) -> str:
     cause = f"`{analysis.model.treatments[0]}`" + f" ({estimate.contrast})" * bool(estimate.contrast)
     outcome, lift = f"`{analysis.model.outcomes[0]}`", totals.lift
     figure = totals.increment if _summed(analysis) else totals.mean
-    when = f" in {listing(launch.treated, most=4)}" * bool(launch.treated)
+    unit = f"`{analysis.model.unit}` " * bool(analysis.model.unit and "".join(launch.treated).isdigit())
+    when = f" in {unit}{listing(launch.treated, most=4)}" * bool(launch.treated)
     length = plural(launch.periods, launch.period)
     when += f" over the {length} of its cut" if launch.dark else f" over {length}"
     if not estimate.excludes_zero:

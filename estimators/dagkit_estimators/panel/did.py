@@ -59,7 +59,7 @@ class _Tally:
     """Weighted sums over pairs, with a row for each estimate: the cohorts', then the events'."""
 
     def __init__(self, rows: Observations, source: Source, *, few: bool) -> None:
-        self.rows, self.source, self.few = rows, source, few
+        self.rows, self.source = rows, source
         self.launches = [launch for launch in rows.launches.tolist() if launch < rows.periods]
         clusters = len(source.unit) if source.cluster is None else source.cluster.max() + 1
         earliest, latest = -self.launches[-1], rows.periods - 1 - self.launches[0]
@@ -73,9 +73,7 @@ class _Tally:
         self.influence = np.zeros((count, clusters))
         self.lags = np.zeros(count)
         self.counted, self.extrapolated = np.zeros((rows.periods, cohorts), bool), set[int]()
-        # What `few_units` needs: the weight on each cohort's periods, and on each unit.
-        self.loadings = np.zeros((count, cohorts, rows.periods) if few else (count, 0, 0))
-        self.reliance, self.leverage = np.zeros(len(rows.launch)), np.zeros(cohorts)
+        self.weights = few_units.Weights(rows, count) if few else None
 
     def add(self, pair: Pair, cohort: int, period: int, estimates: list[int], *, small_sample: bool) -> None:
         found, source = contrast(pair.groups, pair.propensity, small_sample=small_sample), self.source
@@ -92,16 +90,14 @@ class _Tally:
                     self.influence[estimate, at] += influence
                 else:
                     np.add.at(self.influence[estimate], source.cluster[at], influence)
-            if self.few:
-                by_unit = size * np.bincount(source.unit[at], weights, len(self.reliance))
-                when = np.flatnonzero(periods)
-                loading = np.outer(group.sign * np.bincount(self.rows.cohort, by_unit), periods[when])
-                for estimate in estimates:
-                    self.loadings[estimate][:, when] += loading
-                self.reliance += overall * by_unit
+            if self.weights:
+                by_unit = size * np.bincount(source.unit[at], weights, len(self.rows.launch))
+                # The last cohort is in every comparison.
+                self.weights.add(estimates, group, by_unit, periods, cohort if group.treated else -1)
+                if overall:
+                    self.weights.add_overall(group, by_unit, periods)
         if overall:
             self.counted[period, cohort] = True
-            self.leverage[cohort] += size * (found.weights[0] @ found.weights[0])
             if len(self.rows.controls) and not pair.propensity:
                 self.extrapolated.add(self.launches[cohort])
 
@@ -145,7 +141,7 @@ def _tally(rows: Observations, source: Source, outcome: Array, pooled: bool, sma
         reason = "no treated unit can be compared, before and after its launch, with units not yet treated"
         advice = "add units that launched later or never"
         if len(rows.controls):
-            advice += f"; the controls make {len(rows.controls)} terms, and need two more units than that"
+            advice += f"; these controls need at least {len(rows.controls) + 2} of them"
         raise Unsupported("no-donors", reason, advice)
     return tally
 
@@ -193,7 +189,7 @@ def difference_in_differences(
         borrowed,
         tuple(sorted(tally.extrapolated)),
         unadjusted,
-        overall.effect - bias if abs(bias) > overall.se else None,
+        overall.effect - bias if abs(bias) > max(_MATTERS * overall.se, abs(overall.effect) / 5) else None,
     )
 
 
@@ -222,16 +218,14 @@ def _covariance(tally: _Tally, outcome: Array, small_sample: bool) -> tuple[Arra
     """The covariance of the estimates, their degrees of freedom, and the share that was borrowed."""
     rows, averaging, influence = tally.rows, tally.averaging, tally.influence
     clusters = influence.shape[1]
-    if tally.few:
+    if tally.weights:
         if not isinstance(tally.source, Followed):
             outcome = outcome - _slopes(rows, outcome, rows.controls)[0] @ rows.controls
         sizes, by_event = tally.sizes.sum(axis=1), slice(len(tally.launches), None)
         events = tally.sums[by_event].sum(axis=1) / sizes[by_event].clip(1e-300) * (tally.events >= 0)
         since = rows.period - rows.launch[rows.unit]
         effect = np.where(since >= 0, events[((since - tally.events[0]) // tally.step).clip(0)], 0)
-        leverage = tally.leverage / tally.sizes[: len(tally.launches)].sum(axis=0).clip(1e-300)
-        loadings = np.tensordot(averaging, tally.loadings, 1)
-        noise = few_units.borrowed(rows, outcome, effect, loadings, tally.reliance, leverage)
+        noise = few_units.borrowed(rows, outcome, effect, tally.weights, averaging)
         covariance = averaging @ gram_of(influence[:, noise.own].T) @ averaging.T + noise.covariance
         # No convention can do without other units' noise when that is most of the variance.
         if small_sample or noise.share > 0.5:

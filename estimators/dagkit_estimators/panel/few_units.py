@@ -14,8 +14,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dagkit_estimators.core.failures import Unsupported
+from dagkit_estimators.core.matrix import gram_of
 from dagkit_estimators.core.rows import Array
 from dagkit_estimators.core.variance import effective_dof
+from dagkit_estimators.panel.doubly_robust import Group
 from dagkit_estimators.panel.pairs import Observations
 from dagkit_estimators.panel.two_way import TwoWay
 
@@ -45,21 +47,59 @@ def concentration(rows: Observations, weights: Array) -> Array:
     return np.asarray(np.bincount(cohort, sizes**2) / (np.bincount(cohort, sizes) ** 2).clip(1e-300))
 
 
-def borrowed(
-    rows: Observations, outcome: Array, effect: Array, loadings: Array, reliance: Array, leverage: Array
-) -> Borrowed:
+class Weights:
+    """What each estimate makes of each cohort's rows, added up pair by pair."""
+
+    def __init__(self, rows: Observations, estimates: int) -> None:
+        self.rows, cohorts = rows, len(rows.launches)
+        self.loadings = np.zeros((estimates, cohorts, rows.periods))
+        self.squares, self.leverage, self.sizes = np.zeros((3, estimates, cohorts))
+        self.reliance = np.zeros(len(rows.launch))  # of the overall effect on each unit
+        self.cells = None if rows.sizes.all() else np.zeros(rows.sizes.shape)  # and on each of its periods
+
+    def add(self, estimates: list[int], group: Group, by_unit: Array, periods: Array, cohort: int) -> None:
+        """A group's weight on each unit and period. Its residuals miss some of the noise of this `cohort`."""
+        when, size = np.flatnonzero(periods), by_unit.sum()
+        loading = np.outer(group.sign * np.bincount(self.rows.cohort, by_unit), periods[when])
+        for estimate in estimates:
+            self.loadings[estimate][:, when] += loading
+        self.squares[estimates] += np.bincount(self.rows.cohort, by_unit**2) * (periods @ periods)
+        self.leverage[estimates, cohort] += size * (group.weight @ group.weight) / group.weight.sum() ** 2
+        self.sizes[estimates, cohort] += size
+
+    def add_overall(self, group: Group, by_unit: Array, periods: Array) -> None:
+        self.reliance += by_unit
+        if self.cells is not None:
+            when = np.flatnonzero(periods)
+            self.cells[when] += np.outer(group.sign * periods[when], by_unit)
+
+    def averaged(self, averaging: Array) -> tuple[Array, Array]:
+        """Each estimate's loadings, and the least share of each cohort's variance that its residuals miss.
+
+        Where rows are missing, only some of a cohort's units carry its weight in each period. The loadings
+        are then enlarged, by as much as that raises the variance of independent noise.
+        """
+        loadings, cohort = np.tensordot(averaging, self.loadings, 1), self.rows.cohort
+        if self.cells is not None:
+            shares = self.reliance / np.bincount(cohort, self.reliance).clip(1e-100)[cohort]
+            even = (loadings**2).sum(axis=2) * np.bincount(cohort, shares**2)
+            squares = averaging**2 @ self.squares
+            squares[0] = np.bincount(cohort, (self.cells**2).sum(axis=0)) * averaging[0].max() ** 2
+            ratio = np.divide(squares, even, out=np.ones_like(even), where=even > 1e-20)
+            loadings *= np.sqrt(np.maximum(ratio, ratio[0]).clip(1))[..., None]
+        reach = np.abs(averaging)
+        return loadings, reach @ self.leverage / (reach @ self.sizes).clip(1e-300)
+
+
+def borrowed(rows: Observations, outcome: Array, effect: Array, used: Weights, averaging: Array) -> Borrowed:
     """What the sandwich lacks.
 
     Parameters
     ----------
     outcome, effect
         Each row's outcome, and the effect estimated for its time since launch.
-    loadings
-        The weight that each estimate gives to each cohort in each period.
-    reliance
-        The weight that the estimates give to each unit.
-    leverage
-        The least share of each cohort's variance that its residuals miss.
+    used, averaging
+        The weights in each sum over pairs, and what turns those into estimates, the overall one first.
     """
     block, cluster, cohort = _blocks(rows)
     members = np.bincount(cohort)
@@ -67,8 +107,7 @@ def borrowed(
     alone = len(members) > 2 and len(cohort) < 2 * len(members)
     peers = np.zeros_like(cohort) if alone else cohort
     if (spare := len(cohort) - (2 if alone else len(members))) < 1:
-        reason = "there are two groups, so nothing shows how far groups drift apart by chance"
-        raise Unsupported("few-clusters", reason, "add units, or give many rows for each group and period")
+        return _from_periods(rows, outcome, used.averaged(averaging)[0][:, 0])
 
     cell, shape = rows.period * len(cohort) + block[rows.unit], (rows.periods, len(cohort))
     levelled = TwoWay(rows.unit, rows.period, rows.weight).within(outcome - alone * effect)
@@ -93,24 +132,38 @@ def borrowed(
     residuals *= np.sqrt(shown / (scale * (2 * shown - 1) + common).clip(1e-300) * shown.sum() / spare)
     present = seen @ shown
 
-    weights = np.bincount(block, reliance)
+    weights, (loadings, leverage) = np.bincount(block, used.reliance), used.averaged(averaging)
     noise = np.bincount(cohort, weights**2 * scale) / (np.bincount(cohort, weights) ** 2).clip(1e-300)
-    missed = np.maximum(concentration(rows, reliance), leverage).clip(1e-300, 1)
+    missed = np.maximum(concentration(rows, used.reliance), leverage).clip(1e-100, 1).T  # cohorts × estimates
     covariance, variances = np.zeros((len(loadings),) * 2), np.zeros((len(members), len(loadings)))
     for each, loading in enumerate(loadings.swapaxes(0, 1)):
         placebos = loading @ residuals
         squares = loading**2
         placebos *= np.sqrt(noise[each] * squares.sum(axis=1) / (squares @ present).clip(1e-300))[:, None]
-        covariance += missed[each] * placebos @ placebos.T
         variances[each] = (placebos**2).sum(axis=1)
+        covariance += gram_of(placebos.T * np.sqrt(missed[each]))
 
     # Each variance is a sum of chi-squares: one for each cohort's own residuals, and one for the placebos.
-    parts = np.vstack([(1 - missed)[:, None] * variances, missed @ variances])
+    parts = np.vstack([(1 - missed) * variances, (missed * variances).sum(axis=0)])
     parts /= parts.sum(axis=0).clip(1e-300)
-    degrees = np.append((1 / missed - 1).clip(1e-9), spare)[:, None]
+    degrees = np.vstack([(1 / missed - 1).clip(1e-9), np.full(len(loadings), spare)])
     powers = np.array([(parts**power / degrees ** (power - 1)).sum(axis=0) for power in (1, 2, 3)])
-    dof = np.array([min(effective_dof(each) + 1, len(cohort) - 2) for each in powers.T])
+    dof = np.array([min(effective_dof(each) + 1, len(cohort) - 2, cluster.max() or 1) for each in powers.T])
     return Borrowed(covariance, dof, np.bincount(cluster, members[cohort] > 1) > 0, float(parts[-1, 0]))
+
+
+def _from_periods(rows: Observations, outcome: Array, loadings: Array) -> Borrowed:
+    """With two units, only their gap's scatter around its means before and after launch shows the noise."""
+    both = np.flatnonzero(rows.sizes.all(axis=1))
+    if len(rows.launch) > 2 or len(both) < 3:
+        reason = "there are two groups, so nothing shows how far groups drift apart by chance"
+        raise Unsupported("few-clusters", reason, "add units, or give many rows for each group and period")
+    gaps, after = np.diff(rows.means(outcome)[both])[:, 0], 1 * (both >= rows.launches[0])
+    gaps -= (np.bincount(after, gaps) / np.bincount(after))[after]
+    dof = np.full(len(loadings), len(both) - 2.0)
+    return Borrowed(
+        gaps @ gaps / dof[0] * gram_of(loadings.T), dof, np.zeros(rows.cluster.max() + 1, bool), 1.0
+    )
 
 
 def _scales(history: Array, residuals: Array, sizes: Array, pooled: Array) -> Array:
