@@ -60,8 +60,9 @@ class _Judge:
         self._plan, q = plan, plan.question
         # The controls of the way that leads where no set of controls is enough, each with what it is for.
         self._needed: dict[str, str] = {}
-        self._used = None if plan.adjustment else plan.instrumented()
-        self._door = None if plan.adjustment or self._used else plan.front_door
+        self._adjusts = bool(plan.adjustment) or plan.side_by_side
+        self._used = None if self._adjusts else plan.instrumented()
+        self._door = None if self._adjusts or self._used else plan.front_door
         if plan.steps and not plan.adjustment:
             self._needed = {
                 node: f"at the step of `{s.treatment}`" for s in plan.steps.steps for node in s.controls
@@ -95,9 +96,9 @@ class _Judge:
             return self._beside_instruments(node)
         if control.verdict == "bad":
             return _explained(control, "never adjust")
-        if control.verdict == "good" and (plan.adjustment or (plan.deciding and not plan.estimable)):
+        if control.verdict == "good" and self._adjusts:
             return _explained(control, "adjust")
-        if plan.estimable and not plan.adjustment:
+        if plan.estimable and not self._adjusts:
             return Advice(node, "never adjust", "no part of this method")
         return replace(_explained(replace(control, when=()), "may adjust"), path=None)
 

@@ -37,8 +37,8 @@ def _repairs(check: "DataCheck") -> Iterator[Part]:
         finding = repair.finding()
         if check.analysis and repair.analysis:
             old, new = figure(check.analysis), figure(repair.analysis)
-            moved = f"stay {old}" if old == new else f"be {new}, where it is now {old}"
-            finding = replace(finding, help=f"{finding.help}. The estimate would {moved}")
+            moved = f"would stay {old}" if old == new else f"is now {old}, and would be {new}"
+            finding = replace(finding, help=f"{finding.help}. The estimate {moved}")
         yield finding
     words = "Add only what could be true, and check again."
     if check.holds is False and all(repair.holds for repair in check.repairs):
