@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from dagkit.designs.registry import ALL_OPTIONS
 from dagkit.findings import listing, printable
 from dagkit.keywords import arguments
-from dagkit.language.writing import convert
+from dagkit.language.writing import write_dag
 from dagkit.options import declared, names
 from dagkit.results.analysis import Analysis
 from dagkit.results.diagnostic import plain
@@ -81,7 +81,7 @@ def rerun(analysis: "Analysis | Targeting", verb: str = "estimate") -> Rerun:
     needs += " Fill in the database's address." * bool(split(table))
     if objects := [f"`{name}`" for name, value in options.items() if value is None]:
         needs += f" Fill in {listing(objects)}, given from Python."
-    return Rerun(needs, command, python, graph_file, convert(analysis.model, "dag").strip(), _versions())
+    return Rerun(needs, command, python, graph_file, write_dag(analysis.model).strip(), _versions())
 
 
 @cache

@@ -170,7 +170,7 @@ def mask(answers: Column) -> Array:
 def floats(column: Column) -> Array:
     """Numbers, with NaN where one is missing. A time counts in days from 1970."""
     if is_time(column):
-        return floats(pc.cast(column, pa.int64())) / _DAY
+        return np.asarray(np.asarray(pc.cast(column, pa.int64())) / _DAY)
     return np.asarray(whole(column).cast(pa.float64(), safe=False))
 
 

@@ -192,9 +192,13 @@ class Table:
         margin = [at for at in range(len(self.names))[:2] if source.typed_by_hand and at not in wanted]
         columns, suspects = source.read({**dict.fromkeys(margin, "category"), **wanted}, None), {}
         count = len(next(iter(columns.values())))
+        others = {at for key, at in places.items() if requests[key].want != "category"}
+        only_labels = wanted.keys() - others - source.value_labels.keys()
 
         def join(at: int) -> None:
             columns[at] = cells.plain(columns[at], source.names[at])
+            if at in only_labels:  # its codes take half the memory of numbers
+                columns[at] = cells.as_text(columns[at])
             if count > _FEWEST_TO_RELEASE:
                 pa.default_memory_pool().release_unused()  # or Arrow would keep the pieces as well
 
@@ -206,7 +210,8 @@ class Table:
             if value_labels := source.value_labels.get(places[key]):
                 block[key], suspects[key], notes = decoded(block[key], value_labels, request)
                 self._note(*notes)
-        return MemoryRows((block | {ROW: np.arange(count)},)), suspects
+        rows = np.arange(count, dtype=np.int32 if count < 2**31 else np.int64)
+        return MemoryRows((block | {ROW: rows},)), suspects
 
     def _note(self, *notes: Finding) -> None:
         self.findings.extend(note for note in notes if note not in self.findings)
