@@ -11,14 +11,15 @@ from typing import Any
 
 from dagkit.designs.protocol import Request
 from dagkit.errors import Refusal
-from dagkit.findings import Finding
+from dagkit.findings import Finding, listing
 from dagkit.graph.directions import MOST_CASES, few_graphs, provided, spell_edge, ticked_edges, unknown_among
 from dagkit.graph.duration import duration_of
 from dagkit.graph.graph import Edge, pair
 from dagkit.graph.model import Model
 from dagkit.identify.design import Design
-from dagkit.identify.plan import make_plan
+from dagkit.identify.plan import Plan, make_plan
 from dagkit.identify.strategies import Adjustment, FrontDoor, Instruments
+from dagkit.keywords import flag
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
 from dagkit.results.possibilities import Possibilities, Possibility
@@ -30,6 +31,8 @@ Arrows = tuple[Edge, ...]
 
 def despite_doubts(model: Model, data: Any, request: Request, design: Design, run: Run) -> Analysis:
     cases = _cases(model, request, design) if model.graph.undirected else {}
+    if request.assume_no and model.graph.undirected and design == "rows" and not request.methods:
+        run = partial(_noting_assumed, request, run)
     if not (cases or model.draft):
         return run(model, data)
     from dagkit.data.binding import table_for
@@ -45,12 +48,23 @@ def despite_doubts(model: Model, data: Any, request: Request, design: Design, ru
     return replace(analysis, findings=(on_draft(model, table), *analysis.findings))
 
 
+def _noting_assumed(request: Request, run: Run, model: Model, data: Any) -> Analysis:
+    """Where the graph has an answer without the assumption, that leads. Say how to see the others."""
+    analysis, assumed = run(model, data), make_plan(model, request.assume_no).assumed
+    if not (assumed and assumed.deciding):
+        return analysis
+    message = (
+        f"assuming {listing(assumed.assumes)}, the controls depend on {ticked_edges(assumed.deciding, '--')}"
+    )
+    note = Finding("unknown-direction", "note", message, f"{flag('method', 'regression')} shows each answer")
+    return replace(analysis, findings=(*analysis.findings, note))
+
+
 def _each(model: Model, cases: Mapping[Arrows, Model], table: Any, run: Run) -> Analysis:
     groups: dict[object, list[tuple[Arrows, Analysis | None]]] = {}
     for arrows, directed in cases.items():
         found = _under(arrows, partial(run, directed, table))
-        key = found and (found.headline.method, found.headline.adjusted, f"{found.headline.effect:.10g}")
-        groups.setdefault(key, []).append((arrows, found))
+        groups.setdefault(found and _answer(found), []).append((arrows, found))
     if list(groups) == [None]:
         return run(next(iter(cases.values())), table)  # which refuses, and says why
     each = [
@@ -59,8 +73,23 @@ def _each(model: Model, cases: Mapping[Arrows, Model], table: Any, run: Run) -> 
         )
         for group in groups.values()
     ]
-    only = each[0].analysis
-    return replace(only, model=model) if only and len(each) == 1 else _side_by_side(model, each)
+    if len(each) == 1 and (only := each[0].analysis):
+        return replace(only, model=model)
+    if model.outcomes[1:]:
+        message = f"the answers depend on the direction of {ticked_edges(_edges(each), '--')}"
+        advice = f"write the arrow, or choose one outcome with {flag('outcome')} to see its range"
+        raise Refusal.of("unknown-direction", message, advice)
+    return _side_by_side(model, each)
+
+
+def _answer(analysis: Analysis) -> object:
+    """What two possibilities must share to be shown as one."""
+    leading = [analysis.headline, *(e for e in analysis if e.outcome)]
+    return tuple((e.method, e.adjusted, f"{e.effect:.10g}") for e in leading)
+
+
+def _edges(each: Sequence[Possibility]) -> tuple[Edge, ...]:
+    return tuple(dict.fromkeys(pair(arrow) for one in each for case in one.cases for arrow in case))
 
 
 def _cases(model: Model, request: Request, design: Design) -> dict[Arrows, Model]:
@@ -70,12 +99,15 @@ def _cases(model: Model, request: Request, design: Design) -> dict[Arrows, Model
         graphs = few_graphs(model.graph, model.asked)
         return {unknown_among(model.graph, graph.arrows): replace(model, graph=graph) for graph in graphs}
     plan = make_plan(model, request.assume_no)
-    served = any(
-        each and (each.adjustment if Adjustment in strategies else each.estimable)
-        for each in (plan, plan.assumed)
-    )
-    if not strategies and plan.side_by_side:
-        served = bool(plan.assumed and plan.assumed.estimable)
+
+    def serves(each: Plan) -> bool:
+        if Adjustment in strategies:
+            return bool(each.adjustment)
+        return each.estimable and (bool(strategies) or not each.side_by_side)
+
+    if plan.assumed and not (serves(plan) or plan.deciding):
+        plan = plan.assumed
+    served = serves(plan) or (plan.assumed and serves(plan.assumed))
     if served or strategies == {None} or model.adjust is not None or not plan.deciding:
         return {}
     if len(plan.cases) > MOST_CASES:
@@ -84,7 +116,13 @@ def _cases(model: Model, request: Request, design: Design) -> dict[Arrows, Model
             f"the `--` edges leave more than {MOST_CASES} different analyses, too many to set side by side",
             f"give a direction to some of {ticked_edges(plan.deciding, '--')}",
         )
-    return {case.arrows: case.plan.model for case in plan.cases}
+    # An arrow that is assumed away still rules out the directions that would make a loop with it.
+    graphs = [model.graph.directed(case.arrows) for case in plan.cases]
+    return {
+        case.arrows: replace(model, graph=graph)
+        for case, graph in zip(plan.cases, graphs, strict=True)
+        if not graph.cycle()
+    }
 
 
 def _with_sure(analysis: Analysis, run: Callable[[], Analysis]) -> Analysis:
@@ -176,7 +214,7 @@ def _side_by_side(model: Model, each: Sequence[Possibility]) -> Analysis:
         high=max([*(e.high for e in rivals), *zero]),
         pieces=(),
     )
-    edges = tuple(dict.fromkeys(pair(arrow) for one in each for case in one.cases for arrow in case))
+    edges = _edges(each)
     message = f"the answer depends on the direction of {ticked_edges(edges, '--')}"
     advice = "quote the range, or write the arrow if you know which came first"
     doubt = Finding("unknown-direction", "warning", message, advice, tuple(dict.fromkeys(chain(*edges))))

@@ -46,6 +46,23 @@ def test_an_instrument_for_every_direction_stands_beside_the_range(table):
     assert sure.method == "iv" and sure.low < 1 < sure.high
 
 
+def test_a_range_never_mixes_two_outcomes(table):
+    text = "x -- bmi; x -> y, other; bmi -> other"
+    with pytest.raises(Refusal, match="choose one outcome"):
+        estimate(text, table, outcome=["y", "other"])
+    assert estimate(text, table, outcome="other").details["range"]
+
+
+def test_directions_may_decide_only_once_a_hidden_cause_is_assumed_away(table):
+    text = "x -- bmi; x, bmi -> y"
+    found = estimate(f"{text}; x <-> y", table, assume_no="x <-> y")
+    assert found.details["range"] == estimate(text, table).details["range"]
+    assert all(each.assumes[0] == "no x <-> y" for each in found)
+    text = f"{text}; z -> x; x <-> y"
+    assert estimate(text, table, assume_no="x <-> y").findings[-1].code == "unknown-direction"
+    assert estimate(text, table, assume_no="x <-> y", method="regression").details["range"]
+
+
 def test_an_edge_that_does_not_matter_changes_nothing(table):
     found, plain = (estimate(f"{edge}; bmi -> x, y; x -> y", table) for edge in ("age -- bmi", "age -> bmi"))
     assert found.headline.identified and found.headline.effect == plain.headline.effect

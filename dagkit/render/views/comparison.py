@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dagkit.findings import listing, ticked
+from dagkit.graph.model import COLUMNS
 from dagkit.graph.names import spell_list
 from dagkit.identify.comparison import Rivals
 from dagkit.identify.rivals import leading, needs
@@ -75,6 +76,9 @@ def _differences(rivals: Rivals, names: Sequence[str]) -> Iterator[Part]:
                 node for node in own.listed(role) if node in other.graph and node not in other.listed(role)
             ]:
                 yield Text(f"Only {name} has `{role}: {spell_list(alone)}`.")
+        for key in COLUMNS:
+            if (column := getattr(own, key)) and column != getattr(other, key):
+                yield Text(f"Only {name} has `{key}: {spell_list([column])}`.")
 
 
 def _claims(rivals: Rivals, names: Sequence[str], showings: Sequence["Showing"]) -> Iterator[Part]:
