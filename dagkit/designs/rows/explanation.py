@@ -55,7 +55,8 @@ def reason(plan: Plan, headline: Estimate, peers: Sequence[Estimate]) -> str:
             else "the graph needs no controls"
         )
     if plan.adjustment is None and headline.target.quantity == "total":
-        return "no set of controls removes the hidden confounding"
+        why = "serves every direction" if plan.side_by_side else "removes the hidden confounding"
+        return f"no set of controls {why}"
     return "it ranks first among these methods" if others else "it is the only causal estimate here"
 
 
