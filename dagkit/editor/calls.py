@@ -16,8 +16,8 @@ from dagkit.editor.own_table import OwnTable
 from dagkit.errors import DagkitError, InputError
 from dagkit.graph.model import Model
 from dagkit.language.reading import parse
-from dagkit.language.writing import convert
 from dagkit.render import drawing, palette
+from dagkit.render.formats import convert
 
 if TYPE_CHECKING:
     from dagkit.editor.sources import Source
