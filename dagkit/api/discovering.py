@@ -32,7 +32,8 @@ class Draft(Model):
 
         words = (
             f"{' '.join(self.notes)} Each percentage is how often that edge, in either direction, "
-            f"survived in {self.resamples} resamples. Two dashes mean that the data cannot tell the direction."
+            f"survived in {self.resamples} resamples. "
+            "Two dashes mean that the data cannot tell the direction."
         )
         head = textwrap.wrap(one_line(words), 100, initial_indent="# ", subsequent_indent="# ")
         return write_dag(self, head, remark)
