@@ -1,5 +1,6 @@
 """A treatment with a `cutoff=` and no column, such as `won` beside the margin of votes. Its rule gives it."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -50,9 +51,14 @@ def with_treatments(model: Model, table: Table, sample: Sample) -> Sample:
 
 
 def require_comparable(rule: Rule, sample: Sample) -> None:
-    """A date is compared with dates, and a number with numbers."""
+    """A date is compared with dates, and a number with numbers, unless those count days as `simulate` does."""
     coding, wanted = sample.codings.get(rule.running), "dates" if rule.dated else "numbers"
-    if not coding or coding.kind == "category" or coding.dated != rule.dated:
+    low, high = sample.ranges.get(rule.running, (math.inf, -math.inf))
+    if (
+        not coding
+        or coding.kind == "category"
+        or not (coding.dated == rule.dated or low <= rule.cutoff <= high)
+    ):
         message = f"the cutoff of `{rule}` needs one column of {wanted}, and `{rule.running}` is not that"
         advice = "write the cutoff as the column's values are: a number like `500`, a date like `2025-03-01`"
         raise InputError.of("bad-cutoff", message, advice, nodes=(rule.running,))

@@ -60,7 +60,7 @@ def on_censoring(model: Model, controls: Sequence[str]) -> Iterator[Finding]:
     yield Finding(
         "censoring-assumed",
         "note",
-        f"`{node}` is the time to an event. When follow-up ends may depend on {ticked(given)}, "
-        "and is taken to say nothing more about the event",
+        f"`{node}` is the time to an event. Among rows alike in {ticked(given)}, "
+        "those whose follow-up ended early are assumed to be like those still followed",
         nodes=(node,),
     )

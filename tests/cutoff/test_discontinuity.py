@@ -141,6 +141,34 @@ def test_a_rule_that_moves_nobody_gives_no_bound():
     assert "weak-instrument" in codes(analysis) and not analysis.headline.bounded
 
 
+def test_the_rule_stands_in_for_a_column_that_is_absent_but_not_for_one_that_is_misspelt():
+    analysis = run(members().drop(columns="gold"))
+    assert analysis.headline.effect == run(members()).headline.effect and codes(analysis) == [
+        "missing-column"
+    ]
+    assert dagkit.check(dagkit.parse(GOLD), data=members().drop(columns="gold")).ok
+    assert refusal(members().rename(columns={"gold": "is_gold"})).code == "missing-column"
+
+
+def test_bands_of_the_running_variable_are_clusters_only_if_they_share_their_luck():
+    table = members().assign(band=lambda rows: (rows["points"] // 10).map("b{}".format))
+    assert not codes(run(table))
+    luck = np.random.default_rng(0).normal(0, 5, 80)[table["points"] // 10]
+    assert "cluster: band" in refusal(table.assign(spend=table["spend"] + luck)).answers
+
+
+def test_an_estimate_outside_its_own_interval_is_not_stated_plainly():
+    analysis = run(members(), bandwidth=1000)
+    assert analysis.headline.effect > analysis.headline.high and codes(analysis) == ["sharp-bend"]
+
+
+def test_a_fuzzy_answer_does_not_depend_on_where_the_outcome_starts_or_which_arm_is_one():
+    table = members()
+    table["gold"] ^= np.random.default_rng(0).random(4000) < 0.2
+    recoded = table.assign(gold=1 - table["gold"], spend=table["spend"] + 1000)
+    assert run(recoded).headline.effect == pytest.approx(-run(table).headline.effect)
+
+
 def launch(shocks):
     random = np.random.default_rng(0)
     day = random.integers(-90, 90, 5000)

@@ -194,6 +194,26 @@ def test_what_the_rows_or_the_graph_cannot_support_is_refused(change, more, opti
     assert refusal(customers().assign(**change), GRAPH + more, **options) == code
 
 
+def test_the_matches_keep_their_times_when_a_stand_in_is_far_from_zero_or_one():
+    table = customers()
+    table["churned"] &= np.random.default_rng(0).random(3000) < 0.5
+    matched = run(table, method="psm", horizon=150).table("matched")
+    assert list(matched["days"]) == list(table["days"][matched["row"]])
+
+
+def test_in_an_experiment_the_hazard_ratio_allows_for_a_chance_imbalance():
+    random = np.random.default_rng(0)
+    age = random.normal(size=4000)
+    email = random.logistic(size=4000) < age / 5  # far more than chance, and the email does nothing
+    table = pd.DataFrame({"age": age, "email": email, "days": random.exponential(np.exp(-2 * age))})
+    graph = "treatment: email; outcome: days; age, email -> days; days [event=churned]"
+    found = run(table.assign(churned=1), graph, method=["naive", "lin"])
+    plain = PHReg(table["days"], 1.0 * table[["email"]]).fit()
+    ratio = found["lin"].details["hazard_ratio"]
+    assert abs(np.log(ratio["effect"])) < 2 * plain.bse[0] < plain.params[0]
+    assert np.log(ratio["high"] / ratio["low"]) < 0.8 * 2 * 1.96 * plain.bse[0]
+
+
 def test_censoring_does_not_make_the_data_contradict_a_true_graph():
     model = dagkit.parse(GRAPH + "moved, days -> churned")
     table = dagkit.simulate(model, 20_000)

@@ -31,6 +31,7 @@ class Discontinuity(Diagnostic):
     rows_below: int  # within the bandwidth
     rows_above: int
     bias_corrected: float  # the effect on which the interval is centred
+    robust_interval: tuple[float, float]  # as it is before any widening for a sharp bend
     first_stage: TakeUp | None
     bandwidths: tuple[AtBandwidth, ...]
     # For the outcome and the treatment, each side's line at the cutoff and a bandwidth away.

@@ -37,6 +37,7 @@ from dagkit_estimators.cutoff.sides import Sides, sides_of
 from dagkit_estimators.effects.anderson_rubin import confidence_set
 
 _MULTIPLES = (0.5, 0.75, 1, 1.5, 2)  # of the bandwidth, at which the estimate is shown again
+_FEW_CLUSTERS = 10
 _CCT = Reference(
     "Calonico, Cattaneo and Titiunik",
     2014,
@@ -56,6 +57,10 @@ class _Ratio(NamedTuple):
     pieces: tuple[tuple[float, float], ...]
     p_value: float
     strength: float  # the first stage's F
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.pieces[0][0], self.pieces[-1][1]
 
 
 def split(sample: Sample, rule: Rule) -> Sides:
@@ -87,6 +92,7 @@ def run(plan: CutoffPlan, sample: Sample, sides: Sides, options: Options) -> Est
     fitted = [outcome if same and not at else Column.of(sides, each) for at, each in enumerate(columns)]
 
     window = Window.of(sides, widths)
+    support.require_clusters(plan, window)
     jumps = window.jumps(fitted, rank)
     support.require_jump(plan, jumps, columns)
     leftover = None
@@ -103,7 +109,7 @@ def run(plan: CutoffPlan, sample: Sample, sides: Sides, options: Options) -> Est
         if not support.too_narrow(plan, sides, scaled):
             each = window if multiple == 1 else Window.of(sides, scaled)
             other = found if multiple == 1 else ratio(each, each.jumps(fitted, rank))
-            yield AtBandwidth(scaled.main, each.size, other.effect, other.pieces[0][0], other.pieces[-1][1])
+            yield AtBandwidth(scaled.main, each.size, other.effect, *other.ends)
 
     found, lines = ratio(window, jumps), window.lines
     take_up = None if step else TakeUp(float(jumps.plain[1]) * (1 if rule.above else -1), found.strength)
@@ -123,6 +129,7 @@ def run(plan: CutoffPlan, sample: Sample, sides: Sides, options: Options) -> Est
         lines[0].size,
         lines[1].size,
         found.corrected.effect,
+        _ratio(jumps, step, 0, level).ends,
         take_up,
         sweep,
         ends,
@@ -132,8 +139,7 @@ def run(plan: CutoffPlan, sample: Sample, sides: Sides, options: Options) -> Est
         _target(plan, sample, bool(step)),
         found.effect,
         found.corrected.se,
-        found.pieces[0][0],
-        found.pieces[-1][1],
+        *found.ends,
         used,
         procedure=_procedure(plan, facts, bool(used), asked is None),
         pieces=found.pieces if found.pieces[1:] else (),
@@ -147,6 +153,7 @@ def run(plan: CutoffPlan, sample: Sample, sides: Sides, options: Options) -> Est
         facts,
         Caveats((f"that the effect at the cutoff holds for all who got `{plan.treatment}`",)),
         *_first_stage(plan, step, take_up),
+        *_doubts(plan, found, sample),
         bandwidths=partial(list, [vars(each) for each in sweep]),
         bins=partial(dict, bins),
     )
@@ -192,6 +199,21 @@ def _first_stage(plan: CutoffPlan, step: int, take_up: TakeUp | None) -> Iterato
             f"`{plan.treatment}` is lower where `{plan.rule}` holds, not higher",
             f"this is still the effect of `{plan.treatment}`; check which of its values means treated",
             (plan.treatment,),
+        )
+
+
+def _doubts(plan: CutoffPlan, found: _Ratio, sample: Sample) -> Iterator[Finding]:
+    if sample.clusters and (count := found.corrected.dof + 1) < _FEW_CLUSTERS:
+        message = f"the estimate rests on the equivalent of {count:.0f} clusters, so its interval is rough"
+        yield Finding("few-clusters", "warning", message, "more clusters help; more rows in each do not")
+    if not found.ends[0] <= found.effect <= found.ends[1]:
+        yield Finding(
+            "sharp-bend",
+            "warning",
+            f"`{plan.outcome}` bends too much within the bandwidth for straight lines, "
+            "so the estimate lies outside its own interval",
+            f"go by the interval, which allows for the bend, or narrow {flag('bandwidth')}",
+            (plan.rule.running,),
         )
 
 

@@ -10,7 +10,7 @@ from dagkit.identify.cutoff import CutoffPlan
 from dagkit.keywords import flag
 from dagkit_estimators.core.rows import Array, Block
 from dagkit_estimators.cutoff.bandwidth import FEWEST_DISTINCT, FEWEST_ROWS
-from dagkit_estimators.cutoff.jump import Bandwidths, Jumps
+from dagkit_estimators.cutoff.jump import Bandwidths, Jumps, Window
 from dagkit_estimators.cutoff.sides import Sides
 
 _PARABOLA = 3  # different values
@@ -19,10 +19,16 @@ _PARABOLA = 3  # different values
 def require_both_sides(plan: CutoffPlan, sample: Sample, sides: Sides, given_bandwidth: bool) -> None:
     rule, fewest = plan.rule, _PARABOLA if given_bandwidth else FEWEST_DISTINCT
     for side, word in zip(sides, ("below", "above"), strict=True):
-        if side.distinct >= fewest:
+        if side.distinct >= fewest and len(side.rows) >= FEWEST_ROWS:
             continue
-        message = f"`{rule.running}` has {side.distinct} different values {word} the cutoff of `{rule}`"
-        advice = f"a curve on each side needs {FEWEST_DISTINCT}, or {_PARABOLA} with {flag('bandwidth')}"
+        message = (
+            f"too few rows are {word} the cutoff of `{rule}` to show a curve "
+            f"(rows: {len(side.rows):,}; different values: {side.distinct})"
+        )
+        advice = (
+            f"each side needs {FEWEST_ROWS} rows and {FEWEST_DISTINCT} different values of `{rule.running}`, "
+            f"or {_PARABOLA} values with {flag('bandwidth')}"
+        )
         if not side.distinct and rule.running in sample.ranges:
             ends = " to ".join(map(rule.spell, sample.ranges[rule.running]))
             advice = f"its values run from {ends}: write the cutoff in the same units"
@@ -55,8 +61,9 @@ def sharp_step(plan: CutoffPlan, sample: Sample) -> int:
 
 def too_narrow(plan: CutoffPlan, sides: Sides, widths: Bandwidths) -> Refusal | None:
     for side in sides:
-        rows = int(np.searchsorted(side.distance, widths.main))
-        if rows < FEWEST_ROWS or np.searchsorted(side.edges, rows) < _PARABOLA:
+        rows = np.searchsorted(side.distance, widths)
+        for_line, for_parabola = np.searchsorted(side.edges, rows)
+        if rows[0] < FEWEST_ROWS or for_line < 2 or for_parabola < _PARABOLA:
             return Refusal.of(
                 "few-rows",
                 f"within {widths.main:.4g} of the cutoff, one side has too few rows or values of "
@@ -65,6 +72,18 @@ def too_narrow(plan: CutoffPlan, sides: Sides, widths: Bandwidths) -> Refusal | 
                 nodes=(plan.rule.running,),
             )
     return None
+
+
+def require_clusters(plan: CutoffPlan, window: Window) -> None:
+    """A side's line takes up all of a lone cluster's luck, and leaves none to judge the jump by."""
+    for side, line in zip(window.sides, window.lines, strict=True):
+        if side.cluster is not None and not np.ptp(side.cluster[: line.size]):
+            raise Refusal.of(
+                "few-clusters",
+                f"near the cutoff of `{plan.rule}`, all the rows on one side are in one cluster, "
+                "whose own luck cannot be told from the effect",
+                f"name smaller groups in `cluster:`, or widen {flag('bandwidth')} to reach more of them",
+            )
 
 
 def require_jump(plan: CutoffPlan, jumps: Jumps, columns: Array) -> None:

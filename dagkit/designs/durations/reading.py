@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dagkit.data import binding
+from dagkit.data.declared import as_declared
 from dagkit.data.questions.evidence import relations_of
 from dagkit.data.sample import Sample
 from dagkit.data.unused import unused_columns
@@ -14,12 +15,15 @@ from dagkit.designs.protocol import Request
 from dagkit.designs.rows.planning import RowsPlan
 from dagkit.errors import InputError, Refusal
 from dagkit.graph.duration import Duration
+from dagkit.graph.model import Model
 from dagkit.graph.names import spell
 from dagkit.identify.censoring import measured_causes
 from dagkit.keywords import flag
 from dagkit.tables import labels
 from dagkit.tables.options import ReadOptions
 from dagkit.tables.quoting import bad_cell, short
+from dagkit.tables.readings import Request as ColumnRequest
+from dagkit.tables.table import Table
 from dagkit_estimators.core.rows import ROW, Array, collect
 from dagkit_estimators.durations.follow_up import Arm, default_horizon
 
@@ -34,12 +38,18 @@ def read(plan: RowsPlan, duration: Duration, data: Any, request: Request) -> tup
     attributes = {**model.attributes, node: replace(model.about(node), type="number")}
     model = replace(model, attributes=attributes, cluster=model.grouping)
     table = binding.table_for(model, data, needed, request.options[ReadOptions])
+    binding.require_columns(model, table)
+    _require_times(table, model, duration)
     relations = [
         each for job in leading if job.strategy for each in relations_of(job.strategy, plan.treatment, node)
     ]
     spare = [each for each in optional if each not in needed]
     sample = binding.bind(model, table, needed, optional=spare, relations=relations)
     require_one_place(sample, "a duration")
+    if sample.codings[node].dated:
+        message = f"`{node}` holds dates, and a duration is a length of time"
+        advice = "give the days from each row's start to its event, or to the end of its follow-up"
+        raise InputError.of("bad-duration", message, advice, nodes=(node,))
     columns = collect(sample.rows, [ROW, node, indicator])
     if (negative := np.flatnonzero(columns[node] < 0)).size:
         value, place = f"{columns[node][negative[0]]:g}", table.where(int(columns[ROW][negative[0]]))
@@ -48,6 +58,24 @@ def read(plan: RowsPlan, duration: Duration, data: Any, request: Request) -> tup
     yes = _yes(sample, duration, columns[indicator], named=model.about(indicator).treated is not None)
     sample = replace(sample, findings=(*sample.findings, *unused_columns(model, table)))
     return sample, columns[node], yes == duration.means_event
+
+
+def _require_times(table: Table, model: Model, duration: Duration) -> None:
+    """Refuse a table that gives a time for one ending alone, since dropping the rest would leave only it."""
+    time, ending = (model.columns_of(each)[0] for each in (duration.node, duration.indicator))
+    asked = {time: ColumnRequest(time, "number", duration.node, attributes=model.about(duration.node))}
+    empty = table.as_frame(as_declared(table.typed(asked), asked), asked)[time].isna()
+    if not empty.any():
+        return
+    shares = empty.groupby(table.load({ending: "category"})[ending], observed=True).agg(["all", "size"])
+    for label, count in shares["size"][shares["all"] & (shares["size"] > 1)].items():
+        raise InputError.of(
+            "bad-duration",
+            f"`{time}` is missing in all {count:,} rows where `{ending}` is `{short(label)}`",
+            "a row with no event still needs a time: how long it was followed. "
+            f"If that is the same for all, such as 365, write `{spell(duration.node)} [blank=365]`",
+            nodes=(duration.node,),
+        )
 
 
 def _yes(sample: Sample, duration: Duration, values: Array, named: bool) -> Array:
@@ -79,20 +107,19 @@ def horizon_for(arms: dict[str, Arm], duration: Duration, asked: float | None) -
             raise Refusal.of(
                 "beyond-follow-up",
                 f"of the {len(arm.rows):,} {name}, {arm.at_risk(horizon):,} are still followed when `{node}` "
-                f"reaches {horizon:,g}, too few to show the risk by then",
-                f"give a shorter horizon, such as {flag('horizon', f'{usual:g}')}",
+                f"reaches {horizon:,.10g}, too few to show the risk by then",
+                f"give a shorter horizon, such as {flag('horizon', f'{usual:.10g}')}",
                 nodes=(node,),
             )
     if horizon <= 0:
-        message = f"the horizon is 0{', as nearly every time in one arm is' * (asked is None)}"
-        raise Refusal.of(
-            "beyond-follow-up", message, f"give a later one with {flag('horizon')}", nodes=(node,)
-        )
+        message = f"`{node}` is 0 in most rows of one arm, so " * (asked is None) + "the horizon is 0"
+        advice = f"give a later {flag('horizon')}, or measure `{node}` in smaller units"
+        raise Refusal.of("beyond-follow-up", message, advice, nodes=(node,))
     happened = np.concatenate([arm.event & (arm.time <= horizon) for arm in arms.values()])
     if happened.all() or not happened.any():
         raise Refusal.of(
             "no-variation",
-            f"{'every' if happened.any() else 'no'} row has had the event when `{node}` reaches {horizon:,g}",
+            f"{'every' if happened.any() else 'no'} row has had the event by `{node}` = {horizon:,.10g}",
             f"give another {flag('horizon')}, and check that a yes in `{duration.indicator}` means "
             + ("the event" if duration.means_event else "that the row was censored"),
             nodes=(node,),

@@ -92,7 +92,7 @@ def bind(plan: DurationPlan, data: Any, request: Request) -> Followed:
         nodes = [treatment] * (not levels) + _predictors(plan, sample)
         terms, penalty = _terms(sample, nodes, request.options[TermOptions].conventions.learn_terms)
         found = uncensored(arms, terms, penalty, horizon)
-    by = f"{horizon:,g}"
+    by = f"{horizon:,.10g}"
     coding = Coding(
         "binary", ("later", f"{by} or less, ending in the event"), f"the event (up to `{node}` = {by})"
     )
@@ -171,7 +171,7 @@ def _described(estimate: Estimate, duration: Duration, followed: Followed) -> Es
         )
     if not (procedure := estimate.procedure):
         return estimate
-    words = f"The outcome is the event up to `{duration.node}` = {followed.facts.horizon:,g}."
+    words = f"The outcome is the event up to `{duration.node}` = {followed.facts.horizon:,.10g}."
     if followed.facts.censored:
         words += (
             " Censoring was allowed for doubly robustly, by penalised Cox models of the event and of "

@@ -30,6 +30,7 @@ _HAZARD_RATIO = (
     "Hazard ratios are from a Cox model of the treatment alone on the weighted rows, with a robust variance; "
     f"that up to the horizon is also weighted for censoring ({_MARGINAL})."
 )
+_CORRECTED = "They are corrected for the imbalance in predicted survival that the weights leave."
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ def with_curves(estimate: Estimate, followed: Followed) -> Estimate:
     risks = np.array([means.control_mean, means.treated_mean])
     drawn = curves(found, followed.terms, population, risks, followed.cluster)
     gained = drawn.restricted_mean(2)
-    logs = log_hazard_ratios(found, followed.arms, followed.terms, population, followed.cluster)
+    logs = log_hazard_ratios(
+        found, followed.arms, followed.terms, population, followed.cluster, drawn.corrected
+    )
     facts = Survival(
         ByArm(*drawn.means[:2, -2].tolist()),
         ByArm(*drawn.means[:2, -1].tolist()),
@@ -68,7 +71,8 @@ def with_curves(estimate: Estimate, followed: Followed) -> Estimate:
         _ratio(logs[1], estimate.level),
     )
     if procedure := estimate.procedure:
-        own, further = (*procedure.own, _HAZARD_RATIO), (*procedure.further, _MARGINAL)
+        own = (*procedure.own, _HAZARD_RATIO, *[_CORRECTED] * drawn.corrected)
+        further = (*procedure.further, _MARGINAL)
         estimate = replace(estimate, procedure=replace(procedure, own=own, further=further))
     return estimate.having(facts, curves=partial(dict, _table(estimate, followed, population, drawn)))
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from dagkit.results.analysis import Analysis
     from dagkit.results.estimate import Estimate
 
+_NOTABLY_WIDER = 1.1
+
 
 def check_summary(plan: CutoffPlan) -> tuple[Section, ...]:
     """What `check` says, without data."""
@@ -108,7 +110,7 @@ def _plan(analysis: "Analysis") -> CutoffPlan:
 
 
 def _checks(analysis: "Analysis", estimate: "Estimate") -> Iterator[str]:
-    from dagkit.render.phrases import rows_used
+    from dagkit.render.phrases import Scale, rows_used
 
     plan, facts, checks = _plan(analysis), estimate.get(Discontinuity), estimate.get(CutoffChecks)
     rule, treatment = plan.rule, f"`{plan.treatment}`"
@@ -125,7 +127,11 @@ def _checks(analysis: "Analysis", estimate: "Estimate") -> Iterator[str]:
         yield f"Fuzzy: {treatment} is {size} {way} where `{rule}` (first-stage F {stage.f:,.1f})."
     else:
         yield f"Sharp: the side of `{rule}` decides {treatment} in every row."
-    yield "The interval allows for curvature, so it is not centred on the estimate."
+    (low, high), scale = facts.robust_interval, Scale.of(analysis)
+    widened = f" It is widened for a sharp bend; the usual one is {scale.end(low)} to {scale.end(high)}."
+    yield "The interval allows for curvature, so it is not centred on the estimate." + widened * (
+        estimate.high - estimate.low > _NOTABLY_WIDER * (high - low)
+    )
     if density := checks.density:
         change = (
             f"{density.above / density.below:.2f} times"

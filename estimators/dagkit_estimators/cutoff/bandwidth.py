@@ -50,7 +50,7 @@ def optimal(sides: Sides, column: Column, first: float) -> Bandwidths:
         return _within(sides, first * ratio ** (1 / (2 * order + 3)), distinct)
 
     for_parabola = best(2, 2, best(3, 3, None, _PILOT_DISTINCT), FEWEST_DISTINCT)
-    for_line = best(1, 0, for_parabola, 3)
+    for_line = best(1, 0, for_parabola, 2)
     return Bandwidths(for_line, max(for_line, for_parabola))
 
 

@@ -38,6 +38,7 @@ class Curves:
     means: Array
     errors: Array
     dof: float
+    corrected: bool  # whether the method did more than weight the rows
 
     def restricted_mean(self, line: int) -> Effect:
         return Effect(float(self.means[line, -1]), float(self.errors[line, -1]), self.dof)
@@ -94,4 +95,4 @@ def curves(
     rising = np.maximum.accumulate(means[:, :-1] * scale, axis=1)
     curve = np.minimum(rising, risks[:, None]).clip(0, 1)
     means = np.hstack([curve, times[-1] - (times[-1] - means[:, -1:]) * scale])
-    return Curves(np.vstack([means, means[1] - means[0]]), np.sqrt(variances.clip(0)), spread.dof)
+    return Curves(np.vstack([means, means[1] - means[0]]), np.sqrt(variances.clip(0)), spread.dof, corrected)

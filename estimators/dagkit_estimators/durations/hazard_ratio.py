@@ -4,7 +4,11 @@ Up to the horizon, a row also has a weight for censoring: its arm's chance of st
 its own. Beyond it some kinds of row may all be gone, and no weight stands in for them. So the ratio over all
 follow-up, which is the usual one, takes censoring to depend on the arm alone.
 
-References: Hernán, Brumback and Robins (2000); Lin and Wei (1989) for the variance.
+Where the method corrects its weights by regression, so does the ratio: the part of each row's influence that
+the controls predict is taken from the whole population, not from the row's own arm.
+
+References: Hernán, Brumback and Robins (2000); Lin and Wei (1989) for the variance; Lu and Tsiatis (2008) for
+the correction.
 """
 
 import math
@@ -38,7 +42,12 @@ class _Spell(NamedTuple):
 
 
 def log_hazard_ratios(
-    found: Uncensored, arms: list[Arm], terms: Array, population: Population, cluster: Array | None
+    found: Uncensored,
+    arms: list[Arm],
+    terms: Array,
+    population: Population,
+    cluster: Array | None,
+    corrected: bool,
 ) -> tuple[Effect | None, Effect | None]:
     """Up to the horizon, and over all follow-up. None where the rows put no bound on it."""
     horizon, pair = found.times[-1], [arms[at] for at in population.arms]
@@ -65,13 +74,43 @@ def log_hazard_ratios(
             rows, place, event = arm.rows[first:], spell.place[first:], arm.event[first:]
             yield _Spell(spell.treated, slice(start, end), rows, place, event, weight)
 
-    weights = population.weights.sum(axis=0)
-    by_horizon = [piece for spell in whole for piece in early(spell)]
-    return _fit(by_horizon, len(times), weights, cluster), _fit(whole, len(times), weights, cluster)
+    def ratio(spells: list[_Spell]) -> Effect | None:
+        if not (fit := _fit(spells, len(times), terms.shape[1])):
+            return None
+        log, influence = fit
+        if corrected and population.member is not None:
+            correction = _correction(found, terms, population, population.member, influence)
+            log, influence = log + correction.sum(), influence + correction
+        columns = {"influence": influence, "weight": population.weights.sum(axis=0)}
+        spread = sandwich(
+            MemoryRows.of(columns | ({} if cluster is None else {"cluster": cluster})),
+            lambda block: (block["influence"][:, None], block["weight"]),
+            None if cluster is None else "cluster",
+        )
+        return Effect(float(log), math.sqrt(spread.covariance(1)[0, 0]), spread.dof)
+
+    return ratio([piece for spell in whole for piece in early(spell)]), ratio(whole)
 
 
-def _fit(spells: list[_Spell], count: int, weights: Array, cluster: Array | None) -> Effect | None:
-    """With one yes/no term, the partial likelihood needs only each arm's sums at each of `count` times."""
+def _correction(found: Uncensored, terms: Array, population: Population, member: Array, own: Array) -> Array:
+    """What each row adds to the ratio's logarithm, and to its `own` influence on it."""
+    share, added = member / member.sum(), np.zeros(len(own))
+    for arm, weight in zip(population.arms, population.weights, strict=True):
+        event, weight = found.events[arm], weight / weight.sum()
+        survival = np.exp(-event.baseline[-1] * relative_hazard(event.coefficients, terms))
+        scores = np.array([survival, *(each.coefficients @ terms for each in (event, found.censoring[arm]))])
+        centred = scores - (scores @ weight)[:, None]
+        slopes = np.linalg.lstsq(centred * weight @ centred.T, centred @ (own * (weight > 0)), 1e-10)[0]
+        expected = slopes @ centred
+        added += (share - weight) * (expected - share @ expected)
+    return added
+
+
+def _fit(spells: list[_Spell], count: int, length: int) -> tuple[float, Array] | None:
+    """The logarithm, and the influence on it of each of `length` rows.
+
+    With one yes/no term, the partial likelihood needs only each arm's sums at each of `count` times.
+    """
     at_risk, events, ties = np.zeros((3, 2, count))
     for treated, during, _, place, event, weight in spells:
         at_risk[treated, during] = onwards(np.bincount(place, weight, count))[during]
@@ -89,16 +128,10 @@ def _fit(spells: list[_Spell], count: int, weights: Array, cluster: Array | None
             break
         log += (step := float(np.clip((events[1].sum() - total @ share) / information, -1, 1)))
 
-    influence = np.zeros(len(weights))
+    influence = np.zeros(length)
     for treated, during, rows, place, event, weight in spells:
         gap = np.zeros(count)
         gap[during] = treated - share[during]
         expected = gap * math.exp(treated * log) * total / size
         influence[rows] += weight * (event * (gap + gone * expected)[place] - expected.cumsum()[place])
-    columns = {"influence": influence / information, "weight": weights}
-    spread = sandwich(
-        MemoryRows.of(columns | ({} if cluster is None else {"cluster": cluster})),
-        lambda block: (block["influence"][:, None], block["weight"]),
-        None if cluster is None else "cluster",
-    )
-    return Effect(log, math.sqrt(spread.covariance(1)[0, 0]), spread.dof)
+    return log, influence / information
