@@ -51,7 +51,7 @@ def with_treatments(model: Model, table: Table, sample: Sample) -> Sample:
 
 
 def require_comparable(rule: Rule, sample: Sample) -> None:
-    """A date is compared with dates, and a number with numbers, unless those count days as `simulate` does."""
+    """A date goes with dates, and a number with numbers, unless those count days as `simulate` does."""
     coding, wanted = sample.codings.get(rule.running), "dates" if rule.dated else "numbers"
     low, high = sample.ranges.get(rule.running, (math.inf, -math.inf))
     if (
