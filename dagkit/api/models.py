@@ -26,9 +26,9 @@ class Model(plain.Model):
             return None  # too large to draw: the notebook shows the text instead
 
     def __str__(self) -> str:
-        from dagkit.language.writing import convert
+        from dagkit.language.writing import write_dag
 
-        return convert(self, "dag")
+        return write_dag(self)
 
 
 def read(path: StrPath) -> Model:

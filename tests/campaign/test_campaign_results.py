@@ -105,7 +105,13 @@ def test_a_lift_of_the_detectable_size_is_mostly_detected(regional, wide):
             found = dagkit.estimate(regional, lifted.reset_index(), treated=city, start="2025-03-03")
             detected.append(found.headline.low > 0)
 
-    assert np.mean(detected) >= 0.7
+    assert 0.7 <= np.mean(detected) <= 0.95
+
+
+def test_among_equal_cities_the_best_is_not_promised_its_luck(regional, wide):
+    [best, *_] = power(regional, wide.reset_index(), 14).proposals
+
+    assert best.lift > power(regional, wide.reset_index(), 14, best.units).lift
 
 
 def test_a_noisy_city_ranks_last_and_a_past_campaign_is_not_counted(regional, long, tmp_path):

@@ -36,8 +36,8 @@ from dagkit_estimators.panel.impact import backtested
 from dagkit_estimators.panel.inference import backtest, miss_in_time
 
 _SHORTLIST = 40  # candidates that get the whole analysis; false launches alone choose them
-_CHANCE = 1.5  # over the degrees of freedom: the variance of a log standard error, as simulated
-_MOST_LUCK = 0.9  # so that the ranking keeps its order
+_CHANCE = 2  # over the degrees of freedom, it bounds the variance of a log standard error in simulation
+_MOST_LUCK = 0.9  # so that units of one size keep their order
 
 
 @dataclass(frozen=True)
@@ -153,11 +153,16 @@ def _proposals(campaign: Campaign, plan: CampaignPlan, periods: int) -> tuple[li
 def _without_luck(proposals: list[Proposal], df: float) -> list[Proposal]:
     """The best of many units owes its place partly to a quiet stretch, which the real test will not have.
 
-    So each figure below the mean is drawn up towards it, by the share of their spread that chance explains.
+    So a figure that is below the usual one for the unit's size is drawn up towards it, by the share of
+    their spread that chance explains.
     """
     logs = np.log([each.lift or each.increment or 1e-300 for each in proposals])
-    luck = min(_CHANCE / df / (logs.var(ddof=1) or 1), _MOST_LUCK)
-    factors = np.exp(luck * (logs.mean() - logs).clip(0)).tolist()
+    sizes = np.log([each.baseline if each.lift else 1 for each in proposals])
+    sizes -= sizes.mean()
+    slope = np.clip(sizes @ logs / (sizes @ sizes or 1), -0.5, 0)  # at most as for independent customers
+    below = logs.mean() + slope * sizes - logs
+    luck = min(_CHANCE / df / (below.var(ddof=1) or 1), _MOST_LUCK)
+    factors = np.exp(luck * below.clip(0)).tolist()
     return [
         replace(each, lift=each.lift and each.lift * factor, increment=each.increment * factor)
         for each, factor in zip(proposals, factors, strict=True)

@@ -130,7 +130,9 @@ def borrowed(rows: Observations, outcome: Array, effect: Array, used: Weights, a
     # A quiet unit's residuals also hold the noise of the mean that was taken from them.
     common = (np.bincount(peers, scale) / np.bincount(peers) ** 2)[peers]
     residuals *= np.sqrt(shown / (scale * (2 * shown - 1) + common).clip(1e-300) * shown.sum() / spare)
-    present = seen @ shown
+    # The same in each period: the fewer of its peers have a row, the less a block's residual shows.
+    visible = seen * (1 - 1 / np.array([np.bincount(peers, each)[peers] for each in seen]).clip(1))
+    present, own_mean = visible.sum(axis=1), seen * np.sqrt(visible.sum(axis=0)) / seen.sum(axis=0)
 
     weights, (loadings, leverage) = np.bincount(block, used.reliance), used.averaged(averaging)
     noise = np.bincount(cohort, weights**2 * scale) / (np.bincount(cohort, weights) ** 2).clip(1e-300)
@@ -139,7 +141,10 @@ def borrowed(rows: Observations, outcome: Array, effect: Array, used: Weights, a
     for each, loading in enumerate(loadings.swapaxes(0, 1)):
         placebos = loading @ residuals
         squares = loading**2
-        placebos *= np.sqrt(noise[each] * squares.sum(axis=1) / (squares @ present).clip(1e-300))[:, None]
+        # A block that lacks some periods loses part of its placebo effect to its own mean.
+        expected = squares @ present
+        expected -= np.minimum(((loading @ own_mean) ** 2).sum(axis=1), expected / 2)
+        placebos *= np.sqrt(noise[each] * squares.sum(axis=1) / expected.clip(1e-100))[:, None]
         variances[each] = (placebos**2).sum(axis=1)
         covariance += gram_of(placebos.T * np.sqrt(missed[each]))
 
