@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -41,6 +41,7 @@ class Finding:
     trail: tuple[str, ...] = ()  # the nodes along `path`, so that a picture can light it
     # For a question: lines of the .dag syntax. Any one of them, added to the graph file, settles it.
     answers: tuple[str, ...] = ()
+    figures: Mapping[str, float] = field(default_factory=dict, compare=False)  # those that the message gives
     # Each option that the texts name, in the command's spelling, which they keep, and in Python's.
     options: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
 
@@ -71,6 +72,7 @@ class Finding:
             "message": self.message,
             "help": self.help,
             **({"answers": list(self.answers)} if self.answers else {}),
+            **({"figures": dict(self.figures)} if self.figures else {}),
         }
 
     def __str__(self) -> str:
