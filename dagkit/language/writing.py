@@ -1,17 +1,15 @@
-"""A model as text, in each format that dagkit writes."""
+"""A model as text, in its own language, in dagitty's and in DOT."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
-from pkgutil import resolve_name
 
 from dagkit.errors import InputError
 from dagkit.graph.attributes import Attributes
 from dagkit.graph.graph import Edge
 from dagkit.graph.model import COLUMNS, LISTS, ROLES, Model
-from dagkit.graph.names import is_word, quote, spell, spell_list, suggest
+from dagkit.graph.names import is_word, quote, spell, spell_list
 from dagkit.language.conventions import is_numbered
-from dagkit.language.mermaid import write_mermaid
 from dagkit.language.properties import graph_properties, node_properties, number, stated
 
 _WIDTH = 100
@@ -131,38 +129,3 @@ def write_dot(model: Model) -> str:
     lines += [f"{quoted(a)} -> {quoted(b)} [dir=both, style=dashed]" for a, b in model.graph.links]
     lines += [f"{quoted(a)} -> {quoted(b)} [dir=none]" for a, b in model.graph.undirected]
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
-
-
-def _write_graphml(model: Model) -> str:
-    from dagkit.language.networks import write_graphml
-
-    return write_graphml(model)
-
-
-def _write_tikz(model: Model) -> str:
-    """It is a picture, so it is made beside the drawings, which build on this package."""
-    text: str = resolve_name("dagkit.render.diagram.tikz:write_tikz")(model)
-    return text
-
-
-FORMATS: dict[str, Callable[[Model], str]] = {
-    "dag": write_dag,
-    "dagitty": write_dagitty,
-    "dot": write_dot,
-    "mermaid": write_mermaid,
-    "tikz": _write_tikz,
-    "graphml": _write_graphml,
-}
-ENDINGS = {
-    **{f".{name}": name for name in FORMATS},
-    **{".gv": "dot", ".mmd": "mermaid", ".tex": "tikz"},
-}
-
-
-def convert(model: Model, to: str) -> str:
-    """The model as text in one of `FORMATS`."""
-    if str(to).lower() not in FORMATS:
-        raise InputError.of(
-            "bad-option", f"there is no format `{to}`", suggest(str(to), FORMATS, "choose from")
-        )
-    return FORMATS[to.lower()](model)
