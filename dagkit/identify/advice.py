@@ -50,7 +50,7 @@ def advice(plan: Plan) -> Iterator[Advice]:
     for node in sorted(q.graph.nodes, key=lambda node: node not in first):
         if node in q.covariates:
             yield judge(node)
-        elif node in q.hidden:
+        elif node in q.hidden and node not in plan.model.indicators:
             path = plan.routes.back_door(node) if node in plan.routes.confounders else None
             yield Advice(node, "hidden", "confounder" if path else plan.roles[node][0].name, path)
 
