@@ -43,6 +43,7 @@ class Losses:
     # For each missing control whose rows have outcomes to add, the rows as they were before its weights.
     sharpening: "Mapping[str, Loss]"
     kept: int  # the rows of the whole sample, which a segment has fewer of
+    narrowed: bool = False  # whether a kind of row that never has a value was left out
 
     @property
     def assumed(self) -> tuple[str, ...]:

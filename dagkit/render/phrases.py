@@ -29,6 +29,7 @@ _DOUBTS = {
     "contradicted-by-data": "the data contradict the graph",
     "earlier-trend": "the groups were already drifting apart",
     "bunching": "rows bunch on one side of the cutoff",
+    "sharp-bend": "straight lines miss the curve, so go by the interval",
     "placebo-jumps": "the two sides of the cutoff already differed",
 }
 _SHORT = 500  # rows, under which a rule on several controls may go unseen

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from dagkit.data.sample import Sample
+from dagkit.designs.losses.diagnostics import Recovered
 from dagkit.designs.registry import METHODS
 from dagkit.designs.rows.diagnostics import CrossChecks, OtherSet
 from dagkit.designs.rows.independence import examine_all
@@ -128,7 +129,11 @@ def disagreements(estimates: Sequence[Estimate]) -> Iterator[Finding]:
     for contrast in dict.fromkeys(estimate.contrast for estimate in estimates):
         total = [e for e in estimates if e.contrast == contrast and e.target.quantity == "total"]
         pairs = (
-            (one, other) for at, one in enumerate(total) for other in total[at + 1 :] if apart(one, other)
+            (one, other)
+            for at, one in enumerate(total)
+            for other in total[at + 1 :]
+            # One that leaves lost rows out is about other people.
+            if one.find(Recovered) == other.find(Recovered) and apart(one, other)
         )
         if pair := next(pairs, None):
             yield _methods_disagree(*pair)

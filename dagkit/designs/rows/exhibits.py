@@ -8,6 +8,7 @@ from dagkit.data.sample import Sample
 from dagkit.errors import Refusal
 from dagkit_estimators.core.rows import ROW, Array, Rows, collect, keep, sampled
 from dagkit_estimators.effects.dose import DoseResponse
+from dagkit_estimators.effects.missing import RECORDED
 from dagkit_estimators.effects.strata import Strata
 from dagkit_estimators.effects.weighting import SCORE, WEIGHT
 from dagkit_estimators.nuisance.shapes import histogram_of
@@ -33,6 +34,8 @@ def score_table(treatment: str, rows: Rows) -> dict[str, Array]:
 def matched_table(sample: Sample, nodes: Sequence[str], rows: Rows) -> dict[str, Array]:
     """The rows that are in a match, in the user's own labels."""
     variables = sample.of(nodes)
+    if sample.losses and sample.losses.stand_in:  # the outcome comes second, and a lost one stays empty
+        rows = rows.transform(lambda block: {**block, nodes[1]: block[RECORDED]})
     found = collect(
         keep(rows, lambda block: block[WEIGHT] > 0), [ROW, SCORE, WEIGHT, *(v.name for v in variables)]
     )
@@ -55,9 +58,7 @@ def _labelled(codes: Array, labels: Sequence[str]) -> Array:
 
     numbers = pd.to_numeric(pd.Series(labels), errors="coerce")
     faithful = numbers.notna().all() and list(numbers.astype(str)) == list(labels)
-    return np.asarray(
-        (numbers.to_numpy() if faithful else np.array(labels, dtype=object))[codes.astype(np.intp)]
-    )
+    return np.asarray((numbers if faithful else pd.Series(labels, dtype=object)).reindex(codes))
 
 
 def pair_table(

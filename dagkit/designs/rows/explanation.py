@@ -95,6 +95,8 @@ def left_out(
         elif judge.adjustment and node in judge.adjustment.nodes:
             if adjusting and node in sample.left_out:
                 yield node, "has missing values, and would only add precision"
+        elif node in plan.model.indicators:
+            continue  # it is no variable, and the note on missing values speaks of it
         elif node in judge.left_out:
             yield node, judge.left_out[node]
         elif node in plan.left_out:

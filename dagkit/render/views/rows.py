@@ -213,7 +213,7 @@ def _rows(analysis: Analysis, naive: Estimate) -> str:
     words = rows_used(analysis)
     if analysis.model.count:
         words += f", counted by `{analysis.model.count}`"
-    if weights := naive.find(SamplingWeights):
+    if analysis.model.weight and (weights := naive.find(SamplingWeights)):
         words += f", weighted by `{analysis.model.weight}`"
         words += "" if naive.contrast else f" (effective size {weights.effective_rows:,.0f})"
     if clusters := analysis.get(TableSummary).clusters:

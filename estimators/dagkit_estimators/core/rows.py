@@ -24,6 +24,7 @@ ROW = "\0row"  # the key of each row's position in the user's table, from 0
 # The key of sampling weights, which are above zero and have a mean near one. Fits, means and variances apply
 # them whenever a block has them. A row of weight 3 is one draw with three times the influence.
 SAMPLING = "\0sampling weight"
+OUTCOME_WEIGHT = "\0outcome weight"  # where outcomes were lost, how many rows each seen one stands for
 BLOCK_ROWS = 16_384  # at least; on fewer, each step is so short that threads spend their time taking turns
 _BLOCK_CELLS = 2**19  # keeps a block's design matrix near the processor's cache
 

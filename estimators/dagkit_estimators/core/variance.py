@@ -15,7 +15,7 @@ import numpy as np
 from dagkit_estimators.core.distributions import critical_t, t_p
 from dagkit_estimators.core.failures import Unsupported
 from dagkit_estimators.core.matrix import gram_of
-from dagkit_estimators.core.rows import Array, Block, Rows, sampled
+from dagkit_estimators.core.rows import OUTCOME_WEIGHT, Array, Block, Rows, sampled
 
 MANY_CLUSTERS = 200  # beyond this, no cluster bends a fit much
 _MAX_LEVERAGE = 0.9
@@ -77,7 +77,7 @@ def sandwich(
     def columns(block: Block) -> Array:
         given = influence(block)
         values, leans = given if isinstance(given, tuple) else (given, np.ones(len(given)))
-        values, leans = sampled(block, values.T), sampled(block, leans)
+        values, leans = sampled(block, values.T), sampled(block, leans * block.get(OUTCOME_WEIGHT, 1.0))
         return np.vstack([values, leans, leans * leans, np.ones(len(leans))]).T
 
     def summarise(units: Array) -> tuple[Array, float, Array]:

@@ -267,9 +267,9 @@ class Solution:
         implied = self._influence(block, corrected=False)[1]
         return np.asarray((implied[1] - implied[0]) * (2 * block[self.weighting.treatment] - 1))
 
-    def influence(self, block: Block) -> Array:
+    def influence(self, block: Block, *, corrected: bool = False) -> Array:
         """Each row's influence on the two means, for each unit of sampling weight."""
-        return self._influence(block, corrected=False)[0]
+        return self._influence(block, corrected=corrected)[0]
 
     def contrast(self, rows: Rows, cluster: str | None = None, *, leverage: bool = True) -> Contrast:
         """The means with their sandwich covariance, and what shrinking the outcome model adds to it.
