@@ -260,6 +260,13 @@ def test_the_error_allows_for_small_cohorts_that_lack_half_their_rows():
     assert estimated == pytest.approx(exact, rel=0.25)
 
 
+def test_a_dip_just_before_launch_is_shown_beside_the_mean_base():
+    table = panel(effect=WAVES - 3 * (WEEK == LAUNCH - 1), noise=0.1)
+
+    assert did(table).headline.details["from_mean"] == pytest.approx(did(table, base="mean").headline.effect)
+    assert did(panel(noise=0.1)).headline.details["from_mean"] is None
+
+
 def test_growth_by_a_common_percentage_is_shown_for_what_it_is():
     sales = (100 + 200 * (STORE < 30) + STORE) * 1.05**WEEK + 10 * WAVES
     table = panel().assign(y=sales.ravel())

@@ -104,6 +104,7 @@ def run(layout: Layout, sample: Sample, job: Job, options: Options, label: int |
             min(max(low, 0.0), high) / found.lag,
         ),
         None if sample.codings[outcome].log else found.proportional,
+        found.from_mean,
         dict(sorted((layout.names[unit], why) for unit, why in launched.left_out.items())),
         parallel_trends(model, job.strategy),
     )

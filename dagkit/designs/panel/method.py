@@ -73,6 +73,7 @@ class Differences(Diagnostic):
     event_study: tuple[Event, ...]
     drift: Drift
     proportional: float | None  # the effect if trends are parallel in percentages, where that differs
+    from_mean: float | None  # the effect from the mean of the periods before launch, where that differs
     units_left_out: Mapping[str, str]  # unit -> why
     assumptions: tuple[str, ...]
 

@@ -203,7 +203,8 @@ def _units(analysis: Analysis, most: int | None) -> Iterator[Part]:
 
 def _methods(analysis: Analysis) -> Iterator[Part]:
     rows, doubts = list[tuple[str, ...]](), []
-    for each in analysis:
+    listed = _cells(analysis) if analysis.headline.contrast else []  # they have a table of their own
+    for each in (each for each in analysis if each not in listed):
         if not (found := each.find(Differences)):
             rows.append((method_name(each), *_figures(analysis, each.get(Totals))))
             continue
@@ -213,7 +214,8 @@ def _methods(analysis: Analysis) -> Iterator[Part]:
         if found.proportional is not None and not each.contrast:
             doubts.append(Text(in_proportion(analysis, amount(found.proportional * count, figure))))
     if len(analysis) > len(_cells(analysis)):
-        yield Table(("Method", *_header(analysis)), tuple(rows), right=(1, 2, 3, 4, 5, 6), marked=0)
+        header = ("Method", *_header(analysis))
+        yield Table(header, tuple(rows), right=(1, 2, 3, 4, 5, 6), marked=None if listed else 0)
         yield from doubts
 
 

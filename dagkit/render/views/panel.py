@@ -8,7 +8,7 @@ from dagkit.designs.panel.did import NOTABLE
 from dagkit.designs.panel.method import Differences
 from dagkit.designs.series.results import Totals
 from dagkit.findings import capital, ticked
-from dagkit.keywords import JSON
+from dagkit.keywords import JSON, flag
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text, number
 from dagkit.render.phrases import Scale, answer, method_name, rows_used
 from dagkit.render.views import decision
@@ -151,6 +151,9 @@ def _checks(analysis: Analysis) -> Iterator[str]:
     pooled = found.base == "mean" and drift.before_launch
     base = f"the {f'mean of the {period}s' if pooled else f'last {period}'} before launch"
     yield f"The effect is the mean over {plural(found.compared_rows, 'treated row')}, measured from {base}."
+    if found.from_mean is not None:
+        other = f"{flag('base', 'mean')} gives {scale(found.from_mean)}{scale.unit}"
+        yield f"The gap in that {period} was unusual. From all the {period}s before launch, {other}."
     errors = (
         f"Errors are clustered by `{found.clustered_by}`"
         if found.clustered_by

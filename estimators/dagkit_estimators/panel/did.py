@@ -26,6 +26,7 @@ _MOST_EVENTS = 100  # points in the event study; neighbours are merged beyond th
 _MOST_HELD = 50_000_000  # influences, for all estimates and clusters
 _MOST_PAIRS = 200_000
 _ALIKE = 0.05  # a difference between cohorts' mean outcomes, as a share of the largest
+_NOTABLE = 0.2  # of the effect, by which another assumption must change it to be shown
 _MATTERS = 1 / 3  # standard errors of bias, which take a 95% interval's coverage under 94%
 
 
@@ -42,6 +43,7 @@ class Effects:
     extrapolated: tuple[int, ...]  # launches whose units resemble no comparison unit
     unadjusted: float | None  # the overall effect, if changes in the controls then had to be taken out
     proportional: float | None  # the overall effect if all units grow by one percentage, where that differs
+    from_mean: float | None  # the overall effect from a pooled base, where the last period was unusual
 
     def band(self, level: float) -> Array:
         """Half-widths that hold every event's effect at once: the sup-t band.
@@ -118,6 +120,12 @@ class _Tally:
         centred = earlier * (lags - (earlier @ lags) / (total or 1))
         return np.vstack([overall, centred @ each / (centred @ lags or 1), each[sizes > 0]])
 
+    def earlier_gap(self) -> float:
+        """The mean gap before launch, in which the base counts as zero."""
+        earlier = len(self.launches) + np.flatnonzero(self.events < 0)
+        sizes = self.sizes[earlier].sum(axis=1)
+        return float(self.sums[earlier].sum() / (sizes.sum() + sizes.max() or 1))
+
     def effects(self) -> Array:
         return np.asarray(self.averaging @ self.sums.sum(axis=1))
 
@@ -177,6 +185,8 @@ def difference_in_differences(
     overall, drift, *rest = map(Effect, effects.tolist(), se.tolist(), dof.tolist())
     launches = [launch for launch, sizes in zip(tally.launches, tally.sizes, strict=False) if sizes.any()]
     events = slice(2 + len(launches), None)
+    notable = max(_MATTERS * overall.se, _NOTABLE * abs(overall.effect))
+    unusual = not pooled and abs(tally.earlier_gap()) > max(notable, overall.se)
     bias = 0.0 if growth is None else float(_tally(rows, source, growth, pooled, False).effects()[0])
     return Effects(
         overall,
@@ -189,7 +199,8 @@ def difference_in_differences(
         borrowed,
         tuple(sorted(tally.extrapolated)),
         unadjusted,
-        overall.effect - bias if abs(bias) > max(_MATTERS * overall.se, abs(overall.effect) / 5) else None,
+        overall.effect - bias if abs(bias) > notable else None,
+        float(_tally(rows, source, outcome, True, False).effects()[0]) if unusual else None,
     )
 
 
