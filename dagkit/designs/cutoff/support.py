@@ -75,13 +75,13 @@ def too_narrow(plan: CutoffPlan, sides: Sides, widths: Bandwidths) -> Refusal | 
 
 
 def require_clusters(plan: CutoffPlan, window: Window) -> None:
-    """A side's line takes up all of a lone cluster's luck, and leaves none to judge the jump by."""
-    for side, line in zip(window.sides, window.lines, strict=True):
-        if side.cluster is not None and not np.ptp(side.cluster[: line.size]):
+    """A side's parabola can take up all the luck of three clusters, and leave none to judge the jump by."""
+    for side, fit in zip(window.sides, window.parabolas, strict=True):
+        if side.cluster is not None and np.count_nonzero(np.bincount(side.cluster[: fit.size])) <= _PARABOLA:
             raise Refusal.of(
                 "few-clusters",
-                f"near the cutoff of `{plan.rule}`, all the rows on one side are in one cluster, "
-                "whose own luck cannot be told from the effect",
+                f"near the cutoff of `{plan.rule}`, one side has {_PARABOLA} clusters or fewer, "
+                "so their own luck cannot be told from the effect",
                 f"name smaller groups in `cluster:`, or widen {flag('bandwidth')} to reach more of them",
             )
 

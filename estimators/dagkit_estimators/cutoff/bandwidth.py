@@ -49,7 +49,8 @@ def optimal(sides: Sides, column: Column, first: float) -> Bandwidths:
         ratio = (2 * power + 1) * noise / cost if cost else np.inf
         return _within(sides, first * ratio ** (1 / (2 * order + 3)), distinct)
 
-    for_parabola = best(2, 2, best(3, 3, None, _PILOT_DISTINCT), FEWEST_DISTINCT)
+    # Where the noise is read from the parabolas' residuals, they must leave some values over.
+    for_parabola = best(2, 2, best(3, 3, None, _PILOT_DISTINCT), 3 if column.noise else FEWEST_DISTINCT)
     for_line = best(1, 0, for_parabola, 2)
     return Bandwidths(for_line, max(for_line, for_parabola))
 
