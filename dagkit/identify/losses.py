@@ -5,11 +5,13 @@ that lack it when something that is seen in both separates that node from `spend
 be a mediator, or even follow the outcome, since it serves only to fill the table out again.
 
 With several such nodes, each in turn may also lean on the values that were recovered before it.
+Where each is tied to what another hides, none can go first. They can still be undone together, if each is
+separated from its own value and from the other such nodes. Its chance then shows where the rest were seen.
 
 Reference: Mohan and Pearl (2021), Graphical models for processing missing data.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from dagkit.errors import InputError
@@ -28,6 +30,7 @@ class Recovery:
 
     needed: tuple[str, ...]
     order: tuple[str, ...] = ()  # the `hides=` nodes, in the order in which their losses are undone
+    together: tuple[str, ...] = ()  # the last of those, if none of them can go before the others
     helpers: tuple[str, ...] = ()  # further nodes that account for the losses
     path: Path | None = None  # from a value that may be missing to a `hides=` node
 
@@ -41,43 +44,59 @@ def find_recovery(model: Model, needed: Iterable[str]) -> Recovery:
     _check(model)
     needed, helpers = tuple(dict.fromkeys(needed)), list[str]()
     unusable, gappy = set(model.unrecorded), set(model.indicators.values())
-    while paths := _ordered(model, [*needed, *helpers])[1]:
+    while paths := _ordered(model, [*needed, *helpers])[-1]:
         held = {*needed, *helpers, *unusable}
         closers = [n for path in paths for n in path.nodes[1:-1] if n not in held and n not in path.colliders]
         if not closers:
             return Recovery(needed, path=paths[0].reversed())
         helpers.append(min(closers, key=gappy.__contains__))
     for node in reversed(helpers.copy()):
-        if not _ordered(model, [*needed, *(other for other in helpers if other != node)])[1]:
+        if not _ordered(model, [*needed, *(other for other in helpers if other != node)])[-1]:
             helpers.remove(node)
-    return Recovery(needed, _ordered(model, [*needed, *helpers])[0], model.graph.sorted(helpers))
+    order, together, _ = _ordered(model, [*needed, *helpers])
+    return Recovery(needed, order, together, model.graph.sorted(helpers))
 
 
-def holds(model: Model, order: Sequence[str], held: Collection[str], further: Collection[str] = ()) -> bool:
-    """Whether the losses, in this order, depend on the `held` nodes alone, and not on `further` ones."""
-    return not any(_leak(model, order[:at], node, held, further) for at, node in enumerate(order))
+def holds(model: Model, found: Recovery, held: Collection[str], further: Collection[str] = ()) -> bool:
+    """Whether the losses, undone in this way, depend on the `held` nodes alone, and not on `further` ones."""
+    first = found.order[: len(found.order) - len(found.together)]
+    leaks = [_leak(model, node, first[:at], (), held, further) for at, node in enumerate(first)]
+    return not any(
+        leaks + [_leak(model, node, first, found.together, held, further) for node in found.together]
+    )
 
 
-def _ordered(model: Model, nodes: Collection[str]) -> tuple[tuple[str, ...], list[Path]]:
-    """The losses among these nodes that can be undone, in order, and an open path for each of the rest."""
+def _ordered(model: Model, nodes: Collection[str]) -> tuple[tuple[str, ...], tuple[str, ...], list[Path]]:
+    """The losses among these nodes in order, the last few if they go together, and any paths that stop it."""
     done, left = list[str](), [node for node, hidden in _open(model).items() if hidden in nodes]
     # The outcome is left to the end where it can be, because there its own model helps the weights.
     left.sort(key=lambda node: model.indicators[node] in model.outcomes)
     while left:
-        leaks = {node: _leak(model, done, node, nodes) for node in left}
+        leaks = {node: _leak(model, node, done, (), nodes) for node in left}
         if all(leaks.values()):
-            return tuple(done), [path for path in leaks.values() if path]
+            if not any(joint := [_leak(model, node, done, left, nodes) for node in left]):
+                return (*done, *left), tuple(left), []
+            return tuple(done), (), [path for path in (*leaks.values(), *joint) if path]
         done.append(next(node for node in left if not leaks[node]))
         left.remove(done[-1])
-    return tuple(done), []
+    return tuple(done), (), []
 
 
 def _leak(
-    model: Model, done: Collection[str], node: str, nodes: Collection[str], further: Collection[str] = ()
+    model: Model,
+    node: str,
+    done: Collection[str],
+    together: Collection[str],
+    nodes: Collection[str],
+    further: Collection[str] = (),
 ) -> Path | None:
-    unseen = [hidden for each, hidden in _open(model).items() if hidden in nodes and each not in done]
+    """An open path from a `hides=` node to what its chance must not depend on, after the `done` losses."""
+    others = [each for each in together if each != node]
+    unseen = [
+        hidden for each, hidden in _open(model).items() if hidden in nodes and each not in (*done, *others)
+    ]
     given = [*(each for each in nodes if each not in unseen), *done]
-    return open_path(model.graph, [node], [*unseen, *further], given, model.selected)
+    return open_path(model.graph, [node], [*unseen, *others, *further], given, model.selected)
 
 
 def _open(model: Model) -> dict[str, str]:
@@ -117,7 +136,7 @@ def not_recoverable(model: Model, path: Path) -> Finding:
     )
     unmeasured = [each for each in inner if each in model.unobserved and each not in path.colliders]
     ways = [f"measure {ticked(unmeasured, last='or')}"] * bool(unmeasured)
-    ways.append(f"find `{hidden}` for a random few of the lost rows")
+    ways.append(f"find `{hidden}` for the lost rows")
     seen = Question.of(model.asking(selected=[*model.selected, node]))
     if AdjustmentSets(seen).exist:
         ways.append(f"ask about the rows that have it, with `selected: {spell(node)}`")

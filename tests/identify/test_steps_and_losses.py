@@ -123,8 +123,8 @@ def test_a_lost_outcome_is_recovered_just_when_some_controls_and_helpers_would_d
 
 
 def test_with_several_losses_the_weights_restore_the_exact_distribution():
-    recovered = 0
-    for seed in range(150):
+    recovered = together = 0
+    for seed in range(400):
         whole = random_model(seed, most=5)
         whole = whole.without_links(*whole.graph.links)
         observed = [node for node in whole.graph.nodes if node not in whole.unobserved]
@@ -132,7 +132,7 @@ def test_with_several_losses_the_weights_restore_the_exact_distribution():
         model = model.without_links(*model.graph.links)
         if (found := make_plan(model).recovery).path or len(found.order) < 2:
             continue
-        recovered += 1
+        recovered, together = recovered + 1, together + bool(found.together)
         rng, nodes = np.random.default_rng(seed), model.graph.nodes
         cells = dict(zip(nodes, np.array(list(product((0, 1), repeat=len(nodes)))).T, strict=True))
 
@@ -143,12 +143,20 @@ def test_with_several_losses_the_weights_restore_the_exact_distribution():
             [np.abs(cells[n] - rng.uniform(0.1, 0.9, 64)[kind(model.graph.parents[n])]) for n in nodes], 0
         )
         weighted, held = truth, [*found.needed, *found.helpers]
-        for at, node in enumerate(found.order):
+        for at, node in enumerate(found.order[: len(found.order) - len(found.together)]):
             known = kind([n for n in held if n not in map(model.indicators.get, found.order[at:])])
             kept = weighted * (1 - cells[node])
             weighted = kept * (np.bincount(known, weighted) / np.bincount(known, kept))[known]
+        before = weighted
+        for node in found.together:
+            known = kind([n for n in held if n != model.indicators[node]])
+            rest = before * np.prod([1 - cells[other] for other in found.together if other != node], 0)
+            kept = rest * (1 - cells[node])
+            weighted = (
+                weighted * (1 - cells[node]) * (np.bincount(known, rest) / np.bincount(known, kept))[known]
+            )
         assert np.bincount(kind(held), weighted) == pytest.approx(np.bincount(kind(held), truth)), seed
-    assert recovered > 15
+    assert recovered > 15 and together > 1
 
 
 def test_check_names_the_mediator_that_recovers_the_effect_and_the_path_that_prevents_it():

@@ -1,7 +1,5 @@
 """Missing values, through `dagkit.estimate`."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -75,6 +73,7 @@ def test_with_no_node_the_answer_is_still_about_everyone(node):
     assert [each.nodes for each in found.findings if each.code == "gaps"] == [(node,)]
     assert found["naive"].effect == pytest.approx(dropped["naive"].effect)
     assert (found["psm"].estimand == "ATE") == (node == "spend")  # matching takes no weights
+    assert "methods-disagree" not in [each.code for each in found.findings] and "None" not in str(found)
 
 
 def test_in_an_experiment_the_plain_comparison_of_complete_rows_needs_an_assumption():
@@ -99,6 +98,24 @@ def test_a_control_that_goes_missing_with_the_outcome_needs_its_node():
     model, table = shop("income", "0.5*(spend - 22)", "spend")
     assert near(dagkit.estimate(model, table, "aipw", "ate").headline, 2)
     assert not near(dagkit.estimate(dagkit.parse(SHOP), table, "aipw", "ate", drop_gaps=True).headline, 2)
+
+
+def test_two_losses_that_each_follow_the_others_value_are_undone_together():
+    more = "income -> s; s [hides=spend]; s = bernoulli(logistic(income - 1.5))"
+    model, table = shop("income", "0.3*(spend - 25)", "spend", more)
+    assert near(dagkit.estimate(model, table, "aipw", "ate").headline, 2)
+    assert not near(dagkit.estimate(dagkit.parse(SHOP), table.dropna(), "aipw", "ate").headline, 2)
+
+
+def test_few_seen_outcomes_set_the_intervals_width_and_lost_ones_stay_empty_in_the_match():
+    model, table = shop("spend", "-2 + 4.5*email", "email", rows=400)
+    found, complete = (dagkit.estimate(model, each) for each in (table, table.dropna()))
+    reach = [(each.headline.high - each.headline.effect) / each.headline.se for each in (found, complete)]
+    assert reach[0] > reach[1] > 2.03  # Student's t, on the seen outcomes and not on all 400 rows
+
+    bought = table.assign(spend=table.spend.gt(21).map({True: "yes", False: "no"}).where(table.spend.notna()))
+    matched = dagkit.estimate(model, bought, "psm").table("matched")
+    assert matched.spend.fillna("lost").tolist() == bought.spend[matched.row].fillna("lost").tolist()
 
 
 def test_a_control_that_hides_itself_does_not_bias_a_constant_effect():
@@ -135,12 +152,25 @@ def test_a_yes_or_no_outcome_in_words_keeps_its_ratio():
     assert abs(np.log(found.effect * 0.15 / 0.35)) < 3.5 * found.se < 0.25
 
 
-def test_a_kind_of_row_that_is_never_seen_is_refused_or_said_to_be_dropped():
+def test_a_kind_of_row_that_is_never_seen_is_refused_or_left_out():
     model, table = shop("spend", "-2 + 1000*(age > 1.5)", "age", rows=2000)
     with pytest.raises(dagkit.Refusal) as caught:
         dagkit.estimate(model, table)
     assert caught.value.findings[0].code == "poor-overlap"
-    assert dagkit.estimate(dagkit.parse(SHOP), table, "aipw").rows_used == len(table.dropna())
+    found = dagkit.estimate(dagkit.parse(SHOP), table, "aipw")
+    assert found.rows_used == pytest.approx((table.age <= 1.5).sum(), abs=20)
+    assert found.headline.target.restriction
+
+
+def test_an_arm_that_lacks_a_control_is_refused_for_that():
+    table = dagkit.simulate(dagkit.parse(SHOP), 300)
+    table.loc[table.email == 1, "income"] = np.nan
+    with pytest.raises(dagkit.Refusal) as caught:
+        dagkit.estimate(dagkit.parse(f"{SHOP}income [blank=missing]"), table)
+    assert (caught.value.findings[0].code, caught.value.findings[0].nodes) == (
+        "few-rows",
+        ("income", "email"),
+    )
 
 
 def test_a_cause_that_was_lost_with_the_outcome_explains_nothing():
@@ -163,9 +193,11 @@ def test_the_refusal_has_the_path_and_bounds_that_hold_the_truth(sign):
     with pytest.raises(dagkit.Refusal) as caught:
         dagkit.estimate(model, dagkit.simulate(model, 5000))
     fault, bounds = caught.value.findings
-    low, high = map(float, re.search(r"between (\S+) and (\S+)", bounds.message).groups())
+    figures = bounds.to_dict()["figures"]
+    low, high = figures["lower"], figures["upper"]
 
     assert (fault.code, fault.path) == ("not-recoverable", "spend -> r") and 0 < low < 2 < high < 4
+    assert figures["low"] < low and high < figures["high"]
 
 
 @pytest.mark.parametrize("fuller", [0, 1])

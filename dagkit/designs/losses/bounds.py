@@ -11,6 +11,7 @@ from dagkit.data.parts import part_of
 from dagkit.data.questions.evidence import Relation
 from dagkit.data.refusals import refusing
 from dagkit.data.sample import CLUSTER
+from dagkit.designs.losses.recovery import seen_by_arm
 from dagkit.designs.protocol import Request
 from dagkit.designs.rows.comparison import HANDFUL
 from dagkit.designs.rows.options import TermOptions
@@ -68,12 +69,7 @@ def _bounds(plan: Plan, data: Any, request: Request) -> Iterator[Finding]:
     sample = part_of(sample, partial(has_all, [key for key in sample.incomplete if key != outcome]))
     if sample.codings[treatment].kind != "binary":
         return
-    if (
-        sample.rows.fold(
-            lambda b: has_all([outcome], b) @ (b[treatment][:, None] == (0, 1)).astype(int)
-        ).min()
-        < HANDFUL
-    ):
+    if seen_by_arm(sample, outcome, treatment)[1].min() < HANDFUL:
         return
     models = Modeller(
         request.options[TermOptions].conventions.learn_terms, CLUSTER if sample.clusters else None
@@ -82,17 +78,17 @@ def _bounds(plan: Plan, data: Any, request: Request) -> Iterator[Finding]:
     level, (untreated, treated) = request.options[ScaleOptions].level, bounds.seen
     low, high = bounds.low.ends_at(level)[0], bounds.high.ends_at(level)[1]
     decimals = Interval(bounds.low.effect, low, high).decimals + 1
-    figures = [
-        f"{each:z,.{max(decimals, 0)}f}" for each in (bounds.low.effect, bounds.high.effect, low, high)
-    ]
+    figures = {"lower": bounds.low.effect, "upper": bounds.high.effect, "low": low, "high": high}
+    lower, upper, *ends = (f"{each:z,.{max(decimals, 0)}f}" for each in figures.values())
     effect = f"the effect on {'the logarithm of ' * sample.codings[outcome].log}`{outcome}`"
     yield Finding(
         "not-recoverable",
         "note",
         f"there are bounds (Lee 2009): among rows that would be seen either way, {effect} lies between "
-        + "{} and {} ({name}: {} to {})".format(*figures, name=interval_name(level)),
+        f"{lower} and {upper} ({interval_name(level)}: {' to '.join(ends)})",
         f"`{outcome}` is seen in {treated:.0%} of the rows with `{treatment}` and {untreated:.0%} without; "
         f"the bounds assume that `{treatment}` makes no row {'less' if treated > untreated else 'more'} "
         "likely to be seen",
         (outcome,),
+        figures={name: float(value) for name, value in figures.items()},
     )

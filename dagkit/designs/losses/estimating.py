@@ -16,9 +16,9 @@ from dagkit.graph.names import spell
 from dagkit.identify.strategies import Adjustment
 from dagkit.keywords import flag
 from dagkit.results.estimate import Estimate, Reference
-from dagkit_estimators.core.rows import SAMPLING, Rows, without_weights
+from dagkit_estimators.core.rows import OUTCOME_WEIGHT, SAMPLING, Rows, without_weights
 from dagkit_estimators.effects.incomplete import sharpened
-from dagkit_estimators.effects.missing import LOSS_WEIGHT, OUTCOME_WEIGHT, RECORDED
+from dagkit_estimators.effects.missing import LOSS_WEIGHT, RECORDED
 from dagkit_estimators.effects.weighting import WEIGHT, Contrast, Solution
 from dagkit_estimators.nuisance.modeller import Modeller
 
@@ -64,7 +64,7 @@ def run(method: Method, study: Study) -> Estimate:
     # Loss that follows the treatment and the controls leaves the comparison fair among the rows that remain.
     narrower = on(study, _unweighted(study.sample))
     found = described(method(narrower), narrower)
-    return replace(found, target=replace(found.target, restriction=f"rows with {ticked(losses.weighted)}"))
+    return replace(found, target=replace(found.target, restriction="complete rows"))
 
 
 def on(study: Study, sample: Sample) -> Study:
@@ -108,8 +108,8 @@ def with_incomplete_rows(
         return contrast, findings, []
     models, counts = Modeller(study.conventions.learn_terms), comparison.arms.sizes.tolist()
     for node, loss in losses.sharpening.items():
-        if found := sharpened(contrast, solved, rows, loss, comparison.target, counts, models):
-            contrast = found
+        contrast, alike = sharpened(contrast, solved, rows, loss, comparison.target, counts, models)
+        if alike:
             continue
         message = (
             f"rows that lack `{node}` differ in `{study.outcome}` from rows that are like them, "
@@ -127,7 +127,9 @@ def with_incomplete_rows(
 
 def described(estimate: Estimate, study: Study) -> Estimate:
     """The estimate with what was done about the missing values, for its details and its methods paragraph."""
-    if not (losses := study.sample.losses):
+    if (losses := study.sample.losses) and losses.narrowed and not estimate.target.restriction:
+        estimate = replace(estimate, target=replace(estimate.target, restriction="comparable rows"))
+    if not (losses and losses.lost):
         return estimate
     said = {}
     if losses.declared:
@@ -146,7 +148,10 @@ def described(estimate: Estimate, study: Study) -> Estimate:
 def _unweighted(sample: Sample) -> Sample:
     if not (sample.losses and sample.losses.weighted):
         return sample
-    if not sample.losses.surveyed:
+    surveyed = sample.losses.surveyed
+    lost = {node: count for node, count in sample.losses.lost.items() if node not in sample.losses.weighted}
+    sample = replace(sample, losses=replace(sample.losses, lost=lost, weighted=(), sharpening={}))
+    if not surveyed:
         return replace(sample, rows=without_weights(sample.rows), stands_for=None)
     return with_rows(sample, sample.rows.transform(lambda b: {**b, SAMPLING: b[SAMPLING] / b[LOSS_WEIGHT]}))
 

@@ -7,6 +7,7 @@ the controls alone. The outcome gets a stand-in in every row. For other nodes th
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -15,17 +16,20 @@ from dagkit.data.parts import part_of, with_rows
 from dagkit.data.questions.blanks import MOST_DROPPED
 from dagkit.data.refusals import refusing
 from dagkit.data.sample import CLUSTER, Losses, Sample
+from dagkit.designs.rows.comparison import HANDFUL
 from dagkit.designs.rows.options import TermOptions
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, listing, ticked
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
 from dagkit.identify.losses import Recovery, find_recovery, holds, not_recoverable
+from dagkit.keywords import flag
 from dagkit.options import Options
 from dagkit.progress import working
-from dagkit_estimators.core.rows import Array, Block, size
+from dagkit.tables.options import ReadOptions
+from dagkit_estimators.core.rows import Array, Block, Rows, keep, size
 from dagkit_estimators.core.threads import taking_over
-from dagkit_estimators.effects.missing import Loss, has_all
+from dagkit_estimators.effects.missing import RECORDED, Loss, has_all
 from dagkit_estimators.nuisance.modeller import Modeller
 
 _MOST_UNSUPPORTED = 0.02  # of the rows, with no counterpart that has the value
@@ -53,12 +57,16 @@ def bind(
         return sample
     # A control for precision also sharpens the stand-in. Any other node must not bear on the loss.
     for node in (node for node in optional if node in sample.variables):
-        if purposes[node].precision and holds(model, recovery.order, [*held, node]):
+        if purposes[node].precision and holds(model, recovery, [*held, node]):
             held.append(node)
-        elif not holds(model, recovery.order, held, [node]):
+        elif not holds(model, recovery, held, [node]):
             rest = {name: columns for name, columns in sample.variables.items() if name != node}
             sample = replace(sample, variables=rest, left_out=(*sample.left_out, node))
     models = Modeller(options[TermOptions].conventions.learn_terms, CLUSTER if sample.clusters else None)
+    if options[ReadOptions].drop_gaps:
+        message = f"{flag('drop_gaps', True)} does not drop the rows whose loss the graph explains"
+        advice = f"to drop those too, take {ticked(model.indicators)} out of the graph"
+        sample = replace(sample, findings=(*sample.findings, Finding("gaps", "note", message, advice)))
     with taking_over(), working("Making up for missing values"), refusing():
         return _recovered(model, sample, recovery, held, models)
 
@@ -66,56 +74,85 @@ def bind(
 def _recovered(
     model: Model, sample: Sample, recovery: Recovery, held: Sequence[str], models: Modeller
 ) -> Sample:
-    (outcome,), whole = model.outcomes, sample.used
+    (outcome,), whole, dropped = model.outcomes, sample.used, 0
     lost = {node: count for node in held if (count := _lacking(sample, node))}
-    declared = [node for node in map(model.indicators.__getitem__, recovery.order) if node in lost]
+    declared, together = (
+        [node for node in map(model.indicators.__getitem__, nodes) if node in lost]
+        for nodes in (recovery.order, recovery.together)
+    )
+    undeclared = [node for node in lost if node not in declared]
     # With the fewest gaps first, a row that leaves a study is lost at the step at which it left.
-    undeclared = [
-        node for node in (*recovery.needed, *recovery.helpers) if node in lost and node not in declared
-    ]
     order = [*sorted(undeclared, key=lambda node: (node == outcome, lost[node])), *declared]
     _require_causes(model, sample, recovery, undeclared)
-    given, findings, dropped = dict[str, tuple[str, ...]](), list[Finding](), 0
-    sharpening = dict[str, Loss]()
-    for at, node in enumerate(order):
-        if not (count := _lacking(sample, node)):
+    _require_arms(model, sample, order)
+    given, weighted, sharpening = set[str](), list[str](), dict[str, Loss]()
+    for node in order[: len(order) - len(together)]:
+        if not (count := _lacking(sample, node)):  # its rows went with an earlier node's
             continue
         # What every remaining row has. Only the graph can say that a loss depends on the outcome.
-        known = [n for n in held if n not in order[at:] and (n != outcome or node in declared)]
-        known = [n for n in known if n not in lost or not _lacking(sample, n)]
+        known = [n for n in held if n not in lost or not _lacking(sample, n)]
+        known = [n for n in known if n != outcome or node in declared]
         # A few gaps cannot show what they depend on.
         causes = known if node in declared or count >= FEWEST_MODELLED else []
         loss = Loss.of(sample.rows, _keys(sample, node), sample.of(causes), models)
-        if (share := loss.unsupported) > _MOST_UNSUPPORTED:
-            if node in declared:
-                raise Refusal(_unsupported(node, known, share))
-            findings.append(_dropped(node, count, _unsupported(node, known, share)))
-            sample, dropped = part_of(sample, partial(has_all, loss.keys)), dropped + count
-            del lost[node]
-            continue
-        given[node] = tuple(known)
+        if node not in declared and loss.unsupported > _MOST_UNSUPPORTED:
+            before, sample = sample.used, _without_hopeless(sample, loss, node, known)
+            dropped += before - sample.used
+            lost[node] -= count - _lacking(sample, node)
+            if not _lacking(sample, node):
+                continue
+            loss = Loss.of(sample.rows, loss.keys, loss.variables, models)
+        elif node in declared:
+            _require_support(loss, node, known)
+        given.update(known)
         if node == outcome == order[-1]:
             loss, binary = replace(loss, variables=sample.of(known)), sample.codings[outcome].kind == "binary"
             sample = replace(sample, rows=loss.stood_in(model.treatments[-1], models, binary=binary))
-        else:
-            if node != outcome and node not in declared and model.treatments[0] in causes:
-                sharpening[node] = loss
-            sample = with_rows(replace(sample, stands_for=sample.stands_for or 1.0), loss.weighted())
+            continue
+        if node != outcome and node not in declared and model.treatments[0] in causes:
+            sharpening[node] = loss
+        sample = _weighted(sample, loss.weighted(loss.rows))
+        weighted.append(node)
+    if together:
+        sample = _weighted(sample, _all_at_once(sample, together, held, models))
+        given, weighted = given.union(held), weighted + together
+    sample = replace(sample, incomplete=())
+    stand_in = sample.rows.fold(lambda block: RECORDED in block) > 0
+    if not (weighted or stand_in or dropped):
+        return sample
     losses = Losses(
         whole - dropped,
-        {node: lost[node] for node in order if node in lost},
+        {node: lost[node] for node in order if lost[node]},
         tuple(declared),
-        model.graph.sorted({node for nodes in given.values() for node in nodes}),
+        model.graph.sorted(given),
         sharpening=sharpening if sample.codings[model.treatments[0]].kind == "binary" else {},
         kept=sample.used,
         surveyed=model.weight is not None,
-        stand_in=order[-1:] == [outcome] and outcome in given,
-        weighted=tuple(node for node in given if node != outcome or node != order[-1]),
+        stand_in=stand_in,
+        weighted=tuple(weighted),
+        narrowed=dropped > 0,
     )
-    findings += [_finding(model, losses, sample.read)] if given else []
-    return replace(
-        sample, losses=losses if given else None, incomplete=(), findings=(*sample.findings, *findings)
-    )
+    findings = [_finding(model, losses, sample.read)] if losses.lost else []
+    return replace(sample, losses=losses, findings=(*sample.findings, *findings))
+
+
+def _weighted(sample: Sample, rows: Rows) -> Sample:
+    return with_rows(replace(sample, stands_for=sample.stands_for or 1.0), rows)
+
+
+def _all_at_once(sample: Sample, nodes: Sequence[str], held: Sequence[str], models: Modeller) -> Rows:
+    """The complete rows, weighted for each node by its chance among the rows that have all the others."""
+
+    def having(nodes: Iterable[str]) -> Rows:
+        return keep(sample.rows, partial(has_all, [key for node in nodes for key in _keys(sample, node)]))
+
+    rows = having(nodes)
+    for node in nodes:
+        known = [each for each in held if each != node]
+        loss = Loss.of(having(set(nodes) - {node}), _keys(sample, node), sample.of(known), models)
+        _require_support(loss, node, known)
+        rows = loss.weighted(rows)
+    return rows
 
 
 def _keys(sample: Sample, node: str) -> list[str]:
@@ -127,11 +164,35 @@ def _lacking(sample: Sample, node: str) -> int:
     return sample.rows.fold(lambda block: size(block) - int(has_all(keys, block).sum())) if keys else 0
 
 
+def seen_by_arm(sample: Sample, node: str, treatment: str) -> Array:
+    """How many rows are in each arm of a yes/no treatment, and then how many of those have the node."""
+    keys = _keys(sample, node)
+    return sample.rows.fold(
+        lambda b: np.array([np.ones(size(b), int), has_all(keys, b)]) @ (b[treatment][:, None] == (0, 1))
+    )
+
+
+def _require_arms(model: Model, sample: Sample, nodes: Sequence[str]) -> None:
+    """An arm that has rows enough, but not with a value, is refused for that cause."""
+    for treatment, node in product(model.treatments, nodes):
+        if (coding := sample.codings[treatment]).kind != "binary":
+            continue
+        for label, count, seen in zip(coding.levels, *seen_by_arm(sample, node, treatment), strict=True):
+            if seen < HANDFUL <= count - seen:
+                raise Refusal.of(
+                    "few-rows",
+                    f"`{node}` is missing in {count - seen:,} of the {count:,} rows where `{treatment}` is "
+                    f"{label}, which leaves too few to stand for them",
+                    f"find `{node}` for them; if an empty cell means 0, write `{spell(node)} [blank=0]`",
+                    nodes=(node, treatment),
+                )
+
+
 def _require_causes(model: Model, sample: Sample, recovery: Recovery, undeclared: Iterable[str]) -> None:
     """What explains a loss is of no use if it was lost too, as when both were measured at the end."""
     for cause in undeclared:
         rest = [node for node in (*recovery.needed, *recovery.helpers) if node != cause]
-        if holds(model, recovery.order, rest, [cause]):
+        if holds(model, recovery, rest, [cause]):
             continue
         for node in (model.indicators[indicator] for indicator in recovery.order):
             cells = sample.rows.fold(partial(_cross_table, _keys(sample, node), _keys(sample, cause)))
@@ -152,38 +213,40 @@ def _cross_table(down: Sequence[str], across: Sequence[str], block: Block) -> Ar
     return np.bincount(2 * has_all(down, block) + has_all(across, block), minlength=4).reshape(2, 2)
 
 
-def _unsupported(node: str, known: Sequence[str], share: float) -> Finding:
-    message = f"for {share:.0%} of the rows, no row that is like them in {ticked(known)} has `{node}`"
-    advice = (
-        f"nothing can stand for those rows: find `{node}` for some of them, "
-        "or leave their kind out of the table"
-    )
-    return Finding("poor-overlap", "error", message, advice, (node,))
+def _require_support(loss: Loss, node: str, known: Sequence[str]) -> None:
+    if (share := loss.unsupported) > _MOST_UNSUPPORTED:
+        raise Refusal.of(
+            "poor-overlap",
+            f"for {share:.0%} of the rows, no row that is like them in {ticked(known)} has `{node}`",
+            f"nothing can stand for those rows: find `{node}` for some of them",
+            nodes=(node,),
+        )
 
 
-def _dropped(node: str, count: int, reason: Finding) -> Finding:
-    message = f"dropped {count:,} rows with no `{node}`, since {reason.message}"
-    return Finding(
-        "gaps", "warning", f"{message}. The result assumes that those rows are like the others", nodes=(node,)
+def _without_hopeless(sample: Sample, loss: Loss, node: str, known: Sequence[str]) -> Sample:
+    """A kind of row is told by its treatment and controls, so the comparison stays fair in the rest."""
+    hopeless = loss.hopeless
+    rest = part_of(replace(sample, rows=loss.rows), lambda block: ~hopeless(block))
+    message = (
+        f"dropped {sample.used - rest.used:,} rows, since no row that is like them in {ticked(known)} has "
+        f"`{node}`. The result is about the other rows"
     )
+    return replace(rest, findings=(*sample.findings, Finding("gaps", "warning", message, nodes=(node,))))
 
 
 def _finding(model: Model, losses: Losses, read: int) -> Finding:
     counts = listing(f"`{node}` in {count:,}" for node, count in losses.lost.items())
-    message = (
-        f"of {read:,} rows, values are missing for {counts}. "
-        f"Rows like them in {ticked(losses.given)} stand in for them"
-    )
+    message = f"of {read:,} rows, values are missing for {counts}. Rows like them"
+    message += f" in {ticked(losses.given)}" * bool(losses.given) + " stand in for them"
     if not (assumed := losses.assumed):
-        return Finding(
-            "gaps", "note", f"{message}, as the graph's account of the loss allows", nodes=tuple(losses.lost)
-        )
+        return Finding("gaps", "note", f"{message}, as the graph allows", nodes=tuple(losses.lost))
     node = max(assumed, key=lambda node: (node in model.outcomes, losses.lost[node]))
     return Finding(
         "gaps",
         "warning" if max(map(losses.lost.__getitem__, assumed)) > FEW_LOST * read else "note",
         f"{message}. That assumes that the loss of {ticked(assumed)} depends on the treatment and the "
         "controls alone",
-        f"if it depends on more, add a node `dropout [hides={spell(node)}]`, with arrows from its causes",
+        f"if it depends on more, add a node `dropout [hides={spell(node)}]`, with arrows from its causes; "
+        f"for the complete rows alone, give {flag('drop_gaps', True)}",
         tuple(losses.lost),
     )

@@ -12,13 +12,12 @@ _FEW_LOST = 0.05
 def caveat(analysis: Analysis) -> str:
     """Sentences to follow the headline, where many rows lack a value."""
     dropped, found = 1 - analysis.rows_used / analysis.rows_read, analysis.headline.find(Recovered)
-    words = f" This assumes that the {dropped:.0%} of rows with missing values are like the others."
-    if found and any(found.lost[node] > _FEW_LOST * analysis.rows_read for node in found.assumed):
-        return (
-            f" This assumes that the loss of {ticked(found.assumed)} depends on the treatment and controls "
-            "alone."
-        )
-    return words * (dropped > _FEW_LOST)
+    claims = [f"the {dropped:.0%} of rows with missing values are like the others"] * (dropped > _FEW_LOST)
+    if found and (
+        many := [node for node in found.assumed if found.lost[node] > _FEW_LOST * analysis.rows_read]
+    ):
+        claims.append(f"the loss of {ticked(many)} depends on the treatment and controls alone")
+    return f" This assumes that {', and that '.join(claims)}." if claims else ""
 
 
 def assumed(analysis: Analysis) -> Iterator[str]:

@@ -92,17 +92,17 @@ def _answer(analysis: Analysis) -> str:
 
 
 def _why(analysis: Analysis) -> Iterator[str]:
-    faults = analysis.get(Faults)
+    faults, treatments = analysis.get(Faults), analysis.model.treatments
     for method, fault in (("naive", faults.nothing), ("regression", faults.everything)):
-        if method in analysis and fault:
-            words = (
-                capital(fault.message)
-                if method == "naive"
-                else f"Adjusting for everything fails because {fault.message}"
-            )
-            yield f"{words} ({fault.path})." if fault.path else f"{words}."
-        elif method in analysis:
+        if method not in analysis:
+            continue
+        if not fault:
             yield f"{_NAMES[method]} leaves no biasing path open in this graph."
+            continue
+        # The fault lies with the treatment that its path starts from, and need not touch the others.
+        words = fault.message.replace(ticked(treatments), ticked(fault.trail[:1] or treatments))
+        words = capital(words) if method == "naive" else f"{_NAMES[method]} fails because {words}"
+        yield f"{words} ({fault.path})." if fault.path else f"{words}."
 
 
 def _parts(analysis: Analysis, found: InSteps) -> Iterator[Part]:

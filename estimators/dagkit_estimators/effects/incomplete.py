@@ -4,8 +4,10 @@ Take a cruder estimator, which leaves that control out. It may be biased, but it
 all the rows, and on the weighted complete ones. The gap between the two has a mean of zero, and shows how
 lucky the complete rows were. So the estimate moves by as much of the gap as its own error shares with it.
 
-That holds only if the loss does not depend on the control's own value, nor on the outcome. Either would
-make the gap larger than chance, and then it is not used.
+The gap has two parts. One is in the outcomes that the crude model predicts. It shows whether the complete
+rows are the right mix of kinds, and is always of use. The other is in that model's residuals. Its mean is
+zero only if the loss depends neither on the control's own value nor on the outcome, so it is used only while
+it is no larger than chance.
 
 References: Robins, Rotnitzky and Zhao (1994); Chen and Chen (2000) for the use of a working model.
 """
@@ -15,9 +17,9 @@ from functools import partial
 
 import numpy as np
 
-from dagkit_estimators.core.rows import Array, Block, Rows, keep, sampled
-from dagkit_estimators.effects.missing import RECORDED, Loss, has_all, surplus, surplus_variance
-from dagkit_estimators.effects.weighting import WEIGHT, Contrast, Solution, Target, stable_weights
+from dagkit_estimators.core.rows import Array, Block, Rows, keep, sampled, size
+from dagkit_estimators.effects.missing import RECORDED, Loss, has_all, held_within, surplus
+from dagkit_estimators.effects.weighting import MEMBER, WEIGHT, Contrast, Solution, Target, stable_weights
 from dagkit_estimators.nuisance.modeller import Modeller
 
 _BEYOND_CHANCE = 9.21  # chi-squared on two degrees of freedom, at 1%
@@ -31,40 +33,59 @@ def sharpened(
     target: Target,
     counts: Sequence[float],
     models: Modeller,
-) -> Contrast | None:
-    """The contrast that `solved` gave on the complete `rows`, moved by the gap. None if that is too large."""
+) -> tuple[Contrast, bool]:
+    """The contrast that `solved` gave on the complete `rows`, moved by the gap, and whether by all of it."""
     crude = _crude_influence(
         loss, solved.weighting.treatment, solved.weighting.outcome, target, counts, models
     )
     keys = loss.keys  # a function that travels to the blocks must not carry the rows
 
-    def gaps(block: Block) -> Array:
-        values = crude(block)
-        parts = values * surplus(keys, block)
-        return np.array(
-            [parts.sum(axis=1), (parts * parts).sum(axis=1), values * values @ surplus_variance(block)]
-        )
+    def gaps(block: Block) -> tuple[Array, Array, float]:
+        parts = crude(block) * surplus(keys, block)
+        return parts.sum(axis=1), parts @ parts.T, sampled(block, np.ones(size(block))).sum()
 
-    gap, squares, variances = loss.rows.fold(gaps)
-    if not squares.all() or gap**2 @ (1 / squares) > _BEYOND_CHANCE:
-        return None
-    shared = rows.fold(lambda b: sampled(b, solved.influence(b)) @ (crude(b) * surplus(keys, b)).T)
-    slopes = shared / variances
-    change = slopes * squares @ slopes.T - slopes @ shared.T - shared @ slopes.T
-    return Contrast(contrast.means - slopes @ gap, contrast.covariance + change, contrast.dof)
+    def products(block: Block) -> tuple[Array, Array, Array, float]:
+        own, values = sampled(block, solved.influence(block, corrected=models.learns)), crude(block)
+        scatter, total = (
+            sampled(block, values[:2] ** 2).sum(axis=1),
+            sampled(block, np.ones(size(block))).sum(),
+        )
+        return own @ (values * surplus(keys, block)).T, own @ values[:2].T, scatter, total
+
+    gap, squares, everyone = loss.rows.fold(gaps)
+    shared, cross, scatter, complete = rows.fold(products)
+    noise = squares.diagonal()[:2]
+    alike = bool(noise.all() and gap[:2] ** 2 @ (1 / noise) <= _BEYOND_CHANCE)
+    # The slopes are those among all rows. Fitted to the gap itself, they would chase its few heavy rows.
+    by_residuals = cross / scatter * complete / everyone if alike else np.zeros((2, 2))
+    slopes = -np.hstack([by_residuals, np.eye(2)])
+    change = slopes @ squares @ slopes.T - slopes @ shared.T - shared @ slopes.T
+    return Contrast(contrast.means - slopes @ gap, contrast.covariance + change, contrast.dof), alike
 
 
 def _crude_influence(
     loss: Loss, treatment: str, outcome: str, target: Target, counts: Sequence[float], models: Modeller
 ) -> Callable[[Block], Array]:
-    """Gives each arm's weighted residuals, under models in the variables that no row lacks."""
+    """Gives each arm's weighted residuals and then its predictions, from the variables that no row lacks."""
     score = models.chance(loss.rows, [each for each in loss.variables if each.name != treatment], treatment)
-    mean = models.mean(keep(loss.rows, partial(has_all, [outcome])), loss.variables, outcome, treatment)
+    seen = keep(loss.rows, partial(has_all, [outcome]))
+    mean, within = models.mean(seen, loss.variables, outcome, treatment), held_within(seen, loss.variables)
+
+    def parts(block: Block) -> tuple[Array, Array, Array]:
+        treated, chance, inside = block[treatment], score.predict(block).clip(1e-9, 1 - 1e-9), within(block)
+        predicted = np.array([mean.predict({**inside, treatment: 0 * treated + arm}) for arm in (0, 1)])
+        residuals = np.nan_to_num(block.get(RECORDED, block[outcome]) - predicted)
+        found = stable_weights(treated, chance, target, counts)
+        return np.array([1 - treated, treated]) * found[WEIGHT] * residuals, predicted, found[MEMBER]
+
+    def summarise(block: Block) -> tuple[Array, float]:
+        _, predicted, member = parts(block)
+        return predicted @ sampled(block, member), sampled(block, member).sum()
+
+    sums, members = loss.rows.fold(summarise)
 
     def influence(block: Block) -> Array:
-        treated, chance = block[treatment], score.predict(block).clip(1e-9, 1 - 1e-9)
-        residuals = np.nan_to_num(block.get(RECORDED, block[outcome]) - mean.predict(block))
-        weights = stable_weights(treated, chance, target, counts)[WEIGHT]
-        return np.asarray(np.array([1 - treated, treated]) * weights * residuals)
+        residuals, predicted, member = parts(block)
+        return np.asarray(np.vstack([residuals, member * (predicted - sums[:, None] / members)]) / members)
 
     return influence

@@ -7,14 +7,15 @@ right: with m a regression on the same variables, every row gets the stand-in
     m + seen / p × (outcome - m)
 
 Its mean, among rows of any kind, is the outcome's if either p or m is right. So an estimator that is linear
-in the outcome can use it as the outcome, and its sandwich variance then counts the loss as well.
+in the outcome can use it as the outcome, and its sandwich variance then counts the loss as well. A row's
+m is fitted without that row, since a fit that hugs the few rows of a kind would hide how little they tell.
 
 Where nothing explains the loss, trimming still bounds the effect.
 
 References: Robins, Rotnitzky and Zhao (1994); Rubin and van der Laan (2007); Lee (2009).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -22,7 +23,9 @@ from typing import Self
 import numpy as np
 
 from dagkit_estimators.core.glm import GlmFit
+from dagkit_estimators.core.moments import extremes
 from dagkit_estimators.core.rows import (
+    OUTCOME_WEIGHT,
     SAMPLING,
     Array,
     Block,
@@ -30,15 +33,15 @@ from dagkit_estimators.core.rows import (
     Variable,
     collect,
     keep,
+    larger,
     sampled,
     sampling,
     size,
 )
-from dagkit_estimators.core.variance import Effect, sandwich
+from dagkit_estimators.core.variance import Effect, leverage_correction, sandwich
 from dagkit_estimators.nuisance.modeller import Modeller
 
 RECORDED = "\0recorded"  # the outcome as the table has it, NaN where lost, in rows that have its stand-in
-OUTCOME_WEIGHT = "\0outcome weight"  # seen / p, in those rows
 LOSS_WEIGHT = "\0loss weight"  # the part of a row's sampling weight that makes up for incomplete rows
 _SEEN, _CHANCE, _SURPLUS, _WEIGHT = "\0seen", "\0chance", "\0surplus of ", "\0arm weight"
 
@@ -61,6 +64,7 @@ class Loss:
     rows: Rows
     keys: tuple[str, ...]
     variables: tuple[Variable, ...]
+    model: GlmFit
 
     @classmethod
     def of(cls, rows: Rows, keys: Sequence[str], variables: Sequence[Variable], models: Modeller) -> Self:
@@ -71,51 +75,66 @@ class Loss:
             chance = np.maximum(model.predict(block), 1e-12)
             return {**block, _CHANCE: chance, _SURPLUS + keys[0]: sampled(block, 1 - block[_SEEN] / chance)}
 
-        return cls(rows.transform(add), tuple(keys), tuple(variables))
+        return cls(rows.transform(add), tuple(keys), tuple(variables), model)
+
+    @property
+    def hopeless(self) -> Callable[[Block], Array]:
+        """Picks out the rows whose chance is so small that a whole table of them would show none."""
+        least = 1 / self.rows.fold(size)
+        return lambda block: block[_CHANCE] < least
 
     @property
     def unsupported(self) -> float:
-        """The share of the rows whose chance is so small that a whole table of them would show none."""
-        count = self.rows.fold(size)
+        """The share of the rows that are `hopeless`."""
+        hopeless = self.hopeless
         some, total = self.rows.fold(
-            lambda b: sampled(b, np.array([b[_CHANCE] * count < 1, b[_CHANCE] >= 0])).sum(axis=1)
+            lambda block: sampled(block, np.array([hopeless(block), np.ones(size(block))])).sum(axis=1)
         )
         return float(some / total)
 
-    def weighted(self) -> Rows:
-        """The rows that have the values, standing for all."""
+    def weighted(self, rows: Rows) -> Rows:
+        """Those of some rows that have the values, standing for them all."""
+        model, keys = self.model, self.keys
 
         def change(block: Block) -> Block:
+            chance = np.maximum(model.predict(block), 1e-12)
             weights = {SAMPLING: sampling(block), LOSS_WEIGHT: block.get(LOSS_WEIGHT, 1.0)}
-            return {**block, **{key: so_far / block[_CHANCE] for key, so_far in weights.items()}}
+            return {**block, **{key: so_far / chance for key, so_far in weights.items()}}
 
-        return self._seen.transform(change)
+        return keep(rows, partial(has_all, keys)).transform(change)
 
     def stood_in(self, treatment: str, models: Modeller, *, binary: bool) -> Rows:
         """All the rows, with the stand-in for the outcome, which is the one key."""
-        (outcome,) = self.keys
-        model = models.mean(self._seen, self.variables, outcome, treatment, binary=binary)
-        return self.rows.transform(partial(_stand_in, outcome, model))
+        (outcome,), seen = self.keys, keep(self.rows, partial(has_all, self.keys))
+        model = models.mean(seen, self.variables, outcome, treatment, binary=binary)
+        within = held_within(seen, self.variables if models.learns else ())
 
-    @property
-    def _seen(self) -> Rows:
-        return keep(self.rows, lambda block: block[_SEEN] > 0)
+        def change(block: Block) -> Block:
+            matrix, weights = model.design.matrix(within(block)), block[_SEEN] / block[_CHANCE]
+            expected, slope = model.response.curve(matrix @ model.coefficients)
+            residuals = unseen = np.nan_to_num(block[outcome] - expected)
+            if models.learns:
+                leverage = sampled(block, slope * matrix.quadratic(model.bread))
+                unseen = residuals * leverage_correction(leverage) ** 2
+            stand_in = expected + residuals + (weights - 1) * unseen
+            return {**block, outcome: stand_in, RECORDED: block[outcome], OUTCOME_WEIGHT: weights}
+
+        return self.rows.transform(change)
+
+
+def held_within(rows: Rows, variables: Sequence[Variable]) -> Callable[[Block], Block]:
+    """Brings a block's numbers into their range in these rows, since a curve says nothing beyond it."""
+    names = [variable.name for variable in variables if not variable.levels]
+    ends = rows.fold(lambda block: np.array([extremes(block[name]) for name in names]), larger)
+    return lambda block: {
+        **block,
+        **{name: block[name].clip(-negated, most) for name, (negated, most) in zip(names, ends, strict=True)},
+    }
 
 
 def surplus(keys: Sequence[str], block: Block) -> Array:
     """At one `Loss`, a row's weight among all rows, less that among complete ones. Its mean is zero."""
     return block[_SURPLUS + keys[0]]
-
-
-def surplus_variance(block: Block) -> Array:
-    """Of the rows of a `Loss`."""
-    return np.asarray(sampling(block) ** 2 * (1 / block[_CHANCE] - 1))
-
-
-def _stand_in(outcome: str, model: GlmFit, block: Block) -> Block:
-    expected, weights = model.predict(block), block[_SEEN] / block[_CHANCE]
-    stand_in = expected + weights * np.nan_to_num(block[outcome] - expected)
-    return {**block, outcome: stand_in, RECORDED: block[outcome], OUTCOME_WEIGHT: weights}
 
 
 @dataclass(frozen=True)
