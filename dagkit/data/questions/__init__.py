@@ -15,9 +15,11 @@ from dagkit.errors import Refusal
 from dagkit.findings import Finding
 from dagkit.graph.model import Model
 from dagkit.tables.table import Table
+from dagkit_estimators.core.threads import taking_over
 
 
 @refusing()
+@taking_over()
 def questions(model: Model, table: Table, sample: Sample, relations: Sequence[Relation]) -> list[Finding]:
     """Every question about the table that bears on these relations."""
     evidence = Evidence.of(model, table, sample, relations)

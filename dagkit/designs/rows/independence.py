@@ -15,6 +15,7 @@ from dagkit_estimators.checks.independence import association, holm
 from dagkit_estimators.core.design import DesignMatrix
 from dagkit_estimators.core.rows import ROW, SAMPLING, size
 from dagkit_estimators.core.thinning import thinned
+from dagkit_estimators.core.threads import taking_over
 
 # A claim fails when chance is ruled out, over all the tests together, and the departure is not trivial.
 LEVEL = 0.01
@@ -62,6 +63,7 @@ class Tested:
 
 
 @refusing()
+@taking_over()
 def examine_all(
     sample: Sample, claims: Sequence[Claim], trivial: float = TRIVIAL, design: DesignMatrix | None = None
 ) -> list[Tested]:

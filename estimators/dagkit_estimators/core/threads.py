@@ -105,6 +105,7 @@ def _blas() -> Any:
 @cache
 def _libraries(with_scipy: bool) -> Any:
     """Finding them is slow, so it is done again only when SciPy has brought its own BLAS."""
+    import numpy  # noqa: F401  # its BLAS must be loaded to be found
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
