@@ -25,11 +25,16 @@ class Turns:
 
     def take(self, name: str, meaning: str | None, do: Callable[[], Any]) -> Any:
         """What `do` gives in its turn. The tests of a graph are slow, so they make way for the rest."""
+        import numpy  # noqa: F401  (its BLAS must be loaded to be held)
+
+        from dagkit_estimators.core.threads import taking_over
+
         if name != "tests":
             self._overtake(lambda other: other.name == "tests")
         self._open.add(work := _Work(name, meaning))
         try:
-            with self._turn, interruptible(work.overtaken):
+            # Left to spin, the threads of BLAS would take the cores that the page and the verdict need.
+            with self._turn, interruptible(work.overtaken), taking_over():
                 return do()
         except Interrupted:
             return {"overtaken": True}
