@@ -109,19 +109,10 @@ def borrowed(rows: Observations, outcome: Array, effect: Array, used: Weights, a
     if (spare := len(cohort) - (2 if alone else len(members))) < 1:
         return _from_periods(rows, outcome, used.averaged(averaging)[0][:, 0])
 
-    cell, shape = rows.period * len(cohort) + block[rows.unit], (rows.periods, len(cohort))
-    levelled = TwoWay(rows.unit, rows.period, rows.weight).within(outcome - alone * effect)
-    sizes, sums = (
-        np.bincount(cell, rows.weight * each, np.prod(shape)).reshape(shape) for each in (1, levelled)
-    )
-    period, at = np.nonzero(seen := sizes > 0)
-    means, residuals = np.where(seen, sums, np.nan) / sizes.clip(1e-300), np.zeros(shape)
-    residuals[seen] = TwoWay(at, peers[at] * rows.periods + period).within(means[seen])
+    sizes, means, residuals = _residuals(rows, outcome - alone * effect, block, peers)
+    seen = sizes > 0
     if 0 < 2 * len(rows.controls) < spare:
-        x = np.array([np.bincount(block[rows.unit], term) for term in rows.controls]) / np.bincount(
-            block[rows.unit]
-        )
-        x -= np.array([np.bincount(peers, term) / np.bincount(peers) for term in x])[:, peers]
+        x = np.array([_centred(term, block[rows.unit], peers) for term in rows.controls])
         slopes, _, rank, _ = np.linalg.lstsq(x.T, residuals.T)
         residuals, spare = (residuals - slopes.T @ x) * seen, spare - int(rank)
 
@@ -155,6 +146,25 @@ def borrowed(rows: Observations, outcome: Array, effect: Array, used: Weights, a
     powers = np.array([(parts**power / degrees ** (power - 1)).sum(axis=0) for power in (1, 2, 3)])
     dof = np.array([min(effective_dof(each) + 1, len(cohort) - 2, cluster.max() or 1) for each in powers.T])
     return Borrowed(covariance, dof, np.bincount(cluster, members[cohort] > 1) > 0, float(parts[-1, 0]))
+
+
+def _residuals(rows: Observations, outcome: Array, block: Array, peers: Array) -> tuple[Array, Array, Array]:
+    """By period and block: the weight, the mean less unit and period effects, and that less the peers'."""
+    cell, shape = rows.period * len(peers) + block[rows.unit], (rows.periods, len(peers))
+    levelled = TwoWay(rows.unit, rows.period, rows.weight).within(outcome)
+    sizes, sums = (
+        np.bincount(cell, rows.weight * each, np.prod(shape)).reshape(shape) for each in (1, levelled)
+    )
+    period, at = np.nonzero(seen := sizes > 0)
+    means, residuals = np.where(seen, sums, np.nan) / sizes.clip(1e-300), np.zeros(shape)
+    residuals[seen] = TwoWay(at, peers[at] * rows.periods + period).within(means[seen])
+    return sizes, means, residuals
+
+
+def _centred(values: Array, block: Array, peers: Array) -> Array:
+    """Each block's mean, less that of its peers."""
+    means = np.bincount(block, values) / np.bincount(block)
+    return np.asarray(means - (np.bincount(peers, means) / np.bincount(peers))[peers])
 
 
 def _from_periods(rows: Observations, outcome: Array, loadings: Array) -> Borrowed:
