@@ -119,7 +119,9 @@ def _as_if_valid(model: Model) -> Model:
 
 
 def _unadjusted(analysis: Analysis) -> Estimate | None:
-    """The plain comparison, where the design has one."""
+    """The plain comparison, where the design has one. Among possibilities it would be one's own answer."""
+    if analysis.find(Possibilities):
+        return None
     return next(
         (e for e in analysis if e.method == "naive" and e.contrast == analysis.headline.contrast), None
     )
