@@ -167,9 +167,12 @@ def _lacking(sample: Sample, node: str) -> int:
 def seen_by_arm(sample: Sample, node: str, treatment: str) -> Array:
     """How many rows are in each arm of a yes/no treatment, and then how many of those have the node."""
     keys = _keys(sample, node)
-    return sample.rows.fold(
-        lambda b: np.array([np.ones(size(b), int), has_all(keys, b)]) @ (b[treatment][:, None] == (0, 1))
-    )
+
+    def count(block: Block) -> Array:
+        arms = block[treatment][:, None] == (0, 1)
+        return np.array([arms.sum(axis=0), arms[has_all(keys, block)].sum(axis=0)])
+
+    return sample.rows.fold(count)
 
 
 def _require_arms(model: Model, sample: Sample, nodes: Sequence[str]) -> None:

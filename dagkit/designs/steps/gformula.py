@@ -152,7 +152,7 @@ def _require_followers(names: tuple[str, ...], regime: Regime, count: int) -> No
     if count < HANDFUL:
         raise Refusal.of(
             "few-rows",
-            f"{f'only {count}' if count else 'none'} of the rows had {_words(names, regime)}, too few for an honest interval",
+            f"{count or 'none'} of the rows had {_words(names, regime)}, too few for an honest interval",
             f"always and never each need {HANDFUL} rows; ask about fewer steps with {flag('treatment')}",
             nodes=names,
         )
