@@ -72,15 +72,18 @@ def test_the_rule_names_the_labels_that_respond_despite_confounding(gold):
     assert covers(rule["`plan` is gold"].effects[0], 3) and covers(gold.arms[0].effect, 1)
 
 
-def test_a_lift_in_percent_is_not_flattened_for_the_big_spenders():
+def test_a_lift_in_percent_is_learned_better_as_a_multiple_of_the_noise():
     rng = np.random.default_rng(0)
-    x, z = rng.normal(size=4_000), rng.integers(0, 2, 4_000)
-    usual = np.exp(0.8 * x)
-    table = pd.DataFrame({"x": x, "z": z, "y": usual * (rng.gamma(4, 1 / 4, 4_000) + 0.4 * z)})
+    x, z = rng.normal(size=(4_000, 4)), rng.integers(0, 2, 4_000)
+    usual = np.exp(x @ [0.5, 0.4, 0.3, 0.2])
+    table = pd.DataFrame(x, columns=list("abcd")).assign(z=z, y=usual * (rng.gamma(2, 0.5, 4_000) + 0.4 * z))
 
-    effects = dagkit.target(dagkit.parse("treatment: z; outcome: y; x, z -> y"), table).predict(table).effect
+    (model,) = dagkit.target(
+        dagkit.parse("treatment: z; outcome: y; a, b, c, d, z -> y"), table
+    ).scorer.models
 
-    assert effects[x > 0.84].mean() == pytest.approx(0.4 * usual[x > 0.84].mean(), rel=0.15)
+    blend, alone = (np.mean((each.predict(x) - 0.4 * usual) ** 2) for each in (model, model.absolute))
+    assert blend < 0.8 * alone
 
 
 def test_an_experiment_keeps_its_rows_with_gaps_and_learns_from_the_gap():
