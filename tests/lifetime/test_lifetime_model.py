@@ -168,7 +168,7 @@ def test_an_interval_counts_the_chance_of_having_left_as_zero(chance):
     draws = norm.ppf((np.arange(2000) + 0.5) / 2000) + 1
     mixture = np.concatenate([draws, np.zeros(round(2000 / chance) - 2000)])
 
-    found = _interval(draws[None], np.array([chance]))[:, 0]
+    found = _interval(draws[None], np.array([chance]), 0.95)[:, 0]
 
     np.testing.assert_allclose(found, np.quantile(mixture, [0.025, 0.975]), atol=0.02)
 
