@@ -91,13 +91,13 @@ def test_every_graph_has_a_plain_name_a_title_and_a_question():
         assert re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name)
         assert gallery.text(name).startswith(f"# {gallery.title(name)}\n")
         assert model(name).treatments and model(name).outcomes
-        # Panels, steps and lost rows have lessons in their own tests.
+        # The other designs have lessons in their own tests.
         assert (
             name in LESSONS
             or model(name).time
             or model(name).treatments[1:]
             or model(name).indicators
-            or name in ("churn", "gold-status")
+            or name in ("churn", "gold-status", "win-back")
         )
 
 
