@@ -228,7 +228,8 @@ def _unpriced(analysis: Analysis) -> Iterator[str]:
     elif target.quantity == "total":
         change = f"{'raise' if headline.effect > target.null else 'lower'} {decision.counted(analysis)}"
         yield f"As far as the above holds, count on {ticked(analysis.model.treatments)} to {change}."
-    if target.quantity == "total" and not (target.log_outcome or target.log_treatment or headline.outcome):
+    unpriced = target.log_outcome or target.log_treatment or headline.outcome or analysis.design == "steps"
+    if target.quantity == "total" and not unpriced:
         yield f"To learn whether it paid, give {listing(map(flag, ('cost', 'margin', 'worth')))}."
 
 
