@@ -113,9 +113,9 @@ def test_few_seen_outcomes_set_the_intervals_width_and_lost_ones_stay_empty_in_t
     reach = [(each.headline.high - each.headline.effect) / each.headline.se for each in (found, complete)]
     assert reach[0] > reach[1] > 2.03  # Student's t, on the seen outcomes and not on all 400 rows
 
-    bought = table.assign(spend=table.spend.gt(21).astype(float).where(table.spend.notna()))
+    bought = table.assign(spend=table.spend.gt(21).map({True: "yes", False: "no"}).where(table.spend.notna()))
     matched = dagkit.estimate(model, bought, "psm").table("matched")
-    np.testing.assert_array_equal(matched.spend, bought.spend[matched.row])
+    assert matched.spend.fillna("lost").tolist() == bought.spend[matched.row].fillna("lost").tolist()
 
 
 def test_a_control_that_hides_itself_does_not_bias_a_constant_effect():
