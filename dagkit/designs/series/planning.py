@@ -160,8 +160,9 @@ def _without_luck(proposals: list[Proposal], df: float) -> list[Proposal]:
     sizes = np.log([each.baseline if each.lift else 1 for each in proposals])
     sizes -= sizes.mean()
     slope = np.clip(sizes @ logs / (sizes @ sizes or 1), -0.5, 0)  # at most as for independent customers
-    below = logs.mean() + slope * sizes - logs
-    luck = min(_CHANCE / df / (below.var(ddof=1) or 1), _MOST_LUCK)
+    chance = _CHANCE / df
+    below = logs.mean() + chance + slope * sizes - logs  # `chance` turns a mean log into a root mean square
+    luck = min(chance / (below.var(ddof=1) or 1), _MOST_LUCK)
     factors = np.exp(luck * below.clip(0)).tolist()
     return [
         replace(each, lift=each.lift and each.lift * factor, increment=each.increment * factor)
