@@ -3,7 +3,7 @@
 One analysis is made where one serves every direction, and else one for each possibility.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -63,7 +63,7 @@ def _noting_assumed(request: Request, run: Run, model: Model, data: Any) -> Anal
 def _each(model: Model, cases: Mapping[Arrows, Model], table: Any, run: Run) -> Analysis:
     groups: dict[object, list[tuple[Arrows, Analysis | None]]] = {}
     for arrows, directed in cases.items():
-        found = _under(arrows, partial(run, directed, table))
+        found = _under(arrows, directed, cases.values(), partial(_attempt, run, table))
         groups.setdefault(found and _answer(found), []).append((arrows, found))
     if list(groups) == [None]:
         return run(next(iter(cases.values())), table)  # which refuses, and says why
@@ -146,25 +146,32 @@ def _plain(model: Model) -> bool:
     return len(model.treatments) == 1 and not (model.indicators or duration_of(model))
 
 
-def _under(arrows: Arrows, run: Callable[[], Analysis]) -> Analysis | None:
-    """With no answer for one possibility there is no range, so its refusal is the answer."""
+def _attempt(run: Run, table: Any, model: Model) -> Analysis | Refusal:
     try:
-        return run()
+        return run(model, table)
     except Refusal as refusal:
-        if any(finding.code == "no-causal-path" for finding in refusal.findings):
-            return None
-        if type(refusal) is not Refusal or not arrows:
-            raise
-        other = spell_edge(arrows[-1][::-1])
-        advice = f"if you know that it is `{other}`, write that"
-        raise Refusal(
-            *(
-                replace(
-                    f, message=provided(arrows) + f.message, help=f"{f.help}; {advice}" if f.help else advice
-                )
-                for f in refusal.findings
-            )
-        ) from None
+        return refusal
+
+
+def _under(
+    arrows: Arrows, model: Model, every: Iterable[Model], attempt: Callable[[Model], Analysis | Refusal]
+) -> Analysis | None:
+    """With no answer for one possibility there is no range, so its refusal is the answer."""
+    if not isinstance(found := attempt(model), Refusal):
+        return found
+    if any(finding.code == "no-causal-path" for finding in found.findings):
+        return None
+    # A refusal that every direction shares has nothing to do with them.
+    others = (attempt(other) for other in every if other is not model)
+    if type(found) is not Refusal or all(isinstance(o, Refusal) and str(o) == str(found) for o in others):
+        raise found
+    advice = f"if you know that it is `{spell_edge(arrows[-1][::-1])}`, write that"
+    raise Refusal(
+        *(
+            replace(f, message=provided(arrows) + f.message, help=f"{f.help}; {advice}" if f.help else advice)
+            for f in found.findings
+        )
+    )
 
 
 def _shortest(cases: Sequence[Arrows], every: Sequence[Arrows]) -> tuple[Arrows, ...]:

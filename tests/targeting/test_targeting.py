@@ -306,3 +306,15 @@ def test_the_womens_email_works_on_past_buyers_of_womens_goods(shared):
     rates = table.groupby(["womens", "segment"])["visit"].mean().unstack().diff(axis=1).iloc[:, -1]
     effects = {group.condition: group.effects[0].effect for group in found.rule}
     assert effects == pytest.approx({"`womens` is 0": rates[0], "`womens` is 1": rates[1]}, abs=0.003)
+
+
+@pytest.mark.parametrize("lost", ["y", "b"])
+def test_rows_that_lack_a_value_still_count_in_the_average(lost):
+    """The rows that gain most are the likeliest to be lost, so the complete rows alone give 1.5."""
+    random = np.random.default_rng(0)
+    a, b, noise = random.normal(size=(3, 3_000))
+    t = 1 * (random.logistic(size=3_000) < a / 2)
+    table = pd.DataFrame({"a": a, "b": b, "t": t, "y": a + t * (2 + 2 * a) + noise})
+    table.loc[random.logistic(size=3_000) < 2 * a - 2.5, lost] = np.nan
+    model = dagkit.parse(f"treatment: t; outcome: y; a, b -> t, y; t -> y; {lost} [blank=missing]")
+    assert dagkit.target(model, table).arms[0].effect.effect == pytest.approx(2, abs=0.2)

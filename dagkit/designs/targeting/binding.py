@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -10,12 +11,14 @@ import numpy as np
 from dagkit.data import binding
 from dagkit.data.questions.evidence import Relation
 from dagkit.data.sample import CLUSTER, Sample
+from dagkit.designs.losses import recovery
 from dagkit.designs.targeting.columns import Column
 from dagkit.designs.targeting.planning import TargetPlan
 from dagkit.errors import Refusal
 from dagkit.findings import ticked
 from dagkit.graph.names import spell
 from dagkit.keywords import flag
+from dagkit.options import Options
 from dagkit.tables.labels import untreated
 from dagkit.tables.options import ReadOptions
 from dagkit_estimators.core.rows import SAMPLING, Array, Variable, collect, stack
@@ -41,20 +44,15 @@ class Campaign:
     judge: Judge
 
 
-def bind(plan: TargetPlan, data: Any, options: ReadOptions) -> Campaign:
+def bind(plan: TargetPlan, data: Any, parsed: Options) -> Campaign:
     # The learners find each variable's shape, so a rule can speak in the table's own units.
     plain = {node: replace(about, transform=None) for node, about in plan.model.attributes.items()}
     model = replace(plan.model, attributes=plain, cluster=plan.model.grouping)
     (treatment,), (outcome,) = model.treatments, model.outcomes
     relation = Relation(treatment, outcome, plan.adjusted)
-    sample = binding.bind(
-        model,
-        data,
-        [treatment, outcome, *plan.adjusted],
-        options=options,
-        relations=[relation],
-        filled=plan.filled,
-    )
+    options = parsed[ReadOptions]
+    read = partial(binding.bind, model, data, options=options, relations=[relation], filled=plan.filled)
+    sample = recovery.bind(read, model, [treatment, outcome, *plan.adjusted], {}, parsed)
     arms, variables = _arms(sample, treatment, options), sample.of(plan.adjusted)
     _require_room(sample, variables)
     keys = [variable.name for variable in variables]

@@ -36,7 +36,7 @@ _MARKER_ROWS = 50_000
 def learn(model: Model, data: Any, assume_no: Sequence[str], options: Options) -> Targeting:
     asked, money = options[TargetOptions], options[ContactOptions]
     planned = plan(model, asked.using, assume_no)
-    campaign = bind(planned, data, options[ReadOptions])
+    campaign = bind(planned, data, options)
     sample, outcome = campaign.sample, model.outcomes[0]
     rate = sample.codings[outcome].kind == "binary"
     prices = Prices.of(money, outcome, is_money=not rate)
@@ -47,7 +47,8 @@ def learn(model: Model, data: Any, assume_no: Sequence[str], options: Options) -
         )
     kept, marker, overlap = _compared(campaign, learned, model.treatments[0])
     # Rows dropped for missing values count as like the others, as they do in `estimate`.
-    population = sample.read * (sample.stands_for or 1) * np.average(kept, weights=campaign.judge.weights)
+    population = sample.read / sample.counted * sample.used * (sample.stands_for or 1)
+    population *= float(np.average(kept, weights=campaign.judge.weights))
     with working("Checking on held-out rows"):
         held_out = HeldOut(campaign, learned, kept, terms, float(population), asked.level)
         arms = tuple(map(held_out.arm, range(len(campaign.arms))))
@@ -74,7 +75,7 @@ def learn(model: Model, data: Any, assume_no: Sequence[str], options: Options) -
         planned.left_out,
         planned.assumes,
         sample.read,
-        sample.used,
+        sample.counted,
         float(population),
         rate,
         asked.level,
