@@ -1,6 +1,7 @@
 """Estimates in words. Every sentence is built from the interval, so it cannot contradict it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -273,3 +274,16 @@ def assumptions(estimate: Estimate) -> str:
         f"no `{words[3:]}`" if words.startswith("no ") and "`" not in words else words
         for words in estimate.assumes
     )
+
+
+def assumed_of_rows(analysis: Analysis) -> Iterator[str]:
+    """What any estimate for rows assumes about which rows are in the table, and how they are linked."""
+    model = analysis.model
+    if model.selected:
+        yield f"The rows were filtered on {ticked(model.selected)}, and the answer is about such rows."
+    yield from losses.assumed(analysis)
+    linked = "rows are independent"
+    if model.grouping:
+        linked = f"only rows with the same `{model.grouping}` depend on each other"
+    treatments = ticked(model.treatments, last="or")
+    yield f"One row's {treatments} does not change another's `{model.outcomes[0]}`, and {linked}."

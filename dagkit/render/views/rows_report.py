@@ -17,14 +17,13 @@ from dagkit.designs.rows.diagnostics import (
 from dagkit.findings import ticked
 from dagkit.identify.plan import Plan
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text
-from dagkit.render.phrases import Scale, assumptions, continuous, method_name, shapes, whom
+from dagkit.render.phrases import Scale, assumed_of_rows, assumptions, continuous, method_name, shapes, whom
 from dagkit.render.plots.claims import claims
 from dagkit.render.plots.dose import dose_response
 from dagkit.render.plots.estimates import Row, comparison
 from dagkit.render.plots.instrument import first_stage
 from dagkit.render.plots.matching import balance, overlap
 from dagkit.render.plots.sensitivity import contours
-from dagkit.render.views import losses
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
 from dagkit.results.scale import interval_name
@@ -182,7 +181,7 @@ def _controls(analysis: Analysis) -> Iterator[Part]:
 
 def _assumptions(analysis: Analysis) -> Iterator[str]:
     model, used = analysis.model, {e.method: e for e in _peers(analysis) if e.target.causal}
-    x, y = f"`{model.treatments[0]}`", f"`{model.outcomes[0]}`"
+    x = f"`{model.treatments[0]}`"
     yield "The graph is right: where it has no arrow and no hidden common cause, there is none."
     premises: dict[tuple[str, str], list[str]] = {}
     for estimate in used.values():
@@ -195,12 +194,4 @@ def _assumptions(analysis: Analysis) -> Iterator[str]:
         yield f"For {ticked(methods)}: {premise}.{further}"
     if continuous(analysis) and used and analysis.headline.target.population != "treated":
         yield f"The effect is an average slope over the doses of {x} seen, and may not hold beyond them."
-    if model.selected:
-        yield f"The rows were filtered on {ticked(model.selected)}, and the answer is about such rows."
-    yield from losses.assumed(analysis)
-    linked = (
-        f"only rows with the same `{model.grouping}` depend on each other"
-        if model.grouping
-        else "rows are independent"
-    )
-    yield f"One row's {x} does not change another's {y}, and {linked}."
+    yield from assumed_of_rows(analysis)

@@ -9,7 +9,7 @@ from dagkit.designs.rows.diagnostics import Part as Figures
 from dagkit.designs.steps.methods import Faults, InSteps, RegimeMean
 from dagkit.findings import capital, ticked
 from dagkit.render.document import Bullets, Chart, Part, Section, Table, Text, number
-from dagkit.render.phrases import Scale, assumptions, claim, rows_used
+from dagkit.render.phrases import Scale, assumed_of_rows, assumptions, claim, rows_used
 from dagkit.render.views import losses
 from dagkit.results.analysis import Analysis
 from dagkit.results.estimate import Estimate
@@ -166,7 +166,7 @@ def _controls(analysis: Analysis, found: InSteps) -> Iterator[Part]:
 
 
 def _assumptions(analysis: Analysis) -> Iterator[str]:
-    model, headline = analysis.model, analysis.headline
+    headline = analysis.headline
     yield "The graph is right: where it has no arrow and no hidden common cause, there is none."
     assert headline.procedure
     yield f"{capital(headline.procedure.premise)}." + f" This means assuming {assumptions(headline)}." * bool(
@@ -174,15 +174,7 @@ def _assumptions(analysis: Analysis) -> Iterator[str]:
     )
     if headline.get(InSteps).slopes:
         yield "Each slope is an average over the doses seen, and may not hold beyond them."
-    if model.selected:
-        yield f"The rows were filtered on {ticked(model.selected)}, and the answer is about such rows."
-    yield from losses.assumed(analysis)
-    linked = (
-        f"only rows with the same `{model.grouping}` depend on each other"
-        if model.grouping
-        else "rows are independent"
-    )
-    yield f"One row's treatments do not change another's `{model.outcomes[0]}`, and {linked}."
+    yield from assumed_of_rows(analysis)
 
 
 def _regime(found: InSteps, each: RegimeMean, form: str) -> str:
