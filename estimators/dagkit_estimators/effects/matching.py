@@ -118,11 +118,11 @@ class _Side:
 
     def totals(self) -> tuple[Array, Array]:
         """`matches` and `uses`. A long table's links are not kept, since they take most of the room."""
-        count = len(self.demand)
+        if (count := len(self.demand)) <= _BATCH:
+            return self.matches.astype(np.int32), self.uses
         matches, uses = np.zeros(count, np.int32), np.zeros(count)
         for start in range(0, count, _BATCH):
-            seekers = start + np.flatnonzero(self.demand[start : start + _BATCH])
-            links = self.links if count <= _BATCH else self.link(seekers)
+            links = self.link(start + np.flatnonzero(self.demand[start : start + _BATCH]))
             np.add.at(matches, links.seeker, self.supply[links.donor])
             np.add.at(uses, links.donor, self.demand[links.seeker] / matches[links.seeker])
         return matches, uses
