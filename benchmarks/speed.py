@@ -2,9 +2,9 @@
 
     PEER_PYTHON=... PEER_RSCRIPT=... python benchmarks/speed.py [SCRIPT ...]
 
-PEER_PYTHON is a Python with dowhy, pgmpy, pygraphviz, pyfixest, doubleml, pysyncon, mlsynth, numpyro and
-bsts-causalimpact. PEER_RSCRIPT is an Rscript with dagitty, MatchIt, fixest, data.table and rmarkdown, and
-pandoc beside it. Without one, its peers are passed over.
+PEER_PYTHON is a Python with dowhy, pgmpy, pygraphviz, pyfixest, doubleml, pysyncon, mlsynth, numpyro,
+diff-diff, rdrobust and bsts-causalimpact. PEER_RSCRIPT is an Rscript with dagitty, MatchIt, fixest, survey,
+survival, data.table and rmarkdown, and pandoc beside it. Without one, its peers are passed over.
 The runs at a million customers (lifetime.py million) and on a cluster (cluster.py) are started by themselves.
 """
 
@@ -20,6 +20,10 @@ SCRIPTS = {
     "estimates": [],
     "campaigns": [],
     "lifetime": ["fit"],
+    "weights": ["speed"],
+    "did_speed": [],
+    "cutoffs": ["speed"],
+    "durations": ["speed"],
     "editor": [],
 }
 

@@ -96,7 +96,8 @@ def _sentence(
     if benchmarks and 0 < (times := benchmarks[0].times_to_erase or 0) < 100:
         strength = f"{times:.{int(times < 10)}f} times" if times >= 0.95 else _percent(times)
         text += f", or be {strength} as strong as `{benchmarks[0].node}`"
-    return text + ("." if estimate.excludes_zero else "; even without it, the interval includes zero.")
+    nothing = "zero" if study.scale.measure == "difference" else "a ratio of 1"
+    return text + ("." if estimate.excludes_zero else f"; even without it, the interval includes {nothing}.")
 
 
 def _percent(share: float) -> str:
