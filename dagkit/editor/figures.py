@@ -190,7 +190,7 @@ def _row(key: str, title: str, found: Estimate, scale: Scale, standing: Standing
 
 def _framed(model: Model, source: Source, analysis: Analysis, rows: list[Row]) -> dict[str, Any]:
     scale, headline = Scale.of(analysis), analysis.headline
-    truth = source.truth(headline) if isinstance(source, Simulated) else None
+    truth = source.truth(analysis) if isinstance(source, Simulated) else None
     outcomes = ticked(model.outcomes) + _units(scale) * (len(model.outcomes) == 1)
     return {
         "rows": rows,

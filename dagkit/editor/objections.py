@@ -53,8 +53,12 @@ def _contradictions(model: Model, table: OwnTable) -> list[Finding]:
         return [Finding("graph-not-tested", "warning", message, error.findings[0].help)]
     if not check.failed:
         return []
-    repairs = [replace(each.finding(), severity="note") for each in check.repairs]
-    return [Finding("contradicted-by-data", "warning", _count(check), _bearing(model, check)), *repairs]
+    # The first page shows a warning's message alone, and advises against acting on `contradicted-by-data`.
+    if _harmless(model, check):
+        found = Finding("harmless-contradiction", "warning", f"{_count(check)}, but {_bearing(model, check)}")
+    else:
+        found = Finding("contradicted-by-data", "warning", _count(check), _bearing(model, check))
+    return [found, *(replace(each.finding(), code=found.code, severity="note") for each in check.repairs)]
 
 
 def _repair(repair: "Repair") -> dict[str, Any]:

@@ -10,14 +10,15 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dagkit.api.estimating import estimate
+from dagkit.designs.durations.diagnostics import FollowUp
 from dagkit.editor.own_table import OwnTable
 from dagkit.editor.picture import with_places
 from dagkit.errors import DagkitError, Refusal
+from dagkit.graph.directions import require_directions
 from dagkit.graph.model import Model
 from dagkit.identify.plan import make_plan
 from dagkit.language import gallery
 from dagkit.results.analysis import Analysis
-from dagkit.results.estimate import Estimate
 from dagkit.simulation.binding import example_rows, rows_for
 from dagkit.simulation.examples import GENERATORS
 from dagkit.simulation.truth import Truth, truth_of
@@ -56,11 +57,12 @@ class Simulated:
     def data(self) -> Any:
         return rows_for(self.model, SIMULATED_ROWS, self.seed)
 
-    def truth(self, found: Estimate) -> Known | None:
-        """The true figure, if the simulation knows it on this estimate's scale."""
-        target, outcome = found.target, self.model.about(self.model.outcomes[0])
-        rescaled = target.log_outcome or target.log_treatment or outcome.event or outcome.censored
-        if rescaled or found.contrast or not (truth := _truth(self.model)):
+    def truth(self, analysis: Analysis) -> Known | None:
+        """The true figure, if the simulation knows it on the headline's scale."""
+        target, followed = analysis.headline.target, analysis.find(FollowUp)
+        if target.log_outcome or target.log_treatment or analysis.headline.contrast:
+            return None
+        if not (truth := _truth(self.model, followed.horizon if followed else None)):
             return None
         if truth.error <= 1e-9 * abs(truth.ate):
             return Known(truth.ate, "")
@@ -90,6 +92,7 @@ def invented(model: Model, example: str | None, draw: int) -> Story | Simulated:
             f"`time: {model.time}` asks for a comparison over time, and such rows cannot be simulated",
             "the estimate needs a table",
         )
+    require_directions(model.graph, "a simulation")  # before a browser finds that it lacks pandas
     return _simulated(model, draw + (_first_seed(example) if example else 0))
 
 
@@ -126,9 +129,9 @@ def _tests(model: Model, source: OwnTable | Story) -> "DataCheck":
 
 
 @lru_cache(maxsize=8)
-def _truth(model: Model) -> Truth | None:
+def _truth(model: Model, horizon: float | None) -> Truth | None:
     with suppress(DagkitError):
-        return truth_of(model, rows=_TRUTH_ROWS)
+        return truth_of(model, rows=_TRUTH_ROWS, horizon=horizon)
     return None
 
 
@@ -139,8 +142,8 @@ def _first_seed(example: str) -> int:
     with suppress(DagkitError):
         for seed in range(_MOST_FIRST_DRAWS):
             source = _simulated(model, seed)
-            found = analysis_of(model, source).headline
-            truth = source.truth(found)
+            analysis = analysis_of(model, source)
+            found, truth = analysis.headline, source.truth(analysis)
             if truth is None or abs(found.effect - truth.effect) <= (found.high - found.low) / 4:
                 return seed
     return 0

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import dagkit
+from dagkit.designs.durations.diagnostics import FollowUp
 from dagkit.editor import calls
 from dagkit.editor.own_table import OwnTable
 from dagkit.editor.turns import Turns
@@ -91,7 +92,9 @@ def test_failed_claims_are_counted_repaired_and_reported(random, arrows, harmles
     (repair,) = found["repairs"]
     assert {repair["tail"], repair["head"]} == ({"a", "b"} if harmless else {"b", "y"})
     assert found["harmless"] == harmless
-    assert "The data contradict" in call("report", QUESTION + arrows, table)
+    report = call("report", QUESTION + arrows, table)
+    assert "The data contradict" in report
+    assert ("Do not act on this yet" in report) != harmless
     mended = f"{QUESTION}{arrows}\n{repair['tail']} {repair['sign']} {repair['head']}"
     assert "count" not in call("tests", mended, table)
 
@@ -115,6 +118,18 @@ def test_the_first_draw_of_an_example_covers_its_truth(example):
     for row in shown["rows"]:
         if shown["truth"] and row["standing"] != "biased":
             assert row["low"] <= shown["truth"]["at"] <= row["high"]
+
+
+def test_a_durations_truth_is_the_change_in_risk_by_the_estimates_horizon():
+    text = (
+        QUESTION + "y -> left; y [event=left]; t = bernoulli(0.5); y = gamma(1, 100 + 100*t); left = y <= 80"
+    )
+    shown = call("estimate", text)
+    horizon = (
+        dagkit.estimate(model := dagkit.parse(text), dagkit.simulate(model, 10_000)).get(FollowUp).horizon
+    )
+
+    assert shown["truth"]["at"] == pytest.approx(np.exp(-horizon / 100) - np.exp(-horizon / 200), abs=0.004)
 
 
 def test_a_long_table_gets_a_quick_figure_from_a_random_part(random):
