@@ -93,7 +93,7 @@ def bind(
     sample = ruled.with_treatments(model, table, sample)
     complete = part_of(sample, partial(has_all, sample.incomplete)) if sample.incomplete else sample
     ask([*questions(model, table, complete, relations), *asked])
-    return in_logarithms(model, sample, requests, table)
+    return in_logarithms(model, sample, table.where)
 
 
 def _coded(

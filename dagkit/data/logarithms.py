@@ -1,6 +1,6 @@
 """Applying `transform=log`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,23 +11,23 @@ from dagkit.errors import Refusal
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
 from dagkit.keywords import flag
-from dagkit.tables.readings import Request
-from dagkit.tables.table import Table
 from dagkit_estimators.core.rows import ROW, Block
 
 
-def in_logarithms(model: Model, sample: Sample, requests: Mapping[str, Request], table: Table) -> Sample:
+def in_logarithms(model: Model, sample: Sample, where: Callable[[int], str]) -> Sample:
     """The sample with the natural logarithm in place of each column that the graph asks it for."""
-    keys = [v.name for v in sample.of(node for node in sample.variables if model.about(node).transform)]
-    for key in keys:
+    keys = {
+        v.name: node for node in sample.variables if model.about(node).transform for v in sample.of([node])
+    }
+    for key, node in keys.items():
         row, value = sample.rows.fold(partial(_first_not_positive, key), min)
         if value <= 0:
-            raise _refusal(model, requests[key], value, table.where(int(row)))
+            raise _refusal(model, node, value, where(int(row)))
     if not keys:
         return sample
     return replace(
         sample,
-        rows=sample.rows.transform(partial(_logged, keys)),
+        rows=sample.rows.transform(partial(_logged, list(keys))),
         codings={n: Coding("number", log=True) if n in keys else c for n, c in sample.codings.items()},
         ranges={k: tuple(np.log(ends).tolist()) if k in keys else ends for k, ends in sample.ranges.items()},
     )
@@ -43,8 +43,7 @@ def _first_not_positive(key: str, block: Block) -> tuple[float, float]:
     return (float(block[ROW][at[0]]), float(block[key][at[0]])) if len(at) else (np.inf, np.inf)
 
 
-def _refusal(model: Model, request: Request, value: float, where: str) -> Refusal:
-    node = request.node or request.name
+def _refusal(model: Model, node: str, value: float, where: str) -> Refusal:
     message = f"`{node}` has `transform=log`, but is {value:g} in {where}, which has no logarithm"
     advice = "remove `transform=log`"
     if node in model.outcomes:

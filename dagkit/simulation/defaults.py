@@ -26,6 +26,7 @@ _TRIAL_ROWS = 4_000
 _TREATMENT_SPREAD = 1.2
 _FILTER_SPREAD = 3.0
 _DURATION_SPREAD = 0.6  # of the log hazard
+_LOG_SCALE = 0.1  # so that a cause moves a node with `transform=log` by tens of percent
 _KEEPING = 1.2  # the log odds that an average row keeps a value that a node `hides`
 
 
@@ -67,6 +68,8 @@ def _default(model: Model, node: str, system: System) -> str:
         return f"gamma(1, 100*exp({_index(model, node, system, _DURATION_SPREAD) or 0}))"
     if about.hides:
         return f"bernoulli(logistic({_index(model, node, system, _TREATMENT_SPREAD) or 0} - {_KEEPING}))"
+    if about.transform:
+        return f"exp({_LOG_SCALE}*({_sum(model, node, system)}))"
     if asked or named or filtering or (about.type == "category" and node in model.outcomes):
         index = _index(model, node, system, _FILTER_SPREAD if filtering else _TREATMENT_SPREAD)
         if named is None or named == "1":
@@ -76,12 +79,16 @@ def _default(model: Model, node: str, system: System) -> str:
     if about.type == "category":
         index = _index(model, node, system, _TREATMENT_SPREAD) or "0"
         return f"categorical(a=exp(-({index})), b=1, c=exp({index}))"
-    index = _index(model, node, system, None)
-    values = f"{index} + normal(0, 1)" if index else "normal(0, 1)"
+    values = _sum(model, node, system)
     for rule in (Rule.of(model, child) for child in model.graph.children[node]):
         if rule and rule.running == node:  # it must fall on both sides of the cutoff
             return f"{rule.cutoff!r} + {30 if rule.dated else abs(rule.cutoff) / 10 or 1:.2g}*({values})"
     return values
+
+
+def _sum(model: Model, node: str, system: System) -> str:
+    index = _index(model, node, system, None)
+    return f"{index} + normal(0, 1)" if index else "normal(0, 1)"
 
 
 def _index(model: Model, node: str, system: System, spread: float | None) -> str:
