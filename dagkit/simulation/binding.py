@@ -1,13 +1,14 @@
 """Simulated rows as a `Sample`, on NumPy alone. They are clean and complete, so no table need be read."""
 
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
 from dagkit.data.coding import Coder, Part, Values
+from dagkit.data.logarithms import in_logarithms
 from dagkit.data.sample import Sample
 from dagkit.graph.attributes import BLANK
 from dagkit.graph.model import COLUMNS, Model
@@ -17,7 +18,7 @@ from dagkit.simulation.sampling import sample, simulate
 from dagkit_estimators.core.rows import ROW, Array, MemoryRows, Variable
 
 # The attributes that coding honours or that no estimate reads. Any other needs the reader of tables.
-_PLAIN = ("label", "pos", "cost", "columns", "type", "treated")
+_PLAIN = ("label", "pos", "cost", "columns", "type", "treated", "transform")
 
 
 def rows_for(model: Model, n: int, seed: int = 0) -> Any:
@@ -42,13 +43,15 @@ def bound(model: Model, columns: Mapping[str, Column | Array]) -> Sample:
         if node in model.unobserved:
             continue
         (name,), about = model.columns_of(node), model.about(node)
+        if about.transform:
+            about = replace(about, type="number", treated=None)
         values, labels = _read(columns[name], as_labels=about.type == "category")
         block[ROW] = np.arange(len(values))
         held = Values.of(values, block[ROW])
         part: Part = (
             "treatment" if node in model.treatments else "outcome" if node in model.outcomes else "other"
         )
-        recode = Coder(node, name, part, about, None, lambda row: f"row {row + 1}").code(held, labels)
+        recode = Coder(node, name, part, about, None, _where).code(held, labels)
         block[node], codings[node] = recode(values), recode.coding
         block[node].flags.writeable = False
         variables[node] = (
@@ -59,7 +62,12 @@ def bound(model: Model, columns: Mapping[str, Column | Array]) -> Sample:
             ranges[node] = held.ends
     count = len(block[ROW])
     rows = MemoryRows.of(block)
-    return Sample(rows, variables, codings, count, count, {}, findings=tuple(notes), ranges=ranges)
+    found = Sample(rows, variables, codings, count, count, {}, findings=tuple(notes), ranges=ranges)
+    return in_logarithms(model, found, _where)
+
+
+def _where(row: int) -> str:
+    return f"row {row + 1}"
 
 
 def _read(column: Column | Array, *, as_labels: bool) -> tuple[Array, tuple[str, ...]]:

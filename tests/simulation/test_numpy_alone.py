@@ -23,6 +23,7 @@ LABELLED = """
     stays = categorical(no=1 + size, yes=1 + (plan == "pro"))
     plan [treated=pro, column="Plan name"]
 """
+LOGGED = "treatment: x; outcome: y; z -> x, y; x -> y; y [transform=log]; z [transform=log]"
 WITHOUT_THE_REST = """
 import sys
 for name in "matplotlib networkx pandas pyarrow scipy sklearn statsmodels threadpoolctl".split():
@@ -40,7 +41,7 @@ for name in gallery.names():
             print(name, dagkit.estimate(model, rows_for(model, 2000)).headline.method)
         except dagkit.Refusal:
             pass
-two = dagkit.parse("treatment: x; outcome: y; a, b -> x -> y; x <-> y")
+two = dagkit.parse("treatment: x; outcome: y; a, b -> x -> y; x <-> y; y [transform=log]")
 print("two", dagkit.estimate(two, rows_for(two, 2000)).headline.method)
 """
 
@@ -57,7 +58,10 @@ def test_every_plain_gallery_graph_is_simulated_and_estimated_on_numpy_alone():
     assert (methods["corrib"], methods["two"], methods["front-door"]) == ("iv", "iv", "frontdoor")
 
 
-@pytest.mark.parametrize("graph", ["fork", "berkson", "corrib", "mediator-confounder", LABELLED])
+@pytest.mark.parametrize(
+    "graph",
+    ["fork", "berkson", "corrib", "mediator-confounder", LABELLED, LOGGED, f"{LOGGED}; x [transform=log]"],
+)
 def test_bound_rows_give_what_their_table_gives(graph):
     model = dagkit.parse(graph) if "->" in graph else dagkit.from_gallery(graph)
     rows = rows_for(model, 3000, seed=1)
@@ -89,7 +93,7 @@ def test_an_example_with_an_edge_of_unknown_direction_gets_its_table():
 
 
 def test_a_graph_that_says_how_to_read_its_table_gets_a_table():
-    for extra in ("cluster: shop", "y [transform=log]; y = lognormal(x, 1)", "z -> y; z [column=[a, b]]"):
+    for extra in ("cluster: shop", "z -> y; z [column=[a, b]]"):
         assert not isinstance(
             rows_for(dagkit.parse(f"treatment: x; outcome: y; x -> y; {extra}"), 50), Sample
         )
