@@ -1,7 +1,7 @@
 """The editor over HTTP: the page's own files, the graph file, and the calls."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -77,7 +77,13 @@ def blueprint(files: Files) -> Blueprint:
         """A table that cannot be read leaves the present one in place."""
         request.max_content_length = LARGEST_UPLOAD
         chosen = OwnTable.uploaded(request.args.get("name", "table"), request.get_data())
-        turns.take("columns", None, partial(calls.answer, "columns", {}, chosen))
+        try:
+            turns.take("columns", None, partial(calls.answer, "columns", {}, chosen))
+        except DagkitError as error:
+            if not (first := error.findings[0]).options:
+                raise
+            advice = f"start the editor again with `--data` and this file, and {first.help}"
+            raise type(error)(replace(first, help=advice)) from error
         files.path, files.held = None, chosen
         return files.on_disk()
 

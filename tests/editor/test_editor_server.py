@@ -260,6 +260,15 @@ def test_an_upload_takes_the_tables_place_unless_it_is_no_table(start, doubtful)
     assert list(doubtful.parent.iterdir()) == [doubtful]
 
 
+def test_an_upload_that_needs_an_option_is_told_where_to_give_it(start, tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "two.xlsx") as book:
+        for name in ("north", "south"):
+            pd.DataFrame({"ads": [0, 1], "sales": [1, 2]}).to_excel(book, sheet_name=name, index=False)
+
+    refused = send(start().address, "table?name=two.xlsx", path.read_bytes())
+    assert refused.status == 422 and b"`--data`" in refused.content and b"--sheet" in refused.content
+
+
 def test_the_editor_asks_what_estimate_asks_and_simulated_rows_are_asked_nothing(start, doubtful):
     editor, text = start(table=doubtful), "treatment: email; outcome: spend; age, email -> spend\n"
     with pytest.raises(Unanswered) as caught:
