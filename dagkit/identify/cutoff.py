@@ -12,14 +12,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from dagkit.errors import InputError, Refusal
-from dagkit.findings import Finding, ticked
+from dagkit.errors import InputError
+from dagkit.findings import Finding
 from dagkit.graph.model import Model
 from dagkit.graph.names import spell
 from dagkit.graph.rule import Rule
 from dagkit.identify import verdicts
 from dagkit.identify.plan import Plan, make_plan
-from dagkit.identify.question import Question
+from dagkit.identify.question import Question, require_one_question
 from dagkit.identify.routes import Routes
 from dagkit.identify.strategies import Adjustment
 
@@ -163,10 +163,7 @@ class CutoffPlan:
 
 def cutoff_plan(model: Model) -> CutoffPlan:
     question = Question.of(model)
-    for role, nodes in (("treatment", model.treatments), ("outcome", model.outcomes)):
-        if len(nodes) > 1:
-            message = f"a cutoff is for one {role}, and the graph names {ticked(nodes)}"
-            raise Refusal.of("no-estimator", message, f"name one {role}", nodes=nodes)
+    require_one_question(model, "a cutoff")
     (treatment,) = model.treatments
     if (rule := Rule.of(model, treatment)) is None:
         message = f"`rd` needs the rule that assigns `{treatment}`, and the graph gives none"

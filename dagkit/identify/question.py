@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from dagkit.errors import InputError
+from dagkit.errors import InputError, Refusal
 from dagkit.findings import ticked
 from dagkit.graph.directions import forced, joined_to, require_directions
 from dagkit.graph.graph import Graph
@@ -121,3 +121,11 @@ class Question:
     def __str__(self) -> str:
         effect = "effect" if self.effect == "total" else "direct effect"
         return f"the {effect} of {ticked(self.treatments)} on {ticked(self.outcomes)}"
+
+
+def require_one_question(model: Model, what: str) -> None:
+    """Refuse several treatments or several outcomes, which `what` cannot take."""
+    for role, nodes in (("treatment", model.treatments), ("outcome", model.outcomes)):
+        if len(nodes) > 1:
+            message = f"{what} is for one {role}, and the graph names {ticked(nodes)}"
+            raise Refusal.of("no-estimator", message, f"choose one with {flag(role)}", nodes=nodes)

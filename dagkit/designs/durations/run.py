@@ -21,6 +21,7 @@ from dagkit.designs.protocol import Request
 from dagkit.designs.rows import run as rows
 from dagkit.designs.rows.options import TermOptions
 from dagkit.designs.rows.planning import RowsPlan
+from dagkit.designs.rows.references import RUBIN
 from dagkit.designs.rows.subsets import MOST_PARTS
 from dagkit.errors import InputError, Refusal
 from dagkit.graph.duration import Duration, duration_of, refuse_duration
@@ -31,7 +32,7 @@ from dagkit.options import Options
 from dagkit.progress import working
 from dagkit.results.analysis import Analysis
 from dagkit.results.decision import DecisionOptions
-from dagkit.results.estimate import Estimate, Reference
+from dagkit.results.estimate import Estimate
 from dagkit_estimators.core.rows import ROW, SAMPLING, Array
 from dagkit_estimators.core.threads import taking_over
 from dagkit_estimators.durations.censoring import uncensored
@@ -41,11 +42,6 @@ from dagkit_estimators.effects.missing import RECORDED
 _CURVED = 10  # different values, from which a control may bend
 # On the log hazard of a standardised term, these are priors with standard deviations of 1/2 and 1/5.
 _LINE_PENALTY, _BEND_PENALTY = 4.0, 25.0
-_RUBIN = Reference(
-    "Rubin and van der Laan",
-    2007,
-    "A doubly robust censoring unbiased transformation. The International Journal of Biostatistics 3(1).",
-)
 
 
 @dataclass(frozen=True)
@@ -175,9 +171,9 @@ def _described(estimate: Estimate, duration: Duration, followed: Followed) -> Es
     if followed.facts.censored:
         words += (
             " Censoring was allowed for doubly robustly, by penalised Cox models of the event and of "
-            f"censoring in each arm ({_RUBIN})."
+            f"censoring in each arm ({RUBIN})."
         )
-        procedure = replace(procedure, further=(*procedure.further, _RUBIN))
+        procedure = replace(procedure, further=(*procedure.further, RUBIN))
     return replace(estimate, procedure=replace(procedure, own=(*procedure.own, words)))
 
 

@@ -9,6 +9,7 @@ from dagkit.data.sample import Sample
 from dagkit.designs.losses.diagnostics import Recovered
 from dagkit.designs.protocol import Method
 from dagkit.designs.rows.diagnostics import ArmMeans
+from dagkit.designs.rows.references import RUBIN
 from dagkit.designs.rows.study import Study
 from dagkit.errors import Refusal
 from dagkit.findings import Finding, ticked
@@ -22,12 +23,6 @@ from dagkit_estimators.effects.missing import LOSS_WEIGHT, RECORDED
 from dagkit_estimators.effects.weighting import WEIGHT, Contrast, Solution
 from dagkit_estimators.nuisance.modeller import Modeller
 
-_STAND_IN = Reference(
-    "Rubin and van der Laan",
-    2007,
-    "A doubly robust censoring unbiased transformation. International Journal of Biostatistics 3(1), "
-    "article 4.",
-)
 _WEIGHTS = Reference(
     "Seaman and White",
     2013,
@@ -137,8 +132,8 @@ def described(estimate: Estimate, study: Study) -> Estimate:
     if losses.weighted:
         said[_WEIGHTS] = f"Rows with {ticked(losses.weighted)} were weighted by their inverse chance of that"
     if losses.stand_in and losses.given != (study.treatment,):
-        said[_STAND_IN] = "Lost outcomes were made up for by censoring weights, with a regression beside them"
-        said[_STAND_IN] += " in every method but `ipw`" * (not study.conventions.stable_weights)
+        said[RUBIN] = "Lost outcomes were made up for by censoring weights, with a regression beside them"
+        said[RUBIN] += " in every method but `ipw`" * (not study.conventions.stable_weights)
     if old := estimate.procedure:
         own = (*old.own, *(f"{words} ({source})." for source, words in said.items()))
         estimate = replace(estimate, procedure=replace(old, own=own, further=(*old.further, *said)))
@@ -160,7 +155,7 @@ def _counting_all(estimate: Estimate, study: Study) -> Estimate:
     """Money reads the programme's reach from the plain comparison, and it reached incomplete rows too."""
     if not (means := estimate.find(ArmMeans)):
         return estimate
-    whole = replace(means, reach=float(study.arms.totals[0, 1]) * (study.sample.stands_for or 1))
+    whole = replace(means, reach=study.reach)
     return replace(
         estimate, diagnostics=tuple(whole if each is means else each for each in estimate.diagnostics)
     )

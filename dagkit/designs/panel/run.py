@@ -18,10 +18,11 @@ from dagkit.designs.rows.jobs import Job, plan_jobs
 from dagkit.designs.rows.options import SegmentOptions
 from dagkit.designs.rows.segments import Segments
 from dagkit.designs.rows.subsets import segments
-from dagkit.errors import DagkitError, InputError, Refusal
-from dagkit.findings import Finding, ticked
+from dagkit.errors import DagkitError, InputError
+from dagkit.findings import Finding
 from dagkit.graph.model import Model
 from dagkit.identify.panel import PanelPlan, panel_plan
+from dagkit.identify.question import require_one_question
 from dagkit.keywords import flag
 from dagkit.options import Options
 from dagkit.progress import working
@@ -48,10 +49,7 @@ def plan(model: Model, request: Request) -> Planned:
     if request.estimand == "ate":
         message = "`did` learns nothing of what the treatment would do for the untreated, so it gives no ATE"
         raise InputError.of("bad-option", message, f"leave out {flag('estimand')}")
-    for role, nodes in (("treatment", model.treatments), ("outcome", model.outcomes)):
-        if len(nodes) > 1:
-            message = f"`did` is for one {role}, and the graph names {ticked(nodes)}"
-            raise Refusal.of("no-estimator", message, f"choose one with {flag(role)}", nodes=nodes)
+    require_one_question(model, "`did`")
     graph = panel_plan(model, request.assume_no)
     job = plan_jobs(graph, [METHOD])[-1]
     if not (by := request.options[SegmentOptions].by):

@@ -27,6 +27,7 @@ from dagkit_estimators.effects.weighting import (
     stable_weights,
 )
 from dagkit_estimators.nuisance.model import LOGIT, Treatment, fit_model
+from dagkit_estimators.nuisance.modeller import EVENTS_PER_COEFFICIENT
 from dagkit_estimators.nuisance.propensity import unshrunk_score
 from dagkit_estimators.nuisance.selection import FEWEST_ROWS
 from dagkit_estimators.nuisance.shapes import Histogram
@@ -37,7 +38,6 @@ WORKED_EXAMPLE = 30  # a table this short is taken for an exercise, and answered
 _FEWEST = 2
 _MAX_TRIMS = 10
 _SUREST = 34  # the logit beyond which a chance would round to one
-_EVENTS_PER_COEFFICIENT = 10
 _SEEKING = {"att": (1,), "ate": (1, 0)}
 
 
@@ -162,7 +162,7 @@ class Comparison:
             score = found.fit(kept.rows, assignment, cluster, score=True)
 
         events = kept.arms.fewest_events([1 - arm for arm in _SEEKING[target]])
-        logit = binary and conventions.logit_outcome and events >= _EVENTS_PER_COEFFICIENT * plain.width
+        logit = binary and conventions.logit_outcome and events >= EVENTS_PER_COEFFICIENT * plain.width
         comparison = cls(
             kept.rows.transform(partial(_scored, score)),
             kept.arms,

@@ -8,14 +8,12 @@ from dagkit.designs.rows import cross_checks
 from dagkit.designs.rows.jobs import Job, plan_jobs, second_opinions
 from dagkit.designs.rows.options import InstrumentOptions, SegmentOptions
 from dagkit.designs.rows.segments import Segments
-from dagkit.errors import Refusal
-from dagkit.findings import ticked
 from dagkit.graph.model import Model
 from dagkit.identify.panel import panel_plan
 from dagkit.identify.plan import Plan, make_plan
+from dagkit.identify.question import require_one_question
 from dagkit.identify.randomised import Randomised, baseline
 from dagkit.identify.strategies import Within
-from dagkit.keywords import flag
 
 
 @dataclass(frozen=True)
@@ -58,8 +56,5 @@ def plan(model: Model, request: Request) -> RowsPlan:
 
 
 def one_question(model: Model) -> tuple[str, str]:
-    for role, nodes in (("treatment", model.treatments), ("outcome", model.outcomes)):
-        if len(nodes) > 1:
-            message = f"an estimate is for one {role}, and the graph names {ticked(nodes)}"
-            raise Refusal.of("no-estimator", message, f"choose one with {flag(role)}", nodes=nodes)
+    require_one_question(model, "an estimate")
     return model.treatments[0], model.outcomes[0]

@@ -24,3 +24,9 @@ POOLED = (
     "in a table "
     f"of up to 20,000 rows it also holds a spline in the propensity score, after {HAHN.cited}."
 )
+RUBIN = Reference(
+    "Rubin and van der Laan",
+    2007,
+    "A doubly robust censoring unbiased transformation. International Journal of Biostatistics 3(1), "
+    "article 4.",
+)

@@ -9,7 +9,7 @@ import numpy as np
 
 from dagkit.data.sample import CLUSTER, Sample
 from dagkit.designs.rows.comparison import HANDFUL, WORKED_EXAMPLE, Arms, Comparison
-from dagkit.designs.rows.diagnostics import Comparability, Precision
+from dagkit.designs.rows.diagnostics import Comparability, Part, Precision
 from dagkit.designs.rows.options import Conventions, OutcomeOptions, TermOptions
 from dagkit.designs.rows.references import HAHN, POOLED, SHAPES, TIPPING
 from dagkit.designs.rows.shapes import shapes
@@ -179,6 +179,11 @@ class Study:
         return self._arms[0]
 
     @property
+    def reach(self) -> float:
+        """How many the treated rows stand for, under any sampling weights."""
+        return float(self.arms.totals[0, 1]) * (self.sample.stands_for or 1)
+
+    @property
     def comparison(self) -> Comparison:
         """The comparable rows of the two arms, with their propensity score and outcome models."""
         if (key := (self.adjusted, self.estimand == "ate")) not in self._comparisons:
@@ -270,6 +275,10 @@ class Study:
                 nodes=(name,),
             )
         return found
+
+    def part(self, found: Effect) -> Part:
+        """A further figure of an estimate, with its t interval."""
+        return Part(found.effect, found.se, *found.ends_at(self.level))
 
     def described(
         self, estimate: Estimate, how: str, *references: Reference, own: Sequence[str] = (), premise: str = ""

@@ -45,16 +45,12 @@ _THIN = 0.1  # as does an effective size below this share of the smaller arm
 def contrast_estimate(
     study: Study, target: Estimand, contrast: Contrast, counts: tuple[int, int]
 ) -> Estimate:
-    means = ArmMeans(counts[1], counts[0], float(contrast.means[1]), float(contrast.means[0]), _reach(study))
+    means = ArmMeans(counts[1], counts[0], float(contrast.means[1]), float(contrast.means[0]), study.reach)
     facts: list[Diagnostic] = [means, Precision(contrast.dof, float(study.arms.pooled.sd[0]))]
     if study.binary_outcome and (log_ratio := contrast.log_ratio()):
         facts.append(RiskRatio(_exponentiated(log_ratio, study.level)))
     found = study.estimate(target, Effect(contrast.effect, contrast.se, contrast.dof)).having(*facts)
     return found if study.scale.measure == "difference" else _as_ratio(study, found, contrast)
-
-
-def _reach(study: Study) -> float:
-    return float(study.arms.totals[0, 1]) * (study.sample.stands_for or 1)
 
 
 def _exponentiated(log: Effect, level: float) -> Interval:

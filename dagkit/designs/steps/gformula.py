@@ -118,16 +118,14 @@ def _regimes(study: Study, steps: Steps, stages: list[Stage], models: Modeller) 
         contrast = Contrast(joint.values, joint.covariance, joint.dof)
         if study.binary_outcome:
             contrast = contrast.allowing_for_rare_events(np.array(sizes))
-        mean = _part(
-            study, Effect(float(joint.values[1]), float(contrast.covariance[1, 1] ** 0.5), joint.dof)
-        )
+        mean = study.part(Effect(float(joint.values[1]), float(contrast.covariance[1, 1] ** 0.5), joint.dof))
         estimates[regime] = contrast_estimate(
             ends, Estimand("everyone"), contrast, (counts[never], counts[regime])
         )
         effect = _figures(estimates[regime]) if regime != never else None
         regimes.append(RegimeMean(regime, counts[regime], sizes[1], mean, effect))
     both = len(names) == 2 and known == listed
-    interaction = _part(study, fitted.means(listed).combined([1, -1, -1, 1])) if both else None
+    interaction = study.part(fitted.means(listed).combined([1, -1, -1, 1])) if both else None
     return estimates[always].having(
         InSteps(steps.steps, tuple(regimes), interaction=interaction),
         *findings,
@@ -141,7 +139,7 @@ def _slopes(study: Study, steps: Steps, stages: list[Stage], models: Modeller) -
         raise Refusal.of("unsupported", message, f"leave out {flag('measure')}", nodes=steps.treatments)
     joint, count = sequential_slopes(study.rows, stages, study.outcome, models), len(stages)
     each = np.eye(len(joint.values))
-    parts = tuple(_part(study, joint.combined(one)) for one in each)
+    parts = tuple(study.part(joint.combined(one)) for one in each)
     found = study.estimate(Estimand("everyone", scale="slope"), joint.combined(each[:count].sum(axis=0)))
     return found.having(
         InSteps(steps.steps, slopes=parts[:count], interaction=next(iter(parts[count:]), None))
@@ -186,10 +184,6 @@ def _words(names: tuple[str, ...], regime: Regime) -> str:
 
 def _followers(names: tuple[str, ...], regimes: list[Regime], block: Block) -> Counter[Regime]:
     return Counter({regime: int(follows(block, names, regime).sum()) for regime in regimes})
-
-
-def _part(study: Study, found: Effect) -> Part:
-    return Part(found.effect, found.se, *found.ends_at(study.level))
 
 
 def _figures(found: Estimate) -> Part:

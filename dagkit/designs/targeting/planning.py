@@ -10,6 +10,7 @@ from dagkit.graph.names import spell
 from dagkit.graph.separation import connected
 from dagkit.identify.design import design_of
 from dagkit.identify.plan import Plan, make_plan
+from dagkit.identify.question import require_one_question
 from dagkit.identify.randomised import baseline
 from dagkit.keywords import flag
 
@@ -57,10 +58,7 @@ def plan(model: Model, using: Sequence[str], assume_no: Sequence[str]) -> Target
 
 def _require_one_off(model: Model) -> None:
     """One treatment, given once to each row, and one outcome that adds up."""
-    for role, nodes in (("treatment", model.treatments), ("outcome", model.outcomes)):
-        if len(nodes) > 1:
-            message = f"`target` is for one {role}, and the graph names {ticked(nodes)}"
-            raise Refusal.of("no-estimator", message, f"choose one with {flag(role)}", nodes=nodes)
+    require_one_question(model, "`target`")
     outcome = model.about(model.outcomes[0])
     limits = (
         (model.time, "a table over time", "give one row for each customer; `clv` ranks them from a history"),

@@ -13,7 +13,7 @@ from dagkit_estimators.core.thinning import thinned
 from dagkit_estimators.nuisance.model import Candidates, shared_design
 from dagkit_estimators.nuisance.propensity import unshrunk_score
 
-_EVENTS_PER_COEFFICIENT = 10
+EVENTS_PER_COEFFICIENT = 10  # that a logit needs
 _PART_ROWS = 50_000
 
 
@@ -45,7 +45,7 @@ class Modeller:
             )
         if binary:
             events, count = rows.fold(lambda block: np.array([block[key].sum(), size(block)]))
-            if min(events, count - events) >= _EVENTS_PER_COEFFICIENT * plain.width:
+            if min(events, count - events) >= EVENTS_PER_COEFFICIENT * plain.width:
                 logit = self._shrunk(rows, plain, Response(key, "logit"))
                 if logit.drift is None:
                     return logit

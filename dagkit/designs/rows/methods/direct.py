@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 from dagkit.designs.protocol import NO_RATIO, Method
 from dagkit.designs.rows.diagnostics import (
     Decomposition,
-    Part,
 )
 from dagkit.designs.rows.options import TermOptions
 from dagkit.errors import Refusal
@@ -26,7 +25,6 @@ from dagkit.results.estimate import Estimate, Reference
 
 if TYPE_CHECKING:
     from dagkit.designs.rows.study import Study
-    from dagkit_estimators.core.variance import Effect
 
 _INTERACTS = 0.01
 _PEARL = Reference(
@@ -55,7 +53,7 @@ def _natural(study: Study, plan: Direct) -> Estimate:
     if gap := found.gap(crossed):
         raise Refusal(gap)
     direct = found.effect({crossed: 1, untreated: -1})
-    indirect, total = (_part(study, found.effect({treated: 1, base: -1})) for base in (crossed, untreated))
+    indirect, total = (study.part(found.effect({treated: 1, base: -1})) for base in (crossed, untreated))
     estimate = found.estimate("natural-direct", direct).having(Decomposition(indirect, total))
     if not plan.mediators or found.gap(other := Mean(0, 1, among)):
         return estimate
@@ -97,7 +95,7 @@ def _controlled(study: Study, plan: Direct) -> Estimate:
     else:
         total = slopes(rows, study.partialling, [treatment], outcome, cluster)
         parts = Decomposition(
-            _part(study, slope_gap(rows, total.fit, direct.fit, cluster)), _part(study, total.first)
+            study.part(slope_gap(rows, total.fit, direct.fit, cluster)), study.part(total.first)
         )
         return mediated_estimate(
             study, replace(target, quantity="natural-direct"), direct.first, full
@@ -107,10 +105,6 @@ def _controlled(study: Study, plan: Direct) -> Estimate:
         "effect-not-split", "note", f"{why}, so no indirect effect is given", advice, plan.mediators
     )
     return mediated_estimate(study, target, direct.first, full).having(Decomposition(None, None), note)
-
-
-def _part(study: Study, found: Effect) -> Part:
-    return Part(found.effect, found.se, *found.ends_at(study.level))
 
 
 METHOD = Method("direct", "Direct effect", run, (TermOptions,), Direct, continuous=True, supports=NO_RATIO)
